@@ -1,0 +1,236 @@
+// Array: a handle to lazily computed, n-dimensional data.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ingot/device.hpp"
+#include "ingot/dtype.hpp"
+#include "ingot/shape.hpp"
+
+namespace ingot {
+
+class Array;
+
+template <class T>
+class Values;
+
+template <class T>
+concept Index = Integer<T> || std::same_as<T, Slice> || std::same_as<T, None> ||
+    std::same_as<T, NewAxis> || std::same_as<T, Ellipsis> || std::same_as<T, Array> || Integers<T>;
+
+// Nothing in `detail` is for users: it changes between releases.
+namespace detail {
+
+struct Handle;
+struct Access;
+
+using AnyIndex =
+    std::variant<std::int64_t, Slice, NewAxis, Ellipsis, const Array*, std::vector<std::int64_t>>;
+
+template <Index I>
+AnyIndex to_index(const I& index) {
+  if constexpr (Integer<I>) {
+    return Int(index).value;
+  } else if constexpr (std::same_as<I, None>) {
+    return Slice{};
+  } else if constexpr (std::same_as<I, Array>) {
+    return &index;
+  } else if constexpr (Integers<I>) {
+    std::vector<std::int64_t> list;
+    for (const auto entry : index) list.push_back(Int(entry).value);
+    return list;
+  } else {
+    return index;
+  }
+}
+
+/// The C++ type that carries a number of type T into the library.
+template <class T>
+using Carrier = std::conditional_t<std::same_as<T, long double>, double, T>;
+
+}  // namespace detail
+
+/// Copying an Array aliases it, as binding a name does in NumPy.
+class Array {
+ public:
+  /// Empty, with shape {0}.
+  Array() = default;
+  Array(const Array& other) noexcept;
+  /// Leaves the source empty.
+  Array(Array&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  ~Array() {
+    if (handle_ != nullptr) release();
+  }
+
+  /// A C++ number is weak, like a Python number in NumPy 2: float32 array * 2.5 is float32.
+  /// It stays weak until it is written to.
+  template <Scalar T>
+  Array(T number) {
+    const detail::Carrier<T> carried = number;
+    become_number(dtype_of<detail::Carrier<T>>(), &carried);
+  }
+  template <class T>
+  Array(std::complex<T> number) {
+    const std::complex<detail::Carrier<T>> carried(number);
+    become_number(dtype_of<decltype(carried)>(), &carried);
+  }
+  /// Reserved: take(a, {2}, 0) is not take(a, 2, 0).
+  Array(std::initializer_list<Int>) = delete;
+
+  const Shape& shape() const&;
+  Shape shape() const&& { return shape(); }
+  std::int64_t shape(int axis) const& { return shape()[axis]; }
+  int ndim() const { return static_cast<int>(shape().size()); }
+  std::int64_t size() const;
+  Dtype dtype() const;
+  Device device() const;
+  /// In elements.
+  Shape strides() const;
+
+  /// `a(1, slice(1, -1), _, newaxis, ellipsis)` is a view. With an integer or bool array among the
+  /// indices it follows NumPy's advanced indexing: a copy when read or named, and a write to `a`
+  /// when assigned to as an rvalue, as in `a(mask) = 0`.
+  template <Index... I>
+  Array operator()(const I&... indices) const {
+    const std::array<detail::AnyIndex, sizeof...(I)> list{detail::to_index(indices)...};
+    return index(list);
+  }
+  template <Index I>
+  Array operator[](const I& single) const {
+    return (*this)(single);
+  }
+
+  /// `a = b` rebinds the name.
+  Array& operator=(const Array& other) &;
+  Array& operator=(Array&& other) & noexcept;
+  /// Fill or rebind? Say `a.assign(0)` or `a = Array(0)`.
+  void operator=(Scalar auto) & = delete;
+  /// `a(0, _) = b` writes.
+  void operator=(const Array& value) &&;
+
+  /// NumPy's `a[...] = value`: broadcasts and converts.
+  void assign(const Array& value) const&;
+  void assign(const Array& value) &&;
+
+  Array& operator+=(const Array& other) &;
+  Array& operator-=(const Array& other) &;
+  Array& operator*=(const Array& other) &;
+  Array& operator/=(const Array& other) &;
+  Array& operator%=(const Array& other) &;
+  Array& operator&=(const Array& other) &;
+  Array& operator|=(const Array& other) &;
+  Array& operator^=(const Array& other) &;
+  Array& operator<<=(const Array& other) &;
+  Array& operator>>=(const Array& other) &;
+  void operator+=(const Array& other) &&;
+  void operator-=(const Array& other) &&;
+  void operator*=(const Array& other) &&;
+  void operator/=(const Array& other) &&;
+  void operator%=(const Array& other) &&;
+  void operator&=(const Array& other) &&;
+  void operator|=(const Array& other) &&;
+  void operator^=(const Array& other) &&;
+  void operator<<=(const Array& other) &&;
+  void operator>>=(const Array& other) &&;
+
+  // Found only through an Array operand. `/` is true division; `%` takes the divisor's sign.
+  friend Array operator-(const Array& a);
+  friend Array operator+(const Array& a);
+  friend Array operator~(const Array& a);
+  friend Array operator!(const Array& a);
+  friend Array operator+(const Array& a, const Array& b);
+  friend Array operator-(const Array& a, const Array& b);
+  friend Array operator*(const Array& a, const Array& b);
+  friend Array operator/(const Array& a, const Array& b);
+  friend Array operator%(const Array& a, const Array& b);
+  friend Array operator&(const Array& a, const Array& b);
+  friend Array operator|(const Array& a, const Array& b);
+  friend Array operator^(const Array& a, const Array& b);
+  friend Array operator<<(const Array& a, const Array& b);
+  friend Array operator>>(const Array& a, const Array& b);
+  friend Array operator==(const Array& a, const Array& b);
+  friend Array operator!=(const Array& a, const Array& b);
+  friend Array operator<(const Array& a, const Array& b);
+  friend Array operator<=(const Array& a, const Array& b);
+  friend Array operator>(const Array& a, const Array& b);
+  friend Array operator>=(const Array& a, const Array& b);
+
+  Array T() const;
+  /// One extent may be -1. A view where NumPy's is, else a copy.
+  Array reshape(const Shape& shape) const;
+  /// Never aliases.
+  Array astype(Dtype dtype) const;
+  Array copy() const;
+  /// This array if it is on `device` already, else a copy there.
+  Array to(Device device) const;
+
+  /// Starts the work and returns this handle; does not wait.
+  Array eval() const;
+  bool is_evaluated() const;
+
+  // These evaluate and wait. `Element` need not be the dtype: values convert as astype does.
+
+  template <class Element>
+  Element item() const {
+    Element element{};
+    read_item(&element, dtype_of<Element>());
+    return element;
+  }
+
+  /// In row-major order.
+  template <class Element>
+  std::vector<Element> to_vector() const {
+    if constexpr (std::same_as<Element, bool>) {
+      std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size()));
+      read_all(bytes.data(), bytes.size(), bool_);
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<Element> elements(static_cast<std::size_t>(size()));
+      copy_to(elements);
+      return elements;
+    }
+  }
+
+  /// The range must hold exactly size() elements.
+  template <class Range>
+  void copy_to(Range&& contiguous) const {
+    using Element = std::remove_reference_t<decltype(*std::data(contiguous))>;
+    read_all(std::data(contiguous), std::size(contiguous), dtype_of<Element>());
+  }
+  template <class Element>
+  void copy_to(std::span<Element> elements) const {
+    read_all(elements.data(), elements.size(), dtype_of<Element>());
+  }
+
+  /// `for (float v : a.values<float>())`: each element is read as it is at that moment.
+  template <class Element>
+  Values<Element> values() const {
+    return Values<Element>(*this);
+  }
+
+  /// Of a single element.
+  explicit operator bool() const { return item<bool>(); }
+
+ private:
+  friend struct detail::Access;
+
+  void become_number(Dtype dtype, const void* number);
+  void release() noexcept;
+  Array index(std::span<const detail::AnyIndex> indices) const;
+  void read_item(void* element, Dtype as) const;
+  void read_all(void* elements, std::size_t count, Dtype as) const;
+
+  detail::Handle* handle_ = nullptr;
+};
+
+}  // namespace ingot

@@ -1,0 +1,10 @@
+// All of Ingot's core API.
+#pragma once
+
+#include "ingot/array.hpp"
+#include "ingot/device.hpp"
+#include "ingot/dtype.hpp"
+#include "ingot/errors.hpp"
+#include "ingot/evaluation.hpp"
+#include "ingot/process.hpp"
+#include "ingot/shape.hpp"

@@ -1,0 +1,32 @@
+// What code generation hands to a back end.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ingot::codegen {
+
+/// A translation unit that includes only files of runtime_kernels/, as "runtime_kernels/NAME",
+/// and defines `struct Arguments` and one entry point:
+///
+///   GPU: extern "C" __global__ void NAME(const Arguments args)
+///   CPU: extern "C" void NAME(const Arguments* args, long long first_task, long long end_task)
+struct Source {
+  /// An identifier that says what the kernel computes, such as exp_subtract_sum_f32.
+  std::string name;
+  std::string text;
+  /// The fused operations and the mapping, for people. It is no part of the kernel's identity.
+  std::string description;
+};
+
+/// On a GPU, a one-dimensional grid of one-dimensional blocks. On the CPU each block is a task:
+/// tasks may run in any order on any threads, and a single one runs on the caller's.
+struct Grid {
+  int64_t blocks = 1;
+  int threads = 1;
+};
+
+/// The zeroed 32-bit counters that a back end lends to each kernel, which leaves them zeroed.
+inline constexpr int64_t counter_count = 4096;
+
+}  // namespace ingot::codegen

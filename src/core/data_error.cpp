@@ -1,0 +1,34 @@
+#include "core/data_error.hpp"
+
+#include "core/fail.hpp"
+
+namespace ingot {
+namespace {
+
+[[noreturn]] void divided_by_zero(std::string_view operation) {
+  fail<ZeroDivisionError>("{}: integer division by zero", operation);
+}
+
+[[noreturn]] void indexed_out_of_range(std::string_view operation) {
+  fail<IndexError>("{}: an index array holds an index that is out of range", operation);
+}
+
+}  // namespace
+
+void throw_data_error(DataError error) {
+  switch (error) {
+    case DataError::floor_divide_by_zero: divided_by_zero("floor_divide");
+    case DataError::remainder_by_zero: divided_by_zero("remainder");
+    case DataError::fmod_by_zero: divided_by_zero("fmod");
+    case DataError::negative_integer_power:
+      fail<ValueError>("pow: an integer cannot be raised to a negative integer power");
+    case DataError::bad_index: indexed_out_of_range("index");
+    case DataError::bad_take_index: indexed_out_of_range("take");
+    case DataError::bad_take_along_axis_index: indexed_out_of_range("take_along_axis");
+    case DataError::bad_add_at_index: indexed_out_of_range("add_at");
+    case DataError::none: break;
+  }
+  fail<std::logic_error>("Ingot has a bug: unknown data error {}", static_cast<int>(error));
+}
+
+}  // namespace ingot

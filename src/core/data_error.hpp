@@ -1,0 +1,23 @@
+// Errors that depend on data. A kernel writes the code to a flag, and the host throws later.
+#pragma once
+
+#include <cstdint>
+
+namespace ingot {
+
+enum class DataError : int32_t {
+  none,
+  floor_divide_by_zero,
+  remainder_by_zero,
+  fmod_by_zero,
+  negative_integer_power,
+  bad_index,
+  bad_take_index,
+  bad_take_along_axis_index,
+  bad_add_at_index,
+};
+
+/// Throws the exception for `error`, which is not `none`.
+[[noreturn]] void throw_data_error(DataError error);
+
+}  // namespace ingot

@@ -1,0 +1,80 @@
+#include "core/shape.hpp"
+
+#include <ostream>
+
+#include "core/fail.hpp"
+
+namespace ingot {
+
+void Shape::throw_too_many_dimensions() {
+  fail<ShapeError>("an array has at most {} dimensions", max_dimensions);
+}
+
+void Shape::throw_no_such_axis(int axis) const {
+  fail<IndexError>("shape: axis {} is out of range for shape {}", axis, *this);
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text = "(";
+  for (const int64_t extent : shape) {
+    text += fmt::format("{}{}", text.size() > 1 ? ", " : "", extent);
+  }
+  return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  return stream << to_string(shape);
+}
+
+void check_shape(std::string_view operation, const Shape& shape, Dtype dtype) {
+  int64_t bytes = itemsize(dtype);
+  for (const int64_t extent : shape) {
+    if (extent < 0) fail<ShapeError>("{}: shape {} has a negative extent", operation, shape);
+    // Skipping zeros keeps the strides of an empty array from overflowing too.
+    if (extent != 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
+      fail<ShapeError>("{}: shape {} of {} has too many elements", operation, shape, dtype);
+    }
+  }
+}
+
+Shape broadcast_shapes(std::string_view operation, const Shape& first, const Shape& second) {
+  const bool first_is_longer = first.size() >= second.size();
+  Shape result = first_is_longer ? first : second;
+  const Shape& shorter = first_is_longer ? second : first;
+  for (int axis = -1; axis >= -rank(shorter); --axis) {
+    if (result[axis] == 1) {
+      result[axis] = shorter[axis];
+    } else if (shorter[axis] != 1 && shorter[axis] != result[axis]) {
+      fail<ShapeError>("{}: shapes {} and {} do not broadcast", operation, first, second);
+    }
+  }
+  return result;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  if (from.size() > to.size()) return false;
+  for (int axis = -1; axis >= -rank(from); --axis) {
+    if (from[axis] != 1 && from[axis] != to[axis]) return false;
+  }
+  return true;
+}
+
+int normalize_axis(std::string_view operation, int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    fail<IndexError>("{}: axis {} is out of range for {} dimensions", operation, axis, rank);
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+AxisMask normalize_axes(std::string_view operation, const Axes& axes, int rank) {
+  if (!axes.list) return (1U << rank) - 1;
+  AxisMask mask = 0;
+  for (const int64_t given : *axes.list) {
+    const int axis = normalize_axis(operation, given, rank);
+    if (has_axis(mask, axis)) fail<ValueError>("{}: axis {} is repeated", operation, axis);
+    mask |= 1U << axis;
+  }
+  return mask;
+}
+
+}  // namespace ingot

@@ -1,0 +1,126 @@
+// The primitives that all of src/ops is composed from. Each records graph nodes and returns a
+// handle. Callers check shapes and dtypes first; `operation` names the caller in the errors that
+// remain. Results are fresh row-major arrays, unless they are said to be views.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "core/convert.hpp"
+#include "core/data_error.hpp"
+#include "graph/kinds.hpp"
+#include "graph/layout.hpp"
+#include "graph/operation.hpp"
+#include "ingot/array.hpp"
+
+namespace ingot::record {
+
+// ---- Facts about a handle
+
+/// Whether `a` is a C++ number that has not been written to. Its dtype is then bool, int64, uint64
+/// (only above int64's range), float32, float64, complex64 or complex128, and it takes the device
+/// of whatever it meets.
+bool is_weak(const Array& a);
+
+/// The value of a weak array.
+Constant weak_value(const Array& a);
+
+/// Where the elements lie in the sequence that `a` views. For a selection that sequence is its list
+/// of positions, so strided views compose on every array alike.
+const graph::Layout& layout(const Array& a);
+
+/// Whether `a` is, or views, the result of select().
+bool is_selection(const Array& a);
+
+bool is_read_only(const Array& a);
+
+// ---- Sources
+
+/// 0, 1, 2, ... as int64, in row-major order.
+Array iota(const Shape& shape, Device device);
+
+Array filled(const Shape& shape, const Constant& value, Device device);
+
+Array uninitialized(const Shape& shape, Dtype dtype, Device device);
+
+/// Copies row-major host elements before it returns.
+Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device device);
+
+// ---- Computation
+
+struct Operand {
+  const Array& array;
+  /// It is cast to this first. A weak integer that an integer dtype cannot hold is a ValueError.
+  Dtype dtype;
+};
+
+/// `op` over operands that broadcast to `shape`. Operands on different devices are a DeviceError.
+Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+          const Shape& shape, Dtype result);
+
+/// A copy of `a` as `dtype`, broadcast to `shape`; never weak. It costs nothing until it is stored.
+/// A weak `a` lands on `device` if one is given, and is range-checked as an Operand is.
+Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,
+           std::optional<Device> device = {});
+
+/// Reduces the `axes` of `a`, none of them empty, in the dtype of `a`, which is not 16-bit floating
+/// for a sum or product. `shape` holds as many elements as the other axes.
+Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape& shape);
+
+/// Element i along `axis`, for i below `extent`, is element i + shift of `a`, or what `boundary`
+/// puts there. That axis of `a` is not empty.
+Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary);
+
+/// `positions + stride * indices`, broadcast to `shape`, where `indices` has any integer dtype and
+/// counts from `extent` (at least 1) if negative. An index out of range raises `error` when the
+/// result is used, and the access is skipped.
+Array offset(std::string_view operation, const Array& positions, const Array& indices,
+             int64_t extent, int64_t stride, const Shape& shape, DataError error);
+
+/// The elements of `a` at row-major `positions`, which are int64 and in range unless offset() made
+/// them. Positions built from iota(), views, extend() and offset() cost only index arithmetic.
+Array gather(std::string_view operation, const Array& a, const Array& positions);
+
+// ---- Views, which share the storage of `a`
+
+/// `layout` is over the same sequence as layout(a).
+Array view(const Array& a, const graph::Layout& layout, bool read_only = false);
+
+/// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection keeps its item size.
+Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
+
+/// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
+Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat);
+
+// ---- Writes. `value` broadcasts to the target's shape and is cast to its dtype as an Operand is.
+// All of it is read before anything is written. A read-only target is a ValueError.
+
+/// Where several elements of `target` are one element of its storage, the last wins.
+void assign(std::string_view operation, const Array& target, const Array& value);
+
+/// Adds `value` to `target`; elements that are one element of its storage all add to it.
+void accumulate(std::string_view operation, const Array& target, const Array& value);
+
+// ---- Advanced indexing, whose result is a copy when read and a reference when assigned to
+
+class Subscript {
+ public:
+  virtual ~Subscript() = default;
+  /// The selected elements, as the parent held them when it was indexed. It may wait for the device.
+  virtual Array read() = 0;
+};
+
+/// An array that calls `subscript->read()` once, when its shape or its elements are first needed,
+/// then drops the subscript and is that result.
+Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device);
+
+/// The subscript of a deferred array that has not been read, else null.
+std::shared_ptr<Subscript> subscript_of(const Array& a);
+
+// ---- FastMath
+
+/// Sets whether the nodes that this thread records may be approximate; returns the old setting.
+bool exchange_fast_math(bool enabled);
+
+}  // namespace ingot::record

@@ -1,0 +1,59 @@
+// The vocabulary of the graph. A node is a flat sequence of elements: shapes live in the handles.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ingot::graph {
+
+enum class Kind : uint8_t {
+  buffer,   ///< Stored elements.
+  empty,    ///< Elements of no particular value.
+  scalar,   ///< One element, known to the host.
+  iota,     ///< out[i] = i
+  map,      ///< out[i] = op(a[i], ...). An input of one element is broadcast.
+  view,     ///< out[i] = a[layout.position(i)]
+  extend,   ///< `a` shifted along one axis, with a Boundary rule for what lies outside it.
+  bitcast,  ///< The bytes of `a` as another dtype.
+  offset,   ///< out[i] = a[i] + stride * b[i], where b[i] is checked as an index.
+  gather,   ///< out[i] = a[b[i]]
+  reduce,   ///< A Reducer over some axes of `a`.
+  update,   ///< `a` with out[layout.position(i)] = b[i]
+  scatter,  ///< `a` with out[c[i]] = b[i], or another Combine.
+};
+
+enum class Boundary : uint8_t {
+  wrap,       ///< c d | a b c d | a b
+  clamp,      ///< a a | a b c d | d d
+  reflect,    ///< c b | a b c d | c b
+  symmetric,  ///< b a | a b c d | d c
+};
+
+/// How a scatter treats the element that is there.
+enum class Combine : uint8_t {
+  assign,       ///< Positions are distinct, or those that repeat bring equal values.
+  assign_last,  ///< Where positions repeat, the last one wins.
+  add,
+  maximum,  ///< Of int64 only.
+};
+
+/// Each is the accumulator of that name in runtime_kernels/accumulators.hpp. The result has the
+/// input's dtype unless it says otherwise.
+enum class Reducer : uint8_t {
+  sum,
+  product,
+  minimum,      ///< NaN wins. On bools, `all`.
+  maximum,      ///< NaN wins. On bools, `any`.
+  nan_minimum,  ///< NaN loses.
+  nan_maximum,  ///< NaN loses.
+  arg_minimum,  ///< The first row-major position among the reduced axes, as int64. NaN wins.
+  arg_maximum,
+  squared_deviations,      ///< The sum of (x - mean)^2, of float32 or float64.
+  nan_squared_deviations,  ///< The same, skipping NaN.
+  shifted_exp_sum,         ///< The sum of exp(x - max(x)), of float32 or float64.
+};
+
+std::string_view name(Kind kind);
+std::string_view name(Reducer reducer);
+
+}  // namespace ingot::graph

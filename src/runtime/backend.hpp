@@ -1,0 +1,65 @@
+// The one interface to a device: compile, allocate, launch and copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "codegen/source.hpp"
+#include "core/allocation.hpp"
+#include "core/data_error.hpp"
+#include "core/target.hpp"
+
+namespace ingot::runtime {
+
+/// A kernel that is ready to launch on the back end that loaded it.
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+};
+
+/// Work runs in the order of the calls that start it. Any thread may call any method, but callers
+/// take turns at launch().
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const Target& target() const = 0;
+
+  /// A kernel for each source: from memory, else from the disk cache, else compiled in parallel.
+  virtual std::vector<std::shared_ptr<const LoadedKernel>> load(
+      std::span<const codegen::Source* const> sources) = 0;
+
+  /// Aligned to at least 64 bytes; `bytes` may be 0. Throws OutOfMemory.
+  virtual std::unique_ptr<Allocation> allocate(int64_t bytes) = 0;
+
+  /// `arguments` holds the kernel's Arguments struct, aligned to 16, and may be reused at once.
+  virtual void launch(const LoadedKernel& kernel, codegen::Grid grid,
+                      std::span<const std::byte> arguments) = 0;
+
+  /// Within the device, between ranges that do not overlap.
+  virtual void copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;
+  /// `host` may be reused at once. It does not wait for earlier work.
+  virtual void upload(std::byte* destination, const void* host, int64_t bytes) = 0;
+  /// Waits for earlier work and for the copy.
+  virtual void download(void* host, const std::byte* source, int64_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  /// codegen::counter_count counters on the device.
+  virtual uint32_t* counters() = 0;
+
+  /// Where the kernels that this thread launches write a DataError.
+  virtual DataError* error_flag() = 0;
+  /// Reads and clears this thread's flag. It does not wait, so call it after a wait.
+  virtual DataError take_error() = 0;
+};
+
+/// The device's back end, made on first use and never destroyed. Throws DeviceError.
+Backend& backend(Device device);
+
+/// The back ends made so far.
+std::vector<Backend*> active_backends();
+
+}  // namespace ingot::runtime
