@@ -1,0 +1,97 @@
+// Checks that the behavioural tests share. A failure is reported at the caller's line.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <complex>
+#include <cstddef>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace ingot::test {
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+inline constexpr std::array all_dtypes{bool_,    int8,    int16,   int32,     int64,
+                                       uint8,    uint16,  uint32,  uint64,    float16,
+                                       bfloat16, float32, float64, complex64, complex128};
+
+/// The place of a call, as a default argument. Clang 14 lacks std::source_location.
+struct Caller {
+  explicit Caller(const char* in = __builtin_FILE(), int at = __builtin_LINE())
+      : file(in), line(at) {}
+
+  const char* file;
+  int line;
+};
+
+/// Whether `actual` is within `tolerance * max(1, |expected|)`. Any NaN matches any NaN.
+inline bool is_near(double actual, double expected, double tolerance) {
+  if (std::isnan(expected)) return std::isnan(actual);
+  if (std::isinf(expected)) return actual == expected;
+  return std::abs(actual - expected) <= tolerance * std::max(1.0, std::abs(expected));
+}
+
+/// The elements in row-major order, read as doubles, are near `expected`.
+inline void expect_near(const Array& actual, const std::vector<double>& expected, double tolerance,
+                        Caller caller = Caller()) {
+  const std::vector<double> values = actual.to_vector<double>();
+  const auto near = [&](double a, double b) { return is_near(a, b, tolerance); };
+  const auto [mine, theirs] =
+      std::mismatch(values.begin(), values.end(), expected.begin(), expected.end(), near);
+  if (mine == values.end() && theirs == expected.end()) return;
+  ADD_FAILURE_AT(caller.file, caller.line) << "values differ from element " << mine - values.begin()
+                                           << "\n  actual:   " << testing::PrintToString(values)
+                                           << "\n  expected: " << testing::PrintToString(expected);
+}
+
+/// The elements in row-major order, read as doubles, equal `expected`.
+inline void expect_values(const Array& actual, const std::vector<double>& expected,
+                          Caller caller = Caller()) {
+  expect_near(actual, expected, 0, caller);
+}
+
+/// The shape and the values.
+inline void expect_array(const Array& actual, const Shape& shape,
+                         const std::vector<double>& expected, Caller caller = Caller()) {
+  if (actual.shape() != shape) {
+    ADD_FAILURE_AT(caller.file, caller.line) << "shape " << actual.shape() << " is not " << shape;
+  }
+  expect_values(actual, expected, caller);
+}
+
+/// `action` throws an ErrorType with exactly this message.
+template <class ErrorType>
+void expect_error(const std::function<void()>& action, const std::string& message,
+                  Caller caller = Caller()) {
+  const testing::ScopedTrace trace(caller.file, caller.line, "expected: " + message);
+  try {
+    action();
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const Error& error) {
+    EXPECT_NE(dynamic_cast<const ErrorType*>(&error), nullptr) << "another type of error";
+    EXPECT_EQ(error.what(), message);
+  }
+}
+
+/// What evaluating `arrays` would run on an H100; it needs no GPU.
+inline Plan gpu_plan(const std::vector<Array>& arrays) {
+  return explain(arrays, {.target = "sm_90"});
+}
+
+/// On an H100, `arrays` take one kernel and nothing else is stored.
+inline void expect_one_kernel(const std::vector<Array>& arrays, Caller caller = Caller()) {
+  const Plan plan = gpu_plan(arrays);
+  if (plan.kernels() == 1 && plan.library_calls() == 0 && plan.temporary_bytes() == 0) return;
+  ADD_FAILURE_AT(caller.file, caller.line) << "not one kernel without temporaries:\n"
+                                           << plan.text();
+}
+
+}  // namespace ingot::test
