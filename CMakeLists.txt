@@ -1,11 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
-project(ingot VERSION 0.1.0 LANGUAGES CXX)
+project(ingot VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "NumPy-style arrays for C++20, fused into GPU and CPU kernels at run time")
 
 option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_TOOLS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
+option(INGOT_BUILD_ACCELERATORS "Use ccache and mold where they are installed" OFF)
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+include(cmake/toolchain.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
@@ -13,10 +16,19 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(ingot ${ingot_sources})
 add_library(ingot::ingot ALIAS ingot)
+set_target_properties(ingot PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ingot PUBLIC cxx_std_20)
-target_include_directories(ingot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                 PRIVATE src ${PROJECT_SOURCE_DIR})
+# Position-independent code may not otherwise inline the library's own functions.
+target_compile_options(ingot PRIVATE -fno-semantic-interposition)
+target_include_directories(ingot
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE src ${PROJECT_SOURCE_DIR})
 target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+include(cmake/version.cmake)
 
 if(INGOT_TESTS)
   enable_testing()

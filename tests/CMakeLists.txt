@@ -1,1 +1,95 @@
+# Two test programs: one for the public API, which runs on every back end, and one for internals.
 
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+set(INGOT_TEST_SHARDS ${cores} CACHE STRING "How many processes share each run of a test program")
+
+set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(kernel_cache INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+set(skipped_status 77)
+
+# Tests spend their time in generated kernels, so optimising them would only slow the build.
+add_compile_options(-O0)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+link_libraries(ingot::ingot fmt::fmt GTest::gtest GTest::gmock Threads::Threads ${CMAKE_DL_LIBS})
+
+# ---- Support code and the emulator
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp emulator/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(ingot-test-support STATIC ${support_sources})
+set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
+  INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  INGOT_GENERATED_DIR="${generated_dir}"
+  INGOT_PYTHON="${Python3_EXECUTABLE}")
+
+# ---- One object per file, compiled against one precompiled header
+
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(ingot-test-precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+target_precompile_headers(ingot-test-precompiled PRIVATE
+  <gtest/gtest.h> <gmock/gmock.h> <fmt/core.h> <algorithm> <cmath> <complex> <filesystem>
+  <fstream> <numeric> <span> <thread> <variant>)
+
+function(ingot_add_test_object target)
+  add_library(${target} OBJECT ${ARGN})
+  target_precompile_headers(${target} REUSE_FROM ingot-test-precompiled)
+endfunction()
+
+# Adds `program` from every file of the FOLDERS. Each file is also a program of its own, built on
+# request: behaviour/io.cpp is test-behaviour-io.
+function(ingot_add_test_program program)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
+  add_executable(${program} $<TARGET_OBJECTS:ingot-test-precompiled>)
+  target_link_libraries(${program} ${arg_LIBRARIES})
+  foreach(source IN LISTS sources)
+    string(REGEX REPLACE "(.*)/(.*)\\.cpp" "test-\\1-\\2" single ${source})
+    ingot_add_test_object(${single}-object ${source})
+    target_sources(${program} PRIVATE $<TARGET_OBJECTS:${single}-object>)
+    add_executable(${single} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${single}-object>)
+    target_link_libraries(${single} ${arg_LIBRARIES})
+  endforeach()
+endfunction()
+
+file(GLOB main_source CONFIGURE_DEPENDS behaviour/main.cpp support/main.cpp)
+if(main_source)
+  ingot_add_test_object(ingot-test-main ${main_source})
+else()
+  add_library(ingot-test-main INTERFACE)
+  target_link_libraries(ingot-test-main INTERFACE GTest::gtest_main)
+endif()
+
+ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
+  LIBRARIES ingot-test-main ingot-test-support ingot::ingot)
+ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
+  LIBRARIES GTest::gtest_main ingot-test-support ingot::ingot)
+
+# ---- What ctest runs
+
+# Splits a run of `program` into the tests NAME.1, NAME.2, ..., which ctest runs side by side.
+function(ingot_add_sharded_test name program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS;ENVIRONMENT")
+  foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
+    math(EXPR index "${shard} - 1")
+    set(environment ${kernel_cache} ${arg_ENVIRONMENT}
+        GTEST_TOTAL_SHARDS=${INGOT_TEST_SHARDS} GTEST_SHARD_INDEX=${index})
+    add_test(NAME ${name}.${shard} COMMAND ${program} --gtest_brief=1)
+    set_tests_properties(${name}.${shard} PROPERTIES
+      ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" SKIP_RETURN_CODE ${skipped_status})
+  endforeach()
+endfunction()
+
+ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick)
+foreach(backend IN ITEMS cpu emulator gpu)
+  ingot_add_sharded_test(${backend} ingot-behaviour-tests
+    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend})
+  # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
+  ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
+    LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
+endforeach()

@@ -1,0 +1,35 @@
+# Compiler settings for Ingot's own targets. None of them reaches a program that links Ingot.
+
+get_property(ingot_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+if(PROJECT_IS_TOP_LEVEL AND NOT ingot_multi_config AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(INGOT_WERROR)
+  add_compile_options(-Werror)
+endif()
+# Host conversions and the tests' reference loops must round exactly as kernels do.
+add_compile_options(-ffp-contract=off)
+
+if(INGOT_BUILD_ACCELERATORS)
+  find_program(INGOT_CCACHE ccache)
+  if(INGOT_CCACHE)
+    # Relative paths let checkouts share hits. The sloppiness is what precompiled headers need.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+        ${INGOT_CCACHE})
+  endif()
+
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=mold INGOT_HAS_MOLD)
+  if(INGOT_HAS_MOLD)
+    add_link_options(-fuse-ld=mold)
+  endif()
+endif()
