@@ -20,6 +20,7 @@ void throw_data_error(DataError error) {
     case DataError::floor_divide_by_zero: divided_by_zero("floor_divide");
     case DataError::remainder_by_zero: divided_by_zero("remainder");
     case DataError::fmod_by_zero: divided_by_zero("fmod");
+    case DataError::reciprocal_of_zero: divided_by_zero("reciprocal");
     case DataError::negative_integer_power:
       fail<ValueError>("pow: an integer cannot be raised to a negative integer power");
     case DataError::bad_index: indexed_out_of_range("index");

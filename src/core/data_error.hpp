@@ -10,6 +10,7 @@ enum class DataError : int32_t {
   floor_divide_by_zero,
   remainder_by_zero,
   fmod_by_zero,
+  reciprocal_of_zero,
   negative_integer_power,
   bad_index,
   bad_take_index,

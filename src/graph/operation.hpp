@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/data_error.hpp"
+#include "core/dtype.hpp"
 
 namespace ingot::graph {
 
@@ -12,25 +13,136 @@ enum class Op : uint8_t {
   cast,     ///< op::cast<Result>(x)
   bitcast,  ///< op::bitcast<Result>(x), between dtypes of one size
   where,
+
   add,
   subtract,
-  multiply,
-  divide,
+  multiply,  ///< Also of a complex number and a real one, in either order.
+  divide,    ///< Also of a complex number by a real one.
   negative,
+  reciprocal,
   fma,
-  exp,
+  abs,
+  sign,
+  floor_divide,
+  remainder,
+  fmod,
+  integer_reciprocal,  ///< Of the second operand; the first is 1.
+  pow,
+  scalar_pow,  ///< One exponent for all elements, with NumPy's shortcuts for 2, 0.5 and -1.
+
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  maximum,
+  minimum,
+  fmax,
+  fmin,
+  isnan,
+  isinf,
+  isfinite,
+  signbit,
+
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  invert,
+  left_shift,
+  right_shift,
+
   real,
   imag,
+  conj,
   make_complex,
+
+  floor,
+  ceil,
+  trunc,
+  rint,
+  copysign,
+  ldexp,  ///< The second operand is int64.
+  frexp_mantissa,
+  frexp_exponent,
+
+  sqrt,
+  rsqrt,
+  cbrt,
+  hypot,
+  exp,
+  exp2,
+  exp10,
+  expm1,
+  log,
+  log2,
+  log10,
+  log1p,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  atan2,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  erf,
+  erfc,
+  lgamma,
+};
+
+inline constexpr int op_count = static_cast<int>(Op::lgamma) + 1;
+
+/// How the dtypes of an operation's operands decide the one it computes in, and its result's.
+struct DtypeRule {
+  /// What becomes of operands of a kind before `first`.
+  enum class Widen : uint8_t {
+    never,       ///< They are a TypeError.
+    to_int8,     ///< Bools count as int8.
+    to_float,    ///< Each counts as the narrowest float that holds it.
+    to_float64,  ///< Their common dtype becomes float64.
+  };
+  enum class Result : uint8_t { same, boolean, real, complex, int32 };
+
+  /// The operation computes in the kinds from `first` to `last`. A later one is a TypeError.
+  DtypeKind first;
+  DtypeKind last;
+  Widen widen = Widen::never;
+  Result result = Result::same;
+
+  constexpr bool computes_in(Dtype dtype) const {
+    return first <= info(dtype).kind && info(dtype).kind <= last;
+  }
+
+  constexpr Dtype result_for(Dtype operands) const {
+    switch (result) {
+      case Result::boolean: return bool_;
+      case Result::real: return real_dtype(operands);
+      case Result::complex: return operands == float64 ? complex128 : complex64;
+      case Result::int32: return int32;
+      case Result::same: break;
+    }
+    return operands;
+  }
 };
 
 struct OpInfo {
   std::string_view name;
   int arity;
+  DtypeRule rule;
   /// Roughly the GPU instructions for one float32 element.
   int cost;
+  /// It is declared in runtime_kernels/math.hpp, rather than arithmetic.hpp.
+  bool needs_math;
   /// On real floats the CPU calls `lanes::name` for many elements at once, never `op::name`.
   bool is_vector_math;
+  /// Under FastMath, `fast::name` stands in for `op::name`.
+  bool has_fast_form;
   /// Raised on integers when the second operand is zero or, for a power, negative.
   DataError error;
 };
