@@ -28,6 +28,7 @@ target_include_directories(ingot
   PRIVATE src ${PROJECT_SOURCE_DIR})
 target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
+include(cmake/embed_kernels.cmake)
 include(cmake/version.cmake)
 
 if(INGOT_TESTS)

@@ -14,6 +14,8 @@
 
 namespace ingot::runtime {
 
+class MemoryPool;
+
 /// A kernel that is ready to launch on the back end that loaded it.
 class LoadedKernel {
  public:
@@ -34,6 +36,8 @@ class Backend {
 
   /// Aligned to at least 64 bytes; `bytes` may be 0. Throws OutOfMemory.
   virtual std::unique_ptr<Allocation> allocate(int64_t bytes) = 0;
+  /// The pool behind allocate().
+  virtual MemoryPool& memory() = 0;
 
   /// `arguments` holds the kernel's Arguments struct, aligned to 16, and may be reused at once.
   virtual void launch(const LoadedKernel& kernel, codegen::Grid grid,

@@ -1,0 +1,62 @@
+// Compiled kernels in a folder that processes share, with no locks between them.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/cache/entry.hpp"
+#include "runtime/files.hpp"
+
+namespace ingot::runtime {
+
+/// An entry is the file KERNEL-BUILD.kernel, where KERNEL is a digest of the source and options,
+/// and BUILD one of the target and compiler. Its modification time is its last use.
+///
+/// A folder that is missing, full, read-only or not trusted acts as an empty cache.
+class DiskCache {
+ public:
+  struct Listing {
+    std::string file_name;
+    int64_t bytes = 0;
+    std::chrono::system_clock::time_point last_use;
+  };
+
+  /// An empty `folder` means no cache.
+  DiskCache(const std::string& folder, int64_t capacity);
+
+  /// The cache that INGOT_CACHE_DIR and INGOT_CACHE_SIZE describe.
+  static DiskCache from_environment();
+
+  const std::string& folder() const { return folder_; }
+
+  std::optional<CacheEntry> find(const Recipe& recipe) const;
+  /// The entries with the recipe's source and options, for any target and from any compiler.
+  std::vector<CacheEntry> find_other_builds(const Recipe& recipe) const;
+  /// Records that an entry was used.
+  void touch(const Recipe& recipe) const;
+  void store(const CacheEntry& entry);
+
+  /// Every entry, whole or damaged.
+  std::vector<Listing> list() const;
+  /// Removes the least recently used entries until at most `bytes` remain.
+  void prune(int64_t bytes) const;
+
+ private:
+  /// Closed unless the folder exists and is trusted.
+  File open_folder() const;
+  void enforce_capacity(int64_t added_bytes);
+
+  std::string folder_;
+  int64_t capacity_;
+  /// What this process may write before it measures the folder again.
+  std::atomic<int64_t> allowance_ = 0;
+};
+
+/// The cache that the process's back ends share: from_environment(), as of the first call.
+DiskCache& process_disk_cache();
+
+}  // namespace ingot::runtime

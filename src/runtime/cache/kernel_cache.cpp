@@ -1,0 +1,152 @@
+#include "runtime/cache/kernel_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "ingot/errors.hpp"
+#include "runtime/statistics.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace ingot::runtime {
+
+KernelCache::KernelCache(const Compiler& compiler, Loader loader, DiskCache& disk, size_t capacity)
+    : compiler_(compiler), loader_(std::move(loader)), disk_(disk), capacity_(capacity) {
+  // A bad INGOT_THREADS must throw here, not while other threads wait for a claim.
+  thread_count();
+}
+
+std::vector<KernelCache::Kernel> KernelCache::load(
+    std::span<const codegen::Source* const> sources) {
+  std::vector<Claim> claims;
+  std::vector<std::shared_future<Kernel>> futures;
+  claims.reserve(sources.size());
+  futures.reserve(sources.size());
+  for (const codegen::Source* source : sources) futures.push_back(find_or_claim(*source, claims));
+
+  // A thread settles all its claims before it waits for another's, so none can deadlock.
+  std::vector<Claim*> misses;
+  for (Claim& claim : claims) {
+    if (!settle(claim, &KernelCache::read_from_disk)) misses.push_back(&claim);
+  }
+  compile_in_parallel(misses);
+  evict();
+
+  std::vector<Kernel> kernels;
+  kernels.reserve(futures.size());
+  for (const auto& future : futures) kernels.push_back(future.get());
+  return kernels;
+}
+
+std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen::Source& source,
+                                                                   std::vector<Claim>& claims) {
+  const int generation = fork_generation();
+  const std::lock_guard guard(lock_);
+  Slot& slot = slots_[source.text];
+  const bool on_its_way = slot.kernel.valid() && slot.generation == generation;
+  if (!slot.ready && !on_its_way) {
+    claims.push_back({&source, {}});
+    slot = {.kernel = claims.back().promise.get_future(), .generation = generation};
+  }
+  slot.last_use = ++clock_;
+  return slot.kernel;
+}
+
+bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(const codegen::Source&)) {
+  try {
+    Kernel kernel = (this->*make)(*claim.source);
+    if (!kernel) return false;
+    claim.promise.set_value(std::move(kernel));
+    const std::lock_guard guard(lock_);
+    slots_.at(claim.source->text).ready = true;
+  } catch (...) {
+    {
+      const std::lock_guard guard(lock_);
+      slots_.erase(claim.source->text);
+    }
+    claim.promise.set_exception(std::current_exception());
+  }
+  return true;
+}
+
+/// Even a single compile gets a thread, because NVRTC needs more stack than the caller may have.
+void KernelCache::compile_in_parallel(std::span<Claim* const> claims) {
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < claims.size(); index = next++) {
+      settle(*claims[index], &KernelCache::compile);
+    }
+  };
+
+  std::vector<std::jthread> threads;
+  try {
+    while (threads.size() < std::min<size_t>(claims.size(), thread_count())) {
+      threads.emplace_back(work);
+    }
+  } catch (const std::system_error&) {
+    if (threads.empty()) work();
+  }
+}
+
+void KernelCache::evict() {
+  const auto goes_first = [](const auto& a, const auto& b) {
+    return std::pair(!a.second.ready, a.second.last_use) <
+           std::pair(!b.second.ready, b.second.last_use);
+  };
+  while (true) {
+    // Unloading may wait for the device, so the kernel outlives the guard.
+    decltype(slots_)::node_type evicted;
+    const std::lock_guard guard(lock_);
+    if (slots_.size() <= capacity_) return;
+    const auto oldest = std::min_element(slots_.begin(), slots_.end(), goes_first);
+    if (!oldest->second.ready) return;
+    evicted = slots_.extract(oldest);
+  }
+}
+
+Recipe KernelCache::recipe_for(const codegen::Source& source) const {
+  return {source, compiler_.options(), compiler_.target(), compiler_.identity()};
+}
+
+KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
+  const Recipe recipe = recipe_for(source);
+  std::vector<CacheEntry> candidates;
+  if (recipe.compiler.empty()) {
+    candidates = disk_.find_other_builds(recipe);
+    std::stable_partition(candidates.begin(), candidates.end(), [&](const CacheEntry& entry) {
+      return entry.recipe.target == recipe.target;
+    });
+  } else if (auto entry = disk_.find(recipe)) {
+    candidates.push_back(std::move(*entry));
+  }
+
+  for (const CacheEntry& entry : candidates) {
+    if (!compiler_.can_run(entry.recipe.target)) continue;
+    try {
+      Kernel kernel = loader_(entry);
+      disk_.touch(entry.recipe);
+      statistics.disk_hits.add();
+      return kernel;
+    } catch (const Error&) {
+      // It may need a newer C library or driver than this machine has. A compile replaces it.
+    }
+  }
+  return nullptr;
+}
+
+KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
+  using Clock = std::chrono::steady_clock;
+  CacheEntry entry{.recipe = recipe_for(source)};
+  const auto start = Clock::now();
+  entry.code = compiler_.compile(source);
+  entry.compile_time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
+  statistics.compiles.add();
+
+  Kernel kernel = loader_(entry);
+  disk_.store(entry);
+  return kernel;
+}
+
+}  // namespace ingot::runtime

@@ -1,0 +1,83 @@
+#include "runtime/cpu/cpu_backend.hpp"
+
+#include <array>
+#include <utility>
+
+#include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cpu/host_compiler.hpp"
+#include "runtime/cpu/host_memory.hpp"
+#include "runtime/cpu/shared_object.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/statistics.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+class CpuKernel final : public LoadedKernel {
+ public:
+  explicit CpuKernel(const CacheEntry& entry)
+      : object_(entry.code.binary, entry.recipe.source.name) {}
+
+  static KernelCache::Kernel load(const CacheEntry& entry) {
+    return std::make_shared<CpuKernel>(entry);
+  }
+
+  TaskFunction function() const { return object_.entry<TaskFunction>(); }
+
+ private:
+  SharedObject object_;
+};
+
+int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::physical_bytes() / 4 : 0; }
+
+constinit thread_local DataError thread_error = DataError::none;
+
+class CpuBackend final : public Backend {
+ public:
+  const Target& target() const override { return target_; }
+
+  std::vector<std::shared_ptr<const LoadedKernel>> load(
+      std::span<const codegen::Source* const> sources) override {
+    return kernels_.load(sources);
+  }
+
+  std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
+  MemoryPool& memory() override { return pool_; }
+
+  void launch(const LoadedKernel& kernel, codegen::Grid grid,
+              std::span<const std::byte> arguments) override {
+    statistics.kernels.add();
+    run_in_parallel(grid.blocks, static_cast<const CpuKernel&>(kernel).function(),
+                    arguments.data());
+  }
+
+  void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
+    copy_in_parallel(destination, source, bytes);
+  }
+  void upload(std::byte* destination, const void* host, int64_t bytes) override {
+    copy_in_parallel(destination, host, bytes);
+  }
+  void download(void* host, const std::byte* source, int64_t bytes) override {
+    copy_in_parallel(host, source, bytes);
+  }
+  void synchronize() override {}
+
+  uint32_t* counters() override { return counters_.data(); }
+  DataError* error_flag() override { return &thread_error; }
+  DataError take_error() override { return std::exchange(thread_error, DataError::none); }
+
+ private:
+  const Target target_ = base_target();
+  HostMemory host_memory_;
+  MemoryPool pool_{Device::cpu(), host_memory_, pool_capacity()};
+  const HostCompiler compiler_;
+  KernelCache kernels_{compiler_, CpuKernel::load, process_disk_cache()};
+  std::array<uint32_t, codegen::counter_count> counters_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace ingot::runtime

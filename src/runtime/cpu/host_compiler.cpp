@@ -1,0 +1,132 @@
+#include "runtime/cpu/host_compiler.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+#include "runtime/cache/digest.hpp"
+#include "runtime/cpu/subprocess.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/files.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+constexpr std::array common_flags = {
+    "-std=c++20",
+    // Fusion changes no bits. The SLP vectoriser of g++ 12 drops pairs of narrowing and widening
+    // casts.
+    "-ffp-contract=off", "-fno-tree-slp-vectorize",
+    // Nothing reads errno or the exception flags, and keeping them right prevents vectorising.
+    "-fno-math-errno", "-fno-trapping-math",
+    // Buffers are read as any type, and integers wrap as NumPy's do.
+    "-fno-strict-aliasing", "-fwrapv",
+    // Kernels need no headers, start-up files or C++ library, and build sooner without them.
+    "-nostdinc", "-nostdlib", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics",
+    "-fno-stack-protector", "-fPIC", "-fno-plt", "-fno-semantic-interposition", "-shared", "-pipe",
+    "-Wno-psabi"};
+
+/// Where there is a libmvec, the libm that the linker sees is a script that names it too.
+constexpr std::array libraries = {"-lm", "-lc", "-lgcc"};
+
+constexpr const char* source_name = "kernel.cpp";
+constexpr const char* exports_name = "exports.map";
+constexpr const char* binary_name = "kernel.so";
+
+/// Named levels rather than -march=native, so that a cache entry says which machines can run it.
+std::vector<std::string> supported_instruction_sets() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  const bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+  const bool v3 = v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+                  __builtin_cpu_supports("avx512vl");
+  std::vector<std::string> sets = {"x86-64"};
+  if (v2) sets.emplace_back("x86-64-v2");
+  if (v3) sets.emplace_back("x86-64-v3");
+  if (v4) sets.emplace_back("x86-64-v4");
+  return sets;
+#elif defined(__aarch64__)
+  return {"armv8-a"};
+#else
+#error "Ingot's CPU back end supports x86-64 and AArch64"
+#endif
+}
+
+[[noreturn]] void fail_without_compiler(const codegen::Source& source) {
+  if (const auto chosen = environment_text("INGOT_CXX")) {
+    fail<CompileError>(
+        "compile {}: INGOT_CXX is '{}', which is not a program; install g++ (apt install g++) and "
+        "unset INGOT_CXX, or set it to the path of g++ or clang++",
+        source.name, *chosen);
+  }
+  fail<CompileError>(
+      "compile {}: CPU kernels need a C++ compiler, and the PATH has no g++, clang++ or c++; "
+      "install one (apt install g++) or set INGOT_CXX to its path",
+      source.name);
+}
+
+}  // namespace
+
+std::string find_host_compiler() {
+  if (const auto chosen = environment_text("INGOT_CXX")) return find_program(*chosen);
+  for (const char* name : {"g++", "clang++", "c++"}) {
+    if (std::string path = find_program(name); !path.empty()) return path;
+  }
+  return "";
+}
+
+HostCompiler::Settings HostCompiler::native_settings() {
+  Settings settings{.targets = supported_instruction_sets(), .flags = {"-O3", "-fopenmp-simd"}};
+  const std::string& target = settings.targets.back();
+  settings.target_flags = {"-march=" + target, "-mtune=native"};
+  if (target == "x86-64-v4") settings.target_flags.emplace_back("-mprefer-vector-width=512");
+  return settings;
+}
+
+HostCompiler::HostCompiler(Settings settings) : settings_(std::move(settings)) {
+  settings_.flags.insert(settings_.flags.begin(), common_flags.begin(), common_flags.end());
+  for (const std::string& flag : settings_.flags) options_ += flag + " ";
+  options_ += "headers=" + Digest().add(kernel_headers()).add(settings_.headers).text();
+}
+
+bool HostCompiler::can_run(std::string_view other) const {
+  const auto& targets = settings_.targets;
+  return std::find(targets.begin(), targets.end(), other) != targets.end();
+}
+
+std::string HostCompiler::identity() const { return identify_file(find_host_compiler()); }
+
+std::vector<std::string> HostCompiler::command(const std::string& program) const {
+  std::vector<std::string> words = {program};
+  words.insert(words.end(), settings_.flags.begin(), settings_.flags.end());
+  words.insert(words.end(), settings_.target_flags.begin(), settings_.target_flags.end());
+  words.insert(words.end(), {"-I.", source_name, "-o", binary_name, "-Wl,-z,defs",
+                             fmt::format("-Wl,--version-script={}", exports_name)});
+  words.insert(words.end(), libraries.begin(), libraries.end());
+  return words;
+}
+
+CompiledCode HostCompiler::compile(const codegen::Source& source) const {
+  const std::string program = find_host_compiler();
+  if (program.empty()) fail_without_compiler(source);
+
+  const ScratchFolder folder;
+  for (const auto headers : {kernel_headers(), settings_.headers}) {
+    for (const EmbeddedFile& header : headers) folder.write(header.path, header.text);
+  }
+  folder.write(source_name, source.text);
+  // An exported inline variable would be shared between kernels, and keep them loaded for ever.
+  folder.write(exports_name, fmt::format("{{ global: \"{}\"; local: *; }};\n", source.name));
+
+  const auto outcome = folder.run(command(program));
+  auto binary = read_file(folder.path(binary_name));
+  if (!outcome.succeeded || !binary) {
+    fail<CompileError>("compile {}: {} failed:\n{}", source.name, program, outcome.output);
+  }
+  return {.binary = std::move(*binary)};
+}
+
+}  // namespace ingot::runtime

@@ -1,0 +1,122 @@
+#include "runtime/cpu/subprocess.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/fail.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/files.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+constexpr const char* output_name = "output.log";
+
+std::string absolute(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
+}
+
+bool is_program(const std::string& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
+/// Returns the child's id, or -1 with errno set.
+pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_name, O_WRONLY | O_CREAT,
+                                   S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+  // The child waits for children of its own, so it must not inherit an ignored SIGCHLD.
+  sigset_t all_signals;
+  sigset_t no_signals;
+  sigfillset(&all_signals);
+  sigemptyset(&no_signals);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &all_signals);
+  posix_spawnattr_setsigmask(&attributes, &no_signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+  pid_t child = -1;
+  const int error = posix_spawn(&child, words[0], &actions, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  return error == 0 ? child : -1;
+}
+
+}  // namespace
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? absolute(name) : "";
+  std::vector<std::string> folders = environment_list("PATH");
+  if (folders.empty()) folders = {"/usr/local/bin", "/usr/bin", "/bin"};
+  for (const std::string& folder : folders) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (is_program(path)) return absolute(path);
+  }
+  return "";
+}
+
+ScratchFolder::ScratchFolder() {
+  const std::string preferred = environment_text("TMPDIR").value_or("/tmp");
+  for (const char* parent : {preferred.c_str(), "/tmp", "/var/tmp", "/dev/shm"}) {
+    path_ = absolute(parent) + "/ingot-XXXXXX";
+    if (mkdtemp(path_.data()) != nullptr) return;
+  }
+  fail<CompileError>("compile: cannot make a temporary folder ({}); set TMPDIR to a writable one",
+                     last_system_error());
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string ScratchFolder::path(std::string_view name) const {
+  return fmt::format("{}/{}", path_, name);
+}
+
+void ScratchFolder::write(std::string_view name, std::string_view bytes) const {
+  const std::filesystem::path file = path(name);
+  std::error_code ignored;
+  std::filesystem::create_directories(file.parent_path(), ignored);
+  if (!write_file(file, bytes)) {
+    const std::string reason = last_system_error();
+    fail<CompileError>("compile: cannot write {} ({}); set TMPDIR to a folder with room",
+                       file.string(), reason);
+  }
+}
+
+ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command) const {
+  const pid_t child = spawn(command, path_);
+  if (child < 0) return {false, "it cannot be run: " + last_system_error()};
+
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  std::string output = read_file(path(output_name)).value_or("");
+  if (WIFSIGNALED(status)) output += fmt::format("it was killed by signal {}", WTERMSIG(status));
+  return {status == 0, std::move(output)};
+}
+
+}  // namespace ingot::runtime

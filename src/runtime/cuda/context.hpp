@@ -1,0 +1,52 @@
+// A GPU's primary context, and the one stream on which Ingot orders its work there.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ingot/device.hpp"
+#include "runtime/cuda/driver.hpp"
+
+namespace ingot::runtime::cuda {
+
+/// The context is the one that the CUDA runtime uses, so pointers mix with other code's. It and
+/// what is made from it last as long as the process.
+class Context {
+ public:
+  /// Driver calls need one of these alive. If the thread was using another context, it gets that
+  /// one back afterwards.
+  class Current {
+   public:
+    /// Throws DeviceError in a forked child, and once the driver has shut down.
+    [[nodiscard]] explicit Current(const Context& context);
+    Current(Current&&) = delete;
+    ~Current();
+
+   private:
+    const Driver& driver_;
+    ContextHandle displaced_ = nullptr;
+  };
+
+  /// Throws DeviceError.
+  Context(const Driver& driver, Device device);
+
+  const Driver& driver() const { return driver_; }
+  Device device() const { return device_; }
+  StreamHandle stream() const { return stream_; }
+  int attribute(DeviceAttribute which) const;
+
+  /// Waits for the stream.
+  void synchronize() const;
+  /// Pinned host memory, which kernels can use at the same address.
+  std::byte* allocate_pinned(int64_t bytes) const;
+
+ private:
+  const Driver& driver_;
+  Device device_;
+  int generation_;
+  DeviceHandle device_handle_ = 0;
+  ContextHandle handle_ = nullptr;
+  StreamHandle stream_ = nullptr;
+};
+
+}  // namespace ingot::runtime::cuda

@@ -1,0 +1,184 @@
+#include "runtime/cuda/cuda_backend.hpp"
+
+#include <limits>
+
+#include "core/fail.hpp"
+#include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cuda/device_memory.hpp"
+#include "runtime/cuda/error_flags.hpp"
+#include "runtime/cuda/nvrtc_compiler.hpp"
+#include "runtime/cuda/transfers.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/statistics.hpp"
+
+namespace ingot::runtime {
+namespace cuda {
+namespace {
+
+constexpr int oldest_dependent_launch_capability = 90;
+
+class CudaKernel final : public LoadedKernel {
+ public:
+  CudaKernel(const Context& context, const CacheEntry& entry) : context_(context) {
+    const Driver& driver = context.driver();
+    const Context::Current current(context);
+    driver.check(driver.module_load_data(&module_, entry.code.binary.c_str()), "cuModuleLoadData");
+    const Result result =
+        driver.module_get_function(&function_, module_, entry.recipe.source.name.c_str());
+    if (result != Result::success) driver.module_unload(module_);
+    driver.check(result, "cuModuleGetFunction");
+  }
+  CudaKernel(CudaKernel&&) = delete;
+
+  ~CudaKernel() override {
+    try {
+      const Context::Current current(context_);
+      context_.synchronize();  // A launch may still be running its code.
+      context_.driver().module_unload(module_);
+    } catch (const Error&) {
+      // At exit or in a forked child the context is out of reach, and so are its modules.
+    }
+  }
+
+  FunctionHandle function() const { return function_; }
+
+ private:
+  const Context& context_;
+  ModuleHandle module_ = nullptr;
+  FunctionHandle function_ = nullptr;
+};
+
+Target target_of(const Context& context) {
+  Target target = base_target();
+  target.compute_capability = 10 * context.attribute(DeviceAttribute::compute_capability_major) +
+                              context.attribute(DeviceAttribute::compute_capability_minor);
+  target.multiprocessors = context.attribute(DeviceAttribute::multiprocessor_count);
+  return target;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const Context& context, std::unique_ptr<Compiler> compiler, bool pooling)
+      : context_(context),
+        target_(target_of(context)),
+        device_memory_(context_, pooling),
+        pool_(context.device(), device_memory_, device_memory_.pool_capacity()),
+        compiler_(std::move(compiler)),
+        kernels_(
+            *compiler_,
+            [this](const CacheEntry& entry) {
+              return std::make_shared<CudaKernel>(context_, entry);
+            },
+            process_disk_cache()),
+        transfers_(context_),
+        error_flags_(context_),
+        counters_(allocate_counters()) {}
+
+  const Target& target() const override { return target_; }
+
+  std::vector<std::shared_ptr<const LoadedKernel>> load(
+      std::span<const codegen::Source* const> sources) override {
+    return kernels_.load(sources);
+  }
+
+  std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
+  MemoryPool& memory() override { return pool_; }
+
+  void launch(const LoadedKernel& kernel, codegen::Grid grid,
+              std::span<const std::byte> arguments) override {
+    if (grid.blocks == 0) return;
+    ensure(grid.blocks > 0 && grid.blocks <= std::numeric_limits<int32_t>::max(),
+           "a grid has fewer than 2^31 blocks");
+    // The kernel may be scheduled while the one before it drains, and waits for that one itself.
+    LaunchAttribute overlap{.id = LaunchAttributeId::programmatic_stream_serialization,
+                            .value = {1}};
+    const bool overlaps = target_.compute_capability >= oldest_dependent_launch_capability;
+    const LaunchConfig config{.grid = {static_cast<unsigned>(grid.blocks), 1, 1},
+                              .block = {static_cast<unsigned>(grid.threads), 1, 1},
+                              .stream = context_.stream(),
+                              .attributes = overlaps ? &overlap : nullptr,
+                              .attribute_count = overlaps ? 1U : 0U};
+    void* parameter = const_cast<std::byte*>(arguments.data());
+    FunctionHandle function = static_cast<const CudaKernel&>(kernel).function();
+
+    const Context::Current current(context_);
+    driver().check(driver().launch_kernel_ex(&config, function, &parameter, nullptr),
+                   "cuLaunchKernelEx");
+    statistics.kernels.add();
+  }
+
+  void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
+    if (bytes == 0) return;
+    const Context::Current current(context_);
+    driver().check(driver().memcpy_dtod_async(device_pointer(destination), device_pointer(source),
+                                              bytes, context_.stream()),
+                   "cuMemcpyDtoDAsync");
+  }
+  void upload(std::byte* destination, const void* host, int64_t bytes) override {
+    transfers_.upload(destination, host, bytes);
+  }
+  void download(void* host, const std::byte* source, int64_t bytes) override {
+    transfers_.download(host, source, bytes);
+  }
+  void synchronize() override { context_.synchronize(); }
+
+  uint32_t* counters() override { return counters_; }
+  DataError* error_flag() override { return error_flags_.for_this_thread(); }
+  DataError take_error() override { return error_flags_.take(); }
+
+ private:
+  const Driver& driver() const { return context_.driver(); }
+
+  /// They are no array's, so they stay out of the pool and its statistics.
+  uint32_t* allocate_counters() const {
+    constexpr size_t bytes = codegen::counter_count * sizeof(uint32_t);
+    const Context::Current current(context_);
+    DevicePointer block = 0;
+    driver().check(driver().mem_alloc(&block, bytes), "cuMemAlloc");
+    driver().check(driver().memset_d8_async(block, 0, bytes, context_.stream()), "cuMemsetD8Async");
+    return reinterpret_cast<uint32_t*>(device_address(block));
+  }
+
+  const Context context_;
+  const Target target_;
+  DeviceMemory device_memory_;
+  MemoryPool pool_;
+  const std::unique_ptr<Compiler> compiler_;
+  KernelCache kernels_;
+  Transfers transfers_;
+  ErrorFlags error_flags_;
+  uint32_t* const counters_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+bool gpu_is_present() {
+  try {
+    int count = 0;
+    return cuda::system_driver().device_get_count(&count) == cuda::Result::success && count > 0;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+std::unique_ptr<Backend> make_cuda_backend(Device device) {
+  try {
+    const cuda::Driver& driver = cuda::system_driver();
+    const cuda::Context context(driver, device);
+    int version = 0;  // 12040 is CUDA 12.4.
+    driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
+    auto compiler = std::make_unique<cuda::NvrtcCompiler>(
+        cuda::target_of(context).compute_capability, version / 1000);
+    return make_cuda_backend(context, std::move(compiler), pooling_is_enabled());
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("{} is not available: {}", device, error.what());
+  }
+}
+
+std::unique_ptr<Backend> make_cuda_backend(const cuda::Context& context,
+                                           std::unique_ptr<Compiler> compiler, bool pooling) {
+  return std::make_unique<cuda::CudaBackend>(context, std::move(compiler), pooling);
+}
+
+}  // namespace ingot::runtime

@@ -1,0 +1,59 @@
+#include "runtime/cuda/device_memory.hpp"
+
+#include "ingot/errors.hpp"
+
+namespace ingot::runtime::cuda {
+
+DeviceMemory::DeviceMemory(const Context& context, bool pooling) : context_(context) {
+  if (!pooling) return;
+  const Driver& driver = context.driver();
+  const Context::Current current(context);
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  driver.check(driver.mem_get_info(&free_bytes, &total_bytes), "cuMemGetInfo");
+  pool_capacity_ = static_cast<int64_t>(total_bytes / 2);
+  if (context.attribute(DeviceAttribute::memory_pools_supported) == 0) return;
+
+  const PoolProperties properties{.location_id = context.device().index()};
+  driver.check(driver.mem_pool_create(&pool_, &properties), "cuMemPoolCreate");
+  // By default the driver gives the pool's memory back at every synchronisation.
+  uint64_t threshold = pool_capacity_;
+  driver.check(driver.mem_pool_set_attribute(pool_, PoolAttribute::release_threshold, &threshold),
+               "cuMemPoolSetAttribute");
+}
+
+std::byte* DeviceMemory::acquire(int64_t bytes) {
+  const Driver& driver = context_.driver();
+  const Context::Current current(context_);
+  DevicePointer block = 0;
+  const Result result =
+      pool_ != nullptr ? driver.mem_alloc_from_pool_async(&block, bytes, pool_, context_.stream())
+                       : driver.mem_alloc(&block, bytes);
+  if (result == Result::out_of_memory) return nullptr;
+  driver.check(result, pool_ != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc");
+  return device_address(block);
+}
+
+void DeviceMemory::release(std::byte* block, int64_t /*bytes*/) noexcept {
+  const Driver& driver = context_.driver();
+  try {
+    const Context::Current current(context_);
+    if (pool_ != nullptr) {
+      driver.mem_free_async(device_pointer(block), context_.stream());
+    } else {
+      driver.stream_synchronize(context_.stream());
+      driver.mem_free(device_pointer(block));
+    }
+  } catch (const Error&) {
+    // At exit or in a forked child the context is out of reach, and so is its memory.
+  }
+}
+
+void DeviceMemory::trim() {
+  if (pool_ == nullptr) return;
+  const Context::Current current(context_);
+  context_.synchronize();  // Frees take effect in stream order.
+  context_.driver().check(context_.driver().mem_pool_trim_to(pool_, 0), "cuMemPoolTrimTo");
+}
+
+}  // namespace ingot::runtime::cuda

@@ -1,0 +1,28 @@
+// A GPU's memory, from the driver's stream-ordered allocator where there is one.
+#pragma once
+
+#include "runtime/cuda/context.hpp"
+#include "runtime/memory_pool.hpp"
+
+namespace ingot::runtime::cuda {
+
+class DeviceMemory final : public MemorySource {
+ public:
+  /// Without `pooling`, each block is a plain allocation whose bounds compute-sanitizer can see.
+  DeviceMemory(const Context& context, bool pooling);
+
+  /// The most freed bytes that are worth keeping.
+  int64_t pool_capacity() const { return pool_capacity_; }
+
+  std::byte* acquire(int64_t bytes) override;
+  void release(std::byte* block, int64_t bytes) noexcept override;
+  void trim() override;
+
+ private:
+  const Context& context_;
+  int64_t pool_capacity_ = 0;
+  /// Ingot's own, so that its settings do not affect other code. Null for plain allocations.
+  PoolHandle pool_ = nullptr;
+};
+
+}  // namespace ingot::runtime::cuda

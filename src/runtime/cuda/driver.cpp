@@ -1,0 +1,100 @@
+#include "runtime/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <string>
+
+#include "core/fail.hpp"
+
+namespace ingot::runtime::cuda {
+namespace {
+
+using GetProcAddress = Result (*)(const char* name, void** function, int version, uint64_t flags,
+                                  int* status);
+
+/// The library stays loaded for ever.
+GetProcAddress open_library() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) fail<DeviceError>("the NVIDIA driver is not installed ({})", dlerror());
+  void* function = dlsym(library, "cuGetProcAddress_v2");
+  if (function == nullptr) {
+    fail<DeviceError>("the NVIDIA driver is too old; install version 525 (CUDA 12) or later");
+  }
+  return reinterpret_cast<GetProcAddress>(function);
+}
+
+Driver load_driver() {
+  const GetProcAddress get_address = open_library();
+  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
+    // An unknown name gives success and a null pointer.
+    void* address = nullptr;
+    int status = 0;
+    if (get_address(name, &address, api_version, 0, &status) != Result::success ||
+        address == nullptr) {
+      fail<DeviceError>("libcuda.so.1 has no {}; install the NVIDIA driver, version 525 or later",
+                        name);
+    }
+    function = reinterpret_cast<Function*>(address);
+  };
+
+  Driver driver{};
+  resolve(driver.init, "cuInit");
+  resolve(driver.driver_get_version, "cuDriverGetVersion");
+  resolve(driver.get_error_string, "cuGetErrorString");
+  resolve(driver.device_get_count, "cuDeviceGetCount");
+  resolve(driver.device_get, "cuDeviceGet");
+  resolve(driver.device_get_attribute, "cuDeviceGetAttribute");
+  resolve(driver.device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
+  resolve(driver.ctx_get_current, "cuCtxGetCurrent");
+  resolve(driver.ctx_set_current, "cuCtxSetCurrent");
+  resolve(driver.stream_create, "cuStreamCreate");
+  resolve(driver.stream_synchronize, "cuStreamSynchronize");
+  resolve(driver.event_create, "cuEventCreate");
+  resolve(driver.event_record, "cuEventRecord");
+  resolve(driver.event_query, "cuEventQuery");
+  resolve(driver.event_synchronize, "cuEventSynchronize");
+  resolve(driver.mem_get_info, "cuMemGetInfo");
+  resolve(driver.mem_alloc, "cuMemAlloc");
+  resolve(driver.mem_free, "cuMemFree");
+  resolve(driver.mem_host_alloc, "cuMemHostAlloc");
+  resolve(driver.mem_pool_create, "cuMemPoolCreate");
+  resolve(driver.mem_pool_set_attribute, "cuMemPoolSetAttribute");
+  resolve(driver.mem_pool_trim_to, "cuMemPoolTrimTo");
+  resolve(driver.mem_alloc_from_pool_async, "cuMemAllocFromPoolAsync");
+  resolve(driver.mem_free_async, "cuMemFreeAsync");
+  resolve(driver.memset_d8_async, "cuMemsetD8Async");
+  resolve(driver.memcpy_dtod_async, "cuMemcpyDtoDAsync");
+  resolve(driver.memcpy_htod_async, "cuMemcpyHtoDAsync");
+  resolve(driver.memcpy_dtoh_async, "cuMemcpyDtoHAsync");
+  resolve(driver.module_load_data, "cuModuleLoadData");
+  resolve(driver.module_get_function, "cuModuleGetFunction");
+  resolve(driver.module_unload, "cuModuleUnload");
+  resolve(driver.launch_kernel_ex, "cuLaunchKernelEx");
+
+  if (const Result result = driver.init(0); result != Result::success) {
+    fail<DeviceError>("the NVIDIA driver cannot start: {}", driver.describe(result));
+  }
+  return driver;
+}
+
+}  // namespace
+
+std::string Driver::describe(Result result) const {
+  const char* text = nullptr;
+  get_error_string(result, &text);
+  return fmt::format("{} (CUDA error {})", text != nullptr ? text : "unknown error",
+                     static_cast<int>(result));
+}
+
+void Driver::throw_error(Result result, std::string_view call) const {
+  if (result == Result::out_of_memory) fail<OutOfMemory>("{}: {}", call, describe(result));
+  fail<DeviceError>("{}: {}", call, describe(result));
+}
+
+const Driver& system_driver() {
+  static const Driver driver = load_driver();
+  return driver;
+}
+
+}  // namespace ingot::runtime::cuda

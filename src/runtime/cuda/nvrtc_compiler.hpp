@@ -1,0 +1,31 @@
+// Compiling CUDA kernels with NVRTC, which needs neither a GPU nor a driver.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/compiler.hpp"
+#include "runtime/cuda/nvrtc_library.hpp"
+
+namespace ingot::runtime::cuda {
+
+/// It loads NVRTC only to compile, so a warm disk cache never pays for that.
+class NvrtcCompiler final : public Compiler {
+ public:
+  /// `compute_capability` is 90 for sm_90. A driver runs no code from an NVRTC whose major version
+  /// is above its own.
+  explicit NvrtcCompiler(int compute_capability, int driver_major = newest_cuda);
+
+  std::string target() const override;
+  bool can_run(std::string_view other) const override { return other == target(); }
+  std::string options() const override { return options_; }
+  std::string identity() const override;
+  CompiledCode compile(const codegen::Source& source) const override;
+
+ private:
+  int compute_capability_;
+  int driver_major_;
+  std::string options_;
+};
+
+}  // namespace ingot::runtime::cuda

@@ -1,0 +1,20 @@
+// The table of back ends behind backend(), and the ways in which tests may change it.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "runtime/backend.hpp"
+
+namespace ingot::runtime {
+
+/// Reads INGOT_DEVICE's "cpu", "cuda" or "cuda:N". Throws DeviceError.
+Device parse_device(std::string_view name);
+
+/// The Target that a back end starts from, before it fills in the facts of its device.
+Target& base_target();
+
+/// Makes `replacement` the back end of a device that has not been used yet.
+void install_backend(Device device, std::unique_ptr<Backend> replacement);
+
+}  // namespace ingot::runtime

@@ -1,0 +1,69 @@
+// The threads that run CPU kernels and large copies.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace ingot::runtime {
+
+/// Runs tasks [first, end). It is the signature of a CPU kernel, and must not throw.
+using TaskFunction = void (*)(const void* context, long long first, long long end);
+
+/// Each thread starts on a contiguous share of the tasks, the same one each time, which keeps data
+/// in that core's cache. When its share is done it helps with the others.
+class ThreadPool {
+ public:
+  /// `threads` counts the caller of run(). If the system refuses some, the rest do their work.
+  explicit ThreadPool(int threads);
+  ThreadPool(ThreadPool&&) = delete;
+  ~ThreadPool();
+
+  /// Returns when every task has run once. Concurrent callers take turns.
+  void run(int64_t tasks, TaskFunction function, const void* context);
+
+ private:
+  static constexpr size_t cache_line_bytes = 64;
+
+  struct alignas(cache_line_bytes) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
+  struct Job {
+    TaskFunction function = nullptr;
+    const void* context = nullptr;
+    int64_t tasks_per_claim = 1;
+  };
+
+  void serve(size_t worker);
+  bool try_to_join();
+  void work(size_t first_share);
+  void announce();
+
+  std::mutex turn_;
+  Job job_;
+  std::vector<Share> shares_;
+  std::vector<std::thread> workers_;
+  std::atomic<bool> stopping_ = false;
+  /// Changes when workers should look for a job.
+  alignas(cache_line_bytes) std::atomic<uint32_t> announcements_ = 0;
+  /// The workers inside the job, plus a flag while more may join. The caller waits only for those
+  /// that joined, never for one that is slow to wake.
+  alignas(cache_line_bytes) std::atomic<uint32_t> attendance_ = 0;
+};
+
+/// INGOT_THREADS, else the number of cores that the process may use.
+int thread_count();
+
+/// Runs tasks on the process's pool, which starts on first use and again in a forked child.
+/// A single task runs on the caller's thread.
+void run_in_parallel(int64_t tasks, TaskFunction function, const void* context);
+
+/// memcpy, on several threads when that is faster.
+void copy_in_parallel(void* destination, const void* source, int64_t bytes);
+
+}  // namespace ingot::runtime
