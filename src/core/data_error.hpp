@@ -5,6 +5,9 @@
 
 namespace ingot {
 
+// g++ takes even a scoped enumerator to shadow ingot::none.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 enum class DataError : int32_t {
   none,
   floor_divide_by_zero,
@@ -17,6 +20,7 @@ enum class DataError : int32_t {
   bad_take_along_axis_index,
   bad_add_at_index,
 };
+#pragma GCC diagnostic pop
 
 /// Throws the exception for `error`, which is not `none`.
 [[noreturn]] void throw_data_error(DataError error);
