@@ -73,8 +73,8 @@ constexpr std::array<Row, op_count> table{
     row(Op::fmod, "fmod", 2, counted_real, 25, math, DataError::fmod_by_zero),
     row(Op::integer_reciprocal, "integer_reciprocal", 2, counted_integer, 2, plain,
         DataError::reciprocal_of_zero),
-    row(Op::pow, "pow", 2, counted_number, 60, vector | fast, DataError::negative_integer_power),
-    row(Op::scalar_pow, "scalar_pow", 2, counted_number, 20, vector | fast,
+    row(Op::pow, "pow", 2, counted_number, 60, vector, DataError::negative_integer_power),
+    row(Op::scalar_pow, "scalar_pow", 2, counted_number, 20, vector,
         DataError::negative_integer_power),
 
     row(Op::equal, "equal", 2, predicate, 1),

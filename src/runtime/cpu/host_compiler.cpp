@@ -55,6 +55,15 @@ std::vector<std::string> supported_instruction_sets() {
 #endif
 }
 
+/// Whether the C library has all the vector functions that runtime_kernels/cpu_math.hpp calls.
+bool has_libmvec() {
+#if defined(__x86_64__) && defined(__GLIBC__)
+  return __GLIBC_PREREQ(2, 35);
+#else
+  return false;
+#endif
+}
+
 [[noreturn]] void fail_without_compiler(const codegen::Source& source) {
   if (const auto chosen = environment_text("INGOT_CXX")) {
     fail<CompileError>(
@@ -83,6 +92,7 @@ HostCompiler::Settings HostCompiler::native_settings() {
   const std::string& target = settings.targets.back();
   settings.target_flags = {"-march=" + target, "-mtune=native"};
   if (target == "x86-64-v4") settings.target_flags.emplace_back("-mprefer-vector-width=512");
+  if (has_libmvec()) settings.flags.emplace_back("-DINGOT_HAS_LIBMVEC");
   return settings;
 }
 

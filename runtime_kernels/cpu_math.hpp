@@ -1,0 +1,160 @@
+// Math functions of many real floats at once, for the CPU: `lanes::exp(out, in, count)`.
+//
+// The vector functions of glibc's libmvec differ from the scalar ones in the last bit. So every
+// element goes through them, and a tail is padded: no result depends on where its element lies.
+// `out` may be one of the inputs. Unless the back end defines INGOT_HAS_LIBMVEC, every element goes
+// through the scalar function.
+#pragma once
+
+#include "runtime_kernels/math.hpp"
+
+// Names in the x86 vector function ABI start with the instruction set and the number of lanes.
+#if defined(__AVX512F__)
+#define INGOT_VECTOR_BYTES 64
+#define INGOT_F32_PREFIX "_ZGVeN16"
+#define INGOT_F64_PREFIX "_ZGVeN8"
+#elif defined(__AVX2__)
+#define INGOT_VECTOR_BYTES 32
+#define INGOT_F32_PREFIX "_ZGVdN8"
+#define INGOT_F64_PREFIX "_ZGVdN4"
+#else
+#define INGOT_VECTOR_BYTES 16
+#define INGOT_F32_PREFIX "_ZGVbN4"
+#define INGOT_F64_PREFIX "_ZGVbN2"
+#endif
+
+namespace ingot::kernel::lanes {
+
+#ifdef INGOT_HAS_LIBMVEC
+
+using F32s = f32 __attribute__((vector_size(INGOT_VECTOR_BYTES)));
+using F64s = f64 __attribute__((vector_size(INGOT_VECTOR_BYTES)));
+
+template <class T>
+inline constexpr int width = INGOT_VECTOR_BYTES / sizeof(traits::Native<T>);
+
+template <class T>
+INGOT_INLINE auto load_vector(const T* elements) {
+  traits::Native<T> widened[width<T>];
+  for (int lane = 0; lane < width<T>; ++lane) widened[lane] = op::native(elements[lane]);
+  traits::Choose<traits::is_same<T, f64>, F64s, F32s> vector;
+  __builtin_memcpy(&vector, widened, sizeof(vector));
+  return vector;
+}
+
+/// Pads with an element that is there anyway, so that the padding causes no slow special case.
+template <class T>
+INGOT_INLINE auto load_tail(const T* elements, int count) {
+  T padded[width<T>];
+  for (int lane = 0; lane < width<T>; ++lane) padded[lane] = elements[lane < count ? lane : 0];
+  return load_vector(padded);
+}
+
+template <class T, class Vector>
+INGOT_INLINE void store_vector(T* elements, Vector vector, int count) {
+  traits::Native<T> results[width<T>];
+  __builtin_memcpy(results, &vector, sizeof(vector));
+  for (int lane = 0; lane < count; ++lane) elements[lane] = op::cast<T>(results[lane]);
+}
+
+template <class Function, class T, class... Inputs>
+static __attribute__((noinline)) void apply(Function function, T* out, int count,
+                                            Inputs... inputs) {
+  int done = 0;
+  for (; done + width<T> <= count; done += width<T>) {
+    store_vector(out + done, function(load_vector(inputs + done)...), width<T>);
+  }
+  const int left = count - done;
+  if (left > 0) store_vector(out + done, function(load_tail(inputs + done, left)...), left);
+}
+
+template <class T>
+using UnaryFunction = traits::Choose<traits::is_same<T, f64>, F64s (*)(F64s), F32s (*)(F32s)>;
+template <class T>
+using BinaryFunction =
+    traits::Choose<traits::is_same<T, f64>, F64s (*)(F64s, F64s), F32s (*)(F32s, F32s)>;
+
+// The function is an argument of apply(), so a kernel compiles one loop for all that it calls.
+#define INGOT_UNARY(name)                                   \
+  F32s name(F32s) __asm__(INGOT_F32_PREFIX "v_" #name "f"); \
+  F64s name(F64s) __asm__(INGOT_F64_PREFIX "v_" #name);     \
+  template <class T>                                        \
+  INGOT_INLINE void name(T* out, const T* x, int count) {   \
+    apply<UnaryFunction<T>>(name, out, count, x);           \
+  }
+
+#define INGOT_BINARY(name)                                            \
+  F32s name(F32s, F32s) __asm__(INGOT_F32_PREFIX "vv_" #name "f");    \
+  F64s name(F64s, F64s) __asm__(INGOT_F64_PREFIX "vv_" #name);        \
+  template <class T>                                                  \
+  INGOT_INLINE void name(T* out, const T* a, const T* b, int count) { \
+    apply<BinaryFunction<T>>(name, out, count, a, b);                 \
+  }
+
+#else
+
+#define INGOT_UNARY(name)                                                   \
+  template <class T>                                                        \
+  INGOT_INLINE void name(T* out, const T* x, int count) {                   \
+    for (int lane = 0; lane < count; ++lane) out[lane] = op::name(x[lane]); \
+  }
+
+#define INGOT_BINARY(name)                                                           \
+  template <class T>                                                                 \
+  INGOT_INLINE void name(T* out, const T* a, const T* b, int count) {                \
+    for (int lane = 0; lane < count; ++lane) out[lane] = op::name(a[lane], b[lane]); \
+  }
+
+#endif
+
+INGOT_UNARY(cbrt)
+INGOT_BINARY(hypot)
+INGOT_BINARY(pow)
+INGOT_UNARY(exp)
+INGOT_UNARY(exp2)
+INGOT_UNARY(exp10)
+INGOT_UNARY(expm1)
+INGOT_UNARY(log)
+INGOT_UNARY(log2)
+INGOT_UNARY(log10)
+INGOT_UNARY(log1p)
+INGOT_UNARY(sin)
+INGOT_UNARY(cos)
+INGOT_UNARY(tan)
+INGOT_UNARY(asin)
+INGOT_UNARY(acos)
+INGOT_UNARY(atan)
+INGOT_BINARY(atan2)
+INGOT_UNARY(sinh)
+INGOT_UNARY(cosh)
+INGOT_UNARY(tanh)
+INGOT_UNARY(asinh)
+INGOT_UNARY(acosh)
+INGOT_UNARY(atanh)
+INGOT_UNARY(erf)
+INGOT_UNARY(erfc)
+
+/// All the exponents are equal. The shortcuts are those of op::scalar_pow.
+template <class T>
+INGOT_INLINE void scalar_pow(T* out, const T* base, const T* exponents, int count) {
+  const auto exponent = op::native(exponents[0]);
+  if (exponent == 2) {
+    for (int lane = 0; lane < count; ++lane) out[lane] = op::multiply(base[lane], base[lane]);
+  } else if (exponent == 0.5f) {
+    for (int lane = 0; lane < count; ++lane) out[lane] = op::sqrt(base[lane]);
+  } else if (exponent == -1) {
+    for (int lane = 0; lane < count; ++lane) out[lane] = op::reciprocal(base[lane]);
+  } else if (exponent == 1) {
+    for (int lane = 0; lane < count; ++lane) out[lane] = base[lane];
+  } else {
+    pow(out, base, exponents, count);
+  }
+}
+
+}  // namespace ingot::kernel::lanes
+
+#undef INGOT_UNARY
+#undef INGOT_BINARY
+#undef INGOT_VECTOR_BYTES
+#undef INGOT_F32_PREFIX
+#undef INGOT_F64_PREFIX
