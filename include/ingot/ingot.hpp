@@ -4,6 +4,7 @@
 #include "ingot/array.hpp"
 #include "ingot/device.hpp"
 #include "ingot/dtype.hpp"
+#include "ingot/elementwise.hpp"
 #include "ingot/errors.hpp"
 #include "ingot/evaluation.hpp"
 #include "ingot/process.hpp"
