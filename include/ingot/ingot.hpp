@@ -7,5 +7,6 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/errors.hpp"
 #include "ingot/evaluation.hpp"
+#include "ingot/io.hpp"
 #include "ingot/process.hpp"
 #include "ingot/shape.hpp"
