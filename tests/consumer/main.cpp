@@ -1,0 +1,10 @@
+#include <ingot/ingot.hpp>
+#include <iostream>
+
+int main() {
+  using namespace ingot;
+  const Array x = arange(6, float32).reshape({2, 3});
+  const Array y = sqrt(x * x) - mean(x, 1, {.keepdims = true});
+  y(0, _) += 10;
+  std::cout << y << '\n';
+}
