@@ -1,6 +1,9 @@
 # Two test programs: one for the public API, which runs on every back end, and one for internals.
 
 find_package(GTest REQUIRED)
+if(EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python3)
+  set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python3)  # Made by scripts/setup.
+endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)

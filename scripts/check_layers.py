@@ -1,0 +1,53 @@
+"""Checks that each folder of the library includes only the folders above it."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Each folder by the name that includes spell it with, from the top down.
+LAYERS = {
+    "ingot": "include/ingot",
+    "core": "src/core",
+    "graph": "src/graph",
+    "schedule": "src/schedule",
+    "codegen": "src/codegen",
+    "runtime": "src/runtime",
+    "eval": "src/eval",
+    "ops": "src/ops",
+}
+KERNELS = "runtime_kernels"
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
+
+
+def objection(layer: str, header: str, quoted: bool) -> str | None:
+    """Why a file of `layer` may not include `header`."""
+    folder = header.partition("/")[0]
+    if layer == KERNELS:
+        return None if folder == KERNELS else "kernels include only one another"
+    if layer == "ingot":
+        is_standard = not quoted and re.fullmatch(r"[a-z_]+", header)
+        allowed = is_standard or folder == "ingot"
+        return None if allowed else "public headers include only standard and public ones"
+    if folder in LAYERS:
+        order = list(LAYERS)
+        return f"{folder} is below {layer}" if order.index(folder) > order.index(layer) else None
+    return "name the header by its path under src/" if quoted and folder != KERNELS else None
+
+
+def violations(root: Path) -> Iterator[str]:
+    for entry in sorted((root / "src").iterdir()):
+        if entry.name not in LAYERS:
+            yield f"src/{entry.name}: it has no place in the list of layers"
+    for layer, folder in {**LAYERS, KERNELS: KERNELS}.items():
+        for path in sorted((root / folder).rglob("*.[ch]pp")):
+            for number, line in enumerate(path.read_text().splitlines(), start=1):
+                match = INCLUDE.match(line)
+                if match and (reason := objection(layer, match[2], quoted=match[1] == '"')):
+                    yield f"{path.relative_to(root)}:{number}: includes {match[2]}, but {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(ROOT)) or None)

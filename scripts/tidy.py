@@ -1,0 +1,86 @@
+"""Runs clang-tidy over many files at a time.
+
+Usage: tidy.py BUILD_DIR FILE...
+
+Nearly all of clang-tidy's time goes on the standard library's headers, so files are linted
+together as one translation unit that includes them all. A file whose local names clash with an
+earlier file's moves to a further unit.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# clang-tidy wants at least one check; this one costs nothing.
+PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
+ERROR = re.compile(r"^(\S+?):\d+:\d+: error: .*\[clang-diagnostic-error\]$", re.MULTILINE)
+
+
+def compiler_flags(build: Path) -> list[str]:
+    """Every include path and definition that the build uses."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = (entry["command"].replace("-isystem ", "-isystem") for entry in entries)
+    words = chain.from_iterable(map(shlex.split, commands))
+    return [
+        "-std=c++20",
+        *dict.fromkeys(w for w in words if w.startswith(("-I", "-isystem", "-D"))),
+    ]
+
+
+class Linter:
+    def __init__(self, build: Path) -> None:
+        self.flags = compiler_flags(build)
+
+    def run(self, files: list[Path], *options: str) -> subprocess.CompletedProcess[str]:
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+            unit.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
+            unit.flush()
+            command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options]
+            command += [unit.name, "--", *self.flags, "-w", "-ferror-limit=0"]
+            return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def units(self, files: list[Path]) -> list[list[Path]]:
+        """Splits `files` into lists that compile together. A broken file ends up alone."""
+        kept, moved = files, []
+        while len(kept) > 1 and (errors := ERROR.findall(self.run(kept, PARSE_ONLY).stdout)):
+            clashing = [file for file in kept[1:] if str(file) in errors] or kept[len(kept) // 2 :]
+            kept = [file for file in kept if file not in clashing]
+            moved += clashing
+        return [kept, *self.units(moved)] if moved else [kept]
+
+
+def folders(files: list[Path]) -> list[list[Path]]:
+    """The files by top folder, and within tests/ by subfolder, with headers first."""
+    groups: dict[tuple[str, ...], list[Path]] = {}
+    for file in sorted(files, key=lambda file: (file.suffix != ".hpp", file)):
+        parts = file.relative_to(ROOT).parts
+        groups.setdefault(parts[: 2 if parts[0] == "tests" else 1], []).append(file)
+    return list(groups.values())
+
+
+def main() -> None:
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    linter = Linter(Path(sys.argv[1]))
+    files = [Path(name).resolve() for name in sys.argv[2:] if name.endswith((".cpp", ".hpp"))]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        units = chain.from_iterable(pool.map(linter.units, folders(files)))
+        results = list(pool.map(linter.run, sorted(units, key=len, reverse=True)))
+    failures = [result for result in results if result.returncode != 0]
+    for failure in failures:
+        print(failure.stdout or failure.stderr, end="")
+    print(f"clang-tidy read {len(files)} files as {len(results)} units; {len(failures)} failed")
+    sys.exit(1 if failures else 0)
+
+
+if __name__ == "__main__":
+    main()
