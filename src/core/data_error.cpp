@@ -13,6 +13,10 @@ namespace {
   fail<IndexError>("{}: an index array holds an index that is out of range", operation);
 }
 
+[[noreturn]] void found_only_nan(std::string_view operation) {
+  fail<ValueError>("{}: a slice holds only NaN", operation);
+}
+
 }  // namespace
 
 void throw_data_error(DataError error) {
@@ -27,6 +31,8 @@ void throw_data_error(DataError error) {
     case DataError::bad_take_index: indexed_out_of_range("take");
     case DataError::bad_take_along_axis_index: indexed_out_of_range("take_along_axis");
     case DataError::bad_add_at_index: indexed_out_of_range("add_at");
+    case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");
+    case DataError::nanargmax_of_only_nan: found_only_nan("nanargmax");
     case DataError::none: break;
   }
   fail<std::logic_error>("Ingot has a bug: unknown data error {}", static_cast<int>(error));

@@ -19,6 +19,8 @@ enum class DataError : int32_t {
   bad_take_index,
   bad_take_along_axis_index,
   bad_add_at_index,
+  nanargmin_of_only_nan,
+  nanargmax_of_only_nan,
 };
 #pragma GCC diagnostic pop
 

@@ -82,6 +82,10 @@ Array offset(std::string_view operation, const Array& positions, const Array& in
 /// them. Positions built from iota(), views, extend() and offset() cost only index arithmetic.
 Array gather(std::string_view operation, const Array& a, const Array& positions);
 
+/// The 1-d array of `values` where `mask`, a bool array of the same shape, is true, in row-major
+/// order. It waits for the count, and for nothing else.
+Array compress(const Array& values, const Array& mask);
+
 // ---- Views, which share the storage of `a`
 
 /// `layout` is over the same sequence as layout(a).
@@ -107,7 +111,8 @@ void accumulate(std::string_view operation, const Array& target, const Array& va
 class Subscript {
  public:
   virtual ~Subscript() = default;
-  /// The selected elements, as the parent held them when it was indexed. It may wait for the device.
+  /// The selected elements, as the parent held them when it was indexed. It may wait for the
+  /// device.
   virtual Array read() = 0;
 };
 

@@ -1,0 +1,39 @@
+// Choosing elements by arrays of indices and by masks. A negative index counts from the end. One
+// that is out of range is skipped, and the next host read or synchronize() throws an IndexError.
+#pragma once
+
+#include <vector>
+
+#include "ingot/array.hpp"
+
+namespace ingot {
+
+Array take(const Array& a, const Array& indices, Axis axis = _);
+Array take_along_axis(const Array& a, const Array& indices, int axis);
+
+/// `target(indices) += values`, where an index that repeats adds every time: NumPy's `add.at`.
+/// `values` convert to the target's dtype. On a GPU, floats add in no fixed order.
+void add_at(const Array& target, const Array& indices, const Array& values);
+
+// These wait for the count.
+std::vector<Array> nonzero(const Array& a);
+Array flatnonzero(const Array& a);
+
+/// Selections as lasting views: they see later writes to their parent and write through to it.
+/// Where several positions name one element, a write leaves the last in row-major order.
+namespace view {
+
+/// One positive count for each axis.
+Array tile(const Array& a, const Shape& counts);
+
+/// One shift for each leading axis; missing ones are 0.
+Array roll(const Array& a, const Shape& shifts);
+
+/// Later writes to `indices` do not move the view.
+Array take(const Array& a, const Array& indices, int axis = 0);
+
+/// The elements of `a(mask)`. It waits for their count. Later writes to `mask` do not move it.
+Array select(const Array& a, const Array& mask);
+
+}  // namespace view
+}  // namespace ingot

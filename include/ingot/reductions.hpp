@@ -1,0 +1,87 @@
+// Reductions: sum(x), sum(x, 1), sum(x, {0, 2}, {.keepdims = true}), var(x, _, {.ddof = 1}).
+// None waits for the device. 16-bit floats accumulate in float32.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "ingot/array.hpp"
+
+namespace ingot {
+
+struct ReduceOptions {
+  /// Reduced axes stay, with extent 1.
+  bool keepdims = false;
+  /// A variance divides by the count less this.
+  int ddof = 0;
+  /// The result's dtype. Sums, products and averages also convert their elements to it first.
+  std::optional<Dtype> dtype = {};
+};
+
+// ---- Integers and bools give int64, or uint64 if they are unsigned.
+
+Array sum(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array prod(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+// ---- Integers and bools give float64. The average of nothing is NaN.
+
+Array mean(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array var(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// NumPy's `std`.
+Array stddev(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// The square root of the mean squared magnitude.
+Array rms(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// log(sum(exp(a))) without overflow, for real arrays. Of nothing it is minus infinity.
+Array logsumexp(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+// ---- NaN wins, and an empty axis is a ValueError.
+
+Array min(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array max(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+std::pair<Array, Array> minmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array ptp(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// The first such position along one axis, or for `_` in the flattened array.
+Array argmin(const Array& a, const Axes& axis = _, ReduceOptions options = {});
+Array argmax(const Array& a, const Axes& axis = _, ReduceOptions options = {});
+
+/// max(i, j) is not a reduction along axis j.
+void min(Scalar auto, auto...) = delete;
+void max(Scalar auto, auto...) = delete;
+
+// ---- Truth
+
+Array all(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array any(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array count_nonzero(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+// ---- The same, skipping NaN
+
+Array nansum(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanprod(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanmean(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanvar(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanstd(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanrms(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanmin(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+Array nanmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// Where all is NaN, the next host read or synchronize() throws a ValueError.
+Array nanargmin(const Array& a, const Axes& axis = _, ReduceOptions options = {});
+Array nanargmax(const Array& a, const Axes& axis = _, ReduceOptions options = {});
+
+namespace detail {
+
+/// Matches `{.ddof = 1}`, but neither `{1}` nor `{}`.
+struct DdofInPlaceOfAxes {
+  std::nullopt_t takes_no_number = std::nullopt;
+  Int ddof;
+};
+
+}  // namespace detail
+
+// Say var(x, _, {.ddof = 1}). Without these, g++ 12 reads var(x, {.ddof = 1}) as axis 1.
+void var(const Array&, detail::DdofInPlaceOfAxes) = delete;
+void stddev(const Array&, detail::DdofInPlaceOfAxes) = delete;
+void nanvar(const Array&, detail::DdofInPlaceOfAxes) = delete;
+void nanstd(const Array&, detail::DdofInPlaceOfAxes) = delete;
+
+}  // namespace ingot

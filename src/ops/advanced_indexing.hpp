@@ -1,0 +1,83 @@
+// NumPy's advanced indexing: integer arrays and masks among the indices.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/data_error.hpp"
+#include "eval/record.hpp"
+#include "ops/basic_indexing.hpp"
+#include "ops/positions.hpp"
+
+namespace ingot::ops {
+
+/// A masked write, restated over all the elements that the mask covers. It needs no count.
+struct MaskedWrite {
+  Array target;
+  Array mask;   ///< Broadcasts to the target.
+  Array value;  ///< Broadcasts to the target.
+};
+
+/// Indices that have been checked against their parent. Later writes to them do not affect it.
+/// The result's axes are those that no array indexes, with the arrays' broadcast shape among them.
+class AdvancedIndex {
+ public:
+  /// A mask that stands with other arrays waits for its count here, to check that they broadcast.
+  AdvancedIndex(std::string_view operation, const Array& parent, Indices indices, DataError error);
+
+  /// A view of the parent that holds every element which may be chosen.
+  const Array& elements() const { return run_.elements; }
+
+  /// A copy of the chosen ones from `source`, which is elements() or a copy of it.
+  Array gather(const Array& source) const;
+
+  /// The chosen elements as a view of the parent.
+  Array select() const;
+
+  /// Possible when the only array is a mask, and `value` does not vary along it.
+  std::optional<MaskedWrite> as_masked_write(const Array& value) const;
+
+ private:
+  /// An integer array or a mask, and the axes that it indexes.
+  struct Chooser {
+    Array array;
+    graph::Layout axes;
+  };
+
+  std::vector<Chooser> separate(Indices indices);
+  Array positions(std::vector<Chooser> choosers) const;
+  Array positions() const;
+  graph::Layout with_chosen_axes(const graph::Layout& chosen) const;
+  Array before_later_axes(const Array& a) const;
+
+  std::string_view operation_;
+  DataError error_;
+  Run run_;
+  /// The axes that no array indexes.
+  graph::Layout others_;
+  /// How many of them come before the chosen axes.
+  int place_ = 0;
+  bool may_repeat_ = false;
+  /// A mask that is the only array. Its positions are found on demand, as that waits.
+  std::optional<Chooser> lone_mask_;
+  /// In elements(), when there is no lone mask.
+  Array positions_;
+};
+
+/// What `a(rows)` holds until it is read or assigned to.
+class PendingSubscript final : public record::Subscript {
+ public:
+  explicit PendingSubscript(AdvancedIndex index)
+      : index_(std::move(index)), snapshot_(index_.elements().copy()) {}
+
+  Array read() override { return index_.gather(snapshot_); }
+  const AdvancedIndex& index() const { return index_; }
+
+ private:
+  AdvancedIndex index_;
+  Array snapshot_;
+};
+
+}  // namespace ingot::ops

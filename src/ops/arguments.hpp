@@ -1,0 +1,38 @@
+// Checks and conversions that several families of operations apply to their arguments.
+// `operation` names the caller in error messages.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ingot/array.hpp"
+
+namespace ingot::ops {
+
+/// `a` as `dtype`, and not weak. It is `a` itself if that needs no change.
+Array as_dtype(std::string_view operation, const Array& a, Dtype dtype);
+
+/// A copy of `value` with the dtype and the device of `model`.
+Array converted_like(std::string_view operation, const Array& value, const Array& model);
+
+/// A DeviceError unless the two are on one device, or either is weak.
+void check_same_device(std::string_view operation, const Array& first, const Array& second);
+
+/// A ShapeError if `a` has fewer than `least` dimensions.
+void check_rank(std::string_view operation, const Array& a, int least);
+
+/// `value` without leading axes of extent 1, which NumPy ignores in what is assigned.
+Array without_leading_ones(const Array& value);
+
+/// `value` in a form that broadcasts to `shape`, by the rule for assignment, or a ShapeError.
+Array fit_value(std::string_view operation, const Shape& shape, const Array& value);
+
+/// `wanted` with its -1, if any, worked out. A ShapeError unless it holds as much as `given`.
+Shape resolve_shape(std::string_view operation, const Shape& given, const Shape& wanted,
+                    Dtype dtype);
+
+// Arithmetic on extents: overflow is a ShapeError.
+int64_t add_extents(std::string_view operation, int64_t first, int64_t second);
+int64_t multiply_extents(std::string_view operation, int64_t first, int64_t second);
+
+}  // namespace ingot::ops

@@ -1,0 +1,137 @@
+// Writing to arrays: assignment and compound assignment, directly and through subscripts.
+#include <memory>
+#include <optional>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "eval/record.hpp"
+#include "ingot/elementwise.hpp"
+#include "ops/advanced_indexing.hpp"
+#include "ops/arguments.hpp"
+
+namespace ingot {
+namespace {
+
+struct Compound {
+  std::string_view name;
+  Array (*compute)(const Array&, const Array&);
+  /// Whether a zero on the right is an error for integers.
+  bool divides = false;
+};
+
+using Operand = const Array&;
+
+constexpr Compound plus{"operator+=", [](Operand a, Operand b) { return a + b; }};
+constexpr Compound minus{"operator-=", [](Operand a, Operand b) { return a - b; }};
+constexpr Compound times{"operator*=", [](Operand a, Operand b) { return a * b; }};
+constexpr Compound over{"operator/=", [](Operand a, Operand b) { return a / b; }};
+constexpr Compound modulo{"operator%=", [](Operand a, Operand b) { return a % b; }, true};
+constexpr Compound bit_and{"operator&=", [](Operand a, Operand b) { return a & b; }};
+constexpr Compound bit_or{"operator|=", [](Operand a, Operand b) { return a | b; }};
+constexpr Compound bit_xor{"operator^=", [](Operand a, Operand b) { return a ^ b; }};
+constexpr Compound shift_left{"operator<<=", [](Operand a, Operand b) { return a << b; }};
+constexpr Compound shift_right{"operator>>=", [](Operand a, Operand b) { return a >> b; }};
+
+/// If `a` is an advanced subscript such as `parent(rows)`, its indices.
+std::optional<ops::AdvancedIndex> index_of(const Array& a) {
+  const auto subscript = std::dynamic_pointer_cast<ops::PendingSubscript>(record::subscript_of(a));
+  return subscript ? std::optional(subscript->index()) : std::nullopt;
+}
+
+void write_masked(std::string_view operation, const ops::MaskedWrite& write, const Array& value) {
+  const Array converted = ops::converted_like(operation, value, write.target);
+  record::assign(operation, write.target, where(write.mask, converted, write.target));
+}
+
+/// The new value of `target`, which must be able to hold it by NumPy's same_kind rule.
+Array combine(const Compound& compound, const Array& target, const Array& other) {
+  if (!broadcasts_to(other.shape(), target.shape())) {
+    fail<ShapeError>("{}: shape {} cannot be updated from shape {}", compound.name, target.shape(),
+                     other.shape());
+  }
+  ops::check_same_device(compound.name, target, other);
+  // A number that is written to stops being weak, so its own dtype counts.
+  Array result =
+      record::is_weak(target)
+          ? compound.compute(
+                record::copy(compound.name, target, {}, target.dtype(), other.device()), other)
+          : compound.compute(target, other);
+  if (info(result.dtype()).kind > info(target.dtype()).kind) {
+    fail<TypeError>("{}: {} and {} give {}, which the target cannot hold", compound.name,
+                    target.dtype(), other.dtype(), result.dtype());
+  }
+  return result;
+}
+
+Array& update(const Compound& compound, Array& target, const Array& other) {
+  record::assign(compound.name, target, combine(compound, target, other));
+  return target;
+}
+
+void update_masked(const Compound& compound, const ops::MaskedWrite& write) {
+  Array result = combine(compound, write.target, write.value);
+  if (compound.divides && is_integer(result.dtype())) {
+    // Elements outside the mask divide by one, so that they raise nothing.
+    const Array divisor = ops::converted_like(compound.name, write.value, result);
+    result = compound.compute(write.target, where(write.mask, divisor, 1));
+  }
+  write_masked(compound.name, write, result);
+}
+
+/// Updates a temporary: if it is an advanced subscript, then the array that it came from.
+void update_through(const Compound& compound, Array& temporary, const Array& other) {
+  const std::optional<ops::AdvancedIndex> index = index_of(temporary);
+  if (!index) {
+    update(compound, temporary, other);
+  } else if (const auto masked = index->as_masked_write(other)) {
+    update_masked(compound, *masked);
+  } else {
+    Array chosen = index->select();
+    update(compound, chosen, other);
+  }
+}
+
+}  // namespace
+
+void Array::assign(const Array& value) const& {
+  record::assign("assign", *this, ops::fit_value("assign", shape(), value));
+}
+
+void Array::assign(const Array& value) && {
+  const std::optional<ops::AdvancedIndex> advanced = index_of(*this);
+  if (!advanced) {
+    assign(value);
+  } else if (const auto masked = advanced->as_masked_write(ops::without_leading_ones(value))) {
+    write_masked("assign", *masked, masked->value);
+  } else {
+    const Array chosen = advanced->select();
+    chosen.assign(value);
+  }
+}
+
+// NOLINTNEXTLINE(misc-unconventional-assign-operator): it writes elements, and yields no handle.
+void Array::operator=(const Array& value) && { std::move(*this).assign(value); }
+
+Array& Array::operator+=(const Array& other) & { return update(plus, *this, other); }
+Array& Array::operator-=(const Array& other) & { return update(minus, *this, other); }
+Array& Array::operator*=(const Array& other) & { return update(times, *this, other); }
+Array& Array::operator/=(const Array& other) & { return update(over, *this, other); }
+Array& Array::operator%=(const Array& other) & { return update(modulo, *this, other); }
+Array& Array::operator&=(const Array& other) & { return update(bit_and, *this, other); }
+Array& Array::operator|=(const Array& other) & { return update(bit_or, *this, other); }
+Array& Array::operator^=(const Array& other) & { return update(bit_xor, *this, other); }
+Array& Array::operator<<=(const Array& other) & { return update(shift_left, *this, other); }
+Array& Array::operator>>=(const Array& other) & { return update(shift_right, *this, other); }
+
+void Array::operator+=(const Array& other) && { update_through(plus, *this, other); }
+void Array::operator-=(const Array& other) && { update_through(minus, *this, other); }
+void Array::operator*=(const Array& other) && { update_through(times, *this, other); }
+void Array::operator/=(const Array& other) && { update_through(over, *this, other); }
+void Array::operator%=(const Array& other) && { update_through(modulo, *this, other); }
+void Array::operator&=(const Array& other) && { update_through(bit_and, *this, other); }
+void Array::operator|=(const Array& other) && { update_through(bit_or, *this, other); }
+void Array::operator^=(const Array& other) && { update_through(bit_xor, *this, other); }
+void Array::operator<<=(const Array& other) && { update_through(shift_left, *this, other); }
+void Array::operator>>=(const Array& other) && { update_through(shift_right, *this, other); }
+
+}  // namespace ingot

@@ -1,0 +1,164 @@
+// Array::operator(), and the functions that choose elements by indices and masks.
+#include "ingot/indexing.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <variant>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "eval/record.hpp"
+#include "ingot/elementwise.hpp"
+#include "ops/advanced_indexing.hpp"
+#include "ops/arguments.hpp"
+#include "ops/positions.hpp"
+
+namespace ingot {
+namespace {
+
+using detail::AnyIndex;
+using ops::AdvancedIndex;
+
+bool is_array(const AnyIndex& index) {
+  return std::holds_alternative<const Array*>(index) ||
+         std::holds_alternative<std::vector<int64_t>>(index);
+}
+
+AdvancedIndex index_axis(std::string_view operation, const Array& a, const Array& indices, int axis,
+                         DataError error) {
+  std::vector<AnyIndex> list(static_cast<size_t>(axis), Slice{});
+  list.emplace_back(&indices);
+  return {operation, a, list, error};
+}
+
+/// NumPy's take reads bools as 0 and 1.
+AdvancedIndex take_index(std::string_view operation, const Array& a, const Array& indices,
+                         int64_t axis) {
+  const int along = normalize_axis(operation, axis, a.ndim());
+  const Array integers = indices.dtype() == bool_ ? indices + 0 : indices;
+  return index_axis(operation, a, integers, along, DataError::bad_take_index);
+}
+
+/// A view of `a` with each axis wrapped round to the extent in `shape`, starting from `starts`.
+Array select_wrapped(std::string_view operation, const Array& a, const Shape& shape,
+                     const Shape& starts) {
+  const ops::Run run(a);
+  Array positions = ops::positions_of(run.layout, a.device());
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const int64_t start = axis < rank(starts) ? starts[axis] : 0;
+    if (start == 0 && shape[axis] == a.shape(axis)) continue;
+    positions = record::extend(positions, axis, shape[axis], start, graph::Boundary::wrap);
+  }
+  return record::select(operation, run.elements, positions, /*may_repeat=*/shape != a.shape());
+}
+
+}  // namespace
+
+Array Array::index(std::span<const AnyIndex> indices) const {
+  if (std::none_of(indices.begin(), indices.end(), is_array)) {
+    return record::view(*this, ops::apply_basic_indices("index", record::layout(*this), indices));
+  }
+  AdvancedIndex advanced("index", *this, indices, DataError::bad_index);
+  return record::deferred(std::make_shared<ops::PendingSubscript>(std::move(advanced)), dtype(),
+                          device());
+}
+
+Array take(const Array& a, const Array& indices, Axis axis) {
+  const AdvancedIndex index =
+      take_index("take", axis.value ? a : a.reshape(-1), indices, axis.value.value_or(0));
+  return index.gather(index.elements());
+}
+
+Array take_along_axis(const Array& a, const Array& indices, int axis) {
+  constexpr std::string_view operation = "take_along_axis";
+  const int along = normalize_axis(operation, axis, a.ndim());
+  if (!is_integer(indices.dtype())) {
+    fail<TypeError>("{}: indices must be integers, not {}", operation, indices.dtype());
+  }
+  ops::check_same_device(operation, a, indices);
+  const auto agree = [&](int other) {
+    const int64_t mine = a.shape(other);
+    const int64_t theirs = indices.shape(other);
+    return other == along || mine == theirs || mine == 1 || theirs == 1;
+  };
+  for (int other = 0; other < a.ndim(); ++other) {
+    if (indices.ndim() != a.ndim() || !agree(other)) {
+      fail<ShapeError>("{}: shapes {} and {} do not agree outside axis {}", operation, a.shape(),
+                       indices.shape(), axis);
+    }
+  }
+
+  const ops::Run run(a);
+  graph::Layout first = run.layout;
+  first.shape[along] = 1;
+  const Shape shape = broadcast_shapes(operation, first.shape, indices.shape());
+  check_shape(operation, shape, a.dtype());
+  const Array positions = ops::move_along(
+      operation, ops::positions_of(first.broadcast_to(shape), a.device()), indices,
+      {a.shape(along), run.layout.strides[along]}, DataError::bad_take_along_axis_index);
+  return record::gather(operation, run.elements, positions);
+}
+
+void add_at(const Array& target, const Array& indices, const Array& values) {
+  const Array chosen =
+      index_axis("add_at", target, indices, 0, DataError::bad_add_at_index).select();
+  record::accumulate("add_at", chosen, ops::fit_value("add_at", chosen.shape(), values));
+}
+
+Array flatnonzero(const Array& a) {
+  return record::compress(record::iota(a.shape(), a.device()),
+                          ops::as_dtype("flatnonzero", a, bool_));
+}
+
+std::vector<Array> nonzero(const Array& a) {
+  ops::check_rank("nonzero", a, 1);
+  std::vector<Array> coordinates(static_cast<size_t>(a.ndim()));
+  Array rest = flatnonzero(a);
+  for (int axis = a.ndim() - 1; axis > 0; --axis) {
+    coordinates[static_cast<size_t>(axis)] = rest % a.shape(axis);
+    rest = floor_divide(rest, a.shape(axis));
+  }
+  coordinates.front() = rest;
+  return coordinates;
+}
+
+Array view::tile(const Array& a, const Shape& counts) {
+  const bool are_positive =
+      std::all_of(counts.begin(), counts.end(), [](int64_t count) { return count > 0; });
+  if (rank(counts) != a.ndim() || !are_positive) {
+    fail<ValueError>("view::tile: shape {} needs one positive count for each axis, not {}",
+                     a.shape(), counts);
+  }
+  if (a.size() == 0) fail<ValueError>("view::tile: shape {} is empty", a.shape());
+  Shape shape = a.shape();
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    shape[axis] = ops::multiply_extents("view::tile", shape[axis], counts[axis]);
+  }
+  check_shape("view::tile", shape, a.dtype());
+  return select_wrapped("view::tile", a, shape, {});
+}
+
+Array view::roll(const Array& a, const Shape& shifts) {
+  if (rank(shifts) > a.ndim()) {
+    fail<ValueError>("view::roll: shape {} has too few axes for shifts {}", a.shape(), shifts);
+  }
+  if (a.size() == 0) return a(ellipsis);
+  Shape starts;
+  for (int axis = 0; axis < rank(shifts); ++axis) {
+    starts.push_back(ops::roll_start(shifts[axis], a.shape(axis)));
+  }
+  return select_wrapped("view::roll", a, a.shape(), starts);
+}
+
+Array view::take(const Array& a, const Array& indices, int axis) {
+  return take_index("view::take", a, indices, axis).select();
+}
+
+Array view::select(const Array& a, const Array& mask) {
+  if (mask.dtype() != bool_) {
+    fail<TypeError>("view::select: the mask must be bool, not {}", mask.dtype());
+  }
+  return index_axis("view::select", a, mask, 0, DataError::bad_index).select();
+}
+
+}  // namespace ingot

@@ -1,0 +1,105 @@
+// Copies that join several arrays.
+#include <algorithm>
+#include <span>
+
+#include "core/fail.hpp"
+#include "eval/record.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "ops/basic_indexing.hpp"
+#include "ops/positions.hpp"
+
+namespace ingot {
+namespace {
+
+/// A fused join reads from every part for each element, so more than this many are stored instead.
+constexpr size_t most_fused_parts = 16;
+
+/// A part that is not empty, and where it starts along the axis.
+struct Piece {
+  Array array;
+  int64_t start;
+};
+
+/// The pieces as one expression: a balanced tree that chooses by the coordinate along `axis`.
+Array choose_piece(std::span<const Piece> pieces, const Shape& shape, int axis) {
+  if (pieces.size() == 1) {
+    const auto& [array, start] = pieces.front();
+    if (array.shape(axis) == 1 || array.shape() == shape) return array;
+    return record::extend(array, axis, shape[axis], -start, graph::Boundary::clamp);
+  }
+  const size_t half = pieces.size() / 2;
+  const Array place = ops::coordinates(shape, axis, pieces.front().array.device());
+  return where(place < pieces[half].start, choose_piece(pieces.first(half), shape, axis),
+               choose_piece(pieces.subspan(half), shape, axis));
+}
+
+/// Joins parts whose shapes agree outside `axis`.
+Array join(std::string_view operation, const std::vector<Array>& parts, int axis, Device device) {
+  Shape shape = parts.front().shape();
+  shape[axis] = 0;
+  Dtype dtype = parts.front().dtype();
+  for (const Array& part : parts) dtype = result_type(dtype, part.dtype());
+
+  std::vector<Piece> pieces;
+  for (const Array& part : parts) {
+    if (part.size() > 0) {
+      pieces.push_back({record::copy(operation, part, part.shape(), dtype), shape[axis]});
+    }
+    shape[axis] = ops::add_extents(operation, shape[axis], part.shape(axis));
+  }
+  check_shape(operation, shape, dtype);
+  if (!pieces.empty() && pieces.size() <= most_fused_parts) {
+    return choose_piece(pieces, shape, axis);
+  }
+  Array result = record::uninitialized(shape, dtype, device);
+  for (const auto& [array, start] : pieces) {
+    record::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
+                   array);
+  }
+  return result;
+}
+
+/// The device of the parts that are not weak.
+Device common_device(std::string_view operation, const std::vector<Array>& parts) {
+  if (parts.empty()) fail<ValueError>("{}: there are no arrays to join", operation);
+  const auto placed = std::find_if_not(parts.begin(), parts.end(), record::is_weak);
+  if (placed == parts.end()) return default_device();
+  for (const Array& part : parts) ops::check_same_device(operation, *placed, part);
+  return placed->device();
+}
+
+}  // namespace
+
+Array concatenate(const std::vector<Array>& parts, int axis) {
+  const Device device = common_device("concatenate", parts);
+  const Shape& first = parts.front().shape();
+  const int along = normalize_axis("concatenate", axis, rank(first));
+  for (const Array& part : parts) {
+    Shape aligned = part.shape();
+    if (rank(aligned) == rank(first)) aligned[along] = first[along];
+    if (aligned != first) {
+      fail<ShapeError>("concatenate: shapes {} and {} do not agree outside axis {}", first,
+                       part.shape(), axis);
+    }
+  }
+  return join("concatenate", parts, along, device);
+}
+
+Array stack(const std::vector<Array>& parts, int axis) {
+  const Device device = common_device("stack", parts);
+  const Shape& shape = parts.front().shape();
+  const int along = normalize_axis("stack", axis, rank(shape) + 1);
+  std::vector<Array> layers;
+  layers.reserve(parts.size());
+  for (const Array& part : parts) {
+    if (part.shape() != shape)
+      fail<ShapeError>("stack: shapes {} and {} differ", shape, part.shape());
+    layers.push_back(expand_dims(record::copy("stack", part, shape, part.dtype(), device), along));
+  }
+  return join("stack", layers, along, device);
+}
+
+}  // namespace ingot

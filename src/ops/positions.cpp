@@ -1,0 +1,52 @@
+#include "ops/positions.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "eval/record.hpp"
+
+namespace ingot::ops {
+
+using graph::Layout;
+
+Shape shape_along(const Shape& shape, int axis) {
+  Shape column{shape[axis]};
+  for (int later = axis + 1; later < rank(shape); ++later) column.push_back(1);
+  return column;
+}
+
+Array coordinates(const Shape& shape, int axis, Device device) {
+  return record::iota(shape_along(shape, axis), device);
+}
+
+Array side_of_diagonal(const Shape& shape, int64_t k, Device device) {
+  const Array rows = coordinates(shape, rank(shape) - 2, device);
+  const Array columns = coordinates(shape, rank(shape) - 1, device);
+  return columns - (rows + std::clamp(k, -shape[-2], shape[-1]));
+}
+
+Array positions_of(const Layout& layout, Device device) {
+  if (element_count(layout.shape) == 0) return record::iota(layout.shape, device);
+  return record::view(record::iota(layout.highest() + 1, device), layout);
+}
+
+Run::Run(const Array& a) : layout(record::layout(a)) {
+  const bool is_empty = a.size() == 0;
+  const int64_t lowest = is_empty ? layout.offset : layout.lowest();
+  const int64_t length = is_empty ? 0 : layout.highest() - lowest + 1;
+  elements = record::view(a, Layout{lowest, {length}, {1}});
+  layout.offset -= lowest;
+}
+
+Array move_along(std::string_view operation, const Array& positions, const Array& indices,
+                 IndexedAxis axis, DataError error) {
+  if (positions.size() == 0) return positions;
+  if (axis.extent == 0) {
+    fail<IndexError>("{}: indices of shape {} are out of range for an empty axis", operation,
+                     indices.shape());
+  }
+  return record::offset(operation, positions, indices, axis.extent, axis.stride, positions.shape(),
+                        error);
+}
+
+}  // namespace ingot::ops

@@ -1,0 +1,47 @@
+// What all reductions share: their axes, the result's shape, and what an empty input gives.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/shape.hpp"
+#include "graph/kinds.hpp"
+#include "ingot/reductions.hpp"
+
+namespace ingot::ops {
+
+/// One call's checked arguments. It can reduce any array of the shape that it was made for.
+class Reduction {
+ public:
+  Reduction(std::string_view operation, const Array& a, const Axes& axes,
+            const ReduceOptions& options);
+
+  std::string_view operation() const { return operation_; }
+  const ReduceOptions& options() const { return options_; }
+  /// The elements that go into each element of the result.
+  int64_t count() const { return count_; }
+  const Shape& result_shape() const { return result_shape_; }
+  /// The result's shape under keepdims, which broadcasts against the input.
+  const Shape& kept_shape() const { return kept_shape_; }
+
+  /// Reduces in the dtype of `values`. Over nothing, it gives `identity`.
+  Array fold(graph::Reducer reducer, const Array& values, const Array& identity) const;
+
+  /// For reducers with no identity: over nothing, a ValueError.
+  Array fold(graph::Reducer reducer, const Array& values) const;
+
+  Array cast(const Array& a, Dtype dtype) const;
+
+  /// `result` in the dtype that the caller asked for, else in `usual`.
+  Array finish(const Array& result, Dtype usual) const;
+
+ private:
+  std::string_view operation_;
+  ReduceOptions options_;
+  AxisMask axes_;
+  int64_t count_ = 1;
+  Shape result_shape_;
+  Shape kept_shape_;
+};
+
+}  // namespace ingot::ops

@@ -1,0 +1,194 @@
+// Reductions that add or multiply: sums, products, counts, averages and variances.
+#include <algorithm>
+#include <limits>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "eval/record.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/reductions.hpp"
+#include "ops/reduction.hpp"
+
+namespace ingot {
+namespace {
+
+using graph::Op;
+using graph::Reducer;
+using ops::Reduction;
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+enum class Nan : uint8_t { propagate, skip };
+
+bool skips(Nan nan, const Array& a) { return nan == Nan::skip && is_inexact(a.dtype()); }
+
+Dtype total_dtype(Dtype dtype) {
+  if (is_inexact(dtype)) return dtype;
+  return is_unsigned(dtype) ? uint64 : int64;
+}
+
+Dtype average_dtype(Dtype dtype) { return is_inexact(dtype) ? dtype : float64; }
+
+/// The elements in the dtype that the caller asked for, else `usual`, then widened to accumulate.
+Array terms(const Reduction& reduction, const Array& a, Dtype usual) {
+  const Array converted = reduction.finish(a, usual);
+  return is_half(converted.dtype()) ? reduction.cast(converted, float32) : converted;
+}
+
+/// The elements as floats of 32 bits or more. A complex array keeps both parts.
+Array inexact_terms(const Reduction& reduction, const Array& a) {
+  Dtype dtype = average_dtype(reduction.options().dtype.value_or(a.dtype()));
+  if (is_complex(a.dtype())) dtype = result_type(dtype, complex64);
+  return reduction.cast(reduction.cast(a, dtype), is_half(dtype) ? float32 : dtype);
+}
+
+Array part(Op which, const Array& z) {
+  return record::map("part", which, {{z, z.dtype()}}, z.shape(), real_dtype(z.dtype()));
+}
+
+Array add_up(const Reduction& reduction, const Array& values) {
+  return reduction.fold(values.dtype() == bool_ ? Reducer::maximum : Reducer::sum, values, 0);
+}
+
+Array total(const Reduction& reduction, const Array& a, Nan nan) {
+  const Dtype dtype = total_dtype(a.dtype());
+  const Array values = terms(reduction, skips(nan, a) ? where(isnan(a), 0, a) : a, dtype);
+  return reduction.finish(add_up(reduction, values), dtype);
+}
+
+Array product(const Reduction& reduction, const Array& a, Nan nan) {
+  const Dtype dtype = total_dtype(a.dtype());
+  const Array values = terms(reduction, skips(nan, a) ? where(isnan(a), 1, a) : a, dtype);
+  const Reducer reducer = values.dtype() == bool_ ? Reducer::minimum : Reducer::product;
+  return reduction.finish(reduction.fold(reducer, values, 1), dtype);
+}
+
+Array count_true(const Reduction& reduction, const Array& a) {
+  return add_up(reduction, reduction.cast(reduction.cast(a, bool_), int64));
+}
+
+Array average(const Reduction& reduction, const Array& values, Nan nan) {
+  if (!skips(nan, values)) {
+    return add_up(reduction, values) / static_cast<double>(reduction.count());
+  }
+  const Array is_missing = isnan(values);
+  const Array count = count_true(reduction, !is_missing);
+  return add_up(reduction, where(is_missing, 0, values)) /
+         reduction.cast(count, real_dtype(values.dtype()));
+}
+
+Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
+  const Dtype dtype = average_dtype(a.dtype());
+  return reduction.finish(average(reduction, terms(reduction, a, dtype), nan), dtype);
+}
+
+Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
+  const Array values = inexact_terms(reduction, a);
+  const Array squares = is_complex(values.dtype())
+                            ? square(part(Op::real, values)) + square(part(Op::imag, values))
+                            : square(values);
+  return reduction.finish(sqrt(average(reduction, squares, nan)),
+                          real_dtype(average_dtype(a.dtype())));
+}
+
+Array squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
+  const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
+  if (!is_complex(values.dtype())) return reduction.fold(reducer, values, 0);
+  const auto of_part = [&](Op which) {
+    const Array parts = part(which, values);
+    // A NaN in either part removes both.
+    return reduction.fold(reducer, skips_nan ? where(isnan(values), not_a_number, parts) : parts,
+                          0);
+  };
+  return of_part(Op::real) + of_part(Op::imag);
+}
+
+/// In the dtype that it accumulates in.
+Array wide_variance(const Reduction& reduction, const Array& a, Nan nan) {
+  const Array values = inexact_terms(reduction, a);
+  const Array spread = squared_deviations(reduction, values, skips(nan, a));
+  const int ddof = reduction.options().ddof;
+  if (!skips(nan, a)) {
+    return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
+  }
+  const Array freedom = count_true(reduction, !isnan(values)) - ddof;
+  return where(freedom > 0, spread / reduction.cast(freedom, spread.dtype()), not_a_number);
+}
+
+Array variance(const Reduction& reduction, const Array& a, Nan nan) {
+  return reduction.finish(wide_variance(reduction, a, nan), real_dtype(average_dtype(a.dtype())));
+}
+
+Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
+  return reduction.finish(sqrt(wide_variance(reduction, a, nan)),
+                          real_dtype(average_dtype(a.dtype())));
+}
+
+}  // namespace
+
+Array sum(const Array& a, const Axes& axes, ReduceOptions options) {
+  return total({"sum", a, axes, options}, a, Nan::propagate);
+}
+
+Array nansum(const Array& a, const Axes& axes, ReduceOptions options) {
+  return total({"nansum", a, axes, options}, a, Nan::skip);
+}
+
+Array prod(const Array& a, const Axes& axes, ReduceOptions options) {
+  return product({"prod", a, axes, options}, a, Nan::propagate);
+}
+
+Array nanprod(const Array& a, const Axes& axes, ReduceOptions options) {
+  return product({"nanprod", a, axes, options}, a, Nan::skip);
+}
+
+Array count_nonzero(const Array& a, const Axes& axes, ReduceOptions options) {
+  const Reduction reduction("count_nonzero", a, axes, options);
+  return reduction.finish(count_true(reduction, a), int64);
+}
+
+Array mean(const Array& a, const Axes& axes, ReduceOptions options) {
+  return arithmetic_mean({"mean", a, axes, options}, a, Nan::propagate);
+}
+
+Array nanmean(const Array& a, const Axes& axes, ReduceOptions options) {
+  return arithmetic_mean({"nanmean", a, axes, options}, a, Nan::skip);
+}
+
+Array rms(const Array& a, const Axes& axes, ReduceOptions options) {
+  return root_mean_square({"rms", a, axes, options}, a, Nan::propagate);
+}
+
+Array nanrms(const Array& a, const Axes& axes, ReduceOptions options) {
+  return root_mean_square({"nanrms", a, axes, options}, a, Nan::skip);
+}
+
+Array var(const Array& a, const Axes& axes, ReduceOptions options) {
+  return variance({"var", a, axes, options}, a, Nan::propagate);
+}
+
+Array nanvar(const Array& a, const Axes& axes, ReduceOptions options) {
+  return variance({"nanvar", a, axes, options}, a, Nan::skip);
+}
+
+Array stddev(const Array& a, const Axes& axes, ReduceOptions options) {
+  return standard_deviation({"stddev", a, axes, options}, a, Nan::propagate);
+}
+
+Array nanstd(const Array& a, const Axes& axes, ReduceOptions options) {
+  return standard_deviation({"nanstd", a, axes, options}, a, Nan::skip);
+}
+
+Array logsumexp(const Array& a, const Axes& axes, ReduceOptions options) {
+  const Reduction reduction("logsumexp", a, axes, options);
+  const Array values = inexact_terms(reduction, a);
+  if (is_complex(values.dtype())) fail<TypeError>("logsumexp: cannot take {}", values.dtype());
+  const Array top =
+      reduction.fold(Reducer::maximum, values, -std::numeric_limits<double>::infinity());
+  // The scheduler knows this form, and finds the maximum and the sum in one pass.
+  const Array shifted = exp(values - top.reshape(reduction.kept_shape()));
+  const Array result = top + log(add_up(reduction, shifted));
+  return reduction.finish(where(isfinite(top), result, top), average_dtype(a.dtype()));
+}
+
+}  // namespace ingot
