@@ -8,10 +8,13 @@
 #include <cmath>
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <ingot/ingot.hpp>
 #include <limits>
+#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ingot::test {
@@ -65,6 +68,52 @@ inline void expect_array(const Array& actual, const Shape& shape,
     ADD_FAILURE_AT(caller.file, caller.line) << "shape " << actual.shape() << " is not " << shape;
   }
   expect_values(actual, expected, caller);
+}
+
+/// Checks that are made together, so that their arrays can share kernels. Call check() last.
+class Batch {
+ public:
+  Batch() = default;
+  Batch(Batch&&) = delete;
+  ~Batch() { EXPECT_TRUE(cases_.empty()) << "a Batch was never checked"; }
+
+  void add(const Array& actual, const Shape& shape, std::vector<double> expected,
+           double tolerance = 0, Caller caller = Caller()) {
+    arrays_.push_back(actual);
+    cases_.push_back({shape, std::move(expected), tolerance, caller});
+  }
+
+  void check() {
+    const std::vector<Array> arrays = std::exchange(arrays_, {});
+    const std::vector<Case> cases = std::exchange(cases_, {});
+    eval(arrays);
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      const auto& [shape, expected, tolerance, caller] = cases[index];
+      const testing::ScopedTrace trace(caller.file, caller.line, "case " + std::to_string(index));
+      EXPECT_EQ(arrays[index].shape(), shape);
+      expect_near(arrays[index], expected, tolerance, caller);
+    }
+  }
+
+ private:
+  struct Case {
+    Shape shape;
+    std::vector<double> expected;
+    double tolerance;
+    Caller caller;
+  };
+
+  std::vector<Array> arrays_;
+  std::vector<Case> cases_;
+};
+
+/// 0, 1, 2, ... in row-major order, already stored.
+inline Array counting(const Shape& shape, Dtype dtype = int32) {
+  std::size_t count = 1;
+  for (const std::int64_t extent : shape) count *= static_cast<std::size_t>(extent);
+  std::vector<std::int64_t> values(count);
+  std::iota(values.begin(), values.end(), 0);
+  return array(values, dtype).reshape(shape);
 }
 
 /// `action` throws an ErrorType with exactly this message.
