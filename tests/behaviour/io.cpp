@@ -1,0 +1,292 @@
+// Loading, saving and printing arrays, against NumPy.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <complex>
+#include <csignal>
+#include <filesystem>
+#include <ingot/ingot.hpp>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "support/data.hpp"
+#include "support/expect.hpp"
+#include "support/files.hpp"
+
+namespace ingot::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+/// NumPy finds each of `arrays` in the file of the same position.
+void expect_numpy_finds(const std::vector<Array>& arrays, const std::vector<fs::path>& paths) {
+  std::istringstream lines(run_python("numpy_side/describe.py", paths));
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    std::string heading;
+    std::string numbers;
+    std::getline(std::getline(lines, heading), numbers);
+    std::istringstream parts(numbers);
+    std::vector<std::complex<double>> values;
+    for (double re = 0, im = 0; parts >> re >> im;) values.emplace_back(re, im);
+
+    EXPECT_EQ(to_string(arrays[i].dtype()) + " " + to_string(arrays[i].shape()), heading)
+        << paths[i];
+    EXPECT_EQ(arrays[i].to_vector<std::complex<double>>(), values) << paths[i];
+  }
+}
+
+/// A version 1.0 file.
+std::string npy_bytes(const std::string& header, const std::string& elements = "") {
+  return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + elements;
+}
+
+std::string npy_header(const std::string& description, const std::string& shape) {
+  return "{'descr': " + description + ", 'fortran_order': False, 'shape': " + shape + "}";
+}
+
+void expect_load_error(const fs::path& path, const std::string& cause, Caller caller = Caller()) {
+  expect_error<IoError>([&] { load(path); }, "load: '" + path.string() + "': " + cause, caller);
+}
+
+class Files : public testing::Test {
+ protected:
+  Array load_bytes(const std::string& bytes) const {
+    write_contents(file, bytes);
+    return load(file);
+  }
+
+  void expect_refused(const std::string& bytes, const std::string& cause,
+                      Caller caller = Caller()) const {
+    write_contents(file, bytes);
+    expect_load_error(file, cause, caller);
+  }
+
+  const ScratchDirectory scratch;
+  const fs::path file = scratch / "array.npy";
+};
+
+class PublicFiles : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!fs::exists(directory)) GTEST_SKIP() << directory << " is absent";
+  }
+
+  const fs::path directory = shared_data_directory() / "npy";
+};
+
+// ---- load
+
+TEST_F(PublicFiles, LoadAsInNumpy) {
+  std::vector<fs::path> paths = files_in(directory, ".npy");
+  std::erase_if(paths,
+                [](const fs::path& path) { return path.stem().string().starts_with("refuse_"); });
+  ASSERT_GE(paths.size(), 16);
+  std::vector<Array> arrays;
+  for (const fs::path& path : paths) arrays.push_back(load(path));
+  expect_numpy_finds(arrays, paths);
+  EXPECT_EQ(load(directory / "fortran_i2.npy").strides(), Shape({1, 2}));
+}
+
+TEST_F(PublicFiles, AreRefusedWithTheirCause) {
+  expect_load_error(directory / "refuse_records.npy",
+                    "it holds records, and Ingot has no structured dtypes");
+  expect_load_error(directory / "refuse_strings.npy",
+                    "it holds strings ('<U2'), for which Ingot has no dtype");
+  expect_load_error(directory / "refuse_truncated.npy",
+                    "it is truncated: 48 bytes are needed for float64 (2, 3), and 43 are left");
+  expect_load_error(directory / "stored.npz", "it is not a .npy file");
+}
+
+TEST_F(Files, HeadersMayBeSpelledAnyWayThatPythonReads) {
+  const std::string header = "{ \"shape\":(2 ,1,) ,\n'fortran_order' :True,'descr':'>i2' }  \n";
+  expect_array(load_bytes(npy_bytes(header, "\1\2\xff\xfe")), {2, 1}, {258, -2});
+  expect_array(load_bytes(npy_bytes(npy_header("'u1'", "()"), "\7 and more")), {}, {7});
+}
+
+TEST_F(Files, AnyByteButZeroIsTrue) {
+  const Array flags = load_bytes(npy_bytes(npy_header("'|b1'", "(3,)"), "\0\2\xff"s));
+  expect_values(flags.astype(int32), {0, 1, 1});
+}
+
+TEST_F(Files, AMissingFileOrADirectoryIsRefused) {
+  expect_load_error(file, "No such file or directory");
+  expect_load_error(scratch.path(), "Is a directory");
+}
+
+TEST_F(Files, AClaimBeyondTheFileIsRefusedBeforeAllocating) {
+  expect_refused(npy_bytes(npy_header("'<f8'", "(1000000000000000,)"), "12345678"),
+                 "it is truncated: 8000000000000000 bytes are needed for float64 "
+                 "(1000000000000000,), and 8 are left");
+  expect_refused("\x93NUMPY\2\0\xff\xff\xff\xff{}"s,
+                 "it is truncated: 4294967295 bytes are needed for the header, and 2 are left");
+  expect_refused(npy_bytes(npy_header("'<f8'", "(1099511627776, 1099511627776)")),
+                 "shape (1099511627776, 1099511627776) of float64 has too many elements");
+}
+
+TEST_F(Files, EveryTruncationIsAnIoError) {
+  const std::string whole = npy_bytes(npy_header("'<i2'", "(2,)"), "abcd");
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THROW(load_bytes(whole.substr(0, size)), IoError) << size;
+  }
+  EXPECT_EQ(load_bytes(whole).shape(), Shape(2));
+}
+
+TEST_F(Files, MalformedHeadersAreRefusedWithTheirCause) {
+  expect_refused("1,2,3\n4,5,6\n", "it is not a .npy file");
+  expect_refused("\x93NUMPY\4\0"s, "its format version is 4.0, not 1.0, 2.0 or 3.0");
+  const std::vector<std::pair<std::string, std::string>> causes{
+      {"{}", "its header lacks 'descr'"},
+      {"{'descr': '<f4'}", "its header lacks 'fortran_order'"},
+      {"{'descr': '<f4', 'fortran_order': False}", "its header lacks 'shape'"},
+      {"{'col\1our': 1}", "its header has the unknown key 'col?our'"},
+      {"[]", "its header is malformed: expected '{' at \"[]\""},
+      {"{'descr", "its header is malformed: expected a string at \"'descr\""},
+      {"{} x", "its header is malformed: expected the end at \"x\""},
+      {"{'fortran_order': 0}", "its header is malformed: expected True or False at \"0}\""},
+      {"{'shape': (2, -1)}", "its header is malformed: expected an extent at \"-1)}\""},
+      {"{'shape': (2.5,)}", "its header is malformed: expected ')' at \".5,)}\""},
+      {"{'shape': (99999999999999999999,)}",
+       "its header is malformed: expected an extent at \"99999999999999999999,)}\""},
+      {"{'shape': (1,1,1,1,1,1,1,1,1,1,1,1,1)}", "it has more than 12 dimensions"},
+      {npy_header("'|O'", "()"), "it holds Python objects ('|O'), for which Ingot has no dtype"},
+      {npy_header("'<M8[s]'", "()"),
+       "it holds dates or durations ('<M8[s]'), for which Ingot has no dtype"},
+      {npy_header("'<V2'", "()"), "it holds raw bytes ('<V2'), for which Ingot has no dtype"},
+      {npy_header("'<f16'", "()"), "it holds elements ('<f16'), for which Ingot has no dtype"},
+  };
+  for (const auto& [header, cause] : causes) expect_refused(npy_bytes(header), cause);
+}
+
+// ---- save
+
+TEST_F(Files, NumpyReadsWhatIsSaved) {
+  const Array table = array({{0, 1, 2}, {30, 40, 127}});
+  std::vector<Array> arrays;
+  for (const Dtype dtype : all_dtypes) {
+    if (dtype != bfloat16) arrays.push_back(table.astype(dtype));
+  }
+  eval(arrays);
+  arrays.insert(arrays.end(), {table.T(), table(1, 2), Array(std::complex(0.1, -2.0)),
+                               zeros({0, 3}), table.reshape({1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3, 2})});
+  std::vector<fs::path> paths;
+  for (const Array& a : arrays) {
+    paths.push_back(scratch / fmt::format("{}.npy", paths.size()));
+    save(paths.back(), a);
+    EXPECT_EQ((fs::file_size(paths.back()) - a.size() * itemsize(a.dtype())) % 64, 0);
+  }
+  expect_numpy_finds(arrays, paths);
+
+  std::vector<Array> reloaded;
+  for (const fs::path& path : paths) reloaded.push_back(load(path));
+  expect_numpy_finds(reloaded, paths);
+}
+
+TEST_F(Files, SavingBfloat16SuggestsFloat32) {
+  expect_error<TypeError>(
+      [&] { save(file, zeros(2, bfloat16)); },
+      "save: '" + file.string() +
+          "': .npy files cannot hold bfloat16; astype(float32) keeps every value");
+  EXPECT_TRUE(fs::is_empty(scratch.path()));
+}
+
+TEST_F(Files, SavingWhereNoFileCanBeIsAnIoError) {
+  const fs::path nowhere = scratch / "missing/array.npy";
+  expect_error<IoError>([&] { save(nowhere, array({1})); },
+                        "save: '" + nowhere.string() + "': No such file or directory");
+  expect_error<IoError>([&] { save(scratch.path(), array({1})); },
+                        "save: '" + scratch.path().string() + "': Is a directory");
+}
+
+/// Makes this process's writes fail beyond a file size, as they do on a full disk.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) : old_handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &old_limit_);
+    const rlimit limit{bytes, old_limit_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  FileSizeLimit(FileSizeLimit&&) = delete;
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &old_limit_);
+    std::signal(SIGXFSZ, old_handler_);
+  }
+
+ private:
+  void (*old_handler_)(int);
+  rlimit old_limit_{};
+};
+
+TEST_F(Files, AFailedSaveLeavesTheOldFileWhole) {
+  save(file, array({1, 2, 3}));
+  const Array large = array(std::vector<double>(10000));
+  expect_error<IoError>(
+      [&] {
+        const FileSizeLimit limit(4096);
+        save(file, large);
+      },
+      "save: '" + file.string() + "': File too large");
+  EXPECT_THROW(save(file, floor_divide(array({1, 2}), array({1, 0}))), ZeroDivisionError);
+
+  expect_array(load(file), 3, {1, 2, 3});
+  EXPECT_TRUE(files_in(scratch.path(), ".tmp").empty());
+}
+
+TEST_F(Files, SavingKeepsALinkAndThePermissions) {
+  constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
+  save(file, array({1}));
+  fs::permissions(file, owner_only);
+  fs::create_symlink(file, scratch / "link.npy");
+
+  save(scratch / "link.npy", array({2}));
+  expect_values(load(file), {2});
+  EXPECT_TRUE(fs::is_symlink(scratch / "link.npy"));
+  EXPECT_EQ(fs::status(file).permissions(), owner_only);
+}
+
+TEST_F(Files, ArraysPassThroughPipes) {
+  ASSERT_EQ(mkfifo(file.c_str(), 0600), 0);
+  const std::vector<double> values(50000, 1.5);
+  const Array sent = array(values);
+  std::jthread writer([&] { save(file, sent); });
+  EXPECT_EQ(load(file).to_vector<double>(), values);
+  writer.join();
+
+  writer = std::jthread(
+      [&] { write_contents(file, npy_bytes(npy_header("'u1'", "(1000000000000000,)"), "abc")); });
+  expect_load_error(file,
+                    "it is truncated: 1000000000000000 bytes are needed for uint8 "
+                    "(1000000000000000,), and 3 are left");
+}
+
+// ---- Printing
+
+TEST(Printing, MatchesNumpy) {
+  const ScratchDirectory scratch;
+  run_python("numpy_side/printed_arrays.py", {scratch.path()});
+  const std::vector<fs::path> paths = files_in(scratch.path(), ".npy");
+  ASSERT_GT(paths.size(), 1000);
+  for (fs::path path : paths) {
+    const std::string printed = to_string(load(path));
+    EXPECT_EQ(printed, file_contents(path.replace_extension(".txt"))) << path.stem();
+  }
+}
+
+TEST(Printing, GivesBfloat16TheDigitsThatTellItsValuesApart) {
+  EXPECT_EQ(to_string(array({0.1, 3.14159, -50.0}, bfloat16)), "[  0.1    3.14 -50.  ]");
+  EXPECT_EQ(to_string(array({3.14159}, bfloat16)(0)), "3.14");
+  EXPECT_EQ(to_string(array({1e30}, bfloat16)(0)), "1e+30");
+}
+
+TEST(Printing, ComputesOnlyTheEdgesOfALargeArray) {
+  std::ostringstream stream;
+  stream << arange(std::int64_t{1} << 40) % 1000 << ' ' << Array(2.5) << ' ' << Array();
+  EXPECT_EQ(stream.str(), "[  0   1   2 ... 773 774 775] 2.5 []");
+}
+
+}  // namespace
+}  // namespace ingot::test
