@@ -69,9 +69,9 @@ else()
 endif()
 
 ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
-  LIBRARIES ingot-test-main ingot-test-support ingot::ingot)
+  LIBRARIES ingot-test-main ingot-test-support ingot-workloads)
 ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
-  LIBRARIES GTest::gtest_main ingot-test-support ingot::ingot)
+  LIBRARIES GTest::gtest_main ingot-test-support ingot-workloads)
 
 # ---- What ctest runs
 
@@ -96,3 +96,20 @@ foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
 endforeach()
+foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
+  set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
+endforeach()
+
+function(ingot_add_tool_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    LABELS tools ENVIRONMENT "${kernel_cache};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
+if(INGOT_INSTALL)
+  ingot_add_tool_test(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run ${PROJECT_BINARY_DIR})
+endif()
+if(INGOT_TOOLS)
+  ingot_add_tool_test(tools
+    ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools.py ${PROJECT_BINARY_DIR})
+endif()

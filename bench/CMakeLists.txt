@@ -1,0 +1,15 @@
+# The workloads are a library, so that the tests can plan and check them too.
+add_library(ingot-workloads STATIC
+  checks.cpp inputs.cpp sampling.cpp sweep.cpp timing.cpp workloads.cpp)
+target_link_libraries(ingot-workloads PUBLIC ingot::ingot PRIVATE fmt::fmt Threads::Threads)
+
+if(INGOT_TOOLS)
+  find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  add_executable(ingot-bench main.cpp)
+  target_link_libraries(ingot-bench PRIVATE
+    ingot-workloads fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  # Nothing in main.cpp is timed, and its two libraries are slow to optimise.
+  target_compile_options(ingot-bench PRIVATE -O0)
+  set_target_properties(ingot-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,48 @@
+// The workloads of workloads.py, written against Ingot's public API.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inputs.hpp"
+
+namespace ingot::bench {
+
+/// Is handed a computation's results while its named locals are alive, as they are at a user's
+/// eval, and hands them back.
+using Finish = std::function<Arrays(Arrays)>;
+
+using Computation = std::function<Arrays(const Arrays& inputs, const Finish& finish)>;
+
+struct Workload {
+  std::string name;
+  Computation run;
+  /// Throws Mismatch unless `results` are what plain loops make of `inputs`.
+  void (*check)(const Arrays& inputs, const Arrays& results);
+  std::vector<Input> inputs;
+  /// The least that must cross device memory; 0 where arithmetic or latency is the limit.
+  std::int64_t floor_bytes = 0;
+  /// So many results are updated inputs, and feed the next call.
+  std::size_t state = 0;
+};
+
+/// Every workload, with about `scale` times its full amount of work.
+std::vector<Workload> workloads(double scale = 1);
+
+/// Throws a ValueError that lists the workloads if none has this name.
+Workload find_workload(std::string_view name, double scale = 1);
+
+/// Runs a computation and starts its evaluation.
+Arrays evaluate(const Computation& run, const Arrays& inputs);
+
+Plan plan(const Computation& run, const Arrays& inputs, const ExplainOptions& options = {});
+
+/// Runs the workload once on fresh inputs, and throws Mismatch if a result is wrong.
+void verify(const Workload& workload);
+
+}  // namespace ingot::bench

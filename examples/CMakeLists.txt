@@ -1,0 +1,8 @@
+# Each file is a program: demo.cpp is ingot-demo.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(ingot-${name} ${source})
+  target_link_libraries(ingot-${name} PRIVATE ingot::ingot)
+  set_target_properties(ingot-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

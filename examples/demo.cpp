@@ -1,0 +1,121 @@
+// Standardises a table's columns and prices options, fused and then one operation at a time.
+//
+// Usage: ingot-demo [FILE.npy]
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <iomanip>
+#include <iostream>
+#include <string>
+#include <vector>
+
+namespace {
+
+using namespace ingot;
+
+/// Wraps every operation below. Ordinary code needs no such thing: it lets the same formulas also
+/// run as they would in a library that does not fuse.
+using Step = Array (*)(const Array&);
+
+Array fuse(const Array& pending) { return pending; }
+Array run_at_once(const Array& pending) { return pending.eval(); }
+
+/// (x - mean(x, 0)) / stddev(x, 0)
+std::vector<Array> standardize(const Array& table, Step step) {
+  const Array centered = step(table - step(mean(table, 0)));
+  return {step(centered / step(stddev(table, 0)))};
+}
+
+/// The Black-Scholes prices of a European call and put.
+std::vector<Array> price(const Array& spot, const Array& strike, const Array& years, Step step) {
+  const double rate = 0.02;
+  const double sigma = 0.3;
+  const auto cumulative = [&](const Array& x) {
+    return step(0.5 + step(0.5 * step(erf(step(x * 0.7071067811865476)))));
+  };
+  const Array spread = step(sigma * step(sqrt(years)));
+  const Array drift = step((rate + 0.5 * sigma * sigma) * years);
+  const Array d1 = step(step(step(log(step(spot / strike))) + drift) / spread);
+  const Array d2 = step(d1 - spread);
+  const Array discounted = step(strike * step(exp(step(-rate * years))));
+  const Array call = step(step(spot * cumulative(d1)) - step(discounted * cumulative(d2)));
+  return {call, step(step(call - spot) + discounted)};
+}
+
+using Job = std::function<std::vector<Array>(Step)>;
+
+/// Prints the best time of a few runs, which leaves out the one that compiles, and returns it.
+double report_time(const std::string& label, const Job& job, Step step) {
+  constexpr int runs = 5;
+  const std::int64_t kernels_before = stats().kernels;
+  auto best = std::chrono::duration<double, std::milli>::max();
+  for (int run = 0; run < runs; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    eval(job(step));
+    synchronize();
+    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
+  }
+  std::cout << label << std::fixed << std::setprecision(3) << std::setw(9) << best.count()
+            << " ms, kernels: " << (stats().kernels - kernels_before) / runs << '\n';
+  return best.count();
+}
+
+void show(const std::string& title, const Job& job) {
+  const std::vector<Array> results = job(fuse);
+  std::cout << "\n== " << title << "\n\n" << explain(results).text() << '\n';
+  eval(results);
+  for (const Array& result : results) std::cout << result << '\n';
+  std::cout << '\n';
+
+  const double fused = report_time("Fused:                  ", job, fuse);
+  const double unfused = report_time("One operation at a time:", job, run_at_once);
+  std::cout << "Speed-up from fusion: " << std::setprecision(1) << unfused / fused << "x\n";
+}
+
+/// Columns that each have their own offset and scale.
+Array built_in_table() {
+  const Array row = arange(1 << 20, float32)(_, newaxis);
+  const Array column = arange(1, 17, float32);
+  return (10 * column + column * sin(0.001 * row * column)).eval();
+}
+
+Array load_table(const std::string& path) {
+  Array table = load(path);
+  if (table.ndim() == 0 || table.size() == 0) {
+    throw ValueError(path + " has shape " + to_string(table.shape()) +
+                     ", and a table needs at least one row and one column");
+  }
+  return table;
+}
+
+void run_demo(const Array& table) {
+  std::cout << "Ingot " << version() << " on " << default_device() << '\n';
+  show("Standardising the columns of a table of " + to_string(table.dtype()) + " " +
+           to_string(table.shape()),
+       [&](Step step) { return standardize(table, step); });
+
+  const int count = 1 << 23;
+  const Array spot = linspace(80, 120, count, float32);
+  const Array strike = linspace(105, 95, count, float32);
+  const Array years = linspace(0.25, 2, count, float32);
+  eval(spot, strike, years);
+  show("Pricing " + std::to_string(count) + " calls and puts",
+       [&](Step step) { return price(spot, strike, years, step); });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
+    std::cerr << "Usage: ingot-demo [FILE.npy]\n";
+    return 2;
+  }
+  try {
+    run_demo(argc == 2 ? load_table(argv[1]) : built_in_table());
+  } catch (const std::exception& error) {
+    std::cerr << "ingot-demo: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,82 @@
+// How the benchmark's workloads are cut into kernels for an H100, at full size and with no device.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <ingot/ingot.hpp>
+#include <string>
+
+#include "bench/workloads.hpp"
+
+namespace ingot::bench {
+namespace {
+
+struct Planned {
+  Plan plan;
+  std::int64_t largest_input_bytes = 0;
+};
+
+Planned plan_for_h100(const std::string& name) {
+  const DeviceScope scope(Device::cpu());
+  const Workload workload = find_workload(name);
+  const Arrays inputs = placeholders(workload.inputs);
+  Planned planned{plan(workload.run, inputs, {.target = "sm_90"})};
+  for (const Array& input : inputs) {
+    planned.largest_input_bytes =
+        std::max(planned.largest_input_bytes, input.size() * itemsize(input.dtype()));
+  }
+  EXPECT_EQ(planned.plan.library_calls(), 0) << planned.plan.text();
+  return planned;
+}
+
+std::string workload_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+
+using FusesWhole = testing::TestWithParam<std::string>;
+
+TEST_P(FusesWhole, IntoOneKernelThatStoresOnlyItsResults) {
+  const Plan found = plan_for_h100(GetParam()).plan;
+  EXPECT_EQ(found.kernels(), 1) << found.text();
+  EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+}
+
+INSTANTIATE_TEST_SUITE_P(Workloads, FusesWhole,
+                         testing::Values("chain", "black_scholes", "bias_gelu", "adam",
+                                         "complex_real", "softmax", "residual_layernorm",
+                                         "logsumexp", "short_row_norm", "transpose_add",
+                                         "laplace_3d", "life", "embedding_bag", "small_chain"),
+                         workload_name);
+
+using MaySplit = testing::TestWithParam<std::string>;
+
+TEST_P(MaySplit, ItsReductionAndStoresOnlyPartialResults) {
+  // Far less than any elementwise intermediate of these workloads: the smallest has 256 MiB.
+  constexpr std::int64_t partial_bytes = 16 << 20;
+  const Plan found = plan_for_h100(GetParam()).plan;
+  EXPECT_GE(found.kernels(), 1) << found.text();
+  EXPECT_LE(found.kernels(), 2) << found.text();
+  EXPECT_LE(found.temporary_bytes(), partial_bytes) << found.text();
+}
+
+INSTANTIATE_TEST_SUITE_P(Workloads, MaySplit,
+                         testing::Values("summary", "rms_error", "kmeans_assign", "nbody"),
+                         workload_name);
+
+using NeedsWholeReductions = testing::TestWithParam<std::string>;
+
+TEST_P(NeedsWholeReductions, AndStoresNothingAsLargeAsAnInput) {
+  const auto [found, largest_input_bytes] = plan_for_h100(GetParam());
+  EXPECT_LE(found.kernels(), 3) << found.text();
+  EXPECT_LT(found.temporary_bytes(), largest_input_bytes) << found.text();
+}
+
+INSTANTIATE_TEST_SUITE_P(Workloads, NeedsWholeReductions,
+                         testing::Values("standardize_columns", "small_cg_step"), workload_name);
+
+TEST(WorkloadFusion, JacobiIsTwoKernelsWithNothingBetweenThem) {
+  const Plan found = plan_for_h100("jacobi_2d").plan;
+  EXPECT_EQ(found.kernels(), 2) << found.text();
+  EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+}
+
+}  // namespace
+}  // namespace ingot::bench
