@@ -5,6 +5,18 @@
 
 namespace ingot::kernel::op {
 
+/// Selects member by member, since a choice between structs does not vectorise.
+template <class T>
+INGOT_INLINE T where(bool condition, T a, T b) {
+  if constexpr (traits::is_half<T>) {
+    return {where(condition, a.bits, b.bits)};
+  } else if constexpr (traits::is_complex<T>) {
+    return {where(condition, a.re, b.re), where(condition, a.im, b.im)};
+  } else {
+    return condition ? a : b;
+  }
+}
+
 /// Rounds an f32 or f64 towards zero. Values out of range saturate, and NaN gives 0.
 template <class To, class From>
 INGOT_INLINE To saturate(From x) {
@@ -49,6 +61,8 @@ INGOT_INLINE To cast(From x) {
     } else {
       return cast<To>(x.re);
     }
+  } else if constexpr (is_bool<From> && is_floating<To>) {
+    return where(x, cast<To>(1), cast<To>(0));  // g++ vectorises this, but not the conversion.
   } else if constexpr (is_half<From>) {
     return cast<To>(half::widen(x));
   } else if constexpr (is_same<To, f16>) {
@@ -69,18 +83,6 @@ INGOT_INLINE To cast(From x) {
 template <class T>
 INGOT_INLINE traits::Native<T> native(T x) {
   return cast<traits::Native<T>>(x);
-}
-
-/// Selects member by member, since a choice between structs does not vectorise.
-template <class T>
-INGOT_INLINE T where(bool condition, T a, T b) {
-  if constexpr (traits::is_half<T>) {
-    return {where(condition, a.bits, b.bits)};
-  } else if constexpr (traits::is_complex<T>) {
-    return {where(condition, a.re, b.re), where(condition, a.im, b.im)};
-  } else {
-    return condition ? a : b;
-  }
 }
 
 }  // namespace ingot::kernel::op

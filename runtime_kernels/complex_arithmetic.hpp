@@ -71,13 +71,12 @@ INGOT_INLINE Complex<T> divide(Complex<T> a, Complex<T> b) {
   const bool is_wide = abs(b.re) >= abs(b.im);
   const T larger = is_wide ? b.re : b.im;
   const T smaller = is_wide ? b.im : b.re;
-  const bool is_zero = is_wide & (larger == 0);
   const T ratio = smaller / larger;
-  const T scale = 1 / (is_zero ? 0 : larger + multiply(smaller, ratio));
-  const Complex<T> scaled = multiply(a, ratio);
-  const Complex<T> turned = where(is_wide, Complex<T>{a.re + scaled.im, a.im - scaled.re},
-                                  Complex<T>{scaled.re + a.im, scaled.im - a.re});
-  return multiply(where(is_zero, a, turned), scale);
+  const T scale = 1 / (larger + multiply(smaller, ratio));
+  const T re = multiply(a.re, is_wide ? 1 : ratio) + multiply(a.im, is_wide ? ratio : 1);
+  const T im = multiply(a.im, is_wide ? 1 : ratio) - multiply(a.re, is_wide ? ratio : 1);
+  return where(abs(b.re) + abs(b.im) == 0, multiply(a, positive_infinity<T>()),
+               Complex<T>{multiply(re, scale), multiply(im, scale)});
 }
 
 template <class T>

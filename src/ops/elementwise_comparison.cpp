@@ -5,6 +5,7 @@
 
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/reductions.hpp"
 #include "ops/apply.hpp"
 #include "ops/promotion.hpp"
 
@@ -60,12 +61,6 @@ Array is_within_tolerance(std::string_view operation, const Array& a, const Arra
   return ((abs(a - target) <= atol + rtol * abs(target)) & isfinite(target)) | (a == target);
 }
 
-bool holds_everywhere(const Array& condition) {
-  if (condition.size() == 0) return true;
-  const Array flat = condition.reshape(-1);
-  return record::reduce(graph::Reducer::minimum, flat, 1, {}).item<bool>();
-}
-
 }  // namespace
 
 Array operator==(const Array& a, const Array& b) { return compare(Op::equal, a, b); }
@@ -93,11 +88,11 @@ Array isclose(const Array& a, const Array& b, double rtol, double atol) {
 }
 
 bool allclose(const Array& a, const Array& b, double rtol, double atol) {
-  return holds_everywhere(is_within_tolerance("allclose", a, b, rtol, atol));
+  return all(is_within_tolerance("allclose", a, b, rtol, atol)).item<bool>();
 }
 
 bool array_equal(const Array& a, const Array& b) {
-  return a.shape() == b.shape() && holds_everywhere(a == b);
+  return a.shape() == b.shape() && all(a == b).item<bool>();
 }
 
 }  // namespace ingot
