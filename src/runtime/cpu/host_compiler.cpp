@@ -119,7 +119,8 @@ std::vector<std::string> HostCompiler::command(const std::string& program) const
   return words;
 }
 
-CompiledCode HostCompiler::compile(const codegen::Source& source) const {
+CompiledCode HostCompiler::compile_exporting(std::string_view symbol,
+                                             const codegen::Source& source) const {
   const std::string program = find_host_compiler();
   if (program.empty()) fail_without_compiler(source);
 
@@ -129,7 +130,7 @@ CompiledCode HostCompiler::compile(const codegen::Source& source) const {
   }
   folder.write(source_name, source.text);
   // An exported inline variable would be shared between kernels, and keep them loaded for ever.
-  folder.write(exports_name, fmt::format("{{ global: \"{}\"; local: *; }};\n", source.name));
+  folder.write(exports_name, fmt::format("{{ global: \"{}\"; local: *; }};\n", symbol));
 
   const auto outcome = folder.run(command(program));
   auto binary = read_file(folder.path(binary_name));

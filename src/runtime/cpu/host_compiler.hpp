@@ -36,8 +36,13 @@ class HostCompiler : public Compiler {
   bool can_run(std::string_view other) const override;
   std::string options() const override { return options_; }
   std::string identity() const override;
-  /// The shared object exports only the symbol `source.name`.
-  CompiledCode compile(const codegen::Source& source) const override;
+  CompiledCode compile(const codegen::Source& source) const override {
+    return compile_exporting(source.name, source);
+  }
+
+ protected:
+  /// A shared object that exports `symbol` and nothing else.
+  CompiledCode compile_exporting(std::string_view symbol, const codegen::Source& source) const;
 
  private:
   std::vector<std::string> command(const std::string& program) const;

@@ -1,0 +1,23 @@
+// A GPU on the host: a driver table and a compiler that run emitted CUDA text with no GPU.
+#pragma once
+
+#include <memory>
+
+#include "runtime/backend.hpp"
+#include "runtime/compiler.hpp"
+#include "runtime/cuda/driver.hpp"
+
+namespace ingot::emulator {
+
+/// One sm_90 device with 4 multiprocessors. A kernel runs within its launch, which fails with a
+/// message if the kernel misbehaves. Copies are put off for as long as a GPU might put them off.
+const runtime::cuda::Driver& driver();
+
+/// Its binaries are those that driver() loads.
+std::unique_ptr<runtime::Compiler> make_compiler();
+
+/// The real CUDA back end on those two. It has no pool, so that each array's bounds are guarded
+/// and its memory starts as poison.
+std::unique_ptr<runtime::Backend> make_backend();
+
+}  // namespace ingot::emulator

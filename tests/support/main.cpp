@@ -1,0 +1,57 @@
+// main() of the behavioural tests. INGOT_TEST_BACKEND chooses the default device: cpu, emulator or
+// gpu. INGOT_TEST_SMALL_THRESHOLDS=1 sends small arrays through the kernels meant for large ones.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <string>
+
+#include "emulator/emulator.hpp"
+#include "ingot/errors.hpp"
+#include "runtime/cuda/cuda_backend.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/environment.hpp"
+
+namespace {
+
+namespace runtime = ingot::runtime;
+
+constexpr int skipped_status = 77;
+constexpr int misuse_status = 2;
+
+/// Returns 0, or the status to exit with.
+int set_up_backend(const std::string& name) {
+  if (name == "emulator") {
+    runtime::install_backend(ingot::Device::cuda(), ingot::emulator::make_backend());
+  } else if (name == "gpu") {
+    try {
+      runtime::backend(ingot::Device::cuda());
+    } catch (const ingot::DeviceError& error) {
+      // A GPU that is there and does not work is a failure.
+      if (runtime::gpu_is_present()) throw;
+      std::cout << "Skipped, since there is no GPU: " << error.what() << '\n';
+      return skipped_status;
+    }
+  } else if (name != "cpu") {
+    std::cerr << "INGOT_TEST_BACKEND: '" << name << "' is not cpu, emulator or gpu\n";
+    return misuse_status;
+  }
+  setenv("INGOT_DEVICE", name == "cpu" ? "cpu" : "cuda", 1);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  testing::InitGoogleTest(&argc, argv);
+  if (runtime::environment_integer("INGOT_TEST_SMALL_THRESHOLDS", 0, 1) == 1) {
+    runtime::base_target().tuned_points = 64;
+    runtime::base_target().specialized_points = 1024;
+  }
+  const int status =
+      set_up_backend(runtime::environment_text("INGOT_TEST_BACKEND").value_or("cpu"));
+  return status != 0 ? status : RUN_ALL_TESTS();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
+}
