@@ -1,6 +1,5 @@
 #include "ingot/process.hpp"
 
-#include "core/data_error.hpp"
 #include "core/fail.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory_pool.hpp"

@@ -13,9 +13,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/backend.hpp"
-
 #include "ingot/errors.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/environment.hpp"
 
 namespace ingot::runtime {
