@@ -29,7 +29,8 @@ inline void ensure(bool holds, std::string_view invariant) {
 template <class T>
 struct ToStringFormatter : fmt::formatter<fmt::string_view> {
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+    // The base class's format() is declared in fmt/core.h, but defined only in fmt/format.h.
+    return fmt::format_to(context.out(), "{}", to_string(value));
   }
 };
 
