@@ -76,6 +76,13 @@ ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
 ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
   LIBRARIES GTest::gtest_main ingot-test-support ingot-workloads)
 
+find_path(INGOT_CUDA_INCLUDE_DIR cudaTypedefs.h
+  HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
+if(INGOT_CUDA_INCLUDE_DIR)
+  target_include_directories(test-runtime-cuda_declarations-object SYSTEM PRIVATE
+    ${INGOT_CUDA_INCLUDE_DIR})
+endif()
+
 # ---- What ctest runs
 
 # Splits a run of `program` into the tests NAME.1, NAME.2, ..., which ctest runs side by side.

@@ -74,7 +74,7 @@ void Executor::run(const KernelInfo& kernel, unsigned blocks, unsigned threads,
   block_ = {.arguments = arguments,
             .grid_size = blocks,
             .size = threads,
-            .threads = threads_,
+            .threads = threads_.data(),
             .switch_fiber = ingot_switch_fiber};
   *kernel.block = &block_;
   try {
@@ -139,8 +139,8 @@ void Executor::start_warp(unsigned warp) {
   for (unsigned step = 0; step < lanes; ++step) {
     start_order_[step] = warp * warp_size + in_order(step, lanes);
   }
-  block_.unstarted = start_order_;
-  block_.unstarted_end = start_order_ + lanes;
+  block_.unstarted = start_order_.data();
+  block_.unstarted_end = start_order_.data() + lanes;
   while (block_.unstarted != block_.unstarted_end) {
     ingot_switch_fiber(&block_.scheduler_stack_pointer,
                        stacks_.start(stacks_used_, kernel_->fiber_main));
@@ -158,7 +158,7 @@ void Executor::resume(unsigned thread) {
 /// Returns once every thread of the warp has exited or waits for the whole block.
 void Executor::run_shuffles(unsigned warp) {
   const unsigned lanes = lanes_in(warp);
-  const Thread* first = threads_ + size_t{warp} * warp_size;
+  const Thread* first = &threads_[size_t{warp} * warp_size];
   while (true) {
     const Thread* stuck = nullptr;
     unsigned lane = 0;
@@ -171,14 +171,14 @@ void Executor::run_shuffles(unsigned warp) {
     if (lane < lanes) continue;
     if (stuck == nullptr) return;
     fail<Fault>("thread {} of block {}: the mask {:#x} at line {} is not the lanes that get there",
-                stuck - threads_, block_.index, stuck->mask, stuck->line);
+                stuck - block_.threads, block_.index, stuck->mask, stuck->line);
   }
 }
 
 /// Every lane of the mask that exists and has not exited must arrive with that mask.
 bool Executor::try_shuffle(unsigned warp, unsigned mask) {
   const unsigned lanes = lanes_in(warp);
-  Thread* first = threads_ + size_t{warp} * warp_size;
+  Thread* first = &threads_[size_t{warp} * warp_size];
   unsigned present = 0;
   for (unsigned lane = 0; lane < lanes; ++lane) {
     const Thread& thread = first[lane];
@@ -202,12 +202,13 @@ bool Executor::try_shuffle(unsigned warp, unsigned mask) {
 bool Executor::open_block_barrier() {
   if (stacks_used_ == 0) return false;
   const Thread* leader = nullptr;
-  for (Thread* thread = threads_; thread != threads_ + block_.size; ++thread) {
+  for (Thread* thread = block_.threads; thread != block_.threads + block_.size; ++thread) {
     if (thread->state == ThreadState::exited) continue;
     if (leader == nullptr) leader = thread;
     if (thread->line != leader->line) {
       fail<Fault>("threads {} and {} of block {} wait at different barriers, on lines {} and {}",
-                  leader - threads_, thread - threads_, block_.index, leader->line, thread->line);
+                  leader - block_.threads, thread - block_.threads, block_.index, leader->line,
+                  thread->line);
     }
     thread->state = ThreadState::runnable;
   }

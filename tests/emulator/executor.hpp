@@ -1,6 +1,7 @@
 // Runs a grid on the calling thread, in an order that exposes missing barriers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 
@@ -39,9 +40,8 @@ class Executor {
   size_t stacks_used_ = 0;
   const KernelInfo* kernel_ = nullptr;
   Block block_{};
-  // Plain arrays, since tests are built without optimisation and these are used at every step.
-  Thread threads_[largest_block]{};
-  unsigned start_order_[warp_size]{};
+  std::array<Thread, largest_block> threads_{};
+  std::array<unsigned, warp_size> start_order_{};
 };
 
 }  // namespace ingot::emulator

@@ -247,6 +247,9 @@ TEST(Fork, AChildIsRefusedItsParentsGpu) {
                 EXPECT_THAT([&] { download<int>(emulated(), *data); },
                             throws<DeviceError>("cuda:0", "a forked child"));
                 data.reset();
+                emulated().synchronize();
+                emulated().memory().release_pooled();
+                EXPECT_EQ(emulated().take_error(), DataError::none);
               }).passed());
 }
 

@@ -1,13 +1,12 @@
 #include "runtime/cuda/context.hpp"
 
 #include "core/fail.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ingot::runtime::cuda {
 
 Context::Current::Current(const Context& context) : driver_(context.driver_) {
-  if (context.generation_ != fork_generation()) [[unlikely]] {
+  if (context.is_inherited()) [[unlikely]] {
     fail<DeviceError>("{} is not available: a forked child cannot use its parent's GPU",
                       context.device_);
   }
@@ -44,6 +43,7 @@ int Context::attribute(DeviceAttribute which) const {
 }
 
 void Context::synchronize() const {
+  if (is_inherited()) return;
   const Current current(*this);
   statistics.syncs.add();
   driver_.check(driver_.stream_synchronize(stream_), "cuStreamSynchronize");

@@ -6,6 +6,7 @@
 
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/fork.hpp"
 
 namespace ingot::runtime::cuda {
 
@@ -33,6 +34,8 @@ class Context {
   const Driver& driver() const { return driver_; }
   Device device() const { return device_; }
   StreamHandle stream() const { return stream_; }
+  /// True in a forked child, which has no work on the GPU and may not even touch pinned memory.
+  bool is_inherited() const { return generation_ != fork_generation(); }
   int attribute(DeviceAttribute which) const;
 
   /// Waits for the stream.

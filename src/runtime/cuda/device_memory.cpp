@@ -5,13 +5,14 @@
 namespace ingot::runtime::cuda {
 
 DeviceMemory::DeviceMemory(const Context& context, bool pooling) : context_(context) {
-  if (!pooling) return;
   const Driver& driver = context.driver();
   const Context::Current current(context);
   size_t free_bytes = 0;
   size_t total_bytes = 0;
   driver.check(driver.mem_get_info(&free_bytes, &total_bytes), "cuMemGetInfo");
-  pool_capacity_ = static_cast<int64_t>(total_bytes / 2);
+  total_bytes_ = static_cast<int64_t>(total_bytes);
+  if (!pooling) return;
+  pool_capacity_ = total_bytes_ / 2;
   if (context.attribute(DeviceAttribute::memory_pools_supported) == 0) return;
 
   const PoolProperties properties{.location_id = context.device().index()};
@@ -23,6 +24,7 @@ DeviceMemory::DeviceMemory(const Context& context, bool pooling) : context_(cont
 }
 
 std::byte* DeviceMemory::acquire(int64_t bytes) {
+  if (bytes > total_bytes_) return nullptr;
   const Driver& driver = context_.driver();
   const Context::Current current(context_);
   DevicePointer block = 0;
@@ -50,7 +52,7 @@ void DeviceMemory::release(std::byte* block, int64_t /*bytes*/) noexcept {
 }
 
 void DeviceMemory::trim() {
-  if (pool_ == nullptr) return;
+  if (pool_ == nullptr || context_.is_inherited()) return;
   const Context::Current current(context_);
   context_.synchronize();  // Frees take effect in stream order.
   context_.driver().check(context_.driver().mem_pool_trim_to(pool_, 0), "cuMemPoolTrimTo");

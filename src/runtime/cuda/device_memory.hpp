@@ -20,6 +20,7 @@ class DeviceMemory final : public MemorySource {
 
  private:
   const Context& context_;
+  int64_t total_bytes_ = 0;
   int64_t pool_capacity_ = 0;
   /// Ingot's own, so that its settings do not affect other code. Null for plain allocations.
   PoolHandle pool_ = nullptr;

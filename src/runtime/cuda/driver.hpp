@@ -11,14 +11,10 @@ namespace ingot::runtime::cuda {
 
 enum class Result : int {
   success = 0,
-  invalid_value = 1,
   out_of_memory = 2,
-  deinitialized = 4,
-  invalid_device = 101,
   invalid_image = 200,
   invalid_context = 201,
   not_ready = 600,
-  illegal_address = 700,
   launch_failed = 719,
 };
 

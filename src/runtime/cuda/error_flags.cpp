@@ -16,13 +16,16 @@ ErrorFlags::ErrorFlags(const Context& context) : context_(context) {
 ErrorFlags::~ErrorFlags() { pthread_key_delete(key_); }
 
 DataError ErrorFlags::take() {
-  volatile DataError* flag = for_this_thread();
+  const Slot* slot = own_slot();
+  if (slot == nullptr || context_.is_inherited()) return DataError::none;
+  volatile DataError* flag = slot->flag;
   const DataError error = *flag;
   if (error != DataError::none) *flag = DataError::none;
   return error;
 }
 
 const ErrorFlags::Slot* ErrorFlags::claim() {
+  const Context::Current current(context_);
   std::unique_lock guard(lock_);
   while (free_.empty()) {
     guard.unlock();

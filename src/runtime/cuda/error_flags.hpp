@@ -20,7 +20,7 @@ class ErrorFlags {
   ~ErrorFlags();
 
   DataError* for_this_thread() {
-    const auto* slot = static_cast<const Slot*>(pthread_getspecific(key_));
+    const Slot* slot = own_slot();
     return (slot != nullptr ? slot : claim())->flag;
   }
 
@@ -33,6 +33,7 @@ class ErrorFlags {
     DataError* flag;
   };
 
+  const Slot* own_slot() const { return static_cast<const Slot*>(pthread_getspecific(key_)); }
   const Slot* claim();
   void replenish();
   static void retire(void* slot);

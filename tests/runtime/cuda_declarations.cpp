@@ -1,0 +1,134 @@
+// Ingot declares the driver's and NVRTC's interfaces itself. Where the toolkit's headers are
+// installed, this file compiles only if the two agree.
+#if __has_include(<cudaTypedefs.h>) && __has_include(<nvrtc.h>)
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <nvrtc.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/nvrtc_library.hpp"
+
+namespace ingot::runtime::cuda {
+namespace {
+
+/// Whether two types are passed alike, and so is what they point to. Handles are opaque.
+template <class Ours, class Theirs>
+constexpr bool alike() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
+  } else if constexpr (requires { sizeof(Ours) + sizeof(Theirs); }) {
+    return sizeof(Ours) == sizeof(Theirs) && alignof(Ours) == alignof(Theirs) &&
+           std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
+  } else {
+    return std::is_void_v<Ours> == std::is_void_v<Theirs> &&
+           std::is_class_v<Ours> == std::is_class_v<Theirs>;
+  }
+}
+
+template <class OurResult, class... Ours, class TheirResult, class... Theirs>
+constexpr bool same_abi(OurResult (* /*ours*/)(Ours...), TheirResult (* /*theirs*/)(Theirs...)) {
+  return alike<OurResult, TheirResult>() && (alike<Ours, Theirs>() && ...);
+}
+
+constexpr bool same(auto ours, auto theirs) {
+  return static_cast<int>(ours) == static_cast<int>(theirs);
+}
+
+static_assert(!alike<int*, size_t*>() && !alike<StreamHandle, StreamHandle*>());
+
+// Each typedef is the latest of its function up to api_version.
+static_assert(same_abi(Driver{}.init, PFN_cuInit_v2000{}));
+static_assert(same_abi(Driver{}.driver_get_version, PFN_cuDriverGetVersion_v2020{}));
+static_assert(same_abi(Driver{}.get_error_string, PFN_cuGetErrorString_v6000{}));
+static_assert(same_abi(Driver{}.device_get_count, PFN_cuDeviceGetCount_v2000{}));
+static_assert(same_abi(Driver{}.device_get, PFN_cuDeviceGet_v2000{}));
+static_assert(same_abi(Driver{}.device_get_attribute, PFN_cuDeviceGetAttribute_v2000{}));
+static_assert(same_abi(Driver{}.device_primary_ctx_retain, PFN_cuDevicePrimaryCtxRetain_v7000{}));
+static_assert(same_abi(Driver{}.ctx_get_current, PFN_cuCtxGetCurrent_v4000{}));
+static_assert(same_abi(Driver{}.ctx_set_current, PFN_cuCtxSetCurrent_v4000{}));
+static_assert(same_abi(Driver{}.stream_create, PFN_cuStreamCreate_v2000{}));
+static_assert(same_abi(Driver{}.stream_synchronize, PFN_cuStreamSynchronize_v2000{}));
+static_assert(same_abi(Driver{}.event_create, PFN_cuEventCreate_v2000{}));
+static_assert(same_abi(Driver{}.event_record, PFN_cuEventRecord_v2000{}));
+static_assert(same_abi(Driver{}.event_query, PFN_cuEventQuery_v2000{}));
+static_assert(same_abi(Driver{}.event_synchronize, PFN_cuEventSynchronize_v2000{}));
+static_assert(same_abi(Driver{}.mem_get_info, PFN_cuMemGetInfo_v3020{}));
+static_assert(same_abi(Driver{}.mem_alloc, PFN_cuMemAlloc_v3020{}));
+static_assert(same_abi(Driver{}.mem_free, PFN_cuMemFree_v3020{}));
+static_assert(same_abi(Driver{}.mem_host_alloc, PFN_cuMemHostAlloc_v2020{}));
+static_assert(same_abi(Driver{}.mem_pool_create, PFN_cuMemPoolCreate_v11020{}));
+static_assert(same_abi(Driver{}.mem_pool_set_attribute, PFN_cuMemPoolSetAttribute_v11020{}));
+static_assert(same_abi(Driver{}.mem_pool_trim_to, PFN_cuMemPoolTrimTo_v11020{}));
+static_assert(same_abi(Driver{}.mem_alloc_from_pool_async, PFN_cuMemAllocFromPoolAsync_v11020{}));
+static_assert(same_abi(Driver{}.mem_free_async, PFN_cuMemFreeAsync_v11020{}));
+static_assert(same_abi(Driver{}.memset_d8_async, PFN_cuMemsetD8Async_v3020{}));
+static_assert(same_abi(Driver{}.memcpy_dtod_async, PFN_cuMemcpyDtoDAsync_v3020{}));
+static_assert(same_abi(Driver{}.memcpy_htod_async, PFN_cuMemcpyHtoDAsync_v3020{}));
+static_assert(same_abi(Driver{}.memcpy_dtoh_async, PFN_cuMemcpyDtoHAsync_v3020{}));
+static_assert(same_abi(Driver{}.module_load_data, PFN_cuModuleLoadData_v2000{}));
+static_assert(same_abi(Driver{}.module_get_function, PFN_cuModuleGetFunction_v2000{}));
+static_assert(same_abi(Driver{}.module_unload, PFN_cuModuleUnload_v2000{}));
+static_assert(same_abi(Driver{}.launch_kernel_ex, PFN_cuLaunchKernelEx_v11060{}));
+
+static_assert(same_abi(Nvrtc{}.version, nvrtcVersion));
+static_assert(same_abi(Nvrtc{}.get_error_string, nvrtcGetErrorString));
+static_assert(same_abi(Nvrtc{}.get_num_supported_archs, nvrtcGetNumSupportedArchs));
+static_assert(same_abi(Nvrtc{}.get_supported_archs, nvrtcGetSupportedArchs));
+static_assert(same_abi(Nvrtc{}.create_program, nvrtcCreateProgram));
+static_assert(same_abi(Nvrtc{}.destroy_program, nvrtcDestroyProgram));
+static_assert(same_abi(Nvrtc{}.compile_program, nvrtcCompileProgram));
+static_assert(same_abi(Nvrtc{}.get_program_log_size, nvrtcGetProgramLogSize));
+static_assert(same_abi(Nvrtc{}.get_program_log, nvrtcGetProgramLog));
+static_assert(same_abi(Nvrtc{}.get_ptx_size, nvrtcGetPTXSize));
+static_assert(same_abi(Nvrtc{}.get_ptx, nvrtcGetPTX));
+static_assert(same_abi(Nvrtc{}.get_cubin_size, nvrtcGetCUBINSize));
+static_assert(same_abi(Nvrtc{}.get_cubin, nvrtcGetCUBIN));
+
+static_assert(same(Result::success, CUDA_SUCCESS) && same(0, NVRTC_SUCCESS));
+static_assert(same(Result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY));
+static_assert(same(Result::invalid_image, CUDA_ERROR_INVALID_IMAGE));
+static_assert(same(Result::invalid_context, CUDA_ERROR_INVALID_CONTEXT));
+static_assert(same(Result::not_ready, CUDA_ERROR_NOT_READY));
+static_assert(same(Result::launch_failed, CUDA_ERROR_LAUNCH_FAILED));
+static_assert(same(DeviceAttribute::multiprocessor_count,
+                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+static_assert(same(DeviceAttribute::compute_capability_major,
+                   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+static_assert(same(DeviceAttribute::compute_capability_minor,
+                   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+static_assert(same(DeviceAttribute::memory_pools_supported,
+                   CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED));
+static_assert(same(PoolAttribute::release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD));
+static_assert(same(LaunchAttributeId::programmatic_stream_serialization,
+                   CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION));
+static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
+static_assert(same(event_disable_timing, CU_EVENT_DISABLE_TIMING));
+static_assert(same(host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE));
+static_assert(same(host_alloc_device_map, CU_MEMHOSTALLOC_DEVICEMAP));
+static_assert(same(allocation_type_pinned, CU_MEM_ALLOCATION_TYPE_PINNED));
+static_assert(same(location_type_device, CU_MEM_LOCATION_TYPE_DEVICE));
+static_assert(same(PoolProperties().handle_types, CU_MEM_HANDLE_TYPE_NONE));
+
+static_assert(alike<LaunchAttribute, CUlaunchAttribute>());
+static_assert(offsetof(LaunchAttribute, value) ==
+              offsetof(CUlaunchAttribute, value.programmaticStreamSerializationAllowed));
+static_assert(offsetof(LaunchConfig, grid) == offsetof(CUlaunchConfig, gridDimX));
+static_assert(offsetof(LaunchConfig, block) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(LaunchConfig, dynamic_shared_bytes) ==
+              offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
+static_assert(offsetof(PoolProperties, allocation_type) == offsetof(CUmemPoolProps, allocType));
+static_assert(offsetof(PoolProperties, handle_types) == offsetof(CUmemPoolProps, handleTypes));
+static_assert(offsetof(PoolProperties, location_type) == offsetof(CUmemPoolProps, location.type));
+static_assert(offsetof(PoolProperties, location_id) == offsetof(CUmemPoolProps, location.id));
+
+}  // namespace
+}  // namespace ingot::runtime::cuda
+
+#endif
