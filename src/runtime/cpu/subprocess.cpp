@@ -30,12 +30,28 @@ bool is_program(const std::string& path) {
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
 }
 
+/// This process's, but for TMPDIR: the user's may be unusable, and `folder` gets cleaned up.
+std::vector<std::string> child_environment(const std::string& folder) {
+  constexpr std::string_view prefix = "TMPDIR=";
+  std::vector<std::string> variables = {std::string(prefix) + folder};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with(prefix)) variables.emplace_back(*variable);
+  }
+  return variables;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 /// Returns the child's id, or -1 with errno set.
 pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  std::vector<std::string> environment = child_environment(folder);
+  const std::vector<char*> words = null_terminated(command);
+  const std::vector<char*> variables = null_terminated(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -57,7 +73,8 @@ pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
   pid_t child = -1;
-  const int error = posix_spawn(&child, words[0], &actions, &attributes, words.data(), environ);
+  const int error =
+      posix_spawn(&child, words[0], &actions, &attributes, words.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;

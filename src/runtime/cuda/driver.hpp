@@ -135,7 +135,7 @@ inline DevicePointer device_pointer(const void* address) {
 }
 
 inline std::byte* device_address(DevicePointer pointer) {
-  return reinterpret_cast<std::byte*>(pointer);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(pointer);
 }
 
 }  // namespace ingot::runtime::cuda

@@ -3,8 +3,6 @@
 
 #include "tests/emulator/kernel/interface.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-
 namespace ingot::emulator {
 
 // Kept out of .bss, which must hold only shared memory so that the emulator can poison it.
@@ -153,5 +151,3 @@ template <class T>
 T __ldg(const T* address) {
   return *address;
 }
-
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
