@@ -207,11 +207,13 @@ void module_unload(ModuleHandle module) { delete &object_of<Module>(module); }
 
 void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void** parameters,
                       void** /*extra*/) {
-  const auto& [grid, block, dynamic_shared_bytes, stream, attributes, attribute_count] = *config;
-  if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1 || dynamic_shared_bytes != 0) {
+  const auto& grid = config->grid;
+  const auto& block = config->block;
+  if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1 ||
+      config->dynamic_shared_bytes != 0) {
     fail<Fault>("the emulator has only one dimension, and no dynamic shared memory");
   }
-  object_of<Stream>(stream).drain();
+  object_of<Stream>(config->stream).drain();
   gpu().executor.run(object_of<KernelInfo>(function), grid[0], block[0], parameters[0]);
 }
 
