@@ -24,7 +24,7 @@ inline constexpr T vast = T(1e17);
 
 template <class T>
 INGOT_INLINE bool is_vast(Complex<T> z) {
-  return abs(z.re) > vast<T> || abs(z.im) > vast<T>;
+  return isinf(z) || abs(z.re) + abs(z.im) > vast<T>;
 }
 
 /// Mirrors z in the diagonal, which turns an odd hyperbolic function into its circular twin.
@@ -39,12 +39,12 @@ INGOT_INLINE T absorbing_product(T a, T b) {
   return a == 0 || b == 0 ? copysign(T{0}, a) * copysign(T{1}, b) : a * b;
 }
 
-/// exp(x) * z, which may be finite where exp(x) is not.
+/// factor * exp(x) * z, which may be finite where exp(x) is not.
 template <class T>
-INGOT_INLINE Complex<T> times_exp(Complex<T> z, T x) {
+INGOT_INLINE Complex<T> times_exp(Complex<T> z, T x, T factor) {
   const bool is_split = x > 80;
   const T first = exp(is_split ? x / 2 : x);
-  const T second = is_split ? first : 1;
+  const T second = is_split ? factor * first : factor;
   return {absorbing_product(absorbing_product(z.re, first), second),
           absorbing_product(absorbing_product(z.im, first), second)};
 }
@@ -52,7 +52,7 @@ INGOT_INLINE Complex<T> times_exp(Complex<T> z, T x) {
 /// cosh(x) * z.re and sinh(x) * z.im.
 template <class T>
 INGOT_INLINE Complex<T> times_hyperbolic(Complex<T> z, T x) {
-  if (abs(x) > 80) return times_exp(Complex<T>{z.re / 2, z.im * copysign(T{0.5}, x)}, abs(x));
+  if (abs(x) > 80) return times_exp(Complex<T>{z.re, z.im * sign(x)}, abs(x), T{0.5});
   return {absorbing_product(z.re, cosh(x)), absorbing_product(z.im, sinh(x))};
 }
 
@@ -124,7 +124,8 @@ INGOT_INLINE Complex<T> rsqrt(Complex<T> z) {
 template <class T>
 INGOT_OUTLINE Complex<T> exp(Complex<T> z) {
   if (!isfinite(z.im) && isfinite(z.re)) return {z.im - z.im, z.im - z.im};
-  return parts::times_exp(parts::direction(z), z.re);
+  if (!isfinite(z.im) && z.re < 0) return {0, copysign(T{0}, z.im)};
+  return parts::times_exp(parts::direction(z), z.re, T{1});
 }
 
 template <class T>

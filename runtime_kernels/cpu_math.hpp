@@ -107,7 +107,6 @@ using BinaryFunction =
 
 #endif
 
-INGOT_UNARY(cbrt)
 INGOT_BINARY(hypot)
 INGOT_BINARY(pow)
 INGOT_UNARY(exp)
@@ -133,6 +132,16 @@ INGOT_UNARY(acosh)
 INGOT_UNARY(atanh)
 INGOT_UNARY(erf)
 INGOT_UNARY(erfc)
+
+// For these two libmvec misses whole results at powers of ten, which callers go on to round down.
+
+INGOT_INLINE void exp10(f32* out, const f32* x, int count) {
+  for (int lane = 0; lane < count; ++lane) out[lane] = op::exp10(x[lane]);
+}
+
+INGOT_INLINE void log10(f64* out, const f64* x, int count) {
+  for (int lane = 0; lane < count; ++lane) out[lane] = op::log10(x[lane]);
+}
 
 /// All the exponents are equal. The shortcuts are those of op::scalar_pow.
 template <class T>

@@ -115,7 +115,7 @@ constexpr std::array<Row, op_count> table{
 
     row(Op::sqrt, "sqrt", 1, inexact, 8, math | fast),
     row(Op::rsqrt, "rsqrt", 1, inexact, 4, math | fast),
-    row(Op::cbrt, "cbrt", 1, floating, 16, vector),
+    row(Op::cbrt, "cbrt", 1, floating, 16, math),
     row(Op::hypot, "hypot", 2, floating, 20, vector),
     row(Op::exp, "exp", 1, inexact, 10, vector | fast),
     row(Op::exp2, "exp2", 1, inexact, 4, vector | fast),

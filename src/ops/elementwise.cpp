@@ -131,7 +131,10 @@ Array ldexp(const Array& x, const Array& exponent) {
   if (is_complex(x.dtype()) || result_type(exponent.dtype(), int64) != int64) {
     ops::reject_dtypes("ldexp", {&x, &exponent});
   }
-  const Dtype dtype = ops::inexact_dtype(x.dtype());
+  // Beside an integer array, NumPy takes a Python integer for the narrowest float.
+  const bool is_narrowest = record::is_weak(x) && is_integer(x.dtype()) &&
+                            !record::is_weak(exponent) && is_integer(exponent.dtype());
+  const Dtype dtype = is_narrowest ? float16 : ops::inexact_dtype(x.dtype());
   return ops::map("ldexp", Op::ldexp, {{x, dtype}, {exponent, int64}}, dtype);
 }
 
