@@ -9,7 +9,6 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 set(INGOT_TEST_SHARDS ${cores} CACHE STRING "How many processes share each run of a test program")
 
-set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(kernel_cache INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 set(skipped_status 77)
 
@@ -28,7 +27,6 @@ ingot_embed_files(ingot-test-support ingot::emulator emulator_headers "tests/emu
 set_property(SOURCE emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
 set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  INGOT_GENERATED_DIR="${generated_dir}"
   INGOT_PYTHON="${Python3_EXECUTABLE}")
 
 # ---- One object per file, compiled against one precompiled header

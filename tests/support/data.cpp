@@ -20,10 +20,6 @@ std::filesystem::path shared_data_directory() {
   return setting("INGOT_TEST_DATA_DIR", source_directory() / "../shared/data");
 }
 
-std::filesystem::path generated_directory() {
-  return setting("INGOT_TEST_GENERATED_DIR", INGOT_GENERATED_DIR);
-}
-
 std::string python_executable() { return setting("INGOT_TEST_PYTHON", INGOT_PYTHON); }
 
 }  // namespace ingot::test

@@ -14,9 +14,6 @@ std::filesystem::path source_directory();
 /// Tests that read it skip where it is absent.
 std::filesystem::path shared_data_directory();
 
-/// Expected values that the build generates with NumPy: INGOT_TEST_GENERATED_DIR.
-std::filesystem::path generated_directory();
-
 /// A Python that has NumPy 2 and SciPy: INGOT_TEST_PYTHON.
 std::string python_executable();
 
