@@ -1,0 +1,125 @@
+#include "graph/build.hpp"
+
+namespace ingot::graph {
+namespace {
+
+template <class Code, class... Inputs>
+NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, Inputs... inputs) {
+  const std::array<NodeRef, sizeof...(Inputs)> list{std::move(inputs)...};
+  return make_node(kind, static_cast<uint8_t>(code), dtype, size, list);
+}
+
+int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
+
+}  // namespace
+
+NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size) {
+  NodeRef node = make_empty(dtype, size);
+  give_result(*node, std::move(allocation));
+  return node;
+}
+
+NodeRef make_empty(Dtype dtype, int64_t size) { return make_node(Kind::empty, 0, dtype, size); }
+
+NodeRef make_scalar(const Constant& value) {
+  NodeRef node = make_node(Kind::scalar, 0, value.dtype, 1);
+  node->constant = value;
+  return node;
+}
+
+NodeRef make_iota(int64_t size) {
+  return size == 0 ? make_empty(int64, 0) : make_node(Kind::iota, 0, int64, size);
+}
+
+NodeRef make_map(Op op, Dtype dtype, int64_t size, std::span<const NodeRef> inputs) {
+  if (size == 0) return make_empty(dtype, 0);
+  return make_node(Kind::map, static_cast<uint8_t>(op), dtype, size, inputs);
+}
+
+NodeRef make_cast(NodeRef source, Dtype dtype) {
+  if (source->dtype == dtype) return source;
+  if (source->kind == Kind::scalar) return make_scalar(source->constant.cast(dtype));
+  return make_map(Op::cast, dtype, source->size, {&source, 1});
+}
+
+NodeRef make_view(NodeRef source, const Layout& layout) {
+  const int64_t size = element_count(layout.shape);
+  if (size == source->size && layout.is_contiguous()) return source;
+  if (size == 0) return make_empty(source->dtype, 0);
+  const Dtype dtype = source->dtype;
+  NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
+  pack(layout.collapsed(), node->parameters);
+  return node;
+}
+
+NodeRef make_fill(NodeRef element, int64_t size) {
+  return make_view(std::move(element), {0, {size}, {0}});
+}
+
+NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension) {
+  const Dtype dtype = source->dtype;
+  const int64_t size = source->size / extension.source_extent * extension.extent;
+  if (size == 0) return make_empty(dtype, 0);
+  NodeRef node = make(Kind::extend, boundary, dtype, size, std::move(source));
+  pack(extension, node->parameters);
+  return node;
+}
+
+NodeRef make_bitcast(NodeRef source, Dtype dtype) {
+  if (source->dtype == dtype) return source;
+  const int64_t size = size_as(*source, dtype);
+  if (size == 0) return make_empty(dtype, 0);
+  return make(Kind::bitcast, 0, dtype, size, std::move(source));
+}
+
+NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis) {
+  const int64_t size = positions->size;
+  if (size == 0) return positions;
+  NodeRef node = make(Kind::offset, 0, int64, size, std::move(positions), std::move(indices));
+  pack(axis, node->parameters);
+  return node;
+}
+
+NodeRef make_gather(NodeRef source, NodeRef positions) {
+  const Dtype dtype = source->dtype;
+  const int64_t size = positions->size;
+  if (size == 0) return make_empty(dtype, 0);
+  return make(Kind::gather, 0, dtype, size, std::move(source), std::move(positions));
+}
+
+NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) {
+  const bool gives_position = reducer == Reducer::arg_minimum || reducer == Reducer::arg_maximum;
+  const Dtype dtype = gives_position ? int64 : source->dtype;
+  if (source->size == 0) return make_empty(dtype, 0);
+  NodeRef node = make(Kind::reduce, reducer, dtype, shape.rows(), std::move(source));
+  pack(shape, node->parameters);
+  return node;
+}
+
+NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
+  const Dtype dtype = value->dtype;
+  const int64_t size = size_as(*old, dtype);
+  const int64_t written = element_count(layout.shape);
+  if (written == 0) return old;
+  if (written * info(dtype).bytes == old->bytes()) {
+    if (layout.is_contiguous()) {
+      value = value->size == size ? std::move(value) : make_fill(std::move(value), size);
+      value->was_assigned = true;
+      return value;
+    }
+    old = make_empty(dtype, size);
+  }
+  NodeRef node = make(Kind::update, 0, dtype, size, std::move(old), std::move(value));
+  pack(layout.collapsed(), node->parameters);
+  return node;
+}
+
+NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
+  if (positions->size == 0) return old;
+  const Dtype dtype = value->dtype;
+  const int64_t size = size_as(*old, dtype);
+  return make(Kind::scatter, combine, dtype, size, std::move(old), std::move(value),
+              std::move(positions));
+}
+
+}  // namespace ingot::graph

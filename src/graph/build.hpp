@@ -1,0 +1,30 @@
+// Makes nodes of each kind, folding away those that would change nothing. Needs the graph's Lock.
+#pragma once
+
+#include "graph/node.hpp"
+#include "graph/operation.hpp"
+
+namespace ingot::graph {
+
+NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size);
+NodeRef make_empty(Dtype dtype, int64_t size);
+NodeRef make_scalar(const Constant& value);
+NodeRef make_iota(int64_t size);
+NodeRef make_map(Op op, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
+NodeRef make_cast(NodeRef source, Dtype dtype);
+NodeRef make_view(NodeRef source, const Layout& layout);
+/// One element, repeated.
+NodeRef make_fill(NodeRef element, int64_t size);
+NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension);
+NodeRef make_bitcast(NodeRef source, Dtype dtype);
+NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis);
+NodeRef make_gather(NodeRef source, NodeRef positions);
+NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
+
+// In a write, `old` counts as elements of the value's dtype, whatever its own.
+
+/// No two elements of `layout` share a position.
+NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout);
+NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine);
+
+}  // namespace ingot::graph

@@ -1,0 +1,125 @@
+// Nodes of the immutable graph. Everything here needs the graph's Lock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/allocation.hpp"
+#include "core/convert.hpp"
+#include "core/dtype.hpp"
+#include "graph/kinds.hpp"
+#include "graph/parameters.hpp"
+#include "graph/pooled.hpp"
+
+namespace ingot::graph {
+
+struct Node;
+
+inline constexpr int most_inputs = 3;
+
+/// An edge. It is also a link in its source's list of uses, by which a write finds pending readers.
+struct Use {
+  Node* source;
+  Node* user;
+  Use* next;
+  Use** link_to_this;
+};
+
+/// A node lives while it has references or uses. It changes once: when it gets its result, becomes
+/// a buffer and lets go of its inputs.
+struct Node : Pooled<Node> {
+  Node(Kind node_kind, uint8_t node_code, Dtype node_dtype, int64_t node_size)
+      : kind(node_kind), code(node_code), dtype(node_dtype), size(node_size) {}
+
+  Kind kind;
+  /// The Op, Boundary, Reducer or Combine, as the kind says.
+  uint8_t code;
+  Dtype dtype;
+  uint8_t input_count = 0;
+  bool is_fast_math = false;
+  /// It was assigned over a whole array, so it is state and no temporary.
+  bool was_assigned = false;
+  /// An evaluation computed it in passing and left it pending.
+  bool was_demanded = false;
+  int64_t size;
+
+  int32_t references = 0;
+  int32_t use_count = 0;
+  Use* first_use = nullptr;
+
+  /// The longest chain of pending nodes that ends here.
+  int32_t depth = 0;
+  /// Its place among the orphans, or -1.
+  int32_t orphan_index = -1;
+  /// A byte for each of the last operations on that chain, to recognise a point in a loop's body.
+  uint64_t history = 0;
+  /// Of the largest buffer that it reads, at any distance.
+  int64_t largest_source_bytes = 0;
+
+  /// The traversal that last reached it, and the number that it got there.
+  uint64_t visit = 0;
+  int32_t visit_index = 0;
+
+  std::unique_ptr<Allocation> allocation;
+  Constant constant;
+  std::array<Use, most_inputs> inputs;
+  Parameters parameters;
+
+  bool is_pending() const { return kind != Kind::buffer; }
+  int64_t bytes() const { return size * info(dtype).bytes; }
+  Node* input(int index) const { return inputs[index].source; }
+};
+
+/// A counted reference, held by storages and by code that is using a node.
+class NodeRef {
+ public:
+  NodeRef() = default;
+  explicit NodeRef(Node* node) : node_(node) {
+    if (node_ != nullptr) ++node_->references;
+  }
+  NodeRef(const NodeRef& other) : NodeRef(other.node_) {}
+  NodeRef(NodeRef&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  NodeRef& operator=(NodeRef other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodeRef() {
+    if (node_ != nullptr && --node_->references == 0) lose_last_reference(node_);
+  }
+
+  Node* get() const { return node_; }
+  Node* operator->() const { return node_; }
+  Node& operator*() const { return *node_; }
+  explicit operator bool() const { return node_ != nullptr; }
+
+ private:
+  static void lose_last_reference(Node* node);
+
+  Node* node_ = nullptr;
+};
+
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
+                  std::span<const NodeRef> inputs = {});
+
+/// Makes `node` a buffer, and frees whatever only it was keeping.
+void give_result(Node& node, std::unique_ptr<Allocation> result);
+
+/// Brings `depth` up to date after nodes beneath got their results.
+void refresh_depth(Node& node);
+
+/// A number that no node has as its `visit`.
+uint64_t new_visit();
+
+/// Buffers that no array shows any more, and that only pending nodes keep alive.
+struct Orphans {
+  std::vector<Node*> nodes;
+  int64_t bytes = 0;
+};
+const Orphans& orphans();
+
+}  // namespace ingot::graph

@@ -1,0 +1,73 @@
+#include "graph/parameters.hpp"
+
+namespace ingot::graph {
+
+void pack(const Layout& layout, Parameters& parameters) {
+  parameters.push_back(layout.offset);
+  for (int axis = 0; axis < rank(layout.shape); ++axis) {
+    parameters.push_back(layout.shape[axis]);
+    parameters.push_back(layout.strides[axis]);
+  }
+}
+
+Layout unpack_layout(Words words) {
+  Layout layout;
+  layout.offset = words[0];
+  for (size_t word = 1; word < words.size(); word += 2) {
+    layout.add_axis(words[word], words[word + 1]);
+  }
+  return layout;
+}
+
+void pack(const Extension& extension, Parameters& parameters) {
+  for (const int64_t word :
+       {extension.inner, extension.source_extent, extension.extent, extension.shift}) {
+    parameters.push_back(word);
+  }
+}
+
+Extension unpack_extension(Words words) { return {words[0], words[1], words[2], words[3]}; }
+
+void pack(const IndexedAxis& axis, Parameters& parameters) {
+  for (const int64_t word : {axis.extent, axis.stride, static_cast<int64_t>(axis.error)}) {
+    parameters.push_back(word);
+  }
+}
+
+IndexedAxis unpack_indexed_axis(Words words) {
+  return {words[0], words[1], static_cast<DataError>(words[2])};
+}
+
+ReducedShape ReducedShape::collapse(const Shape& shape, AxisMask reduced) {
+  ReducedShape result;
+  for (int axis = 0; axis < rank(shape); ++axis) {
+    if (shape[axis] == 1) continue;
+    const int last = rank(result.shape) - 1;
+    if (last >= 0 && has_axis(result.reduced, last) == has_axis(reduced, axis)) {
+      result.shape[last] *= shape[axis];
+    } else {
+      if (has_axis(reduced, axis)) result.reduced |= 1U << (last + 1);
+      result.shape.push_back(shape[axis]);
+    }
+  }
+  return result;
+}
+
+int64_t ReducedShape::row_length() const {
+  int64_t length = 1;
+  for (int axis = 0; axis < rank(shape); ++axis) {
+    if (has_axis(reduced, axis)) length *= shape[axis];
+  }
+  return length;
+}
+
+void pack(const ReducedShape& shape, Parameters& parameters) {
+  parameters.push_back(shape.reduced);
+  for (const int64_t extent : shape.shape) parameters.push_back(extent);
+}
+
+ReducedShape unpack_reduced_shape(Words words) {
+  return {Shape(words.subspan(1)), static_cast<AxisMask>(words[0])};
+}
+
+}  // namespace ingot::graph

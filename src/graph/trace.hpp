@@ -1,0 +1,45 @@
+// Serialises the pending graph beneath some nodes. This is the hot path of every evaluation.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/target.hpp"
+#include "graph/program.hpp"
+
+namespace ingot::graph {
+
+/// Reused from one evaluation to the next, so that it seldom allocates. Needs the graph's Lock.
+class Trace {
+ public:
+  void capture(std::span<const NodeRef> roots, const Target& target);
+
+  const Program& program() const { return program_; }
+  Node& node(InstructionId id) const { return *entries_[id].node; }
+  /// Bytes from the start of the instruction's buffer to where the program's offsets count from.
+  int64_t anchor_bytes(InstructionId id) const;
+
+ private:
+  struct Entry {
+    Node* node;
+    int32_t uses_within = 0;
+    /// The instruction whose buffer this one updates, through any number of updates; else itself.
+    InstructionId base;
+    // Of a base alone:
+    bool is_used_whole = false;
+    bool has_anchor = false;
+    bool is_sliced = false;
+    int64_t anchor = 0;
+  };
+
+  void collect(Node& root, uint64_t visit);
+  void note_uses(InstructionId id);
+  void encode(InstructionId id, const Target& target);
+  uint8_t alignment(const Entry& base, const Target& target) const;
+
+  Program program_;
+  std::vector<Entry> entries_;
+  std::vector<Node*> stack_;
+};
+
+}  // namespace ingot::graph
