@@ -1,0 +1,146 @@
+#include "schedule/cpu_mapping.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+#include "schedule/traffic.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+/// Fewer elements than this leave a SIMD loop mostly idle.
+constexpr int64_t shortest_lane_axis = 16;
+/// Enough for any machine's threads to finish together. It is fixed, since results depend on it.
+constexpr double most_tasks = 1024;
+
+class Mapper {
+ public:
+  Mapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
+    mapping_.is_specialized = kernel.points(kernel.domain()) >= target.specialized_points;
+    mapping_.is_ordered = std::ranges::any_of(
+        kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
+    mapping_.task_extents.assign(kernel.extents.begin(),
+                                 kernel.extents.begin() + kernel.domain_rank);
+    // A task's work must outweigh the microseconds that waking a thread takes.
+    const double least_work = 2 * static_cast<double>(target.tuned_points);
+    wanted_tasks_ = static_cast<int64_t>(std::clamp(work(kernel) / least_work, 1.0, most_tasks));
+  }
+
+  CpuMapping run() && {
+    order_loops();
+    choose_strip();
+    if (!mapping_.is_ordered && wanted_tasks_ > 1) cut_into_tasks();
+    return std::move(mapping_);
+  }
+
+ private:
+  int64_t extent(int axis) const { return kernel_.extents[axis]; }
+  bool is_reduced(int axis) const { return contains(kernel_.reduced, axis); }
+
+  void order_loops() {
+    std::vector<int> order = traffic_.axes_by_speed();
+    if (mapping_.is_ordered) std::sort(order.rbegin(), order.rend());
+    int& lane = mapping_.lane_axis;
+    for (const int axis : order) {
+      const bool is_better = lane < 0 || (extent(lane) < shortest_lane_axis &&
+                                          extent(axis) > extent(lane) && !mapping_.is_ordered);
+      if (is_better && !(is_reduced(axis) && kernel_.has_short_rows())) lane = axis;
+    }
+    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+      (is_reduced(*axis) ? mapping_.reduced_order : mapping_.kept_order).push_back(*axis);
+    }
+    if (kernel_.has_short_rows()) std::ranges::sort(mapping_.reduced_order);
+
+    if (kernel_.reduced != 0 || mapping_.is_ordered || order.empty() || lane != order.front())
+      return;
+    // Walking across inside each strip uses up the transposed operand's cache lines.
+    across_ = traffic_.transposed_axis();
+    if (!across_) return;
+    std::erase(mapping_.kept_order, *across_);
+    mapping_.kept_order.push_back(*across_);
+  }
+
+  void choose_strip() {
+    if (mapping_.lane_axis < 0) return;
+    const auto is_small = [&](const Value& value) {
+      return kernel_.points(value.axes & kernel_.nested()) <= longest_short_row;
+    };
+    if (mapping_.is_specialized && !kernel_.has_short_rows() &&
+        std::ranges::all_of(kernel_.values, is_small)) {
+      mapping_.held_axes = kernel_.nested();
+    }
+
+    int64_t strip = 1024;
+    if (across_) {
+      strip = 32;
+    } else if (is_reduced(mapping_.lane_axis)) {
+      // Each row ends by merging the strip's accumulators.
+      const int64_t length = kernel_.points(kernel_.reduced);
+      strip = !mapping_.is_specialized ? 64 : length >= 4096 ? 256 : length >= 256 ? 64 : 16;
+    }
+    // The strip's temporaries should stay in the L1 cache, and must fit on a small stack.
+    constexpr int64_t most_temporary_bytes = 32768;
+    int64_t bytes = 1;
+    for (const Value& value : kernel_.values) {
+      if (value.kind == Value::Kind::scalar) continue;
+      const int fields = value.kind == Value::Kind::reduce ? 4 : 1;
+      bytes += kernel_.points(value.axes & mapping_.held_axes) * info(value.dtype).bytes * fields;
+    }
+    const auto fitting = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / bytes));
+    mapping_.strip =
+        static_cast<int>(std::clamp<int64_t>(static_cast<int64_t>(fitting), 16, strip));
+  }
+
+  /// What a task's length along `axis` is a multiple of.
+  int64_t grain(int axis) const {
+    return axis == mapping_.lane_axis ? mapping_.strip : axis == across_ ? 64 : 1;
+  }
+
+  /// Cuts `axis` into about `pieces`; returns how many it made.
+  int64_t cut(int axis, int64_t pieces) {
+    const int64_t grains = ceil_div(ceil_div(extent(axis), pieces), grain(axis));
+    mapping_.task_extents[axis] = grains * grain(axis);
+    return ceil_div(extent(axis), mapping_.task_extents[axis]);
+  }
+
+  void cut_into_tasks() {
+    if (across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(*across_, extent(*across_)));
+    for (const int axis : mapping_.kept_order) {
+      if (axis != across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(axis, wanted_tasks_));
+    }
+    // Tasks are left over only once each holds a single strip of rows, as merging splits requires.
+    if (wanted_tasks_ < 4 || kernel_.has_short_rows() || kernel_.has_later_pass) return;
+    const auto grains = [&](int axis) { return extent(axis) / grain(axis); };
+    const int axis = *std::ranges::max_element(mapping_.reduced_order, {}, grains);
+    if (cut(axis, wanted_tasks_) > 1) mapping_.split_axis = axis;
+  }
+
+  const Kernel& kernel_;
+  Traffic traffic_;
+  CpuMapping mapping_;
+  int64_t wanted_tasks_;
+  std::optional<int> across_;
+};
+
+}  // namespace
+
+int64_t CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
+  int64_t tasks = 1;
+  for (const int axis : axes_of(axes)) tasks *= ceil_div(kernel.extents[axis], task_extents[axis]);
+  return tasks;
+}
+
+std::string CpuMapping::text() const {
+  std::string text =
+      lane_axis < 0 ? "no SIMD" : fmt::format("strips of {} along i{}", strip, lane_axis);
+  if (split_axis >= 0) text += "; rows split across tasks";
+  if (is_ordered) text += "; in order on one thread";
+  return text;
+}
+
+CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {
+  return Mapper(kernel, target).run();
+}
+
+}  // namespace ingot::schedule

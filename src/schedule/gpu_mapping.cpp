@@ -1,0 +1,332 @@
+#include "schedule/gpu_mapping.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+#include "schedule/traffic.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+constexpr int warp = 32;
+constexpr int usual_block = 256;
+constexpr int largest_block = 1024;
+constexpr int threads_per_multiprocessor = 2048;
+constexpr int cache_line_bytes = 128;
+/// The elements of one value that a thread can hold beside its other values.
+constexpr int most_lanes = 32;
+
+int ceil_pow2(int64_t count, int most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(count, 1, most))));
+}
+
+int floor_pow2(int64_t count, int most) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(count, 1, most))));
+}
+
+class Mapper {
+ public:
+  Mapper(const Kernel& kernel, const Target& target)
+      : kernel_(kernel), target_(target), traffic_(kernel) {
+    const int64_t points = kernel.points(kernel.domain());
+    mapping_.axes.resize(kernel.extents.size());
+    mapping_.is_specialized = points >= target.specialized_points;
+    mapping_.is_tuned = points >= target.tuned_points;
+    for (const int axis : traffic_.axes_by_speed()) {
+      (contains(kernel.reduced, axis) ? reduced() : kept()).push_back(axis);
+    }
+    // Short rows are summed in index order, however they lie in memory.
+    if (kernel.has_short_rows()) std::sort(reduced().rbegin(), reduced().rend());
+  }
+
+  GpuMapping run() && {
+    unroll_nested_axes();
+    if (kernel_.reduced == 0) {
+      if (mapping_.is_tuned) map_elementwise();
+    } else if (kernel_.has_short_rows()) {
+      if (mapping_.is_tuned) map_short_rows();
+    } else if (!mapping_.is_tuned || contains(kernel_.reduced, fastest())) {
+      map_rows();
+    } else {
+      map_columns();
+    }
+    const int tile_threads = mapping_.block_threads();
+    if (!kept().empty()) mapping_.tiles_per_block = std::max(1, usual_block / tile_threads);
+    split_long_rows();
+    return std::move(mapping_);
+  }
+
+ private:
+  std::vector<int>& kept() { return mapping_.kept_order; }
+  std::vector<int>& reduced() { return mapping_.reduced_order; }
+  AxisTiling& tiling(int axis) { return mapping_.axes[axis]; }
+  int64_t extent(int axis) const { return kernel_.extents[axis]; }
+  int64_t runs(int axis) { return ceil_div(extent(axis), tiling(axis).vector); }
+  int fastest() const { return traffic_.axes_by_speed().front(); }
+  void hold_whole(int axis) { tiling(axis).vector = static_cast<int>(extent(axis)); }
+
+  int lanes_along(AxisSet axes) const {
+    int lanes = 1;
+    for (const int axis : axes_of(axes)) lanes *= mapping_.axes[axis].lanes();
+    return lanes;
+  }
+
+  /// The most lanes that any value has, if it varies along the whole domain.
+  int lanes_so_far() const {
+    int nested = 1;
+    for (const Value& value : kernel_.values) {
+      nested = std::max(nested, lanes_along(value.axes & kernel_.nested()));
+    }
+    return nested * lanes_along(kernel_.domain());
+  }
+
+  /// How many times more lanes along `axis` the registers have room for.
+  int room(int axis) const {
+    constexpr int most_loaded_lanes = 96;
+    const int most = most_loaded_lanes / std::max(traffic_.loaded_operands(axis), 3);
+    return floor_pow2(most / lanes_so_far(), most_lanes);
+  }
+
+  int vector_width(int axis, int most = 16) const {
+    // How a wrap or clamp simplifies across a vector depends on its offset, and so would the
+    // source.
+    const bool has_derived_indices = std::ranges::any_of(
+        kernel_.values, [](const Value& value) { return value.kind == Value::Kind::variable; });
+    if (!mapping_.is_tuned || (has_derived_indices && !mapping_.is_specialized)) return 1;
+    const int width = traffic_.vector_width(axis, std::min(most, room(axis)));
+    // Each width is another kernel, so those of middling size have full vectors or none.
+    const bool is_full = width == most || width * traffic_.widest_element() >= 16;
+    return mapping_.is_specialized || is_full ? width : 1;
+  }
+
+  /// The runs along `axis` that give each thread enough loads in flight to cover memory's latency.
+  int unroll_for_latency(int axis, int wanted_bytes) const {
+    const int bytes = std::max(traffic_.streamed_load_bytes(), traffic_.widest_element());
+    const int lanes = lanes_along(kernel_.domain());
+    return std::min(ceil_pow2(ceil_div(wanted_bytes, int64_t{bytes} * lanes), 16), room(axis));
+  }
+
+  void unroll_nested_axes() {
+    if (!mapping_.is_specialized) return;
+    const auto is_small = [&](const Value& value) {
+      return kernel_.points((value.axes | value.over) & kernel_.nested()) <= most_lanes;
+    };
+    if (!std::ranges::all_of(kernel_.values, is_small)) return;
+    for (const int axis : axes_of(kernel_.nested())) hold_whole(axis);
+  }
+
+  void map_elementwise() {
+    if (const std::optional<int> across = traffic_.transposed_axis()) {
+      map_transpose(fastest(), *across);
+      return;
+    }
+    tiling(fastest()).vector = vector_width(fastest());
+    const std::vector<int> stencil = traffic_.stencil_axes();
+    if (stencil.empty()) {
+      unroll_kept_axes();
+      return;
+    }
+    // A thread walks along one axis, and its loads serve several outputs. Along a second, the
+    // block's threads share them through the L1 cache.
+    tiling(stencil[0]).vector = 4;
+    if (stencil.size() > 1) {
+      tiling(fastest()).threads = warp;
+      tiling(stencil[1]).threads = usual_block / warp;
+    }
+  }
+
+  /// Each thread moves a small square, with vectors along both axes, so no shared memory is needed.
+  void map_transpose(int along, int across) {
+    constexpr int side = 4;
+    tiling(along).vector = vector_width(along, 2 * side);
+    tiling(across).vector = std::max(traffic_.vector_width(across, 2 * side), side);
+    if (tiling(along).vector == 1) tiling(along).unroll = side;
+    int threads = 16;
+    if (mapping_.is_specialized) {
+      tiling(across).vector =
+          std::min(tiling(across).vector, ceil_pow2(extent(across), most_lanes));
+      tiling(along).unroll = std::min(tiling(along).unroll, floor_pow2(runs(along) / 8, side));
+      threads = std::max(threads, usual_block / ceil_pow2(runs(across), usual_block));
+      threads = std::min(threads, ceil_pow2(tiling(along).tiles(extent(along)), usual_block));
+    }
+    tiling(along).threads = threads;
+    tiling(across).threads = usual_block / threads;
+    std::erase(kept(), across);
+    kept().insert(kept().begin() + 1, across);
+  }
+
+  void unroll_kept_axes() {
+    const int inner = kept().front();
+    const bool has_full_vectors = tiling(inner).vector * traffic_.widest_element() >= 16;
+    const int unroll = unroll_for_latency(inner, has_full_vectors ? 16 : 32);
+    const int longest = *std::ranges::max_element(kept(), {}, [&](int axis) { return runs(axis); });
+    if (kept().size() == 1 ||
+        (mapping_.is_specialized && runs(inner) >= 4 * usual_block * unroll)) {
+      tiling(inner).threads = usual_block;
+      tiling(inner).unroll = unroll;
+    } else {
+      AxisTiling& spread = tiling(mapping_.is_specialized ? longest : kept().back());
+      spread.unroll = unroll;
+      spread.is_spread = true;
+    }
+  }
+
+  /// One thread takes each row, in order.
+  void map_short_rows() {
+    const bool is_across_memory = !contains(kernel_.reduced, fastest());
+    const int64_t length = kernel_.points(kernel_.reduced);
+    mapping_.holds_rows = mapping_.is_specialized && length * lanes_so_far() <= most_lanes &&
+                          (!is_across_memory || kernel_.has_later_pass || length <= 8);
+    if (mapping_.holds_rows) {
+      for (const int axis : reduced()) hold_whole(axis);
+    }
+    if (kept().empty()) return;
+    const int inner = kept().front();
+    if (is_across_memory || !mapping_.holds_rows) {
+      tiling(inner).vector = vector_width(inner, 8);
+    } else if (extent(inner) % 2 == 0) {
+      // Enough neighbouring rows to fill whole vectors.
+      const auto row_bytes = static_cast<uint64_t>(length * traffic_.widest_element());
+      tiling(inner).vector = std::min(16 >> std::min(std::countr_zero(row_bytes), 4), room(inner));
+    }
+    if (mapping_.holds_rows) {
+      unroll_kept_axes();
+    } else {
+      tiling(reduced().front()).vector = std::min(8, room(reduced().front()));
+    }
+  }
+
+  /// Neighbouring threads share a row.
+  void map_rows() {
+    const int inner = reduced().front();
+    const int64_t length = kernel_.points(kernel_.reduced);
+    tiling(inner).vector = vector_width(inner);
+    if (!mapping_.is_specialized) {
+      const int threads = length <= 1024 ? warp : usual_block;
+      share_threads(reduced(), threads);
+      if (tiling(inner).vector == 1) tiling(inner).unroll = std::min(4, room(inner));
+      return;
+    }
+    const int vector = tiling(inner).vector;
+    const int run_bytes = vector * traffic_.widest_element();
+    const int lanes =
+        vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
+    const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 64 / run_bytes), warp);
+    const int most_lanes_held = std::max(lanes, vector * room(inner));
+    const bool can_hold =
+        kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
+    const int threads = ceil_pow2(ceil_div(length, lanes), can_hold ? largest_block : usual_block);
+    share_threads(reduced(), std::max(threads, fewest_threads));
+    unroll_along_rows(lanes / vector, (can_hold ? most_lanes_held : lanes) / vector);
+  }
+
+  /// Neighbouring threads take neighbouring rows, which run across memory.
+  void map_columns() {
+    const int inner = kept().front();
+    const int64_t length = kernel_.points(kernel_.reduced);
+    mapping_.rows_are_contiguous = false;
+    const int vector = tiling(inner).vector = vector_width(inner, 8);
+    const int unroll = unroll_for_latency(reduced().front(), 64);
+    const int most_held = room(reduced().front());
+    const int64_t threads_to_fill = int64_t{target_.multiprocessors} * threads_per_multiprocessor;
+    if (!mapping_.is_specialized) {
+      share_threads(reduced(), usual_block / share_threads(kept(), warp));
+      tiling(reduced().front()).unroll = std::min(unroll, 4);
+      return;
+    }
+    const int line_threads =
+        floor_pow2(cache_line_bytes / (vector * traffic_.widest_element()), warp);
+    const int narrow_threads = ceil_pow2(runs(inner), line_threads);
+    if (kernel_.has_later_pass && length * narrow_threads <= int64_t{largest_block} * most_held) {
+      tiling(inner).threads = narrow_threads;
+      share_threads(reduced(), ceil_pow2(ceil_div(length, most_held), largest_block));
+      unroll_along_rows(most_held, most_held);
+      return;
+    }
+    const bool is_wide = runs(inner) >= line_threads;
+    if (!is_wide || kernel_.points(kernel_.kept()) / vector < threads_to_fill) {
+      tiling(inner).threads = ceil_pow2(runs(inner), warp);
+      const int most_threads = usual_block / tiling(inner).threads;
+      share_threads(reduced(), floor_pow2(length / unroll, most_threads));
+    }
+    unroll_along_rows(unroll, unroll);
+  }
+
+  /// Gives `threads` to the axes in turn, to each no more than it can use; returns those given.
+  int share_threads(const std::vector<int>& order, int threads) {
+    int given = 1;
+    for (const int axis : order) {
+      const bool takes_the_rest = axis == order.back() && contains(kernel_.reduced, axis);
+      tiling(axis).threads = threads / given;
+      if (!takes_the_rest) tiling(axis).threads = ceil_pow2(runs(axis), threads / given);
+      given *= tiling(axis).threads;
+    }
+    return given;
+  }
+
+  /// Holds whole rows if `most` runs a thread suffice; else loops, with `usual` runs a step.
+  void unroll_along_rows(int usual, int most) {
+    mapping_.holds_rows = mapping_.tiles_along(kernel_, reduced()) <= most;
+    for (const int axis : reduced()) {
+      const int64_t wanted = tiling(axis).tiles(extent(axis));
+      // Steps of equal length leave no nearly empty last one.
+      const int64_t steps = mapping_.holds_rows ? 1 : ceil_div(wanted, usual);
+      tiling(axis).unroll = static_cast<int>(steps > 8 ? usual : ceil_div(wanted, steps));
+      usual = std::max(1, usual / tiling(axis).unroll);
+    }
+  }
+
+  void split_long_rows() {
+    if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
+    const int64_t wanted_blocks =
+        std::min<int64_t>(16 * target_.multiprocessors, most_split_blocks);
+    const int fewest_steps = mapping_.is_specialized ? 8 : 1;
+    const int64_t steps = mapping_.tiles_along(kernel_, reduced());
+    // The last block merges the partial results alone, each thread a share of them.
+    const int64_t most_splits = int64_t{32} * mapping_.threads_along(reduced());
+    const int64_t splits =
+        std::min({wanted_blocks / mapping_.blocks(kernel_), steps / fewest_steps, most_splits});
+    if (splits > 1 && steps > 4) mapping_.splits = ceil_div(steps, ceil_div(steps, splits));
+  }
+
+  const Kernel& kernel_;
+  const Target& target_;
+  Traffic traffic_;
+  GpuMapping mapping_;
+};
+
+}  // namespace
+
+int GpuMapping::threads_along(const std::vector<int>& order) const {
+  int threads = 1;
+  for (const int axis : order) threads *= axes[axis].threads;
+  return threads;
+}
+
+int64_t GpuMapping::tiles_along(const Kernel& kernel, const std::vector<int>& order) const {
+  int64_t tiles = 1;
+  for (const int axis : order) tiles *= axes[axis].tiles(kernel.extents[axis]);
+  return tiles;
+}
+
+std::string GpuMapping::text() const {
+  std::string text = fmt::format("{} threads a block", block_threads());
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const AxisTiling& tiling = axes[axis];
+    if (tiling.threads * tiling.lanes() == 1) continue;
+    text += fmt::format("; i{}: {} threads x {} runs of {}", axis, tiling.threads, tiling.unroll,
+                        tiling.vector);
+  }
+  if (holds_rows) text += "; rows in registers";
+  if (splits > 1) text += "; rows split across blocks";
+  return text;
+}
+
+GpuMapping map_to_gpu(const Kernel& kernel, const Target& target) {
+  return Mapper(kernel, target).run();
+}
+
+}  // namespace ingot::schedule

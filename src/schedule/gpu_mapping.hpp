@@ -1,0 +1,67 @@
+// Maps a kernel's axes onto a GPU's blocks, threads and registers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/target.hpp"
+#include "schedule/kernel.hpp"
+
+namespace ingot::schedule {
+
+/// An axis is cut into tiles of `threads * vector * unroll` elements. Each thread holds `unroll`
+/// runs of `vector` neighbours: these are its lanes along the axis.
+struct AxisTiling {
+  int threads = 1;
+  int vector = 1;
+  int unroll = 1;
+  /// The runs of a thread divide up the whole axis, rather than its tile. With one thread a tile,
+  /// that keeps neighbouring threads on neighbouring elements.
+  bool is_spread = false;
+
+  int lanes() const { return vector * unroll; }
+  int64_t tiles(int64_t extent) const { return ceil_div(extent, int64_t{threads} * lanes()); }
+  /// Between the starts of neighbouring tiles.
+  int64_t tile_step() const { return int64_t{threads} * (is_spread ? vector : lanes()); }
+  /// Between the starts of a thread's runs.
+  int64_t run_step(int64_t extent) const {
+    return int64_t{threads} * vector * (is_spread ? tiles(extent) : 1);
+  }
+};
+
+/// Blocks count off the tiles of the kept axes. Each loops over the tiles of the reduced axes,
+/// unless one tile holds a whole row. A nested axis is a loop, unless it is all lanes.
+struct GpuMapping {
+  std::vector<AxisTiling> axes;
+  /// Each from the axis that varies fastest among threads and among tiles.
+  std::vector<int> kept_order;
+  std::vector<int> reduced_order;
+  /// Whether neighbouring threads share a row, rather than work on neighbouring rows.
+  bool rows_are_contiguous = true;
+  /// Several tiles make up a block where one has too few threads.
+  int tiles_per_block = 1;
+  /// The blocks that share a row. The last to finish merges their partial results.
+  int64_t splits = 1;
+  /// Whether rows stay in registers from one pass to the next.
+  bool holds_rows = false;
+  /// Whether the source may depend on short extents and on how tiles divide the long ones.
+  bool is_specialized = false;
+  /// Whether it is worth longer source to leave out bounds checks in the interior of a row.
+  bool is_tuned = false;
+
+  int threads_along(const std::vector<int>& order) const;
+  int block_threads() const {
+    return threads_along(kept_order) * threads_along(reduced_order) * tiles_per_block;
+  }
+  int64_t tiles_along(const Kernel& kernel, const std::vector<int>& order) const;
+  /// Before splitting.
+  int64_t blocks(const Kernel& kernel) const {
+    return ceil_div(tiles_along(kernel, kept_order), tiles_per_block);
+  }
+
+  std::string text() const;
+};
+
+GpuMapping map_to_gpu(const Kernel& kernel, const Target& target);
+
+}  // namespace ingot::schedule

@@ -1,0 +1,166 @@
+#include "schedule/groups.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "schedule/lower.hpp"
+#include "schedule/rows.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+constexpr int no_group = -1;
+
+class Merger {
+ public:
+  Merger(const graph::Program& program, const Staging& staging, const Target& target)
+      : program_(program),
+        staging_(staging),
+        target_(target),
+        group_of_(program.size(), no_group),
+        readers_(program.size()),
+        follows_reduction_(program.size()) {}
+
+  std::vector<Group> run() && {
+    for (const Stage& stage : staging_.stages) {
+      const std::vector<int> options = candidates(stage);
+      const bool has_joined = std::any_of(options.begin(), options.end(),
+                                          [&](int group) { return try_to_join(stage, group); });
+      if (has_joined) continue;
+      groups_.push_back({.domain = domain_of(program_, stage.result)});
+      add(stage, static_cast<int>(groups_.size()) - 1);
+    }
+    return std::move(groups_);
+  }
+
+ private:
+  bool stands_alone(InstructionId id) const {
+    return program_[id].is_write() || program_[id].kind == graph::Kind::empty;
+  }
+
+  int64_t points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
+
+  /// The groups that the stage might join, the largest saving first.
+  std::vector<int> candidates(const Stage& stage) const {
+    if (stands_alone(stage.result)) return {};
+    int earliest = 0;
+    for (const InstructionId source : stage.sources)
+      earliest = std::max(earliest, group_of_[source]);
+
+    std::map<int, int64_t> saved_bytes;
+    constexpr size_t latest_readers = 4;
+    for (const InstructionId source : stage.sources) {
+      if (group_of_[source] == earliest) saved_bytes[earliest] += 2 * program_[source].bytes();
+      const std::span<const int> readers = readers_[source];
+      for (const int reader : readers.last(std::min(readers.size(), latest_readers))) {
+        if (reader >= earliest) saved_bytes[reader] += program_[source].bytes();
+      }
+    }
+    // For small kernels the launch is the cost, so they merge with nothing in common.
+    if (const auto small = latest_small_group_.find(points(stage.result));
+        small != latest_small_group_.end() && small->second >= earliest) {
+      saved_bytes.try_emplace(small->second, 0);
+    }
+
+    std::vector<int> groups;
+    groups.reserve(saved_bytes.size());
+    for (const auto& entry : saved_bytes) groups.push_back(entry.first);
+    std::stable_sort(groups.begin(), groups.end(),
+                     [&](int a, int b) { return saved_bytes[a] > saved_bytes[b]; });
+    return groups;
+  }
+
+  /// The domain that serves both, if there is one.
+  static std::optional<graph::ReducedShape> common_domain(const graph::ReducedShape& group,
+                                                          const graph::ReducedShape& stage,
+                                                          bool reads_group) {
+    const int64_t stage_points = element_count(stage.shape);
+    const bool are_same_size = element_count(group.shape) == stage_points;
+    if (stage.reduced != 0) {
+      if (group.reduced == 0 ? are_same_size : group == stage) return stage;
+    } else if (are_same_size || (reads_group && group.rows() == stage_points)) {
+      return group;
+    }
+    return std::nullopt;
+  }
+
+  bool try_to_join(const Stage& stage, int index) {
+    Group& group = groups_[index];
+    if (stands_alone(group.members.front()) || !(group.bulk + stage.bulk).fits()) return false;
+
+    bool reads_group = false;
+    bool reads_reduction = false;
+    for (const InstructionId source : stage.sources) {
+      reads_group |= group_of_[source] == index;
+      reads_reduction |= group_of_[source] == index && follows_reduction_[source];
+    }
+    const auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
+    if (!domain) return false;
+    const bool is_later_pass =
+        reads_reduction && points(stage.result) == element_count(domain->shape);
+    if (is_later_pass && !rows_need_no_split(*domain, target_)) return false;
+    if (reads_group && !reads_only_its_own(stage, index, *domain)) return false;
+
+    group.domain = *domain;
+    group.has_later_pass |= is_later_pass;
+    follows_reduction_[stage.result] = reads_reduction;
+    add(stage, index);
+    return true;
+  }
+
+  /// Whether each point of the stage reads the group's results only for that point, or its row.
+  bool reads_only_its_own(const Stage& stage, int group, const graph::ReducedShape& domain) const {
+    const Kernel kernel =
+        lower(program_, staging_.is_stored, {domain, {stage.result}, {stage.result}});
+    return std::all_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
+      if (value.kind != Value::Kind::load) return true;
+      const InstructionId source = kernel.operands[value.slot].instruction;
+      if (group_of_[source] != group) return true;
+      const bool is_by_point = program_[source].size == element_count(domain.shape);
+      return value.dtype == program_[source].dtype &&
+             value.index == (is_by_point ? kernel.point_index : kernel.row_index);
+    });
+  }
+
+  void add(const Stage& stage, int index) {
+    const InstructionId id = stage.result;
+    Group& group = groups_[index];
+    group.members.push_back(id);
+    group.bulk = group.bulk + stage.bulk;
+    group_of_[id] = index;
+    if (domain_of(program_, id).reduced != 0) follows_reduction_[id] = true;
+    for (const InstructionId source : stage.sources) {
+      if (std::find(group.sources.begin(), group.sources.end(), source) != group.sources.end()) {
+        continue;
+      }
+      group.sources.push_back(source);
+      readers_[source].push_back(index);
+    }
+    if (!stands_alone(id) && points(id) < target_.tuned_points) {
+      int& latest = latest_small_group_[points(id)];
+      latest = std::max(latest, index);
+    }
+  }
+
+  const graph::Program& program_;
+  const Staging& staging_;
+  const Target& target_;
+  std::vector<Group> groups_;
+  // For each instruction:
+  std::vector<int> group_of_;
+  std::vector<std::vector<int>> readers_;
+  /// Whether it is, or is computed from, a reduction of its own group.
+  std::vector<bool> follows_reduction_;
+  /// By number of points.
+  std::map<int64_t, int> latest_small_group_;
+};
+
+}  // namespace
+
+std::vector<Group> merge_stages(const graph::Program& program, const Staging& staging,
+                                const Target& target) {
+  return Merger(program, staging, target).run();
+}
+
+}  // namespace ingot::schedule

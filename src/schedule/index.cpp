@@ -1,0 +1,206 @@
+#include "schedule/index.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+/// The largest factor that the divisor shares with every coefficient.
+int64_t common_factor(const Affine& index, int64_t divisor) {
+  for (const Term& term : index.terms) divisor = std::gcd(divisor, term.coefficient);
+  return divisor;
+}
+
+/// Rounds the constant down; the coefficients divide exactly.
+Affine divided(Affine index, int64_t factor) {
+  index.constant = floor_div(index.constant, factor);
+  for (Term& term : index.terms) term.coefficient /= factor;
+  return index;
+}
+
+}  // namespace
+
+int64_t Affine::coefficient(VariableId variable) const {
+  for (const Term& term : terms) {
+    if (term.variable == variable) return term.coefficient;
+  }
+  return 0;
+}
+
+Affine operator+(const Affine& a, const Affine& b) {
+  Affine sum{a.constant + b.constant, a.terms};
+  for (const Term& term : b.terms) {
+    const auto place = std::find_if(sum.terms.begin(), sum.terms.end(), [&](const Term& other) {
+      return other.variable >= term.variable;
+    });
+    if (place == sum.terms.end() || place->variable != term.variable) {
+      sum.terms.insert(place, term);
+    } else {
+      place->coefficient += term.coefficient;
+      if (place->coefficient == 0) sum.terms.erase(place);
+    }
+  }
+  return sum;
+}
+
+Affine operator+(Affine a, int64_t constant) {
+  a.constant += constant;
+  return a;
+}
+
+Affine operator*(Affine a, int64_t factor) {
+  if (factor == 0) return {};
+  a.constant *= factor;
+  for (Term& term : a.terms) term.coefficient *= factor;
+  return a;
+}
+
+Affine IndexAlgebra::leaf(Variable::Kind kind, int source, int64_t extent, AxisSet axes) {
+  return intern({.kind = kind, .source = source, .range = {0, extent - 1}, .axes = axes});
+}
+
+IndexAlgebra::Division IndexAlgebra::divide(const Affine& dividend, int64_t divisor) const {
+  Division division{.rest = {dividend.constant, {}}};
+  for (const auto& [variable, coefficient] : dividend.terms) {
+    if (coefficient / divisor != 0)
+      division.whole.terms.push_back({variable, coefficient / divisor});
+    if (coefficient % divisor != 0)
+      division.rest.terms.push_back({variable, coefficient % divisor});
+  }
+  division.whole.constant = floor_div(range(division.rest).low, divisor);
+  division.rest.constant -= division.whole.constant * divisor;
+  return division;
+}
+
+Affine IndexAlgebra::quotient(const Affine& dividend, int64_t divisor) {
+  const auto [whole, rest] = divide(dividend, divisor);
+  const int64_t highest = range(rest).high;
+  if (highest < divisor) return whole;
+  note_helpful_splits(rest, divisor);
+  const int64_t factor = common_factor(rest, divisor);
+  return whole + intern({.kind = Variable::Kind::quotient,
+                         .operand = divided(rest, factor),
+                         .bound = divisor / factor,
+                         .range = {0, highest / divisor},
+                         .axes = axes(rest)});
+}
+
+Affine IndexAlgebra::remainder(const Affine& dividend, int64_t divisor) {
+  Affine rest = divide(dividend, divisor).rest;
+  if (range(rest).high < divisor) return rest;
+  note_helpful_splits(rest, divisor);
+  const int64_t factor = common_factor(rest, divisor);
+  const Affine coarse = intern({.kind = Variable::Kind::remainder,
+                                .operand = divided(rest, factor),
+                                .bound = divisor / factor,
+                                .range = {0, divisor / factor - 1},
+                                .axes = axes(rest)});
+  return coarse * factor + (rest.constant - floor_div(rest.constant, factor) * factor);
+}
+
+Affine IndexAlgebra::clamp(const Affine& index, int64_t extent) {
+  const Range given = range(index);
+  if (given.low >= 0 && given.high < extent) return index;
+  const Range clamped{std::clamp<int64_t>(given.low, 0, extent - 1),
+                      std::clamp<int64_t>(given.high, 0, extent - 1)};
+  if (clamped.low == clamped.high) return {clamped.low, {}};
+  return intern({.kind = Variable::Kind::clamp,
+                 .operand = index,
+                 .bound = extent,
+                 .range = clamped,
+                 .axes = axes(index)});
+}
+
+Affine IndexAlgebra::fold(const Affine& index, int64_t mirror) {
+  const Range given = range(index);
+  if (2 * given.high <= mirror) return index;
+  if (2 * given.low >= mirror) return index * -1 + mirror;
+  return intern({.kind = Variable::Kind::fold,
+                 .operand = index,
+                 .bound = mirror,
+                 .range = {std::min(given.low, mirror - given.high), mirror / 2},
+                 .axes = axes(index)});
+}
+
+Affine IndexAlgebra::confine(const Affine& index, int64_t extent, graph::Boundary boundary) {
+  if (extent == 1) return {};
+  switch (boundary) {
+    case graph::Boundary::wrap: return remainder(index, extent);
+    case graph::Boundary::reflect: return fold(remainder(index, 2 * extent - 2), 2 * extent - 2);
+    case graph::Boundary::symmetric: return fold(remainder(index, 2 * extent), 2 * extent - 1);
+    case graph::Boundary::clamp: break;
+  }
+  return clamp(index, extent);
+}
+
+Affine IndexAlgebra::derive(Variable::Kind kind, const Affine& operand, int64_t bound) {
+  switch (kind) {
+    case Variable::Kind::quotient: return quotient(operand, bound);
+    case Variable::Kind::remainder: return remainder(operand, bound);
+    case Variable::Kind::clamp: return clamp(operand, bound);
+    default: ensure(kind == Variable::Kind::fold, "only derived variables have an operation");
+  }
+  return fold(operand, bound);
+}
+
+Range IndexAlgebra::range(const Affine& index) const {
+  Range total{index.constant, index.constant};
+  for (const auto& [variable, coefficient] : index.terms) {
+    const Range& own = variables_[variable].range;
+    total.low += coefficient * (coefficient > 0 ? own.low : own.high);
+    total.high += coefficient * (coefficient > 0 ? own.high : own.low);
+  }
+  return total;
+}
+
+AxisSet IndexAlgebra::axes(const Affine& index) const {
+  AxisSet set = 0;
+  for (const Term& term : index.terms) set |= variables_[term.variable].axes;
+  return set;
+}
+
+int64_t IndexAlgebra::magnitude(const Affine& index) const {
+  int64_t total = std::abs(index.constant);
+  for (const auto& [variable, coefficient] : index.terms) {
+    total += std::abs(coefficient) * std::max<int64_t>(variables_[variable].range.high, 1);
+  }
+  return total;
+}
+
+std::string IndexAlgebra::text(const Affine& index) const {
+  std::string sum;
+  for (const auto& [id, coefficient] : index.terms) {
+    const Variable& variable = variables_[id];
+    if (coefficient != 1) sum += fmt::format("{}*", coefficient);
+    const bool is_axis = variable.kind == Variable::Kind::axis;
+    sum += fmt::format("{}{} + ", is_axis ? "i" : "k", is_axis ? variable.source : id);
+  }
+  if (index.constant == 0 && !sum.empty()) return sum.substr(0, sum.size() - 3);
+  return sum + std::to_string(index.constant);
+}
+
+void IndexAlgebra::note_helpful_splits(const Affine& rest, int64_t divisor) {
+  for (const auto& [id, coefficient] : rest.terms) {
+    const Variable& variable = variables_[id];
+    if (variable.kind != Variable::Kind::axis || divisor % coefficient != 0) continue;
+    const int64_t inner_extent = divisor / std::abs(coefficient);
+    const int64_t extent = variable.range.high + 1;
+    if (inner_extent < extent && extent % inner_extent == 0) {
+      helpful_splits_.push_back({variable.source, inner_extent});
+    }
+  }
+}
+
+Affine IndexAlgebra::intern(Variable variable) {
+  const auto [entry, is_new] = known_.try_emplace(
+      {variable.kind, variable.source, variable.operand, variable.bound}, size());
+  if (is_new) variables_.push_back(std::move(variable));
+  return Affine::of(entry->second);
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,135 @@
+#include "schedule/kernel.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+void add_definitions(const Kernel& kernel, const Affine& index, std::vector<ValueId>& used) {
+  for (const Term& term : index.terms) {
+    const ValueId definition = kernel.definitions[term.variable];
+    if (definition != no_value) used.push_back(definition);
+  }
+}
+
+std::string axes_text(AxisSet set) {
+  std::string text;
+  for (const int axis : axes_of(set)) text += fmt::format("{}i{}", text.empty() ? "" : ", ", axis);
+  return text;
+}
+
+std::string variable_text(const Kernel& kernel, VariableId id) {
+  static constexpr std::array names{"axis", "datum", "quotient", "remainder", "clamp", "fold"};
+  const Variable& variable = kernel.indices[id];
+  return fmt::format("k{} = {}({}, {})", id, names[static_cast<size_t>(variable.kind)],
+                     kernel.indices.text(variable.operand), variable.bound);
+}
+
+std::string value_text(const Kernel& kernel, const Value& value) {
+  std::string inputs;
+  for (const ValueId input : value.inputs) {
+    if (input != no_value) inputs += fmt::format(" v{}", input);
+  }
+  switch (value.kind) {
+    case Value::Kind::load:
+      return fmt::format("%{}[{}]", kernel.operands[value.slot].instruction,
+                         kernel.indices.text(value.index));
+    case Value::Kind::scalar:
+      return fmt::format("scalar %{}", kernel.scalars[value.slot].instruction);
+    case Value::Kind::index: return kernel.indices.text(value.index);
+    case Value::Kind::variable: return variable_text(kernel, value.slot);
+    case Value::Kind::apply: return std::string(info(value.op()).name) + inputs;
+    case Value::Kind::reduce:
+      return fmt::format("{}{} over {}", name(value.reducer()), inputs, axes_text(value.over));
+    case Value::Kind::check: return "check" + inputs;
+    case Value::Kind::position: return "position" + inputs;
+    case Value::Kind::guard: break;
+  }
+  return "guard" + inputs;
+}
+
+}  // namespace
+
+std::vector<int> axes_of(AxisSet set) {
+  std::vector<int> axes;
+  for (; set != 0; set &= set - 1) axes.push_back(std::countr_zero(set));
+  return axes;
+}
+
+int64_t Kernel::points(AxisSet axes) const {
+  int64_t count = 1;
+  for (; axes != 0; axes &= axes - 1) count *= extents[std::countr_zero(axes)];
+  return count;
+}
+
+std::vector<ValueId> Kernel::uses(const Value& value) const {
+  std::vector<ValueId> used;
+  std::copy_if(value.inputs.begin(), value.inputs.end(), std::back_inserter(used),
+               [](ValueId input) { return input != no_value; });
+  const bool is_variable = value.kind == Value::Kind::variable;
+  add_definitions(*this, is_variable ? indices[value.slot].operand : value.index, used);
+  return used;
+}
+
+std::vector<ValueId> Kernel::uses(const Store& store) const {
+  std::vector<ValueId> used{store.value};
+  if (store.condition != no_value) used.push_back(store.condition);
+  add_definitions(*this, store.index, used);
+  return used;
+}
+
+bool Kernel::needs_wide_indices() const {
+  // Tiles overshoot the end of an axis, so half of the range is held in reserve.
+  int64_t largest = points(domain());
+  for (const Value& value : values) {
+    largest = std::max({largest, indices.magnitude(value.index), value.extent});
+  }
+  for (const Store& store : stores) largest = std::max(largest, indices.magnitude(store.index));
+  for (VariableId id = 0; id < indices.size(); ++id) {
+    largest = std::max({largest, indices.magnitude(indices[id].operand), indices[id].bound});
+  }
+  return largest > int64_t{1} << 30;
+}
+
+std::string Kernel::text() const {
+  std::string text;
+  for (int axis = 0; axis < axis_count(); ++axis) {
+    const char* role = contains(reduced, axis) ? "reduced" : axis < domain_rank ? "kept" : "nested";
+    text += fmt::format("i{} < {}, {}\n", axis, extents[axis], role);
+  }
+  for (ValueId id = 0; id < value_count(); ++id) {
+    text += fmt::format("v{}: {} = {}\n", id, values[id].dtype, value_text(*this, values[id]));
+  }
+  for (const Store& store : stores) {
+    text += fmt::format("%{}[{}] = v{}\n", operands[store.operand].instruction,
+                        indices.text(store.index), store.value);
+  }
+  return text;
+}
+
+void Kernel::verify() const {
+  for (ValueId id = 0; id < value_count(); ++id) {
+    const Value& value = values[id];
+    ensure(value.over == reduced || is_subset(value.over, nested()),
+           "a reduction runs along a whole row, or along nested axes");
+    for (const ValueId used : uses(value)) {
+      ensure(used < id, "a value comes after those that it uses");
+      ensure(is_subset(values[used].axes, value.axes | value.over),
+             "a value varies along the axes of those that it uses");
+    }
+  }
+  for (const Store& store : stores) {
+    ensure(operands[store.operand].is_written, "only outputs are stored to");
+    ensure(operands[store.operand].dtype == values[store.value].dtype,
+           "a store has the dtype of its operand");
+    ensure(store.axes == domain() || store.axes == kept(), "a store is by point or by row");
+    for (const ValueId used : uses(store)) {
+      ensure(is_subset(values[used].axes, store.axes), "a store covers the axes of its value");
+    }
+  }
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,135 @@
+// The kernel IR: what is computed at each point of a domain, with no loops or threads yet.
+// Each value says which axes it varies along, and that alone decides where code generation puts it.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/data_error.hpp"
+#include "graph/program.hpp"
+#include "schedule/index.hpp"
+
+namespace ingot::schedule {
+
+using graph::InstructionId;
+using ValueId = int;
+inline constexpr ValueId no_value = -1;
+
+/// A reduction of at most this many elements is short. It is summed in index order by one thread,
+/// so it gives the same bits wherever it is recomputed, and may nest inside any expression.
+inline constexpr int64_t longest_short_row = 32;
+
+/// Each block whose rows are split needs a counter, and a back end has this many.
+inline constexpr int64_t most_split_blocks = 4096;
+
+/// What a check asks of an integer.
+enum class Test : uint8_t {
+  is_nonzero,
+  is_nonnegative,
+  is_index,     ///< In [-extent, extent).
+  is_position,  ///< In [0, extent).
+};
+
+struct Value {
+  enum class Kind : uint8_t {
+    load,      ///< operands[slot] at `index`
+    scalar,    ///< scalars[slot]
+    index,     ///< `index` as an int64
+    variable,  ///< The derived index variable `slot`.
+    apply,     ///< The Op `code` of the inputs.
+    reduce,    ///< The Reducer `code` of inputs[0] along `over`. inputs[1] is the position for an
+               ///< arg-reduction, and a second factor for a sum of products.
+    check,     ///< Whether inputs[0] passes the Test `code`; raises `error` if not.
+    position,  ///< inputs[0] as an index in [0, extent), or 0 if the check inputs[1] failed.
+    guard,     ///< inputs[0]; an int64 is -1 instead if the check inputs[1] failed.
+  };
+
+  Kind kind;
+  Dtype dtype;
+  uint8_t code = 0;
+  bool is_fast_math = false;
+  std::array<ValueId, 3> inputs{no_value, no_value, no_value};
+  int slot = -1;
+  Affine index;
+  int64_t extent = 0;
+  DataError error = DataError::none;
+  AxisSet over = 0;
+  /// Those that it varies along.
+  AxisSet axes = 0;
+
+  graph::Op op() const { return static_cast<graph::Op>(code); }
+  graph::Reducer reducer() const { return static_cast<graph::Reducer>(code); }
+  auto operator<=>(const Value&) const = default;
+};
+
+/// An instruction's buffer, seen as elements of `dtype`.
+struct Operand {
+  InstructionId instruction;
+  Dtype dtype;
+  int64_t size;
+  int alignment;
+  bool is_written;
+};
+
+struct ScalarOperand {
+  InstructionId instruction;
+  Dtype dtype;
+};
+
+struct Store {
+  int operand;
+  Affine index;
+  ValueId value;
+  /// It happens once for each point of these axes: the whole domain, or the kept axes.
+  AxisSet axes;
+  graph::Combine combine = graph::Combine::assign;
+  /// It is skipped where this check failed.
+  ValueId condition = no_value;
+};
+
+struct Kernel {
+  /// The domain's axes, outermost first, then the axes of nested short reductions.
+  std::vector<int64_t> extents;
+  int domain_rank = 0;
+  /// Of the domain. A row is all the points that share their kept coordinates.
+  AxisSet reduced = 0;
+  /// Something is computed along a row from that row's own reduction, as in softmax.
+  bool has_later_pass = false;
+  /// The row-major numbers of a point in the domain, and of its row.
+  Affine point_index;
+  Affine row_index;
+
+  IndexAlgebra indices;
+  /// For each index variable, the value that defines it; none for an axis.
+  std::vector<ValueId> definitions;
+  /// Each comes after the values it uses.
+  std::vector<Value> values;
+  std::vector<Store> stores;
+  std::vector<Operand> operands;
+  std::vector<ScalarOperand> scalars;
+
+  int axis_count() const { return static_cast<int>(extents.size()); }
+  ValueId value_count() const { return static_cast<ValueId>(values.size()); }
+  AxisSet domain() const { return only(domain_rank) - 1; }
+  AxisSet kept() const { return domain() & ~reduced; }
+  AxisSet nested() const { return (only(axis_count()) - 1) & ~domain(); }
+  int64_t points(AxisSet axes) const;
+  bool has_short_rows() const { return points(reduced) <= longest_short_row; }
+
+  /// The values that `value` or `store` uses directly, through its index too.
+  std::vector<ValueId> uses(const Value& value) const;
+  std::vector<ValueId> uses(const Store& store) const;
+
+  /// Whether some index may not fit in 32 bits.
+  bool needs_wide_indices() const;
+
+  std::string text() const;
+  /// Throws std::logic_error if the kernel is malformed.
+  void verify() const;
+};
+
+/// The members of `set`, in rising order.
+std::vector<int> axes_of(AxisSet set);
+
+}  // namespace ingot::schedule

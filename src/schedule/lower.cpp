@@ -1,0 +1,342 @@
+#include "schedule/lower.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "core/fail.hpp"
+#include "schedule/kernel_builder.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+using graph::Instruction;
+using graph::Kind;
+using graph::Op;
+
+/// Stands for the size of an array that stored positions point into, where that is not known.
+constexpr int64_t any_size = int64_t{1} << 48;
+
+/// One element of an instruction.
+using Element = std::pair<InstructionId, Affine>;
+
+struct Lowered {
+  ValueId value;
+  /// The checks that the value hangs on. They stay apart so that a position remains affine.
+  ValueId checked = no_value;
+};
+
+struct Position {
+  Affine index;
+  ValueId checked;
+};
+
+class Lowering {
+ public:
+  Lowering(const graph::Program& program, const std::vector<bool>& is_stored,
+           const KernelRequest& request)
+      : program_(program), is_stored_(is_stored), request_(request), builder_(request.domain) {}
+
+  Kernel run() && {
+    for (const InstructionId output : request_.outputs) add_store(output);
+    return std::move(builder_.kernel());
+  }
+
+ private:
+  using Attempt = std::optional<Lowered>;
+
+  void add_store(InstructionId id) {
+    const Instruction& instruction = program_[id];
+    const Kernel& kernel = builder_.kernel();
+    Store store{.index = kernel.point_index, .axes = kernel.domain()};
+    if (instruction.is_write()) {
+      store.value = sealed(resolve(input_element(id, 1, kernel.point_index)));
+      if (instruction.kind == Kind::update) {
+        store.index = through(graph::unpack_layout(program_.parameters(id)), kernel.point_index);
+      } else {
+        const Position target =
+            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size);
+        store.index = target.index;
+        store.condition = target.checked;
+        store.combine = static_cast<graph::Combine>(instruction.code);
+      }
+    } else {
+      if (instruction.size != kernel.points(kernel.domain())) {
+        store = {.index = kernel.row_index, .axes = kernel.kept()};
+      }
+      store.value = sealed(resolve({id, store.index}));
+    }
+    builder_.store(operand(id, instruction.dtype, true), std::move(store));
+  }
+
+  /// Lowers with a stack of its own: an attempt that lacks an input pushes it and is made again.
+  Lowered resolve(const Element& root) {
+    wanted_.push_back(root);
+    while (!wanted_.empty()) {
+      const Element element = wanted_.back();
+      if (lowered_.contains(element)) {
+        wanted_.pop_back();
+      } else if (const Attempt result = attempt(element.first, element.second)) {
+        lowered_.emplace(element, *result);
+      }
+    }
+    return lowered_.at(root);
+  }
+
+  Element input_element(InstructionId id, int input, const Affine& index) const {
+    const InstructionId source = program_[id].input_ids[input];
+    return {source, program_[source].size == 1 ? Affine{} : index};
+  }
+
+  Attempt need(InstructionId id, int input, const Affine& index) {
+    Element element = input_element(id, input, index);
+    if (const auto found = lowered_.find(element); found != lowered_.end()) return found->second;
+    wanted_.push_back(std::move(element));
+    return std::nullopt;
+  }
+
+  Attempt attempt(InstructionId id, const Affine& index) {
+    const Instruction& instruction = program_[id];
+    if (is_loaded(id)) return Lowered{builder_.load(operand(id, instruction.dtype), index)};
+    const graph::Words parameters = program_.parameters(id);
+    switch (instruction.kind) {
+      case Kind::scalar: return Lowered{builder_.scalar(id, instruction.dtype)};
+      case Kind::iota: return Lowered{builder_.index_value(index)};
+      case Kind::map: return map(id, index);
+      case Kind::view: return need(id, 0, through(graph::unpack_layout(parameters), index));
+      case Kind::extend: return extend(id, index);
+      case Kind::bitcast: return bitcast(id, index);
+      case Kind::offset: return offset(id, index);
+      case Kind::gather: return gather(id, index);
+      default: ensure(instruction.kind == Kind::reduce, "buffers and writes are stored");
+    }
+    return reduce(id, index);
+  }
+
+  Attempt map(InstructionId id, const Affine& index) {
+    const Instruction& instruction = program_[id];
+    std::array<ValueId, 3> inputs{no_value, no_value, no_value};
+    for (int input = 0; input < instruction.input_count; ++input) {
+      const Attempt operand = need(id, input, index);
+      if (!operand) return std::nullopt;
+      inputs[input] = sealed(*operand);
+    }
+    const auto op = static_cast<Op>(instruction.code);
+    Lowered result{builder_.apply(op, instruction.dtype, inputs, instruction.is_fast_math)};
+    if (const DataError error = info(op).error;
+        error != DataError::none && is_integer(instruction.dtype)) {
+      const bool is_power = error == DataError::negative_integer_power;
+      result.checked =
+          builder_.check(is_power ? Test::is_nonnegative : Test::is_nonzero, inputs[1], 0, error);
+    }
+    return result;
+  }
+
+  Attempt extend(InstructionId id, const Affine& index) {
+    const graph::Extension extension = graph::unpack_extension(program_.parameters(id));
+    IndexAlgebra& indices = builder_.indices();
+    const Affine line = indices.quotient(index, extension.inner);
+    const Affine along =
+        indices.confine(indices.remainder(line, extension.extent) + extension.shift,
+                        extension.source_extent, static_cast<graph::Boundary>(program_[id].code));
+    const Affine source_line =
+        indices.quotient(line, extension.extent) * extension.source_extent + along;
+    return need(id, 0, source_line * extension.inner + indices.remainder(index, extension.inner));
+  }
+
+  Attempt bitcast(InstructionId id, const Affine& index) {
+    const Dtype to = program_[id].dtype;
+    const InstructionId source = program_[id].input_ids[0];
+    if (is_loaded(source)) return Lowered{builder_.load(operand(source, to), index)};
+
+    const bool is_same_size = info(program_[source].dtype).bytes == info(to).bytes;
+    IndexAlgebra& indices = builder_.indices();
+    Attempt result = need(id, 0, is_same_size ? index : indices.quotient(index, 2));
+    if (!result) return std::nullopt;
+    const auto unary = [&](Op op, Dtype dtype, ValueId input) {
+      return builder_.apply(op, dtype, {input, no_value, no_value});
+    };
+    const ValueId whole = result->value;
+    if (is_same_size) {
+      result->value = unary(Op::bitcast, to, whole);
+    } else if (const Affine part = indices.remainder(index, 2); part.terms.empty()) {
+      result->value = unary(part.constant == 0 ? Op::real : Op::imag, to, whole);
+    } else {
+      const ValueId is_imaginary = unary(Op::cast, bool_, builder_.index_value(part));
+      result->value = builder_.apply(
+          Op::where, to, {is_imaginary, unary(Op::imag, to, whole), unary(Op::real, to, whole)});
+    }
+    return result;
+  }
+
+  Attempt offset(InstructionId id, const Affine& index) {
+    const Attempt base = need(id, 0, index);
+    const Attempt step = base ? need(id, 1, index) : std::nullopt;
+    if (!base || !step) return std::nullopt;
+    const graph::IndexedAxis axis = graph::unpack_indexed_axis(program_.parameters(id));
+    const Position start = as_position(*base, any_size);
+    const ValueId given = step->value;
+    const ValueId checked = builder_.check(Test::is_index, given, axis.extent, axis.error);
+    const Affine along = builder_.checked_index(given, checked, axis.extent);
+    return Lowered{builder_.index_value(start.index + along * axis.stride),
+                   builder_.both(builder_.both(start.checked, step->checked), checked)};
+  }
+
+  Attempt gather(InstructionId id, const Affine& index) {
+    const Attempt where = need(id, 1, index);
+    if (!where) return std::nullopt;
+    const Position position = as_position(*where, program_[program_[id].input_ids[0]].size);
+    Attempt result = need(id, 0, position.index);
+    if (!result) return std::nullopt;
+    result->checked = builder_.both(position.checked, result->checked);
+    return result;
+  }
+
+  Attempt reduce(InstructionId id, const Affine& index) {
+    const Instruction& instruction = program_[id];
+    const graph::ReducedShape shape = graph::unpack_reduced_shape(program_.parameters(id));
+    AxisSet over = builder_.kernel().reduced;
+    Affine input_index = builder_.kernel().point_index;
+    if (!is_member(id) || shape.reduced == 0) {
+      over = 0;
+      input_index = nested_index(id, shape, index, over);
+    }
+    const Attempt input = need(id, 0, input_index);
+    if (!input) return std::nullopt;
+    return Lowered{builder_.reduce(static_cast<graph::Reducer>(instruction.code), instruction.dtype,
+                                   sealed(*input), over, instruction.is_fast_math)};
+  }
+
+  /// The input of a short reduction's element `row`, along nested axes that are added to `over`.
+  Affine nested_index(InstructionId id, const graph::ReducedShape& shape, const Affine& row,
+                      AxisSet& over) {
+    const graph::Layout dense = graph::Layout::row_major(shape.shape);
+    graph::Layout kept;
+    Affine index;
+    int last_axis = -1;
+    for (int axis = 0; axis < rank(shape.shape); ++axis) {
+      if (!has_axis(shape.reduced, axis)) {
+        kept.add_axis(shape.shape[axis], dense.strides[axis]);
+        continue;
+      }
+      // Naming each axis after the one before keeps them in rising order, which is summation order.
+      last_axis = builder_.nested_axis(shape.shape[axis], nesting_height(id), last_axis);
+      over |= only(last_axis);
+      index = index + builder_.axis_index(last_axis) * dense.strides[axis];
+    }
+    return index + through(kept, row);
+  }
+
+  /// One more than the greatest height of the short reductions that are inlined into `root`.
+  int nesting_height(InstructionId root) {
+    std::vector<InstructionId> stack{root};
+    while (!stack.empty()) {
+      const InstructionId id = stack.back();
+      int height = 0;
+      for (const InstructionId input : program_[id].inputs()) {
+        if (is_loaded(input)) continue;
+        const auto known = heights_.find(input);
+        if (known == heights_.end()) stack.push_back(input);
+        if (known != heights_.end()) height = std::max(height, known->second);
+      }
+      if (stack.back() != id) continue;
+      heights_[id] = height + (program_[id].kind == Kind::reduce ? 1 : 0);
+      stack.pop_back();
+    }
+    return heights_[root];
+  }
+
+  /// The position in `layout` of the element with row-major number `index`.
+  Affine through(const graph::Layout& layout, Affine index) {
+    Affine position{layout.offset, {}};
+    for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
+      if (layout.strides[axis] != 0) {
+        position = position +
+                   builder_.indices().remainder(index, layout.shape[axis]) * layout.strides[axis];
+      }
+      index = builder_.indices().quotient(index, layout.shape[axis]);
+    }
+    return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
+  }
+
+  /// Positions that index arithmetic made are in range. Those that come from memory are checked.
+  Position as_position(const Lowered& lowered, int64_t size) {
+    if (builder_[lowered.value].kind == Value::Kind::index) {
+      return {builder_[lowered.value].index, lowered.checked};
+    }
+    const ValueId checked =
+        builder_.check(Test::is_position, lowered.value, size, DataError::bad_index);
+    return {builder_.checked_index(lowered.value, checked, size),
+            builder_.both(lowered.checked, checked)};
+  }
+
+  ValueId sealed(const Lowered& lowered) { return builder_.guard(lowered.value, lowered.checked); }
+
+  bool is_member(InstructionId id) const {
+    return std::find(request_.members.begin(), request_.members.end(), id) !=
+           request_.members.end();
+  }
+
+  bool is_loaded(InstructionId id) const {
+    const Kind kind = program_[id].kind;
+    return is_stored_[id] && kind != Kind::scalar && kind != Kind::iota && !is_member(id);
+  }
+
+  Operand operand(InstructionId id, Dtype dtype, bool is_written = false) const {
+    const Instruction& instruction = program_[id];
+    return {id, dtype, instruction.bytes() / info(dtype).bytes, instruction.alignment, is_written};
+  }
+
+  const graph::Program& program_;
+  const std::vector<bool>& is_stored_;
+  const KernelRequest& request_;
+  KernelBuilder builder_;
+  std::vector<Element> wanted_;
+  std::map<Element, Lowered> lowered_;
+  std::map<InstructionId, int> heights_;
+};
+
+graph::ReducedShape split(const graph::ReducedShape& domain, const IndexAlgebra::Split& where) {
+  graph::ReducedShape result;
+  const auto add_axis = [&](int64_t extent, int source) {
+    if (has_axis(domain.reduced, source)) result.reduced |= 1U << rank(result.shape);
+    result.shape.push_back(extent);
+  };
+  for (int axis = 0; axis < rank(domain.shape); ++axis) {
+    if (axis == where.axis) add_axis(domain.shape[axis] / where.inner_extent, axis);
+    add_axis(axis == where.axis ? where.inner_extent : domain.shape[axis], axis);
+  }
+  return result;
+}
+
+}  // namespace
+
+Kernel lower(const graph::Program& program, const std::vector<bool>& is_stored,
+             const KernelRequest& request) {
+  KernelRequest refined = request;
+  while (true) {
+    Kernel kernel = Lowering(program, is_stored, refined).run();
+    const auto& splits = kernel.indices.helpful_splits();
+    const auto helpful = std::find_if(splits.begin(), splits.end(), [&](const auto& candidate) {
+      return candidate.axis < kernel.domain_rank;
+    });
+    if (helpful == splits.end() || kernel.domain_rank == Shape::max_dimensions) return kernel;
+    refined.domain = split(refined.domain, *helpful);
+  }
+}
+
+graph::ReducedShape domain_of(const graph::Program& program, InstructionId id) {
+  const Instruction& instruction = program[id];
+  int64_t points = instruction.size;
+  if (instruction.kind == Kind::reduce) {
+    return graph::unpack_reduced_shape(program.parameters(id));
+  }
+  if (instruction.kind == Kind::update) {
+    points = element_count(graph::unpack_layout(program.parameters(id)).shape);
+  } else if (instruction.kind == Kind::scatter) {
+    points = program[instruction.input_ids[2]].size;
+  }
+  return graph::ReducedShape::collapse({points}, 0);
+}
+
+}  // namespace ingot::schedule

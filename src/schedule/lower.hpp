@@ -1,0 +1,30 @@
+// Lowering: walks from results to their stored sources, pushing indices down through the views.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/program.hpp"
+#include "schedule/kernel.hpp"
+
+namespace ingot::schedule {
+
+struct KernelRequest {
+  /// Each member has an element for every point of the domain, or for every row.
+  graph::ReducedShape domain;
+  /// The stored instructions that this kernel computes. It loads all other stored ones.
+  std::vector<InstructionId> members;
+  /// The members that it writes to memory.
+  std::vector<InstructionId> outputs;
+};
+
+/// The domain's axes are split wherever that removes a division, so the kernel has the fewest axes
+/// that keep its indices affine.
+Kernel lower(const graph::Program& program, const std::vector<bool>& is_stored,
+             const KernelRequest& request);
+
+/// The points over which a stored instruction is computed: a reduction's input, the elements that a
+/// write changes, or else its own elements.
+graph::ReducedShape domain_of(const graph::Program& program, InstructionId id);
+
+}  // namespace ingot::schedule

@@ -1,0 +1,73 @@
+#include "schedule/overlap.hpp"
+
+#include <algorithm>
+
+#include "schedule/lower.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+/// Whether `a` at one point can equal `b` at any other. It errs towards yes.
+bool may_meet(const IndexAlgebra& indices, const Affine& a, const Affine& b) {
+  // Seek x and y with a(x) - b(y) = 0: a sum of terms that vary independently.
+  std::vector<Term> terms = a.terms;
+  for (const Term& term : b.terms) terms.push_back({term.variable, -term.coefficient});
+  const Affine difference{a.constant - b.constant, terms};
+  const Range whole = indices.range(difference);
+  if (whole.low > 0 || whole.high < 0) return false;
+
+  // Modulo a stride, the multiples of it drop out: this tells columns apart, and odds from evens.
+  return std::none_of(terms.begin(), terms.end(), [&](const Term& stride) {
+    const int64_t modulus = std::abs(stride.coefficient);
+    Affine residue{difference.constant, terms};
+    for (Term& term : residue.terms) term.coefficient %= modulus;
+    const Range range = indices.range(residue);
+    const int64_t past_a_multiple = (range.low % modulus + modulus) % modulus;
+    return past_a_multiple > 0 && past_a_multiple + (range.high - range.low) < modulus;
+  });
+}
+
+bool reads_what_it_changes(const graph::Program& program, const Staging& staging,
+                           InstructionId write) {
+  const Kernel kernel =
+      lower(program, staging.is_stored, {domain_of(program, write), {write}, {write}});
+  if (kernel.domain_rank == 0) return false;
+  const Store& store = kernel.stores.front();
+  return std::any_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
+    if (value.kind != Value::Kind::load ||
+        kernel.operands[value.slot].instruction != program[write].input_ids[0]) {
+      return false;
+    }
+    if (program[write].kind == graph::Kind::scatter || value.dtype != program[write].dtype) {
+      return true;
+    }
+    return value.index != store.index && may_meet(kernel.indices, value.index, store.index);
+  });
+}
+
+}  // namespace
+
+bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
+                             std::vector<bool>& overlapping) {
+  bool has_marked = false;
+  for (const Stage& stage : staging.stages) {
+    const graph::Instruction& write = program[stage.result];
+    if (!write.is_write() || !reads_what_it_changes(program, staging, stage.result)) continue;
+    // One at a time, since storing the value may be enough. If an input is the old buffer itself,
+    // no mark helps, and the write goes to a copy instead.
+    for (const InstructionId input : write.inputs().subspan(1)) {
+      if (staging.is_stored[input] || program[input].input_count == 0) continue;
+      overlapping[input] = true;
+      has_marked = true;
+      break;
+    }
+  }
+  return has_marked;
+}
+
+bool can_write_in_place(const graph::Program& program, InstructionId write) {
+  const auto inputs = program[write].inputs();
+  return std::count(inputs.begin(), inputs.end(), inputs.front()) == 1;
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,75 @@
+#include "schedule/rewrite.hpp"
+
+#include <algorithm>
+
+#include "schedule/rows.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+using graph::InstructionId;
+using graph::Kind;
+using graph::Program;
+
+bool have_same_parameters(const Program& program, InstructionId a, InstructionId b) {
+  return std::ranges::equal(program.parameters(a), program.parameters(b));
+}
+
+/// Each read of a sliced array makes a view of its own, and each reduction its own cast.
+bool are_equivalent(const Program& program, InstructionId a, InstructionId b) {
+  while (a != b) {
+    const bool are_alike = program[a].kind == program[b].kind &&
+                           program[a].code == program[b].code &&
+                           program[a].dtype == program[b].dtype && program[a].input_count == 1 &&
+                           have_same_parameters(program, a, b);
+    if (!are_alike) return false;
+    a = program[a].input_ids[0];
+    b = program[b].input_ids[0];
+  }
+  return true;
+}
+
+/// Whether `layout` gives each point of `domain` the result of its own row.
+bool broadcasts_rows(const graph::Layout& layout, const graph::ReducedShape& domain) {
+  Shape rows = domain.shape;
+  for (int axis = 0; axis < rank(rows); ++axis) {
+    if (has_axis(domain.reduced, axis)) rows[axis] = 1;
+  }
+  const graph::Layout wanted =
+      graph::Layout::row_major(rows).broadcast_to(domain.shape).collapsed();
+  return layout.offset == 0 && layout.shape == wanted.shape && layout.strides == wanted.strides;
+}
+
+/// Whether `id` is the maximum of `x` over the rows that `sum` reduces, broadcast along them.
+bool is_row_maximum(const Program& program, InstructionId id, InstructionId x, InstructionId sum) {
+  const graph::ReducedShape domain = graph::unpack_reduced_shape(program.parameters(sum));
+  if (program[id].kind == Kind::view) {
+    if (!broadcasts_rows(graph::unpack_layout(program.parameters(id)), domain)) return false;
+    id = program[id].input_ids[0];
+  }
+  return program[id].is(graph::Reducer::maximum) && have_same_parameters(program, id, sum) &&
+         are_equivalent(program, program[id].input_ids[0], x);
+}
+
+}  // namespace
+
+void rescale_exp_sums(Program& program, const Target& target) {
+  if (!target.is_gpu()) return;
+  for (InstructionId id = 0; id < program.size(); ++id) {
+    graph::Instruction& sum = program.instructions[id];
+    if (!sum.is(graph::Reducer::sum) || !is_floating(sum.dtype)) continue;
+    const graph::Instruction& exponential = program[sum.input_ids[0]];
+    if (!exponential.is(graph::Op::exp)) continue;
+    const graph::Instruction& difference = program[exponential.input_ids[0]];
+    if (!difference.is(graph::Op::subtract)) continue;
+    const InstructionId x = difference.input_ids[0];
+    if (rows_stay_on_chip(graph::unpack_reduced_shape(program.parameters(id))) ||
+        !is_row_maximum(program, difference.input_ids[1], x, id)) {
+      continue;
+    }
+    sum.code = static_cast<uint8_t>(graph::Reducer::shifted_exp_sum);
+    sum.input_ids[0] = x;
+  }
+}
+
+}  // namespace ingot::schedule

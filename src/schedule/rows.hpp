@@ -1,0 +1,19 @@
+// What the device can do with the rows of a reduction. Rewriting, merging and mapping all ask.
+#pragma once
+
+#include "core/target.hpp"
+#include "graph/parameters.hpp"
+
+namespace ingot::schedule {
+
+/// The elements that one block holds in registers, or one core in its nearest caches.
+inline constexpr int64_t on_chip_elements = 32768;
+
+/// Whether a block can keep its rows from one pass to the next, without reading them again.
+bool rows_stay_on_chip(const graph::ReducedShape& domain);
+
+/// Whether the device is well used with no row split across blocks. Only then can a kernel make a
+/// second pass along a row.
+bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target);
+
+}  // namespace ingot::schedule

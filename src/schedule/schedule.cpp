@@ -1,0 +1,67 @@
+#include "schedule/schedule.hpp"
+
+#include "schedule/buffers.hpp"
+#include "schedule/groups.hpp"
+#include "schedule/lower.hpp"
+#include "schedule/overlap.hpp"
+#include "schedule/rewrite.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+Staging choose_safe_stages(const graph::Program& program) {
+  std::vector<bool> overlapping(program.size());
+  while (true) {
+    Staging staging = choose_stages(program, overlapping);
+    if (!mark_overlapping_inputs(program, staging, overlapping)) return staging;
+  }
+}
+
+/// A member reaches memory only if it is retained or another group reads it.
+std::vector<bool> find_outputs(const Staging& staging, const std::vector<Group>& groups) {
+  std::vector<bool> is_output = staging.is_retained;
+  std::vector<const Group*> group_of(is_output.size());
+  for (const Group& group : groups) {
+    for (const InstructionId member : group.members) group_of[member] = &group;
+    for (const InstructionId source : group.sources) {
+      if (group_of[source] != &group) is_output[source] = true;
+    }
+  }
+  return is_output;
+}
+
+std::vector<Step> lower_groups(const graph::Program& program, const Staging& staging,
+                               const std::vector<Group>& groups) {
+  const std::vector<bool> is_output = find_outputs(staging, groups);
+  std::vector<Step> steps;
+  for (const Group& group : groups) {
+    Step& step = steps.emplace_back();
+    KernelRequest request{group.domain, group.members, {}};
+    for (const InstructionId member : group.members) {
+      if (!is_output[member]) continue;
+      request.outputs.push_back(member);
+      step.outputs.push_back({member, staging.reasons[member]});
+    }
+    for (const InstructionId source : group.sources) {
+      if (std::ranges::count(group.members, source) == 0) step.inputs.push_back(source);
+    }
+    if (program[group.members.front()].kind == graph::Kind::empty) continue;
+    step.kernel = lower(program, staging.is_stored, request);
+    step.kernel->has_later_pass = group.has_later_pass;
+    step.kernel->verify();
+  }
+  return steps;
+}
+
+}  // namespace
+
+Schedule make_schedule(graph::Program program, const Target& target) {
+  rescale_exp_sums(program, target);
+  const Staging staging = choose_safe_stages(program);
+  const std::vector<Group> groups = merge_stages(program, staging, target);
+  Schedule schedule{lower_groups(program, staging, groups), {}};
+  assign_buffers(program, schedule);
+  return schedule;
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,43 @@
+// The scheduler: from a program and a target to the steps that compute it. It touches no device.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/target.hpp"
+#include "schedule/kernel.hpp"
+#include "schedule/stages.hpp"
+
+namespace ingot::schedule {
+
+struct Output {
+  enum class Memory : uint8_t {
+    fresh,
+    reused,  ///< The buffer of `origin`, which nothing reads after this step.
+    copied,  ///< A copy of the buffer of `origin`.
+  };
+
+  InstructionId instruction;
+  Reason reason;
+  Memory memory = Memory::fresh;
+  InstructionId origin = -1;
+};
+
+struct Step {
+  /// A step without one only allocates.
+  std::optional<Kernel> kernel;
+  std::vector<InstructionId> inputs;
+  std::vector<Output> outputs;
+  /// The buffers that nothing reads or keeps after this step.
+  std::vector<InstructionId> releases;
+};
+
+struct Schedule {
+  std::vector<Step> steps;
+  /// The instructions that stay pending and may be demanded again, in rising order.
+  std::vector<InstructionId> left_pending;
+};
+
+Schedule make_schedule(graph::Program program, const Target& target);
+
+}  // namespace ingot::schedule

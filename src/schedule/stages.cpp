@@ -1,0 +1,334 @@
+#include "schedule/stages.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <tuple>
+
+#include "schedule/kernel.hpp"
+#include "schedule/lower.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+using graph::Instruction;
+using graph::Kind;
+
+// Costs count instructions for one element.
+constexpr double load_cost = 2;
+/// Of moving a byte to or from memory: about ten on both GPUs and many-core CPUs.
+constexpr double byte_cost = 10;
+constexpr double launch_cost = 3e7;
+/// This much work hides behind a kernel's memory traffic, however often it is repeated.
+constexpr double free_cost = 16;
+/// Fewer points than this take no less time, since they do not fill the device.
+constexpr double fewest_points = 32768;
+constexpr double highest_cost = 1e6;
+constexpr int nested_axis_width = 6;
+
+/// One place where an inlined instruction would be evaluated.
+struct Site {
+  InstructionId stage;
+  /// A hash of the views between the stage and here. Equal paths index alike, so they share.
+  uint64_t path;
+  double evaluations;
+
+  bool is_same_as(const Site& other) const { return stage == other.stage && path == other.path; }
+};
+
+/// What is known of an instruction from its inputs alone.
+struct Facts {
+  /// Of computing one element with everything beneath inlined, counting shared work at each use.
+  double cost = 0;
+  /// Whether anything beneath is arithmetic, rather than only views of what is stored.
+  bool computes = false;
+  int64_t largest_source_bytes = 0;
+  /// The longest chain of writes that ends here.
+  int epoch = 0;
+  /// The epoch of the first write to it.
+  int overwritten_in = std::numeric_limits<int>::max();
+};
+
+class Stager {
+ public:
+  Stager(const graph::Program& program, const std::vector<bool>& overlapping)
+      : program_(program),
+        facts_(program.size()),
+        sites_(program.size()),
+        bulks_(program.size()),
+        sources_(program.size()),
+        survives_(program.size()) {
+    staging_.reasons.resize(program.size());
+    staging_.is_stored.resize(program.size());
+    staging_.is_retained.resize(program.size());
+    for (InstructionId id = 0; id < program.size(); ++id) {
+      if (overlapping[id]) staging_.reasons[id] = Reason::overlaps_write;
+    }
+  }
+
+  Staging run() && {
+    for (InstructionId id = 0; id < program_.size(); ++id) learn(id);
+    for (InstructionId id = program_.size() - 1; id >= 0; --id) decide(id);
+    order_stages();
+    return std::move(staging_);
+  }
+
+ private:
+  int64_t row_length(InstructionId id) const { return domain_of(program_, id).row_length(); }
+
+  /// A reason that holds wherever the instruction is used.
+  Reason inherent_reason(InstructionId id) const {
+    const Instruction& instruction = program_[id];
+    if (instruction.kind == Kind::buffer) return Reason::buffer;
+    if (instruction.is_root) return Reason::requested;
+    if (instruction.is_write()) return Reason::write;
+    if (instruction.kind == Kind::empty) return Reason::buffer;
+    if (instruction.kind == Kind::reduce && row_length(id) > longest_short_row) {
+      return Reason::long_reduction;
+    }
+    return staging_.reasons[id];
+  }
+
+  void learn(InstructionId id) {
+    const Instruction& instruction = program_[id];
+    Facts& facts = facts_[id];
+    for (const InstructionId input : instruction.inputs()) {
+      const Facts& given = facts_[input];
+      const bool is_loaded = staging_.reasons[input] != Reason::none;
+      facts.cost += is_loaded ? load_cost : given.cost;
+      facts.computes |= !is_loaded && given.computes;
+      facts.largest_source_bytes =
+          std::max(facts.largest_source_bytes,
+                   is_loaded ? program_[input].bytes() : given.largest_source_bytes);
+      facts.epoch = std::max(facts.epoch, given.epoch);
+    }
+    if (instruction.kind == Kind::map) {
+      facts.cost += info(static_cast<graph::Op>(instruction.code)).cost;
+    } else if (instruction.kind == Kind::reduce) {
+      facts.cost = (facts.cost + 1) * static_cast<double>(row_length(id));
+    } else if (instruction.kind != Kind::view && instruction.kind != Kind::scalar) {
+      facts.cost += 1;
+    }
+    facts.cost = std::min(facts.cost, highest_cost);
+    facts.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
+    if (instruction.is_write()) {
+      int& first_write = facts_[instruction.input_ids[0]].overwritten_in;
+      first_write = std::min(first_write, ++facts.epoch);
+    }
+    staging_.reasons[id] = inherent_reason(id);
+  }
+
+  /// Runs after every consumer of `id` has been decided.
+  void decide(InstructionId id) {
+    const Instruction& instruction = program_[id];
+    drop_repeated_sites(id);
+    const std::vector<Site> sites = std::move(sites_[id]);
+    if (instruction.is_shared) survives_[id] = true;
+
+    Reason& reason = staging_.reasons[id];
+    const bool is_needed =
+        instruction.is_root || !sites.empty() || reason == Reason::written_to || is_overwritten(id);
+    if (!is_needed) reason = Reason::none;
+    if (is_needed && reason == Reason::none) reason = reason_at_sites(id, sites);
+    staging_.is_stored[id] = reason != Reason::none;
+    staging_.is_retained[id] = survives_[id] && staging_.is_stored[id] && !is_optional(id);
+    if (survives_[id] && !staging_.is_retained[id]) {
+      for (const InstructionId input : instruction.inputs()) survives_[input] = true;
+    }
+
+    if (reason == Reason::none) {
+      for (const Site& site : sites) {
+        bulks_[site.stage] = bulks_[site.stage] + Bulk{own_width(id) - 1, 1};
+        visit_inputs(id, site);
+      }
+      return;
+    }
+    const bool is_recomputed = instruction.kind == Kind::scalar || instruction.kind == Kind::iota;
+    for (const Site& site : sites) {
+      if (!is_recomputed) sources_[site.stage].push_back(id);
+    }
+    if (instruction.kind == Kind::buffer) return;
+    bulks_[id] = {1 + own_width(id), 1};
+    const int64_t points =
+        instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
+    visit_inputs(id, {id, 0, static_cast<double>(points)});
+  }
+
+  bool is_overwritten(InstructionId id) const {
+    return facts_[id].overwritten_in != std::numeric_limits<int>::max();
+  }
+
+  /// Whether it has a stage only for speed, so that a kernel may keep it in registers.
+  bool is_optional(InstructionId id) const {
+    const Reason reason = staging_.reasons[id];
+    return reason == Reason::costly_to_repeat || reason == Reason::kernel_too_large;
+  }
+
+  int own_width(InstructionId id) const {
+    if (program_[id].kind == Kind::scalar) return 1;
+    if (program_[id].kind != Kind::reduce) return 0;
+    return nested_axis_width * std::popcount(domain_of(program_, id).reduced);
+  }
+
+  Reason reason_at_sites(InstructionId id, const std::vector<Site>& sites) const {
+    const Instruction& instruction = program_[id];
+    if (instruction.kind == Kind::scalar || instruction.kind == Kind::iota) return Reason::none;
+    if (survives_[id] && instruction.was_assigned) return Reason::assigned;
+    if (survives_[id] && instruction.was_demanded && is_worth_keeping(id)) {
+      return Reason::demanded_again;
+    }
+    if (would_force_a_copy(id, sites)) return Reason::read_before_write;
+    // A view may be far larger than its source, which is the better thing to store.
+    if (instruction.kind == Kind::view || instruction.kind == Kind::bitcast) return Reason::none;
+    if (is_costly_to_repeat(id, sites)) return Reason::costly_to_repeat;
+    const bool fits = std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
+      return (bulks_[site.stage] + Bulk{own_width(id) + instruction.input_count, 1}).fits();
+    });
+    return fits ? Reason::none : Reason::kernel_too_large;
+  }
+
+  /// Not a mere view of stored data, nor a cheap expansion such as all pairwise differences.
+  bool is_worth_keeping(InstructionId id) const {
+    constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
+    const Facts& facts = facts_[id];
+    const bool expands =
+        program_[id].bytes() > std::max(8 * facts.largest_source_bytes, always_affordable_bytes);
+    return facts.cost > (facts.computes && !expands ? 0 : 4 * free_cost);
+  }
+
+  /// Whether it is a small part of a buffer that is overwritten before its consumers run.
+  bool would_force_a_copy(InstructionId id, const std::vector<Site>& sites) const {
+    if (program_[id].input_count == 0) return false;
+    InstructionId old = program_[id].input_ids[0];
+    if (program_[old].kind == Kind::bitcast) old = program_[old].input_ids[0];
+    if (!is_overwritten(old) || program_[id].bytes() >= program_[old].bytes()) return false;
+    return survives_[id] || std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
+             const Instruction& consumer = program_[site.stage];
+             const bool is_that_write = consumer.is_write() && consumer.input_ids[0] == old;
+             return !is_that_write && facts_[site.stage].epoch >= facts_[old].overwritten_in;
+           });
+  }
+
+  bool is_costly_to_repeat(InstructionId id, const std::vector<Site>& sites) const {
+    double repeats = -std::max(static_cast<double>(program_[id].size), fewest_points);
+    for (const Site& site : sites) repeats += std::max(site.evaluations, fewest_points);
+    const double storing = launch_cost + 2 * byte_cost * static_cast<double>(program_[id].bytes());
+    return repeats > 0 && repeats * (facts_[id].cost - free_cost) > storing;
+  }
+
+  void visit_inputs(InstructionId id, const Site& site) {
+    const Instruction& instruction = program_[id];
+    for (int index = 0; index < instruction.input_count; ++index) {
+      const InstructionId input = instruction.input_ids[index];
+      if (index == 0 && instruction.is_write()) {
+        require(input, Reason::written_to);
+        sources_[id].push_back(input);
+      } else {
+        if (instruction.kind == Kind::bitcast && !is_computable_bitcast(id)) {
+          require(input, Reason::reinterpreted);
+        }
+        add_site(input, index == 0 ? moved_through(id, site) : site);
+      }
+    }
+  }
+
+  void require(InstructionId id, Reason reason) {
+    if (staging_.reasons[id] == Reason::none) staging_.reasons[id] = reason;
+  }
+
+  bool is_computable_bitcast(InstructionId id) const {
+    const Dtype from = program_[program_[id].input_ids[0]].dtype;
+    const Dtype to = program_[id].dtype;
+    return info(from).bytes == info(to).bytes || real_dtype(from) == to;
+  }
+
+  /// The site of the first input of `id`.
+  Site moved_through(InstructionId id, Site site) const {
+    const Instruction& instruction = program_[id];
+    if (instruction.kind == Kind::map || instruction.kind == Kind::offset) return site;
+    const auto mix = [&](int64_t word) {
+      site.path = (std::rotl(site.path, 23) + static_cast<uint64_t>(word) + 1) * 0x9e3779b97f4a7c15;
+    };
+    mix(instruction.kind == Kind::gather ? instruction.input_ids[1] : 0);
+    for (const int64_t word : program_.parameters(id)) mix(word);
+    if (instruction.kind == Kind::reduce) site.evaluations *= static_cast<double>(row_length(id));
+    return site;
+  }
+
+  void add_site(InstructionId id, Site site) {
+    if (program_[id].size == 1) site.path = 0;
+    // Looking at the latest few catches most repeats early, and keeps the whole pass linear.
+    constexpr std::ptrdiff_t latest = 8;
+    std::vector<Site>& sites = sites_[id];
+    const auto is_same = [&](const Site& other) { return other.is_same_as(site); };
+    if (std::any_of(sites.end() - std::min(latest, std::ssize(sites)), sites.end(), is_same))
+      return;
+    sites.push_back(site);
+    ++bulks_[site.stage].width;
+  }
+
+  void drop_repeated_sites(InstructionId id) {
+    std::vector<Site>& sites = sites_[id];
+    std::sort(sites.begin(), sites.end(), [](const Site& a, const Site& b) {
+      return std::tie(a.stage, a.path) < std::tie(b.stage, b.path);
+    });
+    const auto is_same = [](const Site& a, const Site& b) { return a.is_same_as(b); };
+    sites.erase(std::unique(sites.begin(), sites.end(), is_same), sites.end());
+  }
+
+  /// Writes go as late as they can, and stages at one depth stand together, ready to be merged.
+  void order_stages() {
+    std::vector<int> depths(program_.size());
+    for (InstructionId id = 0; id < program_.size(); ++id) {
+      if (!staging_.is_stored[id] || program_[id].kind == Kind::buffer) continue;
+      std::vector<InstructionId>& sources = sources_[id];
+      std::sort(sources.begin(), sources.end());
+      sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+      for (const InstructionId source : sources) depths[id] = std::max(depths[id], depths[source]);
+      if (program_[id].kind != Kind::empty) ++depths[id];
+      staging_.stages.push_back({id, std::move(sources), bulks_[id]});
+    }
+    const auto rank_of = [&](const Stage& stage) {
+      const InstructionId id = stage.result;
+      return std::tuple(facts_[id].epoch, !program_[id].is_write(), depths[id], id);
+    };
+    std::sort(staging_.stages.begin(), staging_.stages.end(),
+              [&](const Stage& a, const Stage& b) { return rank_of(a) < rank_of(b); });
+  }
+
+  const graph::Program& program_;
+  std::vector<Facts> facts_;
+  std::vector<std::vector<Site>> sites_;
+  std::vector<Bulk> bulks_;
+  std::vector<std::vector<InstructionId>> sources_;
+  /// Whether something may still refer to it after the plan has run.
+  std::vector<bool> survives_;
+  Staging staging_;
+};
+
+}  // namespace
+
+std::string_view explanation(Reason reason) {
+  switch (reason) {
+    case Reason::buffer: return "it is a buffer";
+    case Reason::requested: return "it was asked for";
+    case Reason::assigned: return "it was assigned to an array that is still in use";
+    case Reason::demanded_again: return "an array shows it and an earlier evaluation computed it";
+    case Reason::write: return "it writes into part of an array";
+    case Reason::written_to: return "part of it is then overwritten";
+    case Reason::read_before_write: return "it reads elements that are then overwritten";
+    case Reason::overlaps_write: return "it reads the array that it is written into";
+    case Reason::long_reduction: return "a reduction must finish before other threads read it";
+    case Reason::reinterpreted: return "its bytes are read as elements of another size";
+    case Reason::costly_to_repeat: return "recomputing it for each reader would cost more";
+    case Reason::kernel_too_large: return "the kernel that reads it is full";
+    case Reason::none: break;
+  }
+  return "";
+}
+
+Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping) {
+  return Stager(program, overlapping).run();
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,68 @@
+// Decides which instructions are computed once, in a stage of their own, and which are inlined
+// into each of their consumers.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "graph/program.hpp"
+
+namespace ingot::schedule {
+
+using graph::InstructionId;
+
+/// Why an instruction is not inlined.
+enum class Reason : uint8_t {
+  none,
+  buffer,
+  requested,
+  assigned,
+  demanded_again,
+  write,
+  written_to,
+  read_before_write,
+  overlaps_write,
+  long_reduction,
+  reinterpreted,
+  costly_to_repeat,
+  kernel_too_large,
+};
+
+/// Completes "it is stored because ...".
+std::string_view explanation(Reason reason);
+
+/// What a stage puts into a kernel, which has room for only so much.
+struct Bulk {
+  /// Arguments, and nested axes at a higher price.
+  int width = 0;
+  int operations = 0;
+
+  bool fits() const { return width <= 200 && operations <= 1000; }
+  Bulk operator+(const Bulk& other) const {
+    return {width + other.width, operations + other.operations};
+  }
+};
+
+struct Stage {
+  InstructionId result;
+  /// The stored instructions that it reads, in rising order.
+  std::vector<InstructionId> sources;
+  Bulk bulk;
+};
+
+struct Staging {
+  /// Each comes after its sources, and a write after the other readers of what it overwrites.
+  std::vector<Stage> stages;
+  // For each instruction:
+  std::vector<Reason> reasons;
+  /// Whether it is a buffer or a stage's result.
+  std::vector<bool> is_stored;
+  /// Whether its result must outlast the plan, even if no later kernel reads it.
+  std::vector<bool> is_retained;
+};
+
+/// `overlapping` marks the inputs of writes that must be complete before the write begins.
+Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping);
+
+}  // namespace ingot::schedule

@@ -1,0 +1,198 @@
+#include "schedule/traffic.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace ingot::schedule {
+namespace {
+
+using Strides = std::vector<int64_t>;
+
+Strides strides_of(const Kernel& kernel, const Affine& index, const std::vector<Strides>& known) {
+  Strides strides(kernel.extents.size());
+  for (const auto& [variable, coefficient] : index.terms) {
+    for (size_t axis = 0; axis < strides.size(); ++axis) {
+      strides[axis] += coefficient * known[variable][axis];
+    }
+  }
+  return strides;
+}
+
+std::vector<Strides> strides_of_variables(const Kernel& kernel) {
+  std::vector<Strides> known;
+  for (VariableId id = 0; id < kernel.indices.size(); ++id) {
+    const Variable& variable = kernel.indices[id];
+    const bool jumps = variable.kind == Variable::Kind::quotient;
+    known.push_back(strides_of(kernel, jumps ? Affine{} : variable.operand, known));
+    if (variable.kind == Variable::Kind::axis) known.back()[variable.source] = 1;
+  }
+  return known;
+}
+
+}  // namespace
+
+Traffic::Traffic(const Kernel& kernel) : kernel_(kernel), bytes_along_(kernel.domain_rank) {
+  for (const Value& value : kernel.values) {
+    if (value.kind == Value::Kind::load) add(value.slot, value.index, false);
+  }
+  for (const Store& store : kernel.stores) add(store.operand, store.index, true);
+
+  const std::vector<Strides> known = strides_of_variables(kernel);
+  std::vector<int> sharers(kernel.operands.size());
+  for (const Access& access : accesses_) ++sharers[access.operand];
+  for (Access& access : accesses_) {
+    access.strides = strides_of(kernel, *access.index, known);
+    heaviest_bytes_ = std::max(heaviest_bytes_, access.bytes / sharers[access.operand]);
+    access.bytes /= sharers[access.operand];
+  }
+  rank_axes();
+}
+
+void Traffic::add(int operand, const Affine& index, bool is_store) {
+  const int element_bytes = info(kernel_.operands[operand].dtype).bytes;
+  const AxisSet axes = kernel_.indices.axes(index);
+  const double bytes = static_cast<double>(kernel_.points(axes)) * element_bytes;
+  accesses_.push_back({operand, is_store, element_bytes, axes, {}, bytes, -1, &index});
+}
+
+void Traffic::rank_axes() {
+  const Access* heaviest = nullptr;
+  for (Access& access : accesses_) {
+    for (int axis = 0; axis < kernel_.domain_rank; ++axis) {
+      const int64_t stride = std::abs(access.strides[axis]);
+      const int fastest = access.fastest_axis;
+      if (stride != 0 && (fastest < 0 || stride <= std::abs(access.strides[fastest]))) {
+        access.fastest_axis = axis;
+      }
+    }
+    if (access.fastest_axis < 0) continue;
+    // Scattered stores cost more than scattered loads, so stores win a tie.
+    bytes_along_[access.fastest_axis] += access.bytes * (access.is_store ? 1.25 : 1);
+    if (heaviest == nullptr || access.bytes >= heaviest->bytes) heaviest = &access;
+  }
+
+  for (int axis = kernel_.domain_rank - 1; axis >= 0; --axis) axes_by_speed_.push_back(axis);
+  if (heaviest == nullptr) return;
+  const auto stride = [&](int axis) {
+    return static_cast<uint64_t>(std::abs(heaviest->strides[axis])) - 1;  // Irregular comes last.
+  };
+  std::stable_sort(axes_by_speed_.begin(), axes_by_speed_.end(),
+                   [&](int a, int b) { return stride(a) < stride(b); });
+  const auto fastest =
+      std::max_element(axes_by_speed_.begin(), axes_by_speed_.end(),
+                       [&](int a, int b) { return bytes_along_[a] < bytes_along_[b]; });
+  std::rotate(axes_by_speed_.begin(), fastest, fastest + 1);
+}
+
+std::optional<int> Traffic::transposed_axis() const {
+  const int fastest = axes_by_speed_.front();
+  for (const Access& access : accesses_) {
+    if (access.fastest_axis >= 0 && access.fastest_axis != fastest &&
+        contains(access.axes, fastest) && matters(access)) {
+      return access.fastest_axis;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<int> Traffic::stencil_axes() const {
+  const auto are_neighbours = [&](const Access& a, const Access& b, int axis) {
+    if (a.operand != b.operand || a.strides[axis] == 0 || a.strides != b.strides) return false;
+    const Affine difference = *a.index + *b.index * -1;
+    if (difference.terms.empty()) return difference.constant == a.strides[axis];
+    return kernel_.indices.axes(difference) == only(axis);  // They wrap or clamp differently.
+  };
+  std::vector<int> axes;
+  for (auto axis = axes_by_speed_.rbegin(); axis + 1 < axes_by_speed_.rend(); ++axis) {
+    if (std::any_of(accesses_.begin(), accesses_.end(), [&](const Access& a) {
+          return std::any_of(accesses_.begin(), accesses_.end(),
+                             [&](const Access& b) { return are_neighbours(a, b, *axis); });
+        })) {
+      axes.push_back(*axis);
+    }
+  }
+  return axes;
+}
+
+bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
+  const int64_t direction = access.strides[axis];
+  if (std::abs(direction) != 1 ||
+      kernel_.operands[access.operand].alignment < width * access.element_bytes) {
+    return false;
+  }
+  const auto keeps_alignment = [&](const Term& term) {
+    const Variable& variable = kernel_.indices[term.variable];
+    const bool is_the_axis = variable.kind == Variable::Kind::axis && variable.source == axis;
+    return is_the_axis || term.coefficient % width == 0;
+  };
+  const int64_t lowest = access.index->constant - (direction < 0 ? width - 1 : 0);
+  return lowest % width == 0 &&
+         std::all_of(access.index->terms.begin(), access.index->terms.end(), keeps_alignment);
+}
+
+bool Traffic::vectors_suit(int axis, int width) const {
+  // Loads a few elements off an aligned one share its vectors, so one aligned access is enough.
+  std::map<int, bool> is_aligned;
+  for (const Access& access : accesses_) {
+    is_aligned[access.operand] |= is_aligned_run(access, axis, width);
+  }
+  double balance = 0;
+  for (const Access& access : accesses_) {
+    if (access.fastest_axis != axis) continue;
+    if (access.is_store && !is_aligned[access.operand] && matters(access)) return false;
+    balance += is_aligned[access.operand] ? access.bytes : -access.bytes;
+  }
+  return balance > 0;
+}
+
+int Traffic::vector_width(int axis, int most) const {
+  int widest = 1;
+  for (const Access& access : accesses_) {
+    if (access.fastest_axis == axis && matters(access)) {
+      widest = std::max(widest, access.element_bytes);
+    }
+  }
+  int width = std::min(16 / widest, most);
+  while (width > 1 && !vectors_suit(axis, width)) width /= 2;
+  return width;
+}
+
+int Traffic::widest_element() const {
+  int widest = 1;
+  for (const Access& access : accesses_) {
+    if (matters(access)) widest = std::max(widest, access.element_bytes);
+  }
+  return widest;
+}
+
+int Traffic::streamed_load_bytes() const {
+  std::set<int> counted;
+  int64_t bytes = 0;
+  for (const Access& access : accesses_) {
+    if (!access.is_store && matters(access) && counted.insert(access.operand).second) {
+      bytes += access.element_bytes * kernel_.points(access.axes & kernel_.nested());
+    }
+  }
+  return static_cast<int>(std::min<int64_t>(bytes, 1024));
+}
+
+int Traffic::loaded_operands(int axis) const {
+  std::set<int> operands;
+  for (const Access& access : accesses_) {
+    if (!access.is_store && contains(access.axes, axis)) operands.insert(access.operand);
+  }
+  return static_cast<int>(operands.size());
+}
+
+double work(const Kernel& kernel) {
+  double total = 0;
+  for (const Value& value : kernel.values) {
+    const int cost = value.kind == Value::Kind::apply ? info(value.op()).cost : 1;
+    total += static_cast<double>(kernel.points(value.axes | value.over)) * cost;
+  }
+  for (const Store& store : kernel.stores) total += static_cast<double>(kernel.points(store.axes));
+  return total;
+}
+
+}  // namespace ingot::schedule

@@ -1,0 +1,70 @@
+// How a kernel moves through memory, which is what a mapping is chosen for.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schedule/kernel.hpp"
+
+namespace ingot::schedule {
+
+/// A load or a store.
+struct Access {
+  int operand;
+  bool is_store;
+  int element_bytes;
+  AxisSet axes;
+  /// For each axis, the elements that a step along it moves, wraps and clamps apart. It is 0 where
+  /// that is not regular.
+  std::vector<int64_t> strides;
+  /// The bytes that it touches, shared out among the accesses to the same operand.
+  double bytes;
+  /// The domain axis along which it moves least, or -1.
+  int fastest_axis;
+  const Affine* index;
+};
+
+class Traffic {
+ public:
+  explicit Traffic(const Kernel& kernel);
+
+  /// The domain's axes, from the one along which most bytes are neighbours in memory.
+  const std::vector<int>& axes_by_speed() const { return axes_by_speed_; }
+
+  /// Another axis along which a good share of the bytes are neighbours, as in `a + b.T()`.
+  std::optional<int> transposed_axis() const;
+
+  /// The axes along which one operand is read at several nearby offsets, slowest first.
+  std::vector<int> stencil_axes() const;
+
+  /// The most neighbours along `axis`, up to `most`, that a thread can access as aligned vectors.
+  int vector_width(int axis, int most = 16) const;
+
+  /// The widest element among the accesses that matter.
+  int widest_element() const;
+
+  /// The bytes loaded at each point from operands that are too large to stay in cache.
+  int streamed_load_bytes() const;
+
+  /// The operands that are loaded and vary along `axis`.
+  int loaded_operands(int axis) const;
+
+ private:
+  void add(int operand, const Affine& index, bool is_store);
+  void rank_axes();
+  bool matters(const Access& access) const { return access.bytes * 8 >= heaviest_bytes_; }
+  bool is_aligned_run(const Access& access, int axis, int width) const;
+  bool vectors_suit(int axis, int width) const;
+
+  const Kernel& kernel_;
+  std::vector<Access> accesses_;
+  double heaviest_bytes_ = 0;
+  /// For each domain axis, the bytes of the accesses whose fastest axis it is.
+  std::vector<double> bytes_along_;
+  std::vector<int> axes_by_speed_;
+};
+
+/// Roughly the instructions that the kernel runs in all.
+double work(const Kernel& kernel);
+
+}  // namespace ingot::schedule
