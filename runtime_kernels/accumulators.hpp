@@ -1,0 +1,207 @@
+// Reductions, each as identity, map, merge and finish over a State. `add` takes in one element and
+// `add_chunk` several, where that can be done faster or more exactly than by map and merge.
+#pragma once
+
+#include "runtime_kernels/arithmetic.hpp"
+
+namespace ingot::kernel {
+
+// The CPU keeps each field of a state in an array of its own, so states have these shapes only.
+template <class First, class Second>
+struct Pair {
+  First first;
+  Second second;
+};
+
+template <class T>
+struct Triple {
+  T first;
+  T second;
+  T third;
+};
+
+template <class T, bool is_highest>
+INGOT_INLINE T extreme() {
+  if constexpr (traits::is_complex<T>) {
+    const auto part = extreme<decltype(T::re), is_highest>();
+    return {part, part};
+  } else if constexpr (traits::is_floating<T>) {
+    return op::cast<T>(op::bitcast<f32>(is_highest ? 0x7f800000U : 0xff800000U));
+  } else if constexpr (traits::is_bool<T>) {
+    return is_highest;
+  } else {
+    return is_highest ? traits::highest<T> : traits::lowest<T>;
+  }
+}
+
+template <class T>
+INGOT_INLINE T not_a_number() {
+  return op::cast<T>(op::bitcast<f32>(0x7fc00000U));
+}
+
+/// Merges `states` as a balanced tree, and overwrites them.
+template <class Accumulator, int count>
+INGOT_INLINE auto merge_tree(typename Accumulator::State (&states)[count]) {
+  INGOT_UNROLL for (int step = 1; step < count; step *= 2) {
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      if (i % (2 * step) == 0 && i + step < count) {
+        states[i] = Accumulator::merge(states[i], states[i + step]);
+      }
+    }
+  }
+  return states[0];
+}
+
+/// The defaults, for a `Derived` whose state is an element.
+template <class Derived, class T>
+struct Fold {
+  using State = T;
+
+  static INGOT_INLINE T add(T state, T x) { return Derived::merge(state, x); }
+
+  template <int count>
+  static INGOT_INLINE T add_chunk(T state, const T (&x)[count], const bool (&is_valid)[count]) {
+    T states[count];
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      states[i] = op::where(is_valid[i], x[i], Derived::identity());
+    }
+    return Derived::merge(state, merge_tree<Derived>(states));
+  }
+
+  static INGOT_INLINE T finish(T state) { return state; }
+};
+
+template <class T>
+struct Sum : Fold<Sum<T>, T> {
+  static INGOT_INLINE T identity() { return T{}; }
+  static INGOT_INLINE T merge(T a, T b) { return op::add(a, b); }
+};
+
+/// Under FastMath.
+template <class T>
+struct SumOfProducts : Sum<T> {
+  static INGOT_INLINE T add(T state, T x, T y) { return op::fma(x, y, state); }
+};
+
+template <class T>
+struct Product : Fold<Product<T>, T> {
+  static INGOT_INLINE T identity() { return op::cast<T>(1); }
+  static INGOT_INLINE T merge(T a, T b) {
+    if constexpr (traits::is_complex<T>) {
+      // Multiplying out 1 + 0i would turn an infinite part into NaN.
+      const T product = op::where(op::equal(b, identity()), a, op::multiply(a, b));
+      return op::where(op::equal(a, identity()), b, product);
+    } else {
+      return op::multiply(a, b);
+    }
+  }
+};
+
+template <class T>
+struct Minimum : Fold<Minimum<T>, T> {
+  static INGOT_INLINE T identity() { return extreme<T, true>(); }
+  static INGOT_INLINE T merge(T a, T b) { return op::minimum(a, b); }
+};
+
+template <class T>
+struct Maximum : Fold<Maximum<T>, T> {
+  static INGOT_INLINE T identity() { return extreme<T, false>(); }
+  static INGOT_INLINE T merge(T a, T b) { return op::maximum(a, b); }
+};
+
+template <class T, bool seeks_highest>
+struct NanExtremum : Fold<NanExtremum<T, seeks_highest>, T> {
+  static INGOT_INLINE T identity() {
+    constexpr bool has_nan = traits::is_floating<T> || traits::is_complex<T>;
+    return has_nan ? not_a_number<T>() : extreme<T, !seeks_highest>();
+  }
+  static INGOT_INLINE T merge(T a, T b) { return seeks_highest ? op::fmax(a, b) : op::fmin(a, b); }
+};
+template <class T>
+using NanMinimum = NanExtremum<T, false>;
+template <class T>
+using NanMaximum = NanExtremum<T, true>;
+
+/// The state is the best element so far, and its position.
+template <class T, class Position, bool seeks_highest>
+struct ArgExtremum {
+  using State = Pair<T, Position>;
+
+  static INGOT_INLINE State identity() {
+    return {extreme<T, !seeks_highest>(), traits::highest<Position>};
+  }
+
+  static INGOT_INLINE bool beats(T a, T b) {
+    const bool is_no_better = seeks_highest ? op::less_equal(a, b) : op::less_equal(b, a);
+    return (op::isnan(a) | !is_no_better) & !op::isnan(b);
+  }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const bool takes_b =
+        beats(b.first, a.first) | (!beats(a.first, b.first) & (b.second < a.second));
+    return {op::where(takes_b, b.first, a.first), takes_b ? b.second : a.second};
+  }
+
+  static INGOT_INLINE State add(State state, T x, i64 position) {
+    return merge(state, {x, static_cast<Position>(position)});
+  }
+
+  static INGOT_INLINE i64 finish(State state) { return state.second; }
+};
+template <class T, class Position>
+using ArgMinimum = ArgExtremum<T, Position, false>;
+template <class T, class Position>
+using ArgMaximum = ArgExtremum<T, Position, true>;
+
+/// The state is the count, the mean, and the sum of squared deviations from that mean.
+template <class T, bool skips_nan>
+struct Moments {
+  using State = Triple<T>;
+
+  static INGOT_INLINE State identity() { return {0, 0, 0}; }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const T count = a.first + b.first;
+    const T share = b.first / (count > 0 ? count : 1);
+    const T delta = b.second - a.second;
+    return {count, a.second + delta * share,
+            a.third + b.third + delta * (delta * (a.first * share))};
+  }
+
+  static INGOT_INLINE State add(State state, T x) {
+    const bool counts = !skips_nan || x == x;
+    return merge(state, {counts ? T(1) : T(0), counts ? x : T(0), 0});
+  }
+
+  /// Two passes over the chunk, so that the merge's division is paid once.
+  template <int size>
+  static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
+                                      const bool (&is_valid)[size]) {
+    bool counts[size];
+    T count = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) {
+      counts[i] = is_valid[i] && (!skips_nan || x[i] == x[i]);
+      count += counts[i] ? T(1) : T(0);
+    }
+    // Summing deviations from an element keeps a large common offset out of the rounding.
+    T origin = 0;
+    INGOT_UNROLL for (int i = size - 1; i >= 0; --i) origin = counts[i] ? x[i] : origin;
+    T offsets[size];
+    INGOT_UNROLL for (int i = 0; i < size; ++i) offsets[i] = x[i] - origin;
+    const T centre = Sum<T>::add_chunk(0, offsets, counts) * (1 / (count > 0 ? count : 1));
+    T squares = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) {
+      const T deviation = counts[i] ? offsets[i] - centre : T(0);
+      squares = op::fma(deviation, deviation, squares);
+    }
+    return merge(state, {count, origin + centre, squares});
+  }
+
+  static INGOT_INLINE T finish(State state) { return state.third; }
+};
+template <class T>
+using SquaredDeviations = Moments<T, false>;
+template <class T>
+using NanSquaredDeviations = Moments<T, true>;
+
+}  // namespace ingot::kernel

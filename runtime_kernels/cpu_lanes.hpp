@@ -1,0 +1,144 @@
+// What a CPU task needs around its vectorised loops: strips of accumulators, and merging splits.
+#pragma once
+
+#include "runtime_kernels/accumulators.hpp"
+
+// Marks a loop whose iterations do not depend on one another.
+#ifdef __clang__
+#define INGOT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INGOT_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace ingot::kernel {
+
+/// `count` states, with each field in an array of its own so that loops over them vectorise.
+template <class State, int count>
+struct Fields {
+  State values[count];
+
+  INGOT_INLINE State get(i64 i) const { return values[i]; }
+  INGOT_INLINE void set(i64 i, State state) { values[i] = state; }
+};
+
+template <class First, class Second, int count>
+struct Fields<Pair<First, Second>, count> {
+  First first[count];
+  Second second[count];
+
+  INGOT_INLINE Pair<First, Second> get(i64 i) const { return {first[i], second[i]}; }
+  INGOT_INLINE void set(i64 i, Pair<First, Second> state) {
+    first[i] = state.first;
+    second[i] = state.second;
+  }
+};
+
+template <class T, int count>
+struct Fields<Triple<T>, count> {
+  T first[count];
+  T second[count];
+  T third[count];
+
+  INGOT_INLINE Triple<T> get(i64 i) const { return {first[i], second[i], third[i]}; }
+  INGOT_INLINE void set(i64 i, Triple<T> state) {
+    first[i] = state.first;
+    second[i] = state.second;
+    third[i] = state.third;
+  }
+};
+
+/// Accumulators side by side, of which the first `used` are live.
+template <class Accumulator, int count>
+struct Strip : Fields<typename Accumulator::State, count> {
+  using Fields<typename Accumulator::State, count>::get;
+  using Fields<typename Accumulator::State, count>::set;
+
+  INGOT_INLINE explicit Strip(i64 used = count) : used_(used) { reset(); }
+
+  template <class... Elements>
+  INGOT_INLINE void add(i64 i, Elements... elements) {
+    set(i, Accumulator::add(get(i), elements...));
+  }
+
+  INGOT_INLINE auto finish(i64 i) const { return Accumulator::finish(get(i)); }
+
+  /// Takes in `other`, and leaves it empty.
+  INGOT_INLINE void drain(Strip& other) {
+    for (i64 i = 0; i < used_; ++i) set(i, Accumulator::merge(get(i), other.get(i)));
+    other.reset();
+  }
+
+  /// Merges all of them, a power of two, into one.
+  INGOT_INLINE Strip<Accumulator, 1> merged() {
+    halve<count / 2>();
+    Strip<Accumulator, 1> result;
+    result.set(0, get(0));
+    return result;
+  }
+
+  INGOT_INLINE void publish(char* partials, i64 split) const { slots(partials)[split] = *this; }
+
+  /// Becomes the merge of what every split has published.
+  void collect(char* partials, i64 splits) {
+    Strip* published = slots(partials);
+    for (i64 step = 1; step < splits; step *= 2) {
+      for (i64 i = 0; i + step < splits; i += 2 * step) published[i].drain(published[i + step]);
+    }
+    *this = published[0];
+  }
+
+ private:
+  static INGOT_INLINE Strip* slots(char* partials) { return reinterpret_cast<Strip*>(partials); }
+
+  INGOT_INLINE void reset() {
+    for (i64 i = 0; i < used_; ++i) set(i, Accumulator::identity());
+  }
+
+  template <int half>
+  INGOT_INLINE void halve() {
+    if constexpr (half > 0) {
+      for (int i = 0; i < half; ++i) set(i, Accumulator::merge(get(i), get(i + half)));
+      halve<half / 2>();
+    }
+  }
+
+  i64 used_;
+};
+
+/// Whether every other task of these rows has published. The last one zeroes the counter.
+INGOT_INLINE bool is_last_task(u32* counter, i64 splits) {
+  if (__atomic_add_fetch(counter, 1, __ATOMIC_ACQ_REL) != splits) return false;
+  __atomic_store_n(counter, 0, __ATOMIC_RELAXED);
+  return true;
+}
+
+/// The elements `row[confine(start + i)]` for i below `count`, where `confine` wraps or clamps.
+/// Most strips lie clear of the boundary, and need no copy into `spare`.
+template <class T, class Confine>
+INGOT_INLINE const T* confined_run(const T* row, i64 start, i64 count, T* spare, Confine confine) {
+  const i64 first = confine(start);
+  if (confine(start + count - 1) == first + count - 1) return row + first;
+  for (i64 i = 0; i < count; ++i) spare[i] = row[confine(start + i)];
+  return spare;
+}
+
+/// Gathers data errors in a form that vectorises, and reports one when the task ends.
+class Faults {
+ public:
+  INGOT_INLINE explicit Faults(i32* flag) : flag_(flag) {}
+  INGOT_INLINE ~Faults() {
+    if (raised_ != 0) __atomic_store_n(flag_, __builtin_ctz(raised_), __ATOMIC_RELAXED);
+  }
+
+  /// Passes `holds` on.
+  INGOT_INLINE bool require(bool holds, i32 error) {
+    raised_ |= static_cast<u32>(!holds) << error;
+    return holds;
+  }
+
+ private:
+  i32* flag_;
+  u32 raised_ = 0;
+};
+
+}  // namespace ingot::kernel

@@ -1,0 +1,126 @@
+// A GPU thread's loads and stores: vectors, guards at the end of an axis, and atomics.
+#pragma once
+
+#include "runtime_kernels/arithmetic.hpp"
+
+namespace ingot::kernel {
+
+/// Kernels are launched before their predecessors end, which hides most of a launch's latency.
+INGOT_INLINE void await_earlier_kernels() {
+#if INGOT_SM >= 90
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Elements that move in one instruction. They are held as words and unpacked only when used, so
+/// that a guarded load does not wait for its data inside the guard.
+template <class T, int count>
+struct alignas(sizeof(T) * count) Pack {
+  static constexpr int bytes = sizeof(T) * count;
+  using Word = traits::Choose<(sizeof(T) >= 4), T, traits::Choose<(bytes >= 4), u32, u16>>;
+  static constexpr int per_word = sizeof(Word) / sizeof(T);
+
+  Word words[count / per_word];
+
+  INGOT_INLINE T operator[](int lane) const {
+    if constexpr (per_word == 1) {
+      return words[lane];
+    } else {
+      const auto bits = words[lane / per_word] >> (lane % per_word * traits::bit_count<T>);
+      return op::bitcast<T>(static_cast<traits::Bits<T>>(bits));
+    }
+  }
+
+  /// The lane must be zero.
+  INGOT_INLINE void set(int lane, T element) {
+    if constexpr (per_word == 1) {
+      words[lane] = element;
+    } else {
+      const Word bits = op::bitcast<traits::Bits<T>>(element);
+      words[lane / per_word] |= bits << (lane % per_word * traits::bit_count<T>);
+    }
+  }
+};
+
+template <class T>
+INGOT_INLINE T load(const T* address, bool is_valid = true) {
+  T element{};
+  if (is_valid) element = *address;
+  return element;
+}
+
+template <int count, class T>
+INGOT_INLINE Pack<T, count> load_pack(const T* address, bool is_valid = true) {
+  return load(reinterpret_cast<const Pack<T, count>*>(address), is_valid);
+}
+
+/// For a pack that may straddle the end of an axis.
+template <int count, class T>
+INGOT_INLINE Pack<T, count> load_pack(const T* address, bool is_whole,
+                                      const bool (&is_valid)[count]) {
+  if (is_whole) return load_pack<count>(address);
+  Pack<T, count> pack{};
+  INGOT_UNROLL for (int lane = 0; lane < count; ++lane) {
+    pack.set(lane, load(address + lane, is_valid[lane]));
+  }
+  return pack;
+}
+
+template <class T>
+INGOT_INLINE void store(T* address, T element, bool is_valid = true) {
+  if (is_valid) *address = element;
+}
+
+template <int count, class T>
+INGOT_INLINE void store_pack(T* address, const T (&elements)[count], bool is_valid = true) {
+  Pack<T, count> pack{};
+  INGOT_UNROLL for (int lane = 0; lane < count; ++lane) pack.set(lane, elements[lane]);
+  store(reinterpret_cast<Pack<T, count>*>(address), pack, is_valid);
+}
+
+template <int count, class T>
+INGOT_INLINE void store_pack(T* address, const T (&elements)[count], bool is_whole,
+                             const bool (&is_valid)[count]) {
+  if (is_whole) return store_pack<count>(address, elements);
+  INGOT_UNROLL for (int lane = 0; lane < count; ++lane) {
+    store(address + lane, elements[lane], is_valid[lane]);
+  }
+}
+
+template <class T>
+INGOT_INLINE void atomic_add(T* address, T x, bool is_valid = true) {
+  if (!is_valid) return;
+  if constexpr (traits::is_complex<T>) {
+    atomic_add(&address->re, x.re);
+    atomic_add(&address->im, x.im);
+  } else if constexpr (traits::is_floating<T> && sizeof(T) >= 4) {
+    atomicAdd(address, x);
+  } else if constexpr (sizeof(T) >= 4) {
+    atomicAdd(reinterpret_cast<traits::Bits<T>*>(address), static_cast<traits::Bits<T>>(x));
+  } else {
+    // There are no narrower atomics, so swap the word that holds the element.
+    const u32 byte = reinterpret_cast<u64>(address) % 4;
+    u32* word = reinterpret_cast<u32*>(reinterpret_cast<char*>(address) - byte);
+    u32 seen = 0;
+    u32 expected = 0;
+    do {
+      expected = seen;
+      const auto old = static_cast<traits::Bits<T>>(expected >> 8 * byte);
+      const u32 sum = op::bitcast<traits::Bits<T>>(op::add(op::bitcast<T>(old), x));
+      seen = atomicCAS(word, expected, expected ^ ((old ^ sum) << 8 * byte));
+    } while (seen != expected);
+  }
+}
+
+INGOT_INLINE void atomic_maximum(i64* address, i64 x, bool is_valid = true) {
+  if (is_valid) atomicMax(address, x);
+}
+
+/// Passes `holds` on, and sets the error flag if a lane that is within the array fails.
+INGOT_INLINE bool require(bool holds, bool is_valid, i32* flag, i32 error) {
+  if (is_valid && !holds) *flag = error;
+  return holds;
+}
+
+}  // namespace ingot::kernel

@@ -1,0 +1,177 @@
+// Merging accumulators across the threads of a block, and across blocks. The order of merges
+// depends on the mapping alone, and every thread of a row ends with the very same bits.
+#pragma once
+
+#include "runtime_kernels/accumulators.hpp"
+
+namespace ingot::kernel {
+
+inline constexpr int warp_size = 32;
+
+template <class Accumulator, int lanes, class State>
+INGOT_INLINE void reset(State (&states)[lanes]) {
+  INGOT_UNROLL for (State& state : states) state = Accumulator::identity();
+}
+
+/// Merges `batch` into `totals`, and leaves it empty.
+template <class Accumulator, int lanes, class State>
+INGOT_INLINE void drain(State (&totals)[lanes], State (&batch)[lanes]) {
+  INGOT_UNROLL for (int lane = 0; lane < lanes; ++lane) {
+    totals[lane] = Accumulator::merge(totals[lane], batch[lane]);
+  }
+  reset<Accumulator>(batch);
+}
+
+/// A state as the 32-bit words that shuffles and uncached loads move.
+template <class State>
+struct StateWords {
+  static constexpr int count = (sizeof(State) + 3) / 4;
+  u32 words[count];
+
+  static INGOT_INLINE StateWords of(State state) {
+    StateWords result{};
+    INGOT_LIBC(memcpy)(result.words, &state, sizeof(State));
+    return result;
+  }
+
+  INGOT_INLINE State state() const {
+    State result;
+    INGOT_LIBC(memcpy)(&result, words, sizeof(State));
+    return result;
+  }
+};
+
+/// The state that thread `lane` of this warp holds.
+template <class State>
+INGOT_INLINE State shuffle(State state, int lane) {
+  auto moved = StateWords<State>::of(state);
+  INGOT_UNROLL for (u32& word : moved.words) word = __shfl_sync(0xffffffffU, word, lane, warp_size);
+  return moved.state();
+}
+
+/// Merges among the `threads` threads of a warp that are `stride` apart.
+template <class Accumulator, int threads, int stride, class State>
+INGOT_INLINE State merge_in_warp(State state) {
+  if constexpr (threads > 1) {
+    const int lane = threadIdx.x % warp_size;
+    INGOT_UNROLL for (int distance = threads / 2 * stride; distance >= stride; distance /= 2) {
+      state = Accumulator::merge(state, shuffle(state, lane ^ distance));
+    }
+    // A merge need not commute exactly, so all take the first thread's result.
+    state = shuffle(state, lane & ~((threads - 1) * stride));
+  }
+  return state;
+}
+
+/// In a block of `block` threads, `threads` that are `stride` apart share a row. All are powers
+/// of 2.
+template <int block, int threads, int stride>
+struct RowThreads {
+  static constexpr int per_warp = stride >= warp_size ? 1 : warp_size / stride;
+  static constexpr int in_warp = threads < per_warp ? threads : per_warp;
+  /// The warps that a row's threads lie in.
+  static constexpr int warps = threads / in_warp;
+  /// Room for the widest state, from one thread of each row in each warp.
+  static constexpr int slots = block / in_warp;
+  static constexpr int scratch_words = 8 * slots;
+
+  static INGOT_INLINE int rank() { return threadIdx.x / stride % threads; }
+
+  static INGOT_INLINE u32* scratch() {
+    __shared__ u32 words[scratch_words];
+    return words;
+  }
+
+  template <class Accumulator, int lanes, class State>
+  static INGOT_INLINE void merge(State (&states)[lanes]) {
+    INGOT_UNROLL for (State& state : states) {
+      state = merge_in_warp<Accumulator, in_warp, stride>(state);
+    }
+    if constexpr (warps > 1) {
+      constexpr int batch = 8 / StateWords<State>::count;
+      INGOT_UNROLL for (int first = 0; first < lanes; first += batch) {
+        merge_warps<Accumulator, batch>(states + first, lanes - first);
+      }
+    }
+  }
+
+  /// Leaves this block's partial results where collect() finds them.
+  template <int lanes, class State>
+  static INGOT_INLINE void publish(const State (&states)[lanes], char* partials, int split) {
+    if (rank() != 0) return;
+    INGOT_UNROLL for (int lane = 0; lane < lanes; ++lane) {
+      *partial<State, lanes>(partials, split, lane) = StateWords<State>::of(states[lane]);
+    }
+  }
+
+  /// Whether every other block of this row has published. The counter wraps back to zero.
+  static INGOT_INLINE bool is_last_block(u32* counter, int splits) {
+    __shared__ bool is_last;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) is_last = atomicInc(counter, splits - 1) == static_cast<u32>(splits - 1);
+    __syncthreads();
+    __threadfence();
+    return is_last;
+  }
+
+  template <class Accumulator, int lanes, class State>
+  static INGOT_INLINE void collect(State (&states)[lanes], char* partials, int splits) {
+    reset<Accumulator>(states);
+    // Several loads at once, since the rest of the GPU is waiting for this block.
+    constexpr int batch = lanes > 4 ? 1 : lanes > 1 ? 2 : 4;
+    for (int first = rank(); first < splits; first += batch * threads) {
+      StateWords<State> loaded[batch][lanes];
+      INGOT_UNROLL for (int i = 0; i < batch * lanes; ++i) {
+        const int split = first + i / lanes * threads;
+        const u32* words =
+            partial<State, lanes>(partials, split < splits ? split : first, i % lanes)->words;
+        INGOT_UNROLL for (u32& word : loaded[i / lanes][i % lanes].words) word = __ldcg(words++);
+      }
+      INGOT_UNROLL for (int i = 0; i < batch * lanes; ++i) {
+        if (first + i / lanes * threads >= splits) continue;
+        states[i % lanes] =
+            Accumulator::merge(states[i % lanes], loaded[i / lanes][i % lanes].state());
+      }
+    }
+    merge<Accumulator>(states);
+  }
+
+ private:
+  static constexpr int rows = block / threads;
+
+  /// Among the block's rows.
+  static INGOT_INLINE int row() {
+    return threadIdx.x / (stride * threads) * stride + threadIdx.x % stride;
+  }
+
+  template <class State, int lanes>
+  static INGOT_INLINE StateWords<State>* partial(char* partials, int split, int lane) {
+    return reinterpret_cast<StateWords<State>*>(partials) + (split * lanes + lane) * rows + row();
+  }
+
+  template <class Accumulator, int batch, class State>
+  static INGOT_INLINE void merge_warps(State* states, int count) {
+    const auto slot = [](int lane, int warp) {
+      return reinterpret_cast<StateWords<State>*>(scratch()) + lane * slots + warp * rows + row();
+    };
+    __syncthreads();
+    INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
+      if (lane >= count || rank() % in_warp != 0) continue;
+      *slot(lane, rank() / in_warp) = StateWords<State>::of(states[lane]);
+    }
+    __syncthreads();
+    // Each warp merges all the warps' results again, which spares a third barrier.
+    constexpr int mergers = warps < in_warp ? warps : in_warp;
+    INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
+      if (lane >= count) continue;
+      State state = slot(lane, rank() % mergers)->state();
+      for (int warp = mergers; warp < warps; warp += mergers) {
+        state = Accumulator::merge(state, slot(lane, warp + rank() % mergers)->state());
+      }
+      states[lane] = merge_in_warp<Accumulator, mergers, stride>(state);
+    }
+  }
+};
+
+}  // namespace ingot::kernel

@@ -1,0 +1,266 @@
+#include "codegen/body_writer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+namespace ingot::codegen {
+namespace {
+
+/// Orders straight-line work: fewer lanes first, then by how many bulk values stand in the way.
+struct Slot {
+  int lane_axes;
+  AxisSet lanes;
+  int phase;
+  bool is_loop;
+  auto operator<=>(const Slot&) const = default;
+};
+
+}  // namespace
+
+BodyWriter::Scope::Scope(BodyWriter& writer, AxisSet axes)
+    : writer_(writer), open_axes_(writer.open_axes), is_ready_(writer.is_ready_) {
+  writer.open_axes |= axes;
+}
+
+BodyWriter::Scope::~Scope() {
+  writer_.open_axes = open_axes_;
+  writer_.is_ready_ = std::move(is_ready_);
+}
+
+BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
+    : kernel(source_kernel),
+      arguments(std::move(kernel_arguments)),
+      is_ready_(kernel.values.size()),
+      passes_(kernel.values.size()),
+      is_local_(kernel.values.size()) {
+  for (ValueId id = 0; id < kernel.value_count(); ++id) {
+    is_ready_[id] = kernel.values[id].kind == Value::Kind::scalar;
+    for (const ValueId used : kernel.uses(kernel.values[id])) {
+      passes_[id] =
+          std::max(passes_[id], passes_[used] + (is_along_rows(kernel.values[used]) ? 1 : 0));
+    }
+  }
+}
+
+std::vector<ValueId> BodyWriter::missing(std::vector<ValueId> targets,
+                                         const std::function<bool(const Value&)>& enter) const {
+  std::vector<bool> is_seen = is_ready_;
+  std::vector<ValueId> found;
+  while (!targets.empty()) {
+    const ValueId id = targets.back();
+    targets.pop_back();
+    if (is_seen[id]) continue;
+    is_seen[id] = true;
+    found.push_back(id);
+    if (!enter(kernel.values[id])) continue;
+    std::ranges::copy(uses(kernel.values[id]), std::back_inserter(targets));
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+void BodyWriter::hoist(const std::vector<ValueId>& targets) {
+  const auto must_wait = [&](const Value& value) {
+    return !schedule::is_subset(value.axes, open_axes);
+  };
+  std::vector<ValueId> invariant = missing(targets, must_wait);
+  std::erase_if(invariant, [&](ValueId id) { return must_wait(kernel.values[id]); });
+  compute(invariant);
+}
+
+void BodyWriter::compute_reductions(const std::vector<ValueId>& targets) {
+  std::vector<ValueId> reductions = missing(targets, [](const Value&) { return true; });
+  std::erase_if(reductions, [&](ValueId id) {
+    const Value& value = kernel.values[id];
+    return value.kind != Value::Kind::reduce || !schedule::is_subset(value.axes, open_axes);
+  });
+  const auto loop_of = [&](ValueId id) {
+    // Reductions along no axis may feed one another, so each stands alone.
+    const Value& value = kernel.values[id];
+    return std::tuple(value.over, value.axes, value.over == 0 ? id : passes_[id]);
+  };
+  for (const ValueId first : reductions) {
+    if (is_ready_[first]) continue;
+    std::vector<ValueId> siblings;
+    std::ranges::copy_if(reductions, std::back_inserter(siblings), [&](ValueId id) {
+      return !is_ready_[id] && loop_of(id) == loop_of(first);
+    });
+    write_reductions(siblings);
+    for (const ValueId id : siblings) is_ready_[id] = true;
+  }
+}
+
+void BodyWriter::compute(const std::vector<ValueId>& targets, const std::vector<Sink>& sinks) {
+  std::vector<ValueId> roots = targets;
+  for (const Sink& sink : sinks) std::ranges::copy(sink.uses, std::back_inserter(roots));
+  compute_reductions(roots);
+
+  std::map<ValueId, Slot> slots;
+  std::map<Slot, std::vector<ValueId>> runs;
+  std::vector<bool> is_kept(kernel.values.size());
+  for (const ValueId id : targets) is_kept[id] = true;
+  const auto keep_those_elsewhere = [&](const std::vector<ValueId>& used, const Slot& slot) {
+    for (const ValueId id : used) {
+      if (slots.contains(id) && slots[id] != slot) is_kept[id] = true;
+    }
+  };
+  const auto slot_for = [&](AxisSet axes, bool is_loop) {
+    return Slot{std::popcount(lane_set(axes)), lane_set(axes), 0, is_loop};
+  };
+  int last_phase = 0;
+  for (const ValueId id : missing(roots, [](const Value&) { return true; })) {
+    const std::vector<ValueId> used = uses(kernel.values[id]);
+    Slot slot = slot_for(kernel.values[id].axes, !is_bulk(kernel.values[id]));
+    for (const ValueId input : used) {
+      const auto source = slots.find(input);
+      if (source == slots.end() || source->second.lanes != slot.lanes) continue;
+      const bool ends_a_loop = source->second.is_loop && !slot.is_loop;
+      slot.phase = std::max(slot.phase, source->second.phase + (ends_a_loop ? 1 : 0));
+    }
+    keep_those_elsewhere(used, slot);
+    slots[id] = slot;
+    runs[slot].push_back(id);
+    last_phase = std::max(last_phase, slot.phase);
+  }
+
+  // Sinks share the last loop of all, so that nothing is stored before everything has been loaded.
+  Slot last = slot_for(sinks.empty() ? 0 : sinks.front().axes, true);
+  last.phase = last_phase;
+  if (!sinks.empty()) runs.try_emplace(last);
+  for (const Sink& sink : sinks) keep_those_elsewhere(sink.uses, last);
+  for (const auto& [slot, run] : runs) {
+    if (slot.is_loop) {
+      write_run(slot.lanes, run, slot == last ? sinks : std::vector<Sink>(), is_kept);
+    } else {
+      write_bulk(run);
+      for (const ValueId id : run) is_ready_[id] = true;
+    }
+  }
+}
+
+void BodyWriter::write_run(AxisSet lanes, std::span<const ValueId> run,
+                           const std::vector<Sink>& sinks, const std::vector<bool>& is_kept) {
+  for (const ValueId id : run) {
+    is_local_[id] = lanes != 0 && !is_kept[id];
+    is_ready_[id] = !is_local_[id];
+    if (lanes != 0 && is_kept[id]) code.line("{};", declarator(id));
+  }
+  const size_t loops = open_lanes(lanes);
+  for (const ValueId id : run) {
+    if (lanes == 0 || is_local_[id]) {
+      code.line("const {} {} = {};", value_type(kernel.values[id]), operand(id), expression(id));
+    } else {
+      code.line("{} = {};", operand(id), expression(id));
+    }
+  }
+  for (const Sink& sink : sinks) code.line("{}", sink.statement());
+  code.close(loops);
+  for (const ValueId id : run) is_local_[id] = false;
+}
+
+std::string BodyWriter::expression(ValueId id) {
+  static constexpr std::array tests{"is_nonzero", "is_nonnegative", "is_index", "is_position"};
+  const Value& value = kernel.values[id];
+  // A check and the position that it guards have one input, and so one argument for their extent.
+  const auto with_extent = [&] {
+    if (value.extent == 0) return operands(value);
+    return operands(value) + ", " + arguments.number("bound", value.inputs[0], value.extent);
+  };
+  switch (value.kind) {
+    case Value::Kind::apply: return fmt::format("{}({})", function_name(value), operands(value));
+    case Value::Kind::check:
+      return require(value, fmt::format("{}({})", tests[value.code], with_extent()));
+    case Value::Kind::position: return fmt::format("position({})", with_extent());
+    case Value::Kind::guard: return fmt::format("guard({})", operands(value));
+    default: return indexed_expression(id);
+  }
+}
+
+size_t BodyWriter::open_lanes(AxisSet axes) {
+  const std::vector<LaneAxis> lanes = lanes_of(axes);
+  for (const LaneAxis& lane : lanes) code.open(lane_loop_head(lane));
+  return lanes.size();
+}
+
+std::vector<BodyWriter::LaneAxis> BodyWriter::lanes_of(AxisSet axes) const {
+  std::vector<LaneAxis> lanes = lane_axes;
+  std::erase_if(lanes, [&](const LaneAxis& lane) { return !schedule::contains(axes, lane.axis); });
+  return lanes;
+}
+
+AxisSet BodyWriter::lane_set(AxisSet axes) const {
+  AxisSet set = 0;
+  for (const LaneAxis& lane : lane_axes) set |= schedule::only(lane.axis);
+  return set & axes;
+}
+
+int BodyWriter::lane_count(AxisSet axes) const {
+  int count = 1;
+  for (const LaneAxis& lane : lanes_of(axes)) count *= lane.capacity;
+  return count;
+}
+
+std::string BodyWriter::flat_lane(AxisSet axes) const {
+  std::vector<std::string> terms;
+  int stride = lane_count(axes);
+  for (const LaneAxis& lane : lanes_of(axes)) {
+    stride /= lane.capacity;
+    terms.push_back(fmt::format("l{}", lane.axis) +
+                    (stride > 1 ? fmt::format(" * {}", stride) : ""));
+  }
+  return terms.empty() ? "0" : join(terms, " + ");
+}
+
+std::string BodyWriter::operand(ValueId id) {
+  const Value& value = kernel.values[id];
+  if (value.kind == Value::Kind::scalar) return arguments.scalar(value.slot);
+  std::string text = value_name(kernel, id);
+  if (is_local_[id]) return text;
+  for (const LaneAxis& lane : lanes_of(value.axes)) text += fmt::format("[l{}]", lane.axis);
+  return text;
+}
+
+std::string BodyWriter::operands(const Value& value) {
+  std::vector<std::string> texts;
+  for (const ValueId input : value.inputs) {
+    if (input != schedule::no_value) texts.push_back(operand(input));
+  }
+  return join(texts);
+}
+
+std::string BodyWriter::declarator(ValueId id) const {
+  std::string text = fmt::format("{} {}", value_type(kernel.values[id]), value_name(kernel, id));
+  for (const LaneAxis& lane : lanes_of(kernel.values[id].axes)) {
+    text += fmt::format("[{}]", lane.capacity);
+  }
+  return text;
+}
+
+std::vector<Store> BodyWriter::stores_over(AxisSet axes) const {
+  std::vector<Store> stores = kernel.stores;
+  std::erase_if(stores, [&](const Store& store) { return store.axes != axes; });
+  return stores;
+}
+
+std::vector<Store> BodyWriter::stores_beside(const Value& reduction) const {
+  // With a later pass they wait for it, since they may overwrite what it reads.
+  if (!is_along_rows(reduction) || kernel.has_later_pass) return {};
+  return stores_over(kernel.domain());
+}
+
+std::vector<ValueId> BodyWriter::uses_of(const std::vector<Store>& stores) const {
+  std::vector<ValueId> used;
+  for (const Store& store : stores) std::ranges::copy(kernel.uses(store), std::back_inserter(used));
+  return used;
+}
+
+std::vector<ValueId> BodyWriter::inputs_of(std::span<const ValueId> reductions) const {
+  std::vector<ValueId> used;
+  for (const ValueId id : reductions) {
+    std::ranges::copy(kernel.uses(kernel.values[id]), std::back_inserter(used));
+  }
+  return used;
+}
+
+}  // namespace ingot::codegen

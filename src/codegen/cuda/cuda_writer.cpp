@@ -1,0 +1,374 @@
+#include "codegen/cuda/cuda_writer.hpp"
+
+#include <algorithm>
+
+#include "codegen/body_writer.hpp"
+#include "codegen/cuda/access_writer.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using schedule::axes_of;
+using schedule::contains;
+using schedule::GpuMapping;
+using schedule::only;
+
+class CudaWriter final : BodyWriter {
+ public:
+  CudaWriter(const Kernel& source, const GpuMapping& mapping, bool is_wide)
+      : BodyWriter(source, Arguments(source, is_wide ? 8 : 4, !is_wide, mapping.is_specialized)),
+        mapping_(mapping),
+        is_wide_(is_wide),
+        tile_(source, mapping),
+        accesses_(source, tile_, mapping.is_specialized, arguments, code) {
+    for (int axis = 0; axis < kernel.axis_count(); ++axis) {
+      const int lanes = mapping.axes[axis].lanes();
+      if (lanes > 1) lane_axes.push_back({axis, lanes, std::to_string(lanes)});
+      if (lanes > 1 && contains(kernel.nested(), axis)) open_axes |= only(axis);
+    }
+    open_axes |= mapping.holds_rows ? kernel.domain() : kernel.kept();
+  }
+
+  Launchable write() && {
+    Launchable result;
+    result.source.name = kernel_name(kernel);
+    code.open(
+        fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
+                    mapping_.block_threads(), result.source.name));
+    locate_thread();
+    hoist(uses_of(kernel.stores));
+    const std::vector<Store> by_point = stores_over(kernel.domain());
+    if (kernel.has_later_pass && !by_point.empty()) {
+      write_row_loop([&] { write_stores(by_point); });
+    }
+    write_row_stores();
+    code.close();
+
+    std::vector<std::string> headers{"cuda_memory"};
+    if (std::ranges::count(kernel.values, Value::Kind::reduce, &Value::kind) > 0) {
+      headers.emplace_back("cuda_reduce");
+    }
+    result.source.text =
+        preamble(kernel, headers, is_wide_ ? "i64" : "i32", arguments) + code.text();
+    result.source.description = kernel.text() + mapping_.text() + "\n";
+    result.grid = {mapping_.blocks(kernel) * mapping_.splits, mapping_.block_threads()};
+    result.partial_bytes = partial_bytes_;
+    std::move(arguments).move_into(result);
+    return result;
+  }
+
+ private:
+  int row_threads() const { return mapping_.threads_along(mapping_.reduced_order); }
+  bool cooperates() const { return row_threads() > 1 || mapping_.splits > 1; }
+  int64_t row_steps() const { return mapping_.tiles_along(kernel, mapping_.reduced_order); }
+
+  /// Writes `body` in braces after `head`, with `axes` open.
+  void write_block(const std::string& head, AxisSet axes, const std::function<void()>& body) {
+    code.open(head);
+    const Scope scope(*this, axes);
+    accesses_.enter_scope();
+    body();
+    accesses_.leave_scope();
+    code.close();
+  }
+
+  void locate_thread() {
+    if (cooperates()) {
+      const int stride =
+          mapping_.rows_are_contiguous ? 1 : mapping_.threads_along(mapping_.kept_order);
+      code.line("using Row = RowThreads<{}, {}, {}>;", mapping_.block_threads(), row_threads(),
+                stride);
+    }
+    code.line("await_earlier_kernels();");
+    std::string block = "Index(blockIdx.x)";
+    if (mapping_.splits > 1) {
+      code.line("Index split = blockIdx.x;");
+      code.line("const Index block = take_digit(split, {});",
+                arguments.divisor(-1, mapping_.blocks(kernel)));
+      block = "block";
+    }
+    if (mapping_.tiles_per_block > 1) {
+      block += fmt::format(" * {} + threadIdx.x / {}", mapping_.tiles_per_block,
+                           mapping_.block_threads() / mapping_.tiles_per_block);
+    }
+    if (!mapping_.kept_order.empty()) locate_tile(mapping_.kept_order, "tile", block);
+    if (mapping_.holds_rows) locate_tile(mapping_.reduced_order, "", "");
+    if (cooperates()) return;
+    for (const int axis : mapping_.kept_order) {
+      if (tile_.overshoots(axis)) code.line("if (!inside{}[0]) return;", axis);
+      tile_.first_lane_inside |= only(axis);
+    }
+  }
+
+  /// The threads before those of `axis`, in the order that they make up a block.
+  int thread_stride(int axis) const {
+    std::vector<int> order = mapping_.kept_order;
+    order.insert(mapping_.rows_are_contiguous ? order.begin() : order.end(),
+                 mapping_.reduced_order.begin(), mapping_.reduced_order.end());
+    order.erase(std::ranges::find(order, axis), order.end());
+    return mapping_.threads_along(order);
+  }
+
+  /// Declares the thread's place along `axes`, in the tile numbered `number` if there are several.
+  void locate_tile(const std::vector<int>& axes, const std::string& name,
+                   const std::string& number) {
+    if (!name.empty()) code.line("Index {} = {};", name, number);
+    for (const int axis : axes) {
+      const schedule::AxisTiling& tiling = tile_.tiling(axis);
+      const auto scaled = [](const std::string& text, int64_t factor) {
+        return factor == 1 ? text : fmt::format("{} * {}", text, factor);
+      };
+      std::vector<std::string> terms;
+      if (!name.empty()) {
+        const std::string digit =
+            axis == axes.back()
+                ? name
+                : fmt::format("take_digit({}, {})", name,
+                              arguments.divisor(-2 - axis, tiling.tiles(kernel.extents[axis])));
+        terms.push_back(scaled(digit, tiling.tile_step()));
+      }
+      if (tiling.threads > 1) {
+        const int stride = thread_stride(axis);
+        const std::string thread =
+            stride > 1 ? fmt::format("threadIdx.x / {}", stride) : "threadIdx.x";
+        terms.push_back(
+            scaled(fmt::format("Index({} % {})", thread, tiling.threads), tiling.vector));
+      }
+      code.line("const Index i{} = {};", axis, terms.empty() ? "0" : join(terms, " + "));
+      if (tile_.overshoots(axis)) declare_guards(axis, name);
+    }
+  }
+
+  void declare_guards(int axis, const std::string& tile) {
+    const schedule::AxisTiling& tiling = tile_.tiling(axis);
+    const int64_t extent = kernel.extents[axis];
+    std::string left = fmt::format("{} - i{}", arguments.number("extent", axis, extent), axis);
+    if (tiling.is_spread && axis == mapping_.kept_order.back()) {
+      // A surplus tile would land on the second run of the first.
+      left = fmt::format("{} < {} ? {} : 0", tile,
+                         arguments.number("tiles", axis, tiling.tiles(extent)), left);
+    }
+    code.line("const Index left{} = {};", axis, left);
+    const bool has_whole_vectors = mapping_.is_specialized && extent % tiling.vector == 0;
+    std::vector<std::string> guards;
+    for (int lane = 0; lane < tiling.lanes(); ++lane) {
+      std::string offset = std::to_string(
+          tile_.fixed_offset(axis, has_whole_vectors ? lane - lane % tiling.vector : lane));
+      if (tiling.is_spread && lane >= tiling.vector) {
+        offset += fmt::format(" + {} * {}", lane / tiling.vector,
+                              arguments.number("run_step", axis, tiling.run_step(extent)));
+      }
+      guards.push_back(fmt::format("{} < left{}", offset, axis));
+    }
+    code.line("const bool inside{}[] = {{{}}};", axis, join(guards));
+  }
+
+  /// Runs `body` on each of the thread's tiles of its row, then `after_each`.
+  void write_row_loop(const std::function<void()>& body,
+                      const std::function<void()>& after_each = {}) {
+    if (mapping_.holds_rows) return body();
+    const bool is_split = mapping_.splits > 1;
+    const std::string head =
+        fmt::format("for (Index step = {}; step < {}; step += {})", is_split ? "split" : "0",
+                    arguments.number("steps", -1, row_steps()),
+                    is_split ? arguments.number("splits", -1, mapping_.splits) : "1");
+    write_block(head, kernel.reduced, [&] {
+      locate_tile(mapping_.reduced_order, "piece", "step");
+      Lane last(kernel.extents.size());
+      for (const int axis : mapping_.reduced_order) last[axis] = tile_.tiling(axis).lanes() - 1;
+      const std::string is_interior = tile_.guard(kernel.reduced, last).text();
+      if (mapping_.is_tuned && !is_interior.empty() && lane_count(kernel.reduced) > 1) {
+        tile_.all_lanes_inside = kernel.reduced;
+        write_block(fmt::format("if ({})", is_interior), 0, body);
+        tile_.all_lanes_inside = 0;
+        write_block("else", 0, body);
+      } else {
+        body();
+      }
+      if (after_each) after_each();
+    });
+  }
+
+  void write_stores(const std::vector<Store>& stores) {
+    compute(uses_of(stores));
+    for (const Store& store : stores) accesses_.store(store);
+  }
+
+  void write_row_stores() {
+    const std::vector<Store> stores = stores_over(kernel.kept());
+    if (stores.empty()) return;
+    if (row_threads() == 1) return write_stores(stores);
+    write_block("if (Row::rank() == 0)", 0, [&] { write_stores(stores); });
+  }
+
+  void write_reductions(std::span<const ValueId> reductions) override {
+    const Value& first = kernel.values[reductions.front()];
+    const std::vector<Store> stores = stores_beside(first);
+    std::vector<ValueId> needed = inputs_of(reductions);
+    std::ranges::copy(uses_of(stores), std::back_inserter(needed));
+    hoist(needed);
+
+    const bool is_long = is_along_rows(first) && row_steps() > batch_steps * mapping_.splits;
+    std::vector<ValueId> batched;
+    for (const ValueId id : reductions) {
+      code.line("using {} = {};", part(id, "reducer"), accumulator_type(kernel, kernel.values[id]));
+      declare_states(id, "state");
+      if (!is_long || !rounds(kernel.values[id])) continue;
+      declare_states(id, "batch");
+      batched.push_back(id);
+    }
+    const auto step = [&] {
+      compute(needed);
+      for (const ValueId id : reductions) {
+        accumulate(id, std::ranges::count(batched, id) > 0 ? "batch" : "state");
+      }
+      write_stores(stores);
+    };
+    if (!is_along_rows(first)) {
+      write_nested_loops(axes_of(first.over & ~open_axes), needed, step);
+    } else if (batched.empty()) {
+      write_row_loop(step);
+    } else {
+      write_batched_row_loop(batched, step);
+    }
+    if (is_along_rows(first) && cooperates()) merge_threads(reductions);
+
+    for (const ValueId id : reductions) code.line("{};", declarator(id));
+    const size_t loops = open_lanes(first.axes);
+    for (const ValueId id : reductions) {
+      code.line("{} = {}::finish({}[{}]);", operand(id), part(id, "reducer"), part(id, "state"),
+                flat_lane(first.axes));
+    }
+    code.close(loops);
+  }
+
+  void write_nested_loops(std::span<const int> axes, const std::vector<ValueId>& needed,
+                          const std::function<void()>& body) {
+    if (axes.empty()) return body();
+    hoist(needed);
+    const int axis = axes.front();
+    write_block(fmt::format("for (Index i{0} = 0; i{0} < {1}; ++i{0})", axis,
+                            arguments.number_or_literal("extent", axis, kernel.extents[axis])),
+                only(axis), [&] { write_nested_loops(axes.subspan(1), needed, body); });
+  }
+
+  void write_batched_row_loop(const std::vector<ValueId>& batched,
+                              const std::function<void()>& step) {
+    const std::string steps = part(batched.front(), "steps");
+    const auto drain = [&] {
+      for (const ValueId id : batched) {
+        code.line("drain<{}>({}, {});", part(id, "reducer"), part(id, "state"), part(id, "batch"));
+      }
+    };
+    code.line("u32 {} = 0;", steps);
+    write_row_loop(step, [&] {
+      write_block(fmt::format("if (++{} % {} == 0)", steps, batch_steps), 0, drain);
+    });
+    drain();
+  }
+
+  void declare_states(ValueId id, std::string_view role) {
+    code.line("{0}::State {1}[{2}];", part(id, "reducer"), part(id, role),
+              lane_count(kernel.values[id].axes));
+    code.line("reset<{}>({});", part(id, "reducer"), part(id, role));
+  }
+
+  void accumulate(ValueId id, std::string_view role) {
+    const Value& value = kernel.values[id];
+    const std::string state = fmt::format("{}[{}]", part(id, role), flat_lane(value.axes));
+    const std::string guard = tile_.loop_guard(value.over);
+    const int count = lane_count(value.over);
+    const bool is_chunked = is_along_rows(value) && !kernel.has_short_rows() && count > 1 &&
+                            value.inputs[1] == schedule::no_value;
+    const size_t outer_loops = open_lanes(value.axes);
+    if (is_chunked) {
+      code.line("{} {}[{}];", value_type(kernel.values[value.inputs[0]]), part(id, "chunk"), count);
+      code.line("bool {}[{}];", part(id, "inside"), count);
+    }
+    const size_t inner_loops = open_lanes(value.over);
+    if (is_chunked) {
+      code.line("{}[{}] = {};", part(id, "chunk"), flat_lane(value.over), operands(value));
+      code.line("{}[{}] = {};", part(id, "inside"), flat_lane(value.over), guard);
+    } else {
+      code.line("{0}{1} = {2}::add({1}, {3});", guard == "true" ? "" : "if (" + guard + ") ", state,
+                part(id, "reducer"), operands(value));
+    }
+    code.close(inner_loops);
+    if (is_chunked) {
+      code.line("{0} = {1}::add_chunk({0}, {2}, {3});", state, part(id, "reducer"),
+                part(id, "chunk"), part(id, "inside"));
+    }
+    code.close(outer_loops);
+  }
+
+  void merge_threads(std::span<const ValueId> reductions) {
+    for (const ValueId id : reductions) {
+      code.line("Row::merge<{}>({});", part(id, "reducer"), part(id, "state"));
+    }
+    if (mapping_.splits == 1) return;
+    const int64_t rows =
+        int64_t{mapping_.block_threads()} / row_threads() * lane_count(kernel.kept());
+    const int64_t share = mapping_.splits * rows * most_state_bytes;
+    const auto count = std::ssize(reductions);
+    partial_bytes_ = mapping_.blocks(kernel) * count * share;
+    const auto partials = [&](int index) {
+      return fmt::format("{} + i64(block * {} + {}) * {}", arguments.partials(), count, index,
+                         arguments.number("share", -1, share));
+    };
+    const std::string splits = arguments.number("splits", -1, mapping_.splits);
+    for (int index = 0; index < count; ++index) {
+      code.line("Row::publish({}, {}, split);", part(reductions[index], "state"), partials(index));
+    }
+    code.line("if (!Row::is_last_block({} + block, {})) return;", arguments.counters(), splits);
+    for (int index = 0; index < count; ++index) {
+      code.line("Row::collect<{}>({}, {}, {});", part(reductions[index], "reducer"),
+                part(reductions[index], "state"), partials(index), splits);
+    }
+  }
+
+  bool is_bulk(const Value& value) const override {
+    return value.kind == Value::Kind::load || value.kind == Value::Kind::index ||
+           value.kind == Value::Kind::variable;
+  }
+
+  /// Variables need nothing here: the access writer derives them for each lane.
+  void write_bulk(std::span<const ValueId> values) override {
+    const auto declare = [&](ValueId id, const std::vector<std::string>& lanes) {
+      code.line("const {} = {};", declarator(id),
+                lanes.size() > 1 ? "{" + join(lanes) + "}" : lanes.front());
+    };
+    std::vector<ValueId> loads;
+    for (const ValueId id : values) {
+      if (kernel.values[id].kind == Value::Kind::load) loads.push_back(id);
+      if (kernel.values[id].kind == Value::Kind::index) declare(id, accesses_.index(id));
+    }
+    const std::vector<std::vector<std::string>> lanes = accesses_.load(loads);
+    for (size_t number = 0; number < loads.size(); ++number) declare(loads[number], lanes[number]);
+  }
+
+  std::string indexed_expression(ValueId id) override { return operand(id); }
+
+  std::string require(const Value& check, const std::string& condition) override {
+    return fmt::format("require({}, {}, {}, {})", condition, tile_.loop_guard(check.axes),
+                       arguments.error_flag(), static_cast<int>(check.error));
+  }
+
+  std::string lane_loop_head(const LaneAxis& lanes) const override {
+    return fmt::format("INGOT_UNROLL for (int l{0} = 0; l{0} < {1}; ++l{0})", lanes.axis,
+                       lanes.count);
+  }
+
+  const GpuMapping& mapping_;
+  bool is_wide_;
+  Tile tile_;
+  AccessWriter accesses_;
+  int64_t partial_bytes_ = 0;
+};
+
+}  // namespace
+
+Launchable write_cuda(const Kernel& kernel, const GpuMapping& mapping) {
+  return CudaWriter(kernel, mapping, kernel.needs_wide_indices()).write();
+}
+
+}  // namespace ingot::codegen

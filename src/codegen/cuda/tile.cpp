@@ -1,0 +1,97 @@
+#include "codegen/cuda/tile.hpp"
+
+#include <algorithm>
+
+#include "codegen/code.hpp"
+
+namespace ingot::codegen {
+
+using schedule::contains;
+
+bool Guard::follows_from(const Guard& other) const {
+  return std::ranges::equal(lanes, other.lanes, std::less_equal());
+}
+
+std::string Guard::text() const {
+  std::vector<std::string> conditions;
+  for (size_t axis = 0; axis < lanes.size(); ++axis) {
+    if (lanes[axis] != always) conditions.push_back(fmt::format("inside{}[{}]", axis, lanes[axis]));
+  }
+  return join(conditions, " && ");
+}
+
+Tile::Tile(const Kernel& kernel, const schedule::GpuMapping& mapping)
+    : kernel_(kernel), mapping_(mapping) {
+  // Tiles are counted so that each begins inside its axis.
+  for (const int axis : schedule::axes_of(kernel.reduced)) {
+    if (tiling(axis).threads == 1) first_lane_inside |= schedule::only(axis);
+  }
+}
+
+bool Tile::starts_at_zero(int axis) const {
+  if (contains(kernel_.nested(), axis)) return tiling(axis).lanes() > 1;
+  return contains(kernel_.reduced, axis) && mapping_.holds_rows && tiling(axis).threads == 1;
+}
+
+bool Tile::overshoots(int axis) const {
+  if (contains(kernel_.nested(), axis)) return false;
+  const auto leaves_a_rest = [&](int64_t whole, int64_t piece) {
+    return piece > 1 && !(mapping_.is_specialized && whole % piece == 0);
+  };
+  // A last block with too few tiles runs past the end of the slowest axis.
+  const bool is_slowest = !mapping_.kept_order.empty() && axis == mapping_.kept_order.back();
+  return leaves_a_rest(kernel_.extents[axis],
+                       int64_t{tiling(axis).threads} * tiling(axis).lanes()) ||
+         (is_slowest && leaves_a_rest(mapping_.tiles_along(kernel_, mapping_.kept_order),
+                                      mapping_.tiles_per_block));
+}
+
+int64_t Tile::offset(int axis, int lane) const {
+  const schedule::AxisTiling& along = tiling(axis);
+  return lane / along.vector * along.run_step(kernel_.extents[axis]) + lane % along.vector;
+}
+
+int64_t Tile::fixed_offset(int axis, int lane) const {
+  return tiling(axis).is_spread ? lane % tiling(axis).vector : offset(axis, lane);
+}
+
+std::vector<Lane> Tile::lanes(AxisSet axes) const {
+  std::vector<Lane> all{Lane(kernel_.extents.size())};
+  for (const int axis : schedule::axes_of(axes)) {
+    std::vector<Lane> longer;
+    for (Lane& lane : all) {
+      for (lane[axis] = 0; lane[axis] < tiling(axis).lanes(); ++lane[axis]) longer.push_back(lane);
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+bool Tile::needs_guard(AxisSet axes, int axis) const {
+  return contains(axes & ~all_lanes_inside, axis) && overshoots(axis) &&
+         !(tiling(axis).lanes() == 1 && contains(first_lane_inside, axis));
+}
+
+Guard Tile::guard(AxisSet axes, const Lane& lane) const {
+  Guard guard{std::vector(kernel_.extents.size(), Guard::always)};
+  for (int axis = 0; axis < kernel_.axis_count(); ++axis) {
+    if (!needs_guard(axes, axis)) continue;
+    const int vector = tiling(axis).vector;
+    const bool has_whole_vectors = mapping_.is_specialized && kernel_.extents[axis] % vector == 0;
+    const int deciding = lane[axis] - (has_whole_vectors ? lane[axis] % vector : 0);
+    if (deciding > 0 || !contains(first_lane_inside, axis)) guard.lanes[axis] = deciding;
+  }
+  return guard;
+}
+
+std::string Tile::loop_guard(AxisSet axes) const {
+  std::vector<std::string> conditions;
+  for (int axis = 0; axis < kernel_.axis_count(); ++axis) {
+    if (!needs_guard(axes, axis)) continue;
+    conditions.push_back(tiling(axis).lanes() > 1 ? fmt::format("inside{0}[l{0}]", axis)
+                                                  : fmt::format("inside{}[0]", axis));
+  }
+  return conditions.empty() ? "true" : join(conditions, " && ");
+}
+
+}  // namespace ingot::codegen

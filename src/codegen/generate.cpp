@@ -1,0 +1,15 @@
+#include "codegen/generate.hpp"
+
+#include "codegen/cpu/cpu_writer.hpp"
+#include "codegen/cuda/cuda_writer.hpp"
+
+namespace ingot::codegen {
+
+static_assert(schedule::most_split_blocks <= counter_count);
+
+Launchable generate(const schedule::Kernel& kernel, const Target& target) {
+  return target.is_gpu() ? write_cuda(kernel, schedule::map_to_gpu(kernel, target))
+                         : write_cpu(kernel, schedule::map_to_cpu(kernel, target));
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,43 @@
+// Code generation: from a kernel to its source, and to all that a launcher needs. It is pure.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "codegen/source.hpp"
+#include "core/target.hpp"
+#include "schedule/kernel.hpp"
+
+namespace ingot::codegen {
+
+/// No Arguments struct is larger: it is the limit of every CUDA driver.
+inline constexpr size_t most_argument_bytes = 4096;
+
+/// A field of the Arguments struct that is filled in at each launch.
+struct Binding {
+  enum class Kind : uint8_t {
+    buffer,  ///< The address of `instruction`, at its anchor.
+    scalar,  ///< The value of `instruction`.
+    partials,
+    counters,
+    error_flag,
+  };
+
+  Kind kind;
+  graph::InstructionId instruction;
+  size_t offset;
+};
+
+struct Launchable {
+  Source source;
+  Grid grid;
+  /// The Arguments struct, with its extents, strides and offsets in place.
+  std::vector<std::byte> arguments;
+  std::vector<Binding> bindings;
+  /// Scratch memory for the partial results of split rows.
+  int64_t partial_bytes = 0;
+};
+
+Launchable generate(const schedule::Kernel& kernel, const Target& target);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,145 @@
+#include "codegen/spelling.hpp"
+
+#include <algorithm>
+
+#include "codegen/code.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using graph::Op;
+using graph::Reducer;
+
+std::string_view operation_name(const Value& value) {
+  static constexpr std::array plain{"load", "scalar", "index",    "coordinate", "",
+                                    "",     "check",  "position", "guard"};
+  if (value.kind == Value::Kind::apply) return info(value.op()).name;
+  if (value.kind == Value::Kind::reduce) return name(value.reducer());
+  return plain[static_cast<size_t>(value.kind)];
+}
+
+}  // namespace
+
+std::string kernel_name(const Kernel& kernel) {
+  // The costliest operations say most, and are named in the order that they run.
+  std::vector<std::pair<std::string_view, int>> operations;
+  for (const Value& value : kernel.values) {
+    int weight = 0;
+    if (value.kind == Value::Kind::apply) weight = 1 + info(value.op()).cost;
+    if (value.kind == Value::Kind::reduce || value.kind == Value::Kind::position) weight = 1000;
+    const std::string_view name =
+        value.kind == Value::Kind::position ? "indexed" : operation_name(value);
+    if (weight > 0 && std::ranges::count(operations, std::pair(name, weight)) == 0) {
+      operations.emplace_back(name, weight);
+    }
+  }
+  constexpr size_t most_named = 4;
+  while (operations.size() > most_named) {
+    operations.erase(std::ranges::min_element(operations, {}, [](auto& op) { return op.second; }));
+  }
+  std::string name;
+  for (const auto& operation : operations) name += fmt::format("{}_", operation.first);
+  if (name.empty()) name = kernel.operands.front().is_written ? "fill_" : "copy_";
+  return name + std::string(info(kernel.operands.front().dtype).kernel_type);
+}
+
+std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_headers,
+                     std::string_view index_type, const Arguments& arguments) {
+  const auto any = [&](auto holds) { return std::ranges::any_of(kernel.values, holds); };
+  std::vector<std::string> headers{"arithmetic", "indexing"};
+  if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).needs_math; })) {
+    headers.emplace_back("math");
+  }
+  if (any([](auto& v) { return is_complex(v.dtype); })) headers.emplace_back("complex");
+  if (any([](auto& v) {
+        return v.kind == Value::Kind::reduce && v.reducer() == Reducer::shifted_exp_sum;
+      })) {
+    headers.emplace_back("exp_sum");
+  }
+  std::ranges::move(back_end_headers, std::back_inserter(headers));
+  std::string text;
+  for (const std::string& header : headers) {
+    text += fmt::format("#include \"runtime_kernels/{}.hpp\"\n", header);
+  }
+  return fmt::format("{}\nusing namespace ingot::kernel;\nusing Index = {};\n\n{}\n", text,
+                     index_type, arguments.declaration());
+}
+
+std::string value_name(const Kernel& kernel, ValueId id) {
+  return fmt::format("{}_{}", operation_name(kernel.values[id]), id);
+}
+
+std::string_view value_type(const Value& value) {
+  const bool is_index = value.kind == Value::Kind::variable || value.kind == Value::Kind::position;
+  return is_index ? "Index" : info(value.dtype).kernel_type;
+}
+
+std::string function_name(const Value& value) {
+  const graph::OpInfo& op = info(value.op());
+  if (value.op() == Op::cast || value.op() == Op::bitcast) {
+    return fmt::format("op::{}<{}>", op.name, value_type(value));
+  }
+  return fmt::format("{}::{}", value.is_fast_math && op.has_fast_form ? "fast" : "op", op.name);
+}
+
+std::string accumulator_type(const Kernel& kernel, const Value& value) {
+  static constexpr std::array names{
+      "Sum",          "Product",    "Minimum",    "Maximum",           "NanMinimum",
+      "NanMaximum",   "ArgMinimum", "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
+      "ShiftedExpSum"};
+  const std::string_view element = value_type(kernel.values[value.inputs[0]]);
+  if (value.inputs[1] == schedule::no_value)
+    return fmt::format("{}<{}>", names[value.code], element);
+  if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);
+  return fmt::format("{}<{}, Index>", names[value.code], element);
+}
+
+bool rounds(const Value& reduction) {
+  const Reducer reducer = reduction.reducer();
+  return is_inexact(reduction.dtype) &&
+         (reducer == Reducer::sum || reducer >= Reducer::squared_deviations);
+}
+
+std::string sum_text(Arguments& arguments, int site, const std::vector<Product>& products,
+                     int64_t constant, bool may_differ) {
+  std::vector<std::string> terms;
+  for (const auto& [factor, coefficient] : products) {
+    if (coefficient == 1) {
+      terms.push_back(factor);
+    } else if (arguments.is_literal(coefficient)) {
+      terms.push_back(fmt::format("{} * {}", factor, coefficient));
+    } else {
+      terms.push_back(factor + " * " + arguments.number("stride", site, coefficient));
+    }
+  }
+  if (may_differ) {
+    terms.push_back(arguments.number("offset", site, constant));
+  } else if (constant != 0 || terms.empty()) {
+    terms.push_back(constant == 0 ? "0" : arguments.number_or_literal("offset", site, constant));
+  }
+  return join(terms, " + ");
+}
+
+bool covers_operand(const Kernel& kernel, int operand, const Affine& index) {
+  const schedule::Range range = kernel.indices.range(index);
+  return range.low == 0 && range.high == kernel.operands[operand].size - 1;
+}
+
+std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
+                         const std::string& operand, int64_t highest) {
+  using Kind = schedule::Variable::Kind;
+  const auto call = [&](std::string_view function, const std::string& bound) {
+    return fmt::format("{}<Index>({}, {})", function, operand, bound);
+  };
+  if (variable.kind == Kind::quotient)
+    return call("quotient", arguments.divisor(site, variable.bound));
+  if (variable.kind == Kind::remainder && highest >= 2 * variable.bound) {
+    return call("modulo", arguments.divisor(site, variable.bound));
+  }
+  const char* function = variable.kind == Kind::remainder ? "wrap"
+                         : variable.kind == Kind::clamp   ? "clamp"
+                                                          : "fold";
+  return call(function, arguments.number("bound", site, variable.bound));
+}
+
+}  // namespace ingot::codegen
