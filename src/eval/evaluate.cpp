@@ -1,0 +1,135 @@
+#include "eval/evaluate.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "eval/executor.hpp"
+#include "eval/handle.hpp"
+#include "graph/lock.hpp"
+#include "graph/readers.hpp"
+#include "ingot/evaluation.hpp"
+
+namespace ingot {
+namespace evaluation {
+namespace {
+
+using graph::NodeRef;
+
+/// Threads take turns from tracing to committing, since that is when nodes change. They plan and
+/// compile outside their turn, and other threads can record throughout.
+struct Evaluator {
+  std::mutex turn;
+  graph::Trace trace;
+  PlanCache plans;
+  Executor executor;
+  /// Kept between evaluations for its capacity.
+  std::vector<NodeRef> spare_roots;
+};
+
+Evaluator& evaluator() {
+  static Evaluator* const instance = [] {
+    const auto unlock = [] { evaluator().turn.unlock(); };
+    pthread_atfork([] { evaluator().turn.lock(); }, unlock, unlock);
+    return new Evaluator;
+  }();
+  return *instance;
+}
+
+/// References that are dropped under the graph's Lock, however their scope ends.
+struct Roots {
+  explicit Roots(std::vector<NodeRef>& spare) : nodes(std::move(spare)) {}
+  Roots(Roots&&) = delete;
+  ~Roots() {
+    if (nodes.empty()) return;
+    const graph::Lock lock;
+    nodes.clear();
+  }
+
+  std::vector<NodeRef> nodes;
+};
+
+}  // namespace
+
+void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
+  std::erase_if(roots, [](const NodeRef& node) { return !node->is_pending(); });
+  trace.capture(roots, target);
+
+  const size_t asked_for = roots.size();
+  for (const graph::Instruction& instruction : trace.program().instructions) {
+    if (!instruction.is_write() || !trace.program()[instruction.input_ids[0]].is_shared) continue;
+    const graph::Node& old = trace.node(instruction.input_ids[0]);
+    std::ranges::move(graph::readers_to_run_first(old, old.visit), std::back_inserter(roots));
+  }
+  if (roots.size() > asked_for) trace.capture(roots, target);
+}
+
+void evaluate_nodes(Device device, const RootFinder& find_roots) {
+  runtime::Backend& backend = runtime::backend(device);
+  Evaluator& shared = evaluator();
+  std::unique_lock turn(shared.turn);
+  Roots roots(shared.spare_roots);
+  for (bool is_first_try = true;; is_first_try = false) {
+    {
+      const graph::Lock lock;
+      if (is_first_try) find_roots(roots.nodes);
+      trace_roots(roots.nodes, backend.target(), shared.trace);
+    }
+    if (roots.nodes.empty()) break;
+    if (const CompiledPlan* plan = shared.plans.find(shared.trace.program(), backend)) {
+      shared.executor.run(*plan, shared.trace);
+      const graph::Lock lock;
+      roots.nodes.clear();
+      break;
+    }
+    // Another thread may evaluate some of these nodes meanwhile, so they are then traced again.
+    graph::Program program = shared.trace.program();
+    turn.unlock();
+    std::shared_ptr<const CompiledPlan> plan = compile_plan(std::move(program), backend);
+    turn.lock();
+    shared.plans.insert(std::move(plan));
+  }
+  shared.spare_roots = std::move(roots.nodes);
+}
+
+}  // namespace evaluation
+
+void detail::evaluate(std::span<const Array> arrays) {
+  using evaluation::handle_of;
+  for (const Array& a : arrays) handle_of(a);
+  // One schedule for each device, in order of first appearance.
+  for (auto first = arrays.begin(); first != arrays.end(); ++first) {
+    const auto is_with_first = [first](const Array& a) { return a.device() == first->device(); };
+    if (std::find_if(arrays.begin(), first, is_with_first) != first) continue;
+    const std::span<const Array> rest(first, arrays.end());
+    evaluation::evaluate_nodes(first->device(), [&rest](std::vector<graph::NodeRef>& roots) {
+      for (const Array& a : rest) {
+        if (a.device() == rest.front().device()) roots.push_back(handle_of(a).storage->node);
+      }
+    });
+  }
+}
+
+Array Array::eval() const {
+  detail::evaluate({this, 1});
+  return *this;
+}
+
+bool Array::is_evaluated() const {
+  if (handle_ == nullptr) return true;
+  if (handle_->is_deferred) return false;
+  const graph::Lock lock;
+  return !handle_->storage->node->is_pending();
+}
+
+void synchronize() {
+  for (runtime::Backend* backend : runtime::active_backends()) backend->synchronize();
+  for (runtime::Backend* backend : runtime::active_backends()) {
+    if (const DataError error = backend->take_error(); error != DataError::none) {
+      throw_data_error(error);
+    }
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,21 @@
+// Evaluation: trace the pending graph, find or make its plan, and run it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "graph/trace.hpp"
+#include "ingot/device.hpp"
+
+namespace ingot::evaluation {
+
+/// Adds the nodes to evaluate. It is called once, under the graph's Lock.
+using RootFinder = std::function<void(std::vector<graph::NodeRef>&)>;
+
+/// Starts the work for nodes on `device`. Call it without the graph's Lock.
+void evaluate_nodes(Device device, const RootFinder& find_roots);
+
+/// Traces what evaluating `roots` involves, which may add to them. Needs the graph's Lock.
+void trace_roots(std::vector<graph::NodeRef>& roots, const Target& target, graph::Trace& trace);
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,105 @@
+#include "eval/executor.hpp"
+
+#include <cstring>
+
+#include "graph/lock.hpp"
+
+namespace ingot::evaluation {
+
+using codegen::Binding;
+using graph::InstructionId;
+using Memory = schedule::Output::Memory;
+
+void Executor::run(const CompiledPlan& plan, const graph::Trace& trace) {
+  backend_ = plan.backend;
+  trace_ = &trace;
+  const auto count = static_cast<size_t>(plan.program.size());
+  if (results_.size() < count) {
+    results_.resize(count);
+    addresses_.resize(count);
+  }
+  is_computed_.assign(count, false);
+  try {
+    for (const PlannedStep& step : plan.steps) run_step(step);
+  } catch (...) {
+    commit({});
+    throw;
+  }
+  commit(plan.left_pending);
+}
+
+std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
+  return trace_->program()[id].kind == graph::Kind::buffer ? trace_->node(id).allocation
+                                                           : results_[id];
+}
+
+void Executor::run_step(const PlannedStep& step) {
+  for (const schedule::Output& output : step.outputs) {
+    const InstructionId id = output.instruction;
+    const int64_t bytes = trace_->program()[id].bytes();
+    if (output.memory != Memory::reused) results_[id] = backend_->allocate(bytes);
+    addresses_[id] = memory(output.memory == Memory::reused ? output.origin : id)->address();
+    if (output.memory == Memory::copied) {
+      backend_->copy(addresses_[id], memory(output.origin)->address(), bytes);
+    }
+  }
+  if (step.code) launch(step);
+
+  // Nothing changes hands until the launch has succeeded.
+  for (const schedule::Output& output : step.outputs) {
+    if (output.memory == Memory::reused)
+      results_[output.instruction] = std::move(memory(output.origin));
+    is_computed_[output.instruction] = true;
+  }
+  for (const InstructionId id : step.releases) memory(id).reset();
+}
+
+void Executor::launch(const PlannedStep& step) {
+  const codegen::Launchable& code = *step.code;
+  alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
+  std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
+  std::unique_ptr<Allocation> partials;
+  for (const auto& [kind, id, offset] : code.bindings) {
+    void* pointer = nullptr;
+    switch (kind) {
+      case Binding::Kind::scalar: {
+        const Constant& value = trace_->node(id).constant;
+        std::memcpy(&arguments[offset], value.bytes.data(), info(value.dtype).bytes);
+        continue;
+      }
+      case Binding::Kind::buffer: {
+        const bool is_given = trace_->program()[id].kind == graph::Kind::buffer;
+        pointer = (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id);
+        break;
+      }
+      case Binding::Kind::partials:
+        partials = backend_->allocate(code.partial_bytes);
+        pointer = partials->address();
+        break;
+      case Binding::Kind::counters: pointer = backend_->counters(); break;
+      case Binding::Kind::error_flag: pointer = backend_->error_flag(); break;
+    }
+    std::memcpy(&arguments[offset], &pointer, sizeof pointer);
+  }
+  backend_->launch(*step.kernel, code.grid, std::span(arguments).first(code.arguments.size()));
+}
+
+void Executor::commit(std::span<const InstructionId> left_pending) {
+  const graph::Lock lock;
+  // In rising order: a node outlives its own commit, since its users have yet to let go of it.
+  for (InstructionId id = 0; id < trace_->program().size(); ++id) {
+    if (!results_[id]) continue;
+    if (is_computed_[id]) {
+      graph::give_result(trace_->node(id), std::move(results_[id]));
+    } else {
+      graph::free_after_unlock(std::move(results_[id]));
+    }
+  }
+  for (const InstructionId id : left_pending) {
+    graph::Node& node = trace_->node(id);
+    node.was_demanded = true;
+    graph::refresh_depth(node);
+  }
+}
+
+}  // namespace ingot::evaluation

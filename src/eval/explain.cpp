@@ -1,0 +1,144 @@
+// explain(): plans an evaluation, and reports it for people and tests.
+#include "codegen/code.hpp"
+#include "codegen/generate.hpp"
+#include "core/fail.hpp"
+#include "eval/evaluate.hpp"
+#include "eval/handle.hpp"
+#include "graph/lock.hpp"
+#include "ingot/evaluation.hpp"
+#include "runtime/backend.hpp"
+#include "schedule/schedule.hpp"
+
+namespace ingot {
+
+struct detail::PlanReport {
+  std::vector<std::string> sources;
+  int library_calls = 0;
+  int64_t temporary_bytes = 0;
+  std::string text;
+  std::string dot;
+};
+
+namespace {
+
+using graph::InstructionId;
+using schedule::Output;
+using schedule::Step;
+
+class Reporter {
+ public:
+  Reporter(const graph::Program& program, const Target& target)
+      : program_(program), target_(target), is_read_(program.size()) {}
+
+  detail::PlanReport run() && {
+    const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
+    for (const Step& step : schedule.steps) note_reads(step);
+    for (const Step& step : schedule.steps) {
+      if (step.kernel) add_kernel(step);
+    }
+    const size_t kernels = report_.sources.size();
+    report_.text =
+        fmt::format("{} kernel{} for {}, with {} temporary bytes\n{}", kernels,
+                    kernels == 1 ? "" : "s", target_.name(), report_.temporary_bytes, report_.text);
+    report_.dot = "digraph plan {\n" + report_.dot + "}\n";
+    return std::move(report_);
+  }
+
+ private:
+  /// What a write takes over in place is one array through time, and no temporary.
+  void note_reads(const Step& step) {
+    for (const InstructionId input : step.inputs) is_read_[input] = true;
+    for (const Output& output : step.outputs) {
+      if (program_[output.instruction].is_write() && output.memory == Output::Memory::reused) {
+        is_read_[output.origin] = false;
+      }
+    }
+  }
+
+  std::string label(InstructionId id) const {
+    return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
+  }
+
+  void add_kernel(const Step& step) {
+    codegen::Launchable code = codegen::generate(*step.kernel, target_);
+    const size_t number = report_.sources.size();
+    report_.text += fmt::format("\nkernel {}: {}, in {} {}\n", number, code.source.name,
+                                code.grid.blocks, target_.is_gpu() ? "blocks" : "tasks");
+    report_.dot += fmt::format("  kernel{} [shape=box, label=\"{}\"];\n", number, code.source.name);
+    for (const InstructionId input : step.inputs) {
+      report_.text += fmt::format("  reads {}\n", label(input));
+      report_.dot += fmt::format("  \"{}\" -> kernel{};\n", label(input), number);
+    }
+    for (const Output& output : step.outputs) {
+      add_output(output);
+      report_.dot += fmt::format("  kernel{} -> \"{}\";\n", number, label(output.instruction));
+    }
+    for (std::string_view lines = code.source.description; !lines.empty();) {
+      const size_t length = lines.find('\n') + 1;
+      report_.text += fmt::format("    {}", lines.substr(0, length));
+      lines.remove_prefix(length);
+    }
+    report_.sources.push_back(std::move(code.source.text));
+  }
+
+  void add_output(const Output& output) {
+    const graph::Instruction& instruction = program_[output.instruction];
+    if (is_read_[output.instruction] && !instruction.is_root && !instruction.was_assigned &&
+        !instruction.is_write()) {
+      report_.temporary_bytes += instruction.bytes();
+    }
+    std::string place;
+    if (output.memory == Output::Memory::reused) place = fmt::format(" over %{}", output.origin);
+    if (output.memory == Output::Memory::copied)
+      place = fmt::format(" into a copy of %{}", output.origin);
+    report_.text += fmt::format("  writes {}{}, because {}\n", label(output.instruction), place,
+                                explanation(output.reason));
+  }
+
+  const graph::Program& program_;
+  const Target& target_;
+  std::vector<bool> is_read_;
+  detail::PlanReport report_;
+};
+
+}  // namespace
+
+Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
+  for (const Array& a : arrays) evaluation::handle_of(a);
+  const Device device = arrays.empty() ? default_device() : arrays.front().device();
+  for (const Array& a : arrays) {
+    if (a.device() != device) {
+      fail<DeviceError>("explain: the arrays are on different devices, {} and {}", device,
+                        a.device());
+    }
+  }
+  const Target target =
+      options.target.empty() ? runtime::backend(device).target() : Target::named(options.target);
+  graph::Trace trace;
+  // Taking a turn keeps other threads from changing the nodes; with no roots left, nothing runs.
+  evaluation::evaluate_nodes(device, [&](std::vector<graph::NodeRef>& roots) {
+    for (const Array& a : arrays) roots.push_back(evaluation::handle_of(a).storage->node);
+    evaluation::trace_roots(roots, target, trace);
+    roots.clear();
+  });
+  return Plan(std::make_shared<detail::PlanReport>(Reporter(trace.program(), target).run()));
+}
+
+int Plan::kernels() const { return static_cast<int>(report_->sources.size()); }
+
+int Plan::library_calls() const { return report_->library_calls; }
+
+int64_t Plan::temporary_bytes() const { return report_->temporary_bytes; }
+
+std::string Plan::source(int kernel) const {
+  if (kernel < 0 || kernel >= kernels()) {
+    fail<IndexError>("Plan::source: kernel {} is out of range for {} kernels", kernel, kernels());
+  }
+  return report_->sources[kernel];
+}
+
+std::string Plan::text() const { return report_->text; }
+
+std::string Plan::dot() const { return report_->dot; }
+
+}  // namespace ingot

@@ -1,0 +1,82 @@
+#include "eval/flush.hpp"
+
+#include <algorithm>
+
+#include "eval/evaluate.hpp"
+#include "eval/handle.hpp"
+#include "graph/lock.hpp"
+#include "graph/readers.hpp"
+
+namespace ingot::evaluation {
+namespace {
+
+using graph::Node;
+using graph::NodeRef;
+
+/// About as long a chain as one kernel has room for.
+constexpr int usual_depth = 160;
+constexpr int64_t affordable_bytes = int64_t{64} << 20;
+constexpr size_t fewest_orphans = 8;
+
+/// Where this thread last cut a chain. Cutting a loop at the same point of its body each time makes
+/// every flush the same program, so they stop compiling.
+thread_local uint64_t last_cut = 0;
+/// It rises while orphans remain that no flush can free.
+int64_t most_orphan_bytes = affordable_bytes;
+
+/// Storing an expansion, such as all pairwise differences, could take more memory than there is.
+bool is_affordable(const Node& node) {
+  return node.bytes() <= std::max(affordable_bytes, 2 * node.largest_source_bytes);
+}
+
+bool is_too_deep(const Node& node) {
+  if (node.depth < usual_depth) return false;
+  if (node.depth >= 4 * usual_depth) return true;
+  return is_affordable(node) && (node.history == last_cut || node.depth >= 2 * usual_depth);
+}
+
+bool has_too_many_orphans() {
+  const graph::Orphans& orphans = graph::orphans();
+  return orphans.bytes > most_orphan_bytes && orphans.nodes.size() >= fewest_orphans;
+}
+
+/// The loop's other variables go too, or they would recompute the chain for themselves.
+std::vector<NodeRef> cut_chain(Node& end) {
+  last_cut = end.history;
+  std::vector<NodeRef> roots = graph::held_readers(graph::pending_ancestors(end));
+  std::erase_if(roots, [](const NodeRef& node) {
+    return node->depth < usual_depth / 4 || !is_affordable(*node);
+  });
+  roots.emplace_back(&end);
+  return roots;
+}
+
+std::vector<NodeRef> readers_of_orphans(Device device) {
+  std::vector<Node*> orphans = graph::orphans().nodes;
+  std::erase_if(orphans, [&](const Node* node) { return node->allocation->device() != device; });
+  std::vector<NodeRef> roots = graph::held_readers(orphans);
+  std::erase_if(roots, [](const NodeRef& node) { return !is_affordable(*node); });
+  return roots;
+}
+
+}  // namespace
+
+bool is_flush_due(const Node& node) { return is_too_deep(node) || has_too_many_orphans(); }
+
+void flush(const Array& a) {
+  const Handle& handle = handle_of(a);
+  evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
+    Node& node = *handle.storage->node;
+    roots = is_too_deep(node) ? cut_chain(node) : readers_of_orphans(handle.device);
+  });
+  const graph::Lock lock;
+  most_orphan_bytes = std::max(affordable_bytes, 2 * graph::orphans().bytes);
+}
+
+void flush_if_due(const Array& a) {
+  const Handle& handle = handle_of(a);
+  if (const graph::Lock lock; !is_flush_due(*handle.storage->node)) return;
+  flush(a);
+}
+
+}  // namespace ingot::evaluation

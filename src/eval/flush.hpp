@@ -1,0 +1,17 @@
+// Evaluates on the program's behalf, so that one that never calls eval runs in bounded memory.
+#pragma once
+
+#include "graph/node.hpp"
+#include "ingot/array.hpp"
+
+namespace ingot::evaluation {
+
+/// Whether too much is pending beneath `node`, or is kept alive only by pending nodes.
+/// Needs the graph's Lock.
+bool is_flush_due(const graph::Node& node);
+
+/// Evaluates enough that no flush is due for the storage of `a`.
+void flush(const Array& a);
+void flush_if_due(const Array& a);
+
+}  // namespace ingot::evaluation

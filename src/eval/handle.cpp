@@ -1,0 +1,102 @@
+#include "eval/handle.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+
+namespace ingot::evaluation {
+namespace {
+
+using detail::Access;
+
+/// What a default or moved-from Array is.
+const Handle& empty_handle() {
+  const Device device = default_device();
+  const graph::Lock lock;
+  static auto* const by_device = new std::map<int, Array>;
+  const auto [entry, is_new] = by_device->try_emplace(device.is_cpu() ? -1 : device.index());
+  if (is_new) entry->second = make_array(graph::make_empty(float64, 0), {0}, device);
+  return *Access::raw(entry->second);
+}
+
+bool holds(Dtype dtype, const Constant& integer) {
+  const Constant narrowed = integer.cast(dtype);
+  return narrowed.cast(integer.dtype).bytes == integer.bytes &&
+         (narrowed.as<double>() < 0) == (integer.as<double>() < 0);
+}
+
+Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype) {
+  if (number.dtype == dtype) return number;
+  if (is_integer(number.dtype) && is_integer(dtype) && !holds(dtype, number)) {
+    fail<ValueError>("{}: the number {} is out of range for {}", operation,
+                     number.dtype == uint64 ? std::to_string(number.as<uint64_t>())
+                                            : std::to_string(number.as<int64_t>()),
+                     dtype);
+  }
+  return number.cast(dtype);
+}
+
+}  // namespace
+
+const Handle& resolve(const Array& a) {
+  Handle* handle = Access::raw(a);
+  if (handle == nullptr) return empty_handle();
+
+  // Reading one subscript may read others.
+  static auto* const resolving = new std::recursive_mutex;
+  const std::lock_guard one_at_a_time(*resolving);
+  if (!handle->is_deferred) return *handle;
+  const Array result = handle->subscript->read();
+  const Handle& source = handle_of(result);
+  const graph::Lock lock;
+  handle->storage = source.storage;
+  handle->positions = source.positions;
+  handle->layout = source.layout;
+  handle->subscript.reset();
+  handle->is_deferred.store(false, std::memory_order_release);
+  return *handle;
+}
+
+Array make_array(graph::NodeRef node, const Shape& shape, Device device) {
+  const Dtype dtype = node->dtype;
+  graph::StorageRef storage(new graph::Storage(std::move(node), device));
+  return Access::adopt(
+      new Handle(std::move(storage), dtype, device, graph::Layout::row_major(shape)));
+}
+
+graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
+  graph::NodeRef stored = graph::make_bitcast(handle.storage->node, handle.dtype);
+  if (!handle.positions) return graph::make_view(std::move(stored), layout);
+  return graph::make_gather(std::move(stored), graph::make_view(handle.positions, layout));
+}
+
+graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,
+                            Dtype dtype) {
+  // A number gets a node for each use, so that arrays on different devices never share one.
+  if (is_weak(handle)) {
+    return graph::make_scalar(weak_as(operation, handle.storage->node->constant, dtype));
+  }
+  const bool is_as_shown = handle.layout.shape == shape || element_count(handle.layout.shape) == 1;
+  return graph::make_cast(
+      is_as_shown ? read(handle) : read(handle, handle.layout.broadcast_to(shape)), dtype);
+}
+
+graph::NodeRef positions_of(const Handle& handle) {
+  if (handle.positions) return graph::make_view(handle.positions, handle.layout);
+  const int64_t size = handle.storage->node->bytes() / info(handle.dtype).bytes;
+  return graph::make_view(graph::make_iota(size), handle.layout);
+}
+
+Device common_device(std::string_view operation, const Handle& first, const Handle& second) {
+  if (is_weak(first)) return second.device;
+  if (!is_weak(second) && first.device != second.device) {
+    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
+                      operation, first.device, second.device);
+  }
+  return first.device;
+}
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,85 @@
+// What an Array points to: a shared storage, and which of its elements the array shows.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "eval/record.hpp"
+#include "graph/storage.hpp"
+
+namespace ingot::detail {
+
+/// It does not change once it is made, unless it is deferred, so copies of an Array share it.
+/// It is made and deleted under the graph's Lock.
+struct Handle : graph::Pooled<Handle> {
+  Handle(graph::StorageRef shown, Dtype element_dtype, Device home, const graph::Layout& elements)
+      : storage(std::move(shown)), dtype(element_dtype), device(home), layout(elements) {}
+
+  std::atomic<int32_t> references = 1;
+  graph::StorageRef storage;
+  /// The storage's bytes count as this dtype, whatever its node's is.
+  Dtype dtype;
+  Device device;
+  bool is_read_only = false;
+  /// Whether it was made from a C++ number, rather than being a view of one.
+  bool is_number = false;
+  /// Whether two of `positions` may be equal.
+  bool may_repeat = false;
+  /// While it is set, only the dtype, the device and the subscript are known.
+  std::atomic<bool> is_deferred = false;
+  /// Of a selection, the storage's elements that it shows.
+  graph::NodeRef positions;
+  /// Over `positions` if there are any, else over the storage.
+  graph::Layout layout;
+  std::shared_ptr<record::Subscript> subscript;
+};
+
+struct Access {
+  /// Possibly null, or deferred.
+  static Handle* raw(const Array& a) { return a.handle_; }
+
+  static Array adopt(Handle* handle) {
+    Array a;
+    a.handle_ = handle;
+    return a;
+  }
+};
+
+}  // namespace ingot::detail
+
+namespace ingot::evaluation {
+
+using detail::Handle;
+
+/// The handle that stands in for a null or deferred one.
+const Handle& resolve(const Array& a);
+
+/// It may evaluate, so call it before taking the graph's Lock.
+inline const Handle& handle_of(const Array& a) {
+  const Handle* handle = detail::Access::raw(a);
+  const bool is_plain = handle != nullptr && !handle->is_deferred.load(std::memory_order_acquire);
+  return is_plain ? *handle : resolve(a);
+}
+
+// These need the graph's Lock.
+
+inline bool is_weak(const Handle& handle) { return handle.is_number && handle.storage->is_weak; }
+
+/// A row-major array with a storage of its own.
+Array make_array(graph::NodeRef node, const Shape& shape, Device device);
+
+/// The elements that `layout`, in place of the handle's own, shows at this moment.
+graph::NodeRef read(const Handle& handle, const graph::Layout& layout);
+inline graph::NodeRef read(const Handle& handle) { return read(handle, handle.layout); }
+
+/// The handle's elements as `dtype`, broadcast to `shape` unless there is only one.
+graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,
+                            Dtype dtype);
+
+/// Where in its storage each of the handle's elements is.
+graph::NodeRef positions_of(const Handle& handle);
+
+/// The device that both are on. A weak number is on any.
+Device common_device(std::string_view operation, const Handle& first, const Handle& second);
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,65 @@
+#include "eval/plan.hpp"
+
+namespace ingot::evaluation {
+
+std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
+                                                 runtime::Backend& backend) {
+  const Target& target = backend.target();
+  schedule::Schedule schedule = schedule::make_schedule(program, target);
+  auto plan = std::make_shared<CompiledPlan>(
+      CompiledPlan{std::move(program), &backend, target, {}, std::move(schedule.left_pending)});
+  plan->steps.reserve(schedule.steps.size());
+  std::vector<const codegen::Source*> sources;
+  for (schedule::Step& step : schedule.steps) {
+    plan->steps.push_back({std::move(step.outputs), std::move(step.releases)});
+    if (!step.kernel) continue;
+    sources.push_back(
+        &plan->steps.back().code.emplace(codegen::generate(*step.kernel, target)).source);
+  }
+
+  const auto kernels = backend.load(sources);
+  auto kernel = kernels.begin();
+  for (PlannedStep& step : plan->steps) {
+    if (!step.code) continue;
+    step.kernel = *kernel++;
+    step.code->source = {step.code->source.name, "", ""};  // The text is most of a plan's memory.
+  }
+  return plan;
+}
+
+const CompiledPlan* PlanCache::find(const graph::Program& program,
+                                    const runtime::Backend& backend) {
+  const auto matches = [&](const CompiledPlan& plan) {
+    return plan.backend == &backend && plan.target == backend.target() && plan.program == program;
+  };
+  // A loop that evaluates once a step needs no hash.
+  if (!plans_.empty() && matches(*plans_.front())) return plans_.front().get();
+  for (auto [entry, end] = by_hash_.equal_range(program.hash()); entry != end; ++entry) {
+    if (!matches(**entry->second)) continue;
+    plans_.splice(plans_.begin(), plans_, entry->second);
+    return plans_.front().get();
+  }
+  return nullptr;
+}
+
+void PlanCache::insert(std::shared_ptr<const CompiledPlan> plan) {
+  constexpr size_t most_plans = 2048;
+  constexpr int64_t most_instructions = 200'000;
+  instructions_ += plan->program.size();
+  while (!plans_.empty() && (plans_.size() >= most_plans || instructions_ > most_instructions)) {
+    evict_oldest();
+  }
+  plans_.push_front(std::move(plan));
+  by_hash_.emplace(plans_.front()->program.hash(), plans_.begin());
+}
+
+void PlanCache::evict_oldest() {
+  const auto oldest = std::prev(plans_.end());
+  auto entry = by_hash_.equal_range((*oldest)->program.hash()).first;
+  while (entry->second != oldest) ++entry;
+  by_hash_.erase(entry);
+  instructions_ -= (*oldest)->program.size();
+  plans_.erase(oldest);
+}
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,53 @@
+// A program's plan: its schedule, with the code for each step.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "codegen/generate.hpp"
+#include "runtime/backend.hpp"
+#include "schedule/schedule.hpp"
+
+namespace ingot::evaluation {
+
+struct PlannedStep {
+  std::vector<schedule::Output> outputs;
+  std::vector<graph::InstructionId> releases;
+  /// Both are absent where the step only allocates.
+  std::optional<codegen::Launchable> code;
+  std::shared_ptr<const runtime::LoadedKernel> kernel;
+};
+
+struct CompiledPlan {
+  graph::Program program;
+  runtime::Backend* backend;
+  Target target;
+  std::vector<PlannedStep> steps;
+  std::vector<graph::InstructionId> left_pending;
+};
+
+/// Schedules the program, generates its kernels and loads them. It needs no lock.
+std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program, runtime::Backend& backend);
+
+/// The most recently used plans, up to a bound on their number and on their total size.
+class PlanCache {
+ public:
+  /// The plan stays valid until the next insert().
+  const CompiledPlan* find(const graph::Program& program, const runtime::Backend& backend);
+  void insert(std::shared_ptr<const CompiledPlan> plan);
+
+ private:
+  using Plans = std::list<std::shared_ptr<const CompiledPlan>>;
+
+  void evict_oldest();
+
+  /// The latest first.
+  Plans plans_;
+  std::unordered_multimap<uint64_t, Plans::iterator> by_hash_;
+  int64_t instructions_ = 0;
+};
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,238 @@
+#include "eval/record.hpp"
+
+#include "core/fail.hpp"
+#include "eval/flush.hpp"
+#include "eval/handle.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+#include "runtime/backend.hpp"
+
+namespace ingot::record {
+namespace {
+
+using detail::Access;
+using evaluation::common_device;
+using evaluation::Handle;
+using evaluation::handle_of;
+using evaluation::read;
+using evaluation::read_operand;
+using graph::NodeRef;
+
+thread_local bool is_fast_math = false;
+
+struct Result {
+  NodeRef node;
+  Device device;
+};
+
+/// Builds a node under the graph's lock, and evaluates if too much is then pending.
+template <class Build>
+Array recorded(const Shape& shape, Build build) {
+  Array array;
+  bool is_flush_due = false;
+  {
+    const graph::Lock lock;
+    Result result = build();
+    is_flush_due = evaluation::is_flush_due(*result.node);
+    array = evaluation::make_array(std::move(result.node), shape, result.device);
+  }
+  if (is_flush_due) evaluation::flush(array);
+  return array;
+}
+
+/// As read_operand, with an element for every point of `shape`.
+NodeRef read_full(std::string_view operation, const Handle& handle, const Shape& shape,
+                  Dtype dtype) {
+  NodeRef node = read_operand(operation, handle, shape, dtype);
+  const int64_t size = element_count(shape);
+  return node->size == size ? std::move(node) : graph::make_fill(std::move(node), size);
+}
+
+NodeRef read_full(const Handle& handle) {
+  return read_full("", handle, handle.layout.shape, handle.dtype);
+}
+
+/// Needs the graph's lock.
+Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
+  auto* handle = new Handle(parent.storage, dtype, parent.device, layout);
+  handle->is_read_only = parent.is_read_only;
+  handle->may_repeat = parent.may_repeat;
+  handle->positions = parent.positions;
+  return handle;
+}
+
+/// Throws if the device is missing, so that the error comes at the call that names it.
+Device checked(Device device) {
+  runtime::backend(device);
+  return device;
+}
+
+}  // namespace
+
+bool is_weak(const Array& a) {
+  const Handle* handle = Access::raw(a);
+  return handle != nullptr && evaluation::is_weak(*handle);
+}
+
+Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }
+
+const graph::Layout& layout(const Array& a) { return handle_of(a).layout; }
+
+bool is_selection(const Array& a) { return static_cast<bool>(handle_of(a).positions); }
+
+bool is_read_only(const Array& a) { return handle_of(a).is_read_only; }
+
+Array iota(const Shape& shape, Device device) {
+  checked(device);
+  return recorded(shape, [&] { return Result{graph::make_iota(element_count(shape)), device}; });
+}
+
+Array filled(const Shape& shape, const Constant& value, Device device) {
+  checked(device);
+  return recorded(shape, [&] {
+    return Result{graph::make_fill(graph::make_scalar(value), element_count(shape)), device};
+  });
+}
+
+Array uninitialized(const Shape& shape, Dtype dtype, Device device) {
+  checked(device);
+  return recorded(shape, [&] {
+    return Result{graph::make_empty(dtype, element_count(shape)), device};
+  });
+}
+
+Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device device) {
+  runtime::Backend& backend = runtime::backend(device);
+  const int64_t size = element_count(shape);
+  std::unique_ptr<Allocation> allocation = backend.allocate(size * info(dtype).bytes);
+  if (size > 0) backend.upload(allocation->address(), elements, size * info(dtype).bytes);
+  return recorded(shape, [&] {
+    return Result{graph::make_buffer(std::move(allocation), dtype, size), device};
+  });
+}
+
+Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+          const Shape& shape, Dtype result) {
+  std::array<const Handle*, graph::most_inputs> handles{};
+  size_t count = 0;
+  for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
+  check_shape(operation, shape, result);
+
+  return recorded(shape, [&] {
+    const Handle* placed = handles[0];
+    std::array<NodeRef, graph::most_inputs> inputs;
+    for (size_t index = 0; index < count; ++index) {
+      common_device(operation, *placed, *handles[index]);
+      if (evaluation::is_weak(*placed)) placed = handles[index];
+      inputs[index] =
+          read_operand(operation, *handles[index], shape, operands.begin()[index].dtype);
+    }
+    NodeRef node =
+        graph::make_map(op, result, element_count(shape), std::span(inputs).first(count));
+    node->is_fast_math = is_fast_math;
+    return Result{std::move(node), placed->device};
+  });
+}
+
+Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,
+           std::optional<Device> device) {
+  const Handle& source = handle_of(a);
+  check_shape(operation, shape, dtype);
+  const Device home = is_weak(a) ? checked(device.value_or(source.device)) : source.device;
+  return recorded(shape, [&] { return Result{read_full(operation, source, shape, dtype), home}; });
+}
+
+Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape& shape) {
+  const Handle& source = handle_of(a);
+  const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
+  return recorded(shape, [&] {
+    NodeRef node = graph::make_reduce(reducer, read_full(source), reduced);
+    node->is_fast_math = is_fast_math;
+    return Result{std::move(node), source.device};
+  });
+}
+
+Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary) {
+  const Handle& source = handle_of(a);
+  Shape shape = source.layout.shape;
+  const graph::Extension extension{graph::Layout::row_major(shape).strides[axis], shape[axis],
+                                   extent, shift};
+  shape[axis] = extent;
+  return recorded(shape, [&] {
+    return Result{graph::make_extend(read_full(source), boundary, extension), source.device};
+  });
+}
+
+Array offset(std::string_view operation, const Array& positions, const Array& indices,
+             int64_t extent, int64_t stride, const Shape& shape, DataError error) {
+  const Handle& base = handle_of(positions);
+  const Handle& steps = handle_of(indices);
+  check_shape(operation, shape, int64);
+  return recorded(shape, [&] {
+    const Device device = common_device(operation, base, steps);
+    return Result{graph::make_offset(read_full(operation, base, shape, int64),
+                                     read_operand(operation, steps, shape, steps.dtype),
+                                     {extent, stride, error}),
+                  device};
+  });
+}
+
+Array gather(std::string_view operation, const Array& a, const Array& positions) {
+  const Handle& source = handle_of(a);
+  const Handle& where = handle_of(positions);
+  return recorded(where.layout.shape, [&] {
+    const Device device = common_device(operation, source, where);
+    return Result{graph::make_gather(read_full(source), read_full(where)), device};
+  });
+}
+
+Array view(const Array& a, const graph::Layout& layout, bool read_only) {
+  const Handle& parent = handle_of(a);
+  const graph::Lock lock;
+  Handle* handle = share(parent, parent.dtype, layout);
+  handle->is_read_only |= read_only;
+  return Access::adopt(handle);
+}
+
+Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
+  const Handle& parent = handle_of(a);
+  ensure(!parent.positions || info(dtype).bytes == info(parent.dtype).bytes,
+         "a selection keeps its item size");
+  const graph::Lock lock;
+  return Access::adopt(share(parent, dtype, layout));
+}
+
+Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
+  const Handle& parent = handle_of(a);
+  const Handle& where = handle_of(positions);
+  const Shape& shape = where.layout.shape;
+  // As an array for a moment, so that deep nests of selections are flushed like any other chain.
+  const Array stored = recorded(shape, [&] {
+    const Device device = common_device(operation, parent, where);
+    return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where)), device};
+  });
+  const graph::Lock lock;
+  Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
+  handle->may_repeat |= may_repeat;
+  handle->positions = Access::raw(stored)->storage->node;
+  return Access::adopt(handle);
+}
+
+Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device) {
+  const graph::Lock lock;
+  auto* handle = new Handle({}, dtype, device, {});
+  handle->subscript = std::move(subscript);
+  handle->is_deferred = true;
+  return Access::adopt(handle);
+}
+
+std::shared_ptr<Subscript> subscript_of(const Array& a) {
+  const Handle* handle = Access::raw(a);
+  if (handle == nullptr || !handle->is_deferred) return nullptr;
+  const graph::Lock lock;
+  return handle->subscript;
+}
+
+bool exchange_fast_math(bool enabled) { return std::exchange(is_fast_math, enabled); }
+
+}  // namespace ingot::record

@@ -1,0 +1,77 @@
+// The primitives of record.hpp that repoint a storage.
+#include "core/fail.hpp"
+#include "eval/flush.hpp"
+#include "eval/handle.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+
+namespace ingot::record {
+namespace {
+
+using evaluation::Handle;
+using graph::Combine;
+using graph::NodeRef;
+
+/// A GPU's threads have no order, so they first agree on the last writer of each position, and
+/// then all write that one's value. Only the named positions of the table are ever touched.
+NodeRef last_values(NodeRef values, const NodeRef& positions, int64_t target_size) {
+  NodeRef writers = graph::make_scatter(graph::make_empty(int64, target_size),
+                                        graph::make_scalar({int64}), positions, Combine::assign);
+  writers = graph::make_scatter(std::move(writers), graph::make_iota(positions->size), positions,
+                                Combine::maximum);
+  return graph::make_gather(std::move(values), graph::make_gather(std::move(writers), positions));
+}
+
+NodeRef assigned(const Handle& target, NodeRef values) {
+  const NodeRef& old = target.storage->node;
+  if (!target.positions) return graph::make_update(old, std::move(values), target.layout);
+  const NodeRef positions = evaluation::positions_of(target);
+  Combine combine = Combine::assign;
+  if (target.may_repeat && values->size > 1) {
+    if (target.device.is_cpu()) {
+      combine = Combine::assign_last;
+    } else {
+      values = last_values(std::move(values), positions, old->bytes() / info(target.dtype).bytes);
+    }
+  }
+  return graph::make_scatter(old, std::move(values), positions, combine);
+}
+
+template <class Build>
+void write(std::string_view operation, const Array& array, const Array& value, Build build) {
+  const Handle& target = evaluation::handle_of(array);
+  const Handle& source = evaluation::handle_of(value);
+  if (target.is_read_only) {
+    fail<ValueError>("{}: the array of shape {} is a read-only view", operation,
+                     target.layout.shape);
+  }
+  // Before the write rather than after, so that an error changes nothing.
+  evaluation::flush_if_due(array);
+
+  const graph::Lock lock;
+  if (evaluation::is_weak(target) && !evaluation::is_weak(source) &&
+      source.device != target.device) {
+    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
+                      operation, target.device, source.device);
+  }
+  evaluation::common_device(operation, target, source);
+  NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, target.dtype);
+  if (element_count(target.layout.shape) == 0) return;
+  target.storage->node = build(target, std::move(values));
+  target.storage->is_weak = false;
+}
+
+}  // namespace
+
+void assign(std::string_view operation, const Array& target, const Array& value) {
+  write(operation, target, value, assigned);
+}
+
+void accumulate(std::string_view operation, const Array& target, const Array& value) {
+  write(operation, target, value, [](const Handle& handle, NodeRef values) {
+    return graph::make_scatter(handle.storage->node, std::move(values),
+                               evaluation::positions_of(handle), Combine::add);
+  });
+}
+
+}  // namespace ingot::record
