@@ -61,6 +61,15 @@ Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
   return handle;
 }
 
+/// A selection's positions, with each element split into `parts`. Needs the graph's lock.
+NodeRef positions_of_parts(const Handle& selection, int64_t parts) {
+  const Shape shape{selection.positions->size, parts};
+  const int64_t elements = selection.storage->node->bytes() / info(selection.dtype).bytes;
+  return graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
+                            graph::make_view(selection.positions, {0, shape, {1, 0}}),
+                            {elements, parts, DataError::bad_index});
+}
+
 /// Throws if the device is missing, so that the error comes at the call that names it.
 Device checked(Device device) {
   runtime::backend(device);
@@ -196,10 +205,12 @@ Array view(const Array& a, const graph::Layout& layout, bool read_only) {
 
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
   const Handle& parent = handle_of(a);
-  ensure(!parent.positions || info(dtype).bytes == info(parent.dtype).bytes,
-         "a selection keeps its item size");
+  const int64_t parts = info(parent.dtype).bytes / info(dtype).bytes;
+  ensure(!parent.positions || parts > 0, "a selection's items never grow");
   const graph::Lock lock;
-  return Access::adopt(share(parent, dtype, layout));
+  Handle* handle = share(parent, dtype, layout);
+  if (parent.positions && parts > 1) handle->positions = positions_of_parts(parent, parts);
+  return Access::adopt(handle);
 }
 
 Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
@@ -228,7 +239,8 @@ Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device)
 
 std::shared_ptr<Subscript> subscript_of(const Array& a) {
   const Handle* handle = Access::raw(a);
-  if (handle == nullptr || !handle->is_deferred) return nullptr;
+  // With a second owner it has a name, and is a copy.
+  if (handle == nullptr || !handle->is_deferred || handle->references > 1) return nullptr;
   const graph::Lock lock;
   return handle->subscript;
 }

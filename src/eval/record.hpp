@@ -91,7 +91,7 @@ Array compress(const Array& values, const Array& mask);
 /// `layout` is over the same sequence as layout(a).
 Array view(const Array& a, const graph::Layout& layout, bool read_only = false);
 
-/// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection keeps its item size.
+/// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection's items never grow.
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
 
 /// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
@@ -120,7 +120,7 @@ class Subscript {
 /// then drops the subscript and is that result.
 Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device);
 
-/// The subscript of a deferred array that has not been read, else null.
+/// The subscript of a deferred array that has not been read and has no other handle, else null.
 std::shared_ptr<Subscript> subscript_of(const Array& a);
 
 // ---- FastMath

@@ -133,7 +133,9 @@ Array repeat(const Array& a, const Array& counts, Axis axis) {
     fail<ShapeError>("repeat: axis {} of shape {} does not match counts of shape {}", along,
                      a.shape(), counts.shape());
   }
-  const std::vector<int64_t> list = counts.to_vector<int64_t>();
+  const std::vector<int64_t> list = record::is_weak(counts)
+                                        ? std::vector{record::weak_value(counts).as<int64_t>()}
+                                        : counts.to_vector<int64_t>();
   for (const int64_t count : list) {
     if (count < 0) fail<ValueError>("repeat: the count {} is negative", count);
   }

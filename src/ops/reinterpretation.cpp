@@ -34,10 +34,12 @@ std::optional<Layout> in_larger_items(Layout layout, int64_t ratio) {
 /// The layout of `a` in items of another size.
 std::optional<Layout> resized(const Array& a, int64_t item_size) {
   const Layout& layout = record::layout(a);
-  if (a.ndim() == 0 || record::is_selection(a)) return std::nullopt;
+  if (a.ndim() == 0) return std::nullopt;
   if (layout.strides[-1] != 1 && layout.shape[-1] != 1 && a.size() != 0) return std::nullopt;
   const int64_t own_size = itemsize(a.dtype());
-  if (item_size > own_size) return in_larger_items(layout, item_size / own_size);
+  if (item_size > own_size) {
+    return record::is_selection(a) ? std::nullopt : in_larger_items(layout, item_size / own_size);
+  }
   Layout result = in_smaller_items(layout, own_size / item_size);
   result.shape[-1] *= own_size / item_size;
   result.strides[-1] = 1;
