@@ -151,7 +151,7 @@ TEST(Elementwise, DataErrorsAreThrownOnceByTheNextRead) {
 }
 
 TEST(Elementwise, AComplexArrayTimesOrOverARealOneWorksOnItsParts) {
-  const Array z = array<std::complex<double>>({{infinity, 1}, {3, -infinity}});
+  const Array z = array(Complexes{{infinity, 1}, {3, -infinity}});
   const Array r = array({2.F, 4.F});
   const std::vector<Array> results{z * r, r * z, z / r, z * 2};
   eval(results);

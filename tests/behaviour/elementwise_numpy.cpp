@@ -166,7 +166,8 @@ class AgainstNumpy : public testing::TestWithParam<const char*> {
 
  private:
   static constexpr size_t length = 576;
-  static constexpr size_t batch_size = 48;
+  /// Results to a kernel. Beyond this, the compiler takes longer for each than a new kernel costs.
+  static constexpr size_t batch_size = 12;
 
   struct Case {
     std::string line;
