@@ -34,6 +34,7 @@ INGOT_INLINE To saturate(From x) {
 #endif
   {
     constexpr From low = static_cast<From>(lowest);
+    // NOLINTNEXTLINE(bugprone-integer-division): `highest` is odd, and its half rounds down.
     constexpr From beyond = 2 * static_cast<From>(highest / 2 + 1);  // Exact: a power of two.
     const From number = x == x ? x : 0;
     const From raised = number > low ? number : low;

@@ -19,6 +19,9 @@ from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+KERNELS = ROOT / "runtime_kernels"
+# Kernel code is linted after the emulator's definitions of what CUDA builds in.
+CUDA_BUILTINS = ROOT / "tests/emulator/kernel/cuda.hpp"
 
 # clang-tidy wants at least one check; this one costs nothing.
 PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
@@ -36,13 +39,18 @@ def compiler_flags(build: Path) -> list[str]:
     ]
 
 
+def is_kernel_code(file: Path) -> bool:
+    return file.parent in (KERNELS, CUDA_BUILTINS.parent)
+
+
 class Linter:
     def __init__(self, build: Path) -> None:
         self.flags = compiler_flags(build)
 
     def run(self, files: list[Path], *options: str) -> subprocess.CompletedProcess[str]:
+        included = [CUDA_BUILTINS, *files] if is_kernel_code(files[0]) else files
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
-            unit.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
+            unit.writelines(f'#include "{file}"  // NOLINT\n' for file in included)
             unit.flush()
             command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options]
             command += [unit.name, "--", *self.flags, "-w", "-ferror-limit=0"]
@@ -63,7 +71,8 @@ def folders(files: list[Path]) -> list[list[Path]]:
     groups: dict[tuple[str, ...], list[Path]] = {}
     for file in sorted(files, key=lambda file: (file.suffix != ".hpp", file)):
         parts = file.relative_to(ROOT).parts
-        groups.setdefault(parts[: 2 if parts[0] == "tests" else 1], []).append(file)
+        folder = parts[: 2 if parts[0] == "tests" else 1]
+        groups.setdefault((KERNELS.name,) if is_kernel_code(file) else folder, []).append(file)
     return list(groups.values())
 
 

@@ -109,7 +109,7 @@ void Array::assign(const Array& value) && {
   }
 }
 
-// NOLINTNEXTLINE(misc-unconventional-assign-operator): it writes elements, and yields no handle.
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, and rebinds nothing.
 void Array::operator=(const Array& value) && { std::move(*this).assign(value); }
 
 Array& Array::operator+=(const Array& other) & { return update(plus, *this, other); }
