@@ -216,6 +216,7 @@ TEST(Elementwise, PlainNumbersAndBoolsStayPlain) {
   static_assert(std::is_same_v<decltype(ingot::abs(-1)), int>);
   static_assert(std::is_same_v<decltype(ingot::isnan(1.0)), bool>);
   static_assert(std::is_same_v<decltype(Array() && Array()), Array>);
+  // NOLINTNEXTLINE(readability-simplify-boolean-expr): the bool is what is tested.
   static_assert(std::is_same_v<decltype(true && Array()), bool>);
   const Array ambiguous = zeros(2);
   EXPECT_TRUE(ambiguous.size() == 2 || ambiguous);
