@@ -92,14 +92,20 @@ Array stack(const std::vector<Array>& parts, int axis) {
   const Device device = common_device("stack", parts);
   const Shape& shape = parts.front().shape();
   const int along = normalize_axis("stack", axis, rank(shape) + 1);
-  std::vector<Array> layers;
-  layers.reserve(parts.size());
+  std::vector<Array> placed;
+  placed.reserve(parts.size());
   for (const Array& part : parts) {
-    if (part.shape() != shape)
+    if (part.shape() != shape) {
       fail<ShapeError>("stack: shapes {} and {} differ", shape, part.shape());
-    layers.push_back(expand_dims(record::copy("stack", part, shape, part.dtype(), device), along));
+    }
+    const Array copy = record::copy("stack", part, shape, part.dtype(), device);
+    placed.push_back(along == rank(shape) ? expand_dims(copy, along) : copy);
   }
-  return join("stack", layers, along, device);
+  Shape stacked = expand_dims(parts.front(), along).shape();
+  stacked[along] = std::ssize(parts);
+  // Joined along an axis of their own, the parts that are not chosen read a cached edge. Along a
+  // new axis, every part would be read from memory once for each layer.
+  return join("stack", placed, along, device).reshape(stacked);
 }
 
 }  // namespace ingot
