@@ -31,48 +31,65 @@ using F32s = f32 __attribute__((vector_size(INGOT_VECTOR_BYTES)));
 using F64s = f64 __attribute__((vector_size(INGOT_VECTOR_BYTES)));
 
 template <class T>
-inline constexpr int width = INGOT_VECTOR_BYTES / sizeof(traits::Native<T>);
+using Vector = traits::Choose<traits::is_same<T, f64>, F64s, F32s>;
 
 template <class T>
-INGOT_INLINE auto load_vector(const T* elements) {
-  traits::Native<T> widened[width<T>];
-  for (int lane = 0; lane < width<T>; ++lane) widened[lane] = op::native(elements[lane]);
-  traits::Choose<traits::is_same<T, f64>, F64s, F32s> vector;
-  __builtin_memcpy(&vector, widened, sizeof(vector));
+inline constexpr int width = INGOT_VECTOR_BYTES / sizeof(T);
+
+template <class T>
+INGOT_INLINE Vector<T> load_vector(const T* elements) {
+  Vector<T> vector;
+  __builtin_memcpy(&vector, elements, sizeof(vector));
   return vector;
 }
 
 /// Pads with an element that is there anyway, so that the padding causes no slow special case.
 template <class T>
-INGOT_INLINE auto load_tail(const T* elements, int count) {
-  T padded[width<T>];
-  for (int lane = 0; lane < width<T>; ++lane) padded[lane] = elements[lane < count ? lane : 0];
-  return load_vector(padded);
+INGOT_INLINE Vector<T> load_tail(const T* elements, int count) {
+  Vector<T> vector;
+  for (int lane = 0; lane < width<T>; ++lane) vector[lane] = elements[lane < count ? lane : 0];
+  return vector;
 }
 
-template <class T, class Vector>
-INGOT_INLINE void store_vector(T* elements, Vector vector, int count) {
-  traits::Native<T> results[width<T>];
-  __builtin_memcpy(results, &vector, sizeof(vector));
-  for (int lane = 0; lane < count; ++lane) elements[lane] = op::cast<T>(results[lane]);
-}
+/// Some 16-bit floats as f32. A loop over many converts far faster than one for each vector.
+struct Widened {
+  static constexpr int capacity = 256;
+
+  template <class T>
+  Widened(const T* halves, int count) {
+    for (int lane = 0; lane < count; ++lane) elements[lane] = op::native(halves[lane]);
+  }
+
+  f32 elements[capacity];
+};
 
 template <class Function, class T, class... Inputs>
 static __attribute__((noinline)) void apply(Function function, T* out, int count,
-                                            Inputs... inputs) {
-  int done = 0;
-  for (; done + width<T> <= count; done += width<T>) {
-    store_vector(out + done, function(load_vector(inputs + done)...), width<T>);
+                                            const Inputs*... inputs) {
+  if constexpr (traits::is_half<T>) {
+    for (int done = 0; done < count; done += Widened::capacity) {
+      const int some = op::minimum(count - done, Widened::capacity);
+      f32 results[Widened::capacity];
+      apply(function, results, some, Widened(inputs + done, some).elements...);
+      for (int lane = 0; lane < some; ++lane) out[done + lane] = op::cast<T>(results[lane]);
+    }
+  } else {
+    int done = 0;
+    for (; done + width<T> <= count; done += width<T>) {
+      const Vector<T> results = function(load_vector(inputs + done)...);
+      __builtin_memcpy(out + done, &results, sizeof(results));
+    }
+    const int left = count - done;
+    if (left == 0) return;
+    const Vector<T> results = function(load_tail(inputs + done, left)...);
+    for (int lane = 0; lane < left; ++lane) out[done + lane] = results[lane];
   }
-  const int left = count - done;
-  if (left > 0) store_vector(out + done, function(load_tail(inputs + done, left)...), left);
 }
 
 template <class T>
-using UnaryFunction = traits::Choose<traits::is_same<T, f64>, F64s (*)(F64s), F32s (*)(F32s)>;
+using UnaryFunction = Vector<T> (*)(Vector<T>);
 template <class T>
-using BinaryFunction =
-    traits::Choose<traits::is_same<T, f64>, F64s (*)(F64s, F64s), F32s (*)(F32s, F32s)>;
+using BinaryFunction = Vector<T> (*)(Vector<T>, Vector<T>);
 
 // The function is an argument of apply(), so a kernel compiles one loop for all that it calls.
 #define INGOT_UNARY(name)                                   \
