@@ -183,7 +183,7 @@ INGOT_INLINE T right_shift(T x, T count) {
   constexpr int last = traits::bit_count<T> - 1;
   const bool is_within = traits::Bits<T>(count) <= last;
   const T shifted = static_cast<T>(x >> (is_within ? count : T{last}));
-  return is_within | traits::is_signed<T> ? shifted : T{0};
+  return traits::is_signed<T> || is_within ? shifted : T{0};
 }
 
 }  // namespace ingot::kernel::op
