@@ -13,5 +13,6 @@
 #include "ingot/io.hpp"
 #include "ingot/process.hpp"
 #include "ingot/reductions.hpp"
+#include "ingot/scans.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/views.hpp"

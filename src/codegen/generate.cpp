@@ -1,5 +1,6 @@
 #include "codegen/generate.hpp"
 
+#include "codegen/calls/calls.hpp"
 #include "codegen/cpu/cpu_writer.hpp"
 #include "codegen/cuda/cuda_writer.hpp"
 
@@ -10,6 +11,14 @@ static_assert(schedule::most_split_blocks <= counter_count);
 Launchable generate(const schedule::Kernel& kernel, const Target& target) {
   return target.is_gpu() ? write_cuda(kernel, schedule::map_to_gpu(kernel, target))
                          : write_cpu(kernel, schedule::map_to_cpu(kernel, target));
+}
+
+std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
+                                 const Target& target) {
+  if (step.is_call) return write_call({program, step.outputs.front().instruction, target});
+  std::vector<Launchable> launches;
+  if (step.kernel) launches.push_back(generate(*step.kernel, target));
+  return launches;
 }
 
 }  // namespace ingot::codegen

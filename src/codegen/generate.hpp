@@ -6,7 +6,7 @@
 
 #include "codegen/source.hpp"
 #include "core/target.hpp"
-#include "schedule/kernel.hpp"
+#include "schedule/schedule.hpp"
 
 namespace ingot::codegen {
 
@@ -34,10 +34,14 @@ struct Launchable {
   /// The Arguments struct, with its extents, strides and offsets in place.
   std::vector<std::byte> arguments;
   std::vector<Binding> bindings;
-  /// Scratch memory for the partial results of split rows.
+  /// Scratch memory for partial results. The launches of one step share it.
   int64_t partial_bytes = 0;
 };
 
 Launchable generate(const schedule::Kernel& kernel, const Target& target);
+
+/// The step's launches, in order. A call may have several.
+std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
+                                 const Target& target);
 
 }  // namespace ingot::codegen

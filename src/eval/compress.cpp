@@ -1,18 +1,35 @@
-// record::compress, which finds the selected positions on the host.
-#include <vector>
-
-#include "eval/record.hpp"
+// record::compress: count each tile of the mask, sum the counts, then move each tile's elements.
+#include "eval/handle.hpp"
+#include "eval/record_calls.hpp"
+#include "graph/lock.hpp"
 
 namespace ingot::record {
+namespace {
+
+using graph::Routine;
+
+/// `a` shows all of its node, in order.
+bool is_lazy_iota(const Array& a) {
+  const evaluation::Handle& handle = evaluation::handle_of(a);
+  const graph::Lock lock;
+  return handle.storage->node->kind == graph::Kind::iota;
+}
+
+}  // namespace
 
 Array compress(const Array& values, const Array& mask) {
-  const std::vector<uint8_t> is_selected = mask.to_vector<uint8_t>();
-  std::vector<int64_t> positions;
-  for (int64_t position = 0; position < std::ssize(is_selected); ++position) {
-    if (is_selected[position] != 0) positions.push_back(position);
-  }
-  return gather("index", values,
-                from_host(positions.data(), {positions.size()}, int64, mask.device()));
+  const Dtype dtype = values.dtype();
+  if (mask.size() == 0) return uninitialized({0}, dtype, mask.device());
+  // Both passes read this one node, so a lazy mask is computed once.
+  const Array flags = copy("index", mask, mask.shape(), bool_);
+  const Array elements = copy("index", values, values.shape(), dtype);
+
+  const int64_t tiles = (mask.size() + graph::mask_tile - 1) / graph::mask_tile;
+  const Array ends =
+      scan(Routine::cumulative_sum, call(Routine::count_tiles, {flags}, {tiles}, int64), 0, int64);
+  const Shape shape{view(ends, {tiles - 1, {}, {}}).item<int64_t>()};
+  if (is_lazy_iota(elements)) return call(Routine::compress, {flags, ends}, shape, dtype);
+  return call(Routine::compress, {flags, ends, elements}, shape, dtype);
 }
 
 }  // namespace ingot::record

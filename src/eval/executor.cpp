@@ -43,7 +43,9 @@ void Executor::run_step(const PlannedStep& step) {
       backend_->copy(addresses_[id], memory(output.origin)->address(), bytes);
     }
   }
-  if (step.code) launch(step);
+  const std::unique_ptr<Allocation> partials =
+      step.partial_bytes > 0 ? backend_->allocate(step.partial_bytes) : nullptr;
+  for (const PlannedLaunch& planned : step.launches) launch(planned, partials.get());
 
   // Nothing changes hands until the launch has succeeded.
   for (const schedule::Output& output : step.outputs) {
@@ -54,11 +56,10 @@ void Executor::run_step(const PlannedStep& step) {
   for (const InstructionId id : step.releases) memory(id).reset();
 }
 
-void Executor::launch(const PlannedStep& step) {
-  const codegen::Launchable& code = *step.code;
+void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) {
+  const codegen::Launchable& code = planned.code;
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
-  std::unique_ptr<Allocation> partials;
   for (const auto& [kind, id, offset] : code.bindings) {
     void* pointer = nullptr;
     switch (kind) {
@@ -73,15 +74,14 @@ void Executor::launch(const PlannedStep& step) {
         break;
       }
       case Binding::Kind::partials:
-        partials = backend_->allocate(code.partial_bytes);
-        pointer = partials->address();
+        if (partials != nullptr) pointer = partials->address();
         break;
       case Binding::Kind::counters: pointer = backend_->counters(); break;
       case Binding::Kind::error_flag: pointer = backend_->error_flag(); break;
     }
     std::memcpy(&arguments[offset], &pointer, sizeof pointer);
   }
-  backend_->launch(*step.kernel, code.grid, std::span(arguments).first(code.arguments.size()));
+  backend_->launch(*planned.kernel, code.grid, std::span(arguments).first(code.arguments.size()));
 }
 
 void Executor::commit(std::span<const InstructionId> left_pending) {

@@ -15,7 +15,7 @@ class Executor {
 
  private:
   void run_step(const PlannedStep& step);
-  void launch(const PlannedStep& step);
+  void launch(const PlannedLaunch& planned, const Allocation* partials);
   void commit(std::span<const graph::InstructionId> left_pending);
   /// Where the instruction's memory is held: here if this run made it, else in its node.
   std::unique_ptr<Allocation>& memory(graph::InstructionId id);

@@ -1,4 +1,6 @@
 // explain(): plans an evaluation, and reports it for people and tests.
+#include <algorithm>
+
 #include "codegen/code.hpp"
 #include "codegen/generate.hpp"
 #include "core/fail.hpp"
@@ -25,6 +27,11 @@ using graph::InstructionId;
 using schedule::Output;
 using schedule::Step;
 
+/// Of a call's launches, some touch only its scratch memory.
+bool binds(const codegen::Launchable& code, InstructionId id) {
+  return std::ranges::count(code.bindings, id, &codegen::Binding::instruction) > 0;
+}
+
 class Reporter {
  public:
   Reporter(const graph::Program& program, const Target& target)
@@ -34,7 +41,9 @@ class Reporter {
     const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
     for (const Step& step : schedule.steps) note_reads(step);
     for (const Step& step : schedule.steps) {
-      if (step.kernel) add_kernel(step);
+      for (codegen::Launchable& code : codegen::generate(program_, step, target_)) {
+        add_kernel(step, std::move(code));
+      }
     }
     const size_t kernels = report_.sources.size();
     report_.text =
@@ -59,17 +68,18 @@ class Reporter {
     return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
   }
 
-  void add_kernel(const Step& step) {
-    codegen::Launchable code = codegen::generate(*step.kernel, target_);
+  void add_kernel(const Step& step, codegen::Launchable code) {
     const size_t number = report_.sources.size();
     report_.text += fmt::format("\nkernel {}: {}, in {} {}\n", number, code.source.name,
                                 code.grid.blocks, target_.is_gpu() ? "blocks" : "tasks");
     report_.dot += fmt::format("  kernel{} [shape=box, label=\"{}\"];\n", number, code.source.name);
     for (const InstructionId input : step.inputs) {
+      if (step.is_call && !binds(code, input)) continue;
       report_.text += fmt::format("  reads {}\n", label(input));
       report_.dot += fmt::format("  \"{}\" -> kernel{};\n", label(input), number);
     }
     for (const Output& output : step.outputs) {
+      if (step.is_call && !binds(code, output.instruction)) continue;
       add_output(output);
       report_.dot += fmt::format("  kernel{} -> \"{}\";\n", number, label(output.instruction));
     }

@@ -1,5 +1,7 @@
 #include "eval/plan.hpp"
 
+#include <algorithm>
+
 namespace ingot::evaluation {
 
 std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
@@ -11,18 +13,24 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
   plan->steps.reserve(schedule.steps.size());
   std::vector<const codegen::Source*> sources;
   for (schedule::Step& step : schedule.steps) {
-    plan->steps.push_back({std::move(step.outputs), std::move(step.releases)});
-    if (!step.kernel) continue;
-    sources.push_back(
-        &plan->steps.back().code.emplace(codegen::generate(*step.kernel, target)).source);
+    PlannedStep& planned = plan->steps.emplace_back();
+    for (codegen::Launchable& code : codegen::generate(plan->program, step, target)) {
+      planned.partial_bytes = std::max(planned.partial_bytes, code.partial_bytes);
+      planned.launches.push_back({std::move(code), nullptr});
+    }
+    for (const PlannedLaunch& launch : planned.launches) sources.push_back(&launch.code.source);
+    planned.outputs = std::move(step.outputs);
+    planned.releases = std::move(step.releases);
   }
 
   const auto kernels = backend.load(sources);
   auto kernel = kernels.begin();
   for (PlannedStep& step : plan->steps) {
-    if (!step.code) continue;
-    step.kernel = *kernel++;
-    step.code->source = {step.code->source.name, "", ""};  // The text is most of a plan's memory.
+    for (PlannedLaunch& launch : step.launches) {
+      launch.kernel = *kernel++;
+      // The text is most of a plan's memory.
+      launch.code.source = {launch.code.source.name, "", ""};
+    }
   }
   return plan;
 }

@@ -3,7 +3,6 @@
 
 #include <list>
 #include <memory>
-#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -13,12 +12,17 @@
 
 namespace ingot::evaluation {
 
+struct PlannedLaunch {
+  codegen::Launchable code;
+  std::shared_ptr<const runtime::LoadedKernel> kernel;
+};
+
 struct PlannedStep {
   std::vector<schedule::Output> outputs;
   std::vector<graph::InstructionId> releases;
-  /// Both are absent where the step only allocates.
-  std::optional<codegen::Launchable> code;
-  std::shared_ptr<const runtime::LoadedKernel> kernel;
+  /// There are none where the step only allocates.
+  std::vector<PlannedLaunch> launches;
+  int64_t partial_bytes = 0;
 };
 
 struct CompiledPlan {

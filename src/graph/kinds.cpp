@@ -7,8 +7,8 @@ namespace ingot::graph {
 std::string_view name(Kind kind) {
   static constexpr std::array names{"buffer", "empty",  "scalar",  "iota",   "map",
                                     "view",   "extend", "bitcast", "offset", "gather",
-                                    "reduce", "update", "scatter"};
-  static_assert(names.size() == static_cast<size_t>(Kind::scatter) + 1);
+                                    "reduce", "update", "scatter", "call"};
+  static_assert(names.size() == static_cast<size_t>(Kind::call) + 1);
   return names[static_cast<size_t>(kind)];
 }
 

@@ -20,6 +20,7 @@ enum class Kind : uint8_t {
   reduce,   ///< A Reducer over some axes of `a`.
   update,   ///< `a` with out[layout.position(i)] = b[i]
   scatter,  ///< `a` with out[c[i]] = b[i], or another Combine.
+  call,     ///< A Routine of whole, stored inputs: work that does not fuse.
 };
 
 enum class Boundary : uint8_t {

@@ -37,7 +37,7 @@ struct Node : Pooled<Node> {
       : kind(node_kind), code(node_code), dtype(node_dtype), size(node_size) {}
 
   Kind kind;
-  /// The Op, Boundary, Reducer or Combine, as the kind says.
+  /// The Op, Boundary, Reducer, Combine or Routine, as the kind says.
   uint8_t code;
   Dtype dtype;
   uint8_t input_count = 0;

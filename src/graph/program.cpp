@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
+#include "graph/routine.hpp"
 
 namespace ingot::graph {
 
@@ -26,6 +27,7 @@ std::string_view Program::name(InstructionId id) const {
   switch (instruction.kind) {
     case Kind::map: return info(static_cast<Op>(instruction.code)).name;
     case Kind::reduce: return graph::name(static_cast<Reducer>(instruction.code));
+    case Kind::call: return graph::name(static_cast<Routine>(instruction.code));
     default: return graph::name(instruction.kind);
   }
 }

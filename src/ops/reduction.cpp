@@ -1,10 +1,16 @@
 #include "ops/reduction.hpp"
 
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/record.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::ops {
+
+Dtype total_dtype(Dtype dtype) {
+  if (is_inexact(dtype)) return dtype;
+  return is_unsigned(dtype) ? uint64 : int64;
+}
 
 Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axes,
                      const ReduceOptions& options)

@@ -10,6 +10,9 @@
 
 namespace ingot::ops {
 
+/// Of a sum or product: integers and bools widen to 64 bits.
+Dtype total_dtype(Dtype dtype);
+
 /// One call's checked arguments. It can reduce any array of the shape that it was made for.
 class Reduction {
  public:

@@ -15,17 +15,13 @@ namespace {
 using graph::Op;
 using graph::Reducer;
 using ops::Reduction;
+using ops::total_dtype;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 enum class Nan : uint8_t { propagate, skip };
 
 bool skips(Nan nan, const Array& a) { return nan == Nan::skip && is_inexact(a.dtype()); }
-
-Dtype total_dtype(Dtype dtype) {
-  if (is_inexact(dtype)) return dtype;
-  return is_unsigned(dtype) ? uint64 : int64;
-}
 
 Dtype average_dtype(Dtype dtype) { return is_inexact(dtype) ? dtype : float64; }
 

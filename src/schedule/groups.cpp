@@ -36,7 +36,8 @@ class Merger {
 
  private:
   bool stands_alone(InstructionId id) const {
-    return program_[id].is_write() || program_[id].kind == graph::Kind::empty;
+    const graph::Kind kind = program_[id].kind;
+    return program_[id].is_write() || kind == graph::Kind::empty || kind == graph::Kind::call;
   }
 
   int64_t points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }

@@ -45,7 +45,9 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
     for (const InstructionId source : group.sources) {
       if (std::ranges::count(group.members, source) == 0) step.inputs.push_back(source);
     }
-    if (program[group.members.front()].kind == graph::Kind::empty) continue;
+    const graph::Kind kind = program[group.members.front()].kind;
+    step.is_call = kind == graph::Kind::call;
+    if (step.is_call || kind == graph::Kind::empty) continue;
     step.kernel = lower(program, staging.is_stored, request);
     step.kernel->has_later_pass = group.has_later_pass;
     step.kernel->verify();

@@ -24,8 +24,9 @@ struct Output {
 };
 
 struct Step {
-  /// A step without one only allocates.
+  /// A step has a kernel, or is the call that is its one output, or only allocates.
   std::optional<Kernel> kernel;
+  bool is_call = false;
   std::vector<InstructionId> inputs;
   std::vector<Output> outputs;
   /// The buffers that nothing reads or keeps after this step.

@@ -83,6 +83,7 @@ class Stager {
     if (instruction.is_root) return Reason::requested;
     if (instruction.is_write()) return Reason::write;
     if (instruction.kind == Kind::empty) return Reason::buffer;
+    if (instruction.kind == Kind::call) return Reason::call;
     if (instruction.kind == Kind::reduce && row_length(id) > longest_short_row) {
       return Reason::long_reduction;
     }
@@ -126,8 +127,8 @@ class Stager {
     if (instruction.is_shared) survives_[id] = true;
 
     Reason& reason = staging_.reasons[id];
-    const bool is_needed =
-        instruction.is_root || !sites.empty() || reason == Reason::written_to || is_overwritten(id);
+    const bool is_needed = instruction.is_root || !sites.empty() || reason == Reason::written_to ||
+                           reason == Reason::read_by_call || is_overwritten(id);
     if (!is_needed) reason = Reason::none;
     if (is_needed && reason == Reason::none) reason = reason_at_sites(id, sites);
     staging_.is_stored[id] = reason != Reason::none;
@@ -222,6 +223,9 @@ class Stager {
       const InstructionId input = instruction.input_ids[index];
       if (index == 0 && instruction.is_write()) {
         require(input, Reason::written_to);
+        sources_[id].push_back(input);
+      } else if (instruction.kind == Kind::call) {
+        require(input, Reason::read_by_call);
         sources_[id].push_back(input);
       } else {
         if (instruction.kind == Kind::bitcast && !is_computable_bitcast(id)) {
@@ -320,6 +324,8 @@ std::string_view explanation(Reason reason) {
     case Reason::overlaps_write: return "it reads the array that it is written into";
     case Reason::long_reduction: return "a reduction must finish before other threads read it";
     case Reason::reinterpreted: return "its bytes are read as elements of another size";
+    case Reason::call: return "it comes from a routine that does not fuse";
+    case Reason::read_by_call: return "a routine that does not fuse reads it";
     case Reason::costly_to_repeat: return "recomputing it for each reader would cost more";
     case Reason::kernel_too_large: return "the kernel that reads it is full";
     case Reason::none: break;

@@ -25,6 +25,8 @@ enum class Reason : uint8_t {
   overlaps_write,
   long_reduction,
   reinterpreted,
+  call,
+  read_by_call,
   costly_to_repeat,
   kernel_too_large,
 };

@@ -101,6 +101,21 @@ inline unsigned __shfl_xor_sync(unsigned mask, unsigned value, int lane_mask, in
   return ingot::emulator::exchange(mask, value, inside ? source : lane, line);
 }
 
+/// For a whole warp only.
+inline unsigned __ballot_sync(unsigned mask, bool vote, int line = __builtin_LINE()) {
+  unsigned votes = static_cast<unsigned>(vote) << ingot::emulator::own_lane();
+  for (int distance = 1; distance < 32; distance *= 2) {
+    votes |= __shfl_xor_sync(mask, votes, distance, 32, line);
+  }
+  return votes;
+}
+
+inline int __popc(unsigned bits) {
+  int count = 0;
+  for (; bits != 0; bits &= bits - 1) ++count;
+  return count;
+}
+
 // `decltype(T())` leaves the pointer alone to decide the type, as CUDA's overloads do.
 
 template <class T>

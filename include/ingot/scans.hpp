@@ -1,0 +1,18 @@
+// Running totals along one axis, or for `_` along the flattened array. None waits for the device.
+// Integers and bools give int64, or uint64 if they are unsigned. 16-bit floats accumulate in
+// float32.
+#pragma once
+
+#include "ingot/array.hpp"
+
+namespace ingot {
+
+Array cumsum(const Array& a, Axis axis = _);
+Array cumprod(const Array& a, Axis axis = _);
+
+/// NaN counts as 0.
+Array nancumsum(const Array& a, Axis axis = _);
+/// NaN counts as 1.
+Array nancumprod(const Array& a, Axis axis = _);
+
+}  // namespace ingot

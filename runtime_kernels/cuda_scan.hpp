@@ -1,0 +1,238 @@
+// Scans on a GPU. Rows of any length are one flat sequence that is cut into tiles, and read and
+// written once with whole vectors. Columns take a thread for each chunk.
+#pragma once
+
+#include "runtime_kernels/cuda_memory.hpp"
+#include "runtime_kernels/cuda_scan_tree.hpp"
+#include "runtime_kernels/scan.hpp"
+
+namespace ingot::kernel {
+
+/// Where the rows start within a tile, in 32 bits however long they are.
+struct TileRows {
+  /// `column` is the place of the tile's first element in its row.
+  INGOT_INLINE TileRows(i64 column, i64 length, int tile_size) {
+    const i64 to_next_row = column == 0 ? 0 : length - column;
+    period = static_cast<int>(length < tile_size + 2 ? length : tile_size + 2);
+    phase = period - static_cast<int>(to_next_row < tile_size + 1 ? to_next_row : tile_size + 1);
+  }
+
+  /// How many elements of its row precede the one at `offset`, up to the tile's size. For a row
+  /// that began in an earlier tile, this is only some number above `offset`.
+  INGOT_INLINE int column(int offset) const { return u32(offset + phase) % u32(period); }
+
+  /// `step` is at most `period`.
+  INGOT_INLINE int advance(int column, int step) const {
+    return column + step >= period ? column + step - period : column + step;
+  }
+
+  int period;
+  int phase;
+};
+
+/// A thread's share of the run of elements that its warp scans. Lanes take turns, a pack each.
+template <class Accumulator, int count>
+struct WarpRun {
+  using State = typename Accumulator::State;
+  static constexpr int width = 16 / sizeof(State);
+  static constexpr int packs = count / width;
+  static constexpr int size = warp_size * count;
+
+  static INGOT_INLINE int offset(int pack) {
+    return (pack * warp_size + threadIdx.x % warp_size) * width;
+  }
+
+  template <class T>
+  static INGOT_INLINE bool is_whole(const T* run, i64 remaining) {
+    return remaining >= size && reinterpret_cast<u64>(run) % (sizeof(T) * width) == 0;
+  }
+
+  template <class In>
+  INGOT_INLINE void read(const In* run, i64 remaining) {
+    if (is_whole(run, remaining)) {
+      INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
+        const Pack<In, width> loaded = load_pack<width>(run + offset(pack));
+        INGOT_UNROLL for (int i = 0; i < width; ++i) x[pack][i] = op::cast<State>(loaded[i]);
+      }
+      return;
+    }
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      const int at = offset(i / width) + i % width;
+      x[i / width][i % width] = op::cast<State>(load(run + at, at < remaining));
+    }
+  }
+
+  /// Scans the run, which starts at `start` in its tile, and returns its last result.
+  INGOT_INLINE State scan(const TileRows& rows, int start) {
+    const int step = warp_size * width % rows.period;
+    int column = rows.column(start + offset(0));
+    State carried = Accumulator::identity();
+    INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
+      carried = scan_packs(x[pack], carried, rows, column);
+      column = rows.advance(column, step);
+    }
+    return carried;
+  }
+
+  /// Merges `carried` into the first `reach` elements on the way.
+  template <class Out>
+  INGOT_INLINE void write(Out* run, i64 remaining, State carried, int reach) const {
+    const bool has_whole_packs = is_whole(run, remaining);
+    INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
+      Out results[width];
+      bool is_valid[width];
+      INGOT_UNROLL for (int i = 0; i < width; ++i) {
+        const bool is_reached = offset(pack) + i < reach;
+        results[i] =
+            op::cast<Out>(is_reached ? Accumulator::merge(carried, x[pack][i]) : x[pack][i]);
+        is_valid[i] = offset(pack) + i < remaining;
+      }
+      store_pack<width>(run + offset(pack), results, has_whole_packs, is_valid);
+    }
+  }
+
+  State x[packs][width];
+
+ private:
+  /// Scans one pack from each lane. This lane's starts at `first_column`.
+  static INGOT_INLINE State scan_packs(State (&pack)[width], State carried, const TileRows& rows,
+                                       int first_column) {
+    const int lane = threadIdx.x % warp_size;
+    int column = first_column;
+    INGOT_UNROLL for (int i = 1; i < width; ++i) {
+      column = rows.advance(column, 1);
+      if (column != 0) pack[i] = Accumulator::merge(pack[i - 1], pack[i]);
+    }
+    const int lanes_in_row = column / width;
+    const int reach = lanes_in_row < lane ? lanes_in_row : lane;
+    State total = pack[width - 1];
+    INGOT_UNROLL for (int distance = 1; distance < warp_size; distance *= 2) {
+      const State earlier = shuffle(total, lane - distance);
+      if (distance <= reach) total = Accumulator::merge(earlier, total);
+    }
+    if (lanes_in_row > lane) total = Accumulator::merge(carried, total);
+
+    const State previous = shuffle(total, lane - 1);
+    INGOT_UNROLL for (int i = 0; i < width - 1; ++i) {
+      if (first_column == 0 || first_column + i >= rows.period) continue;
+      pack[i] = Accumulator::merge(lane == 0 ? carried : previous, pack[i]);
+    }
+    pack[width - 1] = total;
+    return shuffle(total, warp_size - 1);
+  }
+};
+
+/// What the first `count` runs of a tile carry into the element after them.
+template <class Accumulator, int run_size, int runs, class State>
+INGOT_INLINE State carried_by_runs(const State (&totals)[runs], int count, const TileRows& rows) {
+  const int row_start = count * run_size - rows.column(count * run_size);
+  State carried = Accumulator::identity();
+  INGOT_UNROLL for (int run = 0; run < runs; ++run) {
+    if (run < count && (run + 1) * run_size > row_start) {
+      carried = Accumulator::merge(carried, totals[run]);
+    }
+  }
+  return carried;
+}
+
+/// Numbers the blocks in the order that they start. The counter wraps back to zero.
+INGOT_INLINE u32 take_tile(u32* counter) {
+  __shared__ u32 tile;
+  if (threadIdx.x == 0) tile = atomicInc(counter, gridDim.x - 1);
+  __syncthreads();
+  return tile;
+}
+
+/// Scans `size` elements, as rows of `length`. A block takes a tile, of `count` for each thread.
+template <class Accumulator, int threads, int count, class In, class Out>
+INGOT_INLINE void scan_rows(const In* in, Out* out, u64* slots, u32* counter, i64 size,
+                            i64 length) {
+  using State = typename Accumulator::State;
+  using Run = WarpRun<Accumulator, count>;
+  using Tree = TileTree<Accumulator>;
+  constexpr int warps = threads / warp_size;
+  constexpr int tile_size = threads * count;
+  static_assert(warps == Tree::levels + 1, "a warp reads each level, and one publishes");
+  __shared__ State run_totals[warps];
+  __shared__ State level_totals[Tree::levels];
+
+  const u32 tile = take_tile(counter);
+  const int warp = threadIdx.x / warp_size;
+  const bool leads_warp = threadIdx.x % warp_size == 0;
+  const i64 begin = i64{tile} * tile_size;
+  const int start = warp * Run::size;
+  Run run;
+  run.read(in + begin + start, size - begin - start);
+
+  const i64 column = begin % length;
+  const TileRows rows(column, length, tile_size);
+  const State run_total = run.scan(rows, start);
+  if (leads_warp) run_totals[warp] = run_total;
+  __syncthreads();
+
+  const Tree tree(slots, tile);
+  if (warp < Tree::levels) {
+    const State level_total = tree.earlier_siblings(warp, (begin - column) / tile_size);
+    if (leads_warp) level_totals[warp] = level_total;
+  } else if (tile + 1 < gridDim.x) {
+    const int last_row_start = tile_size - rows.column(tile_size);
+    tree.publish(carried_by_runs<Accumulator, Run::size>(run_totals, warps, rows),
+                 last_row_start >= 0 ? tile : (begin - column) / tile_size);
+  }
+  __syncthreads();
+
+  State carried = carried_by_runs<Accumulator, Run::size>(run_totals, warp, rows);
+  const int first_column = rows.column(start);
+  if (first_column > start) {
+    INGOT_UNROLL for (const State& earlier : level_totals) {
+      carried = Accumulator::merge(earlier, carried);
+    }
+  }
+  run.write(out + begin + start, size - begin - start, carried, rows.period - first_column);
+}
+
+/// Calls `visit(position, total so far)` along a Walk of one column, and returns its total.
+template <class Accumulator, class In, class Visit>
+INGOT_INLINE auto walk_column(const In* in, const Walk& walk, i64 inner, Visit visit) {
+  using State = typename Accumulator::State;
+  // A batch is loaded before any of it is used, so that the loads overlap.
+  constexpr int batch = sizeof(In) <= 8 ? 16 : 8;
+  State running = Accumulator::identity();
+  i64 position = walk.start;
+  for (i64 remaining = walk.steps; remaining > 0; remaining -= batch) {
+    In x[batch];
+    INGOT_UNROLL for (int i = 0; i < batch; ++i) {
+      x[i] = load(in + position + i * inner, i < remaining);
+    }
+    INGOT_UNROLL for (int i = 0; i < batch; ++i, position += inner) {
+      if (i >= remaining) continue;
+      running = Accumulator::merge(running, op::cast<State>(x[i]));
+      visit(position, running);
+    }
+  }
+  return running;
+}
+
+template <class Accumulator, class In, class State>
+INGOT_INLINE void total_chunks(const In* in, State* totals, i64 length, i64 inner, i64 chunk,
+                               i64 walks) {
+  const i64 number = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (number >= walks) return;
+  const Walk walk(number, 1, length, inner, chunk);
+  totals[walk.total] = walk_column<Accumulator>(in, walk, inner, [](i64, State) {});
+}
+
+/// `totals` are scanned already, and unused if there is one chunk. `out` may be `in`.
+template <class Accumulator, class In, class Out, class State>
+INGOT_INLINE void scan_chunks(const In* in, Out* out, const State* totals, i64 length, i64 inner,
+                              i64 chunk, i64 walks) {
+  const i64 number = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (number >= walks) return;
+  const Walk walk(number, 1, length, inner, chunk);
+  const State carried = walk.is_first ? Accumulator::identity() : totals[walk.total - inner];
+  walk_column<Accumulator>(in, walk, inner, [&](i64 position, State running) {
+    out[position] = op::cast<Out>(Accumulator::merge(carried, running));
+  });
+}
+
+}  // namespace ingot::kernel

@@ -1,0 +1,15 @@
+#include "codegen/calls/calls.hpp"
+
+namespace ingot::codegen {
+
+std::vector<Launchable> write_call(const Call& call) {
+  switch (call.routine()) {
+    case graph::Routine::cumulative_sum:
+    case graph::Routine::cumulative_product: return write_scan(call);
+    case graph::Routine::count_tiles: return {write_count_tiles(call)};
+    case graph::Routine::compress: return {write_compress(call)};
+  }
+  return {};
+}
+
+}  // namespace ingot::codegen

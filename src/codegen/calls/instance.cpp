@@ -1,0 +1,78 @@
+#include "codegen/calls/instance.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "codegen/code.hpp"
+
+namespace ingot::codegen {
+
+Instance::Instance(const Target& target, std::string_view family, std::string function)
+    : is_gpu_(target.is_gpu()),
+      header_(fmt::format("runtime_kernels/{}_{}.hpp", is_gpu_ ? "cuda" : "cpu", family)),
+      function_(std::move(function)) {
+  if (!is_gpu_) passed_.emplace_back("task");
+}
+
+Instance& Instance::input(std::string_view type, std::string_view name, graph::InstructionId id) {
+  return pointer(fmt::format("const {}", type), name, Binding::Kind::buffer, id);
+}
+
+Instance& Instance::output(std::string_view type, std::string_view name, graph::InstructionId id) {
+  return pointer(type, name, Binding::Kind::buffer, id);
+}
+
+Instance& Instance::scratch(std::string_view type, std::string_view name, int64_t bytes) {
+  launch_.partial_bytes = std::max(launch_.partial_bytes, bytes);
+  return pointer(type, name, Binding::Kind::partials);
+}
+
+Instance& Instance::counters() { return pointer("u32", "counters", Binding::Kind::counters); }
+
+Instance& Instance::number(std::string_view name, int64_t value) {
+  return field("i64", name, value);
+}
+
+Launchable Instance::finish(std::string name, int64_t blocks) const {
+  Code code;
+  const std::string call = fmt::format("{}({});", function_, join(passed_));
+  if (is_gpu_) {
+    code.open(
+        fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
+                    template_threads, name));
+    code.line("await_earlier_kernels();");
+    code.line("{}", call);
+  } else {
+    code.open(
+        fmt::format("extern \"C\" void {}(const Arguments* given, i64 first, i64 end)", name));
+    code.line("const Arguments args = *given;");
+    code.line("for (i64 task = first; task < end; ++task) {}", call);
+  }
+  code.close();
+
+  Launchable launch = launch_;
+  launch.grid = {blocks, is_gpu_ ? template_threads : 1};
+  launch.source = {.name = std::move(name),
+                   .text = fmt::format("#include \"{}\"\n\nusing namespace ingot::kernel;\n\n"
+                                       "struct Arguments {{\n{}}};\n\n{}",
+                                       header_, fields_, code.text()),
+                   .description = function_ + "\n"};
+  return launch;
+}
+
+Instance& Instance::pointer(std::string_view type, std::string_view name, Binding::Kind kind,
+                            graph::InstructionId id) {
+  launch_.bindings.push_back({kind, id, launch_.arguments.size()});
+  return field(fmt::format("{}*", type), name, 0);
+}
+
+/// Every field has 8 bytes, so none needs padding.
+Instance& Instance::field(std::string_view type, std::string_view name, int64_t value) {
+  fields_ += fmt::format("  {} {};\n", type, name);
+  passed_.push_back(fmt::format("args.{}", name));
+  const auto bytes = std::as_bytes(std::span(&value, 1));
+  launch_.arguments.insert(launch_.arguments.end(), bytes.begin(), bytes.end());
+  return *this;
+}
+
+}  // namespace ingot::codegen

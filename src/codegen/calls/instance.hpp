@@ -1,0 +1,47 @@
+// Writes the entry point that instantiates a kernel template and passes it a launch's arguments.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/generate.hpp"
+
+namespace ingot::codegen {
+
+/// The threads in a block of every GPU template.
+inline constexpr int template_threads = 256;
+
+constexpr int64_t pieces(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
+
+/// Arguments are added in the order of the function's parameters. On the CPU, the number of the
+/// task comes before them.
+class Instance {
+ public:
+  /// `function` is in runtime_kernels/cuda_FAMILY.hpp or cpu_FAMILY.hpp, as the target says.
+  Instance(const Target& target, std::string_view family, std::string function);
+
+  Instance& input(std::string_view type, std::string_view name, graph::InstructionId id);
+  Instance& output(std::string_view type, std::string_view name, graph::InstructionId id);
+  /// The memory that a call's launches share.
+  Instance& scratch(std::string_view type, std::string_view name, int64_t bytes);
+  Instance& counters();
+  Instance& number(std::string_view name, int64_t value);
+
+  /// `blocks` are tasks on the CPU.
+  Launchable finish(std::string name, int64_t blocks) const;
+
+ private:
+  Instance& pointer(std::string_view type, std::string_view name, Binding::Kind kind,
+                    graph::InstructionId id = -1);
+  Instance& field(std::string_view type, std::string_view name, int64_t value);
+
+  bool is_gpu_;
+  std::string header_;
+  std::string function_;
+  std::string fields_;
+  std::vector<std::string> passed_;
+  Launchable launch_;
+};
+
+}  // namespace ingot::codegen

@@ -1,0 +1,36 @@
+// What a Kind::call node computes. A routine reads up to three inputs, each whole and stored, and
+// writes one result. Work before and after it fuses as usual.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "graph/parameters.hpp"
+
+namespace ingot::graph {
+
+enum class Routine : uint8_t {
+  /// Along the middle axis of a ScanShape, casting each element of `a` to the result's dtype.
+  cumulative_sum,
+  cumulative_product,
+  /// How many elements are true in each tile of the mask `a`, as int64.
+  count_tiles,
+  /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.
+  /// `b` is the cumulative sum of the mask's count_tiles.
+  compress,
+};
+
+std::string_view name(Routine routine);
+
+/// The elements in a tile of a mask. The last tile may have fewer.
+inline constexpr int64_t mask_tile = 1024;
+
+struct ScanShape {
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+};
+void pack(const ScanShape& shape, Parameters& parameters);
+ScanShape unpack_scan_shape(Words words);
+
+}  // namespace ingot::graph

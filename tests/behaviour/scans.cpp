@@ -1,0 +1,162 @@
+// Cumulative sums and products, against plain loops.
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// Integers from `low` to `high`, in no regular pattern.
+std::vector<std::int64_t> scattered(std::int64_t size, int low, int high) {
+  std::vector<std::int64_t> values(size);
+  std::uint32_t state = 1;
+  for (std::int64_t& value : values) {
+    state = state * 1664525 + 1013904223;
+    value = low + static_cast<int>(state >> 16) % (high - low + 1);
+  }
+  return values;
+}
+
+/// Along the middle of three axes.
+template <class T, class Merge = std::plus<>>
+std::vector<T> scanned(std::vector<T> values, const Shape& shape, Merge merge = {}) {
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    if (i / shape[2] % shape[1] > 0) values[i] = merge(values[i - shape[2]], values[i]);
+  }
+  return values;
+}
+
+/// The sums are small integers, so they are exact in any order.
+void expect_cumsum(const Shape& shape, Dtype dtype) {
+  const std::vector<std::int64_t> values = scattered(shape[0] * shape[1] * shape[2], -3, 4);
+  const Array sums = cumsum(array(values, dtype).reshape(shape), 1);
+  EXPECT_EQ(sums.shape(), shape);
+  const std::vector<std::int64_t> actual = sums.to_vector<std::int64_t>();
+  const std::vector<std::int64_t> expected = scanned(values, shape);
+  EXPECT_EQ(std::ranges::mismatch(actual, expected).in1 - actual.begin(), std::ssize(expected))
+      << "is the first wrong element, for shape " << shape;
+}
+
+TEST(Scans, FollowTheirAxis) {
+  const Array a = array({1.F, 2.F, 3.F, 4.F, 5.F, 6.F}).reshape({2, 3});
+  expect_array(cumsum(a), {6}, {1, 3, 6, 10, 15, 21});
+  expect_array(cumsum(a, 0), {2, 3}, {1, 2, 3, 5, 7, 9});
+  expect_array(cumsum(a, -1), {2, 3}, {1, 3, 6, 4, 9, 15});
+  expect_array(cumprod(a), {6}, {1, 2, 6, 24, 120, 720});
+  expect_array(cumprod(a, 0), {2, 3}, {1, 2, 3, 4, 10, 18});
+  expect_array(cumsum(a.T()), {6}, {1, 5, 7, 12, 15, 21});
+}
+
+TEST(Scans, RestartAtRowsOfAnyLength) {
+  // Around the sizes of a vector, a warp's turn, a warp's run and a tile.
+  for (const std::int64_t length :
+       {2, 3, 4, 5, 127, 128, 129, 1000, 1024, 1025, 8191, 8192, 8193, 8194, 8195, 20'000}) {
+    expect_cumsum({18'000 / length + 2, length, 1}, float32);
+  }
+  for (const std::int64_t length : {3, 64, 4096, 4097}) {
+    expect_cumsum({9000 / length + 1, length, 1}, int64);
+  }
+}
+
+TEST(Scans, CarryAcrossManyTiles) {
+  expect_cumsum({1, 600'001, 1}, float32);
+  expect_cumsum({3, 150'001, 1}, int64);
+  expect_cumsum({2, 32 * 4096, 1}, int64);
+}
+
+TEST(Scans, WalkColumns) {
+  for (const Shape& shape : {Shape{1, 2, 2}, Shape{3, 17, 5}, Shape{2, 33, 1500}, Shape{40, 3, 70},
+                             Shape{1, 50'001, 3}, Shape{2, 70, 1030}}) {
+    expect_cumsum(shape, float32);
+  }
+  expect_cumsum({1, 50'001, 3}, int8);
+}
+
+TEST(Scans, WidenIntegersAndKeepOtherDtypes) {
+  const Shape shape{2, 40, 1};
+  const std::vector<std::int64_t> values = scattered(80, 0, 1);
+  const std::vector<std::complex<double>> numbers(values.begin(), values.end());
+  for (const Dtype dtype : all_dtypes) {
+    const bool is_unsigned = dtype >= uint8 && dtype <= uint64;
+    const Array sums = cumsum(array(values, dtype).reshape(shape), 1);
+    EXPECT_EQ(sums.dtype(), dtype > uint64 ? dtype : (is_unsigned ? uint64 : int64));
+    EXPECT_EQ(sums.to_vector<std::complex<double>>(), scanned(numbers, shape)) << to_string(dtype);
+  }
+}
+
+TEST(Scans, MultiplyIntegersWithWrapping) {
+  std::vector<std::uint64_t> odd;
+  for (const std::int64_t value : scattered(9000, 0, 50)) odd.push_back(2 * value + 1);
+  EXPECT_EQ(cumprod(array(odd)).to_vector<std::uint64_t>(),
+            scanned(odd, {1, 9000, 1}, std::multiplies()));
+}
+
+TEST(Scans, MultiplyComplexNumbers) {
+  using Complex = std::complex<double>;
+  const std::array<Complex, 4> units{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}};
+  std::vector<Complex> values;
+  for (const std::int64_t turn : scattered(5000, 0, 3)) values.push_back(units.at(turn));
+  for (const Shape& shape : {Shape{1, 5000, 1}, Shape{1, 100, 50}}) {
+    EXPECT_EQ(cumprod(array(values).reshape(shape), 1).to_vector<Complex>(),
+              scanned(values, shape, std::multiplies()));
+  }
+}
+
+TEST(Scans, AccumulateHalvesInFloat32) {
+  // A float16 total would stop at 2048.
+  const Array a = array(std::vector<int>(6000, 1), float16);
+  EXPECT_EQ(cumsum(a).to_vector<float>().back(), 6000);
+  EXPECT_EQ(cumsum(a.reshape({3000, 2}), 0).to_vector<float>().back(), 3000);
+}
+
+TEST(Scans, KeepSmallTermsOfALongSum) {
+  constexpr int size = 400'000;
+  const std::vector<float> sums = cumsum(array(std::vector<float>(size, 0.1F))).to_vector<float>();
+  EXPECT_NEAR(sums.back(), size * 0.1, 1);  // In order, it is off by more than 100.
+}
+
+TEST(Scans, SpreadNanOnlyForwardAlongItsRow) {
+  const Array a = array({1.0, not_a_number, 2.0, 3.0, 4.0, 5.0}, float32).reshape({2, 3});
+  expect_values(cumsum(a, 1), {1, not_a_number, not_a_number, 3, 7, 12});
+  expect_values(nancumsum(a, 1), {1, 1, 3, 3, 7, 12});
+  expect_values(nancumprod(a), {1, 1, 2, 6, 24, 120});
+  expect_values(nancumsum(counting({4}, int64)), {0, 1, 3, 6});
+}
+
+TEST(Scans, KeepTheSignOfZero) {
+  const std::vector<float> sums = cumsum(array({-0.F, -0.F, 0.F})).to_vector<float>();
+  EXPECT_TRUE(std::signbit(sums[0]) && std::signbit(sums[1]));
+  EXPECT_FALSE(std::signbit(sums[2]));
+}
+
+TEST(Scans, TakeEmptyAndZeroDimensionalArrays) {
+  expect_array(cumsum(zeros({0, 3})), {0}, {});
+  expect_array(cumprod(zeros({2, 0}), 0), {2, 0}, {});
+  EXPECT_EQ(cumsum(zeros({0}, int8)).dtype(), int64);
+  expect_array(cumsum(Array(7)), {1}, {7});
+  expect_array(cumsum(Array(7), -1), {1}, {7});
+}
+
+TEST(Scans, AreLazyAndLetTheirNeighboursFuse) {
+  const Array a = counting({4}, float32);
+  const Array result = cumsum(a * 2 + 1) * 3 - a;
+  a(0) = 100;
+  EXPECT_EQ(gpu_plan({result}).kernels(), 3) << gpu_plan({result}).text();
+  a.eval();
+  expect_values(result, {3, 11, 25, 45});
+}
+
+TEST(Scans, ReadRangesAndTheirOwnResults) {
+  expect_values(cumsum(cumsum(arange(4))), {0, 1, 4, 10});
+  const Array a = counting({4}, int64);
+  a.assign(cumsum(a));
+  a(slice(1, _)) = cumsum(a(slice(_, -1)));
+  expect_values(a, {0, 0, 1, 4});
+}
+
+TEST(Scans, NameABadAxis) {
+  const Array a = zeros({2, 3});
+  expect_error<IndexError>([&] { cumsum(a, 2); },
+                           "cumsum: axis 2 is out of range for 2 dimensions");
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,62 @@
+// How calls are planned for an H100, and that their templates compile for it.
+#include "eval/record_calls.hpp"
+#include "runtime/cuda/nvrtc_compiler.hpp"
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+using graph::Routine;
+
+class Calls : public testing::Test {
+ protected:
+  static Array count_tiles(const Array& mask) {
+    return record::call(Routine::count_tiles, {mask}, {mask.size() / graph::mask_tile}, int64);
+  }
+
+ private:
+  DeviceScope scope_{Device::cpu()};
+};
+
+TEST_F(Calls, ScanRowsInOnePassAndStoreNothingElse) {
+  const Array a = empty({1 << 20}, float32).eval();
+  for (const Array& sums : {cumsum(a), cumsum(a.reshape({-1, 8}), 1)}) {
+    const Plan plan = gpu_plan({sums});
+    EXPECT_EQ(plan.kernels(), 2) << plan.text();  // The first clears a few slots.
+    EXPECT_EQ(plan.temporary_bytes(), 0) << plan.text();
+  }
+  expect_one_kernel({cumsum(empty({1000}, bool_).eval())});
+}
+
+TEST_F(Calls, AreExplained) {
+  const std::string text = gpu_plan({cumsum(counting({100}) + 1) * 2}).text();
+  for (const char* part : {"cumsum_rows_i32", "because a routine that does not fuse reads it",
+                           "because it comes from a routine that does not fuse"}) {
+    EXPECT_NE(text.find(part), std::string::npos) << text;
+  }
+}
+
+TEST_F(Calls, CoverMoreThanTwoToThe32Elements) {
+  const std::string text = gpu_plan({count_tiles(empty({std::int64_t{1} << 33}, bool_))}).text();
+  EXPECT_NE(text.find("count_mask, in 1048576 blocks"), std::string::npos) << text;
+}
+
+TEST_F(Calls, CompileUnderNvrtc) {
+  if (runtime::cuda::find_nvrtc().empty()) GTEST_SKIP() << "NVRTC is not installed";
+  const Array mask = empty({1 << 20}, bool_);
+  const Array ends = cumsum(count_tiles(mask));
+  const Plan plan = gpu_plan({
+      record::call(Routine::compress, {mask, ends}, {9}, int64),
+      record::call(Routine::compress, {mask, ends, empty({1 << 20}, float32)}, {9}, float32),
+      cumsum(empty({100}, float16)),
+      cumprod(empty({100}, complex64)),
+      cumsum(empty({1 << 20, 2}, bfloat16), 0),
+  });
+  const runtime::cuda::NvrtcCompiler compiler(90);
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel) {
+    EXPECT_NO_THROW(compiler.compile({"call", plan.source(kernel)})) << plan.source(kernel);
+  }
+}
+
+}  // namespace
+}  // namespace ingot::test
