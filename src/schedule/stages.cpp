@@ -57,7 +57,8 @@ class Stager {
         sites_(program.size()),
         bulks_(program.size()),
         sources_(program.size()),
-        survives_(program.size()) {
+        survives_(program.size()),
+        is_required_(program.size()) {
     staging_.reasons.resize(program.size());
     staging_.is_stored.resize(program.size());
     staging_.is_retained.resize(program.size());
@@ -127,8 +128,8 @@ class Stager {
     if (instruction.is_shared) survives_[id] = true;
 
     Reason& reason = staging_.reasons[id];
-    const bool is_needed = instruction.is_root || !sites.empty() || reason == Reason::written_to ||
-                           reason == Reason::read_by_call || is_overwritten(id);
+    const bool is_needed =
+        instruction.is_root || !sites.empty() || is_required_[id] || is_overwritten(id);
     if (!is_needed) reason = Reason::none;
     if (is_needed && reason == Reason::none) reason = reason_at_sites(id, sites);
     staging_.is_stored[id] = reason != Reason::none;
@@ -237,6 +238,7 @@ class Stager {
   }
 
   void require(InstructionId id, Reason reason) {
+    is_required_[id] = true;
     if (staging_.reasons[id] == Reason::none) staging_.reasons[id] = reason;
   }
 
@@ -307,6 +309,8 @@ class Stager {
   std::vector<std::vector<InstructionId>> sources_;
   /// Whether something may still refer to it after the plan has run.
   std::vector<bool> survives_;
+  /// Whether a consumer needs it in memory.
+  std::vector<bool> is_required_;
   Staging staging_;
 };
 
