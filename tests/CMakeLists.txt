@@ -1,4 +1,4 @@
-# Two test programs: one for the public API, which runs on every back end, and one for internals.
+# Three test programs: the public API and random programs, on every back end, and internals.
 
 find_package(GTest REQUIRED)
 if(EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python3)
@@ -74,6 +74,13 @@ ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
 ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
   LIBRARIES GTest::gtest_main ingot-test-support ingot-workloads)
 
+file(GLOB_RECURSE random_program_sources CONFIGURE_DEPENDS random_programs/*.cpp)
+add_executable(ingot-random-programs ${random_program_sources})
+target_link_libraries(ingot-random-programs ingot-test-main ingot-test-support)
+set(model_sources ${random_program_sources})
+list(FILTER model_sources INCLUDE REGEX "/eager/")
+set_property(SOURCE ${model_sources} PROPERTY COMPILE_OPTIONS -O1)
+
 find_path(INGOT_CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(INGOT_CUDA_INCLUDE_DIR)
@@ -103,6 +110,8 @@ foreach(backend IN ITEMS cpu emulator gpu)
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
+  ingot_add_sharded_test(${backend}-random ingot-random-programs
+    LABELS ${backend} random ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)

@@ -1,0 +1,215 @@
+// Moves that compute: sources, elementwise operations, stencils and reductions.
+#include <algorithm>
+
+#include "random_programs/generator.hpp"
+
+namespace ingot::random_programs {
+namespace {
+
+using eager::require;
+using fmt::format;
+
+Variable reduced(Generator& g, Reduction reduction, const Variable& a, const Integers& axes,
+                 bool keepdims) {
+  return g.define(format("{}({}, {}{})", spelled(reduction), a.name(),
+                         std::ssize(axes) == a.rank() ? "_" : braced(axes),
+                         keepdims ? ", {.keepdims = true}" : ""),
+                  [=](auto& v) { return reduce(reduction, v[a], axes, keepdims); });
+}
+
+Integers some_axes(Generator& g, const Variable& a) {
+  if (g.chance(30) && a.rank() > 0) return {a.rank() - 1};
+  Integers axes = g.permutation(a.rank());
+  axes.resize(g.chance(55) ? 1 : g.between(1, a.rank()));
+  require(a.rank() > 0, "no axes");
+  std::sort(axes.begin(), axes.end());
+  return axes;
+}
+
+Reduction reduction_over(Generator& g, const Variable& a, const Integers& axes) {
+  using enum Reduction;
+  if ((axes.size() == 1 || std::ssize(axes) == a.rank()) && g.chance(20)) {
+    return g.one_of({argmin, argmax});
+  }
+  return g.one_of(
+      {sum, sum, sum, sum, sum, max, max, max, min, min, prod, any, all, count_nonzero});
+}
+
+// ---- Sources
+
+void stored_source(Generator& g) { g.new_input(); }
+
+void counted_source(Generator& g) {
+  const Variable like = g.variable();
+  const auto on_model = [=](ModelState&) {
+    Numbers numbers(like.size());
+    for (int64_t index = 0; index < like.size(); ++index) numbers[index].real = index;
+    return eager::make_tensor(like.shape, eager::i64, numbers);
+  };
+  const Variable counted =
+      g.define(format("arange({}).reshape({})", like.size(), braced(like.shape)), on_model,
+               [=](LibraryState&) { return arange(like.size()).reshape(like.shape); });
+  combined(g, Binary::add, like, g.chance(70) ? converted(g, counted, like.type) : counted);
+}
+
+void filled_source(Generator& g) {
+  const Variable like = g.writable();
+  const double value = g.number_for(like.type);
+  const auto on_model = [=](ModelState&) {
+    return broadcast_to(eager::weak_number(value, like.type), like.shape).copy();
+  };
+  g.define(format("full({}, {}, {})", braced(like.shape), value, like.type.name), on_model,
+           [=](LibraryState&) { return full(like.shape, value, dtype_for(like.type)); });
+}
+
+// ---- Elementwise
+
+void unary(Generator& g) {
+  const Variable a = g.variable();
+  const auto operation = static_cast<Unary>(g.between(0, static_cast<int>(Unary::sign)));
+  g.define(spelled(operation, a.name()), [=](auto& v) { return apply(operation, v[a]); });
+}
+
+void binary(Generator& g) {
+  const Variable a = g.variable();
+  const Variable b = g.partner(a);
+  const Binary operation = g.chance(12)
+                               ? g.one_of({Binary::less, Binary::greater_equal, Binary::equal})
+                               : closed_operation(g, promote(a.type, b.type));
+  const bool is_swapped = g.chance(30);
+  combined(g, operation, is_swapped ? b : a, is_swapped ? a : b);
+}
+
+void with_number(Generator& g) {
+  const Variable a = g.variable();
+  const Binary operation = closed_operation(g, a.type);
+  combined(g, operation, a, g.number_for(a.type));
+}
+
+void cast(Generator& g) {
+  const Variable a = g.variable();
+  converted(g, a, g.chance(50) ? g.type() : eager::all_types[g.between(0, 14)]);
+}
+
+void choose(Generator& g) {
+  const Variable a = g.variable();
+  const Variable mask = g.mask(a, a.shape);
+  const Variable b = g.partner(a);
+  g.define(format("where({}, {}, {})", mask.name(), a.name(), b.name()),
+           [=](auto& v) { return where(v[mask], v[a], v[b]); });
+}
+
+void join_parts(Generator& g) {
+  const Variable a = g.variable();
+  const Variable b = g.partner(a);
+  g.define(format("make_complex({}, {})", a.name(), b.name()),
+           [=](auto& v) { return make_complex(v[a], v[b]); });
+}
+
+/// A math function must give the bits that it gives unfused, so here the model asks the library.
+void math_function(Generator& g) {
+  using Function = std::pair<std::string_view, Array (*)(const Array&)>;
+  const Variable a = g.variable();
+  require(a.type.kind == eager::Kind::floating, "not a float");
+  const Function function = g.one_of<Function>({{"exp", exp}, {"sin", sin}, {"log1p", log1p}});
+  const auto unfused = [=](ModelState& v) {
+    std::vector<double> values;
+    for (const eager::Number x : v[a].numbers()) values.push_back(static_cast<double>(x.real));
+    const Array results = function.second(array(values, dtype_for(a.type)));
+    return eager::make_tensor(a.shape, a.type, numbers_of(results));
+  };
+  g.define(format("{}({})", function.first, a.name()), unfused,
+           [=](LibraryState& v) { return function.second(v[a]); });
+}
+
+/// Each element of a column with each of a row.
+void outer(Generator& g) {
+  const Variable a = g.variable();
+  require(a.rank() >= 2, "no columns");
+  Integers column = a.shape;
+  column.back() = 1;
+  const Variable left = g.shaped(a, column);
+  const Variable right = g.shaped(a, {a.shape.back()});
+  combined(g, closed_operation(g, promote(left.type, right.type)), left, right);
+}
+
+/// Combines windows of one array that lie a few elements apart.
+void stencil(Generator& g) {
+  const Variable a = g.variable();
+  Integers margins;
+  for (const int64_t extent : a.shape)
+    margins.push_back(extent > 4 ? g.one_of({0, 1, 2, 2, 4}) : 0);
+  const auto window = [&] {
+    std::vector<Range> ranges;
+    for (int axis = 0; axis < a.rank(); ++axis) {
+      ranges.push_back({g.between(0, margins[axis]), a.shape[axis] - margins[axis]});
+    }
+    return slice_of(g, a, ranges);
+  };
+  Variable total = window();
+  for (int64_t left = g.between(1, 4); left > 0; --left) {
+    const Variable next = window();
+    total = combined(g, g.one_of({Binary::add, Binary::subtract}), total, next);
+  }
+}
+
+// ---- Reductions
+
+/// One reduction, or two of the same axes.
+void reduce_axes(Generator& g) {
+  const Variable a = g.variable();
+  const Integers axes = some_axes(g, a);
+  const bool keepdims = g.chance(50);
+  const Variable first = reduced(g, reduction_over(g, a, axes), a, axes, keepdims);
+  if (g.chance(75)) return;
+  combined(g, Binary::add, first, reduced(g, reduction_over(g, a, axes), a, axes, keepdims));
+}
+
+/// Rounds of a reduction that feeds its own rows, as in softmax and layer normalisation.
+void normalize(Generator& g) {
+  Variable a = g.variable();
+  Integers axes = some_axes(g, a);
+  for (int64_t left = g.one_of({1, 1, 2, 2, 3}); left > 0; --left) {
+    Variable summary = reduced(g, reduction_over(g, a, axes), a, axes, true);
+    if (summary.type != a.type && g.chance(60)) summary = converted(g, summary, a.type);
+    a = combined(g, a.type == eager::boolean ? Binary::bit_xor : Binary::subtract, a, summary);
+    if (g.chance(25)) axes = some_axes(g, a);
+  }
+  if (g.chance(35)) reduced(g, reduction_over(g, a, axes), a, axes, g.chance(50));
+}
+
+}  // namespace
+
+std::vector<Move> arithmetic_moves() {
+  return {{3, stored_source}, {2, counted_source}, {3, filled_source}, {7, unary},
+          {28, binary},       {10, with_number},   {8, cast},          {4, choose},
+          {3, join_parts},    {4, math_function},  {3, outer},         {9, stencil},
+          {18, reduce_axes},  {15, normalize}};
+}
+
+Variable converted(Generator& g, const Variable& a, Type type) {
+  return g.define(format("{}.astype({})", a.name(), type.name),
+                  [=](auto& v) { return astype(v[a], type); });
+}
+
+Variable combined(Generator& g, Binary operation, const Variable& a, const Variable& b) {
+  return g.define(spelled(operation, a.name(), b.name()),
+                  [=](auto& v) { return apply(operation, v[a], v[b]); });
+}
+
+Variable combined(Generator& g, Binary operation, const Variable& a, double value) {
+  return g.define(spelled(operation, a.name(), spelled(value, a.type)),
+                  [=](auto& v) { return apply(operation, v[a], number(value, v[a])); });
+}
+
+Binary closed_operation(Generator& g, Type type) {
+  using enum Binary;
+  if (type == eager::boolean) return g.one_of({bit_xor, bit_xor, bit_or, bit_and, add});
+  // These keep all that their operands say, so a wrong element reaches the result.
+  if (type.kind == eager::Kind::complex || g.chance(60)) return g.one_of({add, subtract});
+  if (type.is_inexact()) return g.one_of({multiply, multiply, divide, maximum, minimum});
+  return g.one_of({multiply, multiply, floor_divide, remainder, maximum, minimum, bit_and, bit_or,
+                   bit_xor, bit_xor, shift_left, shift_right});
+}
+
+}  // namespace ingot::random_programs

@@ -1,0 +1,178 @@
+// The model's elementwise operations, reductions and updates.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "random_programs/eager/tensor.hpp"
+
+namespace eager {
+namespace {
+
+Numbers operand(const Tensor& a, Type type, const Integers& shape) {
+  return broadcast_to(a.type == type ? a : astype(a, type), shape).numbers();
+}
+
+/// Refuses terms unless every partial sum, in any order, fits in `digits` binary digits.
+void require_exact_sum(std::span<const Number> terms, int digits) {
+  constexpr long double per_unit = 4;
+  long double bound = 0;
+  for (const Number term : terms) {
+    for (const long double part : {term.real * per_unit, term.imag * per_unit}) {
+      if (!std::isfinite(part)) continue;
+      require(part == std::rint(part), "the sum might round");
+      bound += std::abs(part);
+    }
+  }
+  require(bound <= std::ldexp(1.0L, digits), "the sum might round");
+}
+
+Type reduced_type(Reduction reduction, Type type) {
+  switch (reduction) {
+    case Reduction::sum:
+    case Reduction::prod:
+      if (type.is_inexact()) return type;
+      return type.kind == Kind::unsigned_integer ? u64 : i64;
+    case Reduction::min:
+    case Reduction::max: return type;
+    case Reduction::any:
+    case Reduction::all: return boolean;
+    default: return i64;
+  }
+}
+
+Number fold(Binary operation, Type type, Number result, std::span<const Number> row) {
+  for (const Number number : row) result = apply(operation, type, result, number);
+  return result;
+}
+
+/// The first NaN, else the first element that no other beats.
+Number position_of_best(std::span<const Number> row, long double direction) {
+  size_t best = 0;
+  for (size_t index = 1; index < row.size() && !row[best].is_nan(); ++index) {
+    if (row[index].is_nan() || direction * row[index].real > direction * row[best].real) {
+      best = index;
+    }
+  }
+  return {static_cast<long double>(best)};
+}
+
+Number sum_of(std::span<const Number> row, Type type) {
+  if (!type.is_inexact()) return fold(Binary::add, type, {}, row);
+  const Type wide = promote(type, f32);
+  require_exact_sum(row, wide.digits);
+  return convert(fold(Binary::add, wide, {}, row), wide, type);
+}
+
+Number reduce_row(Reduction reduction, Type type, std::span<const Number> row) {
+  const auto count = std::count_if(row.begin(), row.end(), std::mem_fn(&Number::is_true));
+  switch (reduction) {
+    case Reduction::sum: return sum_of(row, type);
+    case Reduction::prod:
+      require(type.is_integer(), "the product might round");
+      return fold(Binary::multiply, type, {1}, row);
+    case Reduction::min: return fold(Binary::minimum, type, row.front(), row);
+    case Reduction::max: return fold(Binary::maximum, type, row.front(), row);
+    case Reduction::argmin: return position_of_best(row, -1);
+    case Reduction::argmax: return position_of_best(row, 1);
+    case Reduction::any: return {count > 0 ? 1.0L : 0.0L};
+    case Reduction::all: return {count == std::ssize(row) ? 1.0L : 0.0L};
+    default: return {static_cast<long double>(count)};
+  }
+}
+
+}  // namespace
+
+Tensor astype(const Tensor& a, Type type) {
+  require(a.size() > 0 || a.type.kind != Kind::complex, "nothing to convert");
+  Numbers numbers = a.numbers();
+  for (Number& number : numbers) number = convert(number, a.type, type);
+  return make_tensor(a.shape, type, numbers);
+}
+
+Tensor apply(Unary operation, const Tensor& a) {
+  apply(operation, a.type, Number{1});  // The type is checked even if `a` is empty.
+  Numbers numbers = a.numbers();
+  for (Number& number : numbers) number = apply(operation, a.type, number);
+  return make_tensor(a.shape, a.type, numbers);
+}
+
+Tensor apply(Binary operation, const Tensor& a, const Tensor& b) {
+  const Integers shape = broadcast_shapes(a.shape, b.shape);
+  const Type type = promote(a.type, b.type);
+  apply(operation, type, Number{1}, Number{1});
+  const bool compares = operation >= Binary::less;
+  const bool is_unconverted = compares && a.type.is_integer() && b.type.is_integer();
+  Numbers left = operand(a, is_unconverted ? a.type : type, shape);
+  const Numbers right = operand(b, is_unconverted ? b.type : type, shape);
+  for (size_t index = 0; index < left.size(); ++index) {
+    left[index] = apply(operation, type, left[index], right[index]);
+  }
+  return make_tensor(shape, compares ? boolean : type, left);
+}
+
+Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
+  const Integers shape = broadcast_shapes(condition.shape, broadcast_shapes(a.shape, b.shape));
+  const Type type = promote(a.type, b.type);
+  const Numbers conditions = operand(condition, boolean, shape);
+  const Numbers others = operand(b, type, shape);
+  Numbers numbers = operand(a, type, shape);
+  for (size_t index = 0; index < numbers.size(); ++index) {
+    if (!conditions[index].is_true()) numbers[index] = others[index];
+  }
+  return make_tensor(shape, type, numbers);
+}
+
+Tensor make_complex(const Tensor& real, const Tensor& imag) {
+  require(real.type == imag.type && (real.type == f32 || real.type == f64), "not parts");
+  Tensor result = astype(real, real.type == f32 ? c64 : c128);
+  eager::imag(result).assign(imag);
+  return result;
+}
+
+Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims) {
+  require(a.size() > 0, "empty");
+  require(a.type.kind != Kind::complex || reduction == Reduction::sum, "no order is modelled");
+  Integers order;
+  Integers shape;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    const bool is_kept = std::find(axes.begin(), axes.end(), axis) == axes.end();
+    if (is_kept) order.push_back(axis);
+    if (is_kept || keepdims) shape.push_back(is_kept ? a.shape[axis] : 1);
+  }
+  order.insert(order.end(), axes.begin(), axes.end());
+  const Numbers rows = transpose(a, order).numbers();
+  const Type type = reduced_type(reduction, a.type);
+  Numbers results(product(shape));
+  const size_t length = rows.size() / results.size();
+  for (size_t row = 0; row < results.size(); ++row) {
+    results[row] = reduce_row(reduction, type, std::span(rows).subspan(row * length, length));
+  }
+  return make_tensor(shape, type, results);
+}
+
+void update(Binary operation, const Tensor& target, const Tensor& other) {
+  const Tensor result = apply(operation, target, other);
+  require(result.type.kind <= target.type.kind, "the target cannot hold the result");
+  target.assign(result);
+}
+
+void add_at(const Tensor& target, const Tensor& indices, const Tensor& values) {
+  const Tensor chosen = view_take(target, indices, 0);
+  const Numbers terms = operand(values, target.type, chosen.shape);
+  std::map<int64_t, Numbers> terms_by_address;
+  for (int64_t index = 0; index < chosen.size(); ++index) {
+    Numbers& list = terms_by_address[chosen.elements[index].address];
+    if (list.empty()) list.push_back(chosen.at(index));
+    list.push_back(terms[index]);
+  }
+  for (auto& [address, list] : terms_by_address) {
+    if (target.type.is_inexact()) require_exact_sum(list, target.type.digits);
+    list.front() = fold(Binary::add, target.type, list.front(), std::span(list).subspan(1));
+  }
+  Numbers totals;
+  for (const Element& at : chosen.elements) totals.push_back(terms_by_address[at.address].front());
+  chosen.assign(make_tensor(chosen.shape, target.type, totals));
+}
+
+}  // namespace eager

@@ -1,0 +1,157 @@
+#include "random_programs/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+namespace ingot::random_programs {
+namespace {
+
+constexpr std::string_view noise_as_cpp =
+    R"(const auto noise = [](const Shape& shape, Dtype dtype, int seed, int64_t low, int64_t count) {
+  std::vector<int64_t> values(zeros(shape).size());
+  std::minstd_rand random(seed);
+  for (int64_t& value : values) value = low + random() % count;
+  return array(values, dtype).reshape(shape);
+};
+)";
+
+Integers noise(const Variable& variable, int64_t low, int64_t count) {
+  Integers values(variable.size());
+  std::minstd_rand random(variable.id);
+  for (int64_t& value : values) value = low + static_cast<int64_t>(random()) % count;
+  return values;
+}
+
+std::string shown(eager::Number number) {
+  return fmt::format("{}{}", number.real,
+                     number.imag == 0 ? "" : fmt::format("{:+}i", number.imag));
+}
+
+std::optional<std::string> difference(const Numbers& expected, const Numbers& actual) {
+  if (expected.size() != actual.size()) {
+    return fmt::format("{} elements instead of {}", actual.size(), expected.size());
+  }
+  std::vector<size_t> wrong;
+  for (size_t index = 0; index < expected.size(); ++index) {
+    if (!identical(expected[index], actual[index])) wrong.push_back(index);
+  }
+  if (wrong.empty()) return std::nullopt;
+  return fmt::format("{} of {} elements differ, up to element {}; element {} is {} instead of {}",
+                     wrong.size(), expected.size(), wrong.back(), wrong.front(),
+                     shown(actual[wrong.front()]), shown(expected[wrong.front()]));
+}
+
+/// The program less the steps that the model refuses, such as those whose operands are gone.
+Program valid_steps(const Program& program) {
+  Program valid;
+  ModelState model;
+  for (const Step& step : program) {
+    try {
+      step.on_model(model);
+      valid.push_back(step);
+    } catch (const eager::Refused&) {
+      continue;
+    }
+  }
+  return valid;
+}
+
+/// Programs that are simpler at step `index`: without it, or with its result found another way.
+std::vector<Program> simplifications(const Program& program, size_t index) {
+  std::vector<Program> candidates{program};
+  candidates.front().erase(candidates.front().begin() + index);
+  const Step& step = program[index];
+  if (!step.defines || step.code.find("noise(") != std::string::npos) return candidates;
+  candidates.push_back(program);
+  candidates.back()[index] = input(*step.defines, 0, 5);
+  return candidates;
+}
+
+}  // namespace
+
+Step definition(const Variable& variable, const std::string& expression,
+                std::function<Tensor(ModelState&)> on_model,
+                std::function<Array(LibraryState&)> on_library) {
+  const auto define_tensor = [variable, compute = std::move(on_model)](ModelState& state) {
+    Tensor result = compute(state);
+    eager::require(result.shape == variable.shape, "a count has changed");
+    state.arrays.emplace(variable.id, std::move(result));
+  };
+  const auto define_array = [variable, compute = std::move(on_library)](LibraryState& state) {
+    state.arrays.emplace(variable.id, compute(state));
+  };
+  return {fmt::format("Array {} = {};  // {} ({})", variable.name(), expression, variable.type.name,
+                      listed(variable.shape)),
+          define_tensor, define_array, variable};
+}
+
+Step input(const Variable& variable, int64_t low, int64_t count) {
+  const auto on_model = [=](ModelState&) {
+    Numbers numbers;
+    for (const long double value : noise(variable, low, count)) {
+      numbers.push_back(eager::convert({value}, eager::i64, variable.type));
+    }
+    return eager::make_tensor(variable.shape, variable.type, numbers);
+  };
+  const auto on_library = [=](LibraryState&) {
+    return array(noise(variable, low, count), dtype_for(variable.type)).reshape(variable.shape);
+  };
+  return definition(variable,
+                    fmt::format("noise({}, {}, {}, {}, {})", braced(variable.shape),
+                                variable.type.name, variable.id, low, count),
+                    on_model, on_library);
+}
+
+Step drop(const Variable& variable) {
+  const auto erase = [id = variable.id](auto& state) {
+    eager::require(state.arrays.erase(id) == 1, "no such variable");
+  };
+  return {variable.name() + " = Array();", erase, erase};
+}
+
+std::optional<std::string> find_mismatch(const Program& program) {
+  ModelState model;
+  LibraryState library;
+  for (const Step& step : program) {
+    model.seen.clear();
+    library.seen.clear();
+    step.on_model(model);
+    try {
+      step.on_library(library);
+    } catch (const std::exception& error) {
+      return fmt::format("`{}` throws: {}", step.code, error.what());
+    }
+    if (const auto wrong = difference(model.seen, library.seen)) {
+      return fmt::format("`{}`: {}", step.code, *wrong);
+    }
+  }
+  return std::nullopt;
+}
+
+Program shrink(Program program, int attempts) {
+  for (bool has_shrunk = true; has_shrunk;) {
+    has_shrunk = false;
+    for (size_t index = program.size(); index-- > 0;) {
+      for (const Program& candidate : simplifications(program, index)) {
+        if (attempts-- <= 0) return program;
+        Program valid = valid_steps(candidate);
+        if (!find_mismatch(valid)) continue;
+        program = std::move(valid);
+        index = std::min(index, program.size());
+        has_shrunk = true;
+        break;
+      }
+    }
+  }
+  return program;
+}
+
+std::string to_cpp(const Program& program) {
+  std::string text(noise_as_cpp);
+  for (const Step& step : program) text += step.code + '\n';
+  return text;
+}
+
+}  // namespace ingot::random_programs

@@ -1,0 +1,69 @@
+// A program that runs on both the model and the library: comparing, shrinking and printing it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "random_programs/twins.hpp"
+
+namespace ingot::random_programs {
+
+/// A name for an array, and what the generator knows of it.
+struct Variable {
+  int id = 0;
+  Type type;
+  Integers shape;
+
+  std::string name() const { return "v" + std::to_string(id); }
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const { return eager::product(shape); }
+};
+
+/// A running program's arrays, as Tensors or as Arrays.
+template <class A>
+struct State {
+  std::map<int, A> arrays;
+  /// What the current step has read on the host.
+  Numbers seen;
+
+  const A& operator[](const Variable& variable) const {
+    const auto found = arrays.find(variable.id);
+    eager::require(found != arrays.end(), "no such variable");
+    return found->second;
+  }
+};
+
+using ModelState = State<Tensor>;
+using LibraryState = State<Array>;
+
+struct Step {
+  std::string code;
+  std::function<void(ModelState&)> on_model;
+  std::function<void(LibraryState&)> on_library;
+  std::optional<Variable> defines = {};
+};
+
+using Program = std::vector<Step>;
+
+Step definition(const Variable& variable, const std::string& expression,
+                std::function<Tensor(ModelState&)> on_model,
+                std::function<Array(LibraryState&)> on_library);
+
+/// Defines a stored array of `count` different integers from `low` up, in no order.
+Step input(const Variable& variable, int64_t low, int64_t count);
+
+Step drop(const Variable& variable);
+
+/// How the library first differs from the model, if it does.
+std::optional<std::string> find_mismatch(const Program& program);
+
+/// A shorter program that still has a mismatch, found in at most `attempts` runs.
+Program shrink(Program program, int attempts);
+
+/// The body of a C++ function.
+std::string to_cpp(const Program& program);
+
+}  // namespace ingot::random_programs

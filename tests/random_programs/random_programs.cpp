@@ -1,0 +1,39 @@
+// Random programs give the eager model's results, bit for bit. Each seed is a test.
+#include <gtest/gtest.h>
+
+#include <iostream>
+#include <limits>
+
+#include "random_programs/generator.hpp"
+#include "runtime/environment.hpp"
+
+namespace ingot::random_programs {
+namespace {
+
+int setting(const char* name, int otherwise) {
+  return runtime::environment_integer(name, 0, std::numeric_limits<int>::max() / 2)
+      .value_or(otherwise);
+}
+
+auto seeds() {
+  const int first = setting("INGOT_TEST_FIRST_SEED", 0);
+  return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 30));
+}
+
+class RandomProgram : public testing::TestWithParam<int> {};
+
+TEST_P(RandomProgram, AgreesWithTheEagerModel) {
+  const Program program = generate(GetParam());
+  // Before it runs, for a program that crashes.
+  if (setting("INGOT_TEST_PRINT_PROGRAMS", 0) != 0) std::cout << to_cpp(program) << std::flush;
+  const std::optional<std::string> mismatch = find_mismatch(program);
+  if (!mismatch) return;
+  const Program shorter = shrink(program, setting("INGOT_TEST_SHRINK_RUNS", 150));
+  FAIL() << find_mismatch(shorter).value_or(*mismatch + ", but not on every run") << "\n\n"
+         << to_cpp(shorter);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, seeds(), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace ingot::random_programs
