@@ -122,8 +122,9 @@ using NanMinimum = NanExtremum<T, false>;
 template <class T>
 using NanMaximum = NanExtremum<T, true>;
 
-/// The state is the best element so far, and its position.
-template <class T, class Position, bool seeks_highest>
+/// The state is the best element so far, and its position. `is_in_order` if add() is given rising
+/// positions, so that it need not compare them.
+template <class T, class Position, bool seeks_highest, bool is_in_order>
 struct ArgExtremum {
   using State = Pair<T, Position>;
 
@@ -133,7 +134,7 @@ struct ArgExtremum {
 
   static INGOT_INLINE bool beats(T a, T b) {
     const bool is_no_better = seeks_highest ? op::less_equal(a, b) : op::less_equal(b, a);
-    return (op::isnan(a) | !is_no_better) & !op::isnan(b);
+    return ((traits::is_complex<T> && op::isnan(a)) | !is_no_better) & !op::isnan(b);
   }
 
   static INGOT_INLINE State merge(State a, State b) {
@@ -143,15 +144,34 @@ struct ArgExtremum {
   }
 
   static INGOT_INLINE State add(State state, T x, i64 position) {
-    return merge(state, {x, static_cast<Position>(position)});
+    if constexpr (!is_in_order) return merge(state, {x, static_cast<Position>(position)});
+    const bool takes_x = beats(x, state.first);
+    return {op::where(takes_x, x, state.first),
+            takes_x ? static_cast<Position>(position) : state.second};
   }
 
-  static INGOT_INLINE i64 finish(State state) { return state.second; }
+  /// If no element beat the identity, they all equal it.
+  static INGOT_INLINE i64 finish(State state) {
+    return state.second == traits::highest<Position> ? 0 : state.second;
+  }
 };
-template <class T, class Position>
-using ArgMinimum = ArgExtremum<T, Position, false>;
-template <class T, class Position>
-using ArgMaximum = ArgExtremum<T, Position, true>;
+template <class T, class Position, bool is_in_order>
+using ArgMinimum = ArgExtremum<T, Position, false, is_in_order>;
+template <class T, class Position, bool is_in_order>
+using ArgMaximum = ArgExtremum<T, Position, true, is_in_order>;
+
+/// 1 / count, for a count of at least 1. On the GPU it may be an ulp off, and is far cheaper so.
+template <class T>
+INGOT_INLINE T weight_of(T count) {
+#if INGOT_SM
+  const T estimate = fast::reciprocal(static_cast<f32>(count));
+  if constexpr (traits::is_same<T, f32>) return estimate;
+  const T error = op::fma(-count, estimate, T(1));
+  return op::fma(op::fma(error, error, error), estimate, estimate);
+#else
+  return 1 / count;
+#endif
+}
 
 /// The state is the count, the mean, and the sum of squared deviations from that mean.
 template <class T, bool skips_nan>
@@ -162,7 +182,7 @@ struct Moments {
 
   static INGOT_INLINE State merge(State a, State b) {
     const T count = a.first + b.first;
-    const T share = b.first / (count > 0 ? count : 1);
+    const T share = a.first > 0 ? b.first * weight_of(count) : 1;
     const T delta = b.second - a.second;
     return {count, a.second + delta * share,
             a.third + b.third + delta * (delta * (a.first * share))};
@@ -188,7 +208,7 @@ struct Moments {
     INGOT_UNROLL for (int i = size - 1; i >= 0; --i) origin = counts[i] ? x[i] : origin;
     T offsets[size];
     INGOT_UNROLL for (int i = 0; i < size; ++i) offsets[i] = x[i] - origin;
-    const T centre = Sum<T>::add_chunk(0, offsets, counts) * (1 / (count > 0 ? count : 1));
+    const T centre = Sum<T>::add_chunk(0, offsets, counts) * weight_of(count > 0 ? count : 1);
     T squares = 0;
     INGOT_UNROLL for (int i = 0; i < size; ++i) {
       const T deviation = counts[i] ? offsets[i] - centre : T(0);

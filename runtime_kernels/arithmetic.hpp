@@ -33,9 +33,6 @@ INGOT_INLINE f32 divide(f32 a, f32 b) {
 INGOT_INLINE f16 reciprocal(f16 x) { return op::cast<f16>(reciprocal(op::native(x))); }
 INGOT_INLINE bf16 reciprocal(bf16 x) { return op::cast<bf16>(reciprocal(op::native(x))); }
 
-INGOT_INLINE f16 divide(f16 a, f16 b) {
-  return op::cast<f16>(divide(op::native(a), op::native(b)));
-}
 INGOT_INLINE bf16 divide(bf16 a, bf16 b) {
   return op::cast<bf16>(divide(op::native(a), op::native(b)));
 }

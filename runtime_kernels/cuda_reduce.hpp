@@ -63,6 +63,22 @@ INGOT_INLINE State merge_in_warp(State state) {
   return state;
 }
 
+/// Increments `counter`, wrapping after `last`, as a release and an acquire across the GPU.
+INGOT_INLINE u32 count_in(u32* counter, u32 last) {
+#if INGOT_SM >= 70
+  u32 before;
+  asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(counter), "r"(last)
+               : "memory");
+#else
+  __threadfence();
+  const u32 before = atomicInc(counter, last);
+  __threadfence();
+#endif
+  return before;
+}
+
 /// In a block of `block` threads, `threads` that are `stride` apart share a row. All are powers
 /// of 2.
 template <int block, int threads, int stride>
@@ -107,34 +123,37 @@ struct RowThreads {
   /// Whether every other block of this row has published. The counter wraps back to zero.
   static INGOT_INLINE bool is_last_block(u32* counter, int splits) {
     __shared__ bool is_last;
-    __threadfence();
+    // The barriers extend the one thread's release and acquire to its whole block.
     __syncthreads();
-    if (threadIdx.x == 0) is_last = atomicInc(counter, splits - 1) == static_cast<u32>(splits - 1);
+    if (threadIdx.x == 0) is_last = count_in(counter, splits - 1) == static_cast<u32>(splits - 1);
     __syncthreads();
-    __threadfence();
     return is_last;
   }
 
+  /// Leaves each thread with a share of the published results, for merge() to finish.
   template <class Accumulator, int lanes, class State>
   static INGOT_INLINE void collect(State (&states)[lanes], char* partials, int splits) {
-    reset<Accumulator>(states);
+    const auto fetch = [&](int split, int lane) {
+      if (split >= splits) return Accumulator::identity();
+      StateWords<State> fetched;
+      const u32* words = partial<State, lanes>(partials, split, lane)->words;
+      INGOT_UNROLL for (u32& word : fetched.words) word = __ldcg(words++);
+      return fetched.state();
+    };
+    // Nothing waits for these first loads here, so those of sibling reductions overlap.
+    INGOT_UNROLL for (int lane = 0; lane < lanes; ++lane) states[lane] = fetch(rank(), lane);
     // Several loads at once, since the rest of the GPU is waiting for this block.
-    constexpr int batch = lanes > 4 ? 1 : lanes > 1 ? 2 : 4;
-    for (int first = rank(); first < splits; first += batch * threads) {
-      StateWords<State> loaded[batch][lanes];
+    constexpr int words = lanes * StateWords<State>::count;
+    constexpr int batch = words > 8 ? 1 : words > 2 ? 2 : 4;
+    INGOT_ROLLED for (int split = rank() + threads; split < splits; split += batch * threads) {
+      State fetched[batch * lanes];
       INGOT_UNROLL for (int i = 0; i < batch * lanes; ++i) {
-        const int split = first + i / lanes * threads;
-        const u32* words =
-            partial<State, lanes>(partials, split < splits ? split : first, i % lanes)->words;
-        INGOT_UNROLL for (u32& word : loaded[i / lanes][i % lanes].words) word = __ldcg(words++);
+        fetched[i] = fetch(split + i / lanes * threads, i % lanes);
       }
       INGOT_UNROLL for (int i = 0; i < batch * lanes; ++i) {
-        if (first + i / lanes * threads >= splits) continue;
-        states[i % lanes] =
-            Accumulator::merge(states[i % lanes], loaded[i / lanes][i % lanes].state());
+        states[i % lanes] = Accumulator::merge(states[i % lanes], fetched[i]);
       }
     }
-    merge<Accumulator>(states);
   }
 
  private:
@@ -166,7 +185,7 @@ struct RowThreads {
     INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
       if (lane >= count) continue;
       State state = slot(lane, rank() % mergers)->state();
-      for (int warp = mergers; warp < warps; warp += mergers) {
+      INGOT_ROLLED for (int warp = mergers; warp < warps; warp += mergers) {
         state = Accumulator::merge(state, slot(lane, warp + rank() % mergers)->state());
       }
       states[lane] = merge_in_warp<Accumulator, mergers, stride>(state);

@@ -67,6 +67,14 @@ INGOT_ROUNDING(rint)
 INGOT_UNARY(sqrt)
 INGOT_UNARY(cbrt)
 INGOT_BINARY(hypot)
+#if INGOT_SM
+/// CUDA's is an ulp high where one side is negligible, which at the largest f64 is infinity.
+INGOT_INLINE f64 hypot(f64 a, f64 b) {
+  const f64 longer = ::fmax(::fabs(a), ::fabs(b));
+  const bool is_flat = ::fabs(a) < longer * 0x1p-27 || ::fabs(b) < longer * 0x1p-27;
+  return is_flat ? longer : ::hypot(a, b);
+}
+#endif
 INGOT_UNARY(exp)
 INGOT_UNARY(exp2)
 INGOT_UNARY(expm1)

@@ -6,9 +6,11 @@
 #ifdef __CUDACC_RTC__
 #define INGOT_INLINE __device__ __forceinline__
 #define INGOT_UNROLL _Pragma("unroll")
+#define INGOT_ROLLED _Pragma("unroll 1")
 #else
 #define INGOT_INLINE inline __attribute__((always_inline))
 #define INGOT_UNROLL
+#define INGOT_ROLLED
 #endif
 
 namespace ingot::kernel {

@@ -58,6 +58,17 @@ INGOT_INLINE T divide(T a, T b) {
   return cast<T>(native(a) / native(b));
 }
 
+#if INGOT_SM
+/// One correction brings the quotient close enough to round to the right f16, with no slow path.
+INGOT_INLINE f16 divide(f16 a, f16 b) {
+  f32 inverse;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(native(b)));
+  const f32 estimate = native(a) * inverse;
+  const f32 rest = ::fmaf(-native(b), estimate, native(a));
+  return cast<f16>(::fabsf(rest) > 0 ? ::fmaf(rest, inverse, estimate) : estimate);
+}
+#endif
+
 template <class T>
 INGOT_INLINE T reciprocal(T x) {
   return cast<T>(1 / native(x));

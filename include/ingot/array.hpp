@@ -171,8 +171,8 @@ class Array {
   /// Never aliases.
   Array astype(Dtype dtype) const;
   Array copy() const;
-  /// This array if it is on `device` already, else a copy there.
-  Array to(Device device) const;
+  /// This array if it is on `destination` already, else a copy there.
+  Array to(Device destination) const;
 
   /// Starts the work and returns this handle; does not wait.
   Array eval() const;

@@ -1,6 +1,7 @@
 #include "codegen/spelling.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "codegen/code.hpp"
 
@@ -91,7 +92,8 @@ std::string accumulator_type(const Kernel& kernel, const Value& value) {
   if (value.inputs[1] == schedule::no_value)
     return fmt::format("{}<{}>", names[value.code], element);
   if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);
-  return fmt::format("{}<{}, Index>", names[value.code], element);
+  return fmt::format("{}<{}, Index, {}>", names[value.code], element,
+                     std::has_single_bit(value.over));
 }
 
 bool rounds(const Value& reduction) {

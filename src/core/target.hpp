@@ -10,7 +10,8 @@ namespace ingot {
 struct Target {
   /// 90 for sm_90; 0 for the CPU.
   int compute_capability = 0;
-  /// A GPU's multiprocessors. The CPU's thread count is left out, since results may not vary with it.
+  /// A GPU's multiprocessors. The CPU's thread count is left out, since results may not vary with
+  /// it.
   int multiprocessors = 0;
 
   /// Kernels of at least this many points use vectors, register tiles and several threads.

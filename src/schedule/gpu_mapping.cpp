@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "schedule/rows.hpp"
 #include "schedule/traffic.hpp"
 
 namespace ingot::schedule {
@@ -46,7 +47,7 @@ class Mapper {
     unroll_nested_axes();
     if (kernel_.reduced == 0) {
       if (mapping_.is_tuned) map_elementwise();
-    } else if (kernel_.has_short_rows()) {
+    } else if (gives_each_row_one_thread()) {
       if (mapping_.is_tuned) map_short_rows();
     } else if (!mapping_.is_tuned || contains(kernel_.reduced, fastest())) {
       map_rows();
@@ -102,11 +103,30 @@ class Mapper {
     return mapping_.is_specialized || is_full ? width : 1;
   }
 
+  /// Where a thread holds whole short rows, how many neighbouring ones make up whole vectors.
+  int rows_to_fill_vectors(int axis) const {
+    const int length = lanes_so_far();
+    if (length == 1 || extent(axis) % 2 != 0) return 1;
+    const auto row_bytes = static_cast<unsigned>(length * traffic_.widest_element());
+    return std::min(16 >> std::min(std::countr_zero(row_bytes), 4), room(axis));
+  }
+
   /// The runs along `axis` that give each thread enough loads in flight to cover memory's latency.
   int unroll_for_latency(int axis, int wanted_bytes) const {
     const int bytes = std::max(traffic_.streamed_load_bytes(), traffic_.widest_element());
     const int lanes = lanes_along(kernel_.domain());
     return std::min(ceil_pow2(ceil_div(wanted_bytes, int64_t{bytes} * lanes), 16), room(axis));
+  }
+
+  bool gives_each_row_one_thread() const {
+    if (!kernel_.has_short_rows()) return false;
+    if (kernel_.sums_in_order || !mapping_.is_specialized ||
+        !contains(kernel_.reduced, fastest())) {
+      return true;
+    }
+    // Scattered stores cost more than scattered loads.
+    const int64_t widest = widest_row_of_a_thread / (kernel_.has_later_pass ? 2 : 1);
+    return extent(fastest()) * traffic_.widest_element() <= widest;
   }
 
   void unroll_nested_axes() {
@@ -123,7 +143,7 @@ class Mapper {
       map_transpose(fastest(), *across);
       return;
     }
-    tiling(fastest()).vector = vector_width(fastest());
+    tiling(fastest()).vector = std::max(vector_width(fastest()), rows_to_fill_vectors(fastest()));
     const std::vector<int> stencil = traffic_.stencil_axes();
     if (stencil.empty()) {
       unroll_kept_axes();
@@ -154,6 +174,10 @@ class Mapper {
     }
     tiling(along).threads = threads;
     tiling(across).threads = usual_block / threads;
+    if (mapping_.is_specialized) {
+      // Where both axes are short, the block goes on along a third.
+      tiling(across).threads = ceil_pow2(runs(across), usual_block / threads);
+    }
     std::erase(kept(), across);
     kept().insert(kept().begin() + 1, across);
   }
@@ -185,13 +209,8 @@ class Mapper {
     }
     if (kept().empty()) return;
     const int inner = kept().front();
-    if (is_across_memory || !mapping_.holds_rows) {
-      tiling(inner).vector = vector_width(inner, 8);
-    } else if (extent(inner) % 2 == 0) {
-      // Enough neighbouring rows to fill whole vectors.
-      const auto row_bytes = static_cast<uint64_t>(length * traffic_.widest_element());
-      tiling(inner).vector = std::min(16 >> std::min(std::countr_zero(row_bytes), 4), room(inner));
-    }
+    tiling(inner).vector = is_across_memory || !mapping_.holds_rows ? vector_width(inner, 8)
+                                                                    : rows_to_fill_vectors(inner);
     if (mapping_.holds_rows) {
       unroll_kept_axes();
     } else {
@@ -214,13 +233,20 @@ class Mapper {
     const int run_bytes = vector * traffic_.widest_element();
     const int lanes =
         vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
-    const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 64 / run_bytes), warp);
-    const int most_lanes_held = std::max(lanes, vector * room(inner));
+    const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
+    int most_lanes_held = std::max(lanes, vector * room(inner));
+    if (length > on_chip_elements && traffic_.streamed_load_bytes() <= 4) {
+      most_lanes_held = static_cast<int>(longest_held_row / largest_block);
+    }
     const bool can_hold =
         kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
     const int threads = ceil_pow2(ceil_div(length, lanes), can_hold ? largest_block : usual_block);
     share_threads(reduced(), std::max(threads, fewest_threads));
     unroll_along_rows(lanes / vector, (can_hold ? most_lanes_held : lanes) / vector);
+    if (mapping_.holds_rows && !kept().empty()) {
+      tiling(kept().back()).unroll = unroll_for_latency(kept().back(), 32);
+      tiling(kept().back()).is_spread = true;
+    }
   }
 
   /// Neighbouring threads take neighbouring rows, which run across memory.
@@ -228,8 +254,13 @@ class Mapper {
     const int inner = kept().front();
     const int64_t length = kernel_.points(kernel_.reduced);
     mapping_.rows_are_contiguous = false;
-    const int vector = tiling(inner).vector = vector_width(inner, 8);
-    const int unroll = unroll_for_latency(reduced().front(), 64);
+    tiling(inner).vector = vector_width(inner, 8);
+    if (tiling(inner).vector == 1 && mapping_.is_specialized && traffic_.is_reused_along(inner)) {
+      tiling(inner).vector = std::min(4, room(inner));
+    }
+    const int vector = tiling(inner).vector;
+    const int unroll =
+        std::max(unroll_for_latency(reduced().front(), 64), std::min(2, room(reduced().front())));
     const int most_held = room(reduced().front());
     const int64_t threads_to_fill = int64_t{target_.multiprocessors} * threads_per_multiprocessor;
     if (!mapping_.is_specialized) {
@@ -249,7 +280,10 @@ class Mapper {
     const bool is_wide = runs(inner) >= line_threads;
     if (!is_wide || kernel_.points(kernel_.kept()) / vector < threads_to_fill) {
       tiling(inner).threads = ceil_pow2(runs(inner), warp);
-      const int most_threads = usual_block / tiling(inner).threads;
+      // With few columns each is split many ways, and larger blocks leave the last less to merge.
+      const bool has_few_tiles = mapping_.tiles_along(kernel_, kept()) <= 16;
+      const int most_threads =
+          (has_few_tiles ? largest_block : usual_block) / tiling(inner).threads;
       share_threads(reduced(), floor_pow2(length / unroll, most_threads));
     }
     unroll_along_rows(unroll, unroll);
@@ -281,8 +315,9 @@ class Mapper {
 
   void split_long_rows() {
     if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
+    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 2 : 16;
     const int64_t wanted_blocks =
-        std::min<int64_t>(16 * target_.multiprocessors, most_split_blocks);
+        std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
     const int fewest_steps = mapping_.is_specialized ? 8 : 1;
     const int64_t steps = mapping_.tiles_along(kernel_, reduced());
     // The last block merges the partial results alone, each thread a share of them.

@@ -16,8 +16,8 @@ using graph::InstructionId;
 using ValueId = int;
 inline constexpr ValueId no_value = -1;
 
-/// A reduction of at most this many elements is short. It is summed in index order by one thread,
-/// so it gives the same bits wherever it is recomputed, and may nest inside any expression.
+/// A reduction of at most this many elements is short, and may nest inside any expression. There
+/// one thread sums it in index order, so it gives the same bits wherever it is recomputed.
 inline constexpr int64_t longest_short_row = 32;
 
 /// Each block whose rows are split needs a counter, and a back end has this many.
@@ -96,6 +96,8 @@ struct Kernel {
   AxisSet reduced = 0;
   /// Something is computed along a row from that row's own reduction, as in softmax.
   bool has_later_pass = false;
+  /// Its rows are short, and an earlier kernel summed them in index order, so this one must too.
+  bool sums_in_order = false;
   /// The row-major numbers of a point in the domain, and of its row.
   Affine point_index;
   Affine row_index;

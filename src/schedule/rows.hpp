@@ -9,6 +9,12 @@ namespace ingot::schedule {
 /// The elements that one block holds in registers, or one core in its nearest caches.
 inline constexpr int64_t on_chip_elements = 32768;
 
+/// One lone row this long still fits in a block's registers, though it leaves room for little else.
+inline constexpr int64_t longest_held_row = 53248;
+
+/// In bytes. Neighbouring threads share a wider row, so that their accesses coalesce.
+inline constexpr int64_t widest_row_of_a_thread = 32;
+
 /// Whether a block can keep its rows from one pass to the next, without reading them again.
 bool rows_stay_on_chip(const graph::ReducedShape& domain);
 

@@ -50,6 +50,10 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
     if (step.is_call || kind == graph::Kind::empty) continue;
     step.kernel = lower(program, staging.is_stored, request);
     step.kernel->has_later_pass = group.has_later_pass;
+    step.kernel->sums_in_order =
+        step.kernel->has_short_rows() && std::ranges::any_of(group.members, [&](InstructionId id) {
+          return program[id].kind == graph::Kind::reduce && program[id].was_demanded;
+        });
     step.kernel->verify();
   }
   return steps;

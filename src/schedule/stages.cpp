@@ -7,6 +7,7 @@
 
 #include "schedule/kernel.hpp"
 #include "schedule/lower.hpp"
+#include "schedule/rows.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -42,6 +43,8 @@ struct Facts {
   double cost = 0;
   /// Whether anything beneath is arithmetic, rather than only views of what is stored.
   bool computes = false;
+  /// Whether a view broadcasts it, or a map of it.
+  bool is_broadcast = false;
   int64_t largest_source_bytes = 0;
   /// The longest chain of writes that ends here.
   int epoch = 0;
@@ -118,6 +121,39 @@ class Stager {
       first_write = std::min(first_write, ++facts.epoch);
     }
     staging_.reasons[id] = inherent_reason(id);
+    if (instruction.kind == Kind::view) stage_broadcast_reductions(id);
+  }
+
+  /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
+  /// kernel. Nested, it would be repeated for every element.
+  void stage_broadcast_reductions(InstructionId view) {
+    std::vector<InstructionId> beneath{program_[view].input_ids[0]};
+    if (program_[beneath.front()].size >= program_[view].size) return;
+    while (!beneath.empty()) {
+      const InstructionId id = beneath.back();
+      beneath.pop_back();
+      const Instruction& instruction = program_[id];
+      if (std::exchange(facts_[id].is_broadcast, true)) continue;
+      if (instruction.kind == Kind::map) {
+        std::ranges::copy(instruction.inputs(), std::back_inserter(beneath));
+      } else if (instruction.kind == Kind::reduce &&
+                 program_[instruction.input_ids[0]].size == program_[view].size) {
+        require(id, Reason::costly_to_repeat);
+      }
+    }
+  }
+
+  /// Whether a short reduction streams rows so wide that one thread for each would waste most of
+  /// every memory transaction. One that feeds another reduction stays nested, and is never stored.
+  bool has_wide_rows(InstructionId id, const std::vector<Site>& sites) const {
+    const graph::ReducedShape domain = domain_of(program_, id);
+    const Instruction& input = program_[program_[id].input_ids[0]];
+    const bool is_streamed = static_cast<double>(input.size) >= fewest_points &&
+                             input.size <= facts_[id].largest_source_bytes;
+    return is_streamed && domain.reduced != 0 && has_axis(domain.reduced, rank(domain.shape) - 1) &&
+           domain.shape[-1] * info(input.dtype).bytes > widest_row_of_a_thread &&
+           sites.size() == 1 && program_[sites.front().stage].kind != Kind::reduce &&
+           !program_[sites.front().stage].is_write() && sites.front().path == 0;
   }
 
   /// Runs after every consumer of `id` has been decided.
@@ -163,7 +199,9 @@ class Stager {
   /// Whether it has a stage only for speed, so that a kernel may keep it in registers.
   bool is_optional(InstructionId id) const {
     const Reason reason = staging_.reasons[id];
-    return reason == Reason::costly_to_repeat || reason == Reason::kernel_too_large;
+    // A reduction's own kernel sums in an order of its choosing, which nothing else could repeat.
+    return program_[id].kind != Kind::reduce &&
+           (reason == Reason::costly_to_repeat || reason == Reason::kernel_too_large);
   }
 
   int own_width(InstructionId id) const {
@@ -183,6 +221,7 @@ class Stager {
     // A view may be far larger than its source, which is the better thing to store.
     if (instruction.kind == Kind::view || instruction.kind == Kind::bitcast) return Reason::none;
     if (is_costly_to_repeat(id, sites)) return Reason::costly_to_repeat;
+    if (instruction.kind == Kind::reduce && has_wide_rows(id, sites)) return Reason::long_reduction;
     const bool fits = std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
       return (bulks_[site.stage] + Bulk{own_width(id) + instruction.input_count, 1}).fits();
     });

@@ -158,6 +158,12 @@ int Traffic::vector_width(int axis, int most) const {
   return width;
 }
 
+bool Traffic::is_reused_along(int axis) const {
+  return std::ranges::any_of(accesses_, [&](const Access& access) {
+    return (access.axes & kernel_.reduced) != 0 && !contains(access.axes, axis);
+  });
+}
+
 int Traffic::widest_element() const {
   int widest = 1;
   for (const Access& access : accesses_) {

@@ -169,8 +169,8 @@ class CudaWriter final : BodyWriter {
     if (mapping_.holds_rows) return body();
     const bool is_split = mapping_.splits > 1;
     const std::string head =
-        fmt::format("for (Index step = {}; step < {}; step += {})", is_split ? "split" : "0",
-                    arguments.number("steps", -1, row_steps()),
+        fmt::format("INGOT_ROLLED for (Index step = {}; step < {}; step += {})",
+                    is_split ? "split" : "0", arguments.number("steps", -1, row_steps()),
                     is_split ? arguments.number("splits", -1, mapping_.splits) : "1");
     write_block(head, kernel.reduced, [&] {
       locate_tile(mapping_.reduced_order, "piece", "step");
@@ -247,7 +247,7 @@ class CudaWriter final : BodyWriter {
     if (axes.empty()) return body();
     hoist(needed);
     const int axis = axes.front();
-    write_block(fmt::format("for (Index i{0} = 0; i{0} < {1}; ++i{0})", axis,
+    write_block(fmt::format("INGOT_ROLLED for (Index i{0} = 0; i{0} < {1}; ++i{0})", axis,
                             arguments.number_or_literal("extent", axis, kernel.extents[axis])),
                 only(axis), [&] { write_nested_loops(axes.subspan(1), needed, body); });
   }
@@ -278,7 +278,7 @@ class CudaWriter final : BodyWriter {
     const std::string state = fmt::format("{}[{}]", part(id, role), flat_lane(value.axes));
     const std::string guard = tile_.loop_guard(value.over);
     const int count = lane_count(value.over);
-    const bool is_chunked = is_along_rows(value) && !kernel.has_short_rows() && count > 1 &&
+    const bool is_chunked = is_along_rows(value) && !kernel.sums_in_order && count > 1 &&
                             value.inputs[1] == schedule::no_value;
     const size_t outer_loops = open_lanes(value.axes);
     if (is_chunked) {
@@ -302,10 +302,20 @@ class CudaWriter final : BodyWriter {
   }
 
   void merge_threads(std::span<const ValueId> reductions) {
+    // A split row merges twice, within each block and then over their results. One copy of the code
+    // for both halves the time to compile it.
+    if (mapping_.splits > 1)
+      code.open("INGOT_ROLLED for (bool is_final = false;; is_final = true)");
     for (const ValueId id : reductions) {
       code.line("Row::merge<{}>({});", part(id, "reducer"), part(id, "state"));
     }
     if (mapping_.splits == 1) return;
+    code.line("if (is_final) break;");
+    exchange_partials(reductions);
+    code.close();
+  }
+
+  void exchange_partials(std::span<const ValueId> reductions) {
     const int64_t rows =
         int64_t{mapping_.block_threads()} / row_threads() * lane_count(kernel.kept());
     const int64_t share = mapping_.splits * rows * most_state_bytes;
