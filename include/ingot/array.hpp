@@ -192,11 +192,11 @@ class Array {
   std::vector<Element> to_vector() const {
     if constexpr (std::same_as<Element, bool>) {
       std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size()));
-      read_all(bytes.data(), bytes.size(), bool_);
+      read_all("to_vector", bytes.data(), bytes.size(), bool_);
       return {bytes.begin(), bytes.end()};
     } else {
       std::vector<Element> elements(static_cast<std::size_t>(size()));
-      copy_to(elements);
+      read_all("to_vector", elements.data(), elements.size(), dtype_of<Element>());
       return elements;
     }
   }
@@ -205,11 +205,11 @@ class Array {
   template <class Range>
   void copy_to(Range&& contiguous) const {
     using Element = std::remove_reference_t<decltype(*std::data(contiguous))>;
-    read_all(std::data(contiguous), std::size(contiguous), dtype_of<Element>());
+    read_all("copy_to", std::data(contiguous), std::size(contiguous), dtype_of<Element>());
   }
   template <class Element>
   void copy_to(std::span<Element> elements) const {
-    read_all(elements.data(), elements.size(), dtype_of<Element>());
+    read_all("copy_to", elements.data(), elements.size(), dtype_of<Element>());
   }
 
   /// `for (float v : a.values<float>())`: each element is read as it is at that moment.
@@ -228,7 +228,7 @@ class Array {
   void release() noexcept;
   Array index(std::span<const detail::AnyIndex> indices) const;
   void read_item(void* element, Dtype as) const;
-  void read_all(void* elements, std::size_t count, Dtype as) const;
+  void read_all(const char* operation, void* elements, std::size_t count, Dtype as) const;
 
   detail::Handle* handle_ = nullptr;
 };

@@ -9,6 +9,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/errors.hpp"
 #include "ingot/evaluation.hpp"
+#include "ingot/host_loops.hpp"
 #include "ingot/indexing.hpp"
 #include "ingot/io.hpp"
 #include "ingot/process.hpp"

@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-using evaluation::handle_of;
+using evaluation::unsettled_handle_of;
 
 Array::Array(const Array& other) noexcept : handle_(other.handle_) {
   if (handle_ != nullptr) handle_->references.fetch_add(1, std::memory_order_relaxed);
@@ -43,11 +43,11 @@ void Array::become_number(Dtype dtype, const void* number) {
   handle_->storage->is_weak = true;
 }
 
-const Shape& Array::shape() const& { return handle_of(*this).layout.shape; }
+const Shape& Array::shape() const& { return unsettled_handle_of(*this).layout.shape; }
 
 int64_t Array::size() const { return element_count(shape()); }
 
-Shape Array::strides() const { return handle_of(*this).layout.strides; }
+Shape Array::strides() const { return unsettled_handle_of(*this).layout.strides; }
 
 // These two are known of a deferred array, so they must not read it.
 

@@ -118,18 +118,9 @@ Array Array::eval() const {
 
 bool Array::is_evaluated() const {
   if (handle_ == nullptr) return true;
-  if (handle_->is_deferred) return false;
+  if (handle_->is_deferred || handle_->storage->has_host_writes) return false;
   const graph::Lock lock;
   return !handle_->storage->node->is_pending();
-}
-
-void synchronize() {
-  for (runtime::Backend* backend : runtime::active_backends()) backend->synchronize();
-  for (runtime::Backend* backend : runtime::active_backends()) {
-    if (const DataError error = backend->take_error(); error != DataError::none) {
-      throw_data_error(error);
-    }
-  }
 }
 
 }  // namespace ingot

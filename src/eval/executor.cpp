@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
 
 namespace ingot::evaluation {
@@ -77,7 +78,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
         if (partials != nullptr) pointer = partials->address();
         break;
       case Binding::Kind::counters: pointer = backend_->counters(); break;
-      case Binding::Kind::error_flag: pointer = backend_->error_flag(); break;
+      case Binding::Kind::error_flag: pointer = arm_error_flag(*backend_); break;
     }
     std::memcpy(&arguments[offset], &pointer, sizeof pointer);
   }

@@ -4,6 +4,8 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "eval/host_mirror.hpp"
+#include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 
@@ -28,6 +30,8 @@ bool holds(Dtype dtype, const Constant& integer) {
          (narrowed.as<double>() < 0) == (integer.as<double>() < 0);
 }
 
+}  // namespace
+
 Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype) {
   if (number.dtype == dtype) return number;
   if (is_integer(number.dtype) && is_integer(dtype) && !holds(dtype, number)) {
@@ -39,8 +43,6 @@ Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype
   return number.cast(dtype);
 }
 
-}  // namespace
-
 const Handle& resolve(const Array& a) {
   Handle* handle = Access::raw(a);
   if (handle == nullptr) return empty_handle();
@@ -49,6 +51,7 @@ const Handle& resolve(const Array& a) {
   static auto* const resolving = new std::recursive_mutex;
   const std::lock_guard one_at_a_time(*resolving);
   if (!handle->is_deferred) return *handle;
+  const HostCall call("a(mask)");
   const Array result = handle->subscript->read();
   const Handle& source = handle_of(result);
   const graph::Lock lock;
@@ -58,6 +61,15 @@ const Handle& resolve(const Array& a) {
   handle->subscript.reset();
   handle->is_deferred.store(false, std::memory_order_release);
   return *handle;
+}
+
+void settle(graph::Storage& storage) { HostMirror::of(storage).settle(); }
+
+void check_writable(std::string_view operation, const Handle& handle) {
+  if (handle.is_read_only) {
+    fail<ValueError>("{}: the array of shape {} is a read-only view", operation,
+                     handle.layout.shape);
+  }
 }
 
 Array make_array(graph::NodeRef node, const Shape& shape, Device device) {
@@ -70,7 +82,7 @@ Array make_array(graph::NodeRef node, const Shape& shape, Device device) {
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
   graph::NodeRef stored = graph::make_bitcast(handle.storage->node, handle.dtype);
   if (!handle.positions) return graph::make_view(std::move(stored), layout);
-  return graph::make_gather(std::move(stored), graph::make_view(handle.positions, layout));
+  return graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout));
 }
 
 graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,
@@ -85,7 +97,7 @@ graph::NodeRef read_operand(std::string_view operation, const Handle& handle, co
 }
 
 graph::NodeRef positions_of(const Handle& handle) {
-  if (handle.positions) return graph::make_view(handle.positions, handle.layout);
+  if (handle.positions) return graph::make_view(handle.positions->node, handle.layout);
   const int64_t size = handle.storage->node->bytes() / info(handle.dtype).bytes;
   return graph::make_view(graph::make_iota(size), handle.layout);
 }

@@ -27,8 +27,8 @@ struct Handle : graph::Pooled<Handle> {
   bool may_repeat = false;
   /// While it is set, only the dtype, the device and the subscript are known.
   std::atomic<bool> is_deferred = false;
-  /// Of a selection, the storage's elements that it shows.
-  graph::NodeRef positions;
+  /// Of a selection, the storage's elements that it shows. They are never written to.
+  graph::StorageRef positions;
   /// Over `positions` if there are any, else over the storage.
   graph::Layout layout;
   std::shared_ptr<record::Subscript> subscript;
@@ -54,12 +54,29 @@ using detail::Handle;
 /// The handle that stands in for a null or deferred one.
 const Handle& resolve(const Array& a);
 
-/// It may evaluate, so call it before taking the graph's Lock.
-inline const Handle& handle_of(const Array& a) {
+/// Makes the writes that the host has logged part of the storage's node.
+void settle(graph::Storage& storage);
+
+// These two may evaluate, so call them before taking the graph's Lock.
+
+/// For shapes, views and the host's own accesses: the storage's node may lack logged writes.
+inline const Handle& unsettled_handle_of(const Array& a) {
   const Handle* handle = detail::Access::raw(a);
   const bool is_plain = handle != nullptr && !handle->is_deferred.load(std::memory_order_acquire);
   return is_plain ? *handle : resolve(a);
 }
+
+inline const Handle& handle_of(const Array& a) {
+  const Handle& handle = unsettled_handle_of(a);
+  if (handle.storage->has_host_writes.load(std::memory_order_acquire)) settle(*handle.storage);
+  return handle;
+}
+
+/// Throws if the handle is a read-only view.
+void check_writable(std::string_view operation, const Handle& handle);
+
+/// A weak number as `dtype`. An integer that an integer dtype cannot hold is a ValueError.
+Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype);
 
 // These need the graph's Lock.
 

@@ -1,11 +1,19 @@
-// Bringing an array's elements to the host.
+// Bringing an array's elements to the host in bulk.
 #pragma once
 
 #include "ingot/array.hpp"
 
+namespace ingot::graph {
+struct Layout;
+}
+
 namespace ingot::evaluation {
 
 /// Evaluates `a`, waits, and writes its elements to `host` in row-major order, converted to `as`.
+/// Then it throws any data error that this thread has pending.
 void read_elements(const Array& a, void* host, Dtype as);
+
+/// The same for the elements that `layout`, in place of the array's own, shows.
+void read_elements(const Array& a, const graph::Layout& layout, void* host, Dtype as);
 
 }  // namespace ingot::evaluation

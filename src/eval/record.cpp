@@ -16,6 +16,7 @@ using evaluation::Handle;
 using evaluation::handle_of;
 using evaluation::read;
 using evaluation::read_operand;
+using evaluation::unsettled_handle_of;
 using graph::NodeRef;
 
 thread_local bool is_fast_math = false;
@@ -62,12 +63,14 @@ Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
 }
 
 /// A selection's positions, with each element split into `parts`. Needs the graph's lock.
-NodeRef positions_of_parts(const Handle& selection, int64_t parts) {
-  const Shape shape{selection.positions->size, parts};
+graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
+  const Shape shape{selection.positions->node->size, parts};
   const int64_t elements = selection.storage->node->bytes() / info(selection.dtype).bytes;
-  return graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
-                            graph::make_view(selection.positions, {0, shape, {1, 0}}),
-                            {elements, parts, DataError::bad_index});
+  NodeRef positions =
+      graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
+                         graph::make_view(selection.positions->node, {0, shape, {1, 0}}),
+                         {elements, parts, DataError::bad_index});
+  return graph::StorageRef(new graph::Storage(std::move(positions), selection.device));
 }
 
 /// Throws if the device is missing, so that the error comes at the call that names it.
@@ -85,11 +88,11 @@ bool is_weak(const Array& a) {
 
 Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }
 
-const graph::Layout& layout(const Array& a) { return handle_of(a).layout; }
+const graph::Layout& layout(const Array& a) { return unsettled_handle_of(a).layout; }
 
-bool is_selection(const Array& a) { return static_cast<bool>(handle_of(a).positions); }
+bool is_selection(const Array& a) { return static_cast<bool>(unsettled_handle_of(a).positions); }
 
-bool is_read_only(const Array& a) { return handle_of(a).is_read_only; }
+bool is_read_only(const Array& a) { return unsettled_handle_of(a).is_read_only; }
 
 Array iota(const Shape& shape, Device device) {
   checked(device);
@@ -196,7 +199,7 @@ Array gather(std::string_view operation, const Array& a, const Array& positions)
 }
 
 Array view(const Array& a, const graph::Layout& layout, bool read_only) {
-  const Handle& parent = handle_of(a);
+  const Handle& parent = unsettled_handle_of(a);
   const graph::Lock lock;
   Handle* handle = share(parent, parent.dtype, layout);
   handle->is_read_only |= read_only;
@@ -204,7 +207,7 @@ Array view(const Array& a, const graph::Layout& layout, bool read_only) {
 }
 
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
-  const Handle& parent = handle_of(a);
+  const Handle& parent = unsettled_handle_of(a);
   const int64_t parts = info(parent.dtype).bytes / info(dtype).bytes;
   ensure(!parent.positions || parts > 0, "a selection's items never grow");
   const graph::Lock lock;
@@ -225,7 +228,7 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
   const graph::Lock lock;
   Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
   handle->may_repeat |= may_repeat;
-  handle->positions = Access::raw(stored)->storage->node;
+  handle->positions = Access::raw(stored)->storage;
   return Access::adopt(handle);
 }
 

@@ -2,6 +2,8 @@
 #include "core/fail.hpp"
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
+#include "eval/host_mirror.hpp"
+#include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 
@@ -41,10 +43,7 @@ template <class Build>
 void write(std::string_view operation, const Array& array, const Array& value, Build build) {
   const Handle& target = evaluation::handle_of(array);
   const Handle& source = evaluation::handle_of(value);
-  if (target.is_read_only) {
-    fail<ValueError>("{}: the array of shape {} is a read-only view", operation,
-                     target.layout.shape);
-  }
+  evaluation::check_writable(operation, target);
   // Before the write rather than after, so that an error changes nothing.
   evaluation::flush_if_due(array);
 
@@ -59,11 +58,31 @@ void write(std::string_view operation, const Array& array, const Array& value, B
   if (element_count(target.layout.shape) == 0) return;
   target.storage->node = build(target, std::move(values));
   target.storage->is_weak = false;
+  ++target.storage->writes;
+}
+
+/// Whether the handle shows one element among several, as `a(i)` does. A selection of a single
+/// element, as `a(index_array)` may be, is not worth the wait for its position.
+bool is_one_of_many(const Handle& handle) {
+  if (element_count(handle.layout.shape) != 1) return false;
+  const graph::Lock lock;
+  return handle.positions ? handle.positions->node->size > 1
+                          : handle.storage->node->bytes() > info(handle.dtype).bytes;
+}
+
+/// A loop of these as nodes would make one long kernel after another, so the host logs them.
+void assign_number(std::string_view operation, const Handle& target, const Array& number) {
+  evaluation::check_writable(operation, target);
+  const evaluation::HostCall call(operation);
+  evaluation::store_element(target, target.layout.offset,
+                            evaluation::weak_as(operation, weak_value(number), target.dtype));
 }
 
 }  // namespace
 
 void assign(std::string_view operation, const Array& target, const Array& value) {
+  const Handle& handle = evaluation::unsettled_handle_of(target);
+  if (is_weak(value) && is_one_of_many(handle)) return assign_number(operation, handle, value);
   write(operation, target, value, assigned);
 }
 

@@ -1,13 +1,21 @@
 // The mutable part of an array, shared by all its views. Needs the graph's Lock.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "graph/node.hpp"
 #include "ingot/device.hpp"
 
 namespace ingot::graph {
+
+/// What the host keeps of a storage in order to read and write single elements.
+class HostState {
+ public:
+  virtual ~HostState() = default;
+};
 
 /// A write repoints `node`. Earlier readers keep the old one, so order is plain data dependence.
 struct Storage : Pooled<Storage> {
@@ -17,7 +25,13 @@ struct Storage : Pooled<Storage> {
   Device device;
   /// It holds a C++ number, `node->constant`, and has not been written to.
   bool is_weak = false;
+  /// Whether `host` may hold writes that `node` lacks. It may be read without the Lock.
+  std::atomic<bool> has_host_writes = false;
   int32_t references = 0;
+  /// Every write changes it, so a host copy is good while it stays the same. Readers need no Lock,
+  /// since no thread reads an array while another writes to it.
+  uint64_t writes = 0;
+  std::unique_ptr<HostState> host;
 };
 
 class StorageRef {
@@ -39,6 +53,7 @@ class StorageRef {
   Storage* get() const { return storage_; }
   Storage* operator->() const { return storage_; }
   Storage& operator*() const { return *storage_; }
+  explicit operator bool() const { return storage_ != nullptr; }
 
  private:
   Storage* storage_ = nullptr;

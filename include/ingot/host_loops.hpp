@@ -1,0 +1,223 @@
+// Loops over an array's elements on the host, in row-major order.
+//
+// Each element is read as it is at that moment, whatever the callback did before, and converts to
+// `T` as astype does.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "ingot/array.hpp"
+
+namespace ingot {
+
+/// An element's index along each axis. It is valid until the callback returns.
+using Position = std::span<const std::int64_t>;
+
+namespace detail {
+
+/// Host copies of the elements from `first` to `end`, good until the array is next written to.
+struct Run {
+  bool is_stale() const { return *writes != writes_seen; }
+
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  const void* elements = nullptr;
+  /// Room for as many results, if the cursor stores any.
+  void* results = nullptr;
+  const std::uint64_t* writes = nullptr;
+  std::uint64_t writes_seen = 0;
+};
+
+/// Brings an array to the host a run at a time, and takes results back.
+class Cursor {
+ public:
+  Cursor(const char* operation, const Array& a, Dtype elements, std::optional<Dtype> results = {});
+  Cursor(Cursor&&) = delete;
+  ~Cursor();
+
+  /// Stores the finished results, and gives a run of at least one element that starts at `index`.
+  Run load(std::int64_t index);
+  /// For a result whose run went stale while the callback was making it.
+  void store(std::int64_t index, const void* result);
+  void store_finished();
+
+  /// The results of the current run are ready up to this index.
+  std::int64_t finished = 0;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// An array of host elements, with the shape and device of `model`.
+Array from_results(const void* elements, Dtype dtype, const Array& model);
+
+template <class T, class Function>
+using ResultOf = Carrier<std::remove_cvref_t<std::invoke_result_t<Function&, T>>>;
+
+template <class T, class Function>
+void visit_each(const char* operation, const Array& a, Function&& function) {
+  Cursor cursor(operation, a, dtype_of<T>());
+  for (std::int64_t index = 0, size = a.size(); index < size;) {
+    const Run run = cursor.load(index);
+    const T* elements = static_cast<const T*>(run.elements);
+    do {
+      function(T(elements[index - run.first]));
+    } while (++index < run.end && !run.is_stale());
+  }
+}
+
+template <class T, class Function>
+Array map_each(const char* operation, const Array& a, Function&& function) {
+  using Result = ResultOf<T, Function>;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the callback may rebind `a`.
+  const Array model = a;
+  const auto size = static_cast<std::size_t>(model.size());
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::vector<bool> has no data().
+  const auto results = std::make_unique_for_overwrite<Result[]>(size);
+  Result* next = results.get();
+  visit_each<T>(operation, model,
+                [&](T value) { *next++ = static_cast<Result>(function(T(value))); });
+  return from_results(results.get(), dtype_of<Result>(), model);
+}
+
+template <class T, class Function>
+void replace_each(const char* operation, const Array& a, Function&& function) {
+  using Result = ResultOf<T, Function>;
+  Cursor cursor(operation, a, dtype_of<T>(), dtype_of<Result>());
+  try {
+    for (std::int64_t index = 0, size = a.size(); index < size;) {
+      const Run run = cursor.load(index);
+      const T* elements = static_cast<const T*>(run.elements);
+      while (index < run.end) {
+        const auto result = static_cast<Result>(function(T(elements[index - run.first])));
+        if (run.is_stale()) {
+          const Result late = result;  // Only this copy has to leave its register.
+          cursor.store(index++, &late);
+          break;
+        }
+        static_cast<Result*>(run.results)[index - run.first] = result;
+        cursor.finished = ++index;
+      }
+    }
+  } catch (...) {
+    cursor.store_finished();
+    throw;
+  }
+  cursor.store_finished();
+}
+
+/// Turns a callback of a value and a position into one of a value, for one pass over `shape`.
+template <class T, class Function>
+auto with_positions(const Shape& shape, Function& function) {
+  std::array<std::int64_t, Shape::max_dimensions> position{};
+  if (shape.size() > 0) position[shape.size() - 1] = -1;
+  return [&function, shape, position](T value) mutable {
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++position[axis] < shape.begin()[axis]) break;
+      position[axis] = 0;
+    }
+    return function(T(value), Position(position.data(), shape.size()));
+  };
+}
+
+}  // namespace detail
+
+template <class T>
+void for_each(const Array& a, std::invocable<T> auto function) {
+  detail::visit_each<T>("for_each", a, function);
+}
+
+template <class T>
+void for_each_indexed(const Array& a, std::invocable<T, Position> auto function) {
+  detail::visit_each<T>("for_each_indexed", a, detail::with_positions<T>(a.shape(), function));
+}
+
+/// A new array of the callback's results, whose C++ type gives the dtype.
+template <class T>
+Array map_values(const Array& a, std::invocable<T> auto function) {
+  return detail::map_each<T>("map_values", a, function);
+}
+
+template <class T>
+Array map_indexed(const Array& a, std::invocable<T, Position> auto function) {
+  return detail::map_each<T>("map_indexed", a, detail::with_positions<T>(a.shape(), function));
+}
+
+/// Stores each result, converted as astype does, before the next element is read. If the callback
+/// throws, the earlier results stay stored.
+template <class T>
+void map_inplace(const Array& a, std::invocable<T> auto function) {
+  detail::replace_each<T>("map_inplace", a, function);
+}
+
+template <class T>
+void map_inplace_indexed(const Array& a, std::invocable<T, Position> auto function) {
+  detail::replace_each<T>("map_inplace_indexed", a, detail::with_positions<T>(a.shape(), function));
+}
+
+/// The input range that Array::values() gives.
+template <class T>
+class Values {
+ public:
+  /// It reads its element when it is dereferenced, and may outlive the range.
+  class Iterator {
+   public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = T;
+    using difference_type = std::int64_t;
+    using pointer = void;
+    using reference = T;
+
+    Iterator() = default;
+
+    T operator*() const {
+      detail::Run& run = reading_->run;
+      if (index_ < run.first || index_ >= run.end || run.is_stale()) {
+        run = {};  // A load that throws leaves no run behind.
+        run = reading_->cursor.load(index_);
+      }
+      return static_cast<const T*>(run.elements)[index_ - run.first];
+    }
+    Iterator& operator++() {
+      ++index_;
+      return *this;
+    }
+    Iterator operator++(int) { return {reading_, index_++}; }
+    bool operator==(const Iterator& other) const { return index_ == other.index_; }
+
+   private:
+    friend Values;
+
+    struct Reading {
+      explicit Reading(const Array& a) : cursor("values", a, dtype_of<T>()) {}
+
+      detail::Cursor cursor;
+      detail::Run run;
+    };
+
+    Iterator(std::shared_ptr<Reading> reading, std::int64_t index)
+        : reading_(std::move(reading)), index_(index) {}
+
+    std::shared_ptr<Reading> reading_;
+    std::int64_t index_ = 0;
+  };
+
+  explicit Values(Array a) : array_(std::move(a)) {}
+
+  Iterator begin() const { return {std::make_shared<typename Iterator::Reading>(array_), 0}; }
+  Iterator end() const { return {nullptr, array_.size()}; }
+
+ private:
+  Array array_;
+};
+
+}  // namespace ingot

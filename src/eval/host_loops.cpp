@@ -1,0 +1,175 @@
+// The cursor behind the host loops: it decides how far ahead to read, and batches stores.
+#include "ingot/host_loops.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "eval/host_mirror.hpp"
+#include "eval/host_read.hpp"
+#include "eval/host_transfer.hpp"
+#include "eval/host_wait.hpp"
+
+namespace ingot::detail {
+namespace {
+
+using evaluation::HostCall;
+using evaluation::HostMirror;
+using graph::Layout;
+
+/// A write wastes the rest of the run, so the next is one element long, and each that is used up
+/// earns a longer one. What is wasted stays in proportion to the visits.
+constexpr int64_t growth = 16;
+constexpr int64_t first_run = 4096;
+constexpr int64_t longest_gpu_run = int64_t{1} << 18;
+/// Short enough to stay in the cache, where there is no transfer to amortise.
+constexpr int64_t longest_cpu_run = int64_t{1} << 15;
+/// Up to this many elements go one by one through the mirror, which seldom needs a transfer.
+constexpr int64_t few_elements = 16;
+
+/// Memory that is not cleared, and whose contents are lost when it grows.
+class Scratch {
+ public:
+  std::byte* data() const { return memory_.get(); }
+
+  std::byte* reserve(int64_t count, Dtype dtype) {
+    if (const int64_t bytes = count * info(dtype).bytes; bytes > capacity_) {
+      memory_.reset(static_cast<std::byte*>(::operator new(bytes)));
+      capacity_ = bytes;
+    }
+    return data();
+  }
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const { ::operator delete(memory); }
+  };
+
+  std::unique_ptr<std::byte, Free> memory_;
+  int64_t capacity_ = 0;
+};
+
+}  // namespace
+
+class Cursor::State final : public evaluation::StoreBuffer {
+ public:
+  State(const char* operation, Array a, Dtype elements, std::optional<Dtype> results,
+        int64_t& finished)
+      : operation_(operation),
+        array_(std::move(a)),
+        handle_(evaluation::unsettled_handle_of(array_)),
+        layout_(handle_.layout.collapsed()),
+        mirror_(HostMirror::of(*handle_.storage)),
+        element_dtype_(elements),
+        result_dtype_(results),
+        finished_(finished) {
+    if (results) evaluation::check_writable(operation, handle_);
+  }
+  State(State&&) = delete;
+  ~State() { mirror_.abandon(*this); }
+
+  Run load(int64_t index) {
+    const HostCall call(operation_, has_waited_);
+    choose_limit();
+    mirror_.drain_buffer();
+    const Layout box = evaluation::leading_box(layout_, index, limit_);
+    const int64_t count = element_count(box.shape);
+    read(box, elements_.reserve(count, element_dtype_));
+    if (result_dtype_) {
+      results_.reserve(count, *result_dtype_);
+      finished_ = first_ = index;
+      mirror_.attach(*this);
+    }
+    has_waited_ = call.has_waited();
+    const uint64_t& writes = handle_.storage->writes;
+    writes_seen_ = writes;
+    return {index, index + count, elements_.data(), results_.data(), &writes, writes};
+  }
+
+  void store(int64_t index, const void* result) {
+    Constant value{handle_.dtype};
+    convert(result, *result_dtype_, value.bytes.data(), value.dtype, 1);
+    evaluation::store_element(handle_, layout_.position(index), value);
+  }
+
+  void store_finished() { mirror_.drain_buffer(); }
+
+  void drain() override {
+    for (int64_t index = first_; index < finished_;) {
+      const std::byte* results = results_.data() + (index - first_) * info(*result_dtype_).bytes;
+      if (finished_ - index <= few_elements) {
+        store(index++, results);
+        continue;
+      }
+      const Layout box = evaluation::leading_box(layout_, index, finished_ - index);
+      const int64_t count = element_count(box.shape);
+      if (result_dtype_ != handle_.dtype) {
+        convert(results, *result_dtype_, converted_.reserve(count, handle_.dtype), handle_.dtype,
+                count);
+        results = converted_.data();
+      }
+      mirror_.store_box(handle_, box, results);
+      index += count;
+    }
+  }
+
+ private:
+  void choose_limit() {
+    // Where two elements may be one, a store can change the very next read.
+    const bool feeds_itself = result_dtype_ && handle_.may_repeat;
+    if (feeds_itself || (writes_seen_ && writes_seen_ != handle_.storage->writes)) {
+      limit_ = 1;
+    } else if (writes_seen_) {
+      limit_ =
+          std::min(limit_ * growth, handle_.device.is_cpu() ? longest_cpu_run : longest_gpu_run);
+    }
+  }
+
+  void read(const Layout& box, std::byte* host) const {
+    const int64_t count = element_count(box.shape);
+    if (count > few_elements) return evaluation::read_elements(array_, box, host, element_dtype_);
+    for (int64_t index = 0; index < count; ++index) {
+      const Constant value = evaluation::load_element(handle_, box.position(index));
+      convert(value.bytes.data(), value.dtype, host + index * info(element_dtype_).bytes,
+              element_dtype_, 1);
+    }
+    evaluation::throw_if_raised();
+  }
+
+  const char* const operation_;
+  const Array array_;
+  const Handle& handle_;
+  const Layout layout_;
+  HostMirror& mirror_;
+  const Dtype element_dtype_;
+  const std::optional<Dtype> result_dtype_;
+
+  int64_t limit_ = first_run;
+  /// As of the last run, if there was one.
+  std::optional<uint64_t> writes_seen_;
+  bool has_waited_ = false;
+  Scratch elements_;
+
+  /// The indices whose results await drain().
+  int64_t first_ = 0;
+  int64_t& finished_;
+  Scratch results_;
+  Scratch converted_;
+};
+
+Cursor::Cursor(const char* operation, const Array& a, Dtype elements, std::optional<Dtype> results)
+    : state_(std::make_unique<State>(operation, a, elements, results, finished)) {}
+
+Cursor::~Cursor() = default;
+
+Run Cursor::load(int64_t index) { return state_->load(index); }
+
+void Cursor::store(int64_t index, const void* result) { state_->store(index, result); }
+
+void Cursor::store_finished() { state_->store_finished(); }
+
+Array from_results(const void* elements, Dtype dtype, const Array& model) {
+  return record::from_host(elements, model.shape(), dtype, model.device());
+}
+
+}  // namespace ingot::detail

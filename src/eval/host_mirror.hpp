@@ -1,0 +1,82 @@
+// The host's side of a storage: a window of pages that it has read, and writes that it has not
+// sent. Every access to single elements goes through it. Call these without the graph's Lock.
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "eval/handle.hpp"
+#include "eval/write_log.hpp"
+
+namespace ingot::evaluation {
+
+/// A loop that collects its stores in a buffer of its own, until anything else uses the storage.
+class StoreBuffer {
+ public:
+  /// Writes the finished stores to the mirror. It may be called again if it throws.
+  virtual void drain() = 0;
+
+ protected:
+  ~StoreBuffer() = default;
+};
+
+/// The storage's value is its node, then the log, then the attached buffer. The pages show the node
+/// and the log together, and are dropped when the graph writes to the storage.
+class HostMirror final : public graph::HostState {
+ public:
+  /// How a page of a pending node is found.
+  enum class Demand : uint8_t { whole_node, page_alone };
+
+  /// Made on first use.
+  static HostMirror& of(graph::Storage& storage);
+
+  explicit HostMirror(graph::Storage& storage);
+
+  /// `position` counts elements of the dtype. Out of range, as a bad index leaves it, it reads as
+  /// zero and a write is skipped.
+  Constant load(int64_t position, Dtype dtype, Demand demand = Demand::whole_node);
+  void store(int64_t position, const Constant& value);
+
+  /// Writes many elements at once, as send_elements does.
+  void store_box(const Handle& target, const graph::Layout& box, const std::byte* elements);
+
+  /// Attaching and detaching both count as writes, so that every other loop reads again, and the
+  /// buffer's own loop notices when it has been drained.
+  void attach(StoreBuffer& buffer);
+  void drain_buffer();
+  /// Lets go of `buffer`, if it is attached, without its stores.
+  void abandon(const StoreBuffer& buffer);
+
+  /// Makes the node the storage's whole value.
+  void settle();
+  /// The same, for a caller that is about to evaluate the node.
+  void settle_stored();
+
+ private:
+  using Page = std::vector<std::byte>;
+
+  bool holds(int64_t position, Dtype dtype) const;
+  void drop_stale_pages();
+  void count_write();
+  void apply_log_to_stored();
+  const Page& fetch_page(int64_t number, Demand demand);
+
+  graph::Storage& storage_;
+  const int64_t storage_bytes_;
+  const int page_shift_;
+  /// Threads may read one array together. Draining a buffer comes back in to store.
+  std::recursive_mutex mutex_;
+  std::unordered_map<int64_t, Page> pages_;
+  /// The storage's count of writes that the pages are right for.
+  uint64_t writes_seen_ = 0;
+  WriteLog log_;
+  StoreBuffer* buffer_ = nullptr;
+};
+
+/// The element at `offset` of the sequence that the handle's layout is over.
+Constant load_element(const Handle& handle, int64_t offset);
+/// `value` has the handle's dtype.
+void store_element(const Handle& handle, int64_t offset, const Constant& value);
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,100 @@
+#include "eval/host_transfer.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "eval/evaluate.hpp"
+#include "eval/host_wait.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+
+namespace ingot::evaluation {
+namespace {
+
+using graph::Layout;
+using graph::NodeRef;
+using graph::Storage;
+
+/// `offset` need not fall between elements, since a view may show parts of them.
+void repeat_bytes(const Constant& value, int64_t offset, int64_t bytes, std::byte* host) {
+  const int64_t period = info(value.dtype).bytes;
+  for (int64_t index = 0; index < std::min(period, bytes); ++index) {
+    host[index] = value.bytes[(offset + index) % period];
+  }
+  for (int64_t filled = period; filled < bytes; filled *= 2) {
+    std::memcpy(host + filled, host, std::min(filled, bytes - filled));
+  }
+}
+
+}  // namespace
+
+std::optional<Constant> constant_of(const Storage& storage) {
+  const graph::Lock lock;
+  const graph::Node* node = storage.node.get();
+  while (node->kind == graph::Kind::view) node = node->input(0);
+  return node->kind == graph::Kind::scalar ? std::optional(node->constant) : std::nullopt;
+}
+
+bool is_pending(const Storage& storage) {
+  const graph::Lock lock;
+  return storage.node->is_pending();
+}
+
+std::byte* stored_address(const Storage& storage) {
+  if (is_pending(storage)) {
+    evaluate_nodes(storage.device,
+                   [&](std::vector<NodeRef>& roots) { roots.push_back(storage.node); });
+  }
+  const graph::Lock lock;
+  return storage.node->allocation->address();
+}
+
+void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
+  if (const std::optional<Constant> value = constant_of(storage)) {
+    repeat_bytes(*value, offset, bytes, host);
+  } else {
+    download(runtime::backend(storage.device), host, stored_address(storage) + offset, bytes);
+  }
+}
+
+std::byte* overwritable_address(const Storage& storage) {
+  const graph::Lock lock;
+  const graph::Node& node = *storage.node;
+  const bool is_own = !node.is_pending() && node.references == 1 && node.use_count == 0;
+  return is_own ? node.allocation->address() : nullptr;
+}
+
+void send_elements(Storage& storage, const Storage* positions, const Layout& layout, Dtype dtype,
+                   const std::byte* host) {
+  const int64_t count = element_count(layout.shape);
+  if (positions == nullptr && layout.is_contiguous()) {
+    if (std::byte* address = overwritable_address(storage)) {
+      const int64_t item_bytes = info(dtype).bytes;
+      return runtime::backend(storage.device)
+          .upload(address + layout.offset * item_bytes, host, count * item_bytes);
+    }
+  }
+  const Array sent = record::from_host(host, {count}, dtype, storage.device);
+  const NodeRef& values = handle_of(sent).storage->node;
+  const graph::Lock lock;
+  storage.node =
+      positions == nullptr
+          ? graph::make_update(storage.node, values, layout)
+          : graph::make_scatter(storage.node, values, graph::make_view(positions->node, layout),
+                                graph::Combine::assign);
+}
+
+Layout leading_box(const Layout& layout, int64_t index, int64_t limit) {
+  Layout box = layout;
+  box.offset = layout.position(index);
+  for (int axis = rank(layout.shape) - 1; axis >= 0; --axis) {
+    const int64_t extent = layout.shape[axis];
+    box.shape[axis] = std::min(extent - index % extent, limit);
+    // Past an axis that is cut short, the box is one element thick.
+    limit = box.shape[axis] == extent ? limit / extent : 1;
+    index /= extent;
+  }
+  return box;
+}
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,35 @@
+// Moves elements between the host and a storage's node, past any writes that the host has logged.
+// Call these without the graph's Lock.
+#pragma once
+
+#include <optional>
+
+#include "eval/handle.hpp"
+
+namespace ingot::evaluation {
+
+/// The value of every element, if the node is a number or a fill.
+std::optional<Constant> constant_of(const graph::Storage& storage);
+
+bool is_pending(const graph::Storage& storage);
+
+/// Evaluates the node, and says where its elements are on the device.
+std::byte* stored_address(const graph::Storage& storage);
+
+/// Copies bytes of the node to `host`. Unless it is a constant, this evaluates it and waits.
+void fetch_bytes(const graph::Storage& storage, int64_t offset, int64_t bytes, std::byte* host);
+
+/// Where the node's elements are, if they are stored and nothing else reads them, so that an upload
+/// may overwrite them; else null.
+std::byte* overwritable_address(const graph::Storage& storage);
+
+/// Writes row-major host elements to the `layout` of a storage, or of `positions` in it if there
+/// are any. No two of them are one element. Pending readers keep the old value.
+void send_elements(graph::Storage& storage, const graph::Storage* positions,
+                   const graph::Layout& layout, Dtype dtype, const std::byte* host);
+
+/// The largest part of `layout` that starts at row-major `index`, has at most `limit` elements and
+/// is a layout itself.
+graph::Layout leading_box(const graph::Layout& layout, int64_t index, int64_t limit);
+
+}  // namespace ingot::evaluation

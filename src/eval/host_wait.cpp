@@ -1,0 +1,100 @@
+#include "eval/host_wait.hpp"
+
+#include <cstdio>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "ingot/evaluation.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/fork.hpp"
+
+namespace ingot {
+namespace evaluation {
+namespace {
+
+thread_local HostCall* outermost_call = nullptr;
+
+/// What this thread knows of its launches that were given an error flag.
+struct ArmedLaunches {
+  bool are_unchecked = false;
+  /// Where the latest may still be running.
+  runtime::Backend* running_on = nullptr;
+  /// Whether earlier ones may still be running on other devices.
+  bool may_run_elsewhere = false;
+};
+thread_local ArmedLaunches armed;
+
+bool is_first_report(std::string_view name) {
+  static auto* const lock = new runtime::BriefLock;
+  static auto* const reported = new std::set<std::string, std::less<>>;
+  const std::lock_guard guard(*lock);
+  return reported->emplace(name).second;
+}
+
+void wait_for_all_devices() {
+  HostCall::report_wait();
+  for (runtime::Backend* backend : runtime::active_backends()) backend->synchronize();
+  armed.running_on = nullptr;
+  armed.may_run_elsewhere = false;
+}
+
+}  // namespace
+
+HostCall::HostCall(std::string_view name, bool has_waited) : name_(name), has_waited_(has_waited) {
+  if (outermost_call == nullptr) outermost_call = this;
+}
+
+HostCall::~HostCall() {
+  if (outermost_call == this) outermost_call = nullptr;
+}
+
+void HostCall::report_wait() {
+  if (outermost_call == nullptr || std::exchange(outermost_call->has_waited_, true)) return;
+  const std::optional<std::string> mode = runtime::environment_text("INGOT_WARN_SYNC");
+  if (!mode) return;
+  if (mode != "once" && mode != "each") {
+    fail<ValueError>("INGOT_WARN_SYNC: '{}' is not once or each", *mode);
+  }
+  if (mode == "each" || is_first_report(outermost_call->name_)) {
+    fmt::print(stderr, "ingot: {} made the host wait\n", outermost_call->name_);
+  }
+}
+
+void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes) {
+  HostCall::report_wait();
+  backend.download(host, source, bytes);
+  if (armed.running_on == &backend) armed.running_on = nullptr;
+}
+
+DataError* arm_error_flag(runtime::Backend& backend) {
+  armed.are_unchecked = true;
+  // A launch on the CPU has ended by the time that it returns.
+  if (backend.target().is_gpu()) {
+    armed.may_run_elsewhere |= armed.running_on != nullptr && armed.running_on != &backend;
+    armed.running_on = &backend;
+  }
+  return backend.error_flag();
+}
+
+void throw_if_raised() {
+  if (!armed.are_unchecked) return;
+  if (armed.running_on != nullptr || armed.may_run_elsewhere) wait_for_all_devices();
+  for (runtime::Backend* backend : runtime::active_backends()) {
+    const DataError error = backend->take_error();
+    if (error != DataError::none) throw_data_error(error);
+  }
+  armed.are_unchecked = false;
+}
+
+}  // namespace evaluation
+
+void synchronize() {
+  const evaluation::HostCall call("synchronize");
+  evaluation::wait_for_all_devices();
+  evaluation::throw_if_raised();
+}
+
+}  // namespace ingot

@@ -1,0 +1,39 @@
+// Where the host waits for a device: INGOT_WARN_SYNC's reports, and the errors that a wait reveals.
+#pragma once
+
+#include <string_view>
+
+#include "runtime/backend.hpp"
+
+namespace ingot::evaluation {
+
+/// While it lives, this thread's waits are blamed on the public call `name`. Where calls nest, the
+/// outermost is the one that the user wrote, and takes the blame.
+class HostCall {
+ public:
+  /// A call is reported once, so one that spans several scopes passes on `has_waited`.
+  explicit HostCall(std::string_view name, bool has_waited = false);
+  HostCall(HostCall&&) = delete;
+  ~HostCall();
+
+  bool has_waited() const { return has_waited_; }
+
+  /// Call it before each wait. It throws if INGOT_WARN_SYNC has a bad value.
+  static void report_wait();
+
+ private:
+  std::string_view name_;
+  bool has_waited_;
+};
+
+/// Backend::download, reported as a wait.
+void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes);
+
+/// The flag for a kernel that this thread is about to launch.
+DataError* arm_error_flag(runtime::Backend& backend);
+
+/// Throws what this thread's kernels have raised. Every host read ends with it. It waits only if a
+/// kernel that can raise may still be running.
+void throw_if_raised();
+
+}  // namespace ingot::evaluation
