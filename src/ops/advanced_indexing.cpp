@@ -5,6 +5,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "eval/host_wait.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::ops {
@@ -59,6 +60,7 @@ Array checked_array(std::string_view operation, const AnyIndex& index, const Arr
 /// Turns a mask into integers that index one axis, which spans the masked ones and starts at
 /// `axes.offset`. It waits for the count.
 void resolve_mask(Array& mask, Layout& axes) {
+  const evaluation::HostCall call("a(mask)");
   const bool is_empty = mask.size() == 0;
   const int64_t lowest = is_empty ? 0 : axes.lowest();
   const int64_t length = is_empty ? 0 : axes.highest() - lowest + 1;

@@ -5,6 +5,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/indexing.hpp"
@@ -133,6 +134,7 @@ Array repeat(const Array& a, const Array& counts, Axis axis) {
     fail<ShapeError>("repeat: axis {} of shape {} does not match counts of shape {}", along,
                      a.shape(), counts.shape());
   }
+  const evaluation::HostCall call("repeat");
   const std::vector<int64_t> list = record::is_weak(counts)
                                         ? std::vector{record::weak_value(counts).as<int64_t>()}
                                         : counts.to_vector<int64_t>();

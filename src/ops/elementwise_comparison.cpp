@@ -3,6 +3,7 @@
 #include <complex>
 #include <limits>
 
+#include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
@@ -88,10 +89,12 @@ Array isclose(const Array& a, const Array& b, double rtol, double atol) {
 }
 
 bool allclose(const Array& a, const Array& b, double rtol, double atol) {
+  const evaluation::HostCall call("allclose");
   return all(is_within_tolerance("allclose", a, b, rtol, atol)).item<bool>();
 }
 
 bool array_equal(const Array& a, const Array& b) {
+  const evaluation::HostCall call("array_equal");
   return a.shape() == b.shape() && all(a == b).item<bool>();
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/advanced_indexing.hpp"
@@ -106,11 +107,13 @@ void add_at(const Array& target, const Array& indices, const Array& values) {
 }
 
 Array flatnonzero(const Array& a) {
+  const evaluation::HostCall call("flatnonzero");
   return record::compress(record::iota(a.shape(), a.device()),
                           ops::as_dtype("flatnonzero", a, bool_));
 }
 
 std::vector<Array> nonzero(const Array& a) {
+  const evaluation::HostCall call("nonzero");
   ops::check_rank("nonzero", a, 1);
   std::vector<Array> coordinates(static_cast<size_t>(a.ndim()));
   Array rest = flatnonzero(a);
@@ -155,6 +158,7 @@ Array view::take(const Array& a, const Array& indices, int axis) {
 }
 
 Array view::select(const Array& a, const Array& mask) {
+  const evaluation::HostCall call("view::select");
   if (mask.dtype() != bool_) {
     fail<TypeError>("view::select: the mask must be bool, not {}", mask.dtype());
   }

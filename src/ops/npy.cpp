@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "eval/host_read.hpp"
+#include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ops/npy_header.hpp"
 
@@ -116,6 +117,7 @@ void check_writable(const Array& a, std::string_view context) {
 }
 
 void write(std::ostream& stream, const Array& a) {
+  const evaluation::HostCall call("save");
   std::string elements(a.size() * itemsize(a.dtype()), '\0');
   evaluation::read_elements(a, elements.data(), a.dtype());
 

@@ -9,6 +9,7 @@
 
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
+#include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/io.hpp"
 #include "ops/float_text.hpp"
@@ -143,6 +144,7 @@ class Typesetter {
 }  // namespace
 
 std::string to_string(const Array& a) {
+  const evaluation::HostCall call("to_string");
   if (a.size() == 0) return "[]";
   const Words words = element_words(shown_elements(a));
   return a.ndim() == 0 ? words[0] : Typesetter(a.shape(), words).text();

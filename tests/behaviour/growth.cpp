@@ -1,0 +1,127 @@
+// Loops that could grow the stack, the memory in use or the number of kernels without bound.
+#include <gtest/gtest.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <exception>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <vector>
+
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// Any traversal that recursed would overflow it.
+void on_a_small_stack(std::function<void()> action) {
+  const auto run = [](void* argument) -> void* {
+    EXPECT_NO_THROW((*static_cast<std::function<void()>*>(argument))());
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_t thread{};
+  ASSERT_EQ(pthread_attr_init(&attributes), 0);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, 256 << 10), 0);
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, &action), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
+
+/// Whether compiled or found on disk.
+std::int64_t kernels_loaded() { return stats().compiles + stats().disk_hits; }
+
+TEST(Growth, AMillionAdditionsAreReadOrDropped) {
+  on_a_small_stack([] {
+    for (const bool is_read : {true, false}) {
+      const std::int64_t loaded = kernels_loaded();
+      const std::int64_t level = stats().bytes_in_use;
+      Array x = counting({2});
+      for (int step = 0; step < 1'000'000; ++step) x = x + 1;
+      EXPECT_LE(stats().bytes_in_use - level, 1 << 20);
+      if (is_read) expect_values(x, {1'000'000, 1'000'001});
+      x = Array();
+      EXPECT_EQ(stats().bytes_in_use, level);
+      EXPECT_LE(kernels_loaded() - loaded, 4);
+    }
+  });
+}
+
+TEST(Growth, AChainOfViewsAndWritesIsRead) {
+  on_a_small_stack([] {
+    const Array a = counting({4});
+    Array view = a;
+    for (int step = 0; step < 10'000; ++step) {
+      view = view(slice(_, _, -1));
+      a(slice(0, 2)) += 1;
+    }
+    expect_values(view, {10'000, 10'001, 2, 3});
+  });
+}
+
+TEST(Growth, ANamedTemporaryDoesNotGrowTheKernel) {
+  Array s = counting({4});
+  const auto run = [&](int steps) {
+    for (int step = 0; step < steps; ++step) {
+      s = s + 1;
+      (s * 2).eval();
+    }
+  };
+  run(10);
+  const std::int64_t loaded = kernels_loaded();
+  run(990);
+  EXPECT_EQ(kernels_loaded(), loaded);
+  expect_values(s, {1000, 1001, 1002, 1003});
+}
+
+TEST(Growth, ThousandsOfStoredArraysAddUp) {
+  on_a_small_stack([] {
+    std::vector<Array> stored;
+    stored.reserve(5000);
+    for (int i = 0; i < 5000; ++i) stored.push_back(array({i, i}));
+    const std::int64_t loaded = kernels_loaded();
+    Array total = zeros({2}, int32);
+    for (const Array& a : stored) total = total + a;
+    expect_values(total, {12'497'500, 12'497'500});
+    EXPECT_LE(kernels_loaded() - loaded, 8);
+  });
+}
+
+TEST(Growth, OldBatchesAreFreed) {
+  constexpr int batches = 40;
+  constexpr int batch_bytes = 8 << 20;
+  const std::vector<std::int32_t> host(batch_bytes / 4, 1);
+  const std::int64_t level = stats().bytes_in_use;
+  std::int64_t most = 0;
+  Array total = zeros({}, int64);
+  for (int batch = 0; batch < batches; ++batch) {
+    // Only the start of each is summed, which keeps it alive just as well.
+    total += sum(array(host)(slice(0, 100)));
+    most = std::max(most, stats().bytes_in_use - level);
+  }
+  EXPECT_EQ(total.item<int>(), 100 * batches);
+  EXPECT_LE(most, 12 * batch_bytes);
+}
+
+TEST(Growth, AChangingScalarCompilesOnce) {
+  const Array a = counting({2}, float32);
+  const std::int64_t loaded = kernels_loaded();
+  for (int step = 0; step < 100; ++step) expect_values(a * step - 1, {-1, step - 1.0});
+  EXPECT_LE(kernels_loaded() - loaded, 1);
+}
+
+TEST(Growth, AChangingLengthCompilesAFewTimes) {
+  const std::int64_t loaded = kernels_loaded();
+  for (int length = 1; length <= 500; ++length) {
+    ASSERT_EQ(sum(counting({length}) * 2).item<int>(), length * (length - 1));
+  }
+  EXPECT_LE(kernels_loaded() - loaded, 10);
+}
+
+TEST(Growth, AnImpossibleShapeIsAnError) {
+  constexpr std::int64_t extent = std::int64_t{1} << 40;
+  EXPECT_THROW(zeros({extent, extent}), ShapeError);
+}
+
+}  // namespace
+}  // namespace ingot::test
