@@ -11,6 +11,15 @@ NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, Inputs... inputs) 
 
 int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
 
+/// A write has the dtype of its values, so it would drop the bytes after the last whole item.
+NodeRef padded_to_whole_items(NodeRef old, Dtype dtype) {
+  const int64_t bytes = old->bytes();
+  if (bytes % info(dtype).bytes == 0) return old;
+  const int64_t widest = info(complex128).bytes;
+  return make_extend(make_bitcast(std::move(old), uint8), Boundary::clamp,
+                     {1, bytes, (bytes / widest + 1) * widest, 0});
+}
+
 }  // namespace
 
 NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size) {
@@ -98,9 +107,10 @@ NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) 
 
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
   const Dtype dtype = value->dtype;
-  const int64_t size = size_as(*old, dtype);
   const int64_t written = element_count(layout.shape);
   if (written == 0) return old;
+  old = padded_to_whole_items(std::move(old), dtype);
+  const int64_t size = size_as(*old, dtype);
   if (written * info(dtype).bytes == old->bytes()) {
     if (layout.is_contiguous()) {
       value = value->size == size ? std::move(value) : make_fill(std::move(value), size);
@@ -117,6 +127,7 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
 NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
   if (positions->size == 0) return old;
   const Dtype dtype = value->dtype;
+  old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
   return make(Kind::scatter, combine, dtype, size, std::move(old), std::move(value),
               std::move(positions));
