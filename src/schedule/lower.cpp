@@ -147,7 +147,9 @@ class Lowering {
   Attempt bitcast(InstructionId id, const Affine& index) {
     const Dtype to = program_[id].dtype;
     const InstructionId source = program_[id].input_ids[0];
-    if (is_loaded(source)) return Lowered{builder_.load(operand(source, to), index)};
+    if (is_loaded(source) || reinterprets_memory(program_, id)) {
+      return Lowered{builder_.load(operand(source, to), index)};
+    }
 
     const bool is_same_size = info(program_[source].dtype).bytes == info(to).bytes;
     IndexAlgebra& indices = builder_.indices();
@@ -323,6 +325,13 @@ Kernel lower(const graph::Program& program, const std::vector<bool>& is_stored,
     if (helpful == splits.end() || kernel.domain_rank == Shape::max_dimensions) return kernel;
     refined.domain = split(refined.domain, *helpful);
   }
+}
+
+bool reinterprets_memory(const graph::Program& program, InstructionId id) {
+  if (program[id].kind != Kind::bitcast) return false;
+  const Dtype from = program[program[id].input_ids[0]].dtype;
+  const Dtype to = program[id].dtype;
+  return info(from).bytes != info(to).bytes && real_dtype(from) != to;
 }
 
 graph::ReducedShape domain_of(const graph::Program& program, InstructionId id) {

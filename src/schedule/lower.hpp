@@ -27,4 +27,7 @@ Kernel lower(const graph::Program& program, const std::vector<bool>& is_stored,
 /// write changes, or else its own elements.
 graph::ReducedShape domain_of(const graph::Program& program, InstructionId id);
 
+/// Whether `id` is a bitcast that no register can do, so that its input has to be stored.
+bool reinterprets_memory(const graph::Program& program, InstructionId id);
+
 }  // namespace ingot::schedule

@@ -267,10 +267,11 @@ class Stager {
       } else if (instruction.kind == Kind::call) {
         require(input, Reason::read_by_call);
         sources_[id].push_back(input);
+      } else if (reinterprets_memory(program_, id)) {
+        require(input, Reason::reinterpreted);
+        sources_[site.stage].push_back(input);
+        ++bulks_[site.stage].width;
       } else {
-        if (instruction.kind == Kind::bitcast && !is_computable_bitcast(id)) {
-          require(input, Reason::reinterpreted);
-        }
         add_site(input, index == 0 ? moved_through(id, site) : site);
       }
     }
@@ -279,12 +280,6 @@ class Stager {
   void require(InstructionId id, Reason reason) {
     is_required_[id] = true;
     if (staging_.reasons[id] == Reason::none) staging_.reasons[id] = reason;
-  }
-
-  bool is_computable_bitcast(InstructionId id) const {
-    const Dtype from = program_[program_[id].input_ids[0]].dtype;
-    const Dtype to = program_[id].dtype;
-    return info(from).bytes == info(to).bytes || real_dtype(from) == to;
   }
 
   /// The site of the first input of `id`.
