@@ -87,19 +87,18 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
 
 void Executor::commit(std::span<const InstructionId> left_pending) {
   const graph::Lock lock;
-  // In rising order: a node outlives its own commit, since its users have yet to let go of it.
+  // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
+  // it may not be, even if it was shared, for another thread can drop an array during the run.
   for (InstructionId id = 0; id < trace_->program().size(); ++id) {
-    if (!results_[id]) continue;
-    if (is_computed_[id]) {
+    if (!left_pending.empty() && left_pending.front() == id) {
+      left_pending = left_pending.subspan(1);
+      trace_->node(id).was_demanded = true;
+      graph::refresh_depth(trace_->node(id));
+    } else if (results_[id] && is_computed_[id]) {
       graph::give_result(trace_->node(id), std::move(results_[id]));
-    } else {
+    } else if (results_[id]) {
       graph::free_after_unlock(std::move(results_[id]));
     }
-  }
-  for (const InstructionId id : left_pending) {
-    graph::Node& node = trace_->node(id);
-    node.was_demanded = true;
-    graph::refresh_depth(node);
   }
 }
 
