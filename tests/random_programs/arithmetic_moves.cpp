@@ -49,6 +49,7 @@ void counted_source(Generator& g) {
   const Variable counted =
       g.define(format("arange({}).reshape({})", like.size(), braced(like.shape)), on_model,
                [=](LibraryState&) { return arange(like.size()).reshape(like.shape); });
+  if (g.chance(40)) return;
   combined(g, Binary::add, like, g.chance(70) ? converted(g, counted, like.type) : counted);
 }
 
@@ -178,13 +179,19 @@ void normalize(Generator& g) {
   if (g.chance(35)) reduced(g, reduction_over(g, a, axes), a, axes, g.chance(50));
 }
 
+void scan(Generator& g) {
+  const Variable a = g.variable();
+  const int axis = g.axis_of(a);
+  g.define(format("cumsum({}, {})", a.name(), axis), [=](auto& v) { return cumsum(v[a], axis); });
+}
+
 }  // namespace
 
 std::vector<Move> arithmetic_moves() {
-  return {{3, stored_source}, {2, counted_source}, {3, filled_source}, {7, unary},
+  return {{3, stored_source}, {4, counted_source}, {3, filled_source}, {7, unary},
           {28, binary},       {10, with_number},   {8, cast},          {4, choose},
           {3, join_parts},    {4, math_function},  {3, outer},         {9, stencil},
-          {18, reduce_axes},  {15, normalize}};
+          {18, reduce_axes},  {15, normalize},     {4, scan}};
 }
 
 Variable converted(Generator& g, const Variable& a, Type type) {

@@ -1,4 +1,4 @@
-// Moves on the host: evaluating, reading, and writing single elements.
+// Moves on the host: evaluating, reading, writing single elements, and loops.
 #include "random_programs/generator.hpp"
 
 namespace ingot::random_programs {
@@ -39,10 +39,90 @@ void write_element(Generator& g) {
   g.mark_written(a);
 }
 
+/// More than the library records one by one.
+void write_elements(Generator& g) {
+  const Variable a = g.writable();
+  std::vector<Integers> places(g.between(5, 9));
+  std::string code;
+  for (size_t index = 0; index < places.size(); ++index) {
+    places[index] = coordinates_in(g, a);
+    code += format("{}({}) = {}; ", a.name(), listed(places[index]), index);
+  }
+  eager::require(a.type != eager::boolean, "too few values");
+  g.perform(code, [=](auto& v) {
+    double value = 0;
+    for (const Integers& at : places) element(v[a], at).assign(number(value++, v[a]));
+  });
+  g.mark_written(a);
+}
+
+/// What a loop's callback does to some array on one of its visits.
+struct Interference {
+  enum class Kind { nothing, reads_element, writes_element, adds_one, reverses };
+
+  static Interference random(Generator& g, const Variable& visited) {
+    const Variable target = g.chance(50) ? visited : g.any_variable();
+    const int64_t visit = g.one_of({int64_t{0}, int64_t{20}, g.between(0, visited.size())});
+    return {static_cast<Kind>(g.between(0, target.rank() > 0 ? 4 : 3)), target, visit,
+            coordinates_in(g, target)};
+  }
+
+  std::string code() const {
+    const char* const forms[] = {"", "{0}({1}).item<double>()", "{0}({1}) = 1", "{0} += 1",
+                                 "{0}.assign(flip({0}, 0))"};
+    return format("if (visit++ == {}) {};", visit,
+                  format(fmt::runtime(forms[static_cast<int>(kind)]), target.name(), listed(at)));
+  }
+
+  void operator()(auto& v) const {
+    if (kind == Kind::reads_element) v.seen.push_back(item_of(element(v[target], at)));
+    if (kind == Kind::writes_element) element(v[target], at).assign(number(1, v[target]));
+    if (kind == Kind::adds_one) update(Binary::add, v[target], number(1, v[target]));
+    if (kind == Kind::reverses) v[target].assign(flip(v[target], 0));
+  }
+
+  Kind kind;
+  Variable target;
+  int64_t visit;
+  Integers at;
+};
+
+void loop(Generator& g) {
+  const Variable a = g.any_variable();
+  const Interference interference = Interference::random(g, a);
+  const bool stores = g.chance(60);
+  const auto run = [=](auto& v) {
+    int64_t visits = 0;
+    const auto callback = [&](double x) {
+      v.seen.push_back({x});
+      if (visits++ == interference.visit) interference(v);
+      return x + 1;
+    };
+    stores ? replace(v[a], callback) : visit(v[a], callback);
+  };
+  const auto all_or_nothing = [=](ModelState& v) {
+    eager::Memory& visited = *v[a].memory;
+    eager::Memory& target = *v[interference.target].memory;
+    const std::pair before(visited, target);
+    try {
+      run(v);
+    } catch (const eager::Refused&) {
+      std::tie(visited, target) = before;
+      throw;
+    }
+  };
+  g.add({format("{}<double>({}, [&, visit = 0](double x) mutable {{ {} return x + 1; }});",
+                stores ? "map_inplace" : "for_each", a.name(), interference.code()),
+         all_or_nothing, run});
+  g.mark_written(interference.target);
+  if (stores) g.mark_written(a);
+}
+
 }  // namespace
 
 std::vector<Move> host_moves() {
-  return {{16, evaluate_some}, {3, read_whole}, {7, read_element}, {12, write_element}};
+  return {{16, evaluate_some}, {3, read_whole},     {7, read_element},
+          {10, write_element}, {4, write_elements}, {10, loop}};
 }
 
 void evaluate_together(Generator& g, const std::vector<Variable>& variables) {

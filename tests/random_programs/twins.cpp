@@ -158,6 +158,14 @@ void update(Binary operation, Array target, const Array& other) {
   (std::move(target).*row(binary_rows, operation).update)(other);
 }
 
+void visit(const Array& a, const std::function<void(double)>& function) {
+  for_each<double>(a, function);
+}
+
+void replace(const Array& a, const std::function<double(double)>& function) {
+  map_inplace<double>(a, function);
+}
+
 // ---- As C++
 
 std::string listed(const Integers& integers) {

@@ -57,6 +57,9 @@ Array reduce(Reduction reduction, const Array& a, const Integers& axes, bool kee
 /// A compound assignment to a temporary, so that it writes through an advanced subscript.
 void update(Binary operation, Array target, const Array& other);
 
+void visit(const Array& a, const std::function<void(double)>& function);
+void replace(const Array& a, const std::function<double(double)>& function);
+
 // ---- As C++
 
 std::string listed(const Integers& integers);

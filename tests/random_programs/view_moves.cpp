@@ -127,8 +127,16 @@ void take_part(Generator& g) {
 }
 
 void reinterpret(Generator& g) {
-  const Variable a = g.variable();
+  Variable a = g.variable();
   const Type type = eager::all_types[g.between(1, std::ssize(eager::all_types) - 1)];
+  if (const int ratio = type.bytes / a.type.bytes; ratio > 1 && a.rank() > 0 && g.chance(70)) {
+    // Whole items from a memory that may end in part of one.
+    std::vector<Range> ranges;
+    for (const int64_t extent : a.shape) ranges.push_back({0, a.shape.back() % ratio ? 1 : extent});
+    ranges.back().count = a.shape.back() / ratio * ratio;
+    require(a.size() > 0, "empty");
+    a = slice_of(g, a, ranges);
+  }
   g.define(format("bitcast({}, {})", a.name(), type.name),
            [=](auto& v) { return bitcast(v[a], type); });
 }

@@ -151,6 +151,23 @@ Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool k
   return make_tensor(shape, type, results);
 }
 
+Tensor cumsum(const Tensor& a, int axis) {
+  require(a.size() > 0, "empty");
+  const Type type = reduced_type(Reduction::sum, a.type);
+  const Type wide = type.is_inexact() ? promote(type, f32) : type;
+  Numbers totals = operand(a, wide, a.shape);
+  if (type.is_inexact()) require_exact_sum(totals, wide.digits);
+  const int64_t apart = product({a.shape.begin() + axis + 1, a.shape.end()});
+  for (int64_t index = 0; index < a.size(); ++index) {
+    const bool is_first = index / apart % a.shape[axis] == 0;
+    const Number before = is_first ? Number{} : totals[index - apart];
+    const Number total = apply(Binary::add, wide, before, totals[index]);
+    require(!is_first || identical(total, totals[index]), "a sum of -0.0 alone has either sign");
+    totals[index] = total;
+  }
+  return astype(make_tensor(a.shape, wide, totals), type);
+}
+
 void update(Binary operation, const Tensor& target, const Tensor& other) {
   const Tensor result = apply(operation, target, other);
   require(result.type.kind <= target.type.kind, "the target cannot hold the result");

@@ -72,4 +72,20 @@ Tensor weak_number(double number, Type type) {
   return make_tensor({}, type, {converted});
 }
 
+void visit(const Tensor& a, const std::function<void(double)>& function) {
+  for (int64_t index = 0; index < a.size(); ++index) {
+    function(static_cast<double>(convert(a.at(index), a.type, f64).real));
+  }
+}
+
+void replace(const Tensor& a, const std::function<double(double)>& function) {
+  require(!a.is_read_only, "read-only");
+  auto element = a.elements.begin();
+  visit(a, [&](double value) {
+    const Number result = convert({function(value)}, f64, a.type);
+    admit(*a.memory, {result});
+    store(&a.memory->bytes[(element++)->address], a.type, result);
+  });
+}
+
 }  // namespace eager

@@ -1,5 +1,5 @@
 // The eager model's arrays. Each lists the address of every element, and every operation runs at
-// once, in plain loops. An operation that throws Refused has changed nothing.
+// once, in plain loops. Unless it is a host loop, one that throws Refused has changed nothing.
 #pragma once
 
 #include <functional>
@@ -123,8 +123,15 @@ Tensor make_complex(const Tensor& real, const Tensor& imag);
 /// A float sum that might round in some order is refused, here and in add_at.
 Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims);
 
+Tensor cumsum(const Tensor& a, int axis);
+
 /// A compound assignment.
 void update(Binary operation, const Tensor& target, const Tensor& other);
 void add_at(const Tensor& target, const Tensor& indices, const Tensor& values);
+
+// ---- Host loops over doubles
+
+void visit(const Tensor& a, const std::function<void(double)>& function);
+void replace(const Tensor& a, const std::function<double(double)>& function);
 
 }  // namespace eager

@@ -1,0 +1,48 @@
+// Corners of the pipeline that ordinary programs seldom reach.
+#include <gtest/gtest.h>
+
+#include <ingot/ingot.hpp>
+
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+TEST(Reinterpretation, AWriteInWiderItemsKeepsTheBytesAfterTheLastWholeOne) {
+  // `original` keeps the old buffer, so the writes cannot happen in place.
+  const Array original = counting({7}, uint8);
+  const Array assigned = original.copy();
+  bitcast(assigned(slice(0, 4)), uint32).assign(array({0x09080706}));
+  const Array scattered = original.copy();
+  add_at(bitcast(scattered(slice(0, 4)), uint16), array({1, 1}), 0x0101);
+  eval(assigned, scattered);
+  expect_values(assigned, {6, 7, 8, 9, 4, 5, 6});
+  expect_values(scattered, {0, 1, 4, 5, 4, 5, 6});
+}
+
+TEST(Reinterpretation, SplitsElementsThatAreNeverLoaded) {
+  expect_values(bitcast(arange(3), int32) + 1, {1, 1, 2, 1, 3, 1});
+  expect_values(bitcast(full({1}, 0x00020001, int32), int16) + 1, {2, 3});
+  expect_values(real(bitcast(arange(2), complex128)), {0});
+}
+
+TEST(LongChains, OfStencilsFitInKernels) {
+  Array a = counting({64}, uint8);
+  for (int step = 0; step < 32; ++step) a = roll(a, 1) ^ roll(a, -1);
+  expect_values(a(slice(0, 4)), {0, 0, 0, 0});
+}
+
+TEST(LongChains, OfShortReductionsFitInKernels) {
+  Array a = counting({4, 4});
+  for (int step = 0; step < 60; ++step) a = max(a, step % 2, {.keepdims = true}) + a - a;
+  expect_values(a(0), {15, 15, 15, 15});
+}
+
+TEST(LongChains, OfJoinsFitInKernels) {
+  Array a = counting({8});
+  for (int step = 0; step < 32; ++step) a = concatenate({a(slice(3, _)), a(slice(_, 3))});
+  expect_values(a(slice(0, 4)), {0, 1, 2, 3});
+}
+
+}  // namespace
+}  // namespace ingot::test
