@@ -20,6 +20,7 @@ void residual_layernorm(const Arrays& inputs, const Arrays& results);
 void logsumexp(const Arrays& inputs, const Arrays& results);
 void kmeans_assign(const Arrays& inputs, const Arrays& results);
 void nbody(const Arrays& inputs, const Arrays& results);
+void cumsum(const Arrays& inputs, const Arrays& results);
 void jacobi_2d(const Arrays& inputs, const Arrays& results);
 void laplace_3d(const Arrays& inputs, const Arrays& results);
 void life(const Arrays& inputs, const Arrays& results);

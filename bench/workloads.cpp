@@ -152,6 +152,12 @@ Arrays embedding_bag(const Arrays& inputs, const Finish& finish) {
   return finish({sum(table[ids], 1)});
 }
 
+// ---- Scans
+
+Arrays running_sum(const Arrays& inputs, const Finish& finish) {
+  return finish({cumsum(inputs[0])});
+}
+
 // ---- Small arrays, where the host's overhead is the cost
 
 Arrays small_chain(const Arrays& inputs, const Finish& finish) {
@@ -263,6 +269,11 @@ std::vector<Workload> view_workloads(double scale) {
   };
 }
 
+std::vector<Workload> scan_workloads(double scale) {
+  const int64_t n = shrink(128 * mega, scale);
+  return {{"cumsum", running_sum, check::cumsum, {normal(n)}, 8 * n}};
+}
+
 std::vector<Workload> small_workloads() {
   const int64_t n = 65536;
   return {
@@ -281,7 +292,7 @@ std::vector<Workload> small_workloads() {
 std::vector<Workload> workloads(double scale) {
   std::vector<Workload> all;
   for (const auto& group : {elementwise_workloads(scale), reduction_workloads(scale),
-                            view_workloads(scale), small_workloads()}) {
+                            view_workloads(scale), scan_workloads(scale), small_workloads()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;
