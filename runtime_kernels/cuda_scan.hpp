@@ -64,46 +64,61 @@ struct WarpRun {
 
   /// Scans the run, which starts at `start` in its tile, and returns its last result.
   INGOT_INLINE State scan(const TileRows& rows, int start) {
+    State carried = Accumulator::identity();
+    if (rows.column(start) + size <= rows.period) {
+      INGOT_UNROLL for (auto& pack : x) carried = scan_packs<false>(pack, carried, rows, 0);
+      return carried;
+    }
     const int step = warp_size * width % rows.period;
     int column = rows.column(start + offset(0));
-    State carried = Accumulator::identity();
-    INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
-      carried = scan_packs(x[pack], carried, rows, column);
+    INGOT_UNROLL for (auto& pack : x) {
+      carried = scan_packs<true>(pack, carried, rows, column);
       column = rows.advance(column, step);
     }
     return carried;
   }
 
-  /// Merges `carried` into the first `reach` elements on the way.
+  /// Merges `carried` into the first `reach` elements of the run.
+  INGOT_INLINE void carry_in(State carried, int reach) {
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      State& element = x[i / width][i % width];
+      if (offset(i / width) + i % width < reach) element = Accumulator::merge(carried, element);
+    }
+  }
+
   template <class Out>
-  INGOT_INLINE void write(Out* run, i64 remaining, State carried, int reach) const {
-    const bool has_whole_packs = is_whole(run, remaining);
-    INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
-      Out results[width];
-      bool is_valid[width];
-      INGOT_UNROLL for (int i = 0; i < width; ++i) {
-        const bool is_reached = offset(pack) + i < reach;
-        results[i] =
-            op::cast<Out>(is_reached ? Accumulator::merge(carried, x[pack][i]) : x[pack][i]);
-        is_valid[i] = offset(pack) + i < remaining;
+  INGOT_INLINE void write(Out* run, i64 remaining) const {
+    if (is_whole(run, remaining)) {
+      // Given an address that the path below uses too, NVRTC splits that vector into elements.
+      auto* vectors = reinterpret_cast<Pack<Out, width>*>(run) + threadIdx.x % warp_size;
+      INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
+        Out results[width];
+        INGOT_UNROLL for (int i = 0; i < width; ++i) results[i] = op::cast<Out>(x[pack][i]);
+        store_pack<width>(reinterpret_cast<Out*>(vectors + pack * warp_size), results);
       }
-      store_pack<width>(run + offset(pack), results, has_whole_packs, is_valid);
+      return;
+    }
+    INGOT_UNROLL for (int i = 0; i < count; ++i) {
+      const int at = offset(i / width) + i % width;
+      store(run + at, op::cast<Out>(x[i / width][i % width]), at < remaining);
     }
   }
 
   State x[packs][width];
 
  private:
-  /// Scans one pack from each lane. This lane's starts at `first_column`.
+  /// Scans one pack from each lane. This lane's starts at `first_column`, which matters only
+  /// if a row may start within the run.
+  template <bool may_restart>
   static INGOT_INLINE State scan_packs(State (&pack)[width], State carried, const TileRows& rows,
                                        int first_column) {
     const int lane = threadIdx.x % warp_size;
     int column = first_column;
     INGOT_UNROLL for (int i = 1; i < width; ++i) {
       column = rows.advance(column, 1);
-      if (column != 0) pack[i] = Accumulator::merge(pack[i - 1], pack[i]);
+      if (!may_restart || column != 0) pack[i] = Accumulator::merge(pack[i - 1], pack[i]);
     }
-    const int lanes_in_row = column / width;
+    const int lanes_in_row = may_restart ? column / width : warp_size;
     const int reach = lanes_in_row < lane ? lanes_in_row : lane;
     State total = pack[width - 1];
     INGOT_UNROLL for (int distance = 1; distance < warp_size; distance *= 2) {
@@ -114,7 +129,7 @@ struct WarpRun {
 
     const State previous = shuffle(total, lane - 1);
     INGOT_UNROLL for (int i = 0; i < width - 1; ++i) {
-      if (first_column == 0 || first_column + i >= rows.period) continue;
+      if (may_restart && (first_column == 0 || first_column + i >= rows.period)) continue;
       pack[i] = Accumulator::merge(lane == 0 ? carried : previous, pack[i]);
     }
     pack[width - 1] = total;
@@ -188,28 +203,30 @@ INGOT_INLINE void scan_rows(const In* in, Out* out, u64* slots, u32* counter, i6
       carried = Accumulator::merge(earlier, carried);
     }
   }
-  run.write(out + begin + start, size - begin - start, carried, rows.period - first_column);
+  run.carry_in(carried, rows.period - first_column);
+  run.write(out + begin + start, size - begin - start);
 }
 
 /// Calls `visit(position, total so far)` along a Walk of one column, and returns its total.
 template <class Accumulator, class In, class Visit>
 INGOT_INLINE auto walk_column(const In* in, const Walk& walk, i64 inner, Visit visit) {
   using State = typename Accumulator::State;
-  // A batch is loaded before any of it is used, so that the loads overlap.
-  constexpr int batch = sizeof(In) <= 8 ? 16 : 8;
   State running = Accumulator::identity();
   i64 position = walk.start;
-  for (i64 remaining = walk.steps; remaining > 0; remaining -= batch) {
+  const auto take = [&](In x) {
+    running = Accumulator::merge(running, op::cast<State>(x));
+    visit(position, running);
+    position += inner;
+  };
+  // A batch is loaded before any of it is used, so that the loads overlap.
+  constexpr int batch = 8;
+  i64 remaining = walk.steps;
+  for (; remaining >= batch; remaining -= batch) {
     In x[batch];
-    INGOT_UNROLL for (int i = 0; i < batch; ++i) {
-      x[i] = load(in + position + i * inner, i < remaining);
-    }
-    INGOT_UNROLL for (int i = 0; i < batch; ++i, position += inner) {
-      if (i >= remaining) continue;
-      running = Accumulator::merge(running, op::cast<State>(x[i]));
-      visit(position, running);
-    }
+    INGOT_UNROLL for (int i = 0; i < batch; ++i) x[i] = in[position + i * inner];
+    INGOT_UNROLL for (const In& element : x) take(element);
   }
+  for (; remaining > 0; --remaining) take(in[position]);
   return running;
 }
 

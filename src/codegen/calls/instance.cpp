@@ -33,13 +33,18 @@ Instance& Instance::number(std::string_view name, int64_t value) {
   return field("i64", name, value);
 }
 
+Instance& Instance::resident_blocks(int count) {
+  launch_bounds_ = fmt::format("{}, {}", template_threads, count);
+  return *this;
+}
+
 Launchable Instance::finish(std::string name, int64_t blocks) const {
   Code code;
   const std::string call = fmt::format("{}({});", function_, join(passed_));
   if (is_gpu_) {
     code.open(
         fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
-                    template_threads, name));
+                    launch_bounds_, name));
     code.line("await_earlier_kernels();");
     code.line("{}", call);
   } else {

@@ -28,6 +28,9 @@ class Instance {
   Instance& counters();
   Instance& number(std::string_view name, int64_t value);
 
+  /// Limits registers so that this many blocks fit on a multiprocessor.
+  Instance& resident_blocks(int count);
+
   /// `blocks` are tasks on the CPU.
   Launchable finish(std::string name, int64_t blocks) const;
 
@@ -37,6 +40,7 @@ class Instance {
   Instance& field(std::string_view type, std::string_view name, int64_t value);
 
   bool is_gpu_;
+  std::string launch_bounds_ = std::to_string(template_threads);
   std::string header_;
   std::string function_;
   std::string fields_;

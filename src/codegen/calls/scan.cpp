@@ -53,6 +53,7 @@ class ScanWriter {
                            .counters()
                            .number("size", size)
                            .number("length", shape_.length)
+                           .resident_blocks(state_.bytes == 4 ? 4 : 3)
                            .finish(name("rows", in_), tiles));
     return launches;
   }
@@ -96,7 +97,7 @@ class ScanWriter {
   int64_t wanted_chunks() const {
     const Target& target = call_.target;
     if (call_.result().size < target.tuned_points) return 1;
-    const int64_t enough_walks = target.is_gpu() ? 256 * target.multiprocessors : 32;
+    const int64_t enough_walks = target.is_gpu() ? 512 * target.multiprocessors : 32;
     if (walks(shape_) >= enough_walks) return 1;
     const auto most = static_cast<int64_t>(std::sqrt(static_cast<double>(shape_.length)));
     return std::min(8 * enough_walks / walks(shape_), most);
