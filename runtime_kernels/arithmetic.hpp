@@ -8,6 +8,7 @@
 #include "runtime_kernels/cast.hpp"
 #include "runtime_kernels/comparison.hpp"
 #include "runtime_kernels/complex_arithmetic.hpp"
+#include "runtime_kernels/random.hpp"
 #include "runtime_kernels/real_arithmetic.hpp"
 
 // What FastMath calls: the function in `op`, unless an approximate overload here matches better.

@@ -13,6 +13,7 @@
 #include "ingot/indexing.hpp"
 #include "ingot/io.hpp"
 #include "ingot/process.hpp"
+#include "ingot/random.hpp"
 #include "ingot/reductions.hpp"
 #include "ingot/scans.hpp"
 #include "ingot/shape.hpp"

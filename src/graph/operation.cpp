@@ -16,6 +16,8 @@ constexpr DtypeRule number{Kind::unsigned_integer, Kind::complex};
 constexpr DtypeRule predicate{Kind::boolean, Kind::complex, Widen::never, Result::boolean};
 constexpr DtypeRule magnitude{Kind::boolean, Kind::complex, Widen::never, Result::real};
 constexpr DtypeRule complex_part{Kind::complex, Kind::complex, Widen::never, Result::real};
+constexpr DtypeRule word{Kind::unsigned_integer, Kind::unsigned_integer, Widen::never, Result::same,
+                         8};
 
 // These count a bool as 0 or 1.
 constexpr DtypeRule counted_integer{Kind::unsigned_integer, Kind::signed_integer, Widen::to_int8};
@@ -98,6 +100,10 @@ constexpr std::array<Row, op_count> table{
     row(Op::invert, "invert", 1, bits, 1),
     row(Op::left_shift, "left_shift", 2, counted_integer, 2),
     row(Op::right_shift, "right_shift", 2, counted_integer, 2),
+
+    row(Op::multiply_high, "multiply_high", 2, word, 8),
+    row(Op::philox_low, "philox_low", 3, word, 60),
+    row(Op::philox_high, "philox_high", 3, word, 60),
 
     row(Op::real, "real", 1, complex_part, 0),
     row(Op::imag, "imag", 1, complex_part, 0),

@@ -52,6 +52,10 @@ enum class Op : uint8_t {
   left_shift,
   right_shift,
 
+  multiply_high,  ///< The upper half of the 128-bit product.
+  philox_low,     ///< Of the counter's lower and upper halves and the key: half of that block.
+  philox_high,
+
   real,
   imag,
   conj,
@@ -114,9 +118,12 @@ struct DtypeRule {
   DtypeKind last;
   Widen widen = Widen::never;
   Result result = Result::same;
+  /// It computes only in dtypes at least this wide.
+  int least_bytes = 1;
 
   constexpr bool computes_in(Dtype dtype) const {
-    return first <= info(dtype).kind && info(dtype).kind <= last;
+    return first <= info(dtype).kind && info(dtype).kind <= last &&
+           info(dtype).bytes >= least_bytes;
   }
 
   constexpr Dtype result_for(Dtype operands) const {

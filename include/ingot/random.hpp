@@ -1,0 +1,40 @@
+// Random arrays on the default device, from Philox4x32-10. A draw's values are fixed at the call,
+// and are computed inside the kernel that uses them. They are not fit for cryptography.
+#pragma once
+
+#include <cstdint>
+
+#include "ingot/array.hpp"
+
+namespace ingot::random {
+
+/// A stream of its own, for one thread or component. A copy repeats the original's draws.
+class Generator {
+ public:
+  /// Each pair of `seed` and `stream` gives an independent sequence.
+  explicit Generator(std::uint64_t seed, std::uint64_t stream = 0) : seed_(seed), stream_(stream) {}
+
+  /// In [0, 1), of a real floating dtype. The bits are the same on every device.
+  Array uniform(const Shape& shape, Dtype dtype = float64);
+  /// With mean 0 and variance 1, of a real floating dtype. Devices agree to rounding.
+  Array normal(const Shape& shape, Dtype dtype = float64);
+  /// In [low, high), which `dtype` must hold. The bits are the same on every device.
+  Array integers(std::int64_t low, std::int64_t high, const Shape& shape, Dtype dtype = int64);
+
+ private:
+  class Draw;
+
+  std::uint64_t seed_;
+  std::uint64_t stream_;
+  std::uint64_t position_ = 0;
+};
+
+// These share one Generator among all threads. It starts as Generator(0).
+
+/// Restarts it as Generator(value).
+void seed(std::uint64_t value);
+Array uniform(const Shape& shape, Dtype dtype = float64);
+Array normal(const Shape& shape, Dtype dtype = float64);
+Array integers(std::int64_t low, std::int64_t high, const Shape& shape, Dtype dtype = int64);
+
+}  // namespace ingot::random
