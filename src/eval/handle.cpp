@@ -72,13 +72,6 @@ void check_writable(std::string_view operation, const Handle& handle) {
   }
 }
 
-Array make_array(graph::NodeRef node, const Shape& shape, Device device) {
-  const Dtype dtype = node->dtype;
-  graph::StorageRef storage(new graph::Storage(std::move(node), device));
-  return Access::adopt(
-      new Handle(std::move(storage), dtype, device, graph::Layout::row_major(shape)));
-}
-
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
   graph::NodeRef stored = graph::make_bitcast(handle.storage->node, handle.dtype);
   if (!handle.positions) return graph::make_view(std::move(stored), layout);

@@ -15,11 +15,21 @@ struct Handle : graph::Pooled<Handle> {
   Handle(graph::StorageRef shown, Dtype element_dtype, Device home, const graph::Layout& elements)
       : storage(std::move(shown)), dtype(element_dtype), device(home), layout(elements) {}
 
+  /// Shows all of a new storage, in row-major order.
+  Handle(graph::NodeRef node, const Shape& shape, Device home)
+      : storage(new graph::Storage(std::move(node), home)),
+        dtype(storage->node->dtype),
+        device(home),
+        is_whole(true),
+        layout(graph::Layout::row_major(shape)) {}
+
   std::atomic<int32_t> references = 1;
   graph::StorageRef storage;
   /// The storage's bytes count as this dtype, whatever its node's is.
   Dtype dtype;
   Device device;
+  /// Whether it is known to show all of its storage in order, as the result of an operation does.
+  bool is_whole = false;
   bool is_read_only = false;
   /// Whether it was made from a C++ number, rather than being a view of one.
   bool is_number = false;
@@ -83,7 +93,9 @@ Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype
 inline bool is_weak(const Handle& handle) { return handle.is_number && handle.storage->is_weak; }
 
 /// A row-major array with a storage of its own.
-Array make_array(graph::NodeRef node, const Shape& shape, Device device);
+inline Array make_array(graph::NodeRef node, const Shape& shape, Device device) {
+  return detail::Access::adopt(new Handle(std::move(node), shape, device));
+}
 
 /// The elements that `layout`, in place of the handle's own, shows at this moment.
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout);

@@ -21,6 +21,9 @@ using graph::NodeRef;
 
 thread_local bool is_fast_math = false;
 
+/// So many elements of any dtype have a size in bytes that does not overflow.
+constexpr int64_t always_addressable = int64_t{1} << 58;
+
 struct Result {
   NodeRef node;
   Device device;
@@ -128,19 +131,24 @@ Array map(std::string_view operation, graph::Op op, std::initializer_list<Operan
   std::array<const Handle*, graph::most_inputs> handles{};
   size_t count = 0;
   for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
-  check_shape(operation, shape, result);
+  const int64_t size = element_count(shape);
+  if (size > always_addressable) check_shape(operation, shape, result);
 
   return recorded(shape, [&] {
     const Handle* placed = handles[0];
     std::array<NodeRef, graph::most_inputs> inputs;
     for (size_t index = 0; index < count; ++index) {
-      common_device(operation, *placed, *handles[index]);
-      if (evaluation::is_weak(*placed)) placed = handles[index];
-      inputs[index] =
-          read_operand(operation, *handles[index], shape, operands.begin()[index].dtype);
+      const Handle& handle = *handles[index];
+      if (handle.device != placed->device) common_device(operation, *placed, handle);
+      if (evaluation::is_weak(*placed)) placed = &handle;
+      // Most operands need no view, cast or broadcast.
+      const Dtype dtype = operands.begin()[index].dtype;
+      const NodeRef& stored = handle.storage->node;
+      const bool is_as_stored = handle.is_whole && !handle.is_number && handle.dtype == dtype &&
+                                stored->dtype == dtype && stored->size == size;
+      inputs[index] = is_as_stored ? stored : read_operand(operation, handle, shape, dtype);
     }
-    NodeRef node =
-        graph::make_map(op, result, element_count(shape), std::span(inputs).first(count));
+    NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
     node->is_fast_math = is_fast_math;
     return Result{std::move(node), placed->device};
   });

@@ -1,6 +1,7 @@
 #include "graph/layout.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot::graph {
 
@@ -8,8 +9,7 @@ Layout Layout::row_major(const Shape& shape) {
   Layout layout{0, shape, shape};
   int64_t stride = 1;
   for (int axis = rank(shape) - 1; axis >= 0; --axis) {
-    layout.strides[axis] = stride;
-    stride *= std::max<int64_t>(shape[axis], 1);
+    stride *= std::max<int64_t>(std::exchange(layout.strides[axis], stride), 1);
   }
   return layout;
 }

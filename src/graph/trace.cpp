@@ -5,7 +5,7 @@
 namespace ingot::graph {
 namespace {
 
-constexpr int widest_access = 16;
+constexpr uint8_t widest_access = 16;
 
 /// Whether `node` reaches its first input through a layout, whose offset an anchor can absorb.
 bool has_layout(const Node& node) {
@@ -45,11 +45,10 @@ void Trace::collect(Node& root, uint64_t visit) {
   if (root.visit != visit) stack_.push_back(&root);
   while (!stack_.empty()) {
     Node& node = *stack_.back();
-    const auto inputs = std::span(node.inputs).first(node.input_count);
-    const auto unvisited = std::find_if(inputs.begin(), inputs.end(),
-                                        [&](const Use& use) { return use.source->visit != visit; });
-    if (unvisited != inputs.end()) {
-      stack_.push_back(unvisited->source);
+    int index = 0;
+    while (index < node.input_count && node.input(index)->visit == visit) ++index;
+    if (index < node.input_count) {
+      stack_.push_back(node.input(index));
       continue;
     }
     stack_.pop_back();
@@ -83,6 +82,7 @@ void Trace::note_uses(InstructionId id) {
 void Trace::encode(InstructionId id, const Target& target) {
   const Entry& entry = entries_[id];
   const Node& node = *entry.node;
+  const Entry& base = entries_[entry.base];
   const Words words = node.parameters.words();
   Instruction& instruction = program_.instructions[id];
   instruction = {
@@ -95,7 +95,7 @@ void Trace::encode(InstructionId id, const Target& target) {
       .is_fast_math = node.is_fast_math,
       .was_assigned = node.was_assigned && node.is_pending(),
       .was_demanded = node.was_demanded && node.is_pending(),
-      .alignment = alignment(entries_[entry.base], target),
+      .alignment = base.node->is_pending() ? widest_access : alignment(base, target),
       .word_count = static_cast<uint16_t>(words.size()),
       .first_word = static_cast<int32_t>(program_.words.size()),
       .size = node.size,
@@ -112,9 +112,8 @@ void Trace::encode(InstructionId id, const Target& target) {
   }
 }
 
-uint8_t Trace::alignment(const Entry& base, const Target& target) const {
+uint8_t Trace::alignment(const Entry& base, const Target& target) {
   const Node& node = *base.node;
-  if (node.is_pending()) return widest_access;
   const int element_bytes = info(node.dtype).bytes;
   // So that a slice at a new offset compiles nothing, it claims no more alignment than an element
   // has. Only large arrays of narrow elements lose enough speed by that to repay a second kernel.

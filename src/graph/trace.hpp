@@ -35,7 +35,7 @@ class Trace {
   void collect(Node& root, uint64_t visit);
   void note_uses(InstructionId id);
   void encode(InstructionId id, const Target& target);
-  uint8_t alignment(const Entry& base, const Target& target) const;
+  static uint8_t alignment(const Entry& base, const Target& target);
 
   Program program_;
   std::vector<Entry> entries_;
