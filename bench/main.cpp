@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "host_loops.hpp"
 #include "sweep.hpp"
 #include "timing.hpp"
 #include "workloads.hpp"
@@ -22,6 +23,7 @@ struct Options {
   bool fast_math = false;
   bool explain = false;
   bool sweep = false;
+  bool host_loops = false;
   bool check = false;
   bool skip_check = false;
   std::string target;
@@ -162,6 +164,25 @@ bool run_sweep(const Options& options) {
   return true;
 }
 
+// ---- Host loops
+
+void run_host_loops(const Options& options) {
+  for (const Figure& figure : time_host_loops(options.scale)) {
+    report(options, "figure", figure.name, [&](Json& line) {
+      line["us"] = rounded(figure.seconds * 1e6, 3);
+      line["per"] = figure.unit;
+      line["new_kernels"] = figure.new_kernels;
+      if (figure.baseline.empty()) return;
+      line["baseline"] = figure.baseline;
+      line["ratio"] = rounded(figure.ratio(), 3);
+      line["target_ratio"] = figure.target_ratio;
+      if (figure.target_seconds) line["target_us"] = *figure.target_seconds * 1e6;
+      if (figure.target_kernels) line["target_kernels"] = *figure.target_kernels;
+      line["met"] = figure.meets_targets();
+    });
+  }
+}
+
 // ---- The command line
 
 void describe(CLI::App& app, Options& options) {
@@ -184,6 +205,8 @@ void describe(CLI::App& app, Options& options) {
       ->check(CLI::PositiveNumber);
   app.add_flag("--no-check", options.skip_check, "Do not check the workloads' results")
       ->excludes(sweep);
+  app.add_flag("--host-loops", options.host_loops, "Time host loops, single elements and a(mask)")
+      ->excludes(sweep, explain);
   app.set_version_flag("--version", version());
 }
 
@@ -197,6 +220,10 @@ int run(int argc, char** argv) {
   if (options.fast_math) fast_math.emplace();
   // Planning for a named target needs no device, and the CPU never touches unused allocations.
   const DeviceScope scope(options.target.empty() ? default_device() : Device::cpu());
+  if (options.host_loops) {
+    run_host_loops(options);
+    return 0;
+  }
   const bool passed = options.sweep ? run_sweep(options) : run_workloads(options);
   return passed ? 0 : 1;
 }

@@ -64,6 +64,13 @@ class Benchmark(ToolTest):
         (line,) = self.lines_of("--fast-math", "--scale", "0.001", "nbody")
         self.assertEqual((line["peer"], line["checked"]), ("ingot-fast-math", True))
 
+    def test_host_loops_state_their_targets(self) -> None:
+        *loops, mask = self.lines_of("--host-loops", "--scale", "0.01")
+        self.assertEqual((len(loops), mask["figure"]), (9, "mask_read"))
+        for line in loops:
+            self.assertTrue(line["ratio"] > 0 and line["target_ratio"] > 1, line)
+            self.assertLessEqual(line["new_kernels"], line.get("target_kernels", 2), line)
+
     def test_sweep_ends_with_a_summary(self) -> None:
         *cases, summary = self.lines_of("--sweep", "--check", "--scale", "0.001", "x30/")
         self.assertEqual((summary["cases"], summary["failures"], len(cases)), (10, 0, 10))

@@ -23,9 +23,21 @@ using Position = std::span<const std::int64_t>;
 
 namespace detail {
 
+constexpr bool rarely(bool condition) {
+  return __builtin_expect_with_probability(static_cast<long>(condition), 1, 1e-4) != 0;
+}
+
 /// Host copies of the elements from `first` to `end`, good until the array is next written to.
 struct Run {
-  bool is_stale() const { return *writes != writes_seen; }
+  /// For an index that is not below `first`.
+  bool lacks(std::int64_t index) const {
+    return rarely(index >= end) || rarely(*writes != writes_seen);
+  }
+
+  template <class T>
+  T at(std::int64_t index) const {
+    return static_cast<const T*>(elements)[index - first];
+  }
 
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -44,9 +56,11 @@ class Cursor {
   ~Cursor();
 
   /// Stores the finished results, and gives a run of at least one element that starts at `index`.
-  Run load(std::int64_t index);
-  /// For a result whose run went stale while the callback was making it.
-  void store(std::int64_t index, const void* result);
+  Run load(std::int64_t index) {
+    const Run run = try_load(index);
+    if (rarely(run.elements == nullptr)) rethrow();
+    return run;
+  }
   void store_finished();
 
   /// The results of the current run are ready up to this index.
@@ -54,6 +68,12 @@ class Cursor {
 
  private:
   class State;
+
+  // g++ keeps a floating-point variable in a register only across calls that are rare and cannot
+  // throw. A loop that sums would otherwise take three times as long.
+  Run try_load(std::int64_t index) noexcept;
+  [[noreturn]] void rethrow();
+
   std::unique_ptr<State> state_;
 };
 
@@ -63,15 +83,15 @@ Array from_results(const void* elements, Dtype dtype, const Array& model);
 template <class T, class Function>
 using ResultOf = Carrier<std::remove_cvref_t<std::invoke_result_t<Function&, T>>>;
 
+/// Inlined, so that what the callback captures can stay in registers.
 template <class T, class Function>
-void visit_each(const char* operation, const Array& a, Function&& function) {
+[[gnu::always_inline]] inline void visit_each(const char* operation, const Array& a,
+                                              Function&& function) {
   Cursor cursor(operation, a, dtype_of<T>());
-  for (std::int64_t index = 0, size = a.size(); index < size;) {
-    const Run run = cursor.load(index);
-    const T* elements = static_cast<const T*>(run.elements);
-    do {
-      function(T(elements[index - run.first]));
-    } while (++index < run.end && !run.is_stale());
+  Run run;
+  for (std::int64_t index = 0, size = a.size(); index < size; ++index) {
+    if (run.lacks(index)) run = cursor.load(index);
+    function(run.at<T>(index));
   }
 }
 
@@ -94,19 +114,11 @@ void replace_each(const char* operation, const Array& a, Function&& function) {
   using Result = ResultOf<T, Function>;
   Cursor cursor(operation, a, dtype_of<T>(), dtype_of<Result>());
   try {
-    for (std::int64_t index = 0, size = a.size(); index < size;) {
-      const Run run = cursor.load(index);
-      const T* elements = static_cast<const T*>(run.elements);
-      while (index < run.end) {
-        const auto result = static_cast<Result>(function(T(elements[index - run.first])));
-        if (run.is_stale()) {
-          const Result late = result;  // Only this copy has to leave its register.
-          cursor.store(index++, &late);
-          break;
-        }
-        static_cast<Result*>(run.results)[index - run.first] = result;
-        cursor.finished = ++index;
-      }
+    Run run;
+    for (std::int64_t index = 0, size = a.size(); index < size; cursor.finished = ++index) {
+      if (run.lacks(index)) run = cursor.load(index);
+      static_cast<Result*>(run.results)[index - run.first] =
+          static_cast<Result>(function(run.at<T>(index)));
     }
   } catch (...) {
     cursor.store_finished();
@@ -132,12 +144,13 @@ auto with_positions(const Shape& shape, Function& function) {
 }  // namespace detail
 
 template <class T>
-void for_each(const Array& a, std::invocable<T> auto function) {
+[[gnu::always_inline]] inline void for_each(const Array& a, std::invocable<T> auto function) {
   detail::visit_each<T>("for_each", a, function);
 }
 
 template <class T>
-void for_each_indexed(const Array& a, std::invocable<T, Position> auto function) {
+[[gnu::always_inline]] inline void for_each_indexed(const Array& a,
+                                                    std::invocable<T, Position> auto function) {
   detail::visit_each<T>("for_each_indexed", a, detail::with_positions<T>(a.shape(), function));
 }
 
@@ -181,11 +194,11 @@ class Values {
 
     T operator*() const {
       detail::Run& run = reading_->run;
-      if (index_ < run.first || index_ >= run.end || run.is_stale()) {
+      if (detail::rarely(index_ < run.first) || run.lacks(index_)) {
         run = {};  // A load that throws leaves no run behind.
         run = reading_->cursor.load(index_);
       }
-      return static_cast<const T*>(run.elements)[index_ - run.first];
+      return run.at<T>(index_);
     }
     Iterator& operator++() {
       ++index_;

@@ -2,7 +2,8 @@
 #include "ingot/host_loops.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <exception>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "eval/host_mirror.hpp"
@@ -71,13 +72,13 @@ class Cursor::State final : public evaluation::StoreBuffer {
   Run load(int64_t index) {
     const HostCall call(operation_, has_waited_);
     choose_limit();
-    mirror_.drain_buffer();
+    store_finished();
     const Layout box = evaluation::leading_box(layout_, index, limit_);
     const int64_t count = element_count(box.shape);
     read(box, elements_.reserve(count, element_dtype_));
     if (result_dtype_) {
       results_.reserve(count, *result_dtype_);
-      finished_ = first_ = index;
+      finished_ = stored_ = first_ = index;
       mirror_.attach(*this);
     }
     has_waited_ = call.has_waited();
@@ -86,32 +87,22 @@ class Cursor::State final : public evaluation::StoreBuffer {
     return {index, index + count, elements_.data(), results_.data(), &writes, writes};
   }
 
-  void store(int64_t index, const void* result) {
-    Constant value{handle_.dtype};
-    convert(result, *result_dtype_, value.bytes.data(), value.dtype, 1);
-    evaluation::store_element(handle_, layout_.position(index), value);
+  void store_finished() {
+    mirror_.drain_buffer();
+    // A callback that used the array drained the buffer before its own result was there.
+    drain();
   }
-
-  void store_finished() { mirror_.drain_buffer(); }
 
   void drain() override {
-    for (int64_t index = first_; index < finished_;) {
-      const std::byte* results = results_.data() + (index - first_) * info(*result_dtype_).bytes;
-      if (finished_ - index <= few_elements) {
-        store(index++, results);
-        continue;
-      }
-      const Layout box = evaluation::leading_box(layout_, index, finished_ - index);
-      const int64_t count = element_count(box.shape);
-      if (result_dtype_ != handle_.dtype) {
-        convert(results, *result_dtype_, converted_.reserve(count, handle_.dtype), handle_.dtype,
-                count);
-        results = converted_.data();
-      }
-      mirror_.store_box(handle_, box, results);
-      index += count;
+    while (stored_ < finished_) {
+      const Layout box = evaluation::leading_box(layout_, stored_, finished_ - stored_);
+      write(box, results_.data() + (stored_ - first_) * info(*result_dtype_).bytes);
+      stored_ += element_count(box.shape);
     }
   }
+
+  /// From try_load() to rethrow().
+  std::exception_ptr failure;
 
  private:
   void choose_limit() {
@@ -136,6 +127,24 @@ class Cursor::State final : public evaluation::StoreBuffer {
     evaluation::throw_if_raised();
   }
 
+  void write(const Layout& box, const std::byte* results) {
+    const int64_t count = element_count(box.shape);
+    if (count <= few_elements) {
+      for (int64_t index = 0; index < count; ++index) {
+        Constant value{handle_.dtype};
+        convert(results + index * info(*result_dtype_).bytes, *result_dtype_, value.bytes.data(),
+                value.dtype, 1);
+        evaluation::store_element(handle_, box.position(index), value);
+      }
+    } else if (result_dtype_ == handle_.dtype) {
+      mirror_.store_box(handle_, box, results);
+    } else {
+      convert(results, *result_dtype_, converted_.reserve(count, handle_.dtype), handle_.dtype,
+              count);
+      mirror_.store_box(handle_, box, converted_.data());
+    }
+  }
+
   const char* const operation_;
   const Array array_;
   const Handle& handle_;
@@ -150,8 +159,9 @@ class Cursor::State final : public evaluation::StoreBuffer {
   bool has_waited_ = false;
   Scratch elements_;
 
-  /// The indices whose results await drain().
+  /// The results start at index `first_`. Those from `stored_` to `finished_` await drain().
   int64_t first_ = 0;
+  int64_t stored_ = 0;
   int64_t& finished_;
   Scratch results_;
   Scratch converted_;
@@ -162,9 +172,16 @@ Cursor::Cursor(const char* operation, const Array& a, Dtype elements, std::optio
 
 Cursor::~Cursor() = default;
 
-Run Cursor::load(int64_t index) { return state_->load(index); }
+Run Cursor::try_load(int64_t index) noexcept {
+  try {
+    return state_->load(index);
+  } catch (...) {
+    state_->failure = std::current_exception();
+    return {};
+  }
+}
 
-void Cursor::store(int64_t index, const void* result) { state_->store(index, result); }
+void Cursor::rethrow() { std::rethrow_exception(std::exchange(state_->failure, nullptr)); }
 
 void Cursor::store_finished() { state_->store_finished(); }
 
