@@ -127,19 +127,31 @@ void replace_each(const char* operation, const Array& a, Function&& function) {
   cursor.store_finished();
 }
 
-/// Turns a callback of a value and a position into one of a value, for one pass over `shape`.
-template <class T, class Function>
-auto with_positions(const Shape& shape, Function& function) {
-  std::array<std::int64_t, Shape::max_dimensions> position{};
-  if (shape.size() > 0) position[shape.size() - 1] = -1;
-  return [&function, shape, position](T value) mutable {
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-      if (++position[axis] < shape.begin()[axis]) break;
-      position[axis] = 0;
+/// Counts through the positions of a shape.
+class Odometer {
+ public:
+  explicit Odometer(const Shape& shape) : shape_(shape) {
+    if (shape.size() > 0) position_[shape.size() - 1] = -1;
+  }
+
+  /// Turns a callback of a value and a position into one of a value. Each call moves on by one.
+  template <class T, class Function>
+  auto feed(Function& function) {
+    return [this, &function](T value) { return function(T(value), next()); };
+  }
+
+ private:
+  Position next() {
+    for (std::size_t axis = shape_.size(); axis-- > 0;) {
+      if (!rarely(++position_[axis] == shape_.begin()[axis])) break;
+      position_[axis] = 0;
     }
-    return function(T(value), Position(position.data(), shape.size()));
-  };
-}
+    return {position_.data(), shape_.size()};
+  }
+
+  Shape shape_;
+  std::array<std::int64_t, Shape::max_dimensions> position_{};
+};
 
 }  // namespace detail
 
@@ -151,7 +163,11 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void for_each_indexed(const Array& a,
                                                     std::invocable<T, Position> auto function) {
+<<<<<<< Updated upstream
   detail::visit_each<T>("for_each_indexed", a, detail::with_positions<T>(a.shape(), function));
+=======
+  detail::visit_each<T>("for_each_indexed", a, detail::Odometer(a.shape()).feed<T>(function));
+>>>>>>> Stashed changes
 }
 
 /// A new array of the callback's results, whose C++ type gives the dtype.
@@ -162,7 +178,7 @@ Array map_values(const Array& a, std::invocable<T> auto function) {
 
 template <class T>
 Array map_indexed(const Array& a, std::invocable<T, Position> auto function) {
-  return detail::map_each<T>("map_indexed", a, detail::with_positions<T>(a.shape(), function));
+  return detail::map_each<T>("map_indexed", a, detail::Odometer(a.shape()).feed<T>(function));
 }
 
 /// Stores each result, converted as astype does, before the next element is read. If the callback
@@ -174,7 +190,7 @@ void map_inplace(const Array& a, std::invocable<T> auto function) {
 
 template <class T>
 void map_inplace_indexed(const Array& a, std::invocable<T, Position> auto function) {
-  detail::replace_each<T>("map_inplace_indexed", a, detail::with_positions<T>(a.shape(), function));
+  detail::replace_each<T>("map_inplace_indexed", a, detail::Odometer(a.shape()).feed<T>(function));
 }
 
 /// The input range that Array::values() gives.

@@ -176,14 +176,18 @@ TEST(Coherence, AnUpdateOfTheWholeIsSeen) {
   EXPECT_EQ(visited(a, scale), (Ints{1, 20, 30, 40}));
 }
 
+TEST(Coherence, AScanInPlaceIsSeen) {
+  const Array a = array({1, 2, 3, 4});
+  EXPECT_EQ(visited(a, [&] { a.assign(cumsum(a)); }), (Ints{1, 3, 6, 10}));
+}
+
 TEST(Coherence, AWriteIsSeenWhereverTheLoopIs) {
   for (const int when : {0, 4095, 4096, many - 2}) {
     Array a = counting({many});
     Ints expected = count_to(many);
     for (int index = when + 1; index < many; ++index) expected[index] *= 10;
-    EXPECT_EQ(visited(
-                  a, [&] { a *= 10; }, when),
-              expected);
+    const auto scale = [&] { a *= 10; };
+    EXPECT_EQ(visited(a, scale, when), expected);
   }
 }
 
