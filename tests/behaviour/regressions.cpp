@@ -26,6 +26,14 @@ TEST(Reinterpretation, SplitsElementsThatAreNeverLoaded) {
   expect_values(real(bitcast(arange(2), complex128)), {0});
 }
 
+TEST(ShortSums, KeepTheirBitsWhenTheyAreStoredAfterBeingRecomputed) {
+  const Array x = (1 / (counting({64, 32}, float32) + 3)).eval();
+  const Array sums = sum(x, 1);
+  const std::vector<float> in_passing = (flip(sums) * 1).to_vector<float>();
+  EXPECT_FALSE(sums.is_evaluated());
+  EXPECT_EQ(flip(sums.eval()).to_vector<float>(), in_passing);
+}
+
 TEST(LongChains, OfStencilsFitInKernels) {
   Array a = counting({64}, uint8);
   for (int step = 0; step < 32; ++step) a = roll(a, 1) ^ roll(a, -1);

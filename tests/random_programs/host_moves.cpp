@@ -6,6 +6,12 @@ namespace {
 
 using fmt::format;
 
+struct MemoryLimit {
+  explicit MemoryLimit(int64_t room) { set_memory_limit(stats().bytes_in_use + room); }
+  MemoryLimit(MemoryLimit&&) = delete;
+  ~MemoryLimit() { set_memory_limit(INT64_MAX); }
+};
+
 Integers coordinates_in(Generator& g, const Variable& a) {
   Integers coordinates;
   for (const int64_t extent : a.shape) {
@@ -127,12 +133,34 @@ std::vector<Move> host_moves() {
 
 void evaluate_together(Generator& g, const std::vector<Variable>& variables) {
   std::string names;
-  for (const Variable& variable : variables) names += (names.empty() ? "" : ", ") + variable.name();
-  g.perform(format("eval({});", names), [=]<class A>(State<A>& v) {
+  int64_t bytes = 0;
+  for (const Variable& variable : variables) {
+    names += (names.empty() ? "" : ", ") + variable.name();
+    bytes += variable.size() * variable.type.bytes;
+  }
+  const std::string call = format("eval({});", names);
+  const auto evaluate = [=]<class A>(State<A>& v) {
     std::vector<A> arrays;
     for (const Variable& variable : variables) arrays.push_back(v[variable]);
     if constexpr (std::same_as<A, Array>) eval(arrays);
-  });
+  };
+  if (g.chance(75)) return g.perform(call, evaluate);
+
+  // An evaluation that runs out of memory midway must leave every value intact.
+  const int64_t room = g.between(0, bytes);
+  const auto starved = [=](LibraryState& v) {
+    const MemoryLimit limit(room);
+    try {
+      evaluate(v);
+    } catch (const OutOfMemory&) {
+      return;
+    }
+  };
+  g.add({format("set_memory_limit(stats().bytes_in_use + {});\n"
+                "try {{ {} }} catch (const OutOfMemory&) {{}}\n"
+                "set_memory_limit(INT64_MAX);",
+                room, call),
+         evaluate, starved});
 }
 
 void read_all(Generator& g, const Variable& a) {
