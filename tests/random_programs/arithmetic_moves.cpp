@@ -179,6 +179,18 @@ void normalize(Generator& g) {
   if (g.chance(35)) reduced(g, reduction_over(g, a, axes), a, axes, g.chance(50));
 }
 
+/// A short reduction inside another, as in finding each point's nearest centre.
+void reduce_nested(Generator& g) {
+  const Variable a = g.variable();
+  const int axis = g.axis_of(a);
+  require(a.shape[axis] <= 32, "not short");
+  const Variable b = g.partner(a);
+  const Variable terms = combined(g, closed_operation(g, promote(a.type, b.type)), a, b);
+  const Variable inner = reduced(g, reduction_over(g, terms, {axis}), terms, {axis}, false);
+  const Integers axes = some_axes(g, inner);
+  reduced(g, reduction_over(g, inner, axes), inner, axes, g.chance(50));
+}
+
 void scan(Generator& g) {
   const Variable a = g.variable();
   const int axis = g.axis_of(a);
@@ -187,11 +199,14 @@ void scan(Generator& g) {
 
 }  // namespace
 
-std::vector<Move> arithmetic_moves() {
+std::vector<Move> elementwise_moves() {
   return {{3, stored_source}, {4, counted_source}, {3, filled_source}, {7, unary},
           {28, binary},       {10, with_number},   {8, cast},          {4, choose},
-          {3, join_parts},    {4, math_function},  {3, outer},         {9, stencil},
-          {18, reduce_axes},  {15, normalize},     {4, scan}};
+          {3, join_parts},    {4, math_function},  {3, outer},         {11, stencil}};
+}
+
+std::vector<Move> reduction_moves() {
+  return {{14, reduce_axes}, {12, normalize}, {6, reduce_nested}, {3, scan}};
 }
 
 Variable converted(Generator& g, const Variable& a, Type type) {

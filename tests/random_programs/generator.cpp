@@ -20,12 +20,20 @@ int64_t random_extent(Generator& g) {
   return g.one_of<int64_t>({1024, 1025, 1040, 2048, 2051, 4100, 8192, 9001, 16400});
 }
 
-std::vector<Move> all_moves() {
+/// Each move as often as its weight. A program that leaves many out combines the rest more often.
+std::vector<Move> chosen_moves(Generator& g, bool is_about_reductions) {
   std::vector<Move> moves;
-  for (const auto& family :
-       {view_moves(), copy_moves(), arithmetic_moves(), write_moves(), host_moves()}) {
-    for (const Move& move : family) moves.insert(moves.end(), move.weight, move);
-  }
+  const auto add_family = [&](const std::vector<Move>& family, int scale, int percent) {
+    for (const Move& move : family) {
+      if (g.chance(percent)) moves.insert(moves.end(), move.weight * scale, move);
+    }
+  };
+  add_family(view_moves(), 1, 70);
+  add_family(copy_moves(), 1, 60);
+  add_family(elementwise_moves(), 1, 70);
+  add_family(reduction_moves(), is_about_reductions ? 4 : 1, 100);
+  add_family(write_moves(), 1, is_about_reductions ? 30 : 80);
+  add_family(host_moves(), 1, is_about_reductions ? 15 : 60);
   return moves;
 }
 
@@ -34,13 +42,16 @@ std::vector<Move> all_moves() {
 Program generate(uint64_t seed) { return Generator(seed).run(); }
 
 Generator::Generator(uint64_t seed) : random_(seed) {
-  const int64_t least_size = chance(85) ? 1024 : 1;
+  // Only the largest have rows long enough to be split across blocks under every threshold.
+  const int64_t size_class = between(0, 99);
+  const int64_t least = size_class < 12 ? 1 : size_class < 93 ? 1024 : 60'000;
+  const int64_t most = size_class < 93 ? 20'000 : 140'000;
   do {
     extents_.resize(one_of({1, 2, 2, 2, 2, 2, 3, 3, 3, 4}));
     for (int64_t& extent : extents_) extent = random_extent(*this);
     if (chance(20)) extents_.back() = extents_.front();
-  } while (eager::product(extents_) < least_size ||
-           eager::product(extents_) > eager::most_elements / 2);
+  } while (eager::product(extents_) < least || eager::product(extents_) > most);
+  most_elements_ = 2 * most;
 
   const std::vector<Type> all(std::begin(eager::all_types), std::end(eager::all_types));
   types_.assign(3, chance(30) ? one_of({eager::f32, eager::i32}) : one_of(all));
@@ -48,9 +59,12 @@ Generator::Generator(uint64_t seed) : random_(seed) {
 }
 
 Program Generator::run() {
-  static const std::vector<Move> moves = all_moves();
+  const bool is_large = eager::product(extents_) > 20'000;
+  const bool is_about_reductions = chance(is_large ? 80 : 35);
+  const std::vector<Move> moves = chosen_moves(*this, is_about_reductions);
   new_input(extents_, type());
-  for (int64_t left = between(3, 12); left > 0;) {
+  int64_t left = is_about_reductions ? between(2, 5) : between(3, 12);
+  for (int tries = 0; left > 0 && tries < 100; ++tries) {
     const size_t length = program_.size();
     attempt(one_of(moves).make);
     if (program_.size() > length) --left;
@@ -238,7 +252,7 @@ Variable Generator::new_input() {
 }
 
 Variable Generator::add_input(const Integers& shape, Type type, int64_t low, int64_t count) {
-  require(eager::product(shape) <= eager::most_elements, "too large");
+  require(eager::product(shape) <= most_elements_, "too large");
   Variable variable{next_id_++, type, shape};
   add(input(variable, low, count));
   live_.push_back(variable);
@@ -251,6 +265,7 @@ Variable Generator::define(const std::string& expression,
                            std::function<Tensor(ModelState&)> on_model,
                            std::function<Array(LibraryState&)> on_library) {
   Tensor result = on_model(model_);
+  require(result.size() <= most_elements_, "too large");
   Variable variable{next_id_++, result.type, result.shape};
   model_.arrays.emplace(variable.id, std::move(result));
   program_.push_back(definition(variable, expression, std::move(on_model), std::move(on_library)));

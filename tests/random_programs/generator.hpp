@@ -88,6 +88,7 @@ class Generator {
   /// Programs keep to a few extents and types, so that their arrays fit each other.
   Integers extents_;
   std::vector<Type> types_;
+  int64_t most_elements_ = 0;
 
   Program program_;
   ModelState model_;
@@ -105,7 +106,8 @@ struct Move {
 
 std::vector<Move> view_moves();
 std::vector<Move> copy_moves();
-std::vector<Move> arithmetic_moves();
+std::vector<Move> elementwise_moves();
+std::vector<Move> reduction_moves();
 std::vector<Move> write_moves();
 std::vector<Move> host_moves();
 

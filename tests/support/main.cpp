@@ -1,5 +1,6 @@
 // main() of the behavioural tests. INGOT_TEST_BACKEND chooses the default device: cpu, emulator or
-// gpu. INGOT_TEST_SMALL_THRESHOLDS=1 sends small arrays through the kernels meant for large ones.
+// gpu. INGOT_TEST_SMALL_THRESHOLDS=1 sends small arrays through the kernels meant for large ones,
+// and 2 through those for arrays of middling size.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -44,10 +45,10 @@ int set_up_backend(const std::string& name) {
 
 int main(int argc, char** argv) try {
   testing::InitGoogleTest(&argc, argv);
-  if (runtime::environment_integer("INGOT_TEST_SMALL_THRESHOLDS", 0, 1) == 1) {
-    runtime::base_target().tuned_points = 64;
-    runtime::base_target().specialized_points = 1024;
-  }
+  const int lowering =
+      runtime::environment_integer("INGOT_TEST_SMALL_THRESHOLDS", 0, 2).value_or(0);
+  if (lowering > 0) runtime::base_target().tuned_points = 64;
+  if (lowering == 1) runtime::base_target().specialized_points = 1024;
   const int status =
       set_up_backend(runtime::environment_text("INGOT_TEST_BACKEND").value_or("cpu"));
   return status != 0 ? status : RUN_ALL_TESTS();

@@ -16,7 +16,7 @@ using Integers = std::vector<int64_t>;
 using Numbers = std::vector<Number>;
 
 /// Larger arrays are refused, to keep the model quick.
-inline constexpr int64_t most_elements = 40'000;
+inline constexpr int64_t most_elements = 300'000;
 inline constexpr int most_axes = 4;
 
 struct Memory {
