@@ -112,16 +112,6 @@ INGOT_INLINE bool is_last_task(u32* counter, i64 splits) {
   return true;
 }
 
-/// The elements `row[confine(start + i)]` for i below `count`, where `confine` wraps or clamps.
-/// Most strips lie clear of the boundary, and need no copy into `spare`.
-template <class T, class Confine>
-INGOT_INLINE const T* confined_run(const T* row, i64 start, i64 count, T* spare, Confine confine) {
-  const i64 first = confine(start);
-  if (confine(start + count - 1) == first + count - 1) return row + first;
-  for (i64 i = 0; i < count; ++i) spare[i] = row[confine(start + i)];
-  return spare;
-}
-
 /// Gathers data errors in a form that vectorises, and reports one when the task ends.
 class Faults {
  public:

@@ -1,4 +1,4 @@
-// Math functions of many real floats at once, for the CPU: `lanes::exp(out, in, count)`.
+// Math functions of many f32 or f64 at once, for the CPU: `lanes::exp(out, in, count)`.
 //
 // The vector functions of glibc's libmvec differ from the scalar ones in the last bit. So every
 // element goes through them, and a tail is padded: no result depends on where its element lies.
@@ -37,53 +37,32 @@ template <class T>
 inline constexpr int width = INGOT_VECTOR_BYTES / sizeof(T);
 
 template <class T>
-INGOT_INLINE Vector<T> load_vector(const T* elements) {
-  Vector<T> vector;
+INGOT_INLINE auto load_vector(const T* elements) {
+  traits::Choose<traits::is_same<T, f64>, F64s, F32s> vector;
   __builtin_memcpy(&vector, elements, sizeof(vector));
   return vector;
 }
 
 /// Pads with an element that is there anyway, so that the padding causes no slow special case.
 template <class T>
-INGOT_INLINE Vector<T> load_tail(const T* elements, int count) {
-  Vector<T> vector;
+INGOT_INLINE auto load_tail(const T* elements, int count) {
+  decltype(load_vector(elements)) vector{};
   for (int lane = 0; lane < width<T>; ++lane) vector[lane] = elements[lane < count ? lane : 0];
   return vector;
 }
 
-/// Some 16-bit floats as f32. A loop over many converts far faster than one for each vector.
-struct Widened {
-  static constexpr int capacity = 256;
-
-  template <class T>
-  Widened(const T* halves, int count) {
-    for (int lane = 0; lane < count; ++lane) elements[lane] = op::native(halves[lane]);
-  }
-
-  f32 elements[capacity];
-};
-
 template <class Function, class T, class... Inputs>
 static __attribute__((noinline)) void apply(Function function, T* out, int count,
-                                            const Inputs*... inputs) {
-  if constexpr (traits::is_half<T>) {
-    for (int done = 0; done < count; done += Widened::capacity) {
-      const int some = op::minimum(count - done, Widened::capacity);
-      f32 results[Widened::capacity];
-      apply(function, results, some, Widened(inputs + done, some).elements...);
-      for (int lane = 0; lane < some; ++lane) out[done + lane] = op::cast<T>(results[lane]);
-    }
-  } else {
-    int done = 0;
-    for (; done + width<T> <= count; done += width<T>) {
-      const Vector<T> results = function(load_vector(inputs + done)...);
-      __builtin_memcpy(out + done, &results, sizeof(results));
-    }
-    const int left = count - done;
-    if (left == 0) return;
-    const Vector<T> results = function(load_tail(inputs + done, left)...);
-    for (int lane = 0; lane < left; ++lane) out[done + lane] = results[lane];
+                                            Inputs... inputs) {
+  i64 done = 0;
+  for (; done + width<T> <= count; done += width<T>) {
+    const auto results = function(load_vector(inputs + done)...);
+    __builtin_memcpy(out + done, &results, sizeof(results));
   }
+  const int left = count - static_cast<int>(done);
+  if (left == 0) return;
+  const auto results = function(load_tail(inputs + done, left)...);
+  __builtin_memcpy(out + done, &results, left * sizeof(T));
 }
 
 template <class T>
@@ -163,7 +142,7 @@ INGOT_INLINE void log10(f64* out, const f64* x, int count) {
 /// All the exponents are equal. The shortcuts are those of op::scalar_pow.
 template <class T>
 INGOT_INLINE void scalar_pow(T* out, const T* base, const T* exponents, int count) {
-  const auto exponent = op::native(exponents[0]);
+  const T exponent = exponents[0];
   if (exponent == 2) {
     for (int lane = 0; lane < count; ++lane) out[lane] = op::multiply(base[lane], base[lane]);
   } else if (exponent == 0.5f) {

@@ -149,7 +149,8 @@ void BodyWriter::write_run(AxisSet lanes, std::span<const ValueId> run,
   const size_t loops = open_lanes(lanes);
   for (const ValueId id : run) {
     if (lanes == 0 || is_local_[id]) {
-      code.line("const {} {} = {};", value_type(kernel.values[id]), operand(id), expression(id));
+      // Not const: g++ then keeps a struct in memory, and does not vectorise the loop.
+      code.line("{} {} = {};", value_type(kernel.values[id]), operand(id), expression(id));
     } else {
       code.line("{} = {};", operand(id), expression(id));
     }
@@ -168,13 +169,17 @@ std::string BodyWriter::expression(ValueId id) {
     return operands(value) + ", " + arguments.number("bound", value.inputs[0], value.extent);
   };
   switch (value.kind) {
-    case Value::Kind::apply: return fmt::format("{}({})", function_name(value), operands(value));
+    case Value::Kind::apply: return applied_expression(value);
     case Value::Kind::check:
       return require(value, fmt::format("{}({})", tests[value.code], with_extent()));
     case Value::Kind::position: return fmt::format("position({})", with_extent());
     case Value::Kind::guard: return fmt::format("guard({})", operands(value));
     default: return indexed_expression(id);
   }
+}
+
+std::string BodyWriter::applied_expression(const Value& value) {
+  return fmt::format("{}({})", function_name(value), operands(value));
 }
 
 size_t BodyWriter::open_lanes(AxisSet axes) {

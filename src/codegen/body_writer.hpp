@@ -92,6 +92,8 @@ class BodyWriter {
   /// Whether the back end writes the value for all lanes at once, rather than in a lane loop.
   virtual bool is_bulk(const Value& value) const = 0;
   virtual void write_bulk(std::span<const ValueId> values) = 0;
+  /// Of an operation that is not bulk.
+  virtual std::string applied_expression(const Value& value);
   /// Of a load, an index or a variable that is not bulk.
   virtual std::string indexed_expression(ValueId id) = 0;
   /// An expression with the value of `condition`, which raises the error of `check` if that fails.

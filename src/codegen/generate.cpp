@@ -2,6 +2,7 @@
 
 #include "codegen/calls/calls.hpp"
 #include "codegen/cpu/cpu_writer.hpp"
+#include "codegen/cpu/half_arithmetic.hpp"
 #include "codegen/cuda/cuda_writer.hpp"
 
 namespace ingot::codegen {
@@ -9,8 +10,9 @@ namespace ingot::codegen {
 static_assert(schedule::most_split_blocks <= counter_count);
 
 Launchable generate(const schedule::Kernel& kernel, const Target& target) {
-  return target.is_gpu() ? write_cuda(kernel, schedule::map_to_gpu(kernel, target))
-                         : write_cpu(kernel, schedule::map_to_cpu(kernel, target));
+  if (target.is_gpu()) return write_cuda(kernel, schedule::map_to_gpu(kernel, target));
+  const schedule::Kernel widened = widen_half_arithmetic(kernel);
+  return write_cpu(widened, schedule::map_to_cpu(widened, target));
 }
 
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,

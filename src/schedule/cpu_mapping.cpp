@@ -13,6 +13,20 @@ namespace {
 constexpr int64_t shortest_lane_axis = 16;
 /// Enough for any machine's threads to finish together. It is fixed, since results depend on it.
 constexpr double most_tasks = 1024;
+/// A strip's temporaries should stay in the L1 cache, and must fit on a small stack.
+constexpr int64_t most_temporary_bytes = 32768;
+/// Enough to cover the latency of memory at one core's share of its bandwidth.
+constexpr int64_t prefetched_bytes = 2048;
+/// Two such rows stay in the L2 cache.
+constexpr int64_t longest_prefetched_row_bytes = 262144;
+
+/// Whether the value makes a strip wait on arithmetic, or splits it into several loops.
+bool is_slow_step(const Value& value) {
+  if (value.kind == Value::Kind::reduce) {
+    return value.reducer() >= graph::Reducer::squared_deviations;
+  }
+  return is_vector_math(value) || value.dtype == float16;
+}
 
 class Mapper {
  public:
@@ -20,6 +34,9 @@ class Mapper {
     mapping_.is_specialized = kernel.points(kernel.domain()) >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
+    is_tuned_ = kernel.points(kernel.domain()) >= target.tuned_points;
+    mapping_.is_compute_heavy =
+        mapping_.is_specialized && std::ranges::any_of(kernel.values, is_slow_step);
     mapping_.task_extents.assign(kernel.extents.begin(),
                                  kernel.extents.begin() + kernel.domain_rank);
     // A task's work must outweigh the microseconds that waking a thread takes.
@@ -30,7 +47,7 @@ class Mapper {
   CpuMapping run() && {
     order_loops();
     choose_strip();
-    if (!mapping_.is_ordered && wanted_tasks_ > 1) cut_into_tasks();
+    if (mapping_.tiled_axis >= 0 || (!mapping_.is_ordered && wanted_tasks_ > 1)) cut_into_tasks();
     return std::move(mapping_);
   }
 
@@ -41,6 +58,7 @@ class Mapper {
   void order_loops() {
     std::vector<int> order = traffic_.axes_by_speed();
     if (mapping_.is_ordered) std::sort(order.rbegin(), order.rend());
+    if (kernel_.reduced == 0 && !mapping_.is_ordered && !order.empty()) choose_across(order);
     int& lane = mapping_.lane_axis;
     for (const int axis : order) {
       const bool is_better = lane < 0 || (extent(lane) < shortest_lane_axis &&
@@ -52,13 +70,33 @@ class Mapper {
     }
     if (kernel_.has_short_rows()) std::ranges::sort(mapping_.reduced_order);
 
-    if (kernel_.reduced != 0 || mapping_.is_ordered || order.empty() || lane != order.front())
-      return;
-    // Walking across inside each strip uses up the transposed operand's cache lines.
-    across_ = traffic_.transposed_axis();
     if (!across_) return;
     std::erase(mapping_.kept_order, *across_);
     mapping_.kept_order.push_back(*across_);
+    if (is_tuned_ && extent(*across_) >= shortest_lane_axis) mapping_.tiled_axis = *across_;
+    // Many tiles would not fit on a small stack.
+    if (tile_bytes(shortest_lane_axis) > most_temporary_bytes) mapping_.tiled_axis = -1;
+  }
+
+  /// Walking across inside each strip uses up a transposed operand's cache lines.
+  void choose_across(std::vector<int>& order) {
+    if (extent(order.front()) < shortest_lane_axis) return;
+    across_ = traffic_.transposed_axis();
+    // Only loads go through tiles, so the lanes follow the stores.
+    if (across_ && extent(*across_) >= shortest_lane_axis &&
+        step_along(kernel_, kernel_.stores.front().index, *across_) == 1) {
+      const auto stored = std::ranges::find(order, *across_);
+      std::iter_swap(order.begin(), stored);
+      across_ = *stored;
+    }
+  }
+
+  int64_t tile_bytes(int64_t strip) const {
+    int64_t bytes = 0;
+    for (const Value& value : kernel_.values) {
+      if (mapping_.is_tiled(kernel_, value)) bytes += tile_rows * strip * info(value.dtype).bytes;
+    }
+    return bytes;
   }
 
   void choose_strip() {
@@ -71,16 +109,17 @@ class Mapper {
       mapping_.held_axes = kernel_.nested();
     }
 
-    int64_t strip = 1024;
-    if (across_) {
+    // In short strips, loads overlap the arithmetic of the loops around them.
+    int64_t strip = mapping_.is_compute_heavy ? 128 : 1024;
+    if (tile_bytes(1) > 0) {
+      strip = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / tile_bytes(1)));
+    } else if (across_) {
       strip = 32;
     } else if (is_reduced(mapping_.lane_axis)) {
       // Each row ends by merging the strip's accumulators.
       const int64_t length = kernel_.points(kernel_.reduced);
       strip = !mapping_.is_specialized ? 64 : length >= 4096 ? 256 : length >= 256 ? 64 : 16;
     }
-    // The strip's temporaries should stay in the L1 cache, and must fit on a small stack.
-    constexpr int64_t most_temporary_bytes = 32768;
     int64_t bytes = 1;
     for (const Value& value : kernel_.values) {
       if (value.kind == Value::Kind::scalar) continue;
@@ -94,7 +133,7 @@ class Mapper {
 
   /// What a task's length along `axis` is a multiple of.
   int64_t grain(int axis) const {
-    return axis == mapping_.lane_axis ? mapping_.strip : axis == across_ ? 64 : 1;
+    return axis == mapping_.lane_axis ? mapping_.strip : axis == across_ ? tile_rows : 1;
   }
 
   /// Cuts `axis` into about `pieces`; returns how many it made.
@@ -120,6 +159,7 @@ class Mapper {
   Traffic traffic_;
   CpuMapping mapping_;
   int64_t wanted_tasks_;
+  bool is_tuned_;
   std::optional<int> across_;
 };
 
@@ -131,12 +171,58 @@ int64_t CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
   return tasks;
 }
 
+bool CpuMapping::is_tiled(const Kernel& kernel, const Value& value) const {
+  return value.kind == Value::Kind::load && (value.axes & kernel.nested()) == 0 &&
+         info(value.dtype).bytes <= 8 && step_along(kernel, value.index, tiled_axis) == 1 &&
+         std::abs(step_along(kernel, value.index, lane_axis).value_or(0)) > 1;
+}
+
+int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
+                                      int loop_axis, bool is_cached) const {
+  const bool is_stream = is_specialized && kernel.indices.axes(index) == kernel.domain() &&
+                         step_along(kernel, index, lane_axis) == 1 &&
+                         std::ranges::all_of(index.terms, [&](const Term& term) {
+                           return kernel.indices[term.variable].kind == Variable::Kind::axis;
+                         });
+  if (!is_stream) return 0;
+  const auto step = [&](int axis) { return step_along(kernel, index, axis).value_or(0); };
+  const int64_t bytes = info(kernel.operands[operand].dtype).bytes;
+  if (loop_axis != lane_axis) {
+    const int64_t run = std::min<int64_t>(strip, kernel.extents[lane_axis]);
+    const bool jumps = step(loop_axis) > run;
+    return jumps || is_compute_heavy ? step(loop_axis) * ceil_div(prefetched_bytes, run * bytes)
+                                     : 0;
+  }
+  if (is_cached && !kept_order.empty() &&
+      kernel.points(kernel.reduced) * bytes <= longest_prefetched_row_bytes) {
+    return step(kept_order.back());
+  }
+  return is_compute_heavy ? prefetched_bytes / bytes : 0;
+}
+
 std::string CpuMapping::text() const {
   std::string text =
       lane_axis < 0 ? "no SIMD" : fmt::format("strips of {} along i{}", strip, lane_axis);
+  if (tiled_axis >= 0) text += fmt::format("; tiles across i{}", tiled_axis);
   if (split_axis >= 0) text += "; rows split across tasks";
   if (is_ordered) text += "; in order on one thread";
   return text;
+}
+
+std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int axis) {
+  if (axis < 0) return std::nullopt;
+  int64_t step = 0;
+  for (const auto& [id, coefficient] : index.terms) {
+    if (!contains(kernel.indices[id].axes, axis)) continue;
+    if (kernel.indices[id].kind != Variable::Kind::axis) return std::nullopt;
+    step = coefficient;
+  }
+  return step;
+}
+
+bool is_vector_math(const Value& value) {
+  return value.kind == Value::Kind::apply && info(value.op()).is_vector_math &&
+         is_floating(value.dtype);
 }
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {

@@ -1,6 +1,7 @@
 // Maps a kernel's axes onto a CPU's tasks, loops and SIMD lanes.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "schedule/kernel.hpp"
 
 namespace ingot::schedule {
+
+/// How far a tile reaches across the lanes.
+inline constexpr int tile_rows = 64;
 
 /// A task is a box of the kept axes, and a share of the reduced axes if rows are split. Innermost
 /// of all are loops over a strip of the lane axis, which the compiler vectorises.
@@ -22,16 +26,31 @@ struct CpuMapping {
   std::vector<int64_t> task_extents;
   /// The reduced axis that tasks share, or -1. The last task to finish merges their results.
   int split_axis = -1;
+  /// The innermost loop, along which transposed operands are read into tiles; or -1.
+  int tiled_axis = -1;
   /// Nested axes that are arrays rather than loops, so that their loads can leave a row's loop.
   AxisSet held_axes = 0;
   /// Whether the points must be visited in row-major order, as by a scatter whose positions repeat.
   bool is_ordered = false;
   /// Whether the source may depend on short extents.
   bool is_specialized = false;
+  /// Whether a strip takes so long that memory would stand idle unless it is asked ahead of time.
+  bool is_compute_heavy = false;
 
+  bool is_tiled(const Kernel& kernel, const Value& value) const;
+  /// How many elements ahead of `index` to prefetch in a pass whose innermost loop is along
+  /// `loop_axis`, or 0 for not at all. `is_cached` if an earlier pass has read the same row.
+  int64_t prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,
+                            bool is_cached) const;
   int64_t tasks_along(const Kernel& kernel, AxisSet axes) const;
   std::string text() const;
 };
+
+/// What a step along `axis` adds to `index`, if that is always the same. Nothing for axis -1.
+std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int axis);
+
+/// Whether the value comes from the vector math library.
+bool is_vector_math(const Value& value);
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target);
 

@@ -72,7 +72,7 @@ std::string vector_calls(Op op) {
   const OpInfo& row = info(op);
   if (!row.is_vector_math) return "";
   std::string text;
-  for (const Dtype dtype : {float16, bfloat16, float32, float64}) {
+  for (const Dtype dtype : {float32, float64}) {
     const std::string_view type = info(dtype).kernel_type;
     const std::string input = fmt::format("(const {}*)in, ", type);
     text += fmt::format("lanes::{}(({}*)out, {}{}9);\n", row.name, type, input,

@@ -1,9 +1,9 @@
 #include "codegen/cpu/cpu_writer.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <map>
 
-#include "codegen/body_writer.hpp"
+#include "codegen/cpu/strip_writer.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -11,22 +11,11 @@ namespace {
 using schedule::axes_of;
 using schedule::contains;
 using schedule::only;
-using schedule::Term;
-using schedule::Variable;
 
-class CpuWriter final : BodyWriter {
+class CpuWriter final : StripWriter {
  public:
-  CpuWriter(const Kernel& source, const schedule::CpuMapping& mapping)
-      : BodyWriter(source,
-                   Arguments(source, 8, !source.needs_wide_indices(), mapping.is_specialized)),
-        mapping_(mapping) {
-    for (const int axis : axes_of(mapping.held_axes)) {
-      const auto extent = static_cast<int>(kernel.extents[axis]);
-      lane_axes.push_back({axis, extent, std::to_string(extent)});
-    }
-    if (mapping.lane_axis >= 0) lane_axes.push_back({mapping.lane_axis, mapping.strip, "lanes"});
-    open_axes = mapping.held_axes;
-  }
+  CpuWriter(const Kernel& source, const schedule::CpuMapping& cpu_mapping)
+      : StripWriter(source, cpu_mapping) {}
 
   Launchable write() && {
     Launchable result;
@@ -40,11 +29,9 @@ class CpuWriter final : BodyWriter {
     code.line("for (Index task = first; task < end; ++task) run_task(*args, task);");
     code.close();
 
-    std::vector<std::string> headers{"cpu_lanes"};
-    if (std::ranges::any_of(kernel.values, is_vector_math)) headers.emplace_back("cpu_math");
-    result.source.text = preamble(kernel, headers, "i64", arguments) + code.text();
-    result.source.description = kernel.text() + mapping_.text() + "\n";
-    result.grid.blocks = mapping_.tasks_along(kernel, kernel.domain());
+    result.source.text = preamble(kernel, headers(), "i64", arguments) + code.text();
+    result.source.description = kernel.text() + mapping.text() + "\n";
+    result.grid.blocks = mapping.tasks_along(kernel, kernel.domain());
     result.partial_bytes = partial_bytes_;
     std::move(arguments).move_into(result);
     return result;
@@ -55,35 +42,46 @@ class CpuWriter final : BodyWriter {
     if (std::ranges::count(kernel.values, Value::Kind::check, &Value::kind) > 0) {
       code.line("Faults faults({});", arguments.error_flag());
     }
-    if (mapping_.split_axis >= 0) {
+    if (mapping.split_axis >= 0) {
       code.line("const Index split = take_digit(task, {});", arguments.divisor(-1, splits()));
       code.line("const Index row_task = task;");
-      write_bounds(mapping_.split_axis, "split");
+      write_bounds(mapping.split_axis, "split");
     }
-    for (auto axis = mapping_.kept_order.rbegin(); axis != mapping_.kept_order.rend(); ++axis) {
-      const int64_t tasks = mapping_.tasks_along(kernel, only(*axis));
-      write_bounds(*axis, *axis == mapping_.kept_order.front()
+    for (auto axis = mapping.kept_order.rbegin(); axis != mapping.kept_order.rend(); ++axis) {
+      const int64_t tasks = mapping.tasks_along(kernel, only(*axis));
+      write_bounds(*axis, *axis == mapping.kept_order.front()
                               ? "task"
                               : fmt::format("take_digit(task, {})",
                                             arguments.number("tasks", *axis, tasks)));
     }
-    write_loops(mapping_.kept_order, uses_of(kernel.stores), [&] {
-      hoist(uses_of(kernel.stores));
+    write_loops(mapping.kept_order, uses_of(kernel.stores), [&] {
+      if (kernel.reduced == 0) prefetch(uses_of(kernel.stores), kernel.stores, mapping.kept_order);
+      if (kernel.reduced != 0 || !stores_vectorize()) hoist(uses_of(kernel.stores));
       if (kernel.has_later_pass) {
         const std::vector<Store> by_point = stores_over(kernel.domain());
         if (!by_point.empty()) {
-          write_loops(mapping_.reduced_order, uses_of(by_point),
-                      [&] { compute({}, sinks_of(by_point)); });
+          write_loops(mapping.reduced_order, uses_of(by_point), [&] {
+            prefetch(uses_of(by_point), by_point, mapping.reduced_order);
+            compute({}, sinks_of(by_point));
+          });
         }
       }
       compute({}, sinks_of(stores_over(kernel.kept())));
     });
   }
 
-  int64_t splits() const { return mapping_.tasks_along(kernel, kernel.reduced); }
+  /// If not, they get a loop of their own, so that the arithmetic before them still does.
+  bool stores_vectorize() const {
+    return !mapping.is_ordered && std::ranges::all_of(kernel.stores, [&](const Store& store) {
+      return store.condition == schedule::no_value &&
+             step_along(kernel, store.index, mapping.lane_axis) == 1;
+    });
+  }
+
+  int64_t splits() const { return mapping.tasks_along(kernel, kernel.reduced); }
 
   void write_bounds(int axis, const std::string& piece) {
-    const std::string length = arguments.number("task_length", axis, mapping_.task_extents[axis]);
+    const std::string length = arguments.number("task_length", axis, mapping.task_extents[axis]);
     code.line("const Index begin{} = {} * {};", axis, piece, length);
     code.line("const Index end{0} = smaller(begin{0} + {1}, {2});", axis, length,
               arguments.number("extent", axis, kernel.extents[axis]));
@@ -95,42 +93,22 @@ class CpuWriter final : BodyWriter {
     if (axes.empty()) return body();
     hoist(needed);
     const int axis = axes.front();
+    if (axis == mapping.tiled_axis) write_tiles();
     std::string begin = fmt::format("begin{}", axis);
     std::string end = fmt::format("end{}", axis);
-    if (!contains(kernel.kept(), axis) && axis != mapping_.split_axis) {
+    if (!contains(kernel.kept(), axis) && axis != mapping.split_axis) {
       begin = "0";
       end = arguments.number_or_literal("extent", axis, kernel.extents[axis]);
     }
-    const int step = axis == mapping_.lane_axis ? mapping_.strip : 1;
+    const int step = axis == mapping.lane_axis ? mapping.strip : 1;
     code.open(
         fmt::format("for (Index i{0} = {1}; i{0} < {2}; i{0} += {3})", axis, begin, end, step));
-    if (axis == mapping_.lane_axis) {
+    if (axis == mapping.lane_axis) {
       code.line("const Index lanes = smaller<Index>({}, {} - i{});", step, end, axis);
     }
     const Scope scope(*this, only(axis));
     write_loops(axes.subspan(1), needed, body);
     code.close();
-  }
-
-  std::vector<Sink> sinks_of(const std::vector<Store>& stores) {
-    std::vector<Sink> sinks;
-    sinks.reserve(stores.size());
-    for (const Store& store : stores) {
-      sinks.push_back({store.axes, kernel.uses(store), [this, store] { return statement(store); }});
-    }
-    return sinks;
-  }
-
-  std::string statement(const Store& store) {
-    const std::string target = element(store.operand, store.index, -2 - store.operand);
-    std::string value = operand(store.value);
-    if (store.combine == graph::Combine::add) value = fmt::format("op::add({}, {})", target, value);
-    if (store.combine == graph::Combine::maximum) {
-      value = fmt::format("op::maximum({}, {})", target, value);
-    }
-    const bool is_conditional = store.condition != schedule::no_value;
-    return fmt::format("{}{} = {};", is_conditional ? "if (" + operand(store.condition) + ") " : "",
-                       target, value);
   }
 
   void write_reductions(std::span<const ValueId> reductions) override {
@@ -139,13 +117,12 @@ class CpuWriter final : BodyWriter {
     std::vector<ValueId> needed = inputs_of(reductions);
     std::ranges::copy(uses_of(stores), std::back_inserter(needed));
     const std::vector<int> loops =
-        is_along_rows(first) ? mapping_.reduced_order : axes_of(first.over & ~mapping_.held_axes);
+        is_along_rows(first) ? mapping.reduced_order : axes_of(first.over & ~mapping.held_axes);
     if (!loops.empty()) hoist(needed);
 
     // Where the lanes run along the row, each has an accumulator, and they are merged at the end.
-    const bool lanes_share_row =
-        mapping_.lane_axis >= 0 && contains(first.over, mapping_.lane_axis);
-    const AxisSet state_axes = lanes_share_row ? only(mapping_.lane_axis) : first.axes;
+    const bool lanes_share_row = mapping.lane_axis >= 0 && contains(first.over, mapping.lane_axis);
+    const AxisSet state_axes = lanes_share_row ? only(mapping.lane_axis) : first.axes;
     const auto is_batched = [&](ValueId id) {
       return is_along_rows(first) && !kernel.has_short_rows() && rounds(kernel.values[id]);
     };
@@ -169,7 +146,9 @@ class CpuWriter final : BodyWriter {
         code.line("{}.drain({});", part(id, "state"), part(id, "batch"));
     };
     if (!batched.empty()) code.line("Index {} = 0;", steps);
+    if (is_along_rows(first)) prefetch_gathers(needed, loops);
     write_loops(loops, needed, [&] {
+      if (is_along_rows(first)) prefetch(needed, stores, loops);
       compute({}, sinks);
       if (batched.empty()) return;
       code.open(fmt::format("if (++{} % {} == 0)", steps, batch_steps));
@@ -193,7 +172,7 @@ class CpuWriter final : BodyWriter {
     for (const ValueId id : reductions) {
       if (lanes_share_row) code.line("auto {} = {}.merged();", part(id, total), part(id, "state"));
     }
-    if (is_along_rows(first) && mapping_.split_axis >= 0) merge_splits(reductions, total);
+    if (is_along_rows(first) && mapping.split_axis >= 0) merge_splits(reductions, total);
     for (const ValueId id : reductions) code.line("{};", declarator(id));
     const size_t loops = open_lanes(first.axes);
     for (const ValueId id : reductions) {
@@ -209,7 +188,7 @@ class CpuWriter final : BodyWriter {
         strip_overhead;
     const int64_t share = splits() * strip_bytes;
     const auto count = std::ssize(reductions);
-    partial_bytes_ = mapping_.tasks_along(kernel, kernel.kept()) * count * share;
+    partial_bytes_ = mapping.tasks_along(kernel, kernel.kept()) * count * share;
     const std::string split_count = arguments.number("splits", -1, splits());
     const auto call = [&](std::string_view method, const std::string& last_argument) {
       for (int index = 0; index < count; ++index) {
@@ -223,141 +202,62 @@ class CpuWriter final : BodyWriter {
     call("collect", split_count);
   }
 
-  static bool is_vector_math(const Value& value) {
-    return value.kind == Value::Kind::apply && info(value.op()).is_vector_math &&
-           is_floating(value.dtype);
+  /// The loads that `needed` uses other than through a reduction.
+  std::vector<ValueId> loads_beneath(const std::vector<ValueId>& needed) const {
+    std::vector<ValueId> loads;
+    std::vector<bool> is_needed(kernel.values.size());
+    for (const ValueId id : needed) is_needed[id] = true;
+    for (ValueId id = kernel.value_count() - 1; id >= 0; --id) {
+      const Value& value = kernel.values[id];
+      if (!is_needed[id] || value.kind == Value::Kind::reduce) continue;
+      if (value.kind == Value::Kind::load) loads.push_back(id);
+      for (const ValueId used : kernel.uses(value)) is_needed[used] = true;
+    }
+    return loads;
   }
 
-  /// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
-  std::optional<Term> confined_term(const Value& value) const {
-    if (value.kind != Value::Kind::load || mapping_.lane_axis < 0 ||
-        (value.axes & mapping_.held_axes) != 0) {
-      return std::nullopt;
-    }
-    const auto only_lane_term = [&](const Affine& index) -> std::optional<Term> {
-      std::vector<Term> terms = index.terms;
-      std::erase_if(terms, [&](const Term& term) {
-        return !contains(kernel.indices[term.variable].axes, mapping_.lane_axis);
-      });
-      if (terms.size() == 1 && terms.front().coefficient == 1) return terms.front();
-      return std::nullopt;
+  /// Keeps memory busy during the work of one pass, inside its `loops`.
+  void prefetch(const std::vector<ValueId>& needed, const std::vector<Store>& stores,
+                std::span<const int> loops) {
+    if (loops.empty()) return;
+    const auto write = [&](int slot, const Affine& index, int site, bool is_cached) {
+      const int64_t ahead = mapping.prefetch_distance(kernel, slot, index, loops.back(), is_cached);
+      if (ahead != 0) write_prefetch(slot, index, site, ahead);
     };
-    const std::optional<Term> outer = only_lane_term(value.index);
-    if (!outer) return std::nullopt;
-    const Variable& variable = kernel.indices[outer->variable];
-    const std::optional<Term> inner = only_lane_term(variable.operand);
-    const bool is_confined =
-        (variable.kind == Variable::Kind::remainder || variable.kind == Variable::Kind::clamp) &&
-        inner && kernel.indices[inner->variable].kind == Variable::Kind::axis;
-    return is_confined ? outer : std::nullopt;
-  }
-
-  bool is_bulk(const Value& value) const override {
-    return is_vector_math(value) || confined_term(value);
-  }
-
-  std::vector<ValueId> uses(const Value& value) const override {
-    std::vector<ValueId> used = kernel.uses(value);
-    if (const std::optional<Term> term = confined_term(value)) {
-      const ValueId confined = kernel.definitions[term->variable];
-      std::erase(used, confined);
-      std::ranges::copy(kernel.uses(kernel.values[confined]), std::back_inserter(used));
+    std::map<int, ValueId> foremost;
+    for (const ValueId id : loads_beneath(needed)) {
+      const Value& load = kernel.values[id];
+      ValueId& best = foremost.try_emplace(load.slot, id).first->second;
+      if (load.index.constant > kernel.values[best].index.constant) best = id;
     }
-    return used;
-  }
-
-  void write_bulk(std::span<const ValueId> values) override {
-    for (const ValueId id : values) {
-      if (const std::optional<Term> term = confined_term(kernel.values[id])) {
-        write_confined_load(id, *term);
-      } else {
-        write_vector_math(id);
-      }
+    for (const auto& [slot, id] : foremost) {
+      // The second pass over a row asks for the next row, and later ones have nothing to add.
+      const int pass = passes_over_[slot]++;
+      if (pass < 2) write(slot, kernel.values[id].index, id, pass == 1);
     }
+    for (const Store& store : stores) write(store.operand, store.index, -2 - store.operand, false);
   }
 
-  void write_confined_load(ValueId id, const Term& term) {
-    const Value& value = kernel.values[id];
-    const Variable& variable = kernel.indices[term.variable];
-    const Affine row = value.index + Affine::of(term.variable) * -1;
-    code.line("{} {}[{}];", value_type(value), part(id, "spare"), mapping_.strip);
-    code.line("const Index {} = {};", part(id, "start"),
-              index_text(variable.operand, kernel.definitions[term.variable], true, false));
-    code.line(
-        "const auto* {} = confined_run({} + {}, {}, lanes, {}, [&](Index i) {{ return {}; }});",
-        value_name(kernel, id), arguments.buffer(value.slot), index_text(row, id, true),
-        part(id, "start"), part(id, "spare"),
-        derived_text(arguments, id, variable, "i", kernel.indices.range(variable.operand).high));
-  }
-
-  /// The function takes whole strips, so an input that does not vary along the lanes is spread.
-  void write_vector_math(ValueId id) {
-    const Value& value = kernel.values[id];
-    const AxisSet strip = mapping_.lane_axis < 0 ? 0 : value.axes & only(mapping_.lane_axis);
-    code.line("{};", declarator(id));
-    const size_t loops = open_lanes(value.axes & ~strip);
-    const auto start_of = [&](ValueId of) {
-      const std::string text = operand(of);
-      return strip != 0 ? text.substr(0, text.rfind('[')) : "&" + text;
-    };
-    std::vector<std::string> parts{start_of(id)};
-    for (const ValueId input : kernel.uses(value)) {
-      if (schedule::is_subset(strip, kernel.values[input].axes)) {
-        parts.push_back(start_of(input));
+  /// Asks for all the strips that a short row gathers, whose addresses no hardware can foresee.
+  void prefetch_gathers(const std::vector<ValueId>& needed, std::span<const int> loops) {
+    if (!mapping.is_specialized || !kernel.has_short_rows() || loops.empty()) return;
+    for (const ValueId id : loads_beneath(needed)) {
+      const Value& load = kernel.values[id];
+      const std::vector<ValueId> positions = kernel.uses(load);
+      if (positions.empty() || (load.axes & kernel.nested()) != 0 ||
+          (load.axes & kernel.reduced) == 0 ||
+          step_along(kernel, load.index, mapping.lane_axis) != 1) {
         continue;
       }
-      parts.push_back(part(id, "spread"));
-      code.line("{} {}[{}];", value_type(value), parts.back(), mapping_.strip);
-      code.line("for (Index l = 0; l < lanes; ++l) {}[l] = {};", parts.back(), operand(input));
+      write_loops(loops, positions, [&] {
+        compute(positions);
+        write_prefetch(load.slot, load.index, id, 0);
+      });
     }
-    code.line("lanes::{}({}, {});", info(value.op()).name, join(parts), strip != 0 ? "lanes" : "1");
-    code.close(loops);
   }
 
-  std::string indexed_expression(ValueId id) override {
-    const Value& value = kernel.values[id];
-    if (value.kind == Value::Kind::load) return element(value.slot, value.index, id);
-    if (value.kind == Value::Kind::index) return index_text(value.index, id, true);
-    const Variable& variable = kernel.indices[value.slot];
-    return derived_text(arguments, id, variable, index_text(variable.operand, id, true),
-                        kernel.indices.range(variable.operand).high);
-  }
-
-  std::string element(int slot, const Affine& index, int site) {
-    return fmt::format("{}[{}]", arguments.buffer(slot),
-                       index_text(index, site, !covers_operand(kernel, slot, index)));
-  }
-
-  /// At the current lane, or else at the strip's first.
-  std::string index_text(const Affine& index, int site, bool may_differ, bool is_in_lane = true) {
-    std::vector<Product> products;
-    for (const auto& [id, coefficient] : index.terms) {
-      const Variable& variable = kernel.indices[id];
-      const int axis = variable.source;
-      if (variable.kind != Variable::Kind::axis) {
-        products.push_back({operand(kernel.definitions[id]), coefficient});
-      } else if (axis == mapping_.lane_axis && is_in_lane) {
-        products.push_back({fmt::format("(i{0} + l{0})", axis), coefficient});
-      } else {
-        const char letter = contains(mapping_.held_axes, axis) ? 'l' : 'i';
-        products.push_back({fmt::format("{}{}", letter, axis), coefficient});
-      }
-    }
-    return sum_text(arguments, site, products, index.constant, may_differ);
-  }
-
-  std::string require(const Value& check, const std::string& condition) override {
-    return fmt::format("faults.require({}, {})", condition, static_cast<int>(check.error));
-  }
-
-  std::string lane_loop_head(const LaneAxis& lanes) const override {
-    // The scheduler has shown that no lane reads what another writes.
-    const bool is_independent = lanes.axis == mapping_.lane_axis && !mapping_.is_ordered;
-    return fmt::format("{0}for (Index l{1} = 0; l{1} < {2}; ++l{1})",
-                       is_independent ? "INGOT_INDEPENDENT " : "", lanes.axis, lanes.count);
-  }
-
-  const schedule::CpuMapping& mapping_;
+  /// For each operand, how many passes have loaded it.
+  std::map<int, int> passes_over_;
   int64_t partial_bytes_ = 0;
 };
 

@@ -1,0 +1,257 @@
+#include "codegen/cpu/strip_writer.hpp"
+
+#include <algorithm>
+
+namespace ingot::codegen {
+namespace {
+
+using schedule::contains;
+using schedule::only;
+using schedule::Term;
+using schedule::Variable;
+
+bool is_cast(const Value& value) {
+  return value.kind == Value::Kind::apply && value.op() == graph::Op::cast;
+}
+
+}  // namespace
+
+StripWriter::StripWriter(const Kernel& source, const schedule::CpuMapping& cpu_mapping)
+    : BodyWriter(source,
+                 Arguments(source, 8, !source.needs_wide_indices(), cpu_mapping.is_specialized)),
+      mapping(cpu_mapping) {
+  for (const int axis : schedule::axes_of(mapping.held_axes)) {
+    const auto extent = static_cast<int>(kernel.extents[axis]);
+    lane_axes.push_back({axis, extent, std::to_string(extent)});
+  }
+  if (mapping.lane_axis >= 0) lane_axes.push_back({mapping.lane_axis, mapping.strip, "lanes"});
+  open_axes = mapping.held_axes;
+}
+
+std::vector<std::string> StripWriter::headers() const {
+  std::vector<std::string> names{"cpu_lanes", "cpu_memory"};
+  const auto holds_half = [](const Value& value) { return is_half(value.dtype); };
+  if (std::ranges::any_of(kernel.values, holds_half)) names.emplace_back("cpu_half");
+  if (std::ranges::any_of(kernel.values, schedule::is_vector_math)) names.emplace_back("cpu_math");
+  return names;
+}
+
+std::vector<BodyWriter::Sink> StripWriter::sinks_of(const std::vector<Store>& stores) {
+  std::vector<Sink> sinks;
+  sinks.reserve(stores.size());
+  for (const Store& store : stores) {
+    sinks.push_back({store.axes, kernel.uses(store), [this, store] { return statement(store); }});
+  }
+  return sinks;
+}
+
+std::string StripWriter::statement(const Store& store) {
+  const std::string target = element(store.operand, store.index, -2 - store.operand);
+  std::string value = operand(store.value);
+  if (store.combine == graph::Combine::add) value = fmt::format("op::add({}, {})", target, value);
+  if (store.combine == graph::Combine::maximum) {
+    value = fmt::format("op::maximum({}, {})", target, value);
+  }
+  const bool is_conditional = store.condition != schedule::no_value;
+  return fmt::format("{}{} = {};", is_conditional ? "if (" + operand(store.condition) + ") " : "",
+                     target, value);
+}
+
+void StripWriter::write_tiles() {
+  for (ValueId id = 0; id < kernel.value_count(); ++id) {
+    const Value& load = kernel.values[id];
+    if (!mapping.is_tiled(kernel, load)) continue;
+    const int64_t stride = step_along(kernel, load.index, mapping.lane_axis).value_or(0);
+    code.line("const Tile<{0}, {1}, {2}> {3}({4}, {5}, end{6} - begin{6}, lanes);",
+              value_type(load), schedule::tile_rows, mapping.strip, part(id, "tile"),
+              address(id, only(mapping.lane_axis) | only(mapping.tiled_axis)),
+              arguments.number("stride", id, stride), mapping.tiled_axis);
+  }
+}
+
+void StripWriter::write_prefetch(int slot, const Affine& index, int site, int64_t ahead) {
+  code.line("prefetch({}, {} + {}, lanes);", arguments.buffer(slot),
+            index_text(index, site, true, only(mapping.lane_axis)),
+            arguments.number("ahead", site, ahead));
+}
+
+bool StripWriter::has_lanes(const Value& value) const {
+  return mapping.lane_axis >= 0 && contains(value.axes, mapping.lane_axis);
+}
+
+bool StripWriter::is_strip_call(const Value& value) const {
+  if (!is_cast(value)) return schedule::is_vector_math(value);
+  const Dtype from = kernel.values[value.inputs[0]].dtype;
+  const bool converts =
+      (from == float16 && value.dtype == float32) || (from == float32 && value.dtype == float16);
+  return converts && has_lanes(value) ;
+}
+
+bool StripWriter::is_contiguous(const Value& value) const {
+  return value.kind == Value::Kind::load && step_along(kernel, value.index, mapping.lane_axis) == 1;
+}
+
+const Value* StripWriter::undone_cast(const Value& value) const {
+  if (!is_cast(value) || value.dtype != float32) return nullptr;
+  const Value& packed = kernel.values[value.inputs[0]];
+  const bool is_undone =
+      is_cast(packed) && is_half(packed.dtype) && kernel.values[packed.inputs[0]].dtype == float32;
+  return is_undone ? &packed : nullptr;
+}
+
+std::vector<ValueId> StripWriter::inputs_read(const Value& call) const {
+const Value* packed = undone_cast(call);
+return kernel.uses(packed != nullptr ? *packed : call);
+}
+
+std::optional<Term> StripWriter::confined_term(const Value& value) const {
+  if (value.kind != Value::Kind::load || mapping.lane_axis < 0 ||
+      (value.axes & mapping.held_axes) != 0) {
+    return std::nullopt;
+  }
+  const auto only_lane_term = [&](const Affine& index) -> std::optional<Term> {
+    std::vector<Term> terms = index.terms;
+    std::erase_if(terms, [&](const Term& term) {
+      return !contains(kernel.indices[term.variable].axes, mapping.lane_axis);
+    });
+    if (terms.size() == 1 && terms.front().coefficient == 1) return terms.front();
+    return std::nullopt;
+  };
+  const std::optional<Term> outer = only_lane_term(value.index);
+  if (!outer) return std::nullopt;
+  const Variable& variable = kernel.indices[outer->variable];
+  const std::optional<Term> inner = only_lane_term(variable.operand);
+  const bool is_confined =
+      (variable.kind == Variable::Kind::remainder || variable.kind == Variable::Kind::clamp) &&
+      inner && kernel.indices[inner->variable].kind == Variable::Kind::axis;
+  return is_confined ? outer : std::nullopt;
+}
+
+bool StripWriter::is_bulk(const Value& value) const {
+  return is_strip_call(value) || confined_term(value);
+}
+
+std::vector<ValueId> StripWriter::uses(const Value& value) const {
+  std::vector<ValueId> used = kernel.uses(value);
+  const auto look_through = [&](ValueId id) {
+    std::erase(used, id);
+    std::ranges::copy(kernel.uses(kernel.values[id]), std::back_inserter(used));
+  };
+  if (const std::optional<Term> term = confined_term(value)) {
+    look_through(kernel.definitions[term->variable]);
+  } else if (is_strip_call(value)) { used = inputs_read(value); for (const ValueId input : inputs_read(value)) {
+      if (is_contiguous(kernel.values[input])) look_through(input); } } else if (undone_cast(value) != nullptr) { look_through(value.inputs[0]); }
+  return used;
+}
+
+void StripWriter::write_bulk(std::span<const ValueId> values) {
+  for (const ValueId id : values) {
+    if (const std::optional<Term> term = confined_term(kernel.values[id])) {
+      write_confined_load(id, *term);
+    } else {
+      write_strip_call(id);
+    }
+  }
+}
+
+void StripWriter::write_confined_load(ValueId id, const Term& term) {
+  const Value& value = kernel.values[id];
+  const Variable& variable = kernel.indices[term.variable];
+  const Affine row = value.index + Affine::of(term.variable) * -1;
+  code.line("{} {}[{}];", value_type(value), part(id, "spare"), mapping.strip);
+  code.line("const Index {} = {};", part(id, "start"),
+            index_text(variable.operand, kernel.definitions[term.variable], true,
+                       only(mapping.lane_axis)));
+  code.line(
+      "const auto* {} = confined_run({} + {}, {}, lanes, {}, [&](Index i) {{ return {}; }});",
+      value_name(kernel, id), arguments.buffer(value.slot), index_text(row, id, true),
+      part(id, "start"), part(id, "spare"),
+      derived_text(arguments, id, variable, "i", kernel.indices.range(variable.operand).high));
+}
+
+void StripWriter::write_strip_call(ValueId id) {
+  const Value& value = kernel.values[id];
+  const AxisSet strip = has_lanes(value) ? only(mapping.lane_axis) : 0;
+  code.line("{};", declarator(id));
+  const size_t loops = open_lanes(value.axes & ~strip);
+  const auto start_of = [&](ValueId of) {
+    const std::string text = operand(of);
+    return strip != 0 ? text.substr(0, text.rfind('[')) : "&" + text;
+  };
+  std::vector<std::string> parts{start_of(id)};
+  for (const ValueId input : inputs_read(value)) { if (is_contiguous(kernel.values[input])) { parts.push_back(address(input, strip));
+    } else if (schedule::is_subset(strip, kernel.values[input].axes)) {
+      parts.push_back(start_of(input));
+    } else {
+      parts.push_back(part(id, "spread"));
+      code.line("{} {}[{}];", value_type(value), parts.back(), mapping.strip);
+      code.line("for (Index l = 0; l < lanes; ++l) {}[l] = {};", parts.back(), operand(input));
+    }
+  }
+  code.line("lanes::{}({}, {});", is_cast(value) ? "through_f16" : info(value.op()).name, join(parts), strip != 0 ? "lanes" : "1");
+  code.close(loops);
+}
+
+std::string StripWriter::applied_expression(const Value& value) {
+  const Value* packed = undone_cast(value);
+  if (packed == nullptr) return BodyWriter::applied_expression(value);
+  return fmt::format("half::round_to<{}>({})", value_type(*packed), operands(*packed));
+}
+
+std::string StripWriter::indexed_expression(ValueId id) {
+  const Value& value = kernel.values[id];
+  if (mapping.is_tiled(kernel, value)) {
+    return fmt::format("{0}[i{1} - begin{1}][l{2}]", part(id, "tile"), mapping.tiled_axis,
+                       mapping.lane_axis);
+  }
+  if (value.kind == Value::Kind::load) return element(value.slot, value.index, id);
+  if (value.kind == Value::Kind::index) return index_text(value.index, id, true);
+  const Variable& variable = kernel.indices[value.slot];
+  return derived_text(arguments, id, variable, index_text(variable.operand, id, true),
+                      kernel.indices.range(variable.operand).high);
+}
+
+std::string StripWriter::element(int slot, const Affine& index, int site) {
+  return fmt::format("{}[{}]", arguments.buffer(slot),
+                     index_text(index, site, !covers_operand(kernel, slot, index)));
+}
+
+std::string StripWriter::address(ValueId load, AxisSet at_start) {
+  const Value& value = kernel.values[load];
+  const bool may_differ = !covers_operand(kernel, value.slot, value.index);
+  return fmt::format("&{}[{}]", arguments.buffer(value.slot),
+                     index_text(value.index, load, may_differ, at_start));
+}
+
+std::string StripWriter::index_text(const Affine& index, int site, bool may_differ,
+                                    AxisSet at_start) {
+  const auto position = [&](int axis) {
+    if (axis == mapping.lane_axis) {
+      return contains(at_start, axis) ? fmt::format("i{}", axis)
+                                      : fmt::format("(i{0} + l{0})", axis);
+    }
+    if (contains(at_start, axis)) return fmt::format("begin{}", axis);
+    return fmt::format("{}{}", contains(mapping.held_axes, axis) ? 'l' : 'i', axis);
+  };
+  std::vector<Product> products;
+  for (const auto& [id, coefficient] : index.terms) {
+    const Variable& variable = kernel.indices[id];
+    const bool is_axis = variable.kind == Variable::Kind::axis;
+    products.push_back(
+        {is_axis ? position(variable.source) : operand(kernel.definitions[id]), coefficient});
+  }
+  return sum_text(arguments, site, products, index.constant, may_differ);
+}
+
+std::string StripWriter::require(const Value& check, const std::string& condition) {
+  return fmt::format("faults.require({}, {})", condition, static_cast<int>(check.error));
+}
+
+std::string StripWriter::lane_loop_head(const LaneAxis& lanes) const {
+  // The scheduler has shown that no lane reads what another writes.
+  const bool is_independent = lanes.axis == mapping.lane_axis && !mapping.is_ordered;
+  return fmt::format("{0}for (Index l{1} = 0; l{1} < {2}; ++l{1})",
+                     is_independent ? "INGOT_INDEPENDENT " : "", lanes.axis, lanes.count);
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,56 @@
+// Writes what a CPU kernel does within one strip of lanes: its accesses and its calls.
+#pragma once
+
+#include <optional>
+
+#include "codegen/body_writer.hpp"
+#include "schedule/cpu_mapping.hpp"
+
+namespace ingot::codegen {
+
+class StripWriter : protected BodyWriter {
+ protected:
+  StripWriter(const Kernel& source, const schedule::CpuMapping& cpu_mapping);
+
+  /// The back end's headers that the kernel needs.
+  std::vector<std::string> headers() const;
+  std::vector<Sink> sinks_of(const std::vector<Store>& stores);
+  /// Copies the current task and strip's part of each transposed operand.
+  void write_tiles();
+  /// Asks for the current strip's elements at `index`, moved on by `ahead`. They vary regularly
+  /// along the lanes.
+  void write_prefetch(int slot, const Affine& index, int site, int64_t ahead);
+
+  const schedule::CpuMapping& mapping;
+
+ private:
+  bool is_bulk(const Value& value) const override;
+  std::vector<ValueId> uses(const Value& value) const override;
+  void write_bulk(std::span<const ValueId> values) override;
+  std::string applied_expression(const Value& value) override;
+  std::string indexed_expression(ValueId id) override;
+  std::string require(const Value& check, const std::string& condition) override;
+  std::string lane_loop_head(const LaneAxis& lanes) const override;
+
+  bool has_lanes(const Value& value) const;
+  /// Whether the value comes from a function in `lanes`, which takes whole strips.
+  bool is_strip_call(const Value& value) const;
+  /// Whether the value is a load whose strip a call can read where it lies.
+  bool is_contiguous(const Value& value) const;
+  /// The cast to 16 bits that `value` only casts back, or null.
+  const Value* undone_cast(const Value& value) const;
+  std::vector<ValueId> inputs_read(const Value& call) const;
+/// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
+  std::optional<schedule::Term> confined_term(const Value& value) const;
+
+  void write_confined_load(ValueId id, const schedule::Term& term);
+  void write_strip_call(ValueId id);
+  std::string statement(const Store& store);
+  std::string element(int slot, const Affine& index, int site);
+
+  /// The axes in `at_start` count from the first of their strip, or else of their task.
+  std::string index_text(const Affine& index, int site, bool may_differ, AxisSet at_start = 0);
+  std::string address(ValueId load, AxisSet at_start);
+};
+
+}  // namespace ingot::codegen
