@@ -10,6 +10,9 @@
 #define INGOT_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+// Marks a short loop inside a vectorised one, which must vanish for that to work.
+#define INGOT_UNROLLED _Pragma("GCC unroll 32")
+
 namespace ingot::kernel {
 
 /// `count` states, with each field in an array of its own so that loops over them vectorise.
@@ -53,7 +56,9 @@ struct Strip : Fields<typename Accumulator::State, count> {
   using Fields<typename Accumulator::State, count>::get;
   using Fields<typename Accumulator::State, count>::set;
 
-  INGOT_INLINE explicit Strip(i64 used = count) : used_(used) { reset(); }
+  INGOT_INLINE explicit Strip(i64 used = count) : used_(used) {
+    for (i64 i = 0; i < used; ++i) set(i, Accumulator::identity());
+  }
 
   template <class... Elements>
   INGOT_INLINE void add(i64 i, Elements... elements) {
@@ -62,15 +67,25 @@ struct Strip : Fields<typename Accumulator::State, count> {
 
   INGOT_INLINE auto finish(i64 i) const { return Accumulator::finish(get(i)); }
 
+  // What runs once for many elements stays out of line, which halves the time to compile it.
+
   /// Takes in `other`, and leaves it empty.
-  INGOT_INLINE void drain(Strip& other) {
-    for (i64 i = 0; i < used_; ++i) set(i, Accumulator::merge(get(i), other.get(i)));
-    other.reset();
+  __attribute__((noinline)) void drain(Strip& other) {
+    const i64 used = used_;
+    INGOT_INDEPENDENT for (i64 i = 0; i < used; ++i) {
+      set(i, Accumulator::merge(get(i), other.get(i)));
+      other.set(i, Accumulator::identity());
+    }
   }
 
   /// Merges all of them, a power of two, into one.
-  INGOT_INLINE Strip<Accumulator, 1> merged() {
-    halve<count / 2>();
+  __attribute__((noinline)) Strip<Accumulator, 1> merged() {
+#pragma GCC unroll 1
+    for (i64 half = count / 2; half > 0; half /= 2) {
+      INGOT_INDEPENDENT for (i64 i = 0; i < half; ++i) {
+        set(i, Accumulator::merge(get(i), get(i + half)));
+      }
+    }
     Strip<Accumulator, 1> result;
     result.set(0, get(0));
     return result;
@@ -89,18 +104,6 @@ struct Strip : Fields<typename Accumulator::State, count> {
 
  private:
   static INGOT_INLINE Strip* slots(char* partials) { return reinterpret_cast<Strip*>(partials); }
-
-  INGOT_INLINE void reset() {
-    for (i64 i = 0; i < used_; ++i) set(i, Accumulator::identity());
-  }
-
-  template <int half>
-  INGOT_INLINE void halve() {
-    if constexpr (half > 0) {
-      for (int i = 0; i < half; ++i) set(i, Accumulator::merge(get(i), get(i + half)));
-      halve<half / 2>();
-    }
-  }
 
   i64 used_;
 };

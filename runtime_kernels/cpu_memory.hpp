@@ -20,8 +20,7 @@ INGOT_INLINE void prefetch(const T* base, i64 start, i64 count) {
 
 /// Copies in runs that double while they stay clear of the boundary, and halve at it.
 template <class T, class Confine>
-INGOT_INLINE void copy_confined(T* out, const T* row, i64 start, i64 count,
-                                                    Confine confine) {
+INGOT_INLINE void copy_confined(T* out, const T* row, i64 start, i64 count, Confine confine) {
   i64 run = count;
   for (i64 done = 0; done < count; done += run) {
     const i64 first = confine(start + done);

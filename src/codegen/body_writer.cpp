@@ -183,7 +183,7 @@ std::string BodyWriter::applied_expression(const Value& value) {
 }
 
 size_t BodyWriter::open_lanes(AxisSet axes) {
-  const std::vector<LaneAxis> lanes = lanes_of(axes);
+  const std::vector<LaneAxis> lanes = lane_loops(axes);
   for (const LaneAxis& lane : lanes) code.open(lane_loop_head(lane));
   return lanes.size();
 }

@@ -60,7 +60,7 @@ class BodyWriter {
 
   /// Opens the loops over the lanes of `axes`; returns how many to close.
   size_t open_lanes(AxisSet axes);
-  /// In the order that their loops nest.
+  /// In the order of an array's subscripts.
   std::vector<LaneAxis> lanes_of(AxisSet axes) const;
   int lane_count(AxisSet axes) const;
   /// The current lane's row-major number among the lanes of `axes`.
@@ -99,6 +99,8 @@ class BodyWriter {
   /// An expression with the value of `condition`, which raises the error of `check` if that fails.
   virtual std::string require(const Value& check, const std::string& condition) = 0;
   virtual std::string lane_loop_head(const LaneAxis& lanes) const = 0;
+  /// The lanes of `axes`, from the outermost loop.
+  virtual std::vector<LaneAxis> lane_loops(AxisSet axes) const { return lanes_of(axes); }
   virtual std::vector<ValueId> uses(const Value& value) const { return kernel.uses(value); }
 
   const Kernel& kernel;

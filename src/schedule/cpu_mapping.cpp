@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t shortest_lane_axis = 16;
 /// Enough for any machine's threads to finish together. It is fixed, since results depend on it.
 constexpr double most_tasks = 1024;
+/// Small kernels over the same arrays are cut alike, so each core finds its part in its own cache.
+constexpr double fewest_tasks = 16;
 /// A strip's temporaries should stay in the L1 cache, and must fit on a small stack.
 constexpr int64_t most_temporary_bytes = 32768;
 /// Enough to cover the latency of memory at one core's share of its bandwidth.
@@ -39,14 +41,17 @@ class Mapper {
         mapping_.is_specialized && std::ranges::any_of(kernel.values, is_slow_step);
     mapping_.task_extents.assign(kernel.extents.begin(),
                                  kernel.extents.begin() + kernel.domain_rank);
-    // A task's work must outweigh the microseconds that waking a thread takes.
+    // The work must outweigh the microseconds that waking a thread takes.
     const double least_work = 2 * static_cast<double>(target.tuned_points);
-    wanted_tasks_ = static_cast<int64_t>(std::clamp(work(kernel) / least_work, 1.0, most_tasks));
+    const double shares = work(kernel) / least_work;
+    wanted_tasks_ =
+        shares < 1 ? 1 : static_cast<int64_t>(std::clamp(shares, fewest_tasks, most_tasks));
   }
 
   CpuMapping run() && {
     order_loops();
     choose_strip();
+    hoist_single_strip();
     if (mapping_.tiled_axis >= 0 || (!mapping_.is_ordered && wanted_tasks_ > 1)) cut_into_tasks();
     return std::move(mapping_);
   }
@@ -118,7 +123,11 @@ class Mapper {
     } else if (is_reduced(mapping_.lane_axis)) {
       // Each row ends by merging the strip's accumulators.
       const int64_t length = kernel_.points(kernel_.reduced);
-      strip = !mapping_.is_specialized ? 64 : length >= 4096 ? 256 : length >= 256 ? 64 : 16;
+      if (length >= 4096 && wanted_tasks_ > 1) {
+        strip = 256;
+      } else {
+        strip = length >= 256 || !mapping_.is_specialized ? 64 : 16;
+      }
     }
     int64_t bytes = 1;
     for (const Value& value : kernel_.values) {
@@ -129,6 +138,16 @@ class Mapper {
     const auto fitting = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / bytes));
     mapping_.strip =
         static_cast<int>(std::clamp<int64_t>(static_cast<int64_t>(fitting), 16, strip));
+  }
+
+  /// A loop that runs once goes outermost, so that what varies only along it is computed once.
+  void hoist_single_strip() {
+    std::vector<int>& order = mapping_.kept_order;
+    const auto lane = std::ranges::find(order, mapping_.lane_axis);
+    if (mapping_.is_specialized && !mapping_.is_ordered && kernel_.reduced == 0 &&
+        lane != order.end() && extent(*lane) <= mapping_.strip) {
+      std::rotate(order.begin(), lane, lane + 1);
+    }
   }
 
   /// What a task's length along `axis` is a multiple of.
@@ -143,7 +162,30 @@ class Mapper {
     return ceil_div(extent(axis), mapping_.task_extents[axis]);
   }
 
+  /// A stencil reads each slab along its slowest axis several times. This cuts the slabs down until
+  /// they stay in the L2 cache meanwhile, and gives each task enough of them to repay its halo.
+  bool cut_into_columns() {
+    constexpr int64_t slab_bytes = 131072;
+    constexpr int64_t slabs_in_a_task = 16;
+    if (!mapping_.is_specialized || kernel_.reduced != 0 || across_) return false;
+    const std::vector<int> stencil = traffic_.stencil_axes();
+    if (stencil.empty()) return false;
+    const auto& order = mapping_.kept_order;
+    const auto slowest = std::ranges::find(order, stencil.front());
+    AxisSet inner = only(mapping_.lane_axis);
+    for (auto axis = slowest + 1; axis < order.end(); ++axis) inner |= only(*axis);
+
+    const int64_t pieces = kernel_.points(inner) * traffic_.widest_element() / slab_bytes;
+    if (pieces < 2 || slowest + 1 == order.end()) return false;
+    int64_t tasks = cut(slowest[1], pieces);
+    tasks *= cut(*slowest, ceil_div(extent(*slowest), slabs_in_a_task));
+    for (auto axis = order.begin(); axis != slowest; ++axis)
+      tasks *= cut(*axis, ceil_div(wanted_tasks_, tasks));
+    return true;
+  }
+
   void cut_into_tasks() {
+    if (cut_into_columns()) return;
     if (across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(*across_, extent(*across_)));
     for (const int axis : mapping_.kept_order) {
       if (axis != across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(axis, wanted_tasks_));
@@ -189,7 +231,7 @@ int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const A
   const int64_t bytes = info(kernel.operands[operand].dtype).bytes;
   if (loop_axis != lane_axis) {
     const int64_t run = std::min<int64_t>(strip, kernel.extents[lane_axis]);
-    const bool jumps = step(loop_axis) > run;
+    const bool jumps = step(loop_axis) >= 2 * run;
     return jumps || is_compute_heavy ? step(loop_axis) * ceil_div(prefetched_bytes, run * bytes)
                                      : 0;
   }

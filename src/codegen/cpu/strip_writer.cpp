@@ -84,7 +84,7 @@ bool StripWriter::is_strip_call(const Value& value) const {
   const Dtype from = kernel.values[value.inputs[0]].dtype;
   const bool converts =
       (from == float16 && value.dtype == float32) || (from == float32 && value.dtype == float16);
-  return converts && has_lanes(value) ;
+  return converts && has_lanes(value);
 }
 
 bool StripWriter::is_contiguous(const Value& value) const {
@@ -100,8 +100,8 @@ const Value* StripWriter::undone_cast(const Value& value) const {
 }
 
 std::vector<ValueId> StripWriter::inputs_read(const Value& call) const {
-const Value* packed = undone_cast(call);
-return kernel.uses(packed != nullptr ? *packed : call);
+  const Value* packed = undone_cast(call);
+  return kernel.uses(packed != nullptr ? *packed : call);
 }
 
 std::optional<Term> StripWriter::confined_term(const Value& value) const {
@@ -139,8 +139,14 @@ std::vector<ValueId> StripWriter::uses(const Value& value) const {
   };
   if (const std::optional<Term> term = confined_term(value)) {
     look_through(kernel.definitions[term->variable]);
-  } else if (is_strip_call(value)) { used = inputs_read(value); for (const ValueId input : inputs_read(value)) {
-      if (is_contiguous(kernel.values[input])) look_through(input); } } else if (undone_cast(value) != nullptr) { look_through(value.inputs[0]); }
+  } else if (is_strip_call(value)) {
+    used = inputs_read(value);
+    for (const ValueId input : inputs_read(value)) {
+      if (is_contiguous(kernel.values[input])) look_through(input);
+    }
+  } else if (undone_cast(value) != nullptr) {
+    look_through(value.inputs[0]);
+  }
   return used;
 }
 
@@ -179,7 +185,9 @@ void StripWriter::write_strip_call(ValueId id) {
     return strip != 0 ? text.substr(0, text.rfind('[')) : "&" + text;
   };
   std::vector<std::string> parts{start_of(id)};
-  for (const ValueId input : inputs_read(value)) { if (is_contiguous(kernel.values[input])) { parts.push_back(address(input, strip));
+  for (const ValueId input : inputs_read(value)) {
+    if (is_contiguous(kernel.values[input])) {
+      parts.push_back(address(input, strip));
     } else if (schedule::is_subset(strip, kernel.values[input].axes)) {
       parts.push_back(start_of(input));
     } else {
@@ -188,7 +196,8 @@ void StripWriter::write_strip_call(ValueId id) {
       code.line("for (Index l = 0; l < lanes; ++l) {}[l] = {};", parts.back(), operand(input));
     }
   }
-  code.line("lanes::{}({}, {});", is_cast(value) ? "through_f16" : info(value.op()).name, join(parts), strip != 0 ? "lanes" : "1");
+  code.line("lanes::{}({}, {});", is_cast(value) ? "through_f16" : info(value.op()).name,
+            join(parts), strip != 0 ? "lanes" : "1");
   code.close(loops);
 }
 
@@ -249,9 +258,18 @@ std::string StripWriter::require(const Value& check, const std::string& conditio
 
 std::string StripWriter::lane_loop_head(const LaneAxis& lanes) const {
   // The scheduler has shown that no lane reads what another writes.
-  const bool is_independent = lanes.axis == mapping.lane_axis && !mapping.is_ordered;
+  const char* strip_mark = mapping.is_ordered ? "" : "INGOT_INDEPENDENT ";
   return fmt::format("{0}for (Index l{1} = 0; l{1} < {2}; ++l{1})",
-                     is_independent ? "INGOT_INDEPENDENT " : "", lanes.axis, lanes.count);
+                     lanes.axis == mapping.lane_axis ? strip_mark : "INGOT_UNROLLED ", lanes.axis,
+                     lanes.count);
+}
+
+/// With the held axes unrolled inside the strip, their sums stay in registers.
+std::vector<BodyWriter::LaneAxis> StripWriter::lane_loops(AxisSet axes) const {
+  std::vector<LaneAxis> loops = lanes_of(axes);
+  std::ranges::stable_partition(
+      loops, [&](const LaneAxis& lanes) { return lanes.axis == mapping.lane_axis; });
+  return loops;
 }
 
 }  // namespace ingot::codegen

@@ -31,6 +31,7 @@ class StripWriter : protected BodyWriter {
   std::string indexed_expression(ValueId id) override;
   std::string require(const Value& check, const std::string& condition) override;
   std::string lane_loop_head(const LaneAxis& lanes) const override;
+  std::vector<LaneAxis> lane_loops(AxisSet axes) const override;
 
   bool has_lanes(const Value& value) const;
   /// Whether the value comes from a function in `lanes`, which takes whole strips.
@@ -40,7 +41,7 @@ class StripWriter : protected BodyWriter {
   /// The cast to 16 bits that `value` only casts back, or null.
   const Value* undone_cast(const Value& value) const;
   std::vector<ValueId> inputs_read(const Value& call) const;
-/// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
+  /// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
   std::optional<schedule::Term> confined_term(const Value& value) const;
 
   void write_confined_load(ValueId id, const schedule::Term& term);
