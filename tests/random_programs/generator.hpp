@@ -11,7 +11,7 @@
 
 namespace ingot::random_programs {
 
-/// The same program for the same seed, on every machine.
+/// The same program for the same seed.
 Program generate(uint64_t seed);
 
 class Generator {
