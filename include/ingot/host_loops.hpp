@@ -163,11 +163,7 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void for_each_indexed(const Array& a,
                                                     std::invocable<T, Position> auto function) {
-<<<<<<< Updated upstream
-  detail::visit_each<T>("for_each_indexed", a, detail::with_positions<T>(a.shape(), function));
-=======
   detail::visit_each<T>("for_each_indexed", a, detail::Odometer(a.shape()).feed<T>(function));
->>>>>>> Stashed changes
 }
 
 /// A new array of the callback's results, whose C++ type gives the dtype.
