@@ -8,7 +8,7 @@ import json
 import sys
 
 from peers import Torch, measure
-from workloads import M, Adapter, Array, Workload, normal
+from workloads import Adapter, Array, M, Workload, normal
 
 
 def main() -> None:
