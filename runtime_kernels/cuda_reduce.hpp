@@ -180,15 +180,20 @@ struct RowThreads {
       *slot(lane, rank() / in_warp) = StateWords<State>::of(states[lane]);
     }
     __syncthreads();
-    // Each warp merges all the warps' results again, which spares a third barrier.
     constexpr int mergers = warps < in_warp ? warps : in_warp;
+    INGOT_ROLLED for (int half = warps / 2; half >= mergers; half /= 2) {
+      INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
+        if (lane >= count || rank() >= half) continue;
+        *slot(lane, rank()) = StateWords<State>::of(
+            Accumulator::merge(slot(lane, rank())->state(), slot(lane, rank() + half)->state()));
+      }
+      __syncthreads();
+    }
+    // Each warp merges what is left for itself, which spares another barrier.
     INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
       if (lane >= count) continue;
-      State state = slot(lane, rank() % mergers)->state();
-      INGOT_ROLLED for (int warp = mergers; warp < warps; warp += mergers) {
-        state = Accumulator::merge(state, slot(lane, warp + rank() % mergers)->state());
-      }
-      states[lane] = merge_in_warp<Accumulator, mergers, stride>(state);
+      states[lane] =
+          merge_in_warp<Accumulator, mergers, stride>(slot(lane, rank() % mergers)->state());
     }
   }
 };

@@ -96,12 +96,6 @@ std::string accumulator_type(const Kernel& kernel, const Value& value) {
                      std::has_single_bit(value.over));
 }
 
-bool rounds(const Value& reduction) {
-  const Reducer reducer = reduction.reducer();
-  return is_inexact(reduction.dtype) &&
-         (reducer == Reducer::sum || reducer >= Reducer::squared_deviations);
-}
-
 std::string sum_text(Arguments& arguments, int site, const std::vector<Product>& products,
                      int64_t constant, bool may_differ) {
   std::vector<std::string> terms;

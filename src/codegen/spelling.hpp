@@ -35,7 +35,9 @@ std::string accumulator_type(const Kernel& kernel, const Value& value);
 inline constexpr int64_t most_state_bytes = 24;
 
 /// Whether the order of a reduction changes its rounding, so that a long run of it needs batches.
-bool rounds(const Value& reduction);
+inline bool rounds(const Value& reduction) {
+  return schedule::depends_on_order(reduction.reducer(), reduction.dtype);
+}
 
 /// A term of an index: an expression, and the number that it is multiplied by.
 struct Product {

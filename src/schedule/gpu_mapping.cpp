@@ -67,6 +67,9 @@ class Mapper {
   int64_t extent(int axis) const { return kernel_.extents[axis]; }
   int64_t runs(int axis) { return ceil_div(extent(axis), tiling(axis).vector); }
   int fastest() const { return traffic_.axes_by_speed().front(); }
+  int64_t threads_to_fill() const {
+    return int64_t{target_.multiprocessors} * threads_per_multiprocessor;
+  }
   void hold_whole(int axis) { tiling(axis).vector = static_cast<int>(extent(axis)); }
 
   int lanes_along(AxisSet axes) const {
@@ -164,22 +167,21 @@ class Mapper {
     tiling(along).vector = vector_width(along, 2 * side);
     tiling(across).vector = std::max(traffic_.vector_width(across, 2 * side), side);
     if (tiling(along).vector == 1) tiling(along).unroll = side;
-    int threads = 16;
-    if (mapping_.is_specialized) {
-      tiling(across).vector =
-          std::min(tiling(across).vector, ceil_pow2(extent(across), most_lanes));
-      tiling(along).unroll = std::min(tiling(along).unroll, floor_pow2(runs(along) / 8, side));
-      threads = std::max(threads, usual_block / ceil_pow2(runs(across), usual_block));
-      threads = std::min(threads, ceil_pow2(tiling(along).tiles(extent(along)), usual_block));
-    }
-    tiling(along).threads = threads;
-    tiling(across).threads = usual_block / threads;
-    if (mapping_.is_specialized) {
-      // Where both axes are short, the block goes on along a third.
-      tiling(across).threads = ceil_pow2(runs(across), usual_block / threads);
-    }
+    constexpr int side_threads = 16;
     std::erase(kept(), across);
-    kept().insert(kept().begin() + 1, across);
+    if (!mapping_.is_specialized) {
+      tiling(along).threads = tiling(across).threads = side_threads;
+      kept().insert(kept().begin() + 1, across);
+      return;
+    }
+    tiling(across).vector = std::min(tiling(across).vector, ceil_pow2(extent(across), most_lanes));
+    tiling(along).unroll = std::min(tiling(along).unroll, floor_pow2(runs(along) / 8, side));
+    // Where either axis is short, that side of the block goes on along further axes.
+    const int given = share_threads(
+        kept(), std::max(side_threads, usual_block / ceil_pow2(runs(across), usual_block)));
+    tiling(across).threads = ceil_pow2(runs(across), usual_block / given);
+    const auto has_no_threads = [&](int axis) { return tiling(axis).threads == 1; };
+    kept().insert(std::find_if(kept().begin() + 1, kept().end(), has_no_threads), across);
   }
 
   void unroll_kept_axes() {
@@ -234,13 +236,16 @@ class Mapper {
     const int lanes =
         vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
     const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
-    int most_lanes_held = std::max(lanes, vector * room(inner));
-    if (length > on_chip_elements && traffic_.streamed_load_bytes() <= 4) {
-      most_lanes_held = static_cast<int>(longest_held_row / largest_block);
-    }
+    const int most_lanes_held = std::max(lanes, vector * room(inner));
     const bool can_hold =
         kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
-    const int threads = ceil_pow2(ceil_div(length, lanes), can_hold ? largest_block : usual_block);
+    // A row that is read again gets a whole multiprocessor, so that few are in flight and they stay
+    // in the L2 cache. One that is read once needs only a warp, and then no barrier.
+    const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= 2 * threads_to_fill();
+    const int most_threads = kernel_.has_later_pass ? largest_block
+                             : has_rows_to_spare    ? warp
+                                                    : usual_block;
+    const int threads = ceil_pow2(ceil_div(length, lanes), most_threads);
     share_threads(reduced(), std::max(threads, fewest_threads));
     unroll_along_rows(lanes / vector, (can_hold ? most_lanes_held : lanes) / vector);
     if (mapping_.holds_rows && !kept().empty()) {
@@ -254,7 +259,12 @@ class Mapper {
     const int inner = kept().front();
     const int64_t length = kernel_.points(kernel_.reduced);
     mapping_.rows_are_contiguous = false;
-    tiling(inner).vector = vector_width(inner, 8);
+    // A wide state takes registers in every lane, and a long chunk to repay each merge.
+    const bool has_wide_states = std::ranges::any_of(kernel_.values, [](const Value& value) {
+      return value.kind == Value::Kind::reduce &&
+             value.reducer() >= graph::Reducer::squared_deviations;
+    });
+    tiling(inner).vector = vector_width(inner, has_wide_states ? 4 : 8);
     if (tiling(inner).vector == 1 && mapping_.is_specialized && traffic_.is_reused_along(inner)) {
       tiling(inner).vector = std::min(4, room(inner));
     }
@@ -262,7 +272,7 @@ class Mapper {
     const int unroll =
         std::max(unroll_for_latency(reduced().front(), 64), std::min(2, room(reduced().front())));
     const int most_held = room(reduced().front());
-    const int64_t threads_to_fill = int64_t{target_.multiprocessors} * threads_per_multiprocessor;
+
     if (!mapping_.is_specialized) {
       share_threads(reduced(), usual_block / share_threads(kept(), warp));
       tiling(reduced().front()).unroll = std::min(unroll, 4);
@@ -271,19 +281,21 @@ class Mapper {
     const int line_threads =
         floor_pow2(cache_line_bytes / (vector * traffic_.widest_element()), warp);
     const int narrow_threads = ceil_pow2(runs(inner), line_threads);
-    if (kernel_.has_later_pass && length * narrow_threads <= int64_t{largest_block} * most_held) {
+    // Half a block leaves room for a second, which loads while this one computes.
+    if (kernel_.has_later_pass && length * narrow_threads <= largest_block / 2 * most_held) {
       tiling(inner).threads = narrow_threads;
       share_threads(reduced(), ceil_pow2(ceil_div(length, most_held), largest_block));
       unroll_along_rows(most_held, most_held);
       return;
     }
     const bool is_wide = runs(inner) >= line_threads;
-    if (!is_wide || kernel_.points(kernel_.kept()) / vector < threads_to_fill) {
+    if (!is_wide || kernel_.points(kernel_.kept()) / vector < threads_to_fill()) {
       tiling(inner).threads = ceil_pow2(runs(inner), warp);
       // With few columns each is split many ways, and larger blocks leave the last less to merge.
-      const bool has_few_tiles = mapping_.tiles_along(kernel_, kept()) <= 16;
-      const int most_threads =
-          (has_few_tiles ? largest_block : usual_block) / tiling(inner).threads;
+      // Where they are read again, larger blocks keep fewer in flight, within the L2 cache.
+      const bool is_large = kernel_.has_later_pass || mapping_.tiles_along(kernel_, kept()) <= 16;
+      if (kernel_.has_later_pass) tiling(inner).threads = narrow_threads;
+      const int most_threads = (is_large ? largest_block : usual_block) / tiling(inner).threads;
       share_threads(reduced(), floor_pow2(length / unroll, most_threads));
     }
     unroll_along_rows(unroll, unroll);
@@ -294,8 +306,8 @@ class Mapper {
     int given = 1;
     for (const int axis : order) {
       const bool takes_the_rest = axis == order.back() && contains(kernel_.reduced, axis);
-      tiling(axis).threads = threads / given;
-      if (!takes_the_rest) tiling(axis).threads = ceil_pow2(runs(axis), threads / given);
+      const int64_t usable = ceil_div(extent(axis), tiling(axis).lanes());
+      tiling(axis).threads = takes_the_rest ? threads / given : ceil_pow2(usable, threads / given);
       given *= tiling(axis).threads;
     }
     return given;
@@ -315,7 +327,7 @@ class Mapper {
 
   void split_long_rows() {
     if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
-    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 2 : 16;
+    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 1 : 16;
     const int64_t wanted_blocks =
         std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
     const int fewest_steps = mapping_.is_specialized ? 8 : 1;

@@ -53,6 +53,11 @@ std::string value_text(const Kernel& kernel, const Value& value) {
 
 }  // namespace
 
+bool depends_on_order(graph::Reducer reducer, Dtype dtype) {
+  const bool selects = reducer >= graph::Reducer::minimum && reducer <= graph::Reducer::arg_maximum;
+  return is_inexact(dtype) && !selects;
+}
+
 std::vector<int> axes_of(AxisSet set) {
   std::vector<int> axes;
   for (; set != 0; set &= set - 1) axes.push_back(std::countr_zero(set));

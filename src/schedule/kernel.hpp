@@ -96,7 +96,7 @@ struct Kernel {
   AxisSet reduced = 0;
   /// Something is computed along a row from that row's own reduction, as in softmax.
   bool has_later_pass = false;
-  /// Its rows are short, and an earlier kernel summed them in index order, so this one must too.
+  /// Its rows are short, and other kernels may sum them too, so all must go in index order.
   bool sums_in_order = false;
   /// The row-major numbers of a point in the domain, and of its row.
   Affine point_index;
@@ -130,6 +130,9 @@ struct Kernel {
   /// Throws std::logic_error if the kernel is malformed.
   void verify() const;
 };
+
+/// Whether the result can change with the order of the elements.
+bool depends_on_order(graph::Reducer reducer, Dtype dtype);
 
 /// The members of `set`, in rising order.
 std::vector<int> axes_of(AxisSet set);

@@ -55,10 +55,6 @@ bool is_row_maximum(const Program& program, InstructionId id, InstructionId x, I
 
 void rescale_exp_sums(Program& program, const Target& target) {
   if (!target.is_gpu()) return;
-  std::vector<int> uses(program.size());
-  for (const graph::Instruction& instruction : program.instructions) {
-    for (const InstructionId input : instruction.inputs()) ++uses[input];
-  }
   for (InstructionId id = 0; id < program.size(); ++id) {
     graph::Instruction& sum = program.instructions[id];
     if (!sum.is(graph::Reducer::sum) || !is_floating(sum.dtype)) continue;
@@ -68,12 +64,7 @@ void rescale_exp_sums(Program& program, const Target& target) {
     if (!difference.is(graph::Op::subtract)) continue;
     const InstructionId x = difference.input_ids[0];
     const graph::ReducedShape domain = graph::unpack_reduced_shape(program.parameters(id));
-    // Where the exponentials are needed again, as in softmax, only holding them saves a pass.
-    const bool is_held_anyway = uses[sum.input_ids[0]] > 1 &&
-                                domain.shape[-1] == domain.row_length() &&
-                                domain.row_length() <= longest_held_row && sum.dtype == float32;
-    if (rows_stay_on_chip(domain) || is_held_anyway ||
-        !is_row_maximum(program, difference.input_ids[1], x, id)) {
+    if (rows_stay_on_chip(domain) || !is_row_maximum(program, difference.input_ids[1], x, id)) {
       continue;
     }
     sum.code = static_cast<uint8_t>(graph::Reducer::shifted_exp_sum);

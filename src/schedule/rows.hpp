@@ -9,8 +9,8 @@ namespace ingot::schedule {
 /// The elements that one block holds in registers, or one core in its nearest caches.
 inline constexpr int64_t on_chip_elements = 32768;
 
-/// One lone row this long still fits in a block's registers, though it leaves room for little else.
-inline constexpr int64_t longest_held_row = 53248;
+/// Rows this short are always summed in index order: storing their sums would cost more than that.
+inline constexpr int64_t longest_ordered_row = 4;
 
 /// In bytes. Neighbouring threads share a wider row, so that their accesses coalesce.
 inline constexpr int64_t widest_row_of_a_thread = 32;

@@ -5,6 +5,7 @@
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
 #include "schedule/rewrite.hpp"
+#include "schedule/rows.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -52,7 +53,8 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
     step.kernel->has_later_pass = group.has_later_pass;
     step.kernel->sums_in_order =
         step.kernel->has_short_rows() && std::ranges::any_of(group.members, [&](InstructionId id) {
-          return program[id].kind == graph::Kind::reduce && program[id].was_demanded;
+          return program[id].kind == graph::Kind::reduce &&
+                 (program[id].was_demanded || group.domain.row_length() <= longest_ordered_row);
         });
     step.kernel->verify();
   }

@@ -199,9 +199,10 @@ class Stager {
   /// Whether it has a stage only for speed, so that a kernel may keep it in registers.
   bool is_optional(InstructionId id) const {
     const Reason reason = staging_.reasons[id];
+    if (reason != Reason::costly_to_repeat && reason != Reason::kernel_too_large) return false;
     // A reduction's own kernel sums in an order of its choosing, which nothing else could repeat.
-    return program_[id].kind != Kind::reduce &&
-           (reason == Reason::costly_to_repeat || reason == Reason::kernel_too_large);
+    return program_[id].kind != Kind::reduce || row_length(id) <= longest_ordered_row ||
+           !depends_on_order(static_cast<graph::Reducer>(program_[id].code), program_[id].dtype);
   }
 
   int own_width(InstructionId id) const {
