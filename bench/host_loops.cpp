@@ -51,7 +51,8 @@ double visited_sum(const Array& a) {
   return total;
 }
 
-/// A call that is rare and cannot throw leaves the sum in a register, as it is in the baseline.
+/// A call that is rare and cannot throw leaves the sum in a register. A slower loop
+/// would hide what the write costs.
 [[gnu::noinline]] void run_aside(const std::function<void()>& action) noexcept { action(); }
 
 double visited_sum(const Array& a, const std::function<void()>& on_first_visit) {
@@ -79,9 +80,10 @@ void time_whole_loops(std::int64_t size, std::vector<Figure>& figures) {
   const Figure quiet =
       time_calls("for_each", [&] { expect_near(visited_sum(a), expected, {}, 0); });
   figures.push_back(compared(quiet, plain, 1.5));
-  figures.push_back(compared(time_sum("early_scalar_write", [&] { a(1) = 0; }), quiet, 1.1));
+  const Figure idle = time_sum("the_same_without_the_write", [] {});
+  figures.push_back(compared(time_sum("early_scalar_write", [&] { a(1) = 0; }), idle, 1.1));
   figures.push_back(
-      compared(time_sum("early_array_write", [&] { a(slice(1, 3)) = 0; }), quiet, 1.1));
+      compared(time_sum("early_array_write", [&] { a(slice(1, 3)) = 0; }), idle, 1.1));
 
   double sign = 1;
   const auto negate = [&] {
