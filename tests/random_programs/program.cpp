@@ -69,6 +69,24 @@ std::vector<Program> simplifications(const Program& program, size_t index) {
   return candidates;
 }
 
+/// One pass, last step first, over the drops or over the other steps. Returns whether it helped.
+bool simplify_each_step(Program& program, bool drops, int& attempts) {
+  bool has_helped = false;
+  for (size_t index = program.size(); index-- > 0;) {
+    if (program[index].is_drop != drops) continue;
+    for (const Program& candidate : simplifications(program, index)) {
+      if (attempts-- <= 0) return false;
+      Program valid = valid_steps(candidate);
+      if (!find_mismatch(valid)) continue;
+      program = std::move(valid);
+      index = std::min(index, program.size());
+      has_helped = true;
+      break;
+    }
+  }
+  return has_helped;
+}
+
 }  // namespace
 
 Step definition(const Variable& variable, const std::string& expression,
@@ -108,7 +126,7 @@ Step drop(const Variable& variable) {
   const auto erase = [id = variable.id](auto& state) {
     eager::require(state.arrays.erase(id) == 1, "no such variable");
   };
-  return {variable.name() + " = Array();", erase, erase};
+  return {variable.name() + " = Array();", erase, erase, {}, true};
 }
 
 std::optional<std::string> find_mismatch(const Program& program) {
@@ -131,20 +149,10 @@ std::optional<std::string> find_mismatch(const Program& program) {
 }
 
 Program shrink(Program program, int attempts) {
-  for (bool has_shrunk = true; has_shrunk;) {
-    has_shrunk = false;
-    for (size_t index = program.size(); index-- > 0;) {
-      for (const Program& candidate : simplifications(program, index)) {
-        if (attempts-- <= 0) return program;
-        Program valid = valid_steps(candidate);
-        if (!find_mismatch(valid)) continue;
-        program = std::move(valid);
-        index = std::min(index, program.size());
-        has_shrunk = true;
-        break;
-      }
-    }
+  // Most drops go with their definitions, so the others are tried last.
+  while (simplify_each_step(program, false, attempts)) {
   }
+  simplify_each_step(program, true, attempts);
   return program;
 }
 

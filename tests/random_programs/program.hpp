@@ -44,6 +44,7 @@ struct Step {
   std::function<void(ModelState&)> on_model;
   std::function<void(LibraryState&)> on_library;
   std::optional<Variable> defines = {};
+  bool is_drop = false;
 };
 
 using Program = std::vector<Step>;
