@@ -261,10 +261,13 @@ class Lowering {
     return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
   }
 
-  /// Positions that index arithmetic made are in range. Those that come from memory are checked.
+  /// Positions that index arithmetic made are in range. Those that come from memory are checked,
+  /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
   Position as_position(const Lowered& lowered, int64_t size) {
-    if (builder_[lowered.value].kind == Value::Kind::index) {
-      return {builder_[lowered.value].index, lowered.checked};
+    const Value& value = builder_[lowered.value];
+    if (value.kind == Value::Kind::index &&
+        builder_.indices().range(value.index).high < any_size - 1) {
+      return {value.index, lowered.checked};
     }
     const ValueId checked =
         builder_.check(Test::is_position, lowered.value, size, DataError::bad_index);

@@ -26,6 +26,17 @@ TEST(Reinterpretation, SplitsElementsThatAreNeverLoaded) {
   expect_values(real(bitcast(arange(2), complex128)), {0});
 }
 
+TEST(BadIndices, TouchNoMemoryWhenAChainIsCutBetweenTwoAxes) {
+  const Array backwards = flip(counting({2, 100'000}), 1);
+  const Array columns = array({99'999, 99'999});
+  // At one of these lengths, the positions of the rows alone are stored.
+  for (int length = 317; length <= 320; ++length) {
+    Array rows = array({5, -5});
+    for (int step = 0; step < length; ++step) rows = -rows;
+    EXPECT_THROW(backwards(rows, columns).to_vector<int>(), IndexError);
+  }
+}
+
 TEST(ShortSums, KeepTheirBitsWhenTheyAreStoredAfterBeingRecomputed) {
   const Array x = (1 / (counting({64, 32}, float32) + 3)).eval();
   const Array sums = sum(x, 1);
