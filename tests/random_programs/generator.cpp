@@ -213,7 +213,7 @@ Variable Generator::partner(const Variable& a, const Integers& shape) {
 }
 
 Variable Generator::shaped(const Variable& beside, const Integers& shape) {
-  const Variable a = partner(beside, shape);
+  Variable a = partner(beside, shape);
   if (a.shape == shape) return a;
   if (chance(60)) return new_input(shape, beside.type);
   return define(fmt::format("broadcast_to({}, {})", a.name(), braced(shape)),

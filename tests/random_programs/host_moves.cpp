@@ -80,10 +80,11 @@ struct Interference {
                   format(fmt::runtime(forms[static_cast<int>(kind)]), target.name(), listed(at)));
   }
 
-  void operator()(auto& v) const {
+  template <class A>
+  void operator()(State<A>& v) const {
     if (kind == Kind::reads_element) v.seen.push_back(item_of(element(v[target], at)));
     if (kind == Kind::writes_element) element(v[target], at).assign(number(1, v[target]));
-    if (kind == Kind::adds_one) update(Binary::add, v[target], number(1, v[target]));
+    if (kind == Kind::adds_one) update(Binary::add, A(v[target]), number(1, v[target]));
     if (kind == Kind::reverses) v[target].assign(flip(v[target], 0));
   }
 

@@ -154,7 +154,7 @@ Array reduce(Reduction reduction, const Array& a, const Integers& axes, bool kee
   return row(reduction_rows, reduction).call(a, is_whole ? Axes(_) : Axes(axes), {keepdims});
 }
 
-void update(Binary operation, Array target, const Array& other) {
+void update(Binary operation, Array&& target, const Array& other) {
   (std::move(target).*row(binary_rows, operation).update)(other);
 }
 

@@ -55,7 +55,7 @@ Array apply(Binary operation, const Array& a, const Array& b);
 Array reduce(Reduction reduction, const Array& a, const Integers& axes, bool keepdims);
 
 /// A compound assignment to a temporary, so that it writes through an advanced subscript.
-void update(Binary operation, Array target, const Array& other);
+void update(Binary operation, Array&& target, const Array& other);
 
 void visit(const Array& a, const std::function<void(double)>& function);
 void replace(const Array& a, const std::function<double(double)>& function);
