@@ -48,7 +48,9 @@ class Tile {
     constexpr int lanes_ahead = 16;
     i64 lane = 0;
     for (; lane + side <= lanes && rows >= side; lane += side) {
-      for (int i = 0; i < side; ++i) prefetch(source, (lane + lanes_ahead + i) * stride, rows);
+      for (int i = 0; i < side && stride != rows; ++i) {
+        prefetch(source, (lane + lanes_ahead + i) * stride, rows);
+      }
       for (i64 row = 0; row < rows; row += side) {
         // The last square may overlap the one before.
         copy_square(source, stride, row + side <= rows ? row : rows - side, lane);

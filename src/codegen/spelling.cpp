@@ -83,7 +83,8 @@ std::string function_name(const Value& value) {
   return fmt::format("{}::{}", value.is_fast_math && op.has_fast_form ? "fast" : "op", op.name);
 }
 
-std::string accumulator_type(const Kernel& kernel, const Value& value) {
+std::string accumulator_type(const Kernel& kernel, const Value& value,
+                             std::string_view position_type) {
   static constexpr std::array names{
       "Sum",          "Product",    "Minimum",    "Maximum",           "NanMinimum",
       "NanMaximum",   "ArgMinimum", "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
@@ -92,7 +93,7 @@ std::string accumulator_type(const Kernel& kernel, const Value& value) {
   if (value.inputs[1] == schedule::no_value)
     return fmt::format("{}<{}>", names[value.code], element);
   if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);
-  return fmt::format("{}<{}, Index, {}>", names[value.code], element,
+  return fmt::format("{}<{}, {}, {}>", names[value.code], element, position_type,
                      std::has_single_bit(value.over));
 }
 

@@ -29,8 +29,9 @@ std::string_view value_type(const Value& value);
 /// The function that a Kind::apply value calls.
 std::string function_name(const Value& value);
 
-/// The accumulator of a Kind::reduce value.
-std::string accumulator_type(const Kernel& kernel, const Value& value);
+/// The accumulator of a Kind::reduce value. An arg-reduction keeps positions as `position_type`.
+std::string accumulator_type(const Kernel& kernel, const Value& value,
+                             std::string_view position_type = "Index");
 /// No accumulator's state is larger.
 inline constexpr int64_t most_state_bytes = 24;
 

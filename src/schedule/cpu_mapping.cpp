@@ -30,10 +30,17 @@ bool is_slow_step(const Value& value) {
   return is_vector_math(value) || value.dtype == float16;
 }
 
+/// Those of the domain, times those of the longest nested reduction.
+int64_t most_points(const Kernel& kernel) {
+  int64_t points = kernel.points(kernel.domain());
+  for (const Value& value : kernel.values) points = std::max(points, kernel.points(value.axes));
+  return points;
+}
+
 class Mapper {
  public:
   Mapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
-    mapping_.is_specialized = kernel.points(kernel.domain()) >= target.specialized_points;
+    mapping_.is_specialized = most_points(kernel) >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
     is_tuned_ = kernel.points(kernel.domain()) >= target.tuned_points;
@@ -50,9 +57,11 @@ class Mapper {
 
   CpuMapping run() && {
     order_loops();
+    choose_tiles();
     choose_strip();
     hoist_single_strip();
-    if (mapping_.tiled_axis >= 0 || (!mapping_.is_ordered && wanted_tasks_ > 1)) cut_into_tasks();
+    if (mapping_.tiling == Tiling::across || (!mapping_.is_ordered && wanted_tasks_ > 1))
+      cut_into_tasks();
     return std::move(mapping_);
   }
 
@@ -78,9 +87,17 @@ class Mapper {
     if (!across_) return;
     std::erase(mapping_.kept_order, *across_);
     mapping_.kept_order.push_back(*across_);
-    if (is_tuned_ && extent(*across_) >= shortest_lane_axis) mapping_.tiled_axis = *across_;
+  }
+
+  void choose_tiles() {
+    if (across_) {
+      if (is_tuned_ && extent(*across_) >= shortest_lane_axis) mapping_.tiling = Tiling::across;
+    } else if (mapping_.is_specialized && kernel_.has_short_rows()) {
+      mapping_.tiling = Tiling::short_rows;
+    }
     // Many tiles would not fit on a small stack.
-    if (tile_bytes(shortest_lane_axis) > most_temporary_bytes) mapping_.tiled_axis = -1;
+    const int64_t bytes = tile_bytes() * shortest_lane_axis;
+    if (bytes == 0 || bytes > most_temporary_bytes) mapping_.tiling = Tiling::none;
   }
 
   /// Walking across inside each strip uses up a transposed operand's cache lines.
@@ -96,10 +113,13 @@ class Mapper {
     }
   }
 
-  int64_t tile_bytes(int64_t strip) const {
+  /// For each lane.
+  int64_t tile_bytes() const {
     int64_t bytes = 0;
     for (const Value& value : kernel_.values) {
-      if (mapping_.is_tiled(kernel_, value)) bytes += tile_rows * strip * info(value.dtype).bytes;
+      const int axis = mapping_.tile_axis(kernel_, value);
+      if (axis < 0) continue;
+      bytes += (axis == across_ ? longest_tile : extent(axis)) * info(value.dtype).bytes;
     }
     return bytes;
   }
@@ -116,8 +136,9 @@ class Mapper {
 
     // In short strips, loads overlap the arithmetic of the loops around them.
     int64_t strip = mapping_.is_compute_heavy ? 128 : 1024;
-    if (tile_bytes(1) > 0) {
-      strip = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / tile_bytes(1)));
+    if (mapping_.tiling != Tiling::none) {
+      const auto tiled = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / tile_bytes()));
+      strip = std::min<int64_t>(static_cast<int64_t>(tiled), across_ ? 512 : 128);
     } else if (across_) {
       strip = 32;
     } else if (is_reduced(mapping_.lane_axis)) {
@@ -131,7 +152,7 @@ class Mapper {
     }
     int64_t bytes = 1;
     for (const Value& value : kernel_.values) {
-      if (value.kind == Value::Kind::scalar) continue;
+      if (!contains(value.axes | value.over, mapping_.lane_axis)) continue;
       const int fields = value.kind == Value::Kind::reduce ? 4 : 1;
       bytes += kernel_.points(value.axes & mapping_.held_axes) * info(value.dtype).bytes * fields;
     }
@@ -152,7 +173,7 @@ class Mapper {
 
   /// What a task's length along `axis` is a multiple of.
   int64_t grain(int axis) const {
-    return axis == mapping_.lane_axis ? mapping_.strip : axis == across_ ? tile_rows : 1;
+    return axis == mapping_.lane_axis ? mapping_.strip : axis == across_ ? longest_tile : 1;
   }
 
   /// Cuts `axis` into about `pieces`; returns how many it made.
@@ -213,10 +234,24 @@ int64_t CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
   return tasks;
 }
 
-bool CpuMapping::is_tiled(const Kernel& kernel, const Value& value) const {
-  return value.kind == Value::Kind::load && (value.axes & kernel.nested()) == 0 &&
-         info(value.dtype).bytes <= 8 && step_along(kernel, value.index, tiled_axis) == 1 &&
-         std::abs(step_along(kernel, value.index, lane_axis).value_or(0)) > 1;
+int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
+  if (tiling == Tiling::none || value.kind != Value::Kind::load ||
+      std::abs(step_along(kernel, value.index, lane_axis).value_or(0)) <= 1) {
+    return -1;
+  }
+  const AxisSet row_axes = value.axes & ~kernel.kept();
+  int axis = -1;
+  if (tiling == Tiling::across && row_axes == 0) {
+    axis = kept_order.back();
+  } else if (tiling == Tiling::short_rows && std::has_single_bit(row_axes) &&
+             is_subset(kernel.kept(), value.axes)) {
+    axis = std::countr_zero(row_axes);
+  }
+  // A tile is transposed in squares of 16-byte vectors.
+  const int bytes = info(value.dtype).bytes;
+  const bool suits = step_along(kernel, value.index, axis) == 1 && bytes <= 8 &&
+                     kernel.extents[axis] * bytes >= 16;
+  return suits ? axis : -1;
 }
 
 int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
@@ -245,7 +280,7 @@ int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const A
 std::string CpuMapping::text() const {
   std::string text =
       lane_axis < 0 ? "no SIMD" : fmt::format("strips of {} along i{}", strip, lane_axis);
-  if (tiled_axis >= 0) text += fmt::format("; tiles across i{}", tiled_axis);
+  if (tiling != Tiling::none) text += "; transposed through tiles";
   if (split_axis >= 0) text += "; rows split across tasks";
   if (is_ordered) text += "; in order on one thread";
   return text;

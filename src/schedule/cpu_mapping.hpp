@@ -10,8 +10,14 @@
 
 namespace ingot::schedule {
 
-/// How far a tile reaches across the lanes.
-inline constexpr int tile_rows = 64;
+/// Which loads, of those that run along another axis than the lanes, are transposed into tiles.
+enum class Tiling : uint8_t {
+  none,
+  across,      ///< Those along the innermost kept axis, whose tasks are `longest_tile` long.
+  short_rows,  ///< Those along a short reduction.
+};
+
+inline constexpr int longest_tile = 64;
 
 /// A task is a box of the kept axes, and a share of the reduced axes if rows are split. Innermost
 /// of all are loops over a strip of the lane axis, which the compiler vectorises.
@@ -26,8 +32,7 @@ struct CpuMapping {
   std::vector<int64_t> task_extents;
   /// The reduced axis that tasks share, or -1. The last task to finish merges their results.
   int split_axis = -1;
-  /// The innermost loop, along which transposed operands are read into tiles; or -1.
-  int tiled_axis = -1;
+  Tiling tiling = Tiling::none;
   /// Nested axes that are arrays rather than loops, so that their loads can leave a row's loop.
   AxisSet held_axes = 0;
   /// Whether the points must be visited in row-major order, as by a scatter whose positions repeat.
@@ -37,7 +42,8 @@ struct CpuMapping {
   /// Whether a strip takes so long that memory would stand idle unless it is asked ahead of time.
   bool is_compute_heavy = false;
 
-  bool is_tiled(const Kernel& kernel, const Value& value) const;
+  /// The axis along which a load is transposed into a tile, or -1.
+  int tile_axis(const Kernel& kernel, const Value& value) const;
   /// How many elements ahead of `index` to prefetch in a pass whose innermost loop is along
   /// `loop_axis`, or 0 for not at all. `is_cached` if an earlier pass has read the same row.
   int64_t prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,

@@ -1,6 +1,7 @@
 #include "codegen/cpu/cpu_writer.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "codegen/cpu/strip_writer.hpp"
@@ -11,6 +12,7 @@ namespace {
 using schedule::axes_of;
 using schedule::contains;
 using schedule::only;
+using schedule::Tiling;
 
 class CpuWriter final : StripWriter {
  public:
@@ -55,6 +57,7 @@ class CpuWriter final : StripWriter {
                                             arguments.number("tasks", *axis, tasks)));
     }
     write_loops(mapping.kept_order, uses_of(kernel.stores), [&] {
+      if (mapping.tiling == Tiling::short_rows) write_tiles();
       if (kernel.reduced == 0) prefetch(uses_of(kernel.stores), kernel.stores, mapping.kept_order);
       if (kernel.reduced != 0 || !stores_vectorize()) hoist(uses_of(kernel.stores));
       if (kernel.has_later_pass) {
@@ -93,7 +96,7 @@ class CpuWriter final : StripWriter {
     if (axes.empty()) return body();
     hoist(needed);
     const int axis = axes.front();
-    if (axis == mapping.tiled_axis) write_tiles();
+    if (mapping.tiling == Tiling::across && axis == mapping.kept_order.back()) write_tiles();
     std::string begin = fmt::format("begin{}", axis);
     std::string end = fmt::format("end{}", axis);
     if (!contains(kernel.kept(), axis) && axis != mapping.split_axis) {
@@ -162,8 +165,11 @@ class CpuWriter final : StripWriter {
   void declare_strip(ValueId id, std::string_view role, AxisSet axes) {
     const Value& value = kernel.values[id];
     const std::vector<LaneAxis> lanes = lanes_of(value.axes);
-    code.line("Strip<{}, {}> {}{};", accumulator_type(kernel, value), lane_count(axes),
-              part(id, role), lanes.size() == 1 ? "(" + lanes.front().count + ")" : "");
+    // Narrow positions put twice as many lanes in a vector.
+    const bool is_narrow = kernel.points(value.over) < std::numeric_limits<int32_t>::max();
+    code.line("Strip<{}, {}> {}{};", accumulator_type(kernel, value, is_narrow ? "i32" : "i64"),
+              lane_count(axes), part(id, role),
+              lanes.size() == 1 ? "(" + lanes.front().count + ")" : "");
   }
 
   void finish_reductions(std::span<const ValueId> reductions, bool lanes_share_row) {

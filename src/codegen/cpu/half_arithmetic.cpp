@@ -36,6 +36,7 @@ class Widener {
   }
 
   bool goes_through_float32(const Value& value) const {
+    if (value.kind == Value::Kind::reduce) return is_half(result_.values[value.inputs[0]].dtype);
     // These work on the bits, a NaN's included, or need more precision than float32 has.
     static constexpr std::array exempt{Op::bitcast,  Op::where, Op::negative, Op::abs,
                                        Op::copysign, Op::conj,  Op::fma};
@@ -51,7 +52,8 @@ class Widener {
     for (ValueId& input : value.inputs) {
       if (input != no_value && is_half(result_.values[input].dtype)) input = cast(input, float32);
     }
-    if (value.op() == Op::cast) return cast(value.inputs[0], dtype);
+    if (value.kind == Value::Kind::apply && value.op() == Op::cast)
+      return cast(value.inputs[0], dtype);
     if (is_half(dtype)) value.dtype = float32;
     return cast(add(value), dtype);
   }

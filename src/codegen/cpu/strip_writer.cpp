@@ -60,12 +60,17 @@ std::string StripWriter::statement(const Store& store) {
 void StripWriter::write_tiles() {
   for (ValueId id = 0; id < kernel.value_count(); ++id) {
     const Value& load = kernel.values[id];
-    if (!mapping.is_tiled(kernel, load)) continue;
+    const int axis = mapping.tile_axis(kernel, load);
+    if (axis < 0) continue;
+    const bool is_cut = contains(kernel.kept(), axis);
+    const int64_t most_rows = is_cut ? schedule::longest_tile : kernel.extents[axis];
+    const std::string rows =
+        is_cut ? fmt::format("end{0} - begin{0}", axis) : std::to_string(most_rows);
     const int64_t stride = step_along(kernel, load.index, mapping.lane_axis).value_or(0);
-    code.line("const Tile<{0}, {1}, {2}> {3}({4}, {5}, end{6} - begin{6}, lanes);",
-              value_type(load), schedule::tile_rows, mapping.strip, part(id, "tile"),
-              address(id, only(mapping.lane_axis) | only(mapping.tiled_axis)),
-              arguments.number("stride", id, stride), mapping.tiled_axis);
+    compute(kernel.uses(load));
+    code.line("const Tile<{}, {}, {}> {}({}, {}, {}, lanes);", value_type(load), most_rows,
+              mapping.strip, part(id, "tile"), address(id, only(mapping.lane_axis) | only(axis)),
+              arguments.number("stride", id, stride), rows);
   }
 }
 
@@ -209,8 +214,8 @@ std::string StripWriter::applied_expression(const Value& value) {
 
 std::string StripWriter::indexed_expression(ValueId id) {
   const Value& value = kernel.values[id];
-  if (mapping.is_tiled(kernel, value)) {
-    return fmt::format("{0}[i{1} - begin{1}][l{2}]", part(id, "tile"), mapping.tiled_axis,
+  if (const int axis = mapping.tile_axis(kernel, value); axis >= 0) {
+    return fmt::format("{}[i{} - {}][l{}]", part(id, "tile"), axis, first_in_task(axis),
                        mapping.lane_axis);
   }
   if (value.kind == Value::Kind::load) return element(value.slot, value.index, id);
@@ -232,6 +237,11 @@ std::string StripWriter::address(ValueId load, AxisSet at_start) {
                      index_text(value.index, load, may_differ, at_start));
 }
 
+std::string StripWriter::first_in_task(int axis) const {
+  const bool is_cut = contains(kernel.kept(), axis) || axis == mapping.split_axis;
+  return is_cut ? fmt::format("begin{}", axis) : "0";
+}
+
 std::string StripWriter::index_text(const Affine& index, int site, bool may_differ,
                                     AxisSet at_start) {
   const auto position = [&](int axis) {
@@ -239,7 +249,7 @@ std::string StripWriter::index_text(const Affine& index, int site, bool may_diff
       return contains(at_start, axis) ? fmt::format("i{}", axis)
                                       : fmt::format("(i{0} + l{0})", axis);
     }
-    if (contains(at_start, axis)) return fmt::format("begin{}", axis);
+    if (contains(at_start, axis)) return first_in_task(axis);
     return fmt::format("{}{}", contains(mapping.held_axes, axis) ? 'l' : 'i', axis);
   };
   std::vector<Product> products;

@@ -52,6 +52,7 @@ class StripWriter : protected BodyWriter {
   /// The axes in `at_start` count from the first of their strip, or else of their task.
   std::string index_text(const Affine& index, int site, bool may_differ, AxisSet at_start = 0);
   std::string address(ValueId load, AxisSet at_start);
+  std::string first_in_task(int axis) const;
 };
 
 }  // namespace ingot::codegen

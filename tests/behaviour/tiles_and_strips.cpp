@@ -1,0 +1,94 @@
+// Arrays that end part of the way through a tile, a strip or a vector, against plain loops.
+#include <cstdint>
+#include <ingot/ingot.hpp>
+#include <utility>
+#include <vector>
+
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// Small enough that every dtype holds it exactly, and with a period that no extent here shares.
+double pattern(int64_t position) { return static_cast<double>(position * 37 % 113); }
+
+template <class Element>
+std::vector<double> tabulate(int64_t rows, int64_t columns, Element element) {
+  std::vector<double> values;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) values.push_back(element(row, column));
+  }
+  return values;
+}
+
+Array patterned(const Shape& shape, Dtype dtype) {
+  return (counting(shape).astype(int32) * 37 % 113).astype(dtype).eval();
+}
+
+TEST(TilesAndStrips, TransposesOfEachWidth) {
+  constexpr int64_t rows = 331;
+  constexpr int64_t columns = 419;
+  const auto transposed = [](int64_t row, int64_t column) { return pattern(column * rows + row); };
+  const auto doubled = [&](int64_t row, int64_t column) { return 2 * transposed(row, column); };
+  for (const Dtype dtype : {uint8, float16, float32, float64}) {
+    SCOPED_TRACE(dtype);
+    const Array a = patterned({columns, rows}, dtype);
+    expect_values(a.T() + a.T(), tabulate(rows, columns, doubled));
+  }
+}
+
+TEST(TilesAndStrips, ReversedTransposesInABatch) {
+  constexpr int64_t side = 263;
+  const Array a = patterned({2, side, side}, float32);
+  expect_values(a - swapaxes(a, 1, 2)(_, _, slice(_, _, -1)),
+                tabulate(2 * side, side, [](int64_t row, int64_t column) {
+                  const int64_t mirrored = row / side * side + side - 1 - column;
+                  return pattern(row * side + column) - pattern(mirrored * side + row % side);
+                }));
+}
+
+TEST(TilesAndStrips, RollsWrapAnywhereInAStrip) {
+  constexpr int64_t length = 1500;
+  const Array a = patterned({3, length}, int16);
+  for (const int64_t shift : {1, 77, 1024, 1499}) {
+    expect_values(roll(a, shift, 1), tabulate(3, length, [&](int64_t row, int64_t column) {
+                    return pattern(row * length + (column + length - shift) % length);
+                  }));
+  }
+}
+
+TEST(TilesAndStrips, SixteenBitChainsRoundEachStepInEveryTail) {
+  for (const Dtype dtype : {float16, bfloat16}) {
+    // Ties, overflow, subnormals and zeros of both signs all come from squaring one of these.
+    const Array all = bitcast(arange(65536).astype(uint16), dtype).eval();
+    const auto step = [&](const Array& exact) { return exact.astype(dtype).eval(); };
+    const Array wide = all.astype(float32).eval();
+    const Array square = step(wide * wide).astype(float32);
+    const std::vector<double> expected =
+        step(step(square - wide).astype(float32) * wide).to_vector<double>();
+    for (const auto& [first, count] : {std::pair{0, 65536}, {15361, 5}, {47000, 1043}}) {
+      const Array x = all(slice(first, first + count));
+      expect_values((x * x - x) * x, {expected.begin() + first, expected.begin() + first + count});
+    }
+  }
+}
+
+TEST(TilesAndStrips, AStencilOverPlanesLargerThanACache) {
+  constexpr int64_t planes = 21;
+  constexpr int64_t rows = 181;
+  constexpr int64_t columns = 201;
+  const Array u = patterned({planes, rows, columns}, float64);
+  const auto inner = slice(1, -1);
+  const Array change = u(slice(2, _), inner, inner) + u(slice(_, -2), inner, inner) -
+                       u(inner, slice(2, _), inner) * u(inner, inner, inner);
+  expect_values(change,
+                tabulate((planes - 2) * (rows - 2), columns - 2, [](int64_t line, int64_t column) {
+                  const int64_t row = (line / (rows - 2) + 1) * rows + line % (rows - 2) + 1;
+                  const int64_t at = row * columns + column + 1;
+                  return pattern(at + rows * columns) + pattern(at - rows * columns) -
+                         pattern(at + columns) * pattern(at);
+                }));
+}
+
+}  // namespace
+}  // namespace ingot::test
