@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <utility>
 
 namespace ingot::bench {
@@ -57,7 +58,7 @@ double Loop::seconds_per_call(int calls) {
   Arrays results;
   for (int call = 0; call < calls; ++call) {
     results = evaluate(run_, inputs_);
-    std::copy_n(results.begin(), state_, inputs_.begin());
+    std::copy_n(std::make_move_iterator(results.begin()), state_, inputs_.begin());
   }
   synchronize();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;

@@ -167,7 +167,8 @@ Arrays small_chain(const Arrays& inputs, const Finish& finish) {
 
 /// One conjugate-gradient step with an exact line search.
 Arrays small_cg_step(const Arrays& inputs, const Finish& finish) {
-  auto [x, r, p, diagonal] = std::tuple(inputs[0], inputs[1], inputs[2], inputs[3]);
+  auto [x, r] = std::pair(inputs[0], inputs[1]);
+  const auto& [p, diagonal] = std::tie(inputs[2], inputs[3]);
   const Array q = (diagonal + 2.0) * p - roll(p, 1, 0) - roll(p, -1, 0);
   const Array rr = sum(r * r) + 1e-6;
   const Array alpha = sum(r * p) / (sum(p * q) + 1e-6);
