@@ -89,7 +89,7 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
   const graph::Lock lock;
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
   // it may not be, even if it was shared, for another thread can drop an array during the run.
-  for (InstructionId id = 0; id < trace_->program().size(); ++id) {
+  for (InstructionId id = 0, count = trace_->program().size(); id < count; ++id) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
       trace_->node(id).was_demanded = true;

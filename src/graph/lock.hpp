@@ -1,6 +1,7 @@
 // The lock over all nodes, storages and their pools.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "core/allocation.hpp"
@@ -12,9 +13,33 @@ namespace ingot::graph {
 /// A thread may take it again while it holds it.
 class Lock {
  public:
-  Lock();
+  Lock() {
+    if (times_held++ == 0) acquire();
+  }
   Lock(Lock&&) = delete;
-  ~Lock();
+  ~Lock() {
+    if (--times_held > 0) return;
+    if (has_dead_allocations) [[unlikely]] {
+      release_and_free();
+    } else {
+      release();
+    }
+  }
+
+ private:
+  friend void free_after_unlock(std::unique_ptr<Allocation> allocation);
+
+  static void acquire() {
+    while (is_locked.exchange(true, std::memory_order_acquire)) wait_until_open();
+  }
+  static void release() { is_locked.store(false, std::memory_order_release); }
+  [[gnu::cold]] static void wait_until_open();
+  static void release_and_free();
+
+  static inline std::atomic<bool> is_locked = false;
+  static inline constinit thread_local int times_held = 0;
+  static inline bool has_dead_allocations = false;
+  static const int fork_handlers;
 };
 
 /// Frees `allocation` once the lock is let go, since that may be slow or run a user's callback.

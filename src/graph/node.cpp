@@ -7,21 +7,22 @@
 namespace ingot::graph {
 namespace {
 
-Orphans& mutable_orphans() {
-  static auto* const instance = new Orphans;
-  return *instance;
-}
+/// Never destroyed, since global arrays outlive static destructors.
+constinit union Lasting {
+  ~Lasting() {}  // NOLINT(modernize-use-equals-default)
+  Orphans orphans{};
+} lasting;
 
 void add_orphan(Node& node) {
   if (node.orphan_index >= 0) return;
-  Orphans& all = mutable_orphans();
+  Orphans& all = lasting.orphans;
   node.orphan_index = static_cast<int32_t>(all.nodes.size());
   all.nodes.push_back(&node);
   all.bytes += node.bytes();
 }
 
 void remove_orphan(Node& node) {
-  Orphans& all = mutable_orphans();
+  Orphans& all = lasting.orphans;
   all.nodes.back()->orphan_index = node.orphan_index;
   all.nodes[node.orphan_index] = all.nodes.back();
   all.nodes.pop_back();
@@ -35,31 +36,34 @@ void link(Use& use, Node& source, Node& user) {
   ++source.use_count;
 }
 
-/// Unlinks the inputs of `node`, and pushes each edge whose source thereby dies onto `dying`.
-void unlink_inputs(Node& node, std::vector<Node*>& dying) {
-  for (const Use& use : std::span(node.inputs).first(node.input_count)) {
-    *use.link_to_this = use.next;
-    if (use.next != nullptr) use.next->link_to_this = use.link_to_this;
-    if (--use.source->use_count == 0 && use.source->references == 0) dying.push_back(use.source);
-  }
-  node.input_count = 0;
+/// Returns whether the source thereby dies.
+bool unlink(const Use& use) {
+  *use.link_to_this = use.next;
+  if (use.next != nullptr) use.next->link_to_this = use.link_to_this;
+  // Tested with &&, the counts become one wide load, which stalls on the narrow store before it.
+  return (--use.source->use_count | use.source->references) == 0;
 }
 
-void destroy(Node* node) {
+inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
   if (node->allocation) free_after_unlock(std::move(node->allocation));
   delete node;
 }
 
-/// With a work list, since a chain may be longer than the stack is deep.
-void drop_inputs(Node& node) {
-  static auto* const dying = new std::vector<Node*>;
-  unlink_inputs(node, *dying);
-  while (!dying->empty()) {
-    Node* dead = dying->back();
-    dying->pop_back();
-    unlink_inputs(*dead, *dying);
-    destroy(dead);
+/// Without recursion, since a chain may be longer than the stack is deep: a dying node keeps its
+/// last use as the way back.
+void drop_inputs(Node& root) {
+  Node* node = &root;
+  while (node != &root || node->input_count > 0) {
+    if (node->input_count == 0) {
+      destroy(std::exchange(node, node->first_use->user));
+      continue;
+    }
+    Use& use = node->inputs[--node->input_count];
+    if (unlink(use)) {
+      node = use.source;
+      node->first_use = &use;
+    }
   }
 }
 
@@ -76,17 +80,25 @@ void NodeRef::lose_last_reference(Node* node) {
 
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs) {
-  NodeRef node(new Node(kind, code, dtype, size));
+  auto* node = new Node(kind, code, dtype, size);
+  int32_t depth = 0;
+  uint64_t history = 0;
+  int64_t largest_source_bytes = 0;
+  Use* use = node->inputs.data();
   for (const NodeRef& input : inputs) {
-    link(node->inputs[node->input_count++], *input, *node);
-    node->largest_source_bytes = std::max(node->largest_source_bytes, input->largest_source_bytes);
-    if (input->depth >= node->depth) {
-      node->depth = input->depth + 1;
-      node->history = input->history;
+    Node& source = *input;
+    link(*use++, source, *node);
+    largest_source_bytes = std::max(largest_source_bytes, source.largest_source_bytes);
+    if (source.depth >= depth) {
+      depth = source.depth + 1;
+      history = source.history;
     }
   }
-  node->history = node->history << 8U | static_cast<uint8_t>(code * 13 + static_cast<int>(kind));
-  return node;
+  node->input_count = static_cast<uint8_t>(inputs.size());
+  node->depth = depth;
+  node->history = history << 8U | static_cast<uint8_t>(code * 13 + static_cast<int>(kind));
+  node->largest_source_bytes = largest_source_bytes;
+  return NodeRef(node);
 }
 
 void give_result(Node& node, std::unique_ptr<Allocation> result) {
@@ -103,10 +115,11 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
 }
 
 void refresh_depth(Node& node) {
-  node.depth = 0;
-  for (int index = 0; index < node.input_count; ++index) {
-    node.depth = std::max(node.depth, node.input(index)->depth + 1);
+  int32_t depth = 0;
+  for (const Use& use : std::span(node.inputs).first(node.input_count)) {
+    depth = std::max(depth, use.source->depth + 1);
   }
+  node.depth = depth;
 }
 
 uint64_t new_visit() {
@@ -114,6 +127,6 @@ uint64_t new_visit() {
   return ++last_visit;
 }
 
-const Orphans& orphans() { return mutable_orphans(); }
+const Orphans& orphans() { return lasting.orphans; }
 
 }  // namespace ingot::graph

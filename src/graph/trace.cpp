@@ -26,12 +26,12 @@ bool leaves_room(Words layout, const Node& source) {
 
 void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   entries_.clear();
+  unplaced_.clear();
+  program_.instructions.clear();
   program_.words.clear();
   const uint64_t visit = new_visit();
   for (const NodeRef& root : roots) collect(*root, visit);
-
-  program_.instructions.resize(entries_.size());
-  for (InstructionId id = 0; id < program_.size(); ++id) encode(id, target);
+  for (const InstructionId id : unplaced_) place(id, target);
   for (const NodeRef& root : roots) program_.instructions[root->visit_index].is_root = true;
 }
 
@@ -42,71 +42,89 @@ int64_t Trace::anchor_bytes(InstructionId id) const {
 
 /// Numbers the nodes in post-order.
 void Trace::collect(Node& root, uint64_t visit) {
-  if (root.visit != visit) stack_.push_back(&root);
-  while (!stack_.empty()) {
-    Node& node = *stack_.back();
-    int index = 0;
-    while (index < node.input_count && node.input(index)->visit == visit) ++index;
-    if (index < node.input_count) {
-      stack_.push_back(node.input(index));
+  if (root.visit == visit) return;
+  stack_.clear();
+  for (Node* node = &root;;) {
+    const Use* use = node->inputs.data();
+    const Use* const end = use + node->input_count;
+    while (use != end && use->source->visit == visit) ++use;
+    if (use != end) {
+      stack_.push_back(node);
+      node = use->source;
       continue;
     }
+    node->visit = visit;
+    append(*node);
+    if (node == &root) return;
+    node = stack_.back();
     stack_.pop_back();
-    node.visit = visit;
-    node.visit_index = static_cast<InstructionId>(entries_.size());
-    entries_.push_back({.node = &node, .base = node.visit_index});
-    note_uses(node.visit_index);
   }
 }
 
-void Trace::note_uses(InstructionId id) {
-  const Node& node = *entries_[id].node;
-  for (int index = 0; index < node.input_count; ++index) {
-    Entry& source = entries_[node.input(index)->visit_index];
-    ++source.uses_within;
-    Entry& base = entries_[source.base];
-    if (index > 0 || !has_layout(node) || base.node->is_pending()) {
-      base.is_used_whole = true;
-      base.anchor = 0;
-    } else {
-      base.is_sliced |= leaves_room(node.parameters.words(), *base.node);
-      if (!base.has_anchor && !base.is_used_whole) base.anchor = node.parameters.words()[0];
-      base.has_anchor = true;
-    }
-  }
-  if (node.kind == Kind::update || node.kind == Kind::scatter) {
-    entries_[id].base = entries_[node.input(0)->visit_index].base;
-  }
-}
+[[gnu::always_inline]] inline void Trace::append(Node& node) {
+  const auto id = static_cast<InstructionId>(entries_.size());
+  const bool is_pending = node.is_pending();
+  node.visit_index = id;
+  Entry& entry = entries_.emplace_back();
+  entry.node = &node;
+  entry.outside_owners = node.references + node.use_count;
+  entry.base = id;
+  entry.is_stored = !is_pending;
 
-void Trace::encode(InstructionId id, const Target& target) {
-  const Entry& entry = entries_[id];
-  const Node& node = *entry.node;
-  const Entry& base = entries_[entry.base];
+  Instruction& instruction = program_.instructions.emplace_back();
+  instruction.kind = node.kind;
+  instruction.code = node.code;
+  instruction.dtype = node.dtype;
+  instruction.input_count = node.input_count;
+  instruction.is_shared = true;
+  instruction.alignment = widest_access;
+  instruction.first_word = static_cast<int32_t>(program_.words.size());
+  instruction.size = node.size;
+  if (!is_pending) return unplaced_.push_back(id);
+  instruction.is_fast_math = node.is_fast_math;
+  instruction.was_assigned = node.was_assigned;
+  instruction.was_demanded = node.was_demanded;
+
+  Entry* const entries = entries_.data();
+  Instruction* const instructions = program_.instructions.data();
+  for (int index = 0, count = node.input_count; index < count; ++index) {
+    const InstructionId input = node.input(index)->visit_index;
+    Entry& source = entries[input];
+    instruction.input_ids[index] = input;
+    instructions[input].is_shared = --source.outside_owners > 0;
+    if (source.is_stored) note_stored_use(node, index, entries[source.base]);
+  }
   const Words words = node.parameters.words();
-  Instruction& instruction = program_.instructions[id];
-  instruction = {
-      .kind = node.kind,
-      .code = node.code,
-      .dtype = node.dtype,
-      .input_count = node.input_count,
-      .is_root = false,
-      .is_shared = node.references > 0 || node.use_count > entry.uses_within,
-      .is_fast_math = node.is_fast_math,
-      .was_assigned = node.was_assigned && node.is_pending(),
-      .was_demanded = node.was_demanded && node.is_pending(),
-      .alignment = base.node->is_pending() ? widest_access : alignment(base, target),
-      .word_count = static_cast<uint16_t>(words.size()),
-      .first_word = static_cast<int32_t>(program_.words.size()),
-      .size = node.size,
-      .input_ids = {},
-  };
-  for (int index = 0; index < node.input_count; ++index) {
-    instruction.input_ids[index] = node.input(index)->visit_index;
+  if (words.empty() && !instruction.is_write()) return;
+
+  instruction.word_count = static_cast<uint16_t>(words.size());
+  for (const int64_t word : words) program_.words.push_back(word);
+  if (node.input_count == 0) return;
+  const Entry& first = entries[instruction.input_ids[0]];
+  if (instruction.is_write()) {
+    entry.base = first.base;
+    entry.is_stored = first.is_stored;
   }
-  if (words.empty()) return;
-  program_.words.insert(program_.words.end(), words.begin(), words.end());
-  if (has_layout(node)) {
+  if (entry.is_stored || (first.is_stored && has_layout(node))) unplaced_.push_back(id);
+}
+
+inline void Trace::note_stored_use(const Node& user, int index, Entry& base) {
+  if (index > 0 || !has_layout(user)) {
+    base.is_used_whole = true;
+    base.anchor = 0;
+    return;
+  }
+  base.is_sliced |= leaves_room(user.parameters.words(), *base.node);
+  if (!base.has_anchor && !base.is_used_whole) base.anchor = user.parameters.words()[0];
+  base.has_anchor = true;
+}
+
+/// Fills in what depends on a buffer's anchor, which is known only after all its uses.
+inline void Trace::place(InstructionId id, const Target& target) {
+  const Entry& entry = entries_[id];
+  Instruction& instruction = program_.instructions[id];
+  if (entry.is_stored) instruction.alignment = alignment(entries_[entry.base], target);
+  if (has_layout(*entry.node)) {
     program_.words[instruction.first_word] -=
         entries_[entries_[instruction.input_ids[0]].base].anchor;
   }

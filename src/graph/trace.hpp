@@ -22,10 +22,13 @@ class Trace {
  private:
   struct Entry {
     Node* node;
-    int32_t uses_within = 0;
+    /// Its references, and its uses by nodes that are not in the program so far.
+    int32_t outside_owners;
     /// The instruction whose buffer this one updates, through any number of updates; else itself.
     InstructionId base;
-    // Of a base alone:
+    /// Whether that base is a buffer.
+    bool is_stored;
+    // Of a stored base alone:
     bool is_used_whole = false;
     bool has_anchor = false;
     bool is_sliced = false;
@@ -33,13 +36,16 @@ class Trace {
   };
 
   void collect(Node& root, uint64_t visit);
-  void note_uses(InstructionId id);
-  void encode(InstructionId id, const Target& target);
+  void append(Node& node);
+  void note_stored_use(const Node& user, int index, Entry& base);
+  void place(InstructionId id, const Target& target);
   static uint8_t alignment(const Entry& base, const Target& target);
 
   Program program_;
   std::vector<Entry> entries_;
   std::vector<Node*> stack_;
+  /// The instructions whose base is a buffer, and the views of those.
+  std::vector<InstructionId> unplaced_;
 };
 
 }  // namespace ingot::graph
