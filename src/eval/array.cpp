@@ -16,8 +16,8 @@ Array::Array(const Array& other) noexcept : handle_(other.handle_) {
 Array& Array::operator=(const Array& other) & { return *this = Array(other); }
 
 Array& Array::operator=(Array&& other) & noexcept {
-  Array taken(std::move(other));
-  std::swap(handle_, taken.handle_);
+  const Array old =
+      detail::Access::adopt(std::exchange(handle_, std::exchange(other.handle_, nullptr)));
   return *this;
 }
 
@@ -36,9 +36,10 @@ void Array::become_number(Dtype dtype, const void* number) {
   const bool fits_int64 = is_integer(dtype) && (dtype != uint64 || value.as<int64_t>() >= 0);
   if (fits_int64) value = value.cast(int64);
 
+  static constexpr Shape no_axes;
   const Device device = default_device();
   const graph::Lock lock;
-  *this = evaluation::make_array(graph::make_scalar(value), {}, device);
+  handle_ = new detail::Handle(graph::make_scalar(value), no_axes, device);
   handle_->is_number = true;
   handle_->storage->is_weak = true;
 }

@@ -1,5 +1,9 @@
 #include "eval/record.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
 #include "core/fail.hpp"
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
@@ -32,23 +36,60 @@ struct Result {
 /// Builds a node under the graph's lock, and evaluates if too much is then pending.
 template <class Build>
 Array recorded(const Shape& shape, Build build) {
-  Array array;
+  Handle* handle = nullptr;
   bool is_flush_due = false;
   {
     const graph::Lock lock;
     Result result = build();
     is_flush_due = evaluation::is_flush_due(*result.node);
-    array = evaluation::make_array(std::move(result.node), shape, result.device);
+    handle = new Handle(std::move(result.node), shape, result.device);
   }
+  Array array = Access::adopt(handle);
   if (is_flush_due) evaluation::flush(array);
   return array;
+}
+
+/// As read_operand, for a `shape` of `size` elements. Most need no view, cast or broadcast.
+inline NodeRef read_input(std::string_view operation, const Handle& handle, const Shape& shape,
+                          int64_t size, Dtype dtype) {
+  const NodeRef& stored = handle.storage->node;
+  const bool is_as_stored = handle.is_whole && !handle.is_number && handle.dtype == dtype &&
+                            stored->dtype == dtype && (stored->size == size || stored->size == 1);
+  return is_as_stored ? stored : read_operand(operation, handle, shape, dtype);
+}
+
+/// Whether `other` changes nothing about the dtype, device or shape of an operation on `model`.
+inline bool follows(const Handle& other, const Handle& model) {
+  if (evaluation::is_weak(other)) {
+    return is_floating(model.dtype) ? !is_complex(other.dtype)
+                                    : is_integer(model.dtype) && is_integer(other.dtype);
+  }
+  const Shape& shape = other.layout.shape;
+  return other.dtype == model.dtype && other.device == model.device &&
+         (rank(shape) == 0 || std::ranges::equal(shape, model.layout.shape, std::equal_to()));
+}
+
+/// `op` over operands that all follow `model`, unless its rule changes or rejects their dtype.
+template <class... Handles>
+std::optional<Array> map_like(const Handle& model, graph::Op op, const Handles&... operands) {
+  const graph::OpInfo& row = info(op);
+  const Dtype dtype = model.dtype;
+  const Shape& shape = model.layout.shape;
+  const int64_t size = element_count(shape);
+  if (model.is_number || !row.rule.computes_in(dtype) || size > always_addressable) return {};
+  return recorded(shape, [&] {
+    const std::array inputs{read_input(row.name, operands, shape, size, dtype)...};
+    NodeRef node = graph::make_map(op, row.rule.result_for(dtype), size, inputs);
+    node->is_fast_math = is_fast_math;
+    return Result{std::move(node), model.device};
+  });
 }
 
 /// As read_operand, with an element for every point of `shape`.
 NodeRef read_full(std::string_view operation, const Handle& handle, const Shape& shape,
                   Dtype dtype) {
-  NodeRef node = read_operand(operation, handle, shape, dtype);
   const int64_t size = element_count(shape);
+  NodeRef node = read_input(operation, handle, shape, size, dtype);
   return node->size == size ? std::move(node) : graph::make_fill(std::move(node), size);
 }
 
@@ -141,17 +182,26 @@ Array map(std::string_view operation, graph::Op op, std::initializer_list<Operan
       const Handle& handle = *handles[index];
       if (handle.device != placed->device) common_device(operation, *placed, handle);
       if (evaluation::is_weak(*placed)) placed = &handle;
-      // Most operands need no view, cast or broadcast.
-      const Dtype dtype = operands.begin()[index].dtype;
-      const NodeRef& stored = handle.storage->node;
-      const bool is_as_stored = handle.is_whole && !handle.is_number && handle.dtype == dtype &&
-                                stored->dtype == dtype && stored->size == size;
-      inputs[index] = is_as_stored ? stored : read_operand(operation, handle, shape, dtype);
+      inputs[index] = read_input(operation, handle, shape, size, operands.begin()[index].dtype);
     }
     NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
     node->is_fast_math = is_fast_math;
     return Result{std::move(node), placed->device};
   });
+}
+
+std::optional<Array> map_if_alike(graph::Op op, const Array& x) {
+  const Handle& operand = handle_of(x);
+  return map_like(operand, op, operand);
+}
+
+std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b) {
+  const Handle& first = handle_of(a);
+  const Handle& second = handle_of(b);
+  const bool second_leads = first.is_number || rank(first.layout.shape) < rank(second.layout.shape);
+  const Handle& model = second_leads ? second : first;
+  if (!follows(second_leads ? first : second, model)) return {};
+  return map_like(model, op, first, second);
 }
 
 Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,
@@ -175,8 +225,9 @@ Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape&
 Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary) {
   const Handle& source = handle_of(a);
   Shape shape = source.layout.shape;
-  const graph::Extension extension{graph::Layout::row_major(shape).strides[axis], shape[axis],
-                                   extent, shift};
+  const int64_t inner =
+      std::accumulate(shape.begin() + axis + 1, shape.end(), int64_t{1}, std::multiplies());
+  const graph::Extension extension{inner, shape[axis], extent, shift};
   shape[axis] = extent;
   return recorded(shape, [&] {
     return Result{graph::make_extend(read_full(source), boundary, extension), source.device};

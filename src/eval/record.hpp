@@ -59,6 +59,11 @@ struct Operand {
 Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
           const Shape& shape, Dtype result);
 
+/// The usual case of map(), which is most of the cost of small programs: `op` as its row of the
+/// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays.
+std::optional<Array> map_if_alike(graph::Op op, const Array& x);
+std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b);
+
 /// A copy of `a` as `dtype`, broadcast to `shape`; never weak. It costs nothing until it is stored.
 /// A weak `a` lands on `device` if one is given, and is range-checked as an Operand is.
 Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,

@@ -104,12 +104,14 @@ Array map(std::string_view operation, graph::Op op, std::initializer_list<record
 }
 
 Array apply(graph::Op op, const Array& x) {
+  if (auto result = record::map_if_alike(op, x)) return *std::move(result);
   const graph::OpInfo& row = info(op);
   const Dtype dtype = operand_dtype(row.name, op, {&x});
   return record::map(row.name, op, {{x, dtype}}, x.shape(), row.rule.result_for(dtype));
 }
 
 Array apply(graph::Op op, const Array& a, const Array& b) {
+  if (auto result = record::map_if_alike(op, a, b)) return *std::move(result);
   const graph::OpInfo& row = info(op);
   const Dtype dtype = operand_dtype(row.name, op, {&a, &b});
   return map(row.name, op, {{a, dtype}, {b, dtype}}, row.rule.result_for(dtype));

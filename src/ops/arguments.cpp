@@ -8,7 +8,7 @@
 
 namespace ingot::ops {
 
-Array as_dtype(std::string_view operation, const Array& a, Dtype dtype) {
+Array as_dtype(std::string_view operation, Array a, Dtype dtype) {
   if (a.dtype() == dtype && !record::is_weak(a)) return a;
   return record::copy(operation, a, a.shape(), dtype);
 }

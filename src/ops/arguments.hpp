@@ -10,7 +10,7 @@
 namespace ingot::ops {
 
 /// `a` as `dtype`, and not weak. It is `a` itself if that needs no change.
-Array as_dtype(std::string_view operation, const Array& a, Dtype dtype);
+Array as_dtype(std::string_view operation, Array a, Dtype dtype);
 
 /// A copy of `value` with the dtype and the device of `model`.
 Array converted_like(std::string_view operation, const Array& value, const Array& model);

@@ -83,10 +83,17 @@ Array side_of_diagonal(std::string_view operation, const Array& a, int64_t k) {
   return ops::side_of_diagonal(matrix, k, a.device());
 }
 
+Array roll_along(const Array& a, int64_t shift, int64_t given_axis) {
+  const Shape& shape = a.shape();
+  const int axis = normalize_axis("roll", given_axis, rank(shape));
+  if (element_count(shape) == 0) return a.copy();
+  return record::extend(a, axis, shape[axis], ops::roll_start(shift, shape[axis]), Boundary::wrap);
+}
+
 }  // namespace
 
 Array roll(const Array& a, int64_t shift, Axis axis) {
-  return roll(a, Shape{shift}, axis.value ? Axes(*axis.value) : Axes(_));
+  return axis.value ? roll_along(a, shift, *axis.value) : roll(a, Shape{shift}, Axes(_));
 }
 
 Array roll(const Array& a, const Shape& shifts, const Axes& axes) {
@@ -98,10 +105,7 @@ Array roll(const Array& a, const Shape& shifts, const Axes& axes) {
   Array result = a.copy();
   const int count = rank(shifts) == 1 ? rank(list) : rank(shifts);
   for (int entry = 0; entry < count; ++entry) {
-    const int axis = normalize_axis("roll", list[entry % rank(list)], a.ndim());
-    if (a.size() == 0) continue;
-    const int64_t start = ops::roll_start(shifts[entry % rank(shifts)], a.shape(axis));
-    result = record::extend(result, axis, a.shape(axis), start, Boundary::wrap);
+    result = roll_along(result, shifts[entry % rank(shifts)], list[entry % rank(list)]);
   }
   return result;
 }

@@ -92,12 +92,14 @@ record::Operand keeping_real(const Array& operand, Dtype common) {
 }  // namespace
 
 Array operator*(const Array& a, const Array& b) {
+  if (auto result = record::map_if_alike(Op::multiply, a, b)) return *std::move(result);
   const Dtype dtype = ops::promote(a, b);
   return ops::map("multiply", Op::multiply, {keeping_real(a, dtype), keeping_real(b, dtype)},
                   dtype);
 }
 
 Array operator/(const Array& a, const Array& b) {
+  if (auto result = record::map_if_alike(Op::divide, a, b)) return *std::move(result);
   const Dtype dtype = ops::operand_dtype("divide", Op::divide, {&a, &b});
   return ops::map("divide", Op::divide, {{a, dtype}, keeping_real(b, dtype)}, dtype);
 }

@@ -85,12 +85,12 @@ Array ptp(const Array& a, const Axes& axes, ReduceOptions options) {
 
 Array all(const Array& a, const Axes& axes, ReduceOptions options) {
   const Reduction reduction("all", a, axes, options);
-  return reduction.finish(reduction.fold(Reducer::minimum, reduction.cast(a, bool_), true), bool_);
+  return reduction.finish(reduction.fold(Reducer::minimum, reduction.cast(a, bool_), 1), bool_);
 }
 
 Array any(const Array& a, const Axes& axes, ReduceOptions options) {
   const Reduction reduction("any", a, axes, options);
-  return reduction.finish(reduction.fold(Reducer::maximum, reduction.cast(a, bool_), false), bool_);
+  return reduction.finish(reduction.fold(Reducer::maximum, reduction.cast(a, bool_), 0), bool_);
 }
 
 Array argmin(const Array& a, const Axes& axis, ReduceOptions options) {

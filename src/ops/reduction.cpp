@@ -1,5 +1,7 @@
 #include "ops/reduction.hpp"
 
+#include <utility>
+
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/record.hpp"
@@ -14,17 +16,18 @@ Dtype total_dtype(Dtype dtype) {
 
 Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axes,
                      const ReduceOptions& options)
-    : operation_(operation), options_(options), axes_(normalize_axes(operation, axes, a.ndim())) {
-  const Shape& shape = a.shape();
-  for (int axis = 0; axis < rank(shape); ++axis) {
+    : operation_(operation),
+      options_(options),
+      axes_(normalize_axes(operation, axes, a.ndim())),
+      kept_shape_(a.shape()) {
+  for (int axis = 0; axis < rank(kept_shape_); ++axis) {
     const bool is_reduced = has_axis(axes_, axis);
-    if (is_reduced) count_ *= shape[axis];
-    kept_shape_.push_back(is_reduced ? 1 : shape[axis]);
+    if (is_reduced) count_ *= std::exchange(kept_shape_[axis], 1);
     if (!is_reduced || options.keepdims) result_shape_.push_back(kept_shape_[axis]);
   }
 }
 
-Array Reduction::fold(graph::Reducer reducer, const Array& values, const Array& identity) const {
+Array Reduction::fold(graph::Reducer reducer, const Array& values, double identity) const {
   if (count_ > 0) return fold(reducer, values);
   return record::copy(operation_, identity, result_shape_, values.dtype(), values.device());
 }
@@ -36,10 +39,12 @@ Array Reduction::fold(graph::Reducer reducer, const Array& values) const {
   return record::reduce(reducer, values, axes_, result_shape_);
 }
 
-Array Reduction::cast(const Array& a, Dtype dtype) const { return as_dtype(operation_, a, dtype); }
+Array Reduction::cast(Array a, Dtype dtype) const {
+  return as_dtype(operation_, std::move(a), dtype);
+}
 
-Array Reduction::finish(const Array& result, Dtype usual) const {
-  return cast(result, options_.dtype.value_or(usual));
+Array Reduction::finish(Array result, Dtype usual) const {
+  return cast(std::move(result), options_.dtype.value_or(usual));
 }
 
 }  // namespace ingot::ops

@@ -28,15 +28,15 @@ class Reduction {
   const Shape& kept_shape() const { return kept_shape_; }
 
   /// Reduces in the dtype of `values`. Over nothing, it gives `identity`.
-  Array fold(graph::Reducer reducer, const Array& values, const Array& identity) const;
+  Array fold(graph::Reducer reducer, const Array& values, double identity) const;
 
   /// For reducers with no identity: over nothing, a ValueError.
   Array fold(graph::Reducer reducer, const Array& values) const;
 
-  Array cast(const Array& a, Dtype dtype) const;
+  Array cast(Array a, Dtype dtype) const;
 
   /// `result` in the dtype that the caller asked for, else in `usual`.
-  Array finish(const Array& result, Dtype usual) const;
+  Array finish(Array result, Dtype usual) const;
 
  private:
   std::string_view operation_;

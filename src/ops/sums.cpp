@@ -26,9 +26,10 @@ bool skips(Nan nan, const Array& a) { return nan == Nan::skip && is_inexact(a.dt
 Dtype average_dtype(Dtype dtype) { return is_inexact(dtype) ? dtype : float64; }
 
 /// The elements in the dtype that the caller asked for, else `usual`, then widened to accumulate.
-Array terms(const Reduction& reduction, const Array& a, Dtype usual) {
-  const Array converted = reduction.finish(a, usual);
-  return is_half(converted.dtype()) ? reduction.cast(converted, float32) : converted;
+Array terms(const Reduction& reduction, Array a, Dtype usual) {
+  Array converted = reduction.finish(std::move(a), usual);
+  if (!is_half(converted.dtype())) return converted;
+  return reduction.cast(std::move(converted), float32);
 }
 
 /// The elements as floats of 32 bits or more. A complex array keeps both parts.
