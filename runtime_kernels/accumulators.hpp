@@ -77,6 +77,18 @@ struct Sum : Fold<Sum<T>, T> {
   static INGOT_INLINE T merge(T a, T b) { return op::add(a, b); }
 };
 
+/// The sum of narrow integers as a T. A chunk of them cannot overflow 32 bits, which are cheaper.
+template <class T>
+struct WideningSum : Sum<T> {
+  template <class Narrow, int count>
+  static INGOT_INLINE T add_chunk(T state, const Narrow (&x)[count],
+                                  const bool (&is_valid)[count]) {
+    i32 total = 0;
+    INGOT_UNROLL for (int i = 0; i < count; ++i) total += is_valid[i] ? x[i] : 0;
+    return op::add(state, static_cast<T>(total));
+  }
+};
+
 /// Under FastMath.
 template <class T>
 struct SumOfProducts : Sum<T> {
@@ -223,5 +235,28 @@ template <class T>
 using SquaredDeviations = Moments<T, false>;
 template <class T>
 using NanSquaredDeviations = Moments<T, true>;
+
+/// Of bytes. Scaled by the count, a chunk's deviations are integers whose squares fit in 32 bits.
+template <class T>
+struct WideningSquaredDeviations : Moments<T, false> {
+  template <class Byte, int size>
+  static INGOT_INLINE Triple<T> add_chunk(Triple<T> state, const Byte (&x)[size],
+                                          const bool (&is_valid)[size]) {
+    static_assert(size <= 48);
+    i32 count = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) count += is_valid[i];
+    const i32 total = WideningSum<i32>::add_chunk(0, x, is_valid);
+    i32 squares = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) {
+      const i32 deviation = is_valid[i] ? count * x[i] - total : 0;
+      squares += deviation * deviation;
+    }
+    // Dividing keeps the mean of equal elements exact. For a whole chunk the divisor is a constant.
+    const T divisor = count > 0 ? count : 1;
+    const T weight = count == size ? T(1) / size : weight_of(divisor);
+    return Moments<T, false>::merge(
+        state, {static_cast<T>(count), total / divisor, squares * weight * weight});
+  }
+};
 
 }  // namespace ingot::kernel

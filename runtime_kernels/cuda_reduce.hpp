@@ -181,7 +181,10 @@ struct RowThreads {
     }
     __syncthreads();
     constexpr int mergers = warps < in_warp ? warps : in_warp;
-    INGOT_ROLLED for (int half = warps / 2; half >= mergers; half /= 2) {
+    // A barrier costs as much as a few cheap merges, so the tree stops short for narrow states.
+    constexpr int most_left = mergers * (StateWords<State>::count == 1 ? 16 : 2);
+    constexpr int left = warps < most_left ? warps : most_left;
+    INGOT_ROLLED for (int half = warps / 2; half >= left; half /= 2) {
       INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
         if (lane >= count || rank() >= half) continue;
         *slot(lane, rank()) = StateWords<State>::of(
@@ -192,8 +195,11 @@ struct RowThreads {
     // Each warp merges what is left for itself, which spares another barrier.
     INGOT_UNROLL for (int lane = 0; lane < batch; ++lane) {
       if (lane >= count) continue;
-      states[lane] =
-          merge_in_warp<Accumulator, mergers, stride>(slot(lane, rank() % mergers)->state());
+      State state = slot(lane, rank() % mergers)->state();
+      INGOT_UNROLL for (int warp = mergers; warp < left; warp += mergers) {
+        state = Accumulator::merge(state, slot(lane, warp + rank() % mergers)->state());
+      }
+      states[lane] = merge_in_warp<Accumulator, mergers, stride>(state);
     }
   }
 };

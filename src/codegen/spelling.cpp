@@ -90,6 +90,9 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
       "NanMaximum",   "ArgMinimum", "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
       "ShiftedExpSum"};
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
+  if (value.inputs[1] == schedule::no_value && element != value_type(value)) {
+    return fmt::format("Widening{}<{}>", names[value.code], value_type(value));
+  }
   if (value.inputs[1] == schedule::no_value)
     return fmt::format("{}<{}>", names[value.code], element);
   if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);

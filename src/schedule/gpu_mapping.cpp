@@ -166,7 +166,7 @@ class Mapper {
     constexpr int side = 4;
     tiling(along).vector = vector_width(along, 2 * side);
     tiling(across).vector = std::max(traffic_.vector_width(across, 2 * side), side);
-    if (tiling(along).vector == 1) tiling(along).unroll = side;
+    tiling(along).unroll = tiling(along).vector == 1 ? side : tiling(along).vector <= side ? 2 : 1;
     constexpr int side_threads = 16;
     std::erase(kept(), across);
     if (!mapping_.is_specialized) {
@@ -241,7 +241,7 @@ class Mapper {
         kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
     // A row that is read again gets a whole multiprocessor, so that few are in flight and they stay
     // in the L2 cache. One that is read once needs only a warp, and then no barrier.
-    const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= 2 * threads_to_fill();
+    const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= threads_to_fill();
     const int most_threads = kernel_.has_later_pass ? largest_block
                              : has_rows_to_spare    ? warp
                                                     : usual_block;
@@ -327,7 +327,7 @@ class Mapper {
 
   void split_long_rows() {
     if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
-    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 1 : 16;
+    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 2 : 16;
     const int64_t wanted_blocks =
         std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
     const int fewest_steps = mapping_.is_specialized ? 8 : 1;

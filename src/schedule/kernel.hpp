@@ -39,7 +39,8 @@ struct Value {
     variable,  ///< The derived index variable `slot`.
     apply,     ///< The Op `code` of the inputs.
     reduce,    ///< The Reducer `code` of inputs[0] along `over`. inputs[1] is the position for an
-               ///< arg-reduction, and a second factor for a sum of products.
+               ///< arg-reduction, and a second factor for a sum of products. A narrow
+               ///< integer input may come uncast.
     check,     ///< Whether inputs[0] passes the Test `code`; raises `error` if not.
     position,  ///< inputs[0] as an index in [0, extent), or 0 if the check inputs[1] failed.
     guard,     ///< inputs[0]; an int64 is -1 instead if the check inputs[1] failed.

@@ -60,6 +60,17 @@ bool KernelBuilder::is_contractible_product(ValueId id) const {
          (value.dtype == float32 || value.dtype == float64);
 }
 
+/// Whether `id` is a cast from a narrow integer that the reducer's accumulator can do more cheaply.
+bool KernelBuilder::widens_for(Reducer reducer, ValueId id) const {
+  const Value& cast = kernel_.values[id];
+  if (cast.kind != Value::Kind::apply || cast.op() != Op::cast || info(cast.dtype).bytes != 8)
+    return false;
+  const Dtype from = kernel_.values[cast.inputs[0]].dtype;
+  if (is_inexact(from) || is_complex(cast.dtype)) return false;
+  return (reducer == Reducer::sum && info(from).bytes <= 2) ||
+         (reducer == Reducer::squared_deviations && info(from).bytes == 1);
+}
+
 ValueId KernelBuilder::apply(Op op, Dtype dtype, std::array<ValueId, 3> inputs, bool is_fast_math) {
   const auto plain = [&](Op code, std::array<ValueId, 3> operands) {
     return add({.kind = Value::Kind::apply,
@@ -92,6 +103,8 @@ ValueId KernelBuilder::reduce(Reducer reducer, Dtype dtype, ValueId input, AxisS
     inputs[1] = index_value(flat_index(over));
   } else if (reducer == Reducer::sum && is_fast_math && is_contractible_product(input)) {
     inputs = kernel_.values[input].inputs;
+  } else if (widens_for(reducer, input)) {
+    inputs[0] = kernel_.values[input].inputs[0];
   }
   return add({.kind = Value::Kind::reduce,
               .dtype = dtype,

@@ -43,6 +43,7 @@ class KernelBuilder {
   void define_new_variables();
   int operand_slot(const Operand& operand);
   bool is_contractible_product(ValueId id) const;
+  bool widens_for(graph::Reducer reducer, ValueId id) const;
 
   Kernel kernel_;
   std::map<Value, ValueId> known_;

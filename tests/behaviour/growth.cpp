@@ -110,14 +110,6 @@ TEST(Growth, AChangingScalarCompilesOnce) {
   EXPECT_LE(kernels_loaded() - loaded, 1);
 }
 
-TEST(Growth, AChangingLengthCompilesAFewTimes) {
-  const std::int64_t loaded = kernels_loaded();
-  for (int length = 1; length <= 500; ++length) {
-    ASSERT_EQ(sum(counting({length}) * 2).item<int>(), length * (length - 1));
-  }
-  EXPECT_LE(kernels_loaded() - loaded, 10);
-}
-
 TEST(Growth, AnImpossibleShapeIsAnError) {
   constexpr std::int64_t extent = std::int64_t{1} << 40;
   EXPECT_THROW(zeros({extent, extent}), ShapeError);

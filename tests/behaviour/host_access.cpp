@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/expect.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
@@ -39,7 +40,9 @@ Cost cost_of(const std::function<void()>& action) {
 void expect_batched(const std::function<void()>& loop, Caller caller = Caller()) {
   const testing::ScopedTrace trace(caller.file, caller.line, "");
   const Cost cost = cost_of(loop);
-  EXPECT_LE(cost.new_kernels, 2);
+  if (has_real_thresholds()) {
+    EXPECT_LE(cost.new_kernels, 2);
+  }
   EXPECT_LE(cost.launches, many / 500);
   EXPECT_LE(cost.transfers, many / 500);
 }

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <ingot/ingot.hpp>
+#include <set>
 #include <string>
 
 #include "bench/workloads.hpp"
+#include "runtime/cuda/nvrtc_compiler.hpp"
 
 namespace ingot::bench {
 namespace {
@@ -16,11 +18,11 @@ struct Planned {
   std::int64_t largest_input_bytes = 0;
 };
 
-Planned plan_for_h100(const std::string& name) {
+Planned plan_for(const std::string& target, const std::string& name) {
   const DeviceScope scope(Device::cpu());
   const Workload workload = find_workload(name);
   const Arrays inputs = placeholders(workload.inputs);
-  Planned planned{plan(workload.run, inputs, {.target = "sm_90"})};
+  Planned planned{plan(workload.run, inputs, {.target = target})};
   for (const Array& input : inputs) {
     planned.largest_input_bytes =
         std::max(planned.largest_input_bytes, input.size() * itemsize(input.dtype()));
@@ -28,6 +30,8 @@ Planned plan_for_h100(const std::string& name) {
   EXPECT_EQ(planned.plan.library_calls(), 0) << planned.plan.text();
   return planned;
 }
+
+Planned plan_for_h100(const std::string& name) { return plan_for("sm_90", name); }
 
 std::string workload_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
 
@@ -77,6 +81,24 @@ TEST(WorkloadFusion, JacobiIsTwoKernelsWithNothingBetweenThem) {
   EXPECT_EQ(found.kernels(), 2) << found.text();
   EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
 }
+
+using EmittedKernels = testing::TestWithParam<int>;
+
+TEST_P(EmittedKernels, CompileUnderNvrtc) {
+  if (runtime::cuda::find_nvrtc().empty()) GTEST_SKIP() << "NVRTC is not installed";
+  const runtime::cuda::NvrtcCompiler compiler(GetParam());
+  std::set<std::string> sources;
+  for (const Workload& workload : workloads()) {
+    const Plan found = plan_for("sm_" + std::to_string(GetParam()), workload.name).plan;
+    for (int kernel = 0; kernel < found.kernels(); ++kernel) sources.insert(found.source(kernel));
+  }
+  for (const std::string& source : sources) {
+    EXPECT_FALSE(compiler.compile({"workload", source, ""}).binary.empty());
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Sm, EmittedKernels, testing::Values(75, 90, 100),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace ingot::bench

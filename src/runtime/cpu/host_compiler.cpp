@@ -43,10 +43,8 @@ std::vector<std::string> supported_instruction_sets() {
   const bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                   __builtin_cpu_supports("avx512vl");
-  std::vector<std::string> sets = {"x86-64"};
-  if (v2) sets.emplace_back("x86-64-v2");
-  if (v3) sets.emplace_back("x86-64-v3");
-  if (v4) sets.emplace_back("x86-64-v4");
+  std::vector<std::string> sets = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  sets.resize(v4 ? 4 : v3 ? 3 : v2 ? 2 : 1);
   return sets;
 #elif defined(__aarch64__)
   return {"armv8-a"};
