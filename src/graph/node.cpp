@@ -54,17 +54,20 @@ inline void destroy(Node* node) {
 /// last use as the way back.
 void drop_inputs(Node& root) {
   Node* node = &root;
-  while (node != &root || node->input_count > 0) {
-    if (node->input_count == 0) {
-      destroy(std::exchange(node, node->first_use->user));
-      continue;
-    }
-    Use& use = node->inputs[--node->input_count];
-    if (unlink(use)) {
-      node = use.source;
-      node->first_use = &use;
+  for (Use* use = root.inputs.data();;) {
+    if (use == node->inputs.data() + node->input_count) {
+      if (node == &root) break;
+      use = node->first_use;
+      destroy(std::exchange(node, use->user));
+      ++use;
+    } else if (unlink(*use)) {
+      node = use->source;
+      node->first_use = std::exchange(use, node->inputs.data());
+    } else {
+      ++use;
     }
   }
+  root.input_count = 0;
 }
 
 }  // namespace

@@ -44,20 +44,23 @@ int64_t Trace::anchor_bytes(InstructionId id) const {
 void Trace::collect(Node& root, uint64_t visit) {
   if (root.visit == visit) return;
   stack_.clear();
-  for (Node* node = &root;;) {
-    const Use* use = node->inputs.data();
-    const Use* const end = use + node->input_count;
-    while (use != end && use->source->visit == visit) ++use;
-    if (use != end) {
-      stack_.push_back(node);
+  Node* node = &root;
+  for (const Use* use = root.inputs.data();; ++use) {
+    while (use != node->inputs.data() + node->input_count) {
+      if (use->source->visit == visit) {
+        ++use;
+        continue;
+      }
+      stack_.push_back(use);
       node = use->source;
-      continue;
+      use = node->inputs.data();
     }
     node->visit = visit;
     append(*node);
     if (node == &root) return;
-    node = stack_.back();
+    use = stack_.back();
     stack_.pop_back();
+    node = use->user;
   }
 }
 

@@ -43,7 +43,7 @@ class Trace {
 
   Program program_;
   std::vector<Entry> entries_;
-  std::vector<Node*> stack_;
+  std::vector<const Use*> stack_;
   /// The instructions whose base is a buffer, and the views of those.
   std::vector<InstructionId> unplaced_;
 };
