@@ -59,6 +59,7 @@ class Mapper {
     order_loops();
     choose_tiles();
     choose_strip();
+    choose_row_buffer();
     hoist_single_strip();
     if (mapping_.tiling == Tiling::across || (!mapping_.is_ordered && wanted_tasks_ > 1))
       cut_into_tasks();
@@ -159,6 +160,15 @@ class Mapper {
     const auto fitting = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / bytes));
     mapping_.strip =
         static_cast<int>(std::clamp<int64_t>(static_cast<int64_t>(fitting), 16, strip));
+  }
+
+  void choose_row_buffer() {
+    constexpr int longest_buffered_row = 8192;
+    const int lane = mapping_.lane_axis;
+    if (mapping_.is_specialized && kernel_.has_later_pass && lane >= 0 &&
+        kernel_.reduced == only(lane) && extent(lane) <= longest_buffered_row) {
+      mapping_.buffered_row = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(extent(lane))));
+    }
   }
 
   /// A loop that runs once goes outermost, so that what varies only along it is computed once.

@@ -33,6 +33,8 @@ struct CpuMapping {
   /// The reduced axis that tasks share, or -1. The last task to finish merges their results.
   int split_axis = -1;
   Tiling tiling = Tiling::none;
+  /// The length of a buffer that carries a value from one pass along a row to the next, or 0.
+  int buffered_row = 0;
   /// Nested axes that are arrays rather than loops, so that their loads can leave a row's loop.
   AxisSet held_axes = 0;
   /// Whether the points must be visited in row-major order, as by a scatter whose positions repeat.

@@ -44,6 +44,7 @@ class CpuWriter final : StripWriter {
     if (std::ranges::count(kernel.values, Value::Kind::check, &Value::kind) > 0) {
       code.line("Faults faults({});", arguments.error_flag());
     }
+    write_row_buffer();
     if (mapping.split_axis >= 0) {
       code.line("const Index split = take_digit(task, {});", arguments.divisor(-1, splits()));
       code.line("const Index row_task = task;");
@@ -208,17 +209,9 @@ class CpuWriter final : StripWriter {
     call("collect", split_count);
   }
 
-  /// The loads that `needed` uses other than through a reduction.
   std::vector<ValueId> loads_beneath(const std::vector<ValueId>& needed) const {
-    std::vector<ValueId> loads;
-    std::vector<bool> is_needed(kernel.values.size());
-    for (const ValueId id : needed) is_needed[id] = true;
-    for (ValueId id = kernel.value_count() - 1; id >= 0; --id) {
-      const Value& value = kernel.values[id];
-      if (!is_needed[id] || value.kind == Value::Kind::reduce) continue;
-      if (value.kind == Value::Kind::load) loads.push_back(id);
-      for (const ValueId used : kernel.uses(value)) is_needed[used] = true;
-    }
+    std::vector<ValueId> loads = values_in_pass(needed);
+    std::erase_if(loads, [&](ValueId id) { return kernel.values[id].kind != Value::Kind::load; });
     return loads;
   }
 

@@ -1,6 +1,7 @@
 #include "codegen/cpu/strip_writer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot::codegen {
 namespace {
@@ -55,6 +56,39 @@ std::string StripWriter::statement(const Store& store) {
   const bool is_conditional = store.condition != schedule::no_value;
   return fmt::format("{}{} = {};", is_conditional ? "if (" + operand(store.condition) + ") " : "",
                      target, value);
+}
+
+std::vector<ValueId> StripWriter::values_in_pass(const std::vector<ValueId>& needed) const {
+  std::vector<ValueId> found;
+  std::vector<bool> is_needed(kernel.values.size());
+  for (const ValueId id : needed) is_needed[id] = true;
+  for (ValueId id = kernel.value_count() - 1; id >= 0; --id) {
+    const Value& value = kernel.values[id];
+    if (!is_needed[id] || value.kind == Value::Kind::reduce) continue;
+    found.push_back(id);
+    for (const ValueId used : kernel.uses(value)) is_needed[used] = true;
+  }
+  return found;
+}
+
+void StripWriter::write_row_buffer() {
+  if (mapping.buffered_row == 0) return;
+  std::vector<int> passes(kernel.values.size());
+  const auto count_pass = [&](const std::vector<ValueId>& needed) {
+    for (const ValueId id : values_in_pass(needed)) ++passes[id];
+  };
+  count_pass(uses_of(stores_over(kernel.domain())));
+  for (const Value& value : kernel.values) {
+    if (value.kind == Value::Kind::reduce && is_along_rows(value)) count_pass(kernel.uses(value));
+  }
+  for (ValueId id = kernel.value_count() - 1; id >= 0; --id) {
+    const Value& value = kernel.values[id];
+    if (passes[id] < 2 || value.axes != kernel.domain() || !is_strip_call(value)) continue;
+    buffered_ = id;
+    code.line("alignas(cache_line_bytes) {} {}[{}];", value_type(value), part(id, "buffer"),
+              mapping.buffered_row);
+    return;
+  }
 }
 
 void StripWriter::write_tiles() {
@@ -137,6 +171,7 @@ bool StripWriter::is_bulk(const Value& value) const {
 }
 
 std::vector<ValueId> StripWriter::uses(const Value& value) const {
+  if (is_buffer_filled_ && &value == &kernel.values[buffered_]) return {};
   std::vector<ValueId> used = kernel.uses(value);
   const auto look_through = [&](ValueId id) {
     std::erase(used, id);
@@ -183,7 +218,13 @@ void StripWriter::write_confined_load(ValueId id, const Term& term) {
 void StripWriter::write_strip_call(ValueId id) {
   const Value& value = kernel.values[id];
   const AxisSet strip = has_lanes(value) ? only(mapping.lane_axis) : 0;
-  code.line("{};", declarator(id));
+  if (id == buffered_) {
+    code.line("auto* {} = {} + i{};", value_name(kernel, id), part(id, "buffer"),
+              mapping.lane_axis);
+    if (std::exchange(is_buffer_filled_, true)) return;
+  } else {
+    code.line("{};", declarator(id));
+  }
   const size_t loops = open_lanes(value.axes & ~strip);
   const auto start_of = [&](ValueId of) {
     const std::string text = operand(of);

@@ -15,6 +15,11 @@ class StripWriter : protected BodyWriter {
   /// The back end's headers that the kernel needs.
   std::vector<std::string> headers() const;
   std::vector<Sink> sinks_of(const std::vector<Store>& stores);
+  /// The values that `needed` uses other than through a reduction, last first.
+  std::vector<ValueId> values_in_pass(const std::vector<ValueId>& needed) const;
+  /// Makes room for a row of the last call that several passes need, so that only the first makes
+  /// it.
+  void write_row_buffer();
   /// Copies the current task and strip's part of each transposed operand.
   void write_tiles();
   /// Asks for the current strip's elements at `index`, moved on by `ahead`. They vary regularly
@@ -53,6 +58,9 @@ class StripWriter : protected BodyWriter {
   std::string index_text(const Affine& index, int site, bool may_differ, AxisSet at_start = 0);
   std::string address(ValueId load, AxisSet at_start);
   std::string first_in_task(int axis) const;
+
+  ValueId buffered_ = schedule::no_value;
+  bool is_buffer_filled_ = false;
 };
 
 }  // namespace ingot::codegen
