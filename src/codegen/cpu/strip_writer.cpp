@@ -318,8 +318,8 @@ std::string StripWriter::lane_loop_head(const LaneAxis& lanes) const {
 /// With the held axes unrolled inside the strip, their sums stay in registers.
 std::vector<BodyWriter::LaneAxis> StripWriter::lane_loops(AxisSet axes) const {
   std::vector<LaneAxis> loops = lanes_of(axes);
-  std::ranges::stable_partition(
-      loops, [&](const LaneAxis& lanes) { return lanes.axis == mapping.lane_axis; });
+  std::stable_partition(loops.begin(), loops.end(),
+                        [&](const LaneAxis& lanes) { return lanes.axis == mapping.lane_axis; });
   return loops;
 }
 
