@@ -104,7 +104,7 @@ std::vector<int> Traffic::stencil_axes() const {
     return kernel_.indices.axes(difference) == only(axis);  // They wrap or clamp differently.
   };
   std::vector<int> axes;
-  for (auto axis = axes_by_speed_.rbegin(); axis + 1 < axes_by_speed_.rend(); ++axis) {
+  for (auto axis = axes_by_speed_.rbegin(); axes_by_speed_.rend() - axis > 1; ++axis) {
     if (std::any_of(accesses_.begin(), accesses_.end(), [&](const Access& a) {
           return std::any_of(accesses_.begin(), accesses_.end(),
                              [&](const Access& b) { return are_neighbours(a, b, *axis); });

@@ -1,4 +1,5 @@
 // Arrays that end part of the way through a tile, a strip or a vector, against plain loops.
+#include <algorithm>
 #include <cstdint>
 #include <ingot/ingot.hpp>
 #include <utility>
@@ -88,6 +89,17 @@ TEST(TilesAndStrips, AStencilOverPlanesLargerThanACache) {
                   return pattern(at + rows * columns) + pattern(at - rows * columns) -
                          pattern(at + columns) * pattern(at);
                 }));
+}
+
+TEST(TilesAndStrips, NestedShortSumsLeaveAKernelWithNoAxes) {
+  const Array a = patterned({32, 32}, int32);
+  double largest = 0;
+  for (int64_t row = 0; row < 32; ++row) {
+    double total = 0;
+    for (int64_t column = 0; column < 32; ++column) total += pattern(row * 32 + column);
+    largest = std::max(largest, total);
+  }
+  expect_values(max(sum(a, 1)), {largest});
 }
 
 }  // namespace
