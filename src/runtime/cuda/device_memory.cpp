@@ -27,12 +27,19 @@ std::byte* DeviceMemory::acquire(int64_t bytes) {
   if (bytes > total_bytes_) return nullptr;
   const Driver& driver = context_.driver();
   const Context::Current current(context_);
+  // Atomics on bytes swap the whole word around them, so the last word must be whole too.
+  const int64_t padding = -bytes & 3;
+  bytes += padding;
   DevicePointer block = 0;
   const Result result =
       pool_ != nullptr ? driver.mem_alloc_from_pool_async(&block, bytes, pool_, context_.stream())
                        : driver.mem_alloc(&block, bytes);
   if (result == Result::out_of_memory) return nullptr;
   driver.check(result, pool_ != nullptr ? "cuMemAllocFromPoolAsync" : "cuMemAlloc");
+  if (padding > 0) {
+    driver.check(driver.memset_d8_async(block + bytes - padding, 0, padding, context_.stream()),
+                 "cuMemsetD8Async");
+  }
   return device_address(block);
 }
 
