@@ -18,8 +18,8 @@ using evaluation::HostCall;
 using evaluation::HostMirror;
 using graph::Layout;
 
-/// A write wastes the rest of the run, so the next is one element long, and each that is used up
-/// earns a longer one. What is wasted stays in proportion to the visits.
+/// Each run earns a longer one. A write wastes the rest of its run, so one that comes within a
+/// longest run of the last starts over at one element. The waste stays in proportion to the visits.
 constexpr int64_t growth = 16;
 constexpr int64_t first_run = 4096;
 constexpr int64_t longest_gpu_run = int64_t{1} << 18;
@@ -71,7 +71,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
 
   Run load(int64_t index) {
     const HostCall call(operation_, has_waited_);
-    choose_limit();
+    choose_limit(index);
     store_finished();
     const Layout box = evaluation::leading_box(layout_, index, limit_);
     const int64_t count = element_count(box.shape);
@@ -105,14 +105,18 @@ class Cursor::State final : public evaluation::StoreBuffer {
   std::exception_ptr failure;
 
  private:
-  void choose_limit() {
+  void choose_limit(int64_t index) {
+    const int64_t longest_run = handle_.device.is_cpu() ? longest_cpu_run : longest_gpu_run;
     // Where two elements may be one, a store can change the very next read.
-    const bool feeds_itself = result_dtype_ && handle_.may_repeat;
-    if (feeds_itself || (writes_seen_ && writes_seen_ != handle_.storage->writes)) {
+    bool expects_write = result_dtype_ && handle_.may_repeat;
+    if (writes_seen_ && writes_seen_ != handle_.storage->writes) {
+      expects_write |= last_write_ && index - *last_write_ < longest_run;
+      last_write_ = index;
+    }
+    if (expects_write) {
       limit_ = 1;
     } else if (writes_seen_) {
-      limit_ =
-          std::min(limit_ * growth, handle_.device.is_cpu() ? longest_cpu_run : longest_gpu_run);
+      limit_ = std::min(limit_ * growth, longest_run);
     }
   }
 
@@ -156,6 +160,8 @@ class Cursor::State final : public evaluation::StoreBuffer {
   int64_t limit_ = first_run;
   /// As of the last run, if there was one.
   std::optional<uint64_t> writes_seen_;
+  /// The index at which a write last cut a run short.
+  std::optional<int64_t> last_write_;
   bool has_waited_ = false;
   Scratch elements_;
 

@@ -108,6 +108,37 @@ TEST(ElementLoops, NeverStoreATile) {
   EXPECT_EQ(huge(std::int64_t{1} << 40).item<int>(), 1);
 }
 
+TEST(ElementLoops, OneEarlyWriteCostsALoopNoFurtherWait) {
+  const Array a = array(count_to(3 * many));
+  const auto cost_with = [&](const std::function<void()>& write, int second_value) {
+    Ints visited;
+    const Cost cost = cost_of([&] {
+      for_each<int>(a, [&](int value) {
+        if (visited.empty()) write();
+        visited.push_back(value);
+      });
+    });
+    Ints expected = count_to(3 * many);
+    expected[1] = second_value;
+    EXPECT_EQ(visited, expected);
+    return cost;
+  };
+  const Cost quiet = cost_with([] {}, 1);
+  for (const Cost& cost :
+       {cost_with([&] { a(1) = -1; }, -1), cost_with([&] { a(slice(1, 3)) = 2; }, 2)}) {
+    EXPECT_LE(cost.waits, quiet.waits);
+    EXPECT_LE(cost.transfers, quiet.transfers + 1);
+  }
+}
+
+TEST(ElementLoops, AWriteOnEveryVisitIsLogged) {
+  const Array a = array(Ints(many));
+  expect_batched([&] {
+    for_each_indexed<int>(a(slice(_, -1)), [&](int v, Position at) { a(at[0] + 1) = v + 1; });
+    EXPECT_EQ(a.to_vector<int>(), count_to(many));
+  });
+}
+
 TEST(ElementWrites, NeverWait) {
   const Array a = counting({100}) + 1;
   const Cost cost = cost_of([&] {
