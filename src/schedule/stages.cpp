@@ -26,6 +26,10 @@ constexpr double free_cost = 16;
 constexpr double fewest_points = 32768;
 constexpr double highest_cost = 1e6;
 constexpr int nested_axis_width = 6;
+/// Index maps that stand side by side simplify to sums. Stacked deeper than this they seldom do,
+/// and the divisions of each take as long to compile as many operations.
+constexpr int simple_index_depth = 8;
+constexpr int deep_index_operations = 24;
 
 /// One place where an inlined instruction would be evaluated.
 struct Site {
@@ -33,6 +37,8 @@ struct Site {
   /// A hash of the views between the stage and here. Equal paths index alike, so they share.
   uint64_t path;
   double evaluations;
+  /// How many index maps lie along the path.
+  int index_depth = 0;
 
   bool is_same_as(const Site& other) const { return stage == other.stage && path == other.path; }
 };
@@ -176,7 +182,7 @@ class Stager {
 
     if (reason == Reason::none) {
       for (const Site& site : sites) {
-        bulks_[site.stage] = bulks_[site.stage] + Bulk{own_width(id) - 1, 1};
+        bulks_[site.stage] = bulks_[site.stage] + Bulk{own_width(id) - 1, operations_at(id, site)};
         visit_inputs(id, site);
       }
       return;
@@ -211,6 +217,31 @@ class Stager {
     return nested_axis_width * std::popcount(domain_of(program_, id).reduced);
   }
 
+  bool is_index_map(InstructionId id) const {
+    return program_[id].kind == Kind::view || program_[id].kind == Kind::extend;
+  }
+
+  bool is_deep_index_map(InstructionId id, const Site& site) const {
+    return is_index_map(id) && site.index_depth >= simple_index_depth;
+  }
+
+  int operations_at(InstructionId id, const Site& site) const {
+    return is_deep_index_map(id, site) ? deep_index_operations : 1;
+  }
+
+  bool fits_at(InstructionId id, const Site& site) const {
+    const Bulk added{own_width(id) + program_[id].input_count, operations_at(id, site)};
+    return (bulks_[site.stage] + added).fits();
+  }
+
+  /// A view may be far larger than its source, which is then the better thing to store.
+  bool ends_chain_of_views(InstructionId id, const std::vector<Site>& sites) const {
+    return program_[id].size <= program_[program_[id].input_ids[0]].size &&
+           std::ranges::any_of(sites, [&](const Site& site) {
+             return is_deep_index_map(id, site) && !fits_at(id, site);
+           });
+  }
+
   Reason reason_at_sites(InstructionId id, const std::vector<Site>& sites) const {
     const Instruction& instruction = program_[id];
     if (instruction.kind == Kind::scalar || instruction.kind == Kind::iota) return Reason::none;
@@ -219,13 +250,13 @@ class Stager {
       return Reason::demanded_again;
     }
     if (would_force_a_copy(id, sites)) return Reason::read_before_write;
-    // A view may be far larger than its source, which is the better thing to store.
-    if (instruction.kind == Kind::view || instruction.kind == Kind::bitcast) return Reason::none;
+    if (instruction.kind == Kind::view || instruction.kind == Kind::bitcast) {
+      return ends_chain_of_views(id, sites) ? Reason::kernel_too_large : Reason::none;
+    }
     if (is_costly_to_repeat(id, sites)) return Reason::costly_to_repeat;
     if (instruction.kind == Kind::reduce && has_wide_rows(id, sites)) return Reason::long_reduction;
-    const bool fits = std::all_of(sites.begin(), sites.end(), [&](const Site& site) {
-      return (bulks_[site.stage] + Bulk{own_width(id) + instruction.input_count, 1}).fits();
-    });
+    const bool fits =
+        std::ranges::all_of(sites, [&](const Site& site) { return fits_at(id, site); });
     return fits ? Reason::none : Reason::kernel_too_large;
   }
 
@@ -293,6 +324,7 @@ class Stager {
     mix(instruction.kind == Kind::gather ? instruction.input_ids[1] : 0);
     for (const int64_t word : program_.parameters(id)) mix(word);
     if (instruction.kind == Kind::reduce) site.evaluations *= static_cast<double>(row_length(id));
+    if (is_index_map(id)) ++site.index_depth;
     return site;
   }
 

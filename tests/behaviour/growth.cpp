@@ -59,6 +59,29 @@ TEST(Growth, AChainOfViewsAndWritesIsRead) {
   });
 }
 
+TEST(Growth, ADeepChainOfIndexMapsIsCutIntoKernelsThatRepeat) {
+  constexpr int rows = 6;
+  constexpr int columns = 35;
+  constexpr int last = rows * columns - 1;
+  const auto shuffled = [](int steps) {
+    Array x = counting({rows, columns});
+    for (int step = 0; step < steps; ++step) x = x.T().reshape({rows, columns});
+    return x;
+  };
+  EXPECT_EQ(explain({shuffled(40)}).kernels(), 1);
+  const Array x = shuffled(150);
+  EXPECT_EQ(explain({x}).kernels(), 4);
+
+  // Each step multiplies a position by the number of columns, modulo the last position.
+  int factor = 1;
+  for (int step = 0; step < 150; ++step) factor = factor * columns % last;
+  std::vector<int> expected(last + 1, last);
+  for (int i = 0; i < last; ++i) expected[i] = i * factor % last;
+  const std::int64_t loaded = kernels_loaded();
+  EXPECT_EQ(x.to_vector<int>(), expected);
+  EXPECT_LE(kernels_loaded() - loaded, 2);
+}
+
 TEST(Growth, ANamedTemporaryDoesNotGrowTheKernel) {
   Array s = counting({4});
   const auto run = [&](int steps) {
