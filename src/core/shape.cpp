@@ -37,6 +37,13 @@ void check_shape(std::string_view operation, const Shape& shape, Dtype dtype) {
   }
 }
 
+void check_result_rank(std::string_view operation, const Shape& shape, int result_rank) {
+  if (result_rank > Shape::max_dimensions) {
+    fail<ShapeError>("{}: shape {} would give {} dimensions, and an array has at most {}",
+                     operation, shape, result_rank, Shape::max_dimensions);
+  }
+}
+
 Shape broadcast_shapes(std::string_view operation, const Shape& first, const Shape& second) {
   const bool first_is_longer = first.size() >= second.size();
   Shape result = first_is_longer ? first : second;
@@ -59,19 +66,30 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
   return true;
 }
 
-int normalize_axis(std::string_view operation, int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank) {
-    fail<IndexError>("{}: axis {} is out of range for {} dimensions", operation, axis, rank);
+int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape) {
+  if (axis < -rank(shape) || axis >= rank(shape)) {
+    fail<IndexError>("{}: axis {} is out of range for shape {}", operation, axis, shape);
   }
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
+  return static_cast<int>(axis < 0 ? axis + rank(shape) : axis);
 }
 
-AxisMask normalize_axes(std::string_view operation, const Axes& axes, int rank) {
-  if (!axes.list) return (1U << rank) - 1;
+int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape) {
+  const int places = rank(shape) + 1;
+  check_result_rank(operation, shape, places);
+  if (axis < -places || axis >= places) {
+    fail<IndexError>("{}: new axis {} is out of range for shape {}", operation, axis, shape);
+  }
+  return static_cast<int>(axis < 0 ? axis + places : axis);
+}
+
+AxisMask normalize_axes(std::string_view operation, const Axes& axes, const Shape& shape) {
+  if (!axes.list) return (1U << rank(shape)) - 1;
   AxisMask mask = 0;
   for (const int64_t given : *axes.list) {
-    const int axis = normalize_axis(operation, given, rank);
-    if (has_axis(mask, axis)) fail<ValueError>("{}: axis {} is repeated", operation, axis);
+    const int axis = normalize_axis(operation, given, shape);
+    if (has_axis(mask, axis)) {
+      fail<ValueError>("{}: axis {} of shape {} is repeated", operation, axis, shape);
+    }
     mask |= 1U << axis;
   }
   return mask;

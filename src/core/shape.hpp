@@ -25,6 +25,9 @@ inline int64_t element_count(const Shape& shape) {
 /// Throws if an extent is negative or the array's bytes would overflow.
 void check_shape(std::string_view operation, const Shape& shape, Dtype dtype);
 
+/// A ShapeError if a result made from `shape` would have more dimensions than an array may.
+void check_result_rank(std::string_view operation, const Shape& shape, int result_rank);
+
 /// NumPy's broadcasting of two shapes, or a ShapeError.
 Shape broadcast_shapes(std::string_view operation, const Shape& first, const Shape& second);
 
@@ -32,9 +35,12 @@ Shape broadcast_shapes(std::string_view operation, const Shape& first, const Sha
 bool broadcasts_to(const Shape& from, const Shape& to);
 
 /// `axis` counted from the start, or an IndexError.
-int normalize_axis(std::string_view operation, int64_t axis, int rank);
+int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape);
+
+/// The same for an axis that is to be added to `shape`. A ShapeError if there is no room for one.
+int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape);
 
 /// The axes as a mask. One out of range is an IndexError, and a repeat a ValueError.
-AxisMask normalize_axes(std::string_view operation, const Axes& axes, int rank);
+AxisMask normalize_axes(std::string_view operation, const Axes& axes, const Shape& shape);
 
 }  // namespace ingot

@@ -116,6 +116,7 @@ std::vector<AdvancedIndex::Chooser> AdvancedIndex::separate(Indices indices) {
 }
 
 Layout AdvancedIndex::with_chosen_axes(const Layout& chosen) const {
+  check_result_rank(operation_, run_.layout.shape, rank(others_.shape) + rank(chosen.shape));
   Layout layout{others_.offset + chosen.offset};
   append_axes(layout, others_, 0, place_);
   append_axes(layout, chosen, 0, rank(chosen.shape));

@@ -4,11 +4,24 @@
 #include <variant>
 
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 #include "eval/record.hpp"
 
 namespace ingot::ops {
 
 using graph::Layout;
+
+namespace {
+
+template <class Kind>
+int count_of(Indices indices) {
+  const auto is_kind = [](const detail::AnyIndex& index) {
+    return std::holds_alternative<Kind>(index);
+  };
+  return static_cast<int>(std::count_if(indices.begin(), indices.end(), is_kind));
+}
+
+}  // namespace
 
 void slice_axis(Layout& layout, int axis, const Slice& range) {
   const int64_t extent = layout.shape[axis];
@@ -70,6 +83,8 @@ int axes_left(std::string_view operation, const Shape& shape, Indices indices) {
 
 Layout apply_basic_indices(std::string_view operation, const Layout& layout, Indices indices) {
   const int left = axes_left(operation, layout.shape, indices);
+  check_result_rank(operation, layout.shape,
+                    rank(layout.shape) + count_of<NewAxis>(indices) - count_of<int64_t>(indices));
   Layout result{layout.offset};
   int axis = 0;
   const auto keep = [&](int count) {

@@ -85,7 +85,7 @@ Array side_of_diagonal(std::string_view operation, const Array& a, int64_t k) {
 
 Array roll_along(const Array& a, int64_t shift, int64_t given_axis) {
   const Shape& shape = a.shape();
-  const int axis = normalize_axis("roll", given_axis, rank(shape));
+  const int axis = normalize_axis("roll", given_axis, shape);
   if (element_count(shape) == 0) return a.copy();
   return record::extend(a, axis, shape[axis], ops::roll_start(shift, shape[axis]), Boundary::wrap);
 }
@@ -130,7 +130,7 @@ Array tile(const Array& a, const Shape& counts) {
 
 Array repeat(const Array& a, const Array& counts, Axis axis) {
   if (!axis.value) return repeat(a.reshape(-1), counts, 0);
-  const int along = normalize_axis("repeat", *axis.value, a.ndim());
+  const int along = normalize_axis("repeat", *axis.value, a.shape());
   if (is_inexact(counts.dtype())) {
     fail<TypeError>("repeat: counts must be integers, not {}", counts.dtype());
   }
@@ -192,7 +192,7 @@ Array diag(const Array& a, int64_t k) {
 Array diff(const Array& a, int n, int axis) {
   if (n < 0) fail<ValueError>("diff: the order {} is negative", n);
   if (n == 0) return a.copy();
-  const int along = normalize_axis("diff", axis, a.ndim());
+  const int along = normalize_axis("diff", axis, a.shape());
   Array result = a;
   do {
     const Array later = ops::sliced(result, along, slice(1, _));

@@ -35,7 +35,7 @@ AdvancedIndex index_axis(std::string_view operation, const Array& a, const Array
 /// NumPy's take reads bools as 0 and 1.
 AdvancedIndex take_index(std::string_view operation, const Array& a, const Array& indices,
                          int64_t axis) {
-  const int along = normalize_axis(operation, axis, a.ndim());
+  const int along = normalize_axis(operation, axis, a.shape());
   const Array integers = indices.dtype() == bool_ ? indices + 0 : indices;
   return index_axis(operation, a, integers, along, DataError::bad_take_index);
 }
@@ -72,7 +72,7 @@ Array take(const Array& a, const Array& indices, Axis axis) {
 
 Array take_along_axis(const Array& a, const Array& indices, int axis) {
   constexpr std::string_view operation = "take_along_axis";
-  const int along = normalize_axis(operation, axis, a.ndim());
+  const int along = normalize_axis(operation, axis, a.shape());
   if (!is_integer(indices.dtype())) {
     fail<TypeError>("{}: indices must be integers, not {}", operation, indices.dtype());
   }

@@ -76,7 +76,7 @@ Device common_device(std::string_view operation, const std::vector<Array>& parts
 Array concatenate(const std::vector<Array>& parts, int axis) {
   const Device device = common_device("concatenate", parts);
   const Shape& first = parts.front().shape();
-  const int along = normalize_axis("concatenate", axis, rank(first));
+  const int along = normalize_axis("concatenate", axis, first);
   for (const Array& part : parts) {
     Shape aligned = part.shape();
     if (rank(aligned) == rank(first)) aligned[along] = first[along];
@@ -91,7 +91,7 @@ Array concatenate(const std::vector<Array>& parts, int axis) {
 Array stack(const std::vector<Array>& parts, int axis) {
   const Device device = common_device("stack", parts);
   const Shape& shape = parts.front().shape();
-  const int along = normalize_axis("stack", axis, rank(shape) + 1);
+  const int along = normalize_new_axis("stack", axis, shape);
   std::vector<Array> placed;
   placed.reserve(parts.size());
   for (const Array& part : parts) {

@@ -18,7 +18,7 @@ Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axe
                      const ReduceOptions& options)
     : operation_(operation),
       options_(options),
-      axes_(normalize_axes(operation, axes, a.ndim())),
+      axes_(normalize_axes(operation, axes, a.shape())),
       kept_shape_(a.shape()) {
   for (int axis = 0; axis < rank(kept_shape_); ++axis) {
     const bool is_reduced = has_axis(axes_, axis);

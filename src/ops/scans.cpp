@@ -17,7 +17,7 @@ Array scan(std::string_view operation, Routine routine, const Array& a, Axis axi
   const Dtype dtype = ops::total_dtype(a.dtype());
   check_shape(operation, values.shape(), dtype);
   return record::scan(routine, values,
-                      normalize_axis(operation, axis.value.value_or(0), values.ndim()), dtype);
+                      normalize_axis(operation, axis.value.value_or(0), values.shape()), dtype);
 }
 
 Array replace_nan(const Array& a, int identity) {

@@ -53,7 +53,7 @@ Array ravel(const Array& a) {
 Array transpose(const Array& a, const Axes& axes) {
   const Layout& layout = record::layout(a);
   const int ndim = rank(layout.shape);
-  if (axes.list && normalize_axes("transpose", axes, ndim) != (1U << ndim) - 1) {
+  if (axes.list && normalize_axes("transpose", axes, layout.shape) != (1U << ndim) - 1) {
     fail<ValueError>("transpose: shape {} needs {} axes, not {}", layout.shape, ndim, *axes.list);
   }
   Layout result{layout.offset};
@@ -66,22 +66,22 @@ Array transpose(const Array& a, const Axes& axes) {
 
 Array swapaxes(const Array& a, int first, int second) {
   Layout layout = record::layout(a);
-  const int one = normalize_axis("swapaxes", first, a.ndim());
-  swap_axes(layout, one, normalize_axis("swapaxes", second, a.ndim()));
+  const int one = normalize_axis("swapaxes", first, a.shape());
+  swap_axes(layout, one, normalize_axis("swapaxes", second, a.shape()));
   return record::view(a, layout);
 }
 
 Array moveaxis(const Array& a, int source, int destination) {
   const Layout& layout = record::layout(a);
-  const int moved = normalize_axis("moveaxis", source, a.ndim());
+  const int moved = normalize_axis("moveaxis", source, a.shape());
   Layout result = without_axes(layout, 1U << moved);
   result.add_axis(layout.shape[moved], layout.strides[moved]);
-  move_last_axis(result, normalize_axis("moveaxis", destination, a.ndim()));
+  move_last_axis(result, normalize_axis("moveaxis", destination, a.shape()));
   return record::view(a, result);
 }
 
 Array squeeze(const Array& a, const Axes& axes) {
-  AxisMask dropped = normalize_axes("squeeze", axes, a.ndim());
+  AxisMask dropped = normalize_axes("squeeze", axes, a.shape());
   for (int axis = 0; axis < a.ndim(); ++axis) {
     if (!has_axis(dropped, axis) || a.shape(axis) == 1) continue;
     if (axes.list) fail<ShapeError>("squeeze: axis {} of shape {} is not 1", axis, a.shape());
@@ -91,14 +91,15 @@ Array squeeze(const Array& a, const Axes& axes) {
 }
 
 Array expand_dims(const Array& a, int axis) {
+  const int place = normalize_new_axis("expand_dims", axis, a.shape());
   Layout layout = record::layout(a);
   layout.add_axis(1, 0);
-  move_last_axis(layout, normalize_axis("expand_dims", axis, a.ndim() + 1));
+  move_last_axis(layout, place);
   return record::view(a, layout);
 }
 
 Array flip(const Array& a, const Axes& axes) {
-  const AxisMask flipped = normalize_axes("flip", axes, a.ndim());
+  const AxisMask flipped = normalize_axes("flip", axes, a.shape());
   Layout layout = record::layout(a);
   for (int axis = 0; axis < a.ndim(); ++axis) {
     if (has_axis(flipped, axis)) ops::slice_axis(layout, axis, slice(_, _, -1));
@@ -118,7 +119,7 @@ Array rot90(const Array& a, int k) {
 
 Array diagonal(const Array& a, int64_t offset, int axis1, int axis2) {
   ops::check_rank("diagonal", a, 2);
-  const AxisMask both = normalize_axes("diagonal", {axis1, axis2}, a.ndim());
+  const AxisMask both = normalize_axes("diagonal", {axis1, axis2}, a.shape());
   Layout layout = record::layout(a);
   const int64_t k = std::clamp(offset, -layout.shape[axis1], layout.shape[axis2]);
   ops::slice_axis(layout, k < 0 ? axis1 : axis2, slice(k < 0 ? -k : k, _));
@@ -129,7 +130,7 @@ Array diagonal(const Array& a, int64_t offset, int axis1, int axis2) {
 }
 
 std::vector<Array> detail::split_evenly(const Array& a, int64_t sections, int axis) {
-  const int64_t extent = a.shape(normalize_axis("split", axis, a.ndim()));
+  const int64_t extent = a.shape(normalize_axis("split", axis, a.shape()));
   if (sections < 1 || extent % sections != 0) {
     fail<ValueError>("split: axis {} of shape {} has no {} equal parts", axis, a.shape(), sections);
   }
@@ -139,7 +140,7 @@ std::vector<Array> detail::split_evenly(const Array& a, int64_t sections, int ax
 }
 
 std::vector<Array> detail::split_at(const Array& a, const std::vector<Int>& at, int axis) {
-  const int along = normalize_axis("split", axis, a.ndim());
+  const int along = normalize_axis("split", axis, a.shape());
   std::vector<Array> parts;
   parts.reserve(at.size() + 1);
   int64_t start = 0;
@@ -164,6 +165,7 @@ Array sliding_window_view(const Array& a, const Shape& window) {
   if (!std::equal(window.begin(), window.end(), a.shape().begin(), a.shape().end(), fits)) {
     fail<ShapeError>("sliding_window_view: shape {} has no window of shape {}", a.shape(), window);
   }
+  check_result_rank("sliding_window_view", a.shape(), a.ndim() + rank(window));
   Layout layout = record::layout(a);
   for (int axis = 0; axis < rank(window); ++axis) {
     layout.shape[axis] -= window[axis] - 1;

@@ -160,7 +160,7 @@ TEST(Copies, AChainOfThemIsOneKernel) {
 
 TEST(Copies, RefuseBadArguments) {
   const Array a = counting({2, 3});
-  expect_error<IndexError>([&] { roll(a, 1, 2); }, "roll: axis 2 is out of range for 2 dimensions");
+  expect_error<IndexError>([&] { roll(a, 1, 2); }, "roll: axis 2 is out of range for shape (2, 3)");
   expect_error<ValueError>(
       [&] {
         roll(a, {1, 2, 3}, {0, 1});

@@ -131,7 +131,7 @@ TEST(LastingViews, RefuseBadArguments) {
       },
       "view::roll: shape (3,) has too few axes for shifts (1, 1)");
   expect_error<IndexError>([&] { view::take(a, a, 1); },
-                           "view::take: axis 1 is out of range for 1 dimensions");
+                           "view::take: axis 1 is out of range for shape (3,)");
   expect_error<TypeError>([&] { view::select(a, a); },
                           "view::select: the mask must be bool, not int32");
   expect_error<ShapeError>(

@@ -364,8 +364,8 @@ TEST(Reductions, FuseWithWhatFeedsThem) {
 
 TEST(Reductions, RefuseBadArguments) {
   const Array a = zeros({2, 0});
-  expect_error<IndexError>([&] { sum(a, 2); }, "sum: axis 2 is out of range for 2 dimensions");
-  expect_error<ValueError>([&] { mean(a, {1, -1}); }, "mean: axis 1 is repeated");
+  expect_error<IndexError>([&] { sum(a, 2); }, "sum: axis 2 is out of range for shape (2, 0)");
+  expect_error<ValueError>([&] { mean(a, {1, -1}); }, "mean: axis 1 of shape (2, 0) is repeated");
   expect_error<ValueError>([&] { max(a); }, "max: cannot reduce an empty axis of shape (2, 0)");
   expect_error<ValueError>([&] { nanargmin(a, 1); },
                            "nanargmin: cannot reduce an empty axis of shape (2, 0)");

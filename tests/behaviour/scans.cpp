@@ -155,7 +155,7 @@ TEST(Scans, ReadRangesAndTheirOwnResults) {
 TEST(Scans, NameABadAxis) {
   const Array a = zeros({2, 3});
   expect_error<IndexError>([&] { cumsum(a, 2); },
-                           "cumsum: axis 2 is out of range for 2 dimensions");
+                           "cumsum: axis 2 is out of range for shape (2, 3)");
 }
 
 }  // namespace

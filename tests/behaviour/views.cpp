@@ -215,14 +215,19 @@ TEST(Views, RefuseBadArguments) {
       "reshape: shape (-1, -1) may have one -1 and no other negative extent");
   expect_error<ValueError>([&] { transpose(a, {1}); },
                            "transpose: shape (2, 3) needs 2 axes, not (1,)");
-  expect_error<ValueError>([&] { transpose(a, {1, 1}); }, "transpose: axis 1 is repeated");
+  expect_error<ValueError>(
+      [&] {
+        transpose(a, {1, 1});
+      },
+      "transpose: axis 1 of shape (2, 3) is repeated");
   expect_error<IndexError>([&] { moveaxis(a, 0, 2); },
-                           "moveaxis: axis 2 is out of range for 2 dimensions");
+                           "moveaxis: axis 2 is out of range for shape (2, 3)");
   expect_error<IndexError>([&] { expand_dims(a, 3); },
-                           "expand_dims: axis 3 is out of range for 3 dimensions");
+                           "expand_dims: new axis 3 is out of range for shape (2, 3)");
   expect_error<ShapeError>([&] { squeeze(a, 1); }, "squeeze: axis 1 of shape (2, 3) is not 1");
   expect_error<ShapeError>([&] { rot90(a(0)); }, "rot90: shape (3,) is not at least 2-dimensional");
-  expect_error<ValueError>([&] { diagonal(a, 0, 1, -1); }, "diagonal: axis 1 is repeated");
+  expect_error<ValueError>([&] { diagonal(a, 0, 1, -1); },
+                           "diagonal: axis 1 of shape (2, 3) is repeated");
   expect_error<ValueError>([&] { split(a, 2, 1); },
                            "split: axis 1 of shape (2, 3) has no 2 equal parts");
   expect_error<ValueError>([&] { split(a, 0); },
@@ -240,6 +245,21 @@ TEST(Views, RefuseBadArguments) {
   EXPECT_THROW(bitcast(a.T(), uint8), ValueError);
   EXPECT_THROW(bitcast(a(0, slice(1, _)), int64), ValueError);
   EXPECT_THROW(bitcast(a(0, 0), uint8), ValueError);
+}
+
+TEST(Views, NameTheOperationThatAddsAThirteenthDimension) {
+  const Array a = zeros(std::vector(12, 1));
+  const auto message = [&](const std::string& operation, int dimensions) {
+    return operation + ": shape " + to_string(a.shape()) + " would give " +
+           std::to_string(dimensions) + " dimensions, and an array has at most 12";
+  };
+  expect_error<ShapeError>([&] { a(newaxis); }, message("index", 13));
+  expect_error<ShapeError>([&] { a(zeros({1, 1}, int32)); }, message("index", 13));
+  expect_error<ShapeError>([&] { expand_dims(a, 0); }, message("expand_dims", 13));
+  expect_error<ShapeError>([&] { stack({a, a}); }, message("stack", 13));
+  expect_error<ShapeError>([&] { sliding_window_view(a, a.shape()); },
+                           message("sliding_window_view", 24));
+  EXPECT_EQ(a(newaxis, 0).ndim(), 12);
 }
 
 }  // namespace
