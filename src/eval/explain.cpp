@@ -27,6 +27,11 @@ using graph::InstructionId;
 using schedule::Output;
 using schedule::Step;
 
+/// "1 kernel", "2 kernels".
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 /// Of a call's launches, some touch only its scratch memory.
 bool binds(const codegen::Launchable& code, InstructionId id) {
   return std::ranges::count(code.bindings, id, &codegen::Binding::instruction) > 0;
@@ -45,10 +50,9 @@ class Reporter {
         add_kernel(step, std::move(code));
       }
     }
-    const size_t kernels = report_.sources.size();
-    report_.text =
-        fmt::format("{} kernel{} for {}, with {} temporary bytes\n{}", kernels,
-                    kernels == 1 ? "" : "s", target_.name(), report_.temporary_bytes, report_.text);
+    report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}",
+                               counted(std::ssize(report_.sources), "kernel"), target_.name(),
+                               report_.temporary_bytes, report_.text);
     report_.dot = "digraph plan {\n" + report_.dot + "}\n";
     return std::move(report_);
   }
@@ -70,8 +74,8 @@ class Reporter {
 
   void add_kernel(const Step& step, codegen::Launchable code) {
     const size_t number = report_.sources.size();
-    report_.text += fmt::format("\nkernel {}: {}, in {} {}\n", number, code.source.name,
-                                code.grid.blocks, target_.is_gpu() ? "blocks" : "tasks");
+    report_.text += fmt::format("\nkernel {}: {}, in {}\n", number, code.source.name,
+                                counted(code.grid.blocks, target_.is_gpu() ? "block" : "task"));
     report_.dot += fmt::format("  kernel{} [shape=box, label=\"{}\"];\n", number, code.source.name);
     for (const InstructionId input : step.inputs) {
       if (step.is_call && !binds(code, input)) continue;
@@ -142,7 +146,8 @@ int64_t Plan::temporary_bytes() const { return report_->temporary_bytes; }
 
 std::string Plan::source(int kernel) const {
   if (kernel < 0 || kernel >= kernels()) {
-    fail<IndexError>("Plan::source: kernel {} is out of range for {} kernels", kernel, kernels());
+    fail<IndexError>("Plan::source: kernel {} is out of range for {}", kernel,
+                     counted(kernels(), "kernel"));
   }
   return report_->sources[kernel];
 }

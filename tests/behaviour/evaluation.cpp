@@ -124,5 +124,13 @@ TEST(Explain, SaysWhyEachResultIsStoredAndRunsNothing) {
                            "explain: the target 'tpu' is neither 'cpu' nor a GPU such as 'sm_90'");
 }
 
+TEST(Explain, CountsOneOfAThingInTheSingular) {
+  const Plan plan = gpu_plan({arange(3) + 1});
+  EXPECT_THAT(plan.text(), HasSubstr("1 kernel for sm_90"));
+  EXPECT_THAT(plan.text(), HasSubstr("in 1 block\n"));
+  expect_error<IndexError>([&] { plan.source(1); },
+                           "Plan::source: kernel 1 is out of range for 1 kernel");
+}
+
 }  // namespace
 }  // namespace ingot::test
