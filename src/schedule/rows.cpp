@@ -20,8 +20,10 @@ bool rows_stay_on_chip(const graph::ReducedShape& domain) {
 
 bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target) {
   constexpr int enough_cpu_tasks = 256;
-  const int enough_blocks = target.is_gpu() ? 4 * target.multiprocessors : enough_cpu_tasks;
-  return rows_stay_on_chip(domain) || domain.rows() / rows_in_a_block(domain) >= enough_blocks;
+  if (rows_stay_on_chip(domain)) return true;
+  if (!target.is_gpu()) return domain.rows() / rows_in_a_block(domain) >= enough_cpu_tasks;
+  // A GPU reads long columns twice faster in two kernels, each with a mapping of its own.
+  return rows_in_a_block(domain) == 1 && domain.rows() >= 4 * int64_t{target.multiprocessors};
 }
 
 }  // namespace ingot::schedule
