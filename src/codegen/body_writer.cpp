@@ -33,12 +33,15 @@ BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
       arguments(std::move(kernel_arguments)),
       is_ready_(kernel.values.size()),
       passes_(kernel.values.size()),
+      heights_(kernel.values.size()),
       is_local_(kernel.values.size()) {
   for (ValueId id = 0; id < kernel.value_count(); ++id) {
     is_ready_[id] = kernel.values[id].kind == Value::Kind::scalar;
     for (const ValueId used : kernel.uses(kernel.values[id])) {
       passes_[id] =
           std::max(passes_[id], passes_[used] + (is_along_rows(kernel.values[used]) ? 1 : 0));
+      const bool is_reduction = kernel.values[used].kind == Value::Kind::reduce;
+      heights_[id] = std::max(heights_[id], heights_[used] + (is_reduction ? 1 : 0));
     }
   }
 }
@@ -76,9 +79,8 @@ void BodyWriter::compute_reductions(const std::vector<ValueId>& targets) {
     return value.kind != Value::Kind::reduce || !schedule::is_subset(value.axes, open_axes);
   });
   const auto loop_of = [&](ValueId id) {
-    // Reductions along no axis may feed one another, so each stands alone.
     const Value& value = kernel.values[id];
-    return std::tuple(value.over, value.axes, value.over == 0 ? id : passes_[id]);
+    return std::tuple(value.over, value.axes, is_along_rows(value) ? passes_[id] : heights_[id]);
   };
   for (const ValueId first : reductions) {
     if (is_ready_[first]) continue;

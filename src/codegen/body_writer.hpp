@@ -124,6 +124,8 @@ class BodyWriter {
   std::vector<bool> is_ready_;
   /// For each value, how many reductions along rows come one after another before it.
   std::vector<int> passes_;
+  /// The same for reductions of any kind, which may also feed one another through an index.
+  std::vector<int> heights_;
   /// Values that the current lane loop holds in plain variables.
   std::vector<bool> is_local_;
 };

@@ -284,7 +284,9 @@ class Mapper {
     // Half a block leaves room for a second, which loads while this one computes.
     if (kernel_.has_later_pass && length * narrow_threads <= largest_block / 2 * most_held) {
       tiling(inner).threads = narrow_threads;
-      share_threads(reduced(), ceil_pow2(ceil_div(length, most_held), largest_block));
+      // Without vectors each lane has an address to work out, and more threads hide that better.
+      const int lanes = vector == 1 ? std::max(most_held / 2, 1) : most_held;
+      share_threads(reduced(), ceil_pow2(ceil_div(length, lanes), largest_block / narrow_threads));
       unroll_along_rows(most_held, most_held);
       return;
     }

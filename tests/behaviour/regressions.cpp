@@ -45,6 +45,11 @@ TEST(ShortSums, KeepTheirBitsWhenTheyAreStoredAfterBeingRecomputed) {
   EXPECT_EQ(flip(sums.eval()).to_vector<float>(), in_passing);
 }
 
+TEST(ShortReductions, MayIndexThemselves) {
+  const Array tops = max(array({1, 2, 0, 0, 0, 1}).reshape({3, 2}), 1);
+  expect_values(take(tops, tops(0)), {1});
+}
+
 TEST(LongChains, OfStencilsFitInKernels) {
   Array a = counting({64}, uint8);
   for (int step = 0; step < 32; ++step) a = roll(a, 1) ^ roll(a, -1);
