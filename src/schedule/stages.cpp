@@ -29,7 +29,9 @@ constexpr int nested_axis_width = 6;
 /// Index maps that stand side by side simplify to sums. Stacked deeper than this they seldom do,
 /// and the divisions of each take as long to compile as many operations.
 constexpr int simple_index_depth = 8;
-constexpr int deep_index_operations = 24;
+constexpr int deep_index_operations = 40;
+/// An operation this long, such as a random draw, counts for the instructions that it inlines.
+constexpr int long_operation_cost = 60;
 
 /// One place where an inlined instruction would be evaluated.
 struct Site {
@@ -52,6 +54,8 @@ struct Facts {
   /// Whether a view broadcasts it, or a map of it.
   bool is_broadcast = false;
   int64_t largest_source_bytes = 0;
+  /// Of all its views together.
+  double viewed_bytes = 0;
   /// The longest chain of writes that ends here.
   int epoch = 0;
   /// The epoch of the first write to it.
@@ -127,7 +131,10 @@ class Stager {
       first_write = std::min(first_write, ++facts.epoch);
     }
     staging_.reasons[id] = inherent_reason(id);
-    if (instruction.kind == Kind::view) stage_broadcast_reductions(id);
+    if (instruction.kind == Kind::view) {
+      facts_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
+      stage_broadcast_reductions(id);
+    }
   }
 
   /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
@@ -143,7 +150,8 @@ class Stager {
       if (instruction.kind == Kind::map) {
         std::ranges::copy(instruction.inputs(), std::back_inserter(beneath));
       } else if (instruction.kind == Kind::reduce &&
-                 program_[instruction.input_ids[0]].size == program_[view].size) {
+                 program_[instruction.input_ids[0]].size == program_[view].size &&
+                 !is_better_repeated(id, static_cast<double>(row_length(id)))) {
         require(id, Reason::costly_to_repeat);
       }
     }
@@ -226,7 +234,10 @@ class Stager {
   }
 
   int operations_at(InstructionId id, const Site& site) const {
-    return is_deep_index_map(id, site) ? deep_index_operations : 1;
+    if (program_[id].kind != Kind::map)
+      return is_deep_index_map(id, site) ? deep_index_operations : 1;
+    const auto& op = info(static_cast<graph::Op>(program_[id].code));
+    return op.cost >= long_operation_cost && !op.is_vector_math ? op.cost : 1;
   }
 
   bool fits_at(InstructionId id, const Site& site) const {
@@ -260,13 +271,22 @@ class Stager {
     return fits ? Reason::none : Reason::kernel_too_large;
   }
 
+  /// Whether it is large, and far larger than what it is computed from.
+  bool is_expansion(InstructionId id) const {
+    constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
+    return program_[id].bytes() >
+           std::max(8 * facts_[id].largest_source_bytes, always_affordable_bytes);
+  }
+
+  /// A few evaluations, as for each coordinate of a pairwise force, are worth the memory they save.
+  bool is_better_repeated(InstructionId id, double times) const {
+    return times <= 4 && facts_[id].largest_source_bytes > 0 && is_expansion(id);
+  }
+
   /// Not a mere view of stored data, nor a cheap expansion such as all pairwise differences.
   bool is_worth_keeping(InstructionId id) const {
-    constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
     const Facts& facts = facts_[id];
-    const bool expands =
-        program_[id].bytes() > std::max(8 * facts.largest_source_bytes, always_affordable_bytes);
-    return facts.cost > (facts.computes && !expands ? 0 : 4 * free_cost);
+    return facts.cost > (facts.computes && !is_expansion(id) ? 0 : 4 * free_cost);
   }
 
   /// Whether it is a small part of a buffer that is overwritten before its consumers run.
@@ -275,6 +295,11 @@ class Stager {
     InstructionId old = program_[id].input_ids[0];
     if (program_[old].kind == Kind::bitcast) old = program_[old].input_ids[0];
     if (!is_overwritten(old) || program_[id].bytes() >= program_[old].bytes()) return false;
+    // One copy of the buffer is cheaper than the many large views of a stencil.
+    const bool is_large = program_[id].bytes() > program_[old].bytes() / 16;
+    if (is_large && facts_[old].viewed_bytes > static_cast<double>(program_[old].bytes())) {
+      return false;
+    }
     return survives_[id] || std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
              const Instruction& consumer = program_[site.stage];
              const bool is_that_write = consumer.is_write() && consumer.input_ids[0] == old;
@@ -285,6 +310,7 @@ class Stager {
   bool is_costly_to_repeat(InstructionId id, const std::vector<Site>& sites) const {
     double repeats = -std::max(static_cast<double>(program_[id].size), fewest_points);
     for (const Site& site : sites) repeats += std::max(site.evaluations, fewest_points);
+    if (is_better_repeated(id, 1 + repeats / static_cast<double>(program_[id].size))) return false;
     const double storing = launch_cost + 2 * byte_cost * static_cast<double>(program_[id].bytes());
     return repeats > 0 && repeats * (facts_[id].cost - free_cost) > storing;
   }

@@ -82,6 +82,45 @@ TEST(WorkloadFusion, JacobiIsTwoKernelsWithNothingBetweenThem) {
   EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
 }
 
+TEST(WorkloadFusion, ANamedStencilCostsAtMostOneCopyOfTheGridThatItOutlives) {
+  const DeviceScope scope(Device::cpu());
+  const Array a = empty({1024, 1024}, float32).eval();
+  const Array b = empty({1024, 1024}, float32).eval();
+  const Slice inner = slice(1, -1);
+  const auto neighbours = [&](const Array& u) {
+    return u(slice(_, -2), inner) + u(slice(2, _), inner) + u(inner, slice(_, -2)) +
+           u(inner, slice(2, _));
+  };
+  const Array around = neighbours(a);
+  b(inner, inner) = around / 4;
+  a(inner, inner) = neighbours(b) / 4;
+  const Plan found = explain({a, b}, {.target = "sm_90"});
+  EXPECT_EQ(found.kernels(), 2) << found.text();
+  EXPECT_LE(found.temporary_bytes(), a.size() * itemsize(float32)) << found.text();
+}
+
+TEST(WorkloadFusion, PackedCoordinatesStoreNoPairwiseArray) {
+  const DeviceScope scope(Device::cpu());
+  const Array points = empty({16384, 3}, float32).eval();
+  const Array mass = empty({16384}, float32).eval();
+  const Array apart = points - points(_, newaxis);
+  const Array pull = mass * pow(sum(apart * apart, -1) + 0.01, -1.5);
+  const Plan found = explain({sum(apart * pull(ellipsis, newaxis), 1)}, {.target = "sm_90"});
+  EXPECT_EQ(found.kernels(), 1) << found.text();
+  EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+}
+
+TEST(WorkloadFusion, ARandomWalkIsCutBeforeItsDrawsAreSlowToCompile) {
+  const DeviceScope scope(Device::cpu());
+  const auto kernels_for = [](int steps) {
+    Array x = empty({256}, float32).eval();
+    for (int step = 0; step < steps; ++step) x += random::uniform({256}, float32);
+    return explain({x}, {.target = "sm_90"}).kernels();
+  };
+  EXPECT_EQ(kernels_for(8), 1);
+  EXPECT_GE(kernels_for(64), 4);
+}
+
 using EmittedKernels = testing::TestWithParam<int>;
 
 TEST_P(EmittedKernels, CompileUnderNvrtc) {
