@@ -10,6 +10,9 @@
 #define INGOT_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+// Marks such a loop that is not worth the time that vectorising it would take.
+#define INGOT_SCALAR _Pragma("omp simd if(0)")
+
 // Marks a short loop inside a vectorised one, which must vanish for that to work.
 #define INGOT_UNROLLED _Pragma("GCC unroll 32")
 

@@ -37,12 +37,39 @@ int64_t most_points(const Kernel& kernel) {
   return points;
 }
 
+/// The longest chain of index divisions, each of which needs the one before.
+int division_depth(const IndexAlgebra& indices) {
+  std::vector<int> depths(indices.size());
+  int deepest = 0;
+  for (VariableId id = 0; id < indices.size(); ++id) {
+    for (const Term& term : indices[id].operand.terms) {
+      depths[id] = std::max(depths[id], depths[term.variable]);
+    }
+    if (indices[id].kind == Variable::Kind::quotient) ++depths[id];
+    deepest = std::max(deepest, depths[id]);
+  }
+  return deepest;
+}
+
+/// Long chains of wide multiplications take several times as long to compile as vectors.
+bool repays_vectorizing(const Kernel& kernel) {
+  constexpr int deepest_division = 12;
+  constexpr int most_draws = 4;
+  constexpr int64_t few_points = 8192;
+  const auto draws = std::ranges::count_if(kernel.values, [](const Value& value) {
+    return value.kind == Value::Kind::apply && value.op() == graph::Op::philox_low;
+  });
+  return division_depth(kernel.indices) <= deepest_division &&
+         (draws <= most_draws || most_points(kernel) > few_points);
+}
+
 class Mapper {
  public:
   Mapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
     mapping_.is_specialized = most_points(kernel) >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
+    mapping_.is_vectorized = repays_vectorizing(kernel);
     is_tuned_ = kernel.points(kernel.domain()) >= target.tuned_points;
     mapping_.is_compute_heavy =
         mapping_.is_specialized && std::ranges::any_of(kernel.values, is_slow_step);
@@ -292,6 +319,7 @@ std::string CpuMapping::text() const {
       lane_axis < 0 ? "no SIMD" : fmt::format("strips of {} along i{}", strip, lane_axis);
   if (tiling != Tiling::none) text += "; transposed through tiles";
   if (split_axis >= 0) text += "; rows split across tasks";
+  if (!is_vectorized) text += "; not vectorised";
   if (is_ordered) text += "; in order on one thread";
   return text;
 }

@@ -39,6 +39,8 @@ struct CpuMapping {
   AxisSet held_axes = 0;
   /// Whether the points must be visited in row-major order, as by a scatter whose positions repeat.
   bool is_ordered = false;
+  /// False where vectorising the strips would take the compiler seconds.
+  bool is_vectorized = true;
   /// Whether the source may depend on short extents.
   bool is_specialized = false;
   /// Whether a strip takes so long that memory would stand idle unless it is asked ahead of time.

@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <ingot/ingot.hpp>
+#include <string>
 #include <vector>
 
 #include "support/expect.hpp"
@@ -68,9 +69,10 @@ TEST(Growth, ADeepChainOfIndexMapsIsCutIntoKernelsThatRepeat) {
     for (int step = 0; step < steps; ++step) x = x.T().reshape({rows, columns});
     return x;
   };
-  EXPECT_EQ(explain({shuffled(40)}).kernels(), 1);
+  EXPECT_EQ(explain({shuffled(30)}).kernels(), 1);
   const Array x = shuffled(150);
-  EXPECT_EQ(explain({x}).kernels(), 4);
+  EXPECT_EQ(explain({x}).kernels(), 5);
+  EXPECT_NE(explain({x}, {.target = "cpu"}).text().find("not vectorised"), std::string::npos);
 
   // Each step multiplies a position by the number of columns, modulo the last position.
   int factor = 1;

@@ -309,7 +309,8 @@ std::string StripWriter::require(const Value& check, const std::string& conditio
 
 std::string StripWriter::lane_loop_head(const LaneAxis& lanes) const {
   // The scheduler has shown that no lane reads what another writes.
-  const char* strip_mark = mapping.is_ordered ? "" : "INGOT_INDEPENDENT ";
+  const char* independent = mapping.is_vectorized ? "INGOT_INDEPENDENT " : "INGOT_SCALAR ";
+  const char* strip_mark = mapping.is_ordered ? "" : independent;
   return fmt::format("{0}for (Index l{1} = 0; l{1} < {2}; ++l{1})",
                      lanes.axis == mapping.lane_axis ? strip_mark : "INGOT_UNROLLED ", lanes.axis,
                      lanes.count);
