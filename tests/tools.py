@@ -53,7 +53,7 @@ class Benchmark(ToolTest):
 
     def test_workloads_are_those_of_the_peers(self) -> None:
         lines = self.lines_of("--scale", "0.001")
-        expected = [name for name in workloads.WORKLOADS if name not in ("mlp", "cumsum")]
+        expected = [name for name in workloads.WORKLOADS if name != "mlp"]
         self.assertEqual([line["workload"] for line in lines], expected)
         for line in lines:
             self.assertTrue(line["checked"] and line["us"] > 0 and line["kernels"] > 0, line)

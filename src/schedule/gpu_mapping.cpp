@@ -254,23 +254,32 @@ class Mapper {
     }
   }
 
-  /// Neighbouring threads take neighbouring rows, which run across memory.
-  void map_columns() {
-    const int inner = kept().front();
-    const int64_t length = kernel_.points(kernel_.reduced);
-    mapping_.rows_are_contiguous = false;
+  void choose_column_vectors(int inner) {
+    if (mapping_.is_specialized && traffic_.pairs_all_along(inner)) {
+      // Arithmetic is the limit. Two rows a thread halve the loads, and leave registers for more
+      // threads; four were measured to be slower.
+      tiling(inner).vector = std::min(2, room(inner));
+      tiling(reduced().front()).vector = vector_width(reduced().front(), 4);
+      return;
+    }
     // A wide state takes registers in every lane, and a long chunk to repay each merge.
     const bool has_wide_states = std::ranges::any_of(kernel_.values, [](const Value& value) {
       return value.kind == Value::Kind::reduce &&
              value.reducer() >= graph::Reducer::squared_deviations;
     });
     tiling(inner).vector = vector_width(inner, has_wide_states ? 4 : 8);
-    if (tiling(inner).vector == 1 && mapping_.is_specialized && traffic_.is_reused_along(inner)) {
-      tiling(inner).vector = std::min(4, room(inner));
-    }
+  }
+
+  /// Neighbouring threads take neighbouring rows, which run across memory.
+  void map_columns() {
+    const int inner = kept().front();
+    const int64_t length = kernel_.points(kernel_.reduced);
+    mapping_.rows_are_contiguous = false;
+    choose_column_vectors(inner);
     const int vector = tiling(inner).vector;
-    const int unroll =
-        std::max(unroll_for_latency(reduced().front(), 64), std::min(2, room(reduced().front())));
+    const int fewest_runs =
+        tiling(reduced().front()).vector > 1 ? 1 : std::min(2, room(reduced().front()));
+    const int unroll = std::max(unroll_for_latency(reduced().front(), 64), fewest_runs);
     const int most_held = room(reduced().front());
 
     if (!mapping_.is_specialized) {

@@ -234,8 +234,9 @@ class Stager {
   }
 
   int operations_at(InstructionId id, const Site& site) const {
-    if (program_[id].kind != Kind::map)
+    if (program_[id].kind != Kind::map) {
       return is_deep_index_map(id, site) ? deep_index_operations : 1;
+    }
     const auto& op = info(static_cast<graph::Op>(program_[id].code));
     return op.cost >= long_operation_cost && !op.is_vector_math ? op.cost : 1;
   }

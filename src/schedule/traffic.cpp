@@ -158,9 +158,9 @@ int Traffic::vector_width(int axis, int most) const {
   return width;
 }
 
-bool Traffic::is_reused_along(int axis) const {
-  return std::ranges::any_of(accesses_, [&](const Access& access) {
-    return (access.axes & kernel_.reduced) != 0 && !contains(access.axes, axis);
+bool Traffic::pairs_all_along(int axis) const {
+  return std::ranges::none_of(accesses_, [&](const Access& access) {
+    return (access.axes & kernel_.reduced) != 0 && contains(access.axes, axis);
   });
 }
 

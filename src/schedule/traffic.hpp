@@ -40,8 +40,8 @@ class Traffic {
   /// The most neighbours along `axis`, up to `most`, that a thread can access as aligned vectors.
   int vector_width(int axis, int most = 16) const;
 
-  /// Whether something is loaded along a row that is the same for every step along `axis`.
-  bool is_reused_along(int axis) const;
+  /// Whether each step along `axis` meets the same row of data, as in all pairwise distances.
+  bool pairs_all_along(int axis) const;
 
   /// The widest element among the accesses that matter.
   int widest_element() const;
