@@ -13,6 +13,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # With plain -Wshadow, g++ objects even to a scoped enumerator that shares a public name.
 add_compile_options($<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # At -O3, g++ 12 reports overlaps inside std::string that cannot happen.
+  add_compile_options(-Wno-restrict)
+endif()
 if(INGOT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -61,6 +61,10 @@ class Shape {
     return std::equal(begin(), end(), other.begin(), other.end());
   }
 
+  /// As Python prints a tuple: "(2, 3)", "(4,)", "()". It is found only through a Shape, so that
+  /// to_string(3) means an Array.
+  friend std::string to_string(const Shape& shape);
+
  private:
   std::size_t position(int axis) const {
     const auto from_start = static_cast<std::size_t>(axis) + (axis < 0 ? size_ : 0);
@@ -74,8 +78,6 @@ class Shape {
   std::array<std::int64_t, max_dimensions> extents_{};
 };
 
-/// As Python prints a tuple: "(2, 3)", "(4,)", "()".
-std::string to_string(const Shape& shape);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
 /// NumPy's None, and ':' as an index. Use `none` where `_` is taken.

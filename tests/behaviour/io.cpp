@@ -278,6 +278,7 @@ TEST(Printing, MatchesNumpy) {
 
 TEST(Printing, GivesBfloat16TheDigitsThatTellItsValuesApart) {
   EXPECT_EQ(to_string(array({0.1, 3.14159, -50.0}, bfloat16)), "[  0.1    3.14 -50.  ]");
+  EXPECT_EQ(to_string(3), "3");
   EXPECT_EQ(to_string(array({3.14159}, bfloat16)(0)), "3.14");
   EXPECT_EQ(to_string(array({1e30}, bfloat16)(0)), "1e+30");
 }
