@@ -111,7 +111,6 @@ INGOT_UNARY(exp10)
 INGOT_UNARY(expm1)
 INGOT_UNARY(log)
 INGOT_UNARY(log2)
-INGOT_UNARY(log10)
 INGOT_UNARY(log1p)
 INGOT_UNARY(sin)
 INGOT_UNARY(cos)
@@ -129,13 +128,14 @@ INGOT_UNARY(atanh)
 INGOT_UNARY(erf)
 INGOT_UNARY(erfc)
 
-// For these two libmvec misses whole results at powers of ten, which callers go on to round down.
+// For these libmvec misses whole results at powers of ten, which callers go on to round down.
 
 INGOT_INLINE void exp10(f32* out, const f32* x, int count) {
   for (int lane = 0; lane < count; ++lane) out[lane] = op::exp10(x[lane]);
 }
 
-INGOT_INLINE void log10(f64* out, const f64* x, int count) {
+template <class T>
+INGOT_INLINE void log10(T* out, const T* x, int count) {
   for (int lane = 0; lane < count; ++lane) out[lane] = op::log10(x[lane]);
 }
 
