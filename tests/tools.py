@@ -1,12 +1,14 @@
-"""Runs the demo, the benchmark and the scripts as a user would.
+"""Runs the demo, the cache tool, the benchmark and the scripts as a user would.
 
 Usage: tools.py BUILD_DIR [UNITTEST_OPTION...]
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,61 @@ class Demo(ToolTest):
         self.assertIn("No such file", self.output_of(BUILD / "ingot-demo", path, status=1))
         np.save(path, np.zeros((0, 3)))
         self.assertIn("at least one row", self.output_of(BUILD / "ingot-demo", path, status=1))
+
+
+class CacheTool(ToolTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.cache = self.scratch / "cache"
+        workloads_run = (BUILD / "ingot-bench", "--no-check", "--scale", "0.0001", "small_chain")
+        self.output_of("env", "INGOT_DEVICE=cpu", f"INGOT_CACHE_DIR={self.cache}", *workloads_run)
+        self.stranger = self.cache / "notes.kernel"
+        self.stranger.write_text("not Ingot's")
+        self.files = sorted(set(self.cache.iterdir()) - {self.stranger})
+
+    def run_tool(self, *arguments: str, status: int = 0) -> str:
+        command = (BUILD / "ingot", "cache", *arguments, "--dir", self.cache)
+        return self.output_of(*command, status=status)
+
+    def listed(self, *arguments: str) -> list[dict[str, Any]]:
+        return json.loads(self.run_tool("list", "--json", *arguments))
+
+    def test_lists_filters_and_shows_kernels(self) -> None:
+        sizes = [kernel["bytes"] for kernel in self.listed("--sort", "size")]
+        self.assertEqual(sizes, sorted((file.stat().st_size for file in self.files), reverse=True))
+        self.assertEqual(self.listed("--target", "sm_90"), [])
+        (kernel,) = self.listed("--name", "tanh")
+        self.assertRegex(self.run_tool("list"), rf"{kernel['id']} +{kernel['name']}")
+        self.assertRegex(self.run_tool("show", kernel["id"][:6]), r"= tanh v\d")
+        self.assertIn("struct Arguments", self.run_tool("show", kernel["id"], "--source"))
+        self.assertIn("has no PTX", self.run_tool("show", kernel["id"], "--ptx", status=1))
+        self.assertIn("no kernel", self.run_tool("show", "?", status=1))
+        self.assertIn("longer prefix", self.run_tool("show", "", status=1))
+        self.assertRegex(self.run_tool("stats"), rf"Kernels: +{len(self.files)}\n")
+
+    def test_finds_and_repairs_damage(self) -> None:
+        self.run_tool("verify")
+        self.files[0].write_bytes(self.files[0].read_bytes()[:-9])
+        self.assertIn("--repair", self.run_tool("verify", status=1))
+        self.run_tool("verify", "--repair")
+        self.assertEqual(set(self.cache.iterdir()), {*self.files[1:], self.stranger})
+
+    def test_removes_only_what_it_is_asked_to(self) -> None:
+        for file in (self.files[0], self.stranger):
+            os.utime(file, (time.time() - 3 * 86400,) * 2)
+        self.run_tool("prune", "--older-than", "4d", "--max-size", "1GiB")
+        self.assertEqual(len(self.listed()), len(self.files))
+        self.run_tool("prune", "--older-than", "48h")
+        self.assertEqual(set(self.cache.iterdir()), {*self.files[1:], self.stranger})
+        self.assertIn("--older-than", self.run_tool("prune", "--older-than", "2", status=1))
+        self.assertIn("--max-size", self.run_tool("prune", "--max-size", "big", status=1))
+        self.assertIn("--max-size or --older-than", self.run_tool("prune", status=1))
+        self.run_tool("clear")
+        self.assertEqual(list(self.cache.iterdir()), [self.stranger])
+
+    def test_says_why_a_folder_is_not_used(self) -> None:
+        self.cache.chmod(0o777)
+        self.assertIn("chmod go-w", self.run_tool("list", status=1))
 
 
 class Benchmark(ToolTest):

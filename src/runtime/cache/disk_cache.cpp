@@ -194,6 +194,15 @@ std::vector<DiskCache::Listing> DiskCache::list() const {
   return list_files(open_folder(), entry_suffix);
 }
 
+std::optional<CacheEntry> DiskCache::read(const Listing& listing) const {
+  auto entry = read_entry(open_folder(), listing.file_name);
+  return entry && entry_name(entry->recipe) == listing.file_name ? std::move(entry) : std::nullopt;
+}
+
+void DiskCache::remove(const Listing& listing) const {
+  remove_file(open_folder(), listing.file_name);
+}
+
 void DiskCache::prune(int64_t bytes) const {
   const File folder = open_folder();
   for (const Listing& draft : list_files(folder, draft_suffix)) {

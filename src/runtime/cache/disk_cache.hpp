@@ -32,6 +32,7 @@ class DiskCache {
   static DiskCache from_environment();
 
   const std::string& folder() const { return folder_; }
+  int64_t capacity() const { return capacity_; }
 
   std::optional<CacheEntry> find(const Recipe& recipe) const;
   /// The entries with the recipe's source and options, for any target and from any compiler.
@@ -42,6 +43,11 @@ class DiskCache {
 
   /// Every entry, whole or damaged.
   std::vector<Listing> list() const;
+  /// Nothing if the entry is damaged, untrusted or gone. It does not count as a use.
+  std::optional<CacheEntry> read(const Listing& listing) const;
+  void remove(const Listing& listing) const;
+  /// Whether the folder exists, and nobody else can write to it.
+  bool is_usable() const { return static_cast<bool>(open_folder()); }
   /// Removes the least recently used entries until at most `bytes` remain.
   void prune(int64_t bytes) const;
 
