@@ -111,11 +111,9 @@ foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
   # The runs above check the values of only a sample of the pairs of dtypes.
-  add_test(NAME ${backend}-pairs
-    COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=*AgainstNumpy*/pairs)
-  set_tests_properties(${backend}-pairs PROPERTIES
-    ENVIRONMENT "${kernel_cache};INGOT_TEST_BACKEND=${backend};INGOT_TEST_ALL_PAIRS=1"
-    LABELS "${backend};pairs" SKIP_RETURN_CODE ${skipped_status} COST 300)
+  ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
+    LABELS ${backend} pairs
+    ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=*/pairs_*)
   ingot_add_sharded_test(${backend}-random ingot-random-programs
     LABELS ${backend} random ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
 endforeach()

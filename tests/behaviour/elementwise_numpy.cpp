@@ -149,7 +149,7 @@ bool matches(Complex actual, Complex expected, Dtype dtype, int ulps) {
          is_within(actual.imag(), expected.imag(), error);
 }
 
-class AgainstNumpy : public testing::TestWithParam<const char*> {
+class AgainstNumpy : public testing::TestWithParam<std::string> {
  protected:
   void run_suite() {
     const ScratchDirectory scratch;
@@ -259,9 +259,15 @@ class AgainstNumpy : public testing::TestWithParam<const char*> {
 
 TEST_P(AgainstNumpy, DtypesAndValuesMatch) { run_suite(); }
 
-INSTANTIATE_TEST_SUITE_P(Elementwise, AgainstNumpy,
-                         testing::Values("unary", "binary", "casts", "pairs", "numbers"),
-                         [](const auto& suite) { return std::string(suite.param); });
+/// The pairs are split by their first dtype, so that processes can share their many kernels.
+std::vector<std::string> suites() {
+  std::vector<std::string> names{"unary", "binary", "casts", "numbers"};
+  for (const Dtype dtype : all_dtypes) names.push_back("pairs_" + to_string(dtype));
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(Elementwise, AgainstNumpy, testing::ValuesIn(suites()),
+                         [](const auto& suite) { return suite.param; });
 
 /// The rows of one dtype in one of NumPy's validation sets: dtype, input bits, output bits, ulps.
 template <class Real>

@@ -7,14 +7,15 @@ RESULT is a dtype or "TypeError". OFFSET counts 8-byte words in the file, and is
 dtype is to be checked. Elements are widened to uint64, float64 or complex128.
 
 Two operands of different dtypes are cast and then meet the function of one dtype, so the "pairs"
-suite has values for a sample of them. INGOT_TEST_ALL_PAIRS=1 asks for all.
+suites have values for a sample of them. INGOT_TEST_ALL_PAIRS=1 asks for all.
 """
 
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import BinaryIO
 
@@ -85,10 +86,11 @@ def has_own_code(name: str, pair: set[str]) -> bool:
     return name == "ldexp" and "int64" in pair
 
 
-def pairs() -> Iterator[Case]:
+def pairs(first: str) -> Iterator[Case]:
     mixed = [(a, b) for a, b in product(DTYPES, DTYPES) if a != b]
     for index, ((a, b), name) in enumerate(product(mixed, BINARY)):
-        yield make_case(name, [a, b], is_sampled(index, 31) or has_own_code(name, {a, b}))
+        if a == first:
+            yield make_case(name, [a, b], is_sampled(index, 31) or has_own_code(name, {a, b}))
 
 
 def numbers() -> Iterator[Case]:
@@ -97,12 +99,12 @@ def numbers() -> Iterator[Case]:
         yield make_case(name, [number, dtype], is_sampled(index + 18, 37))
 
 
-SUITES = {
+SUITES: dict[str, Callable[[], Iterator[Case]]] = {
     "unary": lambda: (make_case(name, [dtype]) for dtype, name in product(DTYPES, UNARY)),
     "binary": lambda: (make_case(name, [dtype] * 2) for dtype, name in product(DTYPES, BINARY)),
     "casts": casts,
-    "pairs": pairs,
     "numbers": numbers,
+    **{f"pairs_{dtype}": partial(pairs, dtype) for dtype in DTYPES},
 }
 
 
