@@ -183,7 +183,7 @@ class Array {
   template <class Element>
   Element item() const {
     Element element{};
-    read_item(&element, dtype_of<Element>());
+    read_item("item", &element, dtype_of<Element>());
     return element;
   }
 
@@ -219,7 +219,11 @@ class Array {
   }
 
   /// Of a single element.
-  explicit operator bool() const { return item<bool>(); }
+  explicit operator bool() const {
+    bool element = false;
+    read_item("bool", &element, bool_);
+    return element;
+  }
 
  private:
   friend struct detail::Access;
@@ -227,7 +231,7 @@ class Array {
   void become_number(Dtype dtype, const void* number);
   void release() noexcept;
   Array index(std::span<const detail::AnyIndex> indices) const;
-  void read_item(void* element, Dtype as) const;
+  void read_item(const char* operation, void* element, Dtype as) const;
   void read_all(const char* operation, void* elements, std::size_t count, Dtype as) const;
 
   detail::Handle* handle_ = nullptr;

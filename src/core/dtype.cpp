@@ -4,6 +4,8 @@
 #include <ostream>
 #include <utility>
 
+#include "core/fail.hpp"
+
 namespace ingot {
 namespace {
 
@@ -23,6 +25,10 @@ int float_bytes_for(Dtype dtype) {
 
 }  // namespace
 
+void throw_no_such_dtype(Dtype dtype) {
+  fail<TypeError>("no dtype has the number {}", static_cast<int>(dtype));
+}
+
 std::string to_string(Dtype dtype) { return std::string(info(dtype).name); }
 
 std::ostream& operator<<(std::ostream& stream, Dtype dtype) { return stream << info(dtype).name; }
@@ -30,9 +36,8 @@ std::ostream& operator<<(std::ostream& stream, Dtype dtype) { return stream << i
 int64_t itemsize(Dtype dtype) { return info(dtype).bytes; }
 
 Dtype result_type(Dtype first, Dtype second) {
-  if (first == second) return first;
   if (info(first).kind > info(second).kind) std::swap(first, second);
-  if (first == bool_) return second;
+  if (first == second || first == bool_) return second;
   if (is_integer(second)) {
     if (info(first).bytes < info(second).bytes) return second;
     return info(first).kind == info(second).kind ? first : signed_of_size(2 * info(first).bytes);

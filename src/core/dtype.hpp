@@ -37,7 +37,14 @@ inline constexpr std::array<DtypeInfo, 15> dtype_table{{
     {"complex128", "c128", DtypeKind::complex, 16},
 }};
 
-constexpr const DtypeInfo& info(Dtype dtype) { return dtype_table[static_cast<size_t>(dtype)]; }
+[[noreturn]] void throw_no_such_dtype(Dtype dtype);
+
+/// A TypeError if `dtype` was cast from a number that names none.
+constexpr const DtypeInfo& info(Dtype dtype) {
+  const auto position = static_cast<size_t>(dtype);
+  if (position >= dtype_table.size()) throw_no_such_dtype(dtype);
+  return dtype_table[position];
+}
 
 constexpr bool is_signed(Dtype dtype) { return info(dtype).kind == DtypeKind::signed_integer; }
 constexpr bool is_unsigned(Dtype dtype) { return info(dtype).kind == DtypeKind::unsigned_integer; }

@@ -149,12 +149,12 @@ void read_elements(const Array& a, void* host, Dtype as) {
 
 }  // namespace evaluation
 
-void Array::read_item(void* element, Dtype as) const {
+void Array::read_item(const char* operation, void* element, Dtype as) const {
   const evaluation::Handle& handle = evaluation::unsettled_handle_of(*this);
   if (element_count(handle.layout.shape) != 1) {
-    fail<ValueError>("item: the array has shape {}, not a single element", shape());
+    fail<ValueError>("{}: the array has shape {}, not a single element", operation, shape());
   }
-  const evaluation::HostCall call("item");
+  const evaluation::HostCall call(operation);
   const Constant value = evaluation::load_element(handle, handle.layout.offset);
   convert(value.bytes.data(), value.dtype, element, as, 1);
   evaluation::throw_if_raised();

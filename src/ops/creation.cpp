@@ -95,6 +95,11 @@ Array eye(int64_t rows, int64_t columns, int64_t k, Dtype dtype) {
 }
 
 std::vector<Array> meshgrid(const std::vector<Array>& vectors) {
+  if (vectors.size() > Shape::max_dimensions) {
+    fail<ShapeError>(
+        "meshgrid: {} vectors would give as many dimensions, and an array has at most {}",
+        vectors.size(), Shape::max_dimensions);
+  }
   Shape shape;
   for (const Array& vector : vectors) shape.push_back(vector.size());
   const bool swaps = rank(shape) >= 2;

@@ -191,6 +191,38 @@ TEST(Creation, RefusesBadShapes) {
   EXPECT_THROW(full({3}, 300, uint8), ValueError);
 }
 
+TEST(Creation, MeshgridTakesAtMostTwelveVectors) {
+  const Array one = array({1});
+  EXPECT_EQ(meshgrid(std::vector(12, one))[0].ndim(), 12);
+  expect_error<ShapeError>(
+      [&] { meshgrid(std::vector(13, one)); },
+      "meshgrid: 13 vectors would give as many dimensions, and an array has at most 12");
+}
+
+TEST(Creation, RefusesANumberThatNamesNoDtype) {
+  const Array a = array({1.0, 2.0});
+  for (const int number : {15, 255}) {
+    const auto none = static_cast<Dtype>(number);
+    const auto expect_refusal = [&](const auto& call, Caller caller = Caller()) {
+      expect_error<TypeError>(call, "no dtype has the number " + std::to_string(number), caller);
+    };
+    expect_refusal([&] { zeros({2}, none); });
+    expect_refusal([&] { full({2}, 1, none); });
+    expect_refusal([&] { array({1, 2}, none); });
+    expect_refusal([&] { arange(3, none); });
+    expect_refusal([&] { linspace(0, 1, 3, none); });
+    expect_refusal([&] { eye(2, none); });
+    expect_refusal([&] { random::uniform({2}, none); });
+    expect_refusal([&] { random::integers(0, 5, {2}, none); });
+    expect_refusal([&] { a.astype(none); });
+    expect_refusal([&] { bitcast(a, none); });
+    expect_refusal([&] { sum(a, _, {.dtype = none}); });
+    expect_refusal([&] { max(a, _, {.dtype = none}); });
+    expect_refusal([&] { result_type(none, none); });
+    expect_refusal([&] { to_string(none); });
+  }
+}
+
 TEST(Arange, RefusesBadArguments) {
   expect_error<ValueError>([] { arange(0, 5, 0); }, "arange: the step is zero");
   expect_error<ValueError>([] { arange(not_a_number); }, "arange: the length is not a number");

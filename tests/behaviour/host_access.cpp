@@ -7,6 +7,7 @@
 #include <ingot/ingot.hpp>
 #include <numeric>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "support/expect.hpp"
@@ -51,6 +52,16 @@ Ints count_to(int stop) {
   Ints numbers(stop);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
+}
+
+TEST(Elements, ReadingOneElementOfSeveralNamesTheCall) {
+  const Array a = array({0, 2});
+  expect_error<ValueError>([&] { a.item<int>(); },
+                           "item: the array has shape (2,), not a single element");
+  expect_error<ValueError>([&] { std::ignore = static_cast<bool>(a); },
+                           "bool: the array has shape (2,), not a single element");
+  EXPECT_FALSE(static_cast<bool>(a(0)));
+  EXPECT_TRUE(static_cast<bool>(a(slice(1, _))));
 }
 
 TEST(ElementLoops, WritesTravelTogether) {
