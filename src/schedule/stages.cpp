@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <optional>
 #include <tuple>
 
 #include "schedule/kernel.hpp"
@@ -25,13 +26,8 @@ constexpr double free_cost = 16;
 /// Fewer points than this take no less time, since they do not fill the device.
 constexpr double fewest_points = 32768;
 constexpr double highest_cost = 1e6;
-constexpr int nested_axis_width = 6;
-/// Index maps that stand side by side simplify to sums. Stacked deeper than this they seldom do,
-/// and the divisions of each take as long to compile as many operations.
-constexpr int simple_index_depth = 8;
-constexpr int deep_index_operations = 40;
-/// An operation this long, such as a random draw, counts for the instructions that it inlines.
-constexpr int long_operation_cost = 60;
+/// An expression of indices and numbers alone is never worth a kernel if it is this short.
+constexpr int most_trivial_operations = 16;
 
 /// One place where an inlined instruction would be evaluated.
 struct Site {
@@ -54,6 +50,9 @@ struct Facts {
   /// Whether a view broadcasts it, or a map of it.
   bool is_broadcast = false;
   int64_t largest_source_bytes = 0;
+  /// Of the whole expression, if it is short and reads no memory, as the mask of a pad does.
+  /// A kernel makes room for all of that when it takes the consumer.
+  std::optional<Bulk> trivial_bulk;
   /// Of all its views together.
   double viewed_bytes = 0;
   /// The longest chain of writes that ends here.
@@ -131,10 +130,28 @@ class Stager {
       first_write = std::min(first_write, ++facts.epoch);
     }
     staging_.reasons[id] = inherent_reason(id);
+    facts.trivial_bulk = trivial_bulk_of(id);
     if (instruction.kind == Kind::view) {
       facts_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
       stage_broadcast_reductions(id);
     }
+  }
+
+  std::optional<Bulk> trivial_bulk_of(InstructionId id) const {
+    if (staging_.reasons[id] != Reason::none || program_[id].kind == Kind::reduce) return {};
+    Bulk bulk = own_bulk(program_, id, 0);
+    for (const InstructionId input : program_[id].inputs()) {
+      const std::optional<Bulk>& given = facts_[input].trivial_bulk;
+      if (!given) return {};
+      bulk += *given;
+    }
+    return bulk.operations <= most_trivial_operations ? std::optional(bulk) : std::nullopt;
+  }
+
+  /// The room that a kernel keeps for an input until that is decided: an argument, in case it is
+  /// stored.
+  Bulk reserved_for(InstructionId id) const {
+    return facts_[id].trivial_bulk.value_or(one_argument);
   }
 
   /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
@@ -190,7 +207,10 @@ class Stager {
 
     if (reason == Reason::none) {
       for (const Site& site : sites) {
-        bulks_[site.stage] = bulks_[site.stage] + Bulk{own_width(id) - 1, operations_at(id, site)};
+        if (!facts_[id].trivial_bulk) {
+          bulks_[site.stage] += own_bulk(program_, id, site.index_depth);
+          bulks_[site.stage].width -= one_argument.width;
+        }
         visit_inputs(id, site);
       }
       return;
@@ -200,7 +220,7 @@ class Stager {
       if (!is_recomputed) sources_[site.stage].push_back(id);
     }
     if (instruction.kind == Kind::buffer) return;
-    bulks_[id] = {1 + own_width(id), 1};
+    bulks_[id] = {one_argument.width + own_bulk(program_, id, 0).width, 1};
     const int64_t points =
         instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
     visit_inputs(id, {id, 0, static_cast<double>(points)});
@@ -219,30 +239,10 @@ class Stager {
            !depends_on_order(static_cast<graph::Reducer>(program_[id].code), program_[id].dtype);
   }
 
-  int own_width(InstructionId id) const {
-    if (program_[id].kind == Kind::scalar) return 1;
-    if (program_[id].kind != Kind::reduce) return 0;
-    return nested_axis_width * std::popcount(domain_of(program_, id).reduced);
-  }
-
-  bool is_index_map(InstructionId id) const {
-    return program_[id].kind == Kind::view || program_[id].kind == Kind::extend;
-  }
-
-  bool is_deep_index_map(InstructionId id, const Site& site) const {
-    return is_index_map(id) && site.index_depth >= simple_index_depth;
-  }
-
-  int operations_at(InstructionId id, const Site& site) const {
-    if (program_[id].kind != Kind::map) {
-      return is_deep_index_map(id, site) ? deep_index_operations : 1;
-    }
-    const auto& op = info(static_cast<graph::Op>(program_[id].code));
-    return op.cost >= long_operation_cost && !op.is_vector_math ? op.cost : 1;
-  }
-
   bool fits_at(InstructionId id, const Site& site) const {
-    const Bulk added{own_width(id) + program_[id].input_count, operations_at(id, site)};
+    if (facts_[id].trivial_bulk) return true;
+    Bulk added = own_bulk(program_, id, site.index_depth);
+    for (const InstructionId input : program_[id].inputs()) added += reserved_for(input);
     return (bulks_[site.stage] + added).fits();
   }
 
@@ -250,7 +250,7 @@ class Stager {
   bool ends_chain_of_views(InstructionId id, const std::vector<Site>& sites) const {
     return program_[id].size <= program_[program_[id].input_ids[0]].size &&
            std::ranges::any_of(sites, [&](const Site& site) {
-             return is_deep_index_map(id, site) && !fits_at(id, site);
+             return is_deep_index_map(program_[id], site.index_depth) && !fits_at(id, site);
            });
   }
 
@@ -318,6 +318,7 @@ class Stager {
 
   void visit_inputs(InstructionId id, const Site& site) {
     const Instruction& instruction = program_[id];
+    const bool is_paid_for = facts_[id].trivial_bulk && site.stage != id;
     for (int index = 0; index < instruction.input_count; ++index) {
       const InstructionId input = instruction.input_ids[index];
       if (index == 0 && instruction.is_write()) {
@@ -329,9 +330,9 @@ class Stager {
       } else if (reinterprets_memory(program_, id)) {
         require(input, Reason::reinterpreted);
         sources_[site.stage].push_back(input);
-        ++bulks_[site.stage].width;
-      } else {
-        add_site(input, index == 0 ? moved_through(id, site) : site);
+        bulks_[site.stage] += one_argument;
+      } else if (add_site(input, index == 0 ? moved_through(id, site) : site) && !is_paid_for) {
+        bulks_[site.stage] += reserved_for(input);
       }
     }
   }
@@ -351,20 +352,22 @@ class Stager {
     mix(instruction.kind == Kind::gather ? instruction.input_ids[1] : 0);
     for (const int64_t word : program_.parameters(id)) mix(word);
     if (instruction.kind == Kind::reduce) site.evaluations *= static_cast<double>(row_length(id));
-    if (is_index_map(id)) ++site.index_depth;
+    if (is_index_map(instruction)) ++site.index_depth;
     return site;
   }
 
-  void add_site(InstructionId id, Site site) {
+  /// Returns whether the site is new.
+  bool add_site(InstructionId id, Site site) {
     if (program_[id].size == 1) site.path = 0;
     // Looking at the latest few catches most repeats early, and keeps the whole pass linear.
     constexpr std::ptrdiff_t latest = 8;
     std::vector<Site>& sites = sites_[id];
     const auto is_same = [&](const Site& other) { return other.is_same_as(site); };
-    if (std::any_of(sites.end() - std::min(latest, std::ssize(sites)), sites.end(), is_same))
-      return;
+    if (std::any_of(sites.end() - std::min(latest, std::ssize(sites)), sites.end(), is_same)) {
+      return false;
+    }
     sites.push_back(site);
-    ++bulks_[site.stage].width;
+    return true;
   }
 
   void drop_repeated_sites(InstructionId id) {

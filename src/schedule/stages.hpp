@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/program.hpp"
+#include "schedule/bulk.hpp"
 
 namespace ingot::schedule {
 
@@ -33,18 +34,6 @@ enum class Reason : uint8_t {
 
 /// Completes "it is stored because ...".
 std::string_view explanation(Reason reason);
-
-/// What a stage puts into a kernel, which has room for only so much.
-struct Bulk {
-  /// Arguments, and nested axes at a higher price.
-  int width = 0;
-  int operations = 0;
-
-  bool fits() const { return width <= 200 && operations <= 1000; }
-  Bulk operator+(const Bulk& other) const {
-    return {width + other.width, operations + other.operations};
-  }
-};
 
 struct Stage {
   InstructionId result;

@@ -1,0 +1,40 @@
+#include "schedule/bulk.hpp"
+
+#include <bit>
+
+namespace ingot::schedule {
+namespace {
+
+using graph::Kind;
+
+constexpr int nested_axis_width = 6;
+/// Index maps that stand side by side simplify to sums. Stacked deeper than this they seldom do,
+/// and the divisions of each take as long to compile as many operations.
+constexpr int simple_index_depth = 8;
+constexpr int deep_index_operations = 40;
+/// An operation this long, such as a random draw, counts for the instructions that it inlines.
+constexpr int long_operation_cost = 60;
+
+}  // namespace
+
+bool is_deep_index_map(const graph::Instruction& instruction, int index_depth) {
+  return is_index_map(instruction) && index_depth >= simple_index_depth;
+}
+
+Bulk own_bulk(const graph::Program& program, graph::InstructionId id, int index_depth) {
+  const graph::Instruction& instruction = program[id];
+  switch (instruction.kind) {
+    case Kind::scalar: return {1, 1};
+    case Kind::reduce: {
+      const AxisMask reduced = graph::unpack_reduced_shape(program.parameters(id)).reduced;
+      return {nested_axis_width * std::popcount(reduced), 1};
+    }
+    case Kind::map: {
+      const graph::OpInfo& op = info(static_cast<graph::Op>(instruction.code));
+      return {0, op.cost >= long_operation_cost && !op.is_vector_math ? op.cost : 1};
+    }
+    default: return {0, is_deep_index_map(instruction, index_depth) ? deep_index_operations : 1};
+  }
+}
+
+}  // namespace ingot::schedule
