@@ -42,3 +42,14 @@ INGOT_INLINE c64 divide(c64 a, f32 b) { return op::multiply(a, reciprocal(b)); }
 #endif
 
 }  // namespace ingot::kernel::fast
+
+namespace ingot::kernel {
+
+/// An element, which counts as a `Shown`, after `term` is added to it in the term's own type.
+template <class Shown, class T, class Term>
+INGOT_INLINE T added(T element, Term term) {
+  const Term sum = op::add(op::cast<Term>(op::cast<Shown>(element)), term);
+  return op::cast<T>(op::cast<Shown>(sum));
+}
+
+}  // namespace ingot::kernel

@@ -88,28 +88,35 @@ INGOT_INLINE void store_pack(T* address, const T (&elements)[count], bool is_who
   }
 }
 
-template <class T>
-INGOT_INLINE void atomic_add(T* address, T x, bool is_valid = true) {
+/// There are no atomics narrower than 4 bytes, so this swaps the word that holds the element.
+template <class T, class Change>
+INGOT_INLINE void atomic_change(T* address, Change change) {
+  using Bits = traits::Bits<T>;
+  using Word = traits::Choose<sizeof(T) == 8, u64, u32>;
+  const u32 byte = reinterpret_cast<u64>(address) % sizeof(Word);
+  Word* word = reinterpret_cast<Word*>(reinterpret_cast<char*>(address) - byte);
+  Word seen = 0;
+  Word expected = 0;
+  do {
+    expected = seen;
+    const auto old = static_cast<Bits>(expected >> 8 * byte);
+    const Word changed = op::bitcast<Bits>(change(op::bitcast<T>(old)));
+    seen = atomicCAS(word, expected, expected ^ ((old ^ changed) << 8 * byte));
+  } while (seen != expected);
+}
+
+template <class Shown, class T, class Term>
+INGOT_INLINE void atomic_add(T* address, Term term, bool is_valid = true) {
   if (!is_valid) return;
   if constexpr (traits::is_complex<T>) {
-    atomic_add(&address->re, x.re);
-    atomic_add(&address->im, x.im);
-  } else if constexpr (traits::is_floating<T> && sizeof(T) >= 4) {
-    atomicAdd(address, x);
-  } else if constexpr (sizeof(T) >= 4) {
-    atomicAdd(reinterpret_cast<traits::Bits<T>*>(address), static_cast<traits::Bits<T>>(x));
+    atomic_add<decltype(T::re)>(&address->re, term.re);
+    atomic_add<decltype(T::im)>(&address->im, term.im);
+  } else if constexpr (sizeof(T) < 4 || !traits::is_same<T, Term>) {
+    atomic_change(address, [=](T element) { return added<Shown>(element, term); });
+  } else if constexpr (traits::is_floating<T>) {
+    atomicAdd(address, term);
   } else {
-    // There are no narrower atomics, so swap the word that holds the element.
-    const u32 byte = reinterpret_cast<u64>(address) % 4;
-    u32* word = reinterpret_cast<u32*>(reinterpret_cast<char*>(address) - byte);
-    u32 seen = 0;
-    u32 expected = 0;
-    do {
-      expected = seen;
-      const auto old = static_cast<traits::Bits<T>>(expected >> 8 * byte);
-      const u32 sum = op::bitcast<traits::Bits<T>>(op::add(op::bitcast<T>(old), x));
-      seen = atomicCAS(word, expected, expected ^ ((old ^ sum) << 8 * byte));
-    } while (seen != expected);
+    atomicAdd(reinterpret_cast<traits::Bits<T>*>(address), static_cast<traits::Bits<T>>(term));
   }
 }
 

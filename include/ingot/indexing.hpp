@@ -12,7 +12,8 @@ Array take(const Array& a, const Array& indices, Axis axis = _);
 Array take_along_axis(const Array& a, const Array& indices, int axis);
 
 /// `target(indices) += values`, where an index that repeats adds every time: NumPy's `add.at`.
-/// `values` convert to the target's dtype. On a GPU, floats add in no fixed order.
+/// For a floating or complex target, `values` are rounded to its dtype first. On a GPU, floats add
+/// in no fixed order.
 void add_at(const Array& target, const Array& indices, const Array& values);
 
 // These wait for the count.

@@ -75,6 +75,11 @@ std::string_view value_type(const Value& value) {
   return is_index ? "Index" : info(value.dtype).kernel_type;
 }
 
+std::string_view shown_type(const Kernel& kernel, const Store& store) {
+  const bool is_bool = store.combine == graph::Combine::add_as_bool;
+  return info(is_bool ? bool_ : kernel.operands[store.operand].dtype).kernel_type;
+}
+
 std::string function_name(const Value& value) {
   const graph::OpInfo& op = info(value.op());
   if (value.op() == Op::cast || value.op() == Op::bitcast) {

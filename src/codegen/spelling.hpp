@@ -26,6 +26,9 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
 std::string value_name(const Kernel& kernel, ValueId id);
 std::string_view value_type(const Value& value);
 
+/// What the elements that `store` adds to count as.
+std::string_view shown_type(const Kernel& kernel, const Store& store);
+
 /// The function that a Kind::apply value calls.
 std::string function_name(const Value& value);
 

@@ -29,6 +29,7 @@ void throw_data_error(DataError error) {
       fail<ValueError>("pow: an integer cannot be raised to a negative integer power");
     case DataError::bad_index: indexed_out_of_range("index");
     case DataError::bad_take_index: indexed_out_of_range("take");
+    case DataError::bad_view_take_index: indexed_out_of_range("view::take");
     case DataError::bad_take_along_axis_index: indexed_out_of_range("take_along_axis");
     case DataError::bad_add_at_index: indexed_out_of_range("add_at");
     case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");

@@ -17,6 +17,7 @@ enum class DataError : int32_t {
   negative_integer_power,
   bad_index,
   bad_take_index,
+  bad_view_take_index,
   bad_take_along_axis_index,
   bad_add_at_index,
   nanargmin_of_only_nan,

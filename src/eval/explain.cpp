@@ -40,7 +40,10 @@ bool binds(const codegen::Launchable& code, InstructionId id) {
 class Reporter {
  public:
   Reporter(const graph::Program& program, const Target& target)
-      : program_(program), target_(target), is_read_(program.size()) {}
+      : program_(program),
+        target_(target),
+        is_read_(program.size()),
+        is_allocated_(program.size()) {}
 
   detail::PlanReport run() && {
     const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
@@ -62,9 +65,10 @@ class Reporter {
   void note_reads(const Step& step) {
     for (const InstructionId input : step.inputs) is_read_[input] = true;
     for (const Output& output : step.outputs) {
-      if (program_[output.instruction].is_write() && output.memory == Output::Memory::reused) {
-        is_read_[output.origin] = false;
-      }
+      const bool is_in_place =
+          program_[output.instruction].is_write() && output.memory == Output::Memory::reused;
+      if (is_in_place) is_read_[output.origin] = false;
+      is_allocated_[output.instruction] = !is_in_place || is_allocated_[output.origin];
     }
   }
 
@@ -97,8 +101,9 @@ class Reporter {
 
   void add_output(const Output& output) {
     const graph::Instruction& instruction = program_[output.instruction];
-    if (is_read_[output.instruction] && !instruction.is_root && !instruction.was_assigned &&
-        !instruction.is_write()) {
+    const bool is_kept = instruction.is_root || instruction.was_assigned ||
+                         (instruction.is_write() && instruction.is_shared);
+    if (is_read_[output.instruction] && is_allocated_[output.instruction] && !is_kept) {
       report_.temporary_bytes += instruction.bytes();
     }
     std::string place;
@@ -112,6 +117,8 @@ class Reporter {
   const graph::Program& program_;
   const Target& target_;
   std::vector<bool> is_read_;
+  /// False of what is written, in place, into an array that was there before the plan.
+  std::vector<bool> is_allocated_;
   detail::PlanReport report_;
 };
 

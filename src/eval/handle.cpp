@@ -73,9 +73,13 @@ void check_writable(std::string_view operation, const Handle& handle) {
 }
 
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
-  graph::NodeRef stored = graph::make_bitcast(handle.storage->node, handle.dtype);
-  if (!handle.positions) return graph::make_view(std::move(stored), layout);
-  return graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout));
+  const graph::NodeRef& node = handle.storage->node;
+  graph::NodeRef stored = graph::make_bitcast(node, graph::access_dtype(*node, handle.dtype));
+  graph::NodeRef shown =
+      handle.positions
+          ? graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout))
+          : graph::make_view(std::move(stored), layout);
+  return graph::make_cast(std::move(shown), handle.dtype);
 }
 
 graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "eval/host_transfer.hpp"
-#include "graph/build.hpp"
 #include "graph/lock.hpp"
 
 namespace ingot::evaluation {
@@ -17,14 +16,6 @@ using graph::Storage;
 constexpr int gpu_page_shift = 16;
 constexpr int cpu_page_shift = 12;
 constexpr size_t most_pages = 256;
-
-/// Some of a storage's elements as a new array, which can be evaluated without the rest.
-Array part_of(const Storage& storage, int64_t offset, int64_t bytes) {
-  const graph::Lock lock;
-  const int64_t item_bytes = info(storage.node->dtype).bytes;
-  const graph::Layout part{offset / item_bytes, {bytes / item_bytes}, {1}};
-  return make_array(graph::make_view(storage.node, part), part.shape, storage.device);
-}
 
 /// A selection's positions may be far larger than its parent, so they are never stored whole.
 int64_t position_in_storage(const Handle& handle, int64_t offset) {
@@ -155,8 +146,7 @@ const HostMirror::Page& HostMirror::fetch_page(int64_t number, Demand demand) {
   const int64_t bytes = std::min(int64_t{1} << page_shift_, storage_bytes_ - offset);
   Page page(bytes);
   if (demand == Demand::page_alone && is_pending(storage_)) {
-    const Array part = part_of(storage_, offset, bytes);
-    fetch_bytes(*handle_of(part).storage, 0, bytes, page.data());
+    fetch_bytes_alone(storage_, offset, bytes, page.data());
   } else {
     fetch_bytes(storage_, offset, bytes, page.data());
   }

@@ -15,6 +15,14 @@ using graph::Layout;
 using graph::NodeRef;
 using graph::Storage;
 
+/// A pending array of more bytes than this is not stored just to read a small part of it.
+constexpr int64_t vast_bytes = int64_t{1} << 30;
+
+bool is_vast_beside(const Storage& storage, int64_t bytes) {
+  const graph::Lock lock;
+  return storage.node->is_pending() && storage.node->bytes() > std::max(vast_bytes, 16 * bytes);
+}
+
 /// `offset` need not fall between elements, since a view may show parts of them.
 void repeat_bytes(const Constant& value, int64_t offset, int64_t bytes, std::byte* host) {
   const int64_t period = info(value.dtype).bytes;
@@ -52,9 +60,24 @@ std::byte* stored_address(const Storage& storage) {
 void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
   if (const std::optional<Constant> value = constant_of(storage)) {
     repeat_bytes(*value, offset, bytes, host);
+  } else if (is_vast_beside(storage, bytes)) {
+    fetch_bytes_alone(storage, offset, bytes, host);
   } else {
     download(runtime::backend(storage.device), host, stored_address(storage) + offset, bytes);
   }
+}
+
+void fetch_bytes_alone(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
+  Array part;
+  int64_t skipped = 0;
+  {
+    const graph::Lock lock;
+    const int64_t item_bytes = info(storage.node->dtype).bytes;
+    skipped = offset % item_bytes;
+    const Layout items{offset / item_bytes, {(skipped + bytes + item_bytes - 1) / item_bytes}, {1}};
+    part = make_array(graph::make_view(storage.node, items), items.shape, storage.device);
+  }
+  fetch_bytes(*handle_of(part).storage, skipped, bytes, host);
 }
 
 std::byte* overwritable_address(const Storage& storage) {

@@ -17,7 +17,12 @@ bool is_pending(const graph::Storage& storage);
 std::byte* stored_address(const graph::Storage& storage);
 
 /// Copies bytes of the node to `host`. Unless it is a constant, this evaluates it and waits.
+/// It evaluates the whole node, since further reads usually follow, unless that is vast.
 void fetch_bytes(const graph::Storage& storage, int64_t offset, int64_t bytes, std::byte* host);
+
+/// The same, but it evaluates only the elements that hold those bytes.
+void fetch_bytes_alone(const graph::Storage& storage, int64_t offset, int64_t bytes,
+                       std::byte* host);
 
 /// Where the node's elements are, if they are stored and nothing else reads them, so that an upload
 /// may overwrite them; else null.

@@ -138,6 +138,12 @@ bool is_selection(const Array& a) { return static_cast<bool>(unsettled_handle_of
 
 bool is_read_only(const Array& a) { return unsettled_handle_of(a).is_read_only; }
 
+bool shows_bytes_as_bools(const Array& a) {
+  const Handle& handle = handle_of(a);
+  const graph::Lock lock;
+  return graph::access_dtype(*handle.storage->node, handle.dtype) != handle.dtype;
+}
+
 Array iota(const Shape& shape, Device device) {
   checked(device);
   return recorded(shape, [&] { return Result{graph::make_iota(element_count(shape)), device}; });
@@ -275,7 +281,7 @@ Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
   return Access::adopt(handle);
 }
 
-Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
+Array select(std::string_view operation, const Array& a, const Array& positions, Repeats repeats) {
   const Handle& parent = handle_of(a);
   const Handle& where = handle_of(positions);
   const Shape& shape = where.layout.shape;
@@ -286,7 +292,7 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
   });
   const graph::Lock lock;
   Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
-  handle->may_repeat |= may_repeat;
+  if (repeats != Repeats::only_the_parents) handle->may_repeat = repeats == Repeats::possible;
   handle->positions = Access::raw(stored)->storage;
   return Access::adopt(handle);
 }

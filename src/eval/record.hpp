@@ -35,6 +35,9 @@ bool is_selection(const Array& a);
 
 bool is_read_only(const Array& a);
 
+/// Whether `a` is a bool view of bytes that need not be 0 or 1.
+bool shows_bytes_as_bools(const Array& a);
+
 // ---- Sources
 
 /// 0, 1, 2, ... as int64, in row-major order.
@@ -99,8 +102,15 @@ Array view(const Array& a, const graph::Layout& layout, bool read_only = false);
 /// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection's items never grow.
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
 
-/// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
-Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat);
+/// What is known of equal positions in a selection.
+enum class Repeats : uint8_t {
+  only_the_parents,
+  possible,
+  written_alike,  ///< Every write will bring them equal values, so none need be the last.
+};
+
+/// What gather() reads, as a lasting view.
+Array select(std::string_view operation, const Array& a, const Array& positions, Repeats repeats);
 
 // ---- Writes. `value` broadcasts to the target's shape and is cast to its dtype as an Operand is.
 // All of it is read before anything is written. A read-only target is a ValueError.
@@ -108,8 +118,9 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
 /// Where several elements of `target` are one element of its storage, the last wins.
 void assign(std::string_view operation, const Array& target, const Array& value);
 
-/// Adds `value` to `target`; elements that are one element of its storage all add to it.
-void accumulate(std::string_view operation, const Array& target, const Array& value);
+/// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
+/// is made in `dtype`, which `value` is cast to instead.
+void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype);
 
 // ---- Advanced indexing, whose result is a copy when read and a reference when assigned to
 

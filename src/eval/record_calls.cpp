@@ -4,6 +4,7 @@
 
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
+#include "graph/build.hpp"
 #include "graph/lock.hpp"
 
 namespace ingot::record {
@@ -23,8 +24,7 @@ Array call(graph::Routine routine, std::initializer_list<Array> inputs, const Sh
     std::vector<graph::NodeRef> nodes;
     nodes.reserve(copies.size());
     for (const Array& a : copies) nodes.push_back(detail::Access::raw(a)->storage->node);
-    graph::NodeRef node =
-        graph::make_node(graph::Kind::call, static_cast<uint8_t>(routine), dtype, size, nodes);
+    graph::NodeRef node = graph::make_call(routine, dtype, size, nodes);
     for (const int64_t word : parameters) node->parameters.push_back(word);
     result = evaluation::make_array(std::move(node), shape, device);
   }

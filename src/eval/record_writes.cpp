@@ -6,6 +6,7 @@
 #include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "runtime/backend.hpp"
 
 namespace ingot::record {
 namespace {
@@ -14,14 +15,19 @@ using evaluation::Handle;
 using graph::Combine;
 using graph::NodeRef;
 
-/// A GPU's threads have no order, so they first agree on the last writer of each position, and
-/// then all write that one's value. Only the named positions of the table are ever touched.
-NodeRef last_values(NodeRef values, const NodeRef& positions, int64_t target_size) {
-  NodeRef writers = graph::make_scatter(graph::make_empty(int64, target_size),
+/// For each of `positions` in `target`, the index of the last that equals it.
+NodeRef last_writers(const Handle& target, const NodeRef& positions) {
+  // A table with a slot for every element is the fastest, but a small write must not pay for it.
+  const int64_t slots = target.storage->node->bytes() / info(target.dtype).bytes;
+  const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
+  if (slots > few_slots && slots / 4 > positions->size) {
+    return graph::make_call(graph::Routine::last_writers, int64, positions->size, {&positions, 1});
+  }
+  NodeRef writers = graph::make_scatter(graph::make_empty(int64, slots),
                                         graph::make_scalar({int64}), positions, Combine::assign);
   writers = graph::make_scatter(std::move(writers), graph::make_iota(positions->size), positions,
                                 Combine::maximum);
-  return graph::make_gather(std::move(values), graph::make_gather(std::move(writers), positions));
+  return graph::make_gather(std::move(writers), positions);
 }
 
 NodeRef assigned(const Handle& target, NodeRef values) {
@@ -33,14 +39,16 @@ NodeRef assigned(const Handle& target, NodeRef values) {
     if (target.device.is_cpu()) {
       combine = Combine::assign_last;
     } else {
-      values = last_values(std::move(values), positions, old->bytes() / info(target.dtype).bytes);
+      // A GPU's threads have no order, so they all write the value of the last writer.
+      values = graph::make_gather(std::move(values), last_writers(target, positions));
     }
   }
   return graph::make_scatter(old, std::move(values), positions, combine);
 }
 
 template <class Build>
-void write(std::string_view operation, const Array& array, const Array& value, Build build) {
+void write(std::string_view operation, const Array& array, const Array& value, Dtype dtype,
+           Build build) {
   const Handle& target = evaluation::handle_of(array);
   const Handle& source = evaluation::handle_of(value);
   evaluation::check_writable(operation, target);
@@ -54,7 +62,7 @@ void write(std::string_view operation, const Array& array, const Array& value, B
                       operation, target.device, source.device);
   }
   evaluation::common_device(operation, target, source);
-  NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, target.dtype);
+  NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
   if (element_count(target.layout.shape) == 0) return;
   target.storage->node = build(target, std::move(values));
   target.storage->is_weak = false;
@@ -83,13 +91,13 @@ void assign_number(std::string_view operation, const Handle& target, const Array
 void assign(std::string_view operation, const Array& target, const Array& value) {
   const Handle& handle = evaluation::unsettled_handle_of(target);
   if (is_weak(value) && is_one_of_many(handle)) return assign_number(operation, handle, value);
-  write(operation, target, value, assigned);
+  write(operation, target, value, handle.dtype, assigned);
 }
 
-void accumulate(std::string_view operation, const Array& target, const Array& value) {
-  write(operation, target, value, [](const Handle& handle, NodeRef values) {
-    return graph::make_scatter(handle.storage->node, std::move(values),
-                               evaluation::positions_of(handle), Combine::add);
+void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype) {
+  write(operation, target, value, dtype, [](const Handle& handle, NodeRef terms) {
+    return graph::make_accumulation(handle.storage->node, handle.dtype, std::move(terms),
+                                    evaluation::positions_of(handle));
   });
 }
 

@@ -20,6 +20,14 @@ NodeRef padded_to_whole_items(NodeRef old, Dtype dtype) {
                      {1, bytes, (bytes / widest + 1) * widest, 0});
 }
 
+NodeRef scatter_as(Dtype dtype, NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
+  if (positions->size == 0) return old;
+  old = padded_to_whole_items(std::move(old), dtype);
+  const int64_t size = size_as(*old, dtype);
+  return make(Kind::scatter, combine, dtype, size, std::move(old), std::move(value),
+              std::move(positions));
+}
+
 }  // namespace
 
 NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size) {
@@ -105,10 +113,15 @@ NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) 
   return node;
 }
 
+NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs) {
+  return make_node(Kind::call, static_cast<uint8_t>(routine), dtype, size, inputs);
+}
+
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
-  const Dtype dtype = value->dtype;
+  const Dtype dtype = access_dtype(*old, value->dtype);
   const int64_t written = element_count(layout.shape);
   if (written == 0) return old;
+  value = make_cast(std::move(value), dtype);
   old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
   if (written * info(dtype).bytes == old->bytes()) {
@@ -125,12 +138,15 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
 }
 
 NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
-  if (positions->size == 0) return old;
-  const Dtype dtype = value->dtype;
-  old = padded_to_whole_items(std::move(old), dtype);
-  const int64_t size = size_as(*old, dtype);
-  return make(Kind::scatter, combine, dtype, size, std::move(old), std::move(value),
-              std::move(positions));
+  const Dtype dtype = access_dtype(*old, value->dtype);
+  return scatter_as(dtype, std::move(old), make_cast(std::move(value), dtype), std::move(positions),
+                    combine);
+}
+
+NodeRef make_accumulation(NodeRef old, Dtype dtype, NodeRef terms, NodeRef positions) {
+  const Dtype accessed = access_dtype(*old, dtype);
+  return scatter_as(accessed, std::move(old), std::move(terms), std::move(positions),
+                    accessed == dtype ? Combine::add : Combine::add_as_bool);
 }
 
 }  // namespace ingot::graph

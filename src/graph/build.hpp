@@ -3,6 +3,7 @@
 
 #include "graph/node.hpp"
 #include "graph/operation.hpp"
+#include "graph/routine.hpp"
 
 namespace ingot::graph {
 
@@ -16,15 +17,25 @@ NodeRef make_view(NodeRef source, const Layout& layout);
 /// One element, repeated.
 NodeRef make_fill(NodeRef element, int64_t size);
 NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension);
+/// Never from another dtype to bool: see access_dtype.
 NodeRef make_bitcast(NodeRef source, Dtype dtype);
 NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis);
 NodeRef make_gather(NodeRef source, NodeRef positions);
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
+NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
+
+/// What a view of dtype `shown` reads and writes `stored` as. Kernels rely on a bool being 0 or 1,
+/// so bytes that may be anything are accessed as uint8, and cast.
+inline Dtype access_dtype(const Node& stored, Dtype shown) {
+  return shown == bool_ && stored.dtype != bool_ ? uint8 : shown;
+}
 
 // In a write, `old` counts as elements of the value's dtype, whatever its own.
 
 /// No two elements of `layout` share a position.
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout);
 NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine);
+/// Here `old` counts as elements of `dtype`. Each sum is made in the dtype of `terms`.
+NodeRef make_accumulation(NodeRef old, Dtype dtype, NodeRef terms, NodeRef positions);
 
 }  // namespace ingot::graph

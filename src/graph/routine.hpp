@@ -18,6 +18,8 @@ enum class Routine : uint8_t {
   /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.
   /// `b` is the cumulative sum of the mask's count_tiles.
   compress,
+  /// For each of the int64 positions `a`, the index of the last that equals it. GPUs only.
+  last_writers,
 };
 
 std::string_view name(Routine routine);

@@ -30,13 +30,17 @@ class AdvancedIndex {
   /// A view of the parent that holds every element which may be chosen.
   const Array& elements() const { return run_.elements; }
 
+  /// Whether gather() and select() wait for the device to count a mask.
+  bool waits() const { return lone_mask_.has_value(); }
+
   /// A copy of the chosen ones from `source`, which is elements() or a copy of it.
   Array gather(const Array& source) const;
 
   /// The chosen elements as a view of the parent.
   Array select() const;
 
-  /// Possible when the only array is a mask, and `value` does not vary along it.
+  /// Possible when the only array is a mask, and `value` does not vary along it. If the parent is a
+  /// selection, `value` must not vary at all.
   std::optional<MaskedWrite> as_masked_write(const Array& value) const;
 
  private:
@@ -59,7 +63,7 @@ class AdvancedIndex {
   graph::Layout others_;
   /// How many of them come before the chosen axes.
   int place_ = 0;
-  bool may_repeat_ = false;
+  record::Repeats repeats_ = record::Repeats::only_the_parents;
   /// A mask that is the only array. Its positions are found on demand, as that waits.
   std::optional<Chooser> lone_mask_;
   /// In elements(), when there is no lone mask.
@@ -70,13 +74,15 @@ class AdvancedIndex {
 class PendingSubscript final : public record::Subscript {
  public:
   explicit PendingSubscript(AdvancedIndex index)
-      : index_(std::move(index)), snapshot_(index_.elements().copy()) {}
+      : index_(std::move(index)),
+        snapshot_(index_.waits() ? index_.elements().copy() : index_.gather(index_.elements())) {}
 
-  Array read() override { return index_.gather(snapshot_); }
+  Array read() override { return index_.waits() ? index_.gather(snapshot_) : snapshot_; }
   const AdvancedIndex& index() const { return index_; }
 
  private:
   AdvancedIndex index_;
+  /// The chosen elements where possible, since holding them all makes a write copy the parent.
   Array snapshot_;
 };
 

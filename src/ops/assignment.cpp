@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
 #include "ops/advanced_indexing.hpp"
 #include "ops/arguments.hpp"
 
@@ -40,7 +41,10 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
 
 void write_masked(std::string_view operation, const ops::MaskedWrite& write, const Array& value) {
   const Array converted = ops::converted_like(operation, value, write.target);
-  record::assign(operation, write.target, where(write.mask, converted, write.target));
+  // Written back as bools, the bytes outside the mask would all become 0 or 1.
+  const Array target =
+      record::shows_bytes_as_bools(write.target) ? bitcast(write.target, uint8) : write.target;
+  record::assign(operation, target, where(write.mask, converted, target));
 }
 
 /// The new value of `target`, which must be able to hold it by NumPy's same_kind rule.

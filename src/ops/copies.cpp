@@ -13,6 +13,7 @@
 #include "ops/arguments.hpp"
 #include "ops/basic_indexing.hpp"
 #include "ops/positions.hpp"
+#include "runtime/backend.hpp"
 
 namespace ingot {
 namespace {
@@ -35,13 +36,12 @@ Array repeat_unevenly(const Array& a, const std::vector<int64_t>& counts, int ax
   int64_t total = 0;
   for (const int64_t count : counts) total = ops::add_extents("repeat", total, count);
   check_shape("repeat", total, int64);
-  std::vector<int64_t> sources;
-  sources.reserve(static_cast<size_t>(total));
+  // The back end's memory, so that too many is an OutOfMemory like any other.
+  const auto memory = runtime::backend(Device::cpu()).allocate(total * itemsize(int64));
+  auto* next = reinterpret_cast<int64_t*>(memory->address());
   int64_t source = 0;
-  for (const int64_t count : counts) {
-    sources.insert(sources.end(), static_cast<size_t>(count), source++);
-  }
-  return take(a, record::from_host(sources.data(), total, int64, a.device()), axis);
+  for (const int64_t count : counts) next = std::fill_n(next, count, source++);
+  return take(a, record::from_host(memory->address(), total, int64, a.device()), axis);
 }
 
 /// What to read beyond an axis. A constant border reads the edge, and then replaces it.
@@ -143,7 +143,9 @@ Array repeat(const Array& a, const Array& counts, Axis axis) {
                                         ? std::vector{record::weak_value(counts).as<int64_t>()}
                                         : counts.to_vector<int64_t>();
   for (const int64_t count : list) {
-    if (count < 0) fail<ValueError>("repeat: the count {} is negative", count);
+    if (count >= 0) continue;
+    if (is_signed(counts.dtype())) fail<ValueError>("repeat: the count {} is negative", count);
+    fail<ShapeError>("repeat: the count {} is too large", static_cast<uint64_t>(count));
   }
   return list.size() == 1 ? repeat_evenly(a, list.front(), along) : repeat_unevenly(a, list, along);
 }

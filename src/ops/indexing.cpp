@@ -13,12 +13,14 @@
 #include "ops/advanced_indexing.hpp"
 #include "ops/arguments.hpp"
 #include "ops/positions.hpp"
+#include "ops/promotion.hpp"
 
 namespace ingot {
 namespace {
 
 using detail::AnyIndex;
 using ops::AdvancedIndex;
+using record::Repeats;
 
 bool is_array(const AnyIndex& index) {
   return std::holds_alternative<const Array*>(index) ||
@@ -34,10 +36,10 @@ AdvancedIndex index_axis(std::string_view operation, const Array& a, const Array
 
 /// NumPy's take reads bools as 0 and 1.
 AdvancedIndex take_index(std::string_view operation, const Array& a, const Array& indices,
-                         int64_t axis) {
+                         int64_t axis, DataError error) {
   const int along = normalize_axis(operation, axis, a.shape());
   const Array integers = indices.dtype() == bool_ ? indices + 0 : indices;
-  return index_axis(operation, a, integers, along, DataError::bad_take_index);
+  return index_axis(operation, a, integers, along, error);
 }
 
 /// A view of `a` with each axis wrapped round to the extent in `shape`, starting from `starts`.
@@ -50,7 +52,18 @@ Array select_wrapped(std::string_view operation, const Array& a, const Shape& sh
     if (start == 0 && shape[axis] == a.shape(axis)) continue;
     positions = record::extend(positions, axis, shape[axis], start, graph::Boundary::wrap);
   }
-  return record::select(operation, run.elements, positions, /*may_repeat=*/shape != a.shape());
+  return record::select(operation, run.elements, positions,
+                        shape == a.shape() ? Repeats::only_the_parents : Repeats::possible);
+}
+
+/// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms
+/// first lets a GPU use its own atomics; it is the same for integers, and a rounding for floats.
+Dtype dtype_of_terms(Dtype target, const Array& values) {
+  ops::Promotion promotion;
+  promotion.add(target);
+  promotion.add(values);
+  const Dtype promoted = promotion.result();
+  return is_inexact(target) || (is_integer(target) && is_integer(promoted)) ? target : promoted;
 }
 
 }  // namespace
@@ -65,8 +78,8 @@ Array Array::index(std::span<const AnyIndex> indices) const {
 }
 
 Array take(const Array& a, const Array& indices, Axis axis) {
-  const AdvancedIndex index =
-      take_index("take", axis.value ? a : a.reshape(-1), indices, axis.value.value_or(0));
+  const AdvancedIndex index = take_index("take", axis.value ? a : a.reshape(-1), indices,
+                                         axis.value.value_or(0), DataError::bad_take_index);
   return index.gather(index.elements());
 }
 
@@ -103,7 +116,8 @@ Array take_along_axis(const Array& a, const Array& indices, int axis) {
 void add_at(const Array& target, const Array& indices, const Array& values) {
   const Array chosen =
       index_axis("add_at", target, indices, 0, DataError::bad_add_at_index).select();
-  record::accumulate("add_at", chosen, ops::fit_value("add_at", chosen.shape(), values));
+  record::accumulate("add_at", chosen, ops::fit_value("add_at", chosen.shape(), values),
+                     dtype_of_terms(target.dtype(), values));
 }
 
 Array flatnonzero(const Array& a) {
@@ -154,7 +168,7 @@ Array view::roll(const Array& a, const Shape& shifts) {
 }
 
 Array view::take(const Array& a, const Array& indices, int axis) {
-  return take_index("view::take", a, indices, axis).select();
+  return take_index("view::take", a, indices, axis, DataError::bad_view_take_index).select();
 }
 
 Array view::select(const Array& a, const Array& mask) {

@@ -10,12 +10,15 @@
 #include "ops/arguments.hpp"
 #include "ops/basic_indexing.hpp"
 #include "ops/positions.hpp"
+#include "ops/promotion.hpp"
 
 namespace ingot {
 namespace {
 
 /// A fused join reads from every part for each element, so more than this many are stored instead.
 constexpr size_t most_fused_parts = 16;
+/// Parts with this few elements between them cost less to join than to launch one by one.
+constexpr int64_t few_elements = int64_t{1} << 16;
 
 /// A part that is not empty, and where it starts along the axis.
 struct Piece {
@@ -36,12 +39,35 @@ Array choose_piece(std::span<const Piece> pieces, const Shape& shape, int axis) 
                choose_piece(pieces.subspan(half), shape, axis));
 }
 
+/// How many of `pieces`, from the first on, had best be written by one kernel.
+size_t batch_length(std::span<const Piece> pieces) {
+  size_t length = 1;
+  for (int64_t elements = pieces.front().array.size();
+       length < std::min(pieces.size(), most_fused_parts); ++length) {
+    elements += pieces[length].array.size();
+    if (elements > few_elements) break;
+  }
+  return length;
+}
+
+/// Writes neighbouring pieces into their slice of `result`.
+void write_batch(std::string_view operation, std::span<const Piece> pieces, const Array& result,
+                 int axis) {
+  const int64_t start = pieces.front().start;
+  const int64_t end = pieces.back().start + pieces.back().array.shape(axis);
+  std::vector<Piece> from_zero(pieces.begin(), pieces.end());
+  for (Piece& piece : from_zero) piece.start -= start;
+  const Array target = ops::sliced(result, axis, slice(start, end));
+  record::assign(operation, target, choose_piece(from_zero, target.shape(), axis));
+}
+
 /// Joins parts whose shapes agree outside `axis`.
 Array join(std::string_view operation, const std::vector<Array>& parts, int axis, Device device) {
   Shape shape = parts.front().shape();
   shape[axis] = 0;
-  Dtype dtype = parts.front().dtype();
-  for (const Array& part : parts) dtype = result_type(dtype, part.dtype());
+  ops::Promotion promotion;
+  for (const Array& part : parts) promotion.add(part.dtype());
+  const Dtype dtype = promotion.result();
 
   std::vector<Piece> pieces;
   for (const Array& part : parts) {
@@ -55,9 +81,10 @@ Array join(std::string_view operation, const std::vector<Array>& parts, int axis
     return choose_piece(pieces, shape, axis);
   }
   Array result = record::uninitialized(shape, dtype, device);
-  for (const auto& [array, start] : pieces) {
-    record::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
-                   array);
+  for (std::span<const Piece> rest = pieces; !rest.empty();) {
+    const size_t length = batch_length(rest);
+    write_batch(operation, rest.first(length), result, axis);
+    rest = rest.subspan(length);
   }
   return result;
 }

@@ -42,8 +42,7 @@ Array move_along(std::string_view operation, const Array& positions, const Array
                  IndexedAxis axis, DataError error) {
   if (positions.size() == 0) return positions;
   if (axis.extent == 0) {
-    fail<IndexError>("{}: indices of shape {} are out of range for an empty axis", operation,
-                     indices.shape());
+    fail<IndexError>("{}: every index is out of range for an empty axis", operation);
   }
   return record::offset(operation, positions, indices, axis.extent, axis.stride, positions.shape(),
                         error);

@@ -128,8 +128,8 @@ void Kernel::verify() const {
   }
   for (const Store& store : stores) {
     ensure(operands[store.operand].is_written, "only outputs are stored to");
-    ensure(operands[store.operand].dtype == values[store.value].dtype,
-           "a store has the dtype of its operand");
+    ensure(store.adds() || operands[store.operand].dtype == values[store.value].dtype,
+           "a store has the dtype of its operand, unless it adds");
     ensure(store.axes == domain() || store.axes == kept(), "a store is by point or by row");
     for (const ValueId used : uses(store)) {
       ensure(is_subset(values[used].axes, store.axes), "a store covers the axes of its value");

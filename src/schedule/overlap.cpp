@@ -53,10 +53,11 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
   for (const Stage& stage : staging.stages) {
     const graph::Instruction& write = program[stage.result];
     if (!write.is_write() || !reads_what_it_changes(program, staging, stage.result)) continue;
-    // One at a time, since storing the value may be enough. If an input is the old buffer itself,
-    // no mark helps, and the write goes to a copy instead.
+    // One at a time, since storing the value may be enough. The write goes to a copy instead if
+    // that takes no more memory, or if an input is the old buffer itself and no mark would help.
     for (const InstructionId input : write.inputs().subspan(1)) {
       if (staging.is_stored[input] || program[input].input_count == 0) continue;
+      if (program[input].bytes() >= write.bytes()) break;
       overlapping[input] = true;
       has_marked = true;
       break;
@@ -65,9 +66,11 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
   return has_marked;
 }
 
-bool can_write_in_place(const graph::Program& program, InstructionId write) {
+bool can_write_in_place(const graph::Program& program, const Staging& staging,
+                        InstructionId write) {
   const auto inputs = program[write].inputs();
-  return std::count(inputs.begin(), inputs.end(), inputs.front()) == 1;
+  return std::count(inputs.begin(), inputs.end(), inputs.front()) == 1 &&
+         !reads_what_it_changes(program, staging, write);
 }
 
 }  // namespace ingot::schedule

@@ -8,11 +8,12 @@
 namespace ingot::schedule {
 
 /// Marks in `overlapping` each input of a write that reads the old value at a position that another
-/// point of the write may change. Returns whether it marked any.
+/// point of the write may change, unless a copy of the old value would be as small.
+/// Returns whether it marked any.
 bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
                              std::vector<bool>& overlapping);
 
-/// False if the old buffer is itself the value or the positions, as in `a(order) = a`.
-bool can_write_in_place(const graph::Program& program, InstructionId write);
+/// False if an overlap remains, as when the old buffer is itself the value: `a(order) = a`.
+bool can_write_in_place(const graph::Program& program, const Staging& staging, InstructionId write);
 
 }  // namespace ingot::schedule

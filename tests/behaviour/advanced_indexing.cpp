@@ -1,5 +1,6 @@
 // Reading and writing through integer arrays and masks. The expected values are NumPy's.
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <ingot/ingot.hpp>
 #include <string>
@@ -195,6 +196,24 @@ TEST(AddAt, TakesEveryDtype) {
   batch.check();
 }
 
+TEST(AddAt, AddsInThePromotedDtypeAndCastsEachSumBack) {
+  const Array indices = array({0, 1, 1});
+  Batch batch;
+  for (const Dtype dtype : {uint8, int16, int32, int64}) {
+    const Array a = array({5, 5, 5}, dtype);
+    add_at(a, indices, -0.5);
+    batch.add(a, {3}, {4, 3, 5});
+  }
+  const Array bytes = array({5, 5, 5}, int8);
+  add_at(bytes, indices, array({-1.5, 2.5, 2.5}, float16));
+  add_at(bytes, array({2}), array({std::complex(-0.5, 3.0)}));
+  batch.add(bytes, {3}, {3, 9, 4});
+  const Array bools = array({true, false, true});
+  add_at(bools, indices, array({-1, 256, 256}));
+  batch.add(bools, {3}, {0, 1, 1});
+  batch.check();
+}
+
 TEST(Nonzero, ListsPositionsInRowMajorOrder) {
   const Array a = array({{0.0, 2.0, not_a_number}, {-0.0, 0.0, -1.0}});
   const std::vector<Array> where_not_zero = nonzero(a);
@@ -232,6 +251,7 @@ TEST(AdvancedIndexing, AnIndexOutOfRangeThrowsOnceAtTheNextRead) {
   expect_raises(a(array({~uint64_t{0}})), "index");
   expect_raises(counting({2, 3})(0, bad), "index");
   expect_raises(take(a, bad), "take");
+  expect_raises(view::take(a, bad), "view::take");
   expect_raises(take_along_axis(a, bad, 0), "take_along_axis");
 
   const Array parent = counting({5});
@@ -252,7 +272,7 @@ TEST(AdvancedIndexing, RefusesAtTheCallWhatTheHostKnowsToBeBad) {
   expect_error<IndexError>([&] { take(a, -7); },
                            "take: -7 is out of range for axis 0 of shape (6,)");
   expect_error<IndexError>([&] { zeros({0})(a); },
-                           "index: indices of shape (2, 3) are out of range for an empty axis");
+                           "index: every index is out of range for an empty axis");
   expect_error<IndexError>([&] { a(a > 0, 0); }, "index: shape (2, 3) has too few axes to index 3");
   expect_error<TypeError>([&] { a(ones({1})); },
                           "index: indices must be integers or bools, not float64");

@@ -1,4 +1,5 @@
 // Rearranged copies. The expected values are NumPy's.
+#include <algorithm>
 #include <cstdint>
 #include <ingot/ingot.hpp>
 #include <limits>
@@ -68,8 +69,37 @@ TEST(Copies, JoinAnyNumberOfParts) {
       parts.push_back(array(values));
       expected.insert(expected.end(), values.begin(), values.end());
     }
-    expect_values(concatenate(parts), expected);
+    const Array joined = concatenate(parts);
+    EXPECT_EQ(explain({joined}).kernels(), (count + 15) / 16);
+    expect_values(joined, expected);
   }
+}
+
+TEST(Copies, JoinManyPartsOfMixedSizes) {
+  const Array wide = counting({2, 40'000});
+  std::vector<Array> parts(20, array({{-1}, {-2}}, int32));
+  parts[3] = wide;
+  const Array joined = concatenate(parts, 1);
+  EXPECT_EQ(explain({joined}).kernels(), 3);
+  expect_values(joined(_, slice(2, 4)), {-1, 0, -2, 40'000});
+  expect_values(joined(_, slice(-17, -15)), {39'999, -1, 79'999, -2});
+}
+
+TEST(Copies, TheDtypeOfAJoinDoesNotDependOnTheOrderOfItsParts) {
+  const auto expect_dtype = [](std::vector<Dtype> dtypes, Dtype expected) {
+    std::ranges::sort(dtypes);
+    do {
+      std::vector<Array> parts;
+      parts.reserve(dtypes.size());
+      for (const Dtype dtype : dtypes) parts.push_back(zeros({1}, dtype));
+      EXPECT_EQ(concatenate(parts).dtype(), expected);
+      EXPECT_EQ(stack(parts).dtype(), expected);
+    } while (std::next_permutation(dtypes.begin(), dtypes.end()));
+  };
+  expect_dtype({int16, uint16, float32}, float32);
+  expect_dtype({int8, uint8, float16}, float16);
+  expect_dtype({int16, uint16, complex64}, complex64);
+  expect_dtype({int8, uint8, uint16}, int32);
 }
 
 TEST(Copies, PadInEveryMode) {
@@ -158,6 +188,18 @@ TEST(Copies, AChainOfThemIsOneKernel) {
   expect_one_kernel({stack({large, diff(pad(large, {{0, 0}, {1, 0}}, Pad::reflect))}, -1) + 1});
 }
 
+TEST(Copies, ADeepChainOfPadsIsCutAtItsArraysAndNotAtItsMasks) {
+  const auto chain = [](int rounds) {
+    Array x = counting({40, 40}, float32);
+    for (int round = 0; round < rounds; ++round) {
+      x = pad(roll(x, 1, 0), {{1, 1}}).T()(slice(1, _), slice(1, _));
+    }
+    return x + 1;
+  };
+  expect_one_kernel({chain(6)});
+  EXPECT_LE(gpu_plan({chain(24)}).kernels(), 4);
+}
+
 TEST(Copies, RefuseBadArguments) {
   const Array a = counting({2, 3});
   expect_error<IndexError>([&] { roll(a, 1, 2); }, "roll: axis 2 is out of range for shape (2, 3)");
@@ -170,6 +212,8 @@ TEST(Copies, RefuseBadArguments) {
   expect_error<ShapeError>([&] { tile(a, highest); },
                            "tile: an extent of 3 * 9223372036854775807 is too large");
   expect_error<ValueError>([&] { repeat(a, -1); }, "repeat: the count -1 is negative");
+  expect_error<ShapeError>([&] { repeat(a, ~uint64_t{0}); },
+                           "repeat: the count 18446744073709551615 is too large");
   expect_error<TypeError>([&] { repeat(a, 1.5); }, "repeat: counts must be integers, not float64");
   expect_error<ShapeError>(
       [&] {

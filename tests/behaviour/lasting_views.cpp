@@ -40,6 +40,22 @@ TEST(TileView, AMaskedWriteIsNotUndoneByALaterRepeat) {
   expect_values(a, {0, 50, 2});
 }
 
+TEST(LastingViews, TakeOneValueThroughAMaskWithoutWaiting) {
+  const Array a = counting({2, 3});
+  const Array tiled = view::tile(a, {2, 1});
+  const Array rolled = view::roll(a, {0, 1});
+  const Array rows = array({false, true, false, false});
+  const std::int64_t syncs = stats().syncs;
+  tiled(rows) += 10;
+  rolled(rolled < 2) = array({-1});
+  tiled(tiled > 100) = 7;
+  tiled(tiled > 100) %= 0;
+  tiled(slice(0, 0))(tiled(slice(0, 0)) > 0) = 7;
+  a.eval();
+  EXPECT_EQ(stats().syncs, syncs);
+  expect_values(a, {-1, -1, 2, 13, 14, 15});
+}
+
 TEST(TileView, NeverStoresTheRepeats) {
   const Array a = counting({2, 3});
   const int64_t before = stats().bytes_in_use;

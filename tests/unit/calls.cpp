@@ -48,6 +48,7 @@ TEST_F(Calls, CompileUnderNvrtc) {
   const Plan plan = gpu_plan({
       record::call(Routine::compress, {mask, ends}, {9}, int64),
       record::call(Routine::compress, {mask, ends, empty({1 << 20}, float32)}, {9}, float32),
+      record::call(Routine::last_writers, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
       cumprod(empty({100}, complex64)),
       cumsum(empty({1 << 20, 2}, bfloat16), 0),
@@ -55,6 +56,23 @@ TEST_F(Calls, CompileUnderNvrtc) {
   const runtime::cuda::NvrtcCompiler compiler(90);
   for (int kernel = 0; kernel < plan.kernels(); ++kernel) {
     EXPECT_NO_THROW(compiler.compile({"call", plan.source(kernel)})) << plan.source(kernel);
+  }
+}
+
+TEST_F(Calls, AtomicAdditionsCompileUnderNvrtc) {
+  if (runtime::cuda::find_nvrtc().empty()) GTEST_SKIP() << "NVRTC is not installed";
+  std::vector<Array> targets{bitcast(empty({4}, uint8), bool_)};
+  for (const Dtype dtype : {bool_, int16, int32, uint64, float16, float64, complex64}) {
+    targets.push_back(empty({4}, dtype));
+  }
+  for (const Array& target : targets) {
+    add_at(target, array({0, 0}), empty({2}, target.dtype()));
+    add_at(target, array({0, 0}), 0.5);
+  }
+  const Plan plan = gpu_plan(targets);
+  const runtime::cuda::NvrtcCompiler compiler(90);
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel) {
+    EXPECT_NO_THROW(compiler.compile({"add_at", plan.source(kernel)})) << plan.source(kernel);
   }
 }
 

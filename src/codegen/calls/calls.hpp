@@ -26,5 +26,6 @@ std::vector<Launchable> write_call(const Call& call);
 std::vector<Launchable> write_scan(const Call& call);
 Launchable write_count_tiles(const Call& call);
 Launchable write_compress(const Call& call);
+std::vector<Launchable> write_last_writers(const Call& call);
 
 }  // namespace ingot::codegen

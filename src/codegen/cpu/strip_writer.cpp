@@ -49,7 +49,9 @@ std::vector<BodyWriter::Sink> StripWriter::sinks_of(const std::vector<Store>& st
 std::string StripWriter::statement(const Store& store) {
   const std::string target = element(store.operand, store.index, -2 - store.operand);
   std::string value = operand(store.value);
-  if (store.combine == graph::Combine::add) value = fmt::format("op::add({}, {})", target, value);
+  if (store.adds()) {
+    value = fmt::format("added<{}>({}, {})", shown_type(kernel, store), target, value);
+  }
   if (store.combine == graph::Combine::maximum) {
     value = fmt::format("op::maximum({}, {})", target, value);
   }

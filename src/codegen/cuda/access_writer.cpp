@@ -106,9 +106,8 @@ void AccessWriter::store(const Store& store) {
     if (store.condition != schedule::no_value)
       conditions.push_back(lane_value(store.condition, lane));
     std::erase(conditions, "");
-    const char* function = store.combine == graph::Combine::add       ? "atomic_add"
-                           : store.combine == graph::Combine::maximum ? "atomic_maximum"
-                                                                      : "store";
+    std::string function = store.combine == graph::Combine::maximum ? "atomic_maximum" : "store";
+    if (store.adds()) function = fmt::format("atomic_add<{}>", shown_type(kernel_, store));
     code_.line("{}({}, {}{}{});", function, pointer(address), lane_value(store.value, lane),
                conditions.empty() ? "" : ", ", join(conditions, " && "));
   }

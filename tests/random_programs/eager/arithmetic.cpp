@@ -176,7 +176,9 @@ void update(Binary operation, const Tensor& target, const Tensor& other) {
 
 void add_at(const Tensor& target, const Tensor& indices, const Tensor& values) {
   const Tensor chosen = view_take(target, indices, 0);
-  const Numbers terms = operand(values, target.type, chosen.shape);
+  // A float's terms are rounded to its own type first.
+  const Type type = target.type.is_inexact() ? target.type : promote(target.type, values.type);
+  const Numbers terms = operand(values, type, chosen.shape);
   std::map<int64_t, Numbers> terms_by_address;
   for (int64_t index = 0; index < chosen.size(); ++index) {
     Numbers& list = terms_by_address[chosen.elements[index].address];
@@ -185,7 +187,12 @@ void add_at(const Tensor& target, const Tensor& indices, const Tensor& values) {
   }
   for (auto& [address, list] : terms_by_address) {
     if (target.type.is_inexact()) require_exact_sum(list, target.type.digits);
-    list.front() = fold(Binary::add, target.type, list.front(), std::span(list).subspan(1));
+    const bool commutes = type == target.type || (type.is_integer() && target.type.is_integer());
+    for (const Number term : std::span(list).subspan(1)) {
+      require(commutes || identical(term, list.back()), "the order would show");
+      const Number sum = apply(Binary::add, type, convert(list.front(), target.type, type), term);
+      list.front() = convert(sum, type, target.type);
+    }
   }
   Numbers totals;
   for (const Element& at : chosen.elements) totals.push_back(terms_by_address[at.address].front());

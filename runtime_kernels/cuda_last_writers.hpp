@@ -1,0 +1,52 @@
+// Finds the last writer of each position, with a hash table of writers that their positions key.
+// Which slot a position gets depends on timing, but the writer that ends up in it does not.
+#pragma once
+
+#include "runtime_kernels/cuda_memory.hpp"
+
+namespace ingot::kernel {
+
+/// A slot holds its writer plus one.
+inline constexpr u64 free_slot = 0;
+
+INGOT_INLINE i64 number_of_thread() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+/// Multiplying by 2^64 over the golden ratio spreads out positions of any stride.
+INGOT_INLINE u64 first_slot(i64 position, i64 slot_bits) {
+  return static_cast<u64>(position) * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
+}
+
+INGOT_INLINE u64 next_slot(u64 slot, i64 slot_bits) {
+  return (slot + 1) & ((u64{1} << slot_bits) - 1);
+}
+
+INGOT_INLINE void free_slots(u64* table, i64 slot_bits) {
+  store(table + number_of_thread(), free_slot, number_of_thread() < i64{1} << slot_bits);
+}
+
+INGOT_INLINE void claim_slots(u64* table, i64 slot_bits, const i64* positions, i64 size) {
+  const i64 writer = number_of_thread();
+  if (writer >= size) return;
+  const i64 position = load(positions + writer);
+  const u64 claim = static_cast<u64>(writer) + 1;
+  for (u64 slot = first_slot(position, slot_bits);; slot = next_slot(slot, slot_bits)) {
+    const u64 held = atomicCAS(table + slot, free_slot, claim);
+    if (held == free_slot) return;
+    if (load(positions + (held - 1)) != position) continue;
+    if (held < claim) atomicMax(table + slot, claim);
+    return;
+  }
+}
+
+INGOT_INLINE void find_last_writers(i64* out, const u64* table, i64 slot_bits, const i64* positions,
+                                    i64 size) {
+  const i64 writer = number_of_thread();
+  if (writer >= size) return;
+  const i64 position = load(positions + writer);
+  for (u64 slot = first_slot(position, slot_bits);; slot = next_slot(slot, slot_bits)) {
+    const auto last = static_cast<i64>(load(table + slot) - 1);
+    if (load(positions + last) == position) return store(out + writer, last);
+  }
+}
+
+}  // namespace ingot::kernel
