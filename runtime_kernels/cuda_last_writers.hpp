@@ -11,9 +11,11 @@ inline constexpr u64 free_slot = 0;
 
 INGOT_INLINE i64 number_of_thread() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
 
-/// Multiplying by 2^64 over the golden ratio spreads out positions of any stride.
+/// One multiplication would crowd the positions of some strides together, so its bits are mixed.
 INGOT_INLINE u64 first_slot(i64 position, i64 slot_bits) {
-  return static_cast<u64>(position) * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
+  constexpr u64 golden_fraction = 0x9e3779b97f4a7c15;
+  const u64 product = static_cast<u64>(position) * golden_fraction;
+  return (product ^ product >> 32) * golden_fraction >> (64 - slot_bits);
 }
 
 INGOT_INLINE u64 next_slot(u64 slot, i64 slot_bits) {

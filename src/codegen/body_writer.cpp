@@ -172,8 +172,10 @@ std::string BodyWriter::expression(ValueId id) {
   };
   switch (value.kind) {
     case Value::Kind::apply: return applied_expression(value);
-    case Value::Kind::check:
-      return require(value, fmt::format("{}({})", tests[value.code], with_extent()));
+    case Value::Kind::check: {
+      const std::string test = fmt::format("{}({})", tests[value.code], with_extent());
+      return value.error == DataError::none ? test : require(value, test);
+    }
     case Value::Kind::position: return fmt::format("position({})", with_extent());
     case Value::Kind::guard: return fmt::format("guard({})", operands(value));
     default: return indexed_expression(id);

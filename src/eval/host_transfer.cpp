@@ -80,9 +80,10 @@ void fetch_bytes_alone(const Storage& storage, int64_t offset, int64_t bytes, st
   fetch_bytes(*handle_of(part).storage, skipped, bytes, host);
 }
 
-std::byte* overwritable_address(const Storage& storage) {
+std::byte* overwritable_address(const Storage& storage, Dtype dtype) {
   const graph::Lock lock;
   const graph::Node& node = *storage.node;
+  if (node.dtype == bool_ && dtype != bool_) return nullptr;
   const bool is_own = !node.is_pending() && node.references == 1 && node.use_count == 0;
   return is_own ? node.allocation->address() : nullptr;
 }
@@ -91,7 +92,7 @@ void send_elements(Storage& storage, const Storage* positions, const Layout& lay
                    const std::byte* host) {
   const int64_t count = element_count(layout.shape);
   if (positions == nullptr && layout.is_contiguous()) {
-    if (std::byte* address = overwritable_address(storage)) {
+    if (std::byte* address = overwritable_address(storage, dtype)) {
       const int64_t item_bytes = info(dtype).bytes;
       return runtime::backend(storage.device)
           .upload(address + layout.offset * item_bytes, host, count * item_bytes);

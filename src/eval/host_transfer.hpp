@@ -25,8 +25,8 @@ void fetch_bytes_alone(const graph::Storage& storage, int64_t offset, int64_t by
                        std::byte* host);
 
 /// Where the node's elements are, if they are stored and nothing else reads them, so that an upload
-/// may overwrite them; else null.
-std::byte* overwritable_address(const graph::Storage& storage);
+/// of `dtype` may overwrite them; else null. A node of bools takes only bools.
+std::byte* overwritable_address(const graph::Storage& storage, Dtype dtype);
 
 /// Writes row-major host elements to the `layout` of a storage, or of `positions` in it if there
 /// are any. No two of them are one element. Pending readers keep the old value.

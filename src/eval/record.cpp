@@ -281,7 +281,7 @@ Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
   return Access::adopt(handle);
 }
 
-Array select(std::string_view operation, const Array& a, const Array& positions, Repeats repeats) {
+Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
   const Handle& parent = handle_of(a);
   const Handle& where = handle_of(positions);
   const Shape& shape = where.layout.shape;
@@ -292,7 +292,7 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
   });
   const graph::Lock lock;
   Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
-  if (repeats != Repeats::only_the_parents) handle->may_repeat = repeats == Repeats::possible;
+  handle->may_repeat |= may_repeat;
   handle->positions = Access::raw(stored)->storage;
   return Access::adopt(handle);
 }

@@ -102,21 +102,19 @@ Array view(const Array& a, const graph::Layout& layout, bool read_only = false);
 /// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection's items never grow.
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
 
-/// What is known of equal positions in a selection.
-enum class Repeats : uint8_t {
-  only_the_parents,
-  possible,
-  written_alike,  ///< Every write will bring them equal values, so none need be the last.
-};
-
-/// What gather() reads, as a lasting view.
-Array select(std::string_view operation, const Array& a, const Array& positions, Repeats repeats);
+/// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
+Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat);
 
 // ---- Writes. `value` broadcasts to the target's shape and is cast to its dtype as an Operand is.
 // All of it is read before anything is written. A read-only target is a ValueError.
 
 /// Where several elements of `target` are one element of its storage, the last wins.
 void assign(std::string_view operation, const Array& target, const Array& value);
+
+/// Touches only the elements where `mask`, which broadcasts to the target, is true. Those that are
+/// one element of the storage must get equal values.
+void assign_where(std::string_view operation, const Array& target, const Array& value,
+                  const Array& mask);
 
 /// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
 /// is made in `dtype`, which `value` is cast to instead.

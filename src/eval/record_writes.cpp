@@ -94,6 +94,23 @@ void assign(std::string_view operation, const Array& target, const Array& value)
   write(operation, target, value, handle.dtype, assigned);
 }
 
+void assign_where(std::string_view operation, const Array& target, const Array& value,
+                  const Array& mask) {
+  const Handle& flags = evaluation::handle_of(mask);
+  Constant nowhere{int64};
+  nowhere.bytes.fill(std::byte{0xff});
+  write(operation, target, value, target.dtype(), [&](const Handle& handle, NodeRef values) {
+    const Shape& shape = handle.layout.shape;
+    const std::array choice{evaluation::read_operand(operation, flags, shape, bool_),
+                            evaluation::positions_of(handle),
+                            graph::make_scalar(nowhere)};
+    return graph::make_scatter(
+        handle.storage->node, std::move(values),
+        graph::make_map(graph::Op::where, int64, element_count(shape), choice),
+        Combine::assign_or_skip);
+  });
+}
+
 void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype) {
   write(operation, target, value, dtype, [](const Handle& handle, NodeRef terms) {
     return graph::make_accumulation(handle.storage->node, handle.dtype, std::move(terms),

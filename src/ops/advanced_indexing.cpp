@@ -6,9 +6,6 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
-#include "ingot/elementwise.hpp"
-#include "ingot/reductions.hpp"
-#include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::ops {
@@ -72,28 +69,15 @@ void resolve_mask(Array& mask, Layout& axes) {
   axes = Layout{lowest, {length}, {1}};
 }
 
-/// In a selection, rewriting an unmasked element could undo the write to a masked twin. So each
-/// stands in for the first masked element instead. The value has one element.
-MaskedWrite avoiding_unmasked(std::string_view operation, const MaskedWrite& write) {
-  const Shape& shape = write.target.shape();
-  const Array value = write.value.ndim() == 0 ? write.value : write.value.reshape(Shape{});
-  if (element_count(shape) == 0) return {write.target, write.mask, value};
-  const Array mask = broadcast_to(write.mask, shape);
-  const Array chosen = where(mask, record::iota(shape, mask.device()), argmax(mask));
-  return {record::select(operation, write.target, chosen, record::Repeats::written_alike),
-          any(write.mask), value};
-}
-
 }  // namespace
 
 AdvancedIndex::AdvancedIndex(std::string_view operation, const Array& parent, Indices indices,
                              DataError error)
     : operation_(operation), error_(error), run_(parent) {
   std::vector<Chooser> choosers = separate(indices);
-  const bool may_repeat = std::any_of(choosers.begin(), choosers.end(), [](const Chooser& chooser) {
+  may_repeat_ = std::any_of(choosers.begin(), choosers.end(), [](const Chooser& chooser) {
     return chooser.array.dtype() != bool_ && chooser.array.size() > 1;
   });
-  if (may_repeat) repeats_ = record::Repeats::possible;
   if (choosers.size() == 1 && choosers.front().array.dtype() == bool_) {
     // Too many dimensions are an error now, although the count is not yet known.
     with_chosen_axes(Layout{0, {1}, {0}});
@@ -178,19 +162,18 @@ Array AdvancedIndex::gather(const Array& source) const {
 }
 
 Array AdvancedIndex::select() const {
-  return record::select(operation_, elements(), positions(), repeats_);
+  return record::select(operation_, elements(), positions(), may_repeat_);
 }
 
 std::optional<MaskedWrite> AdvancedIndex::as_masked_write(const Array& value) const {
-  const bool is_selection = record::is_selection(elements());
-  if (!lone_mask_ || (is_selection && value.size() != 1)) return std::nullopt;
+  // Unlike values for the repeats in a selection need an order, and so a list of the writers.
+  if (!lone_mask_ || (record::is_selection(elements()) && value.size() != 1)) return std::nullopt;
   if (!broadcasts_to(value.shape(), with_chosen_axes(Layout{0, {1}, {0}}).shape)) {
     return std::nullopt;
   }
   Layout masked = with_chosen_axes(lone_mask_->axes);
   masked.offset += record::layout(elements()).offset;
   MaskedWrite write{record::view(elements(), masked), before_later_axes(lone_mask_->array), value};
-  if (is_selection) return avoiding_unmasked(operation_, write);
 
   // The value's axis for the count, if it has one, becomes as many axes as the mask has.
   const int count_axis = value.ndim() - (rank(others_.shape) - place_) - 1;

@@ -63,7 +63,7 @@ class AdvancedIndex {
   graph::Layout others_;
   /// How many of them come before the chosen axes.
   int place_ = 0;
-  record::Repeats repeats_ = record::Repeats::only_the_parents;
+  bool may_repeat_ = false;
   /// A mask that is the only array. Its positions are found on demand, as that waits.
   std::optional<Chooser> lone_mask_;
   /// In elements(), when there is no lone mask.

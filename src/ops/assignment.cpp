@@ -6,7 +6,6 @@
 #include "core/fail.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
-#include "ingot/views.hpp"
 #include "ops/advanced_indexing.hpp"
 #include "ops/arguments.hpp"
 
@@ -41,10 +40,13 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
 
 void write_masked(std::string_view operation, const ops::MaskedWrite& write, const Array& value) {
   const Array converted = ops::converted_like(operation, value, write.target);
-  // Written back as bools, the bytes outside the mask would all become 0 or 1.
-  const Array target =
-      record::shows_bytes_as_bools(write.target) ? bitcast(write.target, uint8) : write.target;
-  record::assign(operation, target, where(write.mask, converted, target));
+  // Writing the other elements back lets the write fuse, but would undo the write to a repeat in a
+  // selection, and would make every byte of a bool view 0 or 1.
+  if (record::is_selection(write.target) || record::shows_bytes_as_bools(write.target)) {
+    record::assign_where(operation, write.target, converted, write.mask);
+  } else {
+    record::assign(operation, write.target, where(write.mask, converted, write.target));
+  }
 }
 
 /// The new value of `target`, which must be able to hold it by NumPy's same_kind rule.

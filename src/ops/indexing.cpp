@@ -20,7 +20,6 @@ namespace {
 
 using detail::AnyIndex;
 using ops::AdvancedIndex;
-using record::Repeats;
 
 bool is_array(const AnyIndex& index) {
   return std::holds_alternative<const Array*>(index) ||
@@ -53,7 +52,7 @@ Array select_wrapped(std::string_view operation, const Array& a, const Shape& sh
     positions = record::extend(positions, axis, shape[axis], start, graph::Boundary::wrap);
   }
   return record::select(operation, run.elements, positions,
-                        shape == a.shape() ? Repeats::only_the_parents : Repeats::possible);
+                        /*may_repeat=*/shape != a.shape());
 }
 
 /// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms

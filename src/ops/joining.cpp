@@ -17,8 +17,6 @@ namespace {
 
 /// A fused join reads from every part for each element, so more than this many are stored instead.
 constexpr size_t most_fused_parts = 16;
-/// Parts with this few elements between them cost less to join than to launch one by one.
-constexpr int64_t few_elements = int64_t{1} << 16;
 
 /// A part that is not empty, and where it starts along the axis.
 struct Piece {
@@ -37,28 +35,6 @@ Array choose_piece(std::span<const Piece> pieces, const Shape& shape, int axis) 
   const Array place = ops::coordinates(shape, axis, pieces.front().array.device());
   return where(place < pieces[half].start, choose_piece(pieces.first(half), shape, axis),
                choose_piece(pieces.subspan(half), shape, axis));
-}
-
-/// How many of `pieces`, from the first on, had best be written by one kernel.
-size_t batch_length(std::span<const Piece> pieces) {
-  size_t length = 1;
-  for (int64_t elements = pieces.front().array.size();
-       length < std::min(pieces.size(), most_fused_parts); ++length) {
-    elements += pieces[length].array.size();
-    if (elements > few_elements) break;
-  }
-  return length;
-}
-
-/// Writes neighbouring pieces into their slice of `result`.
-void write_batch(std::string_view operation, std::span<const Piece> pieces, const Array& result,
-                 int axis) {
-  const int64_t start = pieces.front().start;
-  const int64_t end = pieces.back().start + pieces.back().array.shape(axis);
-  std::vector<Piece> from_zero(pieces.begin(), pieces.end());
-  for (Piece& piece : from_zero) piece.start -= start;
-  const Array target = ops::sliced(result, axis, slice(start, end));
-  record::assign(operation, target, choose_piece(from_zero, target.shape(), axis));
 }
 
 /// Joins parts whose shapes agree outside `axis`.
@@ -81,10 +57,9 @@ Array join(std::string_view operation, const std::vector<Array>& parts, int axis
     return choose_piece(pieces, shape, axis);
   }
   Array result = record::uninitialized(shape, dtype, device);
-  for (std::span<const Piece> rest = pieces; !rest.empty();) {
-    const size_t length = batch_length(rest);
-    write_batch(operation, rest.first(length), result, axis);
-    rest = rest.subspan(length);
+  for (const auto& [array, start] : pieces) {
+    record::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
+                   array);
   }
   return result;
 }

@@ -54,11 +54,14 @@ class Lowering {
       if (instruction.kind == Kind::update) {
         store.index = through(graph::unpack_layout(program_.parameters(id)), kernel.point_index);
       } else {
+        const auto combine = static_cast<graph::Combine>(instruction.code);
+        const bool skips = combine == graph::Combine::assign_or_skip;
         const Position target =
-            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size);
+            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size,
+                        skips ? DataError::none : DataError::bad_index);
         store.index = target.index;
         store.condition = target.checked;
-        store.combine = static_cast<graph::Combine>(instruction.code);
+        store.combine = skips ? graph::Combine::assign : combine;
       }
     } else {
       if (instruction.size != kernel.points(kernel.domain())) {
@@ -263,14 +266,14 @@ class Lowering {
 
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
   /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
-  Position as_position(const Lowered& lowered, int64_t size) {
+  Position as_position(const Lowered& lowered, int64_t size, DataError error = DataError::bad_index) {
     const Value& value = builder_[lowered.value];
     if (value.kind == Value::Kind::index &&
         builder_.indices().range(value.index).high < any_size - 1) {
       return {value.index, lowered.checked};
     }
     const ValueId checked =
-        builder_.check(Test::is_position, lowered.value, size, DataError::bad_index);
+        builder_.check(Test::is_position, lowered.value, size, error);
     return {builder_.checked_index(lowered.value, checked, size),
             builder_.both(lowered.checked, checked)};
   }

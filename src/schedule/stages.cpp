@@ -37,6 +37,8 @@ struct Site {
   double evaluations;
   /// How many index maps lie along the path.
   int index_depth = 0;
+  /// Whether the kernel has made room for the whole expression from here down.
+  bool is_paid_for = false;
 
   bool is_same_as(const Site& other) const { return stage == other.stage && path == other.path; }
 };
@@ -51,7 +53,6 @@ struct Facts {
   bool is_broadcast = false;
   int64_t largest_source_bytes = 0;
   /// Of the whole expression, if it is short and reads no memory, as the mask of a pad does.
-  /// A kernel makes room for all of that when it takes the consumer.
   std::optional<Bulk> trivial_bulk;
   /// Of all its views together.
   double viewed_bytes = 0;
@@ -148,10 +149,20 @@ class Stager {
     return bulk.operations <= most_trivial_operations ? std::optional(bulk) : std::nullopt;
   }
 
-  /// The room that a kernel keeps for an input until that is decided: an argument, in case it is
-  /// stored.
-  Bulk reserved_for(InstructionId id) const {
-    return facts_[id].trivial_bulk.value_or(one_argument);
+  /// A view is inlined whether it fits or not, so it cannot promise room for its input.
+  bool pays_for(InstructionId consumer, InstructionId input) const {
+    return facts_[input].trivial_bulk && !is_mere_view(consumer);
+  }
+
+  /// The room that a kernel keeps for an input: an argument, in case it is stored, or all it needs.
+  Bulk reserved_for(InstructionId consumer, InstructionId input) const {
+    Bulk bulk = pays_for(consumer, input) ? facts_[input].trivial_bulk.value_or(Bulk{}) : Bulk{};
+    bulk.width = std::max(bulk.width, one_argument.width);
+    return bulk;
+  }
+
+  bool is_mere_view(InstructionId id) const {
+    return program_[id].kind == Kind::view || program_[id].kind == Kind::bitcast;
   }
 
   /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
@@ -207,7 +218,7 @@ class Stager {
 
     if (reason == Reason::none) {
       for (const Site& site : sites) {
-        if (!facts_[id].trivial_bulk) {
+        if (!site.is_paid_for) {
           bulks_[site.stage] += own_bulk(program_, id, site.index_depth);
           bulks_[site.stage].width -= one_argument.width;
         }
@@ -240,9 +251,9 @@ class Stager {
   }
 
   bool fits_at(InstructionId id, const Site& site) const {
-    if (facts_[id].trivial_bulk) return true;
+    if (site.is_paid_for) return true;
     Bulk added = own_bulk(program_, id, site.index_depth);
-    for (const InstructionId input : program_[id].inputs()) added += reserved_for(input);
+    for (const InstructionId input : program_[id].inputs()) added += reserved_for(id, input);
     return (bulks_[site.stage] + added).fits();
   }
 
@@ -258,11 +269,11 @@ class Stager {
     const Instruction& instruction = program_[id];
     if (instruction.kind == Kind::scalar || instruction.kind == Kind::iota) return Reason::none;
     if (survives_[id] && instruction.was_assigned) return Reason::assigned;
-    if (survives_[id] && instruction.was_demanded && is_worth_keeping(id)) {
+    if (survives_[id] && instruction.was_demanded && is_worth_keeping(id, sites)) {
       return Reason::demanded_again;
     }
     if (would_force_a_copy(id, sites)) return Reason::read_before_write;
-    if (instruction.kind == Kind::view || instruction.kind == Kind::bitcast) {
+    if (is_mere_view(id)) {
       return ends_chain_of_views(id, sites) ? Reason::kernel_too_large : Reason::none;
     }
     if (is_costly_to_repeat(id, sites)) return Reason::costly_to_repeat;
@@ -284,8 +295,12 @@ class Stager {
     return times <= 4 && facts_[id].largest_source_bytes > 0 && is_expansion(id);
   }
 
-  /// Not a mere view of stored data, nor a cheap expansion such as all pairwise differences.
-  bool is_worth_keeping(InstructionId id) const {
+  /// Not a mere view of stored data, nor a cheap expansion such as all pairwise differences, nor
+  /// any expansion that is only glimpsed.
+  bool is_worth_keeping(InstructionId id, const std::vector<Site>& sites) const {
+    double evaluations = 0;
+    for (const Site& site : sites) evaluations += site.evaluations;
+    if (is_expansion(id) && 16 * evaluations < static_cast<double>(program_[id].size)) return false;
     const Facts& facts = facts_[id];
     return facts.cost > (facts.computes && !is_expansion(id) ? 0 : 4 * free_cost);
   }
@@ -318,7 +333,6 @@ class Stager {
 
   void visit_inputs(InstructionId id, const Site& site) {
     const Instruction& instruction = program_[id];
-    const bool is_paid_for = facts_[id].trivial_bulk && site.stage != id;
     for (int index = 0; index < instruction.input_count; ++index) {
       const InstructionId input = instruction.input_ids[index];
       if (index == 0 && instruction.is_write()) {
@@ -331,8 +345,12 @@ class Stager {
         require(input, Reason::reinterpreted);
         sources_[site.stage].push_back(input);
         bulks_[site.stage] += one_argument;
-      } else if (add_site(input, index == 0 ? moved_through(id, site) : site) && !is_paid_for) {
-        bulks_[site.stage] += reserved_for(input);
+      } else {
+        Site inner = index == 0 ? moved_through(id, site) : site;
+        inner.is_paid_for |= pays_for(id, input);
+        if (add_site(input, inner) && !site.is_paid_for) {
+          bulks_[site.stage] += reserved_for(id, input);
+        }
       }
     }
   }

@@ -50,6 +50,14 @@ TEST_F(BytesAsBools, BoolsMayBeOverwrittenWithAnyByte) {
   const Array bools = array({false, true, false});
   bitcast(bools, uint8)(slice(_, 1)) = array({6}, uint8);
   expect_values(bools * 3, {3, 3, 0});
+
+  const Array by_element = array({false, true, false});
+  bitcast(by_element, uint8)(0) = 2;
+  expect_values(by_element * 3, {3, 3, 0});
+
+  const Array by_loop = array({false, true, false});
+  map_inplace<int>(bitcast(by_loop, uint8), [](int byte) { return 255 * byte; });
+  expect_values(by_loop * 3, {0, 3, 0});
 }
 
 }  // namespace

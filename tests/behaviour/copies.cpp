@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <ingot/ingot.hpp>
 #include <limits>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "support/expect.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
@@ -69,20 +72,19 @@ TEST(Copies, JoinAnyNumberOfParts) {
       parts.push_back(array(values));
       expected.insert(expected.end(), values.begin(), values.end());
     }
-    const Array joined = concatenate(parts);
-    EXPECT_EQ(explain({joined}).kernels(), (count + 15) / 16);
-    expect_values(joined, expected);
+    expect_values(concatenate(parts), expected);
   }
 }
 
-TEST(Copies, JoinManyPartsOfMixedSizes) {
-  const Array wide = counting({2, 40'000});
-  std::vector<Array> parts(20, array({{-1}, {-2}}, int32));
-  parts[3] = wide;
-  const Array joined = concatenate(parts, 1);
-  EXPECT_EQ(explain({joined}).kernels(), 3);
-  expect_values(joined(_, slice(2, 4)), {-1, 0, -2, 40'000});
-  expect_values(joined(_, slice(-17, -15)), {39'999, -1, 79'999, -2});
+TEST(Copies, ManyRaggedPartsShareAFewKernels) {
+  if (!has_real_thresholds()) GTEST_SKIP() << "small kernels are specialised by length";
+  std::vector<Array> parts;
+  parts.reserve(200);
+  for (int part = 0; part < 200; ++part) parts.push_back(counting({1 + part * part % 7}));
+  const Plan plan = explain({concatenate(parts)});
+  std::set<std::string> sources;
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel) sources.insert(plan.source(kernel));
+  EXPECT_LE(sources.size(), 2U);
 }
 
 TEST(Copies, TheDtypeOfAJoinDoesNotDependOnTheOrderOfItsParts) {

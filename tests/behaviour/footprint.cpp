@@ -86,6 +86,23 @@ TEST(Footprint, ReadingPartOfAVastCopyComputesOnlyThatPart) {
   });
 }
 
+TEST(Footprint, AVastCostlyArrayIsReadInPartAgainAndAgain) {
+  const Array vast = random::uniform({100'000, 1'000'000});
+  with_little_room([&] {
+    const std::vector<double> first = vast(5, slice(_, 4)).to_vector<double>();
+    EXPECT_NE(vast(50'000, slice(_, 4)).to_vector<double>(), first);
+    EXPECT_EQ(vast(5, 3).item<double>(), first[3]);
+  });
+}
+
+TEST(Footprint, AMaskedWriteOfOneValueThroughASelectionIsInPlace) {
+  const Array a = counting({large / 8, 8}, uint8);
+  with_little_room([&] {
+    view::roll(a, {3})(arange(large / 8) == 4) = 99;
+    expect_values(a(slice(_, 3), 0), {0, 99, 16});
+  });
+}
+
 TEST(Footprint, TooManyRepeatsAreOutOfMemory) {
   EXPECT_THROW(repeat(arange(2), array({std::int64_t{1} << 50, std::int64_t{0}})), OutOfMemory);
 }

@@ -99,6 +99,20 @@ TEST(Growth, ANamedTemporaryDoesNotGrowTheKernel) {
   expect_values(s, {1000, 1001, 1002, 1003});
 }
 
+TEST(Growth, ManyShortExpressionsBehindViewsFitTheirKernels) {
+  constexpr int terms = 100;
+  for (const int numbers : {6, 7, 8}) {
+    Array total = counting({2}, complex128);
+    for (int term = 0; term < terms; ++term) {
+      Array x = arange(2).astype(complex128);
+      for (int number = 0; number < numbers; ++number) x = x + 1;
+      total = flip(x) + total;
+    }
+    EXPECT_NO_THROW(gpu_plan({total}));
+    if (numbers == 7) expect_values(total, {terms * 8, terms * 7 + 1});
+  }
+}
+
 TEST(Growth, ThousandsOfStoredArraysAddUp) {
   on_a_small_stack([] {
     std::vector<Array> stored;
