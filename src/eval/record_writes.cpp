@@ -102,8 +102,7 @@ void assign_where(std::string_view operation, const Array& target, const Array& 
   write(operation, target, value, target.dtype(), [&](const Handle& handle, NodeRef values) {
     const Shape& shape = handle.layout.shape;
     const std::array choice{evaluation::read_operand(operation, flags, shape, bool_),
-                            evaluation::positions_of(handle),
-                            graph::make_scalar(nowhere)};
+                            evaluation::positions_of(handle), graph::make_scalar(nowhere)};
     return graph::make_scatter(
         handle.storage->node, std::move(values),
         graph::make_map(graph::Op::where, int64, element_count(shape), choice),

@@ -32,12 +32,12 @@ enum class Boundary : uint8_t {
 
 /// How a scatter treats the element that is there.
 enum class Combine : uint8_t {
-  assign,       ///< Positions are distinct, or those that repeat bring equal values.
+  assign,          ///< Positions are distinct, or those that repeat bring equal values.
   assign_or_skip,  ///< The same, and a position of -1 is skipped without an error.
-  assign_last,  ///< Where positions repeat, the last one wins.
-  add,          ///< In the dtype of the values, with each sum cast back.
-  add_as_bool,  ///< The same, to uint8 elements that count as bools.
-  maximum,      ///< Of int64 only.
+  assign_last,     ///< Where positions repeat, the last one wins.
+  add,             ///< In the dtype of the values, with each sum cast back.
+  add_as_bool,     ///< The same, to uint8 elements that count as bools.
+  maximum,         ///< Of int64 only.
 };
 
 /// Each is the accumulator of that name in runtime_kernels/accumulators.hpp. The result has the

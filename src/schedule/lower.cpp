@@ -266,14 +266,14 @@ class Lowering {
 
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
   /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
-  Position as_position(const Lowered& lowered, int64_t size, DataError error = DataError::bad_index) {
+  Position as_position(const Lowered& lowered, int64_t size,
+                       DataError error = DataError::bad_index) {
     const Value& value = builder_[lowered.value];
     if (value.kind == Value::Kind::index &&
         builder_.indices().range(value.index).high < any_size - 1) {
       return {value.index, lowered.checked};
     }
-    const ValueId checked =
-        builder_.check(Test::is_position, lowered.value, size, error);
+    const ValueId checked = builder_.check(Test::is_position, lowered.value, size, error);
     return {builder_.checked_index(lowered.value, checked, size),
             builder_.both(lowered.checked, checked)};
   }
