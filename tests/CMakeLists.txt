@@ -106,11 +106,11 @@ endfunction()
 ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick)
 foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend})
+    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend} GTEST_FILTER=-*/pairs_*)
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
-  # The runs above check the values of only a sample of the pairs of dtypes.
+  # The first run leaves the pairs of dtypes to this one, and the second checks only a sample.
   ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
     LABELS ${backend} pairs
     ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=*/pairs_*)

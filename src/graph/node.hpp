@@ -71,7 +71,8 @@ struct Node : Pooled<Node> {
   Parameters parameters;
 
   bool is_pending() const { return kind != Kind::buffer; }
-  int64_t bytes() const { return size * info(dtype).bytes; }
+  /// Destructors call it, so it avoids info(), which may throw.
+  int64_t bytes() const { return size * dtype_table[static_cast<size_t>(dtype)].bytes; }
   Node* input(int index) const { return inputs[index].source; }
 };
 
