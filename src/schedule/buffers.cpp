@@ -40,14 +40,14 @@ bool can_overwrite(const graph::Program& program, const Kernel& kernel, Instruct
 }
 
 /// Takes the origin of `output`, if it has one to reuse, out of the step's releases.
-void place(const graph::Program& program, const Staging& staging, Step& step, Output& output) {
+void place(const graph::Program& program, Step& step, Output& output) {
   const graph::Instruction& instruction = program[output.instruction];
   const auto reusable = std::find_if(step.releases.begin(), step.releases.end(), [&](auto input) {
     if (!instruction.is_write()) {
       return step.kernel && can_overwrite(program, *step.kernel, output.instruction, input);
     }
-    return input == instruction.input_ids[0] &&
-           can_write_in_place(program, staging, output.instruction);
+    return input == instruction.input_ids[0] && step.kernel &&
+           can_write_in_place(program, *step.kernel, output.instruction);
   });
   if (reusable != step.releases.end()) {
     output.memory = Output::Memory::reused;
@@ -61,14 +61,14 @@ void place(const graph::Program& program, const Staging& staging, Step& step, Ou
 
 }  // namespace
 
-void assign_buffers(const graph::Program& program, const Staging& staging, Schedule& schedule) {
+void assign_buffers(const graph::Program& program, Schedule& schedule) {
   std::vector<bool> is_needed_later = find_survivors(program, schedule);
   for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
     for (const InstructionId input : step->inputs) {
       if (!is_needed_later[input]) step->releases.push_back(input);
       is_needed_later[input] = true;
     }
-    for (Output& output : step->outputs) place(program, staging, *step, output);
+    for (Output& output : step->outputs) place(program, *step, output);
   }
 }
 

@@ -7,6 +7,6 @@ namespace ingot::schedule {
 
 /// Fills in each output's memory, each step's releases and what is left pending. An output takes
 /// over a buffer that nothing needs later, if the kernel reads that buffer only where it writes.
-void assign_buffers(const graph::Program& program, const Staging& staging, Schedule& schedule);
+void assign_buffers(const graph::Program& program, Schedule& schedule);
 
 }  // namespace ingot::schedule

@@ -27,10 +27,8 @@ bool may_meet(const IndexAlgebra& indices, const Affine& a, const Affine& b) {
   });
 }
 
-bool reads_what_it_changes(const graph::Program& program, const Staging& staging,
+bool reads_what_it_changes(const graph::Program& program, const Kernel& kernel,
                            InstructionId write) {
-  const Kernel kernel =
-      lower(program, staging.is_stored, {domain_of(program, write), {write}, {write}});
   if (kernel.domain_rank == 0) return false;
   const Store& store = kernel.stores.front();
   return std::any_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
@@ -52,12 +50,15 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
   bool has_marked = false;
   for (const Stage& stage : staging.stages) {
     const graph::Instruction& write = program[stage.result];
-    if (!write.is_write() || !reads_what_it_changes(program, staging, stage.result)) continue;
+    if (!write.is_write()) continue;
     // One at a time, since storing the value may be enough. The write goes to a copy instead if
     // that takes no more memory, or if an input is the old buffer itself and no mark would help.
     for (const InstructionId input : write.inputs().subspan(1)) {
       if (staging.is_stored[input] || program[input].input_count == 0) continue;
       if (program[input].bytes() >= write.bytes()) break;
+      const KernelRequest alone{domain_of(program, stage.result), {stage.result}, {stage.result}};
+      const Kernel kernel = lower(program, staging.is_stored, alone);
+      if (!reads_what_it_changes(program, kernel, stage.result)) break;
       overlapping[input] = true;
       has_marked = true;
       break;
@@ -66,11 +67,10 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
   return has_marked;
 }
 
-bool can_write_in_place(const graph::Program& program, const Staging& staging,
-                        InstructionId write) {
+bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write) {
   const auto inputs = program[write].inputs();
   return std::count(inputs.begin(), inputs.end(), inputs.front()) == 1 &&
-         !reads_what_it_changes(program, staging, write);
+         !reads_what_it_changes(program, kernel, write);
 }
 
 }  // namespace ingot::schedule

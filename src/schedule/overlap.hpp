@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "schedule/kernel.hpp"
 #include "schedule/stages.hpp"
 
 namespace ingot::schedule {
@@ -13,7 +14,7 @@ namespace ingot::schedule {
 bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
                              std::vector<bool>& overlapping);
 
-/// False if an overlap remains, as when the old buffer is itself the value: `a(order) = a`.
-bool can_write_in_place(const graph::Program& program, const Staging& staging, InstructionId write);
+/// False if the write's `kernel` still overlaps, or the old buffer is its value: `a(order) = a`.
+bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write);
 
 }  // namespace ingot::schedule

@@ -68,7 +68,7 @@ Schedule make_schedule(graph::Program program, const Target& target) {
   const Staging staging = choose_safe_stages(program);
   const std::vector<Group> groups = merge_stages(program, staging, target);
   Schedule schedule{lower_groups(program, staging, groups), {}};
-  assign_buffers(program, staging, schedule);
+  assign_buffers(program, schedule);
   return schedule;
 }
 
