@@ -72,7 +72,7 @@ void drop_inputs(Node& root) {
 
 }  // namespace
 
-void NodeRef::lose_last_reference(Node* node) {
+void lose_last_reference(Node* node) {
   if (node->use_count == 0) {
     drop_inputs(*node);
     destroy(node);

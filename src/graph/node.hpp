@@ -12,6 +12,7 @@
 #include "core/allocation.hpp"
 #include "core/convert.hpp"
 #include "core/dtype.hpp"
+#include "graph/counted.hpp"
 #include "graph/kinds.hpp"
 #include "graph/parameters.hpp"
 #include "graph/pooled.hpp"
@@ -76,33 +77,10 @@ struct Node : Pooled<Node> {
   Node* input(int index) const { return inputs[index].source; }
 };
 
-/// A counted reference, held by storages and by code that is using a node.
-class NodeRef {
- public:
-  NodeRef() = default;
-  explicit NodeRef(Node* node) : node_(node) {
-    if (node_ != nullptr) ++node_->references;
-  }
-  NodeRef(const NodeRef& other) : NodeRef(other.node_) {}
-  NodeRef(NodeRef&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
-  NodeRef& operator=(NodeRef other) noexcept {
-    std::swap(node_, other.node_);
-    return *this;
-  }
-  ~NodeRef() {
-    if (node_ != nullptr && --node_->references == 0) lose_last_reference(node_);
-  }
+void lose_last_reference(Node* node);
 
-  Node* get() const { return node_; }
-  Node* operator->() const { return node_; }
-  Node& operator*() const { return *node_; }
-  explicit operator bool() const { return node_ != nullptr; }
-
- private:
-  static void lose_last_reference(Node* node);
-
-  Node* node_ = nullptr;
-};
+/// Held by storages and by code that is using a node.
+using NodeRef = Counted<Node>;
 
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs = {});

@@ -34,29 +34,8 @@ struct Storage : Pooled<Storage> {
   std::unique_ptr<HostState> host;
 };
 
-class StorageRef {
- public:
-  StorageRef() = default;
-  explicit StorageRef(Storage* storage) : storage_(storage) {
-    if (storage_ != nullptr) ++storage_->references;
-  }
-  StorageRef(const StorageRef& other) : StorageRef(other.storage_) {}
-  StorageRef(StorageRef&& other) noexcept : storage_(std::exchange(other.storage_, nullptr)) {}
-  StorageRef& operator=(StorageRef other) noexcept {
-    std::swap(storage_, other.storage_);
-    return *this;
-  }
-  ~StorageRef() {
-    if (storage_ != nullptr && --storage_->references == 0) delete storage_;
-  }
+inline void lose_last_reference(Storage* storage) { delete storage; }
 
-  Storage* get() const { return storage_; }
-  Storage* operator->() const { return storage_; }
-  Storage& operator*() const { return *storage_; }
-  explicit operator bool() const { return storage_ != nullptr; }
-
- private:
-  Storage* storage_ = nullptr;
-};
+using StorageRef = Counted<Storage>;
 
 }  // namespace ingot::graph
