@@ -292,11 +292,9 @@ void cumsum(const Arrays& inputs, const Arrays& results) {
   const Tolerance tolerance{1e-4, std::sqrt(static_cast<double>(inputs[0].size()))};
   expect_layout(results[0], inputs[0].shape(), float32);
   const Reader sums(results[0]);
-  std::vector<int64_t> positions = sample_positions(inputs[0].size());
-  std::ranges::sort(positions);
   double total = 0;
   int64_t next = 0;
-  for (const int64_t position : positions) {
+  for (const int64_t position : sample_positions(inputs[0].size())) {
     for (; next <= position; ++next) total += x[next];
     expect_near(sums[position], total, tolerance, position);
   }

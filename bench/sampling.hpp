@@ -44,6 +44,7 @@ class Reader {
 };
 
 /// Every position below `size` if there are at most `limit`, else both ends and a spread between.
+/// They come in rising order.
 std::vector<std::int64_t> sample_positions(std::int64_t size, std::int64_t limit = 256);
 
 /// A result may be off by `relative * max(magnitude, |expected|)`.

@@ -48,7 +48,6 @@ function(ingot_add_test_program program)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
   add_executable(${program} $<TARGET_OBJECTS:ingot-test-precompiled>)
   target_link_libraries(${program} ${arg_LIBRARIES})
@@ -61,13 +60,7 @@ function(ingot_add_test_program program)
   endforeach()
 endfunction()
 
-file(GLOB main_source CONFIGURE_DEPENDS behaviour/main.cpp support/main.cpp)
-if(main_source)
-  ingot_add_test_object(ingot-test-main ${main_source})
-else()
-  add_library(ingot-test-main INTERFACE)
-  target_link_libraries(ingot-test-main INTERFACE GTest::gtest_main)
-endif()
+ingot_add_test_object(ingot-test-main support/main.cpp)
 
 ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
   LIBRARIES ingot-test-main ingot-test-support ingot-workloads)

@@ -94,9 +94,9 @@ TEST(Compaction, FindsPositionsWithoutStoringARange) {
 
 TEST(Compaction, CompilesNothingForANewLength) {
   expect_compacts(scattered_flags(3000, 50));
-  const Stats before = stats();
+  const std::int64_t loaded = kernels_loaded();
   expect_compacts(scattered_flags(7777, 10));
-  EXPECT_EQ(stats().compiles + stats().disk_hits, before.compiles + before.disk_hits);
+  EXPECT_EQ(kernels_loaded(), loaded);
 }
 
 }  // namespace

@@ -18,9 +18,9 @@ namespace {
 using testing::HasSubstr;
 
 std::int64_t kernels_loaded_by(const std::function<void()>& action) {
-  const Stats before = stats();
+  const std::int64_t before = kernels_loaded();
   action();
-  return stats().compiles + stats().disk_hits - before.compiles - before.disk_hits;
+  return kernels_loaded() - before;
 }
 
 class KernelReuse : public testing::Test {

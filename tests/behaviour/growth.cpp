@@ -29,9 +29,6 @@ void on_a_small_stack(std::function<void()> action) {
   pthread_attr_destroy(&attributes);
 }
 
-/// Whether compiled or found on disk.
-std::int64_t kernels_loaded() { return stats().compiles + stats().disk_hits; }
-
 TEST(Growth, AMillionAdditionsAreReadOrDropped) {
   on_a_small_stack([] {
     for (const bool is_read : {true, false}) {

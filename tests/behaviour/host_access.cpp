@@ -48,12 +48,6 @@ void expect_batched(const std::function<void()>& loop, Caller caller = Caller())
   EXPECT_LE(cost.transfers, many / 500);
 }
 
-Ints count_to(int stop) {
-  Ints numbers(stop);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
 TEST(Elements, ReadingOneElementOfSeveralNamesTheCall) {
   const Array a = array({0, 2});
   expect_error<ValueError>([&] { a.item<int>(); },

@@ -22,12 +22,6 @@ static_assert(std::input_iterator<Values<float>::Iterator>);
 /// Longer than a loop's first run, so that reads and stores travel in bulk.
 constexpr int many = 10'000;
 
-Ints count_to(int stop) {
-  Ints numbers(stop);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
 /// What for_each visits if `action` runs during the visit numbered `when`.
 Ints visited(const Array& a, const std::function<void()>& action = {}, int when = 0) {
   Ints seen;

@@ -107,6 +107,15 @@ class Batch {
   std::vector<Case> cases_;
 };
 
+/// Whether compiled or found on disk.
+inline std::int64_t kernels_loaded() { return stats().compiles + stats().disk_hits; }
+
+inline std::vector<int> count_to(int stop) {
+  std::vector<int> numbers(stop);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
 /// 0, 1, 2, ... in row-major order, already stored.
 inline Array counting(const Shape& shape, Dtype dtype = int32) {
   std::size_t count = 1;
