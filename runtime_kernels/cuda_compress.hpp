@@ -6,7 +6,7 @@
 
 namespace ingot::kernel {
 
-INGOT_INLINE i64 tile_of_warp() { return (i64{blockIdx.x} * blockDim.x + threadIdx.x) / warp_size; }
+INGOT_INLINE i64 tile_of_warp() { return number_of_thread() / warp_size; }
 
 INGOT_INLINE int nonzero_bytes(u32 word) {
   constexpr u32 low_bits = 0x7f7f7f7f;

@@ -9,8 +9,6 @@ namespace ingot::kernel {
 /// A slot holds its writer plus one.
 inline constexpr u64 free_slot = 0;
 
-INGOT_INLINE i64 number_of_thread() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
-
 /// One multiplication would crowd the positions of some strides together, so its bits are mixed.
 INGOT_INLINE u64 first_slot(i64 position, i64 slot_bits) {
   constexpr u64 golden_fraction = 0x9e3779b97f4a7c15;

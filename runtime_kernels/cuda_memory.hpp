@@ -5,6 +5,8 @@
 
 namespace ingot::kernel {
 
+INGOT_INLINE i64 number_of_thread() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
+
 /// Kernels are launched before their predecessors end, which hides most of a launch's latency.
 INGOT_INLINE void await_earlier_kernels() {
 #if INGOT_SM >= 90

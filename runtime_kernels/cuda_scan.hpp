@@ -233,7 +233,7 @@ INGOT_INLINE auto walk_column(const In* in, const Walk& walk, i64 inner, Visit v
 template <class Accumulator, class In, class State>
 INGOT_INLINE void total_chunks(const In* in, State* totals, i64 length, i64 inner, i64 chunk,
                                i64 walks) {
-  const i64 number = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  const i64 number = number_of_thread();
   if (number >= walks) return;
   const Walk walk(number, 1, length, inner, chunk);
   totals[walk.total] = walk_column<Accumulator>(in, walk, inner, [](i64, State) {});
@@ -243,7 +243,7 @@ INGOT_INLINE void total_chunks(const In* in, State* totals, i64 length, i64 inne
 template <class Accumulator, class In, class Out, class State>
 INGOT_INLINE void scan_chunks(const In* in, Out* out, const State* totals, i64 length, i64 inner,
                               i64 chunk, i64 walks) {
-  const i64 number = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  const i64 number = number_of_thread();
   if (number >= walks) return;
   const Walk walk(number, 1, length, inner, chunk);
   const State carried = walk.is_first ? Accumulator::identity() : totals[walk.total - inner];

@@ -6,12 +6,13 @@
 // an order that timing cannot change, and no tile waits on a chain longer than the tree is high.
 #pragma once
 
+#include "runtime_kernels/cuda_memory.hpp"
 #include "runtime_kernels/cuda_reduce.hpp"
 
 namespace ingot::kernel {
 
 INGOT_INLINE void clear_slots(u64* slots, i64 count) {
-  const i64 slot = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  const i64 slot = number_of_thread();
   if (slot < count) slots[slot] = 0;
 }
 

@@ -26,6 +26,9 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
 std::string value_name(const Kernel& kernel, ValueId id);
 std::string_view value_type(const Value& value);
 
+/// The site that names the arguments of a store, apart from those of every value.
+inline int site_of(const Store& store) { return -2 - store.operand; }
+
 /// What the elements that `store` adds to count as.
 std::string_view shown_type(const Kernel& kernel, const Store& store);
 

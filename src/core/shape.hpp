@@ -13,6 +13,8 @@ using AxisMask = uint32_t;
 
 constexpr bool has_axis(AxisMask mask, int axis) { return ((mask >> axis) & 1U) != 0; }
 
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 inline int rank(const Shape& shape) { return static_cast<int>(shape.size()); }
 
 /// Of a shape that has passed check_shape.

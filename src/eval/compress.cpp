@@ -24,7 +24,7 @@ Array compress(const Array& values, const Array& mask) {
   const Array flags = copy("index", mask, mask.shape(), bool_);
   const Array elements = copy("index", values, values.shape(), dtype);
 
-  const int64_t tiles = (mask.size() + graph::mask_tile - 1) / graph::mask_tile;
+  const int64_t tiles = ceil_div(mask.size(), graph::mask_tile);
   const Array ends =
       scan(Routine::cumulative_sum, call(Routine::count_tiles, {flags}, {tiles}, int64), 0, int64);
   const Shape shape{view(ends, {tiles - 1, {}, {}}).item<int64_t>()};

@@ -95,7 +95,7 @@ graph::NodeRef read_operand(std::string_view operation, const Handle& handle, co
 
 graph::NodeRef positions_of(const Handle& handle) {
   if (handle.positions) return graph::make_view(handle.positions->node, handle.layout);
-  const int64_t size = handle.storage->node->bytes() / info(handle.dtype).bytes;
+  const int64_t size = graph::size_as(*handle.storage->node, handle.dtype);
   return graph::make_view(graph::make_iota(size), handle.layout);
 }
 

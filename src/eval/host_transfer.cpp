@@ -74,7 +74,7 @@ void fetch_bytes_alone(const Storage& storage, int64_t offset, int64_t bytes, st
     const graph::Lock lock;
     const int64_t item_bytes = info(storage.node->dtype).bytes;
     skipped = offset % item_bytes;
-    const Layout items{offset / item_bytes, {(skipped + bytes + item_bytes - 1) / item_bytes}, {1}};
+    const Layout items{offset / item_bytes, {ceil_div(skipped + bytes, item_bytes)}, {1}};
     part = make_array(graph::make_view(storage.node, items), items.shape, storage.device);
   }
   fetch_bytes(*handle_of(part).storage, skipped, bytes, host);

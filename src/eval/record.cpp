@@ -109,7 +109,7 @@ Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
 /// A selection's positions, with each element split into `parts`. Needs the graph's lock.
 graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
   const Shape shape{selection.positions->node->size, parts};
-  const int64_t elements = selection.storage->node->bytes() / info(selection.dtype).bytes;
+  const int64_t elements = graph::size_as(*selection.storage->node, selection.dtype);
   NodeRef positions =
       graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
                          graph::make_view(selection.positions->node, {0, shape, {1, 0}}),
@@ -135,8 +135,6 @@ Constant weak_value(const Array& a) { return handle_of(a).storage->node->constan
 const graph::Layout& layout(const Array& a) { return unsettled_handle_of(a).layout; }
 
 bool is_selection(const Array& a) { return static_cast<bool>(unsettled_handle_of(a).positions); }
-
-bool is_read_only(const Array& a) { return unsettled_handle_of(a).is_read_only; }
 
 bool shows_bytes_as_bools(const Array& a) {
   const Handle& handle = handle_of(a);

@@ -33,8 +33,6 @@ const graph::Layout& layout(const Array& a);
 /// Whether `a` is, or views, the result of select().
 bool is_selection(const Array& a);
 
-bool is_read_only(const Array& a);
-
 /// Whether `a` is a bool view of bytes that need not be 0 or 1.
 bool shows_bytes_as_bools(const Array& a);
 

@@ -18,7 +18,7 @@ using graph::NodeRef;
 /// For each of `positions` in `target`, the index of the last that equals it.
 NodeRef last_writers(const Handle& target, const NodeRef& positions) {
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
-  const int64_t slots = target.storage->node->bytes() / info(target.dtype).bytes;
+  const int64_t slots = graph::size_as(*target.storage->node, target.dtype);
   const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
   if (slots > few_slots && slots / 4 > positions->size) {
     return graph::make_call(graph::Routine::last_writers, int64, positions->size, {&positions, 1});
@@ -56,12 +56,10 @@ void write(std::string_view operation, const Array& array, const Array& value, D
   evaluation::flush_if_due(array);
 
   const graph::Lock lock;
-  if (evaluation::is_weak(target) && !evaluation::is_weak(source) &&
-      source.device != target.device) {
+  if (!evaluation::is_weak(source) && source.device != target.device) {
     fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
                       operation, target.device, source.device);
   }
-  evaluation::common_device(operation, target, source);
   NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
   if (element_count(target.layout.shape) == 0) return;
   target.storage->node = build(target, std::move(values));

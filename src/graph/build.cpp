@@ -9,8 +9,6 @@ NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, Inputs... inputs) 
   return make_node(kind, static_cast<uint8_t>(code), dtype, size, list);
 }
 
-int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
-
 /// A write has the dtype of its values, so it would drop the bytes after the last whole item.
 NodeRef padded_to_whole_items(NodeRef old, Dtype dtype) {
   const int64_t bytes = old->bytes();

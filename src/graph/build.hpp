@@ -24,6 +24,9 @@ NodeRef make_gather(NodeRef source, NodeRef positions);
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
 NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
 
+/// How many whole elements of `dtype` its bytes hold.
+inline int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
+
 /// What a view of dtype `shown` reads and writes `stored` as. Kernels rely on a bool being 0 or 1,
 /// so bytes that may be anything are accessed as uint8, and cast.
 inline Dtype access_dtype(const Node& stored, Dtype shown) {

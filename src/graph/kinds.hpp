@@ -56,7 +56,6 @@ enum class Reducer : uint8_t {
   shifted_exp_sum,         ///< The sum of exp(x - max(x)), of float32 or float64.
 };
 
-std::string_view name(Kind kind);
 std::string_view name(Reducer reducer);
 
 }  // namespace ingot::graph

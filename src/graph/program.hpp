@@ -60,11 +60,6 @@ struct Program {
 
   uint64_t hash() const;
   bool operator==(const Program& other) const;
-
-  /// The operation's name, such as "exp", "sum" or "view".
-  std::string_view name(InstructionId id) const;
-  /// A line for each instruction.
-  std::string text() const;
 };
 
 }  // namespace ingot::graph

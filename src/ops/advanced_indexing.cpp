@@ -152,11 +152,16 @@ Array AdvancedIndex::positions() const {
   return lone_mask_ ? positions({*lone_mask_}) : positions_;
 }
 
+/// A view of all that the lone mask covers in `source`, which is elements() or a copy of it.
+Array AdvancedIndex::under_mask(const Array& source) const {
+  Layout masked = with_chosen_axes(lone_mask_->axes);
+  masked.offset += record::layout(source).offset;
+  return record::view(source, masked);
+}
+
 Array AdvancedIndex::gather(const Array& source) const {
   if (lone_mask_ && rank(others_.shape) == 0) {
-    Layout masked = with_chosen_axes(lone_mask_->axes);
-    masked.offset += record::layout(source).offset;
-    return record::compress(record::view(source, masked), lone_mask_->array);
+    return record::compress(under_mask(source), lone_mask_->array);
   }
   return record::gather(operation_, source, positions());
 }
@@ -171,9 +176,7 @@ std::optional<MaskedWrite> AdvancedIndex::as_masked_write(const Array& value) co
   if (!broadcasts_to(value.shape(), with_chosen_axes(Layout{0, {1}, {0}}).shape)) {
     return std::nullopt;
   }
-  Layout masked = with_chosen_axes(lone_mask_->axes);
-  masked.offset += record::layout(elements()).offset;
-  MaskedWrite write{record::view(elements(), masked), before_later_axes(lone_mask_->array), value};
+  MaskedWrite write{under_mask(elements()), before_later_axes(lone_mask_->array), value};
 
   // The value's axis for the count, if it has one, becomes as many axes as the mask has.
   const int count_axis = value.ndim() - (rank(others_.shape) - place_) - 1;

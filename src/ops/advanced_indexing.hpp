@@ -55,6 +55,7 @@ class AdvancedIndex {
   Array positions() const;
   graph::Layout with_chosen_axes(const graph::Layout& chosen) const;
   Array before_later_axes(const Array& a) const;
+  Array under_mask(const Array& source) const;
 
   std::string_view operation_;
   DataError error_;

@@ -51,8 +51,7 @@ Array select_wrapped(std::string_view operation, const Array& a, const Shape& sh
     if (start == 0 && shape[axis] == a.shape(axis)) continue;
     positions = record::extend(positions, axis, shape[axis], start, graph::Boundary::wrap);
   }
-  return record::select(operation, run.elements, positions,
-                        /*may_repeat=*/shape != a.shape());
+  return record::select(operation, run.elements, positions, /*may_repeat=*/shape != a.shape());
 }
 
 /// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms

@@ -23,7 +23,6 @@ class Reduction {
   const ReduceOptions& options() const { return options_; }
   /// The elements that go into each element of the result.
   int64_t count() const { return count_; }
-  const Shape& result_shape() const { return result_shape_; }
   /// The result's shape under keepdims, which broadcasts against the input.
   const Shape& kept_shape() const { return kept_shape_; }
 

@@ -128,7 +128,7 @@ class Merger {
     const InstructionId id = stage.result;
     Group& group = groups_[index];
     group.members.push_back(id);
-    group.bulk = group.bulk + stage.bulk;
+    group.bulk += stage.bulk;
     group_of_[id] = index;
     if (domain_of(program_, id).reduced != 0) follows_reduction_[id] = true;
     for (const InstructionId source : stage.sources) {

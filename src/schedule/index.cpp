@@ -25,13 +25,6 @@ Affine divided(Affine index, int64_t factor) {
 
 }  // namespace
 
-int64_t Affine::coefficient(VariableId variable) const {
-  for (const Term& term : terms) {
-    if (term.variable == variable) return term.coefficient;
-  }
-  return 0;
-}
-
 Affine operator+(const Affine& a, const Affine& b) {
   Affine sum{a.constant + b.constant, a.terms};
   for (const Term& term : b.terms) {

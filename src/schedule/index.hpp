@@ -21,8 +21,6 @@ constexpr AxisSet only(int axis) { return AxisSet{1} << axis; }
 constexpr bool contains(AxisSet set, int axis) { return (set & only(axis)) != 0; }
 constexpr bool is_subset(AxisSet part, AxisSet whole) { return (part & ~whole) == 0; }
 
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 struct Term {
   VariableId variable;
   int64_t coefficient;
@@ -35,7 +33,6 @@ struct Affine {
   std::vector<Term> terms;
 
   static Affine of(VariableId variable) { return {0, {{variable, 1}}}; }
-  int64_t coefficient(VariableId variable) const;
   auto operator<=>(const Affine&) const = default;
 };
 

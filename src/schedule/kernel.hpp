@@ -85,12 +85,12 @@ struct Store {
   /// It happens once for each point of these axes: the whole domain, or the kept axes.
   AxisSet axes;
   graph::Combine combine = graph::Combine::assign;
+  /// It is skipped where this check failed.
+  ValueId condition = no_value;
 
   bool adds() const {
     return combine == graph::Combine::add || combine == graph::Combine::add_as_bool;
   }
-  /// It is skipped where this check failed.
-  ValueId condition = no_value;
 };
 
 struct Kernel {

@@ -11,7 +11,7 @@ constexpr int warp_size = 32;
 
 int64_t tiles_in_a_block(const Target& target) {
   return target.is_gpu() ? template_threads / warp_size
-                         : pieces(target.tuned_points / 2, graph::mask_tile);
+                         : ceil_div(target.tuned_points / 2, graph::mask_tile);
 }
 
 /// Elements are only moved, so dtypes of one size share a kernel.
@@ -31,7 +31,7 @@ Launchable finish_over_mask(Instance& instance, const Call& call, std::string na
   const int64_t tiles = tiles_in_a_block(call.target);
   instance.input("u8", "mask", call.input_id(0)).number("size", size);
   if (!call.target.is_gpu()) instance.number("tiles_in_a_task", tiles);
-  return instance.finish(std::move(name), pieces(size, tiles * graph::mask_tile));
+  return instance.finish(std::move(name), ceil_div(size, tiles * graph::mask_tile));
 }
 
 }  // namespace

@@ -12,8 +12,6 @@ namespace ingot::codegen {
 /// The threads in a block of every GPU template.
 inline constexpr int template_threads = 256;
 
-constexpr int64_t pieces(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
-
 /// Arguments are added in the order of the function's parameters. On the CPU, the number of the
 /// task comes before them.
 class Instance {

@@ -16,14 +16,14 @@ std::vector<Launchable> write_last_writers(const Call& call) {
   };
   const auto finish_over_writers = [&](Instance& instance, std::string name) {
     add_table(instance).input("i64", "positions", call.input_id(0)).number("size", size);
-    return instance.finish(std::move(name), pieces(size, template_threads));
+    return instance.finish(std::move(name), ceil_div(size, template_threads));
   };
 
   Instance clear(call.target, "last_writers", "free_slots");
   Instance claim(call.target, "last_writers", "claim_slots");
   Instance find(call.target, "last_writers", "find_last_writers");
   return {add_table(clear).finish("writers_clear",
-                                  pieces(static_cast<int64_t>(slots), template_threads)),
+                                  ceil_div(static_cast<int64_t>(slots), template_threads)),
           finish_over_writers(claim, "writers_claim"),
           finish_over_writers(find.output("i64", "out", call.id), "writers_find")};
 }

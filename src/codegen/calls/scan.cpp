@@ -34,7 +34,7 @@ class ScanWriter {
     constexpr int bytes_in_a_thread = 128;
     const int per_thread = bytes_in_a_thread / state_.bytes;
     const int64_t size = call_.result().size;
-    const int64_t tiles = pieces(size, int64_t{template_threads} * per_thread);
+    const int64_t tiles = ceil_div(size, int64_t{template_threads} * per_thread);
     // TileTree has under 32/31 of a node for each tile, and a slot for each 4 bytes of a node.
     const int64_t slots = tiles == 1 ? 0 : (tiles + tiles / 31) * state_.bytes / 4;
     const int64_t slot_bytes = 8 * slots;
@@ -44,7 +44,7 @@ class ScanWriter {
       launches.push_back(Instance(call_.target, "scan", "clear_slots")
                              .scratch("u64", "slots", slot_bytes)
                              .number("count", slots)
-                             .finish("clear_scan_slots", pieces(slots, template_threads)));
+                             .finish("clear_scan_slots", ceil_div(slots, template_threads)));
     }
     launches.push_back(instance("scan_rows", fmt::format("{}, {}", template_threads, per_thread))
                            .input(in_.kernel_type, "in", call_.input_id(0))
@@ -60,8 +60,8 @@ class ScanWriter {
 
   /// Totals each chunk, scans the totals in place, then scans each chunk from its predecessors'.
   std::vector<Launchable> in_chunks() const {
-    const int64_t chunk = pieces(shape_.length, wanted_chunks());
-    const ScanShape totals{shape_.outer, pieces(shape_.length, chunk), shape_.inner};
+    const int64_t chunk = ceil_div(shape_.length, wanted_chunks());
+    const ScanShape totals{shape_.outer, ceil_div(shape_.length, chunk), shape_.inner};
     const int64_t bytes =
         totals.length == 1 ? 0 : totals.outer * totals.length * totals.inner * state_.bytes;
     const std::string_view state = state_.kernel_type;
@@ -89,7 +89,7 @@ class ScanWriter {
 
   /// The walks along the scanned axis that can run at once, with no chunks.
   int64_t walks(const ScanShape& shape) const {
-    return shape.outer * (call_.target.is_gpu() ? shape.inner : pieces(shape.inner, cpu_strip));
+    return shape.outer * (call_.target.is_gpu() ? shape.inner : ceil_div(shape.inner, cpu_strip));
   }
 
   /// Chunks cost a second read of the input. Their totals are walked in order too, so there are no
@@ -105,18 +105,18 @@ class ScanWriter {
 
   Launchable over_chunks(Instance& instance, std::string name, const ScanShape& shape,
                          int64_t chunk) const {
-    const int64_t all_walks = walks(shape) * pieces(shape.length, chunk);
+    const int64_t all_walks = walks(shape) * ceil_div(shape.length, chunk);
     instance.number("length", shape.length)
         .number("inner", shape.inner)
         .number("chunk", chunk)
         .number("walks", all_walks);
     if (call_.target.is_gpu()) {
-      return instance.finish(std::move(name), pieces(all_walks, template_threads));
+      return instance.finish(std::move(name), ceil_div(all_walks, template_threads));
     }
     const int64_t in_a_task =
-        pieces(call_.target.tuned_points / 2, chunk * std::min(shape.inner, cpu_strip));
+        ceil_div(call_.target.tuned_points / 2, chunk * std::min(shape.inner, cpu_strip));
     return instance.number("walks_in_a_task", in_a_task)
-        .finish(std::move(name), pieces(all_walks, in_a_task));
+        .finish(std::move(name), ceil_div(all_walks, in_a_task));
   }
 
   /// `sizes` are the template arguments that follow the accumulator, if any.

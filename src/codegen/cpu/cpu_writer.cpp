@@ -234,7 +234,7 @@ class CpuWriter final : StripWriter {
       const int pass = passes_over_[slot]++;
       if (pass < 2) write(slot, kernel.values[id].index, id, pass == 1);
     }
-    for (const Store& store : stores) write(store.operand, store.index, -2 - store.operand, false);
+    for (const Store& store : stores) write(store.operand, store.index, site_of(store), false);
   }
 
   /// Asks for all the strips that a short row gathers, whose addresses no hardware can foresee.

@@ -47,7 +47,7 @@ std::vector<BodyWriter::Sink> StripWriter::sinks_of(const std::vector<Store>& st
 }
 
 std::string StripWriter::statement(const Store& store) {
-  const std::string target = element(store.operand, store.index, -2 - store.operand);
+  const std::string target = element(store.operand, store.index, site_of(store));
   std::string value = operand(store.value);
   if (store.adds()) {
     value = fmt::format("added<{}>({}, {})", shown_type(kernel, store), target, value);

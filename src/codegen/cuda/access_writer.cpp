@@ -90,7 +90,7 @@ std::vector<std::string> AccessWriter::index(ValueId id) {
 }
 
 void AccessWriter::store(const Store& store) {
-  const int site = -2 - store.operand;
+  const int site = site_of(store);
   const bool is_plain =
       store.combine == graph::Combine::assign && store.condition == schedule::no_value;
   std::multimap<Address, Element> elements;
@@ -152,8 +152,7 @@ Affine AccessWriter::expand_leaf(const Variable& variable, const Lane& lane) {
   const int64_t offset = tile_.offset(axis, lane[axis]);
   if (tile_.starts_at_zero(axis)) return {offset, {}};
   const int vector = tile_.tiling(axis).vector;
-  return algebra_.leaf(variable.kind, axis, schedule::ceil_div(extent, vector), 0) * vector +
-         offset;
+  return algebra_.leaf(variable.kind, axis, ceil_div(extent, vector), 0) * vector + offset;
 }
 
 /// Declares the derived variables that the expression needs.

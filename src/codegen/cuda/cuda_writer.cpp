@@ -149,11 +149,10 @@ class CudaWriter final : BodyWriter {
                          arguments.number("tiles", axis, tiling.tiles(extent)), left);
     }
     code.line("const Index left{} = {};", axis, left);
-    const bool has_whole_vectors = mapping_.is_specialized && extent % tiling.vector == 0;
     std::vector<std::string> guards;
     for (int lane = 0; lane < tiling.lanes(); ++lane) {
-      std::string offset = std::to_string(
-          tile_.fixed_offset(axis, has_whole_vectors ? lane - lane % tiling.vector : lane));
+      std::string offset =
+          std::to_string(tile_.fixed_offset(axis, tile_.deciding_lane(axis, lane)));
       if (tiling.is_spread && lane >= tiling.vector) {
         offset += fmt::format(" + {} * {}", lane / tiling.vector,
                               arguments.number("run_step", axis, tiling.run_step(extent)));

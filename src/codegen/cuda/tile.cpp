@@ -72,13 +72,17 @@ bool Tile::needs_guard(AxisSet axes, int axis) const {
          !(tiling(axis).lanes() == 1 && contains(first_lane_inside, axis));
 }
 
+int Tile::deciding_lane(int axis, int lane) const {
+  const int vector = tiling(axis).vector;
+  const bool has_whole_vectors = mapping_.is_specialized && kernel_.extents[axis] % vector == 0;
+  return has_whole_vectors ? lane - lane % vector : lane;
+}
+
 Guard Tile::guard(AxisSet axes, const Lane& lane) const {
   Guard guard{std::vector(kernel_.extents.size(), Guard::always)};
   for (int axis = 0; axis < kernel_.axis_count(); ++axis) {
     if (!needs_guard(axes, axis)) continue;
-    const int vector = tiling(axis).vector;
-    const bool has_whole_vectors = mapping_.is_specialized && kernel_.extents[axis] % vector == 0;
-    const int deciding = lane[axis] - (has_whole_vectors ? lane[axis] % vector : 0);
+    const int deciding = deciding_lane(axis, lane[axis]);
     if (deciding > 0 || !contains(first_lane_inside, axis)) guard.lanes[axis] = deciding;
   }
   return guard;

@@ -44,6 +44,8 @@ class Tile {
 
   /// In row-major order.
   std::vector<Lane> lanes(AxisSet axes) const;
+  /// The lane whose test says whether `lane` is inside `axis`. A whole vector shares one.
+  int deciding_lane(int axis, int lane) const;
   Guard guard(AxisSet axes, const Lane& lane) const;
   /// The same as text, for the current lane of a lane loop.
   std::string loop_guard(AxisSet axes) const;
