@@ -9,6 +9,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -218,6 +219,18 @@ class Array {
     return Values<Element>(*this);
   }
 
+  /// Evaluates this array and all that reads it, waits, and gives the first element's address on
+  /// the array's device. `Element` is the dtype's C++ type, or void for any. The memory never moves
+  /// again, and other code may write to it until Ingot next uses the array.
+  template <class Element>
+  Element* data() const {
+    if constexpr (std::is_void_v<Element>) {
+      return address(dtype());
+    } else {
+      return static_cast<Element*>(address(dtype_of<std::remove_cv_t<Element>>()));
+    }
+  }
+
   /// Of a single element.
   explicit operator bool() const {
     bool element = false;
@@ -231,6 +244,7 @@ class Array {
   void become_number(Dtype dtype, const void* number);
   void release() noexcept;
   Array index(std::span<const detail::AnyIndex> indices) const;
+  void* address(Dtype as) const;
   void read_item(const char* operation, void* element, Dtype as) const;
   void read_all(const char* operation, void* elements, std::size_t count, Dtype as) const;
 
