@@ -1,4 +1,5 @@
-# Each file is a program: demo.cpp is ingot-demo.
+# Each file is a program: demo.cpp is ingot-demo. The tests run each with no arguments. It exits
+# with 0 if its answers are right, and with 77 if it needs a GPU and there is none.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

@@ -126,4 +126,14 @@ endif()
 if(INGOT_TOOLS)
   ingot_add_tool_test(tools
     ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools.py ${PROJECT_BINARY_DIR})
+
+  # Every example checks its own answers. tools.py runs the demo.
+  get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)
+  list(REMOVE_ITEM examples ingot-demo)
+  foreach(example IN LISTS examples)
+    string(REPLACE ingot- example. name ${example})
+    add_test(NAME ${name} COMMAND ${example} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+    set_tests_properties(${name} PROPERTIES
+      LABELS examples ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
+  endforeach()
 endif()
