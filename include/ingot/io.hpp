@@ -1,9 +1,13 @@
 // Arrays as files and as text.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <iosfwd>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "ingot/array.hpp"
 
@@ -16,6 +20,58 @@ Array load(const std::filesystem::path& path);
 /// Writes a .npy file at exactly `path`. If that fails, a file that was there stays whole.
 /// The format has no bfloat16, so that dtype is a TypeError.
 void save(const std::filesystem::path& path, const Array& a);
+
+/// Reads every array of a .npz archive, stored or deflated, by its name without ".npy".
+/// Each is read as load() does, and a wrong checksum is an IoError.
+std::map<std::string, Array> load_npz(const std::filesystem::path& path);
+
+struct SaveNpzOptions {
+  /// Deflates the arrays, as `numpy.savez_compressed` does.
+  bool compress = false;
+};
+
+/// Writes a .npz archive at exactly `path`, with save()'s guarantees. The names are in UTF-8.
+void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
+              SaveNpzOptions options = {});
+
+/// What is left unset is worked out from the file.
+struct LoadTextOptions {
+  /// A number that it cannot hold is an IoError; floating dtypes round.
+  Dtype dtype = float64;
+  /// What separates cells. ' ' stands for any run of spaces and tabs.
+  std::optional<char> delimiter = {};
+  /// '.' or ','. The other may separate thousands.
+  std::optional<char> decimal = {};
+  /// How many lines precede the table, blank ones and comments included.
+  std::optional<std::int64_t> skiprows = {};
+  /// Stops after this many rows of the table.
+  std::optional<std::int64_t> max_rows = {};
+  /// The columns to read, in this order; by default all. A negative one counts from the end.
+  std::vector<std::int64_t> usecols = {};
+  /// Further words that mean NaN, beside an empty cell, NA, N/A, #N/A, null and None.
+  std::vector<std::string> missing = {};
+  /// 0, 1 or 2. Axes of length 1 are dropped until the result has only this many.
+  int ndmin = 0;
+};
+
+/// Reads a table of numbers as people and spreadsheets save them, onto the default device.
+/// A file that is bad, or that can be read in two ways, is an IoError with the line and the cause.
+Array loadtxt(const std::filesystem::path& path, const LoadTextOptions& options = {});
+
+struct SaveTextOptions {
+  char delimiter = ' ';
+  /// '.' or ','.
+  char decimal = '.';
+  /// Lines to write above the table.
+  std::string header = {};
+  /// Starts each line of the header.
+  std::string comments = "# ";
+};
+
+/// Writes a matrix, or a vector as a column, with enough digits to read back exactly.
+/// If that fails, a file that was there stays whole.
+void savetxt(const std::filesystem::path& path, const Array& a,
+             const SaveTextOptions& options = {});
 
 /// As NumPy's `str(a)`. Above 1,000 elements only the edges are fetched and shown.
 std::string to_string(const Array& a);
