@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
+#include "codegen/library/function.hpp"
 #include "codegen/source.hpp"
 #include "core/target.hpp"
 #include "schedule/schedule.hpp"
@@ -36,6 +38,8 @@ struct Launchable {
   std::vector<Binding> bindings;
   /// Scratch memory for partial results. The launches of one step share it.
   int64_t partial_bytes = 0;
+  /// If it is set, it is called in place of a kernel: there is no grid, and the source has no text.
+  std::optional<LibraryFunction> function = {};
 };
 
 Launchable generate(const schedule::Kernel& kernel, const Target& target);

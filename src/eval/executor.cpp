@@ -82,7 +82,9 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
     }
     std::memcpy(&arguments[offset], &pointer, sizeof pointer);
   }
-  backend_->launch(*planned.kernel, code.grid, std::span(arguments).first(code.arguments.size()));
+  const auto bound = std::span(arguments).first(code.arguments.size());
+  if (code.function) return backend_->call(*code.function, bound);
+  backend_->launch(*planned.kernel, code.grid, bound);
 }
 
 void Executor::commit(std::span<const InstructionId> left_pending) {

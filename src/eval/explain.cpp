@@ -49,12 +49,15 @@ class Reporter {
     const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
     for (const Step& step : schedule.steps) note_reads(step);
     for (const Step& step : schedule.steps) {
-      for (codegen::Launchable& code : codegen::generate(program_, step, target_)) {
-        add_kernel(step, std::move(code));
+      for (codegen::Launchable& code : codegen::generate(schedule.program, step, target_)) {
+        add_launch(step, std::move(code));
       }
     }
-    report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}",
-                               counted(std::ssize(report_.sources), "kernel"), target_.name(),
+    std::string launches = counted(std::ssize(report_.sources), "kernel");
+    if (report_.library_calls > 0) {
+      launches += " and " + counted(report_.library_calls, "library call");
+    }
+    report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}", launches, target_.name(),
                                report_.temporary_bytes, report_.text);
     report_.dot = "digraph plan {\n" + report_.dot + "}\n";
     return std::move(report_);
@@ -76,27 +79,38 @@ class Reporter {
     return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
   }
 
-  void add_kernel(const Step& step, codegen::Launchable code) {
+  /// Counts the launch, and returns its name in the drawing.
+  std::string add_heading(codegen::Launchable& code) {
+    if (code.function) {
+      const int number = report_.library_calls++;
+      report_.text += fmt::format("\nlibrary call {}: {}\n", number, code.source.name);
+      return fmt::format("call{}", number);
+    }
     const size_t number = report_.sources.size();
     report_.text += fmt::format("\nkernel {}: {}, in {}\n", number, code.source.name,
                                 counted(code.grid.blocks, target_.is_gpu() ? "block" : "task"));
-    report_.dot += fmt::format("  kernel{} [shape=box, label=\"{}\"];\n", number, code.source.name);
+    report_.sources.push_back(std::move(code.source.text));
+    return fmt::format("kernel{}", number);
+  }
+
+  void add_launch(const Step& step, codegen::Launchable code) {
+    const std::string box = add_heading(code);
+    report_.dot += fmt::format("  {} [shape=box, label=\"{}\"];\n", box, code.source.name);
     for (const InstructionId input : step.inputs) {
       if (step.is_call && !binds(code, input)) continue;
       report_.text += fmt::format("  reads {}\n", label(input));
-      report_.dot += fmt::format("  \"{}\" -> kernel{};\n", label(input), number);
+      report_.dot += fmt::format("  \"{}\" -> {};\n", label(input), box);
     }
     for (const Output& output : step.outputs) {
       if (step.is_call && !binds(code, output.instruction)) continue;
       add_output(output);
-      report_.dot += fmt::format("  kernel{} -> \"{}\";\n", number, label(output.instruction));
+      report_.dot += fmt::format("  {} -> \"{}\";\n", box, label(output.instruction));
     }
     for (std::string_view lines = code.source.description; !lines.empty();) {
       const size_t length = lines.find('\n') + 1;
       report_.text += fmt::format("    {}", lines.substr(0, length));
       lines.remove_prefix(length);
     }
-    report_.sources.push_back(std::move(code.source.text));
   }
 
   void add_output(const Output& output) {

@@ -14,11 +14,13 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
   std::vector<const codegen::Source*> sources;
   for (schedule::Step& step : schedule.steps) {
     PlannedStep& planned = plan->steps.emplace_back();
-    for (codegen::Launchable& code : codegen::generate(plan->program, step, target)) {
+    for (codegen::Launchable& code : codegen::generate(schedule.program, step, target)) {
       planned.partial_bytes = std::max(planned.partial_bytes, code.partial_bytes);
       planned.launches.push_back({std::move(code), nullptr});
     }
-    for (const PlannedLaunch& launch : planned.launches) sources.push_back(&launch.code.source);
+    for (const PlannedLaunch& launch : planned.launches) {
+      if (!launch.code.function) sources.push_back(&launch.code.source);
+    }
     planned.outputs = std::move(step.outputs);
     planned.releases = std::move(step.releases);
   }
@@ -27,7 +29,7 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
   auto kernel = kernels.begin();
   for (PlannedStep& step : plan->steps) {
     for (PlannedLaunch& launch : step.launches) {
-      launch.kernel = *kernel++;
+      if (!launch.code.function) launch.kernel = *kernel++;
       // The text is most of a plan's memory.
       launch.code.source = {launch.code.source.name, "", ""};
     }

@@ -14,6 +14,7 @@ namespace ingot::evaluation {
 
 struct PlannedLaunch {
   codegen::Launchable code;
+  /// Null for a library's function.
   std::shared_ptr<const runtime::LoadedKernel> kernel;
 };
 

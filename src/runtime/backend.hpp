@@ -1,4 +1,4 @@
-// The one interface to a device: compile, allocate, launch and copy.
+// The one interface to a device: compile, allocate, launch, call and copy.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "codegen/library/function.hpp"
 #include "codegen/source.hpp"
 #include "core/allocation.hpp"
 #include "core/data_error.hpp"
@@ -23,7 +24,7 @@ class LoadedKernel {
 };
 
 /// Work runs in the order of the calls that start it. Any thread may call any method, but callers
-/// take turns at launch().
+/// take turns at launch() and call().
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -42,6 +43,11 @@ class Backend {
   /// `arguments` holds the kernel's Arguments struct, aligned to 16, and may be reused at once.
   virtual void launch(const LoadedKernel& kernel, codegen::Grid grid,
                       std::span<const std::byte> arguments) = 0;
+
+  /// Whether the function's library is installed. The first question loads it.
+  virtual bool offers(codegen::LibraryFunction function) = 0;
+  /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
+  virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;
 
   /// Within the device, between ranges that do not overlap.
   virtual void copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;

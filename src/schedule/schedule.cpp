@@ -69,6 +69,7 @@ Schedule make_schedule(graph::Program program, const Target& target) {
   const std::vector<Group> groups = merge_stages(program, staging, target);
   Schedule schedule{lower_groups(program, staging, groups), {}};
   assign_buffers(program, schedule);
+  schedule.program = std::move(program);
   return schedule;
 }
 

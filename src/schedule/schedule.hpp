@@ -37,6 +37,8 @@ struct Schedule {
   std::vector<Step> steps;
   /// The instructions that stay pending and may be demanded again, in rising order.
   std::vector<InstructionId> left_pending;
+  /// As the passes rewrote it. Each instruction keeps its number and its value.
+  graph::Program program = {};
 };
 
 Schedule make_schedule(graph::Program program, const Target& target);

@@ -259,7 +259,7 @@ const Driver& driver() {
 
 std::unique_ptr<runtime::Backend> make_backend() {
   return runtime::make_cuda_backend(Context(driver(), Device::cuda()), make_compiler(),
-                                    /*pooling=*/false);
+                                    /*pooling=*/false, Libraries{});
 }
 
 }  // namespace ingot::emulator

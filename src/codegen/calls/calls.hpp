@@ -1,5 +1,5 @@
-// The launches of a call: instances of the hand-written kernel templates in runtime_kernels/.
-// Their sources depend on dtypes alone, so a new length compiles nothing.
+// The launches of a call: functions of libraries, and instances of the hand-written kernel
+// templates in runtime_kernels/. Sources depend on dtypes alone, so a new length compiles nothing.
 #pragma once
 
 #include <vector>

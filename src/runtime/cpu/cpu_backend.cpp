@@ -52,6 +52,17 @@ class CpuBackend final : public Backend {
                     arguments.data());
   }
 
+  bool offers(codegen::LibraryFunction function) override {
+    switch (function) {}
+    return false;
+  }
+
+  void call(codegen::LibraryFunction function,
+            [[maybe_unused]] std::span<const std::byte> arguments) override {
+    switch (function) {}
+    statistics.library_calls.add();
+  }
+
   void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     copy_in_parallel(destination, source, bytes);
   }

@@ -58,8 +58,10 @@ Target target_of(const Context& context) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Context& context, std::unique_ptr<Compiler> compiler, bool pooling)
+  CudaBackend(const Context& context, std::unique_ptr<Compiler> compiler, bool pooling,
+              const Libraries& libraries)
       : context_(context),
+        libraries_(libraries),
         target_(target_of(context)),
         device_memory_(context_, pooling),
         pool_(context.device(), device_memory_, device_memory_.pool_capacity()),
@@ -107,6 +109,18 @@ class CudaBackend final : public Backend {
     statistics.kernels.add();
   }
 
+  bool offers(codegen::LibraryFunction function) override {
+    switch (function) {}
+    return false;
+  }
+
+  void call(codegen::LibraryFunction function,
+            [[maybe_unused]] std::span<const std::byte> arguments) override {
+    const Context::Current current(context_);
+    switch (function) {}
+    statistics.library_calls.add();
+  }
+
   void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     if (bytes == 0) return;
     const Context::Current current(context_);
@@ -140,6 +154,7 @@ class CudaBackend final : public Backend {
   }
 
   const Context context_;
+  const Libraries libraries_;
   const Target target_;
   DeviceMemory device_memory_;
   MemoryPool pool_;
@@ -177,8 +192,9 @@ std::unique_ptr<Backend> make_cuda_backend(Device device) {
 }
 
 std::unique_ptr<Backend> make_cuda_backend(const cuda::Context& context,
-                                           std::unique_ptr<Compiler> compiler, bool pooling) {
-  return std::make_unique<cuda::CudaBackend>(context, std::move(compiler), pooling);
+                                           std::unique_ptr<Compiler> compiler, bool pooling,
+                                           const cuda::Libraries& libraries) {
+  return std::make_unique<cuda::CudaBackend>(context, std::move(compiler), pooling, libraries);
 }
 
 }  // namespace ingot::runtime

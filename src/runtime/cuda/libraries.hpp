@@ -1,0 +1,10 @@
+// Where a CUDA back end finds the libraries that it calls, so that tests can stand in for them.
+#pragma once
+
+namespace ingot::runtime::cuda {
+
+/// Each member gives a library's table of functions, which it loads on first use, or null if the
+/// library is not installed.
+struct Libraries {};
+
+}  // namespace ingot::runtime::cuda
