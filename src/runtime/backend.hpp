@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "codegen/library/function.hpp"
@@ -16,11 +18,19 @@
 namespace ingot::runtime {
 
 class MemoryPool;
+class Timestamp;
 
 /// A kernel that is ready to launch on the back end that loaded it.
 class LoadedKernel {
  public:
+  explicit LoadedKernel(std::string id = {}) : id_(std::move(id)) {}
   virtual ~LoadedKernel() = default;
+
+  /// What `ingot cache show` knows it by.
+  const std::string& id() const { return id_; }
+
+ private:
+  std::string id_;
 };
 
 /// Work runs in the order of the calls that start it. Any thread may call any method, but callers
@@ -56,6 +66,7 @@ class Backend {
   /// Waits for earlier work and for the copy.
   virtual void download(void* host, const std::byte* source, int64_t bytes) = 0;
   virtual void synchronize() = 0;
+  virtual std::unique_ptr<Timestamp> make_timestamp() = 0;
 
   /// codegen::counter_count counters on the device.
   virtual uint32_t* counters() = 0;

@@ -1,5 +1,7 @@
 // The driver table. It checks each call as strictly as NVIDIA's documentation allows.
 #include <array>
+#include <chrono>
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <functional>
@@ -39,13 +41,20 @@ class Stream {
   size_t completed_ = 0;
 };
 
+struct Event {
+  size_t position = 0;
+  bool is_timed = false;
+  /// Kernels have ended by the time that their launch returns, so this is when it was recorded.
+  std::chrono::steady_clock::time_point moment;
+};
+
 struct Gpu {
   std::mutex mutex;
   GuardedMemory memory;
   GuardedMemory pinned;
   Executor executor{memory};
   Stream stream;
-  std::deque<size_t> events;
+  std::deque<Event> events;
 };
 
 Gpu& gpu() {
@@ -103,6 +112,9 @@ void driver_get_version(int* version) { *version = api_version; }
 void get_error_string(Result /*error*/, const char** text) { *text = last_fault.data(); }
 void device_get_count(int* count) { *count = 1; }
 void device_get(DeviceHandle* device, int ordinal) { *device = ordinal; }
+void device_get_name(char* name, int room, DeviceHandle /*device*/) {
+  std::snprintf(name, room, "Emulator");
+}
 
 void device_get_attribute(int* value, DeviceAttribute attribute, DeviceHandle /*device*/) {
   switch (attribute) {
@@ -124,17 +136,33 @@ void stream_create(StreamHandle* stream, unsigned /*flags*/) {
 }
 void stream_synchronize(StreamHandle stream) { object_of<Stream>(stream).drain(); }
 
-void event_create(EventHandle* event, unsigned /*flags*/) {
-  *event = handle_to<EventHandle>(&gpu().events.emplace_back(0));
+void event_create(EventHandle* event, unsigned flags) {
+  gpu().events.push_back({.is_timed = (flags & event_disable_timing) == 0});
+  *event = handle_to<EventHandle>(&gpu().events.back());
 }
 void event_record(EventHandle event, StreamHandle stream) {
-  object_of<size_t>(event) = object_of<Stream>(stream).position();
+  object_of<Event>(event).position = object_of<Stream>(stream).position();
+  object_of<Event>(event).moment = std::chrono::steady_clock::now();
 }
 Result event_query(EventHandle event) {
   const std::lock_guard guard(gpu().mutex);
-  return gpu().stream.has_reached(object_of<size_t>(event)) ? Result::success : Result::not_ready;
+  return gpu().stream.has_reached(object_of<Event>(event).position) ? Result::success
+                                                                    : Result::not_ready;
 }
-void event_synchronize(EventHandle event) { gpu().stream.run_until(object_of<size_t>(event)); }
+void event_synchronize(EventHandle event) {
+  gpu().stream.run_until(object_of<Event>(event).position);
+}
+void event_elapsed_time(float* milliseconds, EventHandle start, EventHandle end) {
+  const Event& first = object_of<Event>(start);
+  const Event& last = object_of<Event>(end);
+  for (const Event& event : {first, last}) {
+    if (!event.is_timed) fail<Fault>("the event was made without timing");
+    if (event.moment == Event().moment || !gpu().stream.has_reached(event.position)) {
+      fail<Fault>("the event has not been reached");
+    }
+  }
+  *milliseconds = std::chrono::duration<float, std::milli>(last.moment - first.moment).count();
+}
 
 std::byte* allocate_from(GuardedMemory& memory, size_t bytes) {
   std::byte* block = memory.allocate(bytes);
@@ -226,6 +254,7 @@ const Driver& driver() {
       .get_error_string = anywhere<get_error_string>,
       .device_get_count = anywhere<device_get_count>,
       .device_get = anywhere<device_get>,
+      .device_get_name = anywhere<device_get_name>,
       .device_get_attribute = anywhere<device_get_attribute>,
       .device_primary_ctx_retain = anywhere<device_primary_ctx_retain>,
       .ctx_get_current = anywhere<ctx_get_current>,
@@ -236,6 +265,7 @@ const Driver& driver() {
       .event_record = in_context<event_record>,
       .event_query = event_query,
       .event_synchronize = in_context<event_synchronize>,
+      .event_elapsed_time = in_context<event_elapsed_time>,
       .mem_get_info = in_context<mem_get_info>,
       .mem_alloc = in_context<mem_alloc>,
       .mem_free = in_context<mem_free>,

@@ -147,6 +147,14 @@ TEST_F(Nvrtc, LeavesPtxForANewerGpuAndRefusesAnOlderOne) {
               throws<CompileError>("no longer supports sm_20"));
 }
 
+TEST(NvrtcCompiler, RunsTheEarlierCubinsOfItsGeneration) {
+  const cuda::NvrtcCompiler compiler(86);
+  for (const char* target : {"sm_80", "sm_86"}) EXPECT_TRUE(compiler.can_run(target)) << target;
+  for (const char* target : {"sm_75", "sm_89", "sm_90", "sm_", "x86-64"}) {
+    EXPECT_FALSE(compiler.can_run(target)) << target;
+  }
+}
+
 TEST_F(Nvrtc, QuotesAMistake) {
   EXPECT_THAT(
       [] {

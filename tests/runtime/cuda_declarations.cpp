@@ -46,6 +46,7 @@ static_assert(same_abi(Driver{}.driver_get_version, PFN_cuDriverGetVersion_v2020
 static_assert(same_abi(Driver{}.get_error_string, PFN_cuGetErrorString_v6000{}));
 static_assert(same_abi(Driver{}.device_get_count, PFN_cuDeviceGetCount_v2000{}));
 static_assert(same_abi(Driver{}.device_get, PFN_cuDeviceGet_v2000{}));
+static_assert(same_abi(Driver{}.device_get_name, PFN_cuDeviceGetName_v2000{}));
 static_assert(same_abi(Driver{}.device_get_attribute, PFN_cuDeviceGetAttribute_v2000{}));
 static_assert(same_abi(Driver{}.device_primary_ctx_retain, PFN_cuDevicePrimaryCtxRetain_v7000{}));
 static_assert(same_abi(Driver{}.ctx_get_current, PFN_cuCtxGetCurrent_v4000{}));
@@ -56,6 +57,7 @@ static_assert(same_abi(Driver{}.event_create, PFN_cuEventCreate_v2000{}));
 static_assert(same_abi(Driver{}.event_record, PFN_cuEventRecord_v2000{}));
 static_assert(same_abi(Driver{}.event_query, PFN_cuEventQuery_v2000{}));
 static_assert(same_abi(Driver{}.event_synchronize, PFN_cuEventSynchronize_v2000{}));
+static_assert(same_abi(Driver{}.event_elapsed_time, PFN_cuEventElapsedTime_v2000{}));
 static_assert(same_abi(Driver{}.mem_get_info, PFN_cuMemGetInfo_v3020{}));
 static_assert(same_abi(Driver{}.mem_alloc, PFN_cuMemAlloc_v3020{}));
 static_assert(same_abi(Driver{}.mem_free, PFN_cuMemFree_v3020{}));

@@ -49,6 +49,12 @@ std::string entry_name(const Recipe& recipe) {
   return (kernel_digest(recipe) + "-" + build).append(entry_suffix);
 }
 
+/// The builds of one kernel share the start of their file names, so a prefix of that will not do.
+std::string id_of(std::string_view file_name) {
+  constexpr size_t length = 10;
+  return Digest().add(file_name).text().substr(0, length);
+}
+
 /// No two writers share a draft, even on different machines.
 std::string draft_name(const Recipe& recipe) {
   const std::string writer = Digest()
@@ -120,6 +126,10 @@ void remove_file(const File& folder, const std::string& name) {
 
 }  // namespace
 
+std::string kernel_id(const Recipe& recipe) { return id_of(entry_name(recipe)); }
+
+std::string DiskCache::Listing::id() const { return id_of(file_name); }
+
 DiskCache::DiskCache(const std::string& folder, int64_t capacity)
     : folder_(absolute(folder)), capacity_(capacity) {}
 
@@ -162,23 +172,24 @@ void DiskCache::touch(const Recipe& recipe) const {
   utimensat(open_folder().descriptor(), entry_name(recipe).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
 }
 
-void DiskCache::store(const CacheEntry& entry) {
+bool DiskCache::store(const CacheEntry& entry) {
   const std::string bytes = serialize(entry);
-  if (folder_.empty() || std::ssize(bytes) > capacity_) return;
+  if (folder_.empty() || std::ssize(bytes) > capacity_) return false;
   make_private_folders(folder_);
   const File folder = open_folder();
   const std::string draft = draft_name(entry.recipe);
   const File file(openat(folder.descriptor(), draft.c_str(),
                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) return;
+  if (!file) return false;
 
   // There is no fsync: the checksum catches what a power cut leaves behind.
   if (file.write_all(bytes) && renameat(folder.descriptor(), draft.c_str(), folder.descriptor(),
                                         entry_name(entry.recipe).c_str()) == 0) {
     enforce_capacity(std::ssize(bytes));
-  } else {
-    remove_file(folder, draft);
+    return true;
   }
+  remove_file(folder, draft);
+  return false;
 }
 
 /// Measuring takes a call for each entry, so it happens only now and then. Pruning leaves room for
@@ -201,6 +212,12 @@ std::optional<CacheEntry> DiskCache::read(const Listing& listing) const {
 
 void DiskCache::remove(const Listing& listing) const {
   remove_file(open_folder(), listing.file_name);
+}
+
+bool DiskCache::holds(const Listing& listing) const {
+  struct stat status {};
+  return fstatat(open_folder().descriptor(), listing.file_name.c_str(), &status,
+                 AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 void DiskCache::prune(int64_t bytes) const {

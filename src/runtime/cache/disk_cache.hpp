@@ -23,6 +23,9 @@ class DiskCache {
     std::string file_name;
     int64_t bytes = 0;
     std::chrono::system_clock::time_point last_use;
+
+    /// As kernel_id(), for an entry that may be damaged.
+    std::string id() const;
   };
 
   /// An empty `folder` means no cache.
@@ -39,13 +42,16 @@ class DiskCache {
   std::vector<CacheEntry> find_other_builds(const Recipe& recipe) const;
   /// Records that an entry was used.
   void touch(const Recipe& recipe) const;
-  void store(const CacheEntry& entry);
+  /// Returns whether it could.
+  bool store(const CacheEntry& entry);
 
   /// Every entry, whole or damaged.
   std::vector<Listing> list() const;
   /// Nothing if the entry is damaged, untrusted or gone. It does not count as a use.
   std::optional<CacheEntry> read(const Listing& listing) const;
   void remove(const Listing& listing) const;
+  /// Whether the entry is still there.
+  bool holds(const Listing& listing) const;
   /// Whether the folder exists, and nobody else can write to it.
   bool is_usable() const { return static_cast<bool>(open_folder()); }
   /// Removes the least recently used entries until at most `bytes` remain.
@@ -61,6 +67,9 @@ class DiskCache {
   /// What this process may write before it measures the folder again.
   std::atomic<int64_t> allowance_ = 0;
 };
+
+/// A short name for one build of one kernel, the same in every cache.
+std::string kernel_id(const Recipe& recipe);
 
 /// The cache that the process's back ends share: from_environment(), as of the first call.
 DiskCache& process_disk_cache();

@@ -115,9 +115,9 @@ KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
   std::vector<CacheEntry> candidates;
   if (recipe.compiler.empty()) {
     candidates = disk_.find_other_builds(recipe);
-    std::stable_partition(candidates.begin(), candidates.end(), [&](const CacheEntry& entry) {
-      return entry.recipe.target == recipe.target;
-    });
+    // Of the targets that one machine can run, the later name has the more instructions.
+    std::ranges::stable_sort(candidates, std::greater(),
+                             [](const CacheEntry& entry) { return entry.recipe.target; });
   } else if (auto entry = disk_.find(recipe)) {
     candidates.push_back(std::move(*entry));
   }

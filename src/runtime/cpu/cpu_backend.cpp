@@ -10,6 +10,7 @@
 #include "runtime/devices.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/thread_pool.hpp"
+#include "runtime/timestamp.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 class CpuKernel final : public LoadedKernel {
  public:
   explicit CpuKernel(const CacheEntry& entry)
-      : object_(entry.code.binary, entry.recipe.source.name) {}
+      : LoadedKernel(kernel_id(entry.recipe)),
+        object_(entry.code.binary, entry.recipe.source.name) {}
 
   static KernelCache::Kernel load(const CacheEntry& entry) {
     return std::make_shared<CpuKernel>(entry);
@@ -27,6 +29,18 @@ class CpuKernel final : public LoadedKernel {
 
  private:
   SharedObject object_;
+};
+
+class CpuTimestamp final : public Timestamp {
+ public:
+  void record() override { moment_ = std::chrono::steady_clock::now(); }
+  bool is_reached() const override { return true; }
+  std::chrono::nanoseconds since(const Timestamp& other) const override {
+    return moment_ - static_cast<const CpuTimestamp&>(other).moment_;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point moment_;
 };
 
 int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::physical_bytes() / 4 : 0; }
@@ -73,6 +87,7 @@ class CpuBackend final : public Backend {
     copy_in_parallel(host, source, bytes);
   }
   void synchronize() override {}
+  std::unique_ptr<Timestamp> make_timestamp() override { return std::make_unique<CpuTimestamp>(); }
 
   uint32_t* counters() override { return counters_.data(); }
   DataError* error_flag() override { return &thread_error; }

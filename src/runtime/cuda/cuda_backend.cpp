@@ -6,6 +6,7 @@
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/error_flags.hpp"
+#include "runtime/cuda/event_timestamp.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/cuda/transfers.hpp"
 #include "runtime/devices.hpp"
@@ -19,7 +20,8 @@ constexpr int oldest_dependent_launch_capability = 90;
 
 class CudaKernel final : public LoadedKernel {
  public:
-  CudaKernel(const Context& context, const CacheEntry& entry) : context_(context) {
+  CudaKernel(const Context& context, const CacheEntry& entry)
+      : LoadedKernel(kernel_id(entry.recipe)), context_(context) {
     const Driver& driver = context.driver();
     const Context::Current current(context);
     driver.check(driver.module_load_data(&module_, entry.code.binary.c_str()), "cuModuleLoadData");
@@ -135,6 +137,9 @@ class CudaBackend final : public Backend {
     transfers_.download(host, source, bytes);
   }
   void synchronize() override { context_.synchronize(); }
+  std::unique_ptr<Timestamp> make_timestamp() override {
+    return std::make_unique<EventTimestamp>(context_);
+  }
 
   uint32_t* counters() override { return counters_; }
   DataError* error_flag() override { return error_flags_.for_this_thread(); }

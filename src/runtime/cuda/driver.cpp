@@ -44,6 +44,7 @@ Driver load_driver() {
   resolve(driver.get_error_string, "cuGetErrorString");
   resolve(driver.device_get_count, "cuDeviceGetCount");
   resolve(driver.device_get, "cuDeviceGet");
+  resolve(driver.device_get_name, "cuDeviceGetName");
   resolve(driver.device_get_attribute, "cuDeviceGetAttribute");
   resolve(driver.device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
   resolve(driver.ctx_get_current, "cuCtxGetCurrent");
@@ -54,6 +55,7 @@ Driver load_driver() {
   resolve(driver.event_record, "cuEventRecord");
   resolve(driver.event_query, "cuEventQuery");
   resolve(driver.event_synchronize, "cuEventSynchronize");
+  resolve(driver.event_elapsed_time, "cuEventElapsedTime");
   resolve(driver.mem_get_info, "cuMemGetInfo");
   resolve(driver.mem_alloc, "cuMemAlloc");
   resolve(driver.mem_free, "cuMemFree");

@@ -79,6 +79,7 @@ struct Driver {
 
   Result (*device_get_count)(int* count);
   Result (*device_get)(DeviceHandle* device, int ordinal);
+  Result (*device_get_name)(char* name, int room, DeviceHandle device);
   Result (*device_get_attribute)(int* value, DeviceAttribute attribute, DeviceHandle device);
   Result (*device_primary_ctx_retain)(ContextHandle* context, DeviceHandle device);
   Result (*ctx_get_current)(ContextHandle* context);
@@ -90,6 +91,7 @@ struct Driver {
   Result (*event_record)(EventHandle event, StreamHandle stream);
   Result (*event_query)(EventHandle event);
   Result (*event_synchronize)(EventHandle event);
+  Result (*event_elapsed_time)(float* milliseconds, EventHandle start, EventHandle end);
 
   Result (*mem_get_info)(size_t* free, size_t* total);
   Result (*mem_alloc)(DevicePointer* block, size_t bytes);

@@ -117,6 +117,15 @@ NvrtcCompiler::NvrtcCompiler(int compute_capability, int driver_major)
 
 std::string NvrtcCompiler::target() const { return fmt::format("sm_{}", compute_capability_); }
 
+/// A cubin runs on the later GPUs of its own generation too.
+bool NvrtcCompiler::can_run(std::string_view other) const {
+  constexpr std::string_view prefix = "sm_";
+  const auto capability =
+      other.starts_with(prefix) ? parse_count(other.substr(prefix.size())) : std::nullopt;
+  return capability && *capability / 10 == compute_capability_ / 10 &&
+         *capability <= compute_capability_;
+}
+
 std::string NvrtcCompiler::identity() const { return identify_file(find_nvrtc(driver_major_)); }
 
 CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {

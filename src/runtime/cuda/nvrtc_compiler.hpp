@@ -17,7 +17,7 @@ class NvrtcCompiler final : public Compiler {
   explicit NvrtcCompiler(int compute_capability, int driver_major = newest_cuda);
 
   std::string target() const override;
-  bool can_run(std::string_view other) const override { return other == target(); }
+  bool can_run(std::string_view other) const override;
   std::string options() const override { return options_; }
   std::string identity() const override;
   CompiledCode compile(const codegen::Source& source) const override;
