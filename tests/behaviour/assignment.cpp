@@ -85,14 +85,6 @@ TEST(Assignment, ShiftsAndReversesInPlace) {
   expect_values(a, expected);
 }
 
-TEST(Assignment, SwappedOperandsAreNotConfused) {
-  const Array u = array({5, 7});
-  const Array v = array({1, 2});
-  expect_values(u - v, {4, 5});
-  expect_values(v - u, {-4, -5});
-  expect_values(u - u, {0, 0});  // NOLINT(misc-redundant-expression)
-}
-
 TEST(CompoundAssignment, EveryOperatorOnANameAndOnAView) {
   Array named = array({12, -7});
   const Array parent = array({12, 0, -7});

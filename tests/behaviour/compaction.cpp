@@ -1,17 +1,14 @@
 // a(mask) and flatnonzero, across the tiles that a mask is cut into.
 #include "support/expect.hpp"
+#include "support/scattered.hpp"
 
 namespace ingot::test {
 namespace {
 
 /// True for about `percent` in a hundred, in no regular pattern.
 std::vector<std::uint8_t> scattered_flags(std::int64_t size, unsigned percent) {
-  std::vector<std::uint8_t> flags(size);
-  std::uint32_t state = 1;
-  for (std::uint8_t& flag : flags) {
-    state = state * 1664525 + 1013904223;
-    flag = (state >> 16) % 100 < percent ? 1 : 0;
-  }
+  std::vector<std::uint8_t> flags;
+  for (const std::int64_t draw : scattered(size, 0, 99)) flags.push_back(draw < percent ? 1 : 0);
   return flags;
 }
 

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "support/environment.hpp"
 #include "support/expect.hpp"
 #include "support/thresholds.hpp"
 
@@ -333,10 +334,7 @@ TEST(DataErrors, ABadIndexInAViewIsSkipped) {
 
 /// What `action` prints on stderr with INGOT_WARN_SYNC set to `mode`.
 std::string reports(const char* mode, const std::function<void()>& action) {
-  struct Setting {
-    explicit Setting(const char* value) { setenv("INGOT_WARN_SYNC", value, 1); }
-    ~Setting() { unsetenv("INGOT_WARN_SYNC"); }
-  } const setting(mode);
+  const ScopedVariable setting("INGOT_WARN_SYNC", mode);
   testing::internal::CaptureStderr();
   try {
     action();

@@ -1,19 +1,9 @@
 // Cumulative sums and products, against plain loops.
 #include "support/expect.hpp"
+#include "support/scattered.hpp"
 
 namespace ingot::test {
 namespace {
-
-/// Integers from `low` to `high`, in no regular pattern.
-std::vector<std::int64_t> scattered(std::int64_t size, int low, int high) {
-  std::vector<std::int64_t> values(size);
-  std::uint32_t state = 1;
-  for (std::int64_t& value : values) {
-    state = state * 1664525 + 1013904223;
-    value = low + static_cast<int>(state >> 16) % (high - low + 1);
-  }
-  return values;
-}
 
 /// Along the middle of three axes.
 template <class T, class Merge = std::plus<>>

@@ -16,33 +16,17 @@
 #include "ingot/errors.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/environment.hpp"
+#include "support/environment.hpp"
 
 namespace ingot::runtime {
+
+using test::ScopedVariable;
 
 /// Matches a callable that throws an `ErrorType` whose message has all of `parts`.
 template <class ErrorType, class... Parts>
 auto throws(const Parts&... parts) {
   return testing::ThrowsMessage<ErrorType>(testing::AllOf(testing::HasSubstr(parts)...));
 }
-
-/// Sets an environment variable, or unsets it, while it lives.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::optional<std::string>& value)
-      : name_(name), outer_(environment_text(name)) {
-    assign(value);
-  }
-  ScopedVariable(ScopedVariable&&) = delete;
-  ~ScopedVariable() { assign(outer_); }
-
- private:
-  void assign(const std::optional<std::string>& value) const {
-    value ? setenv(name_, value->c_str(), 1) : unsetenv(name_);
-  }
-
-  const char* name_;
-  std::optional<std::string> outer_;
-};
 
 /// Runs checks in a forked child, which is killed if it hangs.
 class Child {
