@@ -19,6 +19,8 @@ LAYERS = {
     "ops": "src/ops",
 }
 KERNELS = "runtime_kernels"
+# It alone includes fmt, so no other public header may include it.
+FMT_HEADER = "ingot/fmt.hpp"
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 
@@ -29,7 +31,7 @@ def objection(layer: str, header: str, quoted: bool) -> str | None:
         return None if folder == KERNELS else "kernels include only one another"
     if layer == "ingot":
         is_standard = not quoted and re.fullmatch(r"[a-z_]+", header)
-        allowed = is_standard or folder == "ingot"
+        allowed = is_standard or (folder == "ingot" and header != FMT_HEADER)
         return None if allowed else "public headers include only standard and public ones"
     if folder in LAYERS:
         order = list(LAYERS)
@@ -45,6 +47,8 @@ def violations(root: Path) -> Iterator[str]:
         for path in sorted((root / folder).rglob("*.[ch]pp")):
             for number, line in enumerate(path.read_text().splitlines(), start=1):
                 match = INCLUDE.match(line)
+                if match and match[2] == "fmt/core.h" and path.match(FMT_HEADER):
+                    continue
                 if match and (reason := objection(layer, match[2], quoted=match[1] == '"')):
                     yield f"{path.relative_to(root)}:{number}: includes {match[2]}, but {reason}"
 

@@ -6,6 +6,7 @@
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <exception>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -58,6 +59,18 @@ AnyIndex to_index(const I& index) {
 /// The C++ type that carries a number of type T into the library.
 template <class T>
 using Carrier = std::conditional_t<std::same_as<T, long double>, double, T>;
+
+[[noreturn]] void throw_no_host_room(const char* operation, const Shape& shape);
+
+/// The host memory that `allocate` gives for an array of `shape`, or an OutOfMemory.
+template <class Allocate>
+auto host_room(const char* operation, const Shape& shape, Allocate allocate) {
+  try {
+    return allocate();
+  } catch (const std::exception&) {
+    throw_no_host_room(operation, shape);
+  }
+}
 
 }  // namespace detail
 
@@ -191,13 +204,14 @@ class Array {
   /// In row-major order.
   template <class Element>
   std::vector<Element> to_vector() const {
-    if constexpr (std::same_as<Element, bool>) {
-      std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size()));
-      read_all("to_vector", bytes.data(), bytes.size(), bool_);
-      return {bytes.begin(), bytes.end()};
+    constexpr bool is_bool = std::same_as<Element, bool>;
+    using Stored = std::vector<std::conditional_t<is_bool, std::uint8_t, Element>>;
+    const auto count = static_cast<std::size_t>(size());
+    Stored elements = detail::host_room("to_vector", shape(), [=] { return Stored(count); });
+    read_all("to_vector", elements.data(), count, dtype_of<Element>());
+    if constexpr (is_bool) {
+      return {elements.begin(), elements.end()};
     } else {
-      std::vector<Element> elements(static_cast<std::size_t>(size()));
-      read_all("to_vector", elements.data(), elements.size(), dtype_of<Element>());
       return elements;
     }
   }

@@ -23,6 +23,15 @@ Array repeat(const Array& a, const Array& counts, Axis axis = _);
 Array concatenate(const std::vector<Array>& parts, int axis = 0);
 Array stack(const std::vector<Array>& parts, int axis = 0);
 
+/// Joins numbers and vectors end to end, and anything else along axis 1.
+Array hstack(const std::vector<Array>& parts);
+/// Joins along axis 0, with a vector as a row.
+Array vstack(const std::vector<Array>& parts);
+/// Joins along axis 2, with a vector as a row and a matrix as a layer.
+Array dstack(const std::vector<Array>& parts);
+/// Joins along axis 1, with a vector as a column.
+Array column_stack(const std::vector<Array>& parts);
+
 enum class Pad {
   constant,   ///< v v | a b c d | v v
   edge,       ///< a a | a b c d | d d

@@ -101,8 +101,10 @@ Array map_each(const char* operation, const Array& a, Function&& function) {
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the callback may rebind `a`.
   const Array model = a;
   const auto size = static_cast<std::size_t>(model.size());
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::vector<bool> has no data().
-  const auto results = std::make_unique_for_overwrite<Result[]>(size);
+  const auto results = host_room(operation, model.shape(), [=] {
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::vector<bool> has no data().
+    return std::make_unique_for_overwrite<Result[]>(size);
+  });
   Result* next = results.get();
   visit_each<T>(operation, model,
                 [&](T value) { *next++ = static_cast<Result>(function(T(value))); });

@@ -2,6 +2,7 @@
 // that is out of range is skipped, and the next host read or synchronize() throws an IndexError.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "ingot/array.hpp"
@@ -12,9 +13,12 @@ Array take(const Array& a, const Array& indices, Axis axis = _);
 Array take_along_axis(const Array& a, const Array& indices, int axis);
 
 /// `target(indices) += values`, where an index that repeats adds every time: NumPy's `add.at`.
-/// For a floating or complex target, `values` are rounded to its dtype first. On a GPU, floats add
-/// in no fixed order.
+/// On a GPU, floats add in no fixed order, and `values` are first rounded to a float32 or complex64
+/// target's dtype.
 void add_at(const Array& target, const Array& indices, const Array& values);
+
+/// The indices of the main diagonal of an array with `ndim` axes of extent `n`: one array for each.
+std::vector<Array> diag_indices(std::int64_t n, int ndim = 2);
 
 // These wait for the count.
 std::vector<Array> nonzero(const Array& a);

@@ -2,6 +2,7 @@
 // None waits for the device. 16-bit floats accumulate in float32.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <utility>
 
@@ -21,6 +22,8 @@ struct ReduceOptions {
 // ---- Integers and bools give int64, or uint64 if they are unsigned.
 
 Array sum(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// A sum of floats that keeps what each addition rounds away, as if in twice the precision.
+Array kahan_sum(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array prod(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 
 // ---- Integers and bools give float64. The average of nothing is NaN.
@@ -33,6 +36,27 @@ Array stddev(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array rms(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 /// log(sum(exp(a))) without overflow, for real arrays. Of nothing it is minus infinity.
 Array logsumexp(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+namespace detail {
+Array weighted_average(const Array& a, const Axes& axes, const Array& weights,
+                       const ReduceOptions& options);
+}  // namespace detail
+
+/// With no weights, the mean.
+Array average(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+/// `weights` has the shape of `a`, or that of its `axes`. Where they sum to zero, the next host
+/// read or synchronize() throws a ZeroDivisionError.
+Array average(const Array& a, const Axes& axes, const std::same_as<Array> auto& weights,
+              ReduceOptions options = {}) {
+  return detail::weighted_average(a, axes, weights, options);
+}
+
+/// The same, with the weights first.
+Array average(const Array& a, const std::same_as<Array> auto& weights, const Axes& axes = _,
+              ReduceOptions options = {}) {
+  return detail::weighted_average(a, axes, weights, options);
+}
 
 // ---- NaN wins, and an empty axis is a ValueError.
 
@@ -64,6 +88,8 @@ Array nanstd(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanrms(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmin(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// nanmin() and nanmax(), in one pass.
+std::pair<Array, Array> nanminmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 /// Where all is NaN, the next host read or synchronize() throws a ValueError.
 Array nanargmin(const Array& a, const Axes& axis = _, ReduceOptions options = {});
 Array nanargmax(const Array& a, const Axes& axis = _, ReduceOptions options = {});

@@ -11,7 +11,9 @@ namespace ingot {
 
 namespace detail {
 std::vector<Array> split_evenly(const Array& a, std::int64_t sections, int axis);
-std::vector<Array> split_at(const Array& a, const std::vector<Int>& at, int axis);
+std::vector<Array> split_nearly_evenly(const Array& a, std::int64_t sections, int axis);
+std::vector<Array> split_at(const char* operation, const Array& a, const std::vector<Int>& at,
+                            int axis);
 }  // namespace detail
 
 /// Axis i of the result is `axes[i]` of `a`; `_` reverses them.
@@ -51,10 +53,23 @@ std::vector<Array> split(const Array& a, Integer auto sections, int axis = 0) {
 
 /// Before each of the indices `at`.
 inline std::vector<Array> split(const Array& a, std::initializer_list<Int> at, int axis = 0) {
-  return detail::split_at(a, at, axis);
+  return detail::split_at("split", a, at, axis);
 }
 std::vector<Array> split(const Array& a, const Integers auto& at, int axis = 0) {
-  return detail::split_at(a, std::vector<Int>(std::begin(at), std::end(at)), axis);
+  return detail::split_at("split", a, std::vector<Int>(std::begin(at), std::end(at)), axis);
+}
+
+/// Into parts that need not be equal: the first ones are longer by one.
+std::vector<Array> array_split(const Array& a, Integer auto sections, int axis = 0) {
+  return detail::split_nearly_evenly(a, Int(sections).value, axis);
+}
+
+/// Before each of the indices `at`, as split() does.
+inline std::vector<Array> array_split(const Array& a, std::initializer_list<Int> at, int axis = 0) {
+  return detail::split_at("array_split", a, at, axis);
+}
+std::vector<Array> array_split(const Array& a, const Integers auto& at, int axis = 0) {
+  return detail::split_at("array_split", a, std::vector<Int>(std::begin(at), std::end(at)), axis);
 }
 
 // ---- Read-only views: a write is a ValueError.

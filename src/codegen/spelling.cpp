@@ -52,11 +52,11 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
     headers.emplace_back("math");
   }
   if (any([](auto& v) { return is_complex(v.dtype); })) headers.emplace_back("complex");
-  if (any([](auto& v) {
-        return v.kind == Value::Kind::reduce && v.reducer() == Reducer::shifted_exp_sum;
-      })) {
-    headers.emplace_back("exp_sum");
-  }
+  const auto uses = [&](Reducer reducer) {
+    return any([=](auto& v) { return v.kind == Value::Kind::reduce && v.reducer() == reducer; });
+  };
+  if (uses(Reducer::shifted_exp_sum)) headers.emplace_back("exp_sum");
+  if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
   std::ranges::move(back_end_headers, std::back_inserter(headers));
   std::string text;
   for (const std::string& header : headers) {
@@ -91,9 +91,9 @@ std::string function_name(const Value& value) {
 std::string accumulator_type(const Kernel& kernel, const Value& value,
                              std::string_view position_type) {
   static constexpr std::array names{
-      "Sum",          "Product",    "Minimum",    "Maximum",           "NanMinimum",
-      "NanMaximum",   "ArgMinimum", "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
-      "ShiftedExpSum"};
+      "Sum",           "Product",       "Minimum",    "Maximum",           "NanMinimum",
+      "NanMaximum",    "ArgMinimum",    "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
+      "ShiftedExpSum", "CompensatedSum"};
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
   if (value.inputs[1] == schedule::no_value && element != value_type(value)) {
     return fmt::format("Widening{}<{}>", names[value.code], value_type(value));

@@ -32,6 +32,11 @@ void throw_data_error(DataError error) {
     case DataError::bad_view_take_index: indexed_out_of_range("view::take");
     case DataError::bad_take_along_axis_index: indexed_out_of_range("take_along_axis");
     case DataError::bad_add_at_index: indexed_out_of_range("add_at");
+    case DataError::bad_insert_place: indexed_out_of_range("insert");
+    case DataError::bad_delete_place: indexed_out_of_range("delete_");
+    case DataError::bad_put_place: indexed_out_of_range("put");
+    case DataError::weights_sum_to_zero:
+      fail<ZeroDivisionError>("average: the weights sum to zero");
     case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");
     case DataError::nanargmax_of_only_nan: found_only_nan("nanargmax");
     case DataError::none: break;

@@ -20,6 +20,10 @@ enum class DataError : int32_t {
   bad_view_take_index,
   bad_take_along_axis_index,
   bad_add_at_index,
+  bad_insert_place,
+  bad_delete_place,
+  bad_put_place,
+  weights_sum_to_zero,
   nanargmin_of_only_nan,
   nanargmax_of_only_nan,
 };

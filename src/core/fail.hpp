@@ -9,6 +9,7 @@
 
 #include "ingot/device.hpp"
 #include "ingot/errors.hpp"
+#include "ingot/fmt.hpp"
 #include "ingot/shape.hpp"
 
 namespace ingot {
@@ -26,19 +27,4 @@ inline void ensure(bool holds, std::string_view invariant) {
   }
 }
 
-template <class T>
-struct ToStringFormatter : fmt::formatter<fmt::string_view> {
-  auto format(const T& value, fmt::format_context& context) const {
-    // The base class's format() is declared in fmt/core.h, but defined only in fmt/format.h.
-    return fmt::format_to(context.out(), "{}", to_string(value));
-  }
-};
-
 }  // namespace ingot
-
-template <>
-struct fmt::formatter<ingot::Shape> : ingot::ToStringFormatter<ingot::Shape> {};
-template <>
-struct fmt::formatter<ingot::Dtype> : ingot::ToStringFormatter<ingot::Dtype> {};
-template <>
-struct fmt::formatter<ingot::Device> : ingot::ToStringFormatter<ingot::Device> {};

@@ -150,6 +150,10 @@ void read_elements(const Array& a, void* host, Dtype as) {
 
 }  // namespace evaluation
 
+void detail::throw_no_host_room(const char* operation, const Shape& shape) {
+  fail<OutOfMemory>("{}: the host has no room for the elements of shape {}", operation, shape);
+}
+
 void Array::read_item(const char* operation, void* element, Dtype as) const {
   const evaluation::Handle& handle = evaluation::unsettled_handle_of(*this);
   if (element_count(handle.layout.shape) != 1) {

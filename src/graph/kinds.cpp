@@ -6,8 +6,8 @@ namespace ingot::graph {
 
 std::string_view name(Reducer reducer) {
   static constexpr std::array names{"sum",    "prod",   "min", "max",    "nanmin", "nanmax",
-                                    "argmin", "argmax", "var", "nanvar", "sumexp"};
-  static_assert(names.size() == static_cast<size_t>(Reducer::shifted_exp_sum) + 1);
+                                    "argmin", "argmax", "var", "nanvar", "sumexp", "kahan_sum"};
+  static_assert(names.size() == static_cast<size_t>(Reducer::compensated_sum) + 1);
   return names[static_cast<size_t>(reducer)];
 }
 

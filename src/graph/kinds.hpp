@@ -54,6 +54,7 @@ enum class Reducer : uint8_t {
   squared_deviations,      ///< The sum of (x - mean)^2, of float32 or float64.
   nan_squared_deviations,  ///< The same, skipping NaN.
   shifted_exp_sum,         ///< The sum of exp(x - max(x)), of float32 or float64.
+  compensated_sum,         ///< Of float32 or float64.
 };
 
 std::string_view name(Reducer reducer);

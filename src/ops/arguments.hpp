@@ -21,6 +21,11 @@ void check_same_device(std::string_view operation, const Array& first, const Arr
 /// A ShapeError if `a` has fewer than `least` dimensions.
 void check_rank(std::string_view operation, const Array& a, int least);
 
+/// Whether `axes` is axis 0 or -1 of a 0-d array. In many functions NumPy lets that pass.
+inline bool is_axis_of_scalar(const Axes& axes, const Shape& shape) {
+  return shape.size() == 0 && (axes.list == Shape{0} || axes.list == Shape{-1});
+}
+
 /// `value` without leading axes of extent 1, which NumPy ignores in what is assigned.
 Array without_leading_ones(const Array& value);
 

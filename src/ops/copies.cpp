@@ -129,7 +129,9 @@ Array tile(const Array& a, const Shape& counts) {
 }
 
 Array repeat(const Array& a, const Array& counts, Axis axis) {
-  if (!axis.value) return repeat(a.reshape(-1), counts, 0);
+  if (!axis.value || ops::is_axis_of_scalar(*axis.value, a.shape())) {
+    return repeat(a.reshape(-1), counts, 0);
+  }
   const int along = normalize_axis("repeat", *axis.value, a.shape());
   if (is_inexact(counts.dtype())) {
     fail<TypeError>("repeat: counts must be integers, not {}", counts.dtype());

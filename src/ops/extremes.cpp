@@ -21,6 +21,14 @@ Array extreme(const Reduction& reduction, Reducer reducer, const Array& a) {
   return reduction.finish(reduction.fold(reducer, a), a.dtype());
 }
 
+Array least_number(const Reduction& reduction, const Array& a) {
+  return extreme(reduction, is_inexact(a.dtype()) ? Reducer::nan_minimum : Reducer::minimum, a);
+}
+
+Array greatest_number(const Reduction& reduction, const Array& a) {
+  return extreme(reduction, is_inexact(a.dtype()) ? Reducer::nan_maximum : Reducer::maximum, a);
+}
+
 Reduction along_one_axis(std::string_view operation, const Array& a, const Axes& axis,
                          const ReduceOptions& options) {
   if (axis.list && axis.list->size() != 1) {
@@ -33,23 +41,13 @@ Array position(const Reduction& reduction, Reducer reducer, const Array& a) {
   return reduction.finish(reduction.fold(reducer, a), int64);
 }
 
-/// `values`, raising `error` where `is_bad`. The check is that of an index, so the host never
-/// waits.
-Array raising_where(std::string_view operation, const Array& values, const Array& is_bad,
-                    DataError error) {
-  const Array in_place = record::iota(values.shape(), values.device());
-  const Array checked =
-      ops::move_along(operation, in_place, is_bad.astype(int8), {.extent = 1, .stride = 0}, error);
-  return record::gather(operation, values, checked);
-}
-
 Array position_skipping_nan(const Reduction& reduction, Reducer reducer, const Array& a,
                             double loser, DataError error) {
   if (!is_inexact(a.dtype())) return position(reduction, reducer, a);
   const Array is_missing = isnan(a);
   const Array found = position(reduction, reducer, where(is_missing, loser, a));
   const Array are_all_missing = reduction.fold(Reducer::minimum, is_missing);
-  return raising_where(reduction.operation(), found, are_all_missing, error);
+  return ops::raising_where(reduction.operation(), found, are_all_missing, error);
 }
 
 }  // namespace
@@ -63,13 +61,16 @@ Array max(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array nanmin(const Array& a, const Axes& axes, ReduceOptions options) {
-  const Reducer reducer = is_inexact(a.dtype()) ? Reducer::nan_minimum : Reducer::minimum;
-  return extreme({"nanmin", a, axes, options}, reducer, a);
+  return least_number({"nanmin", a, axes, options}, a);
 }
 
 Array nanmax(const Array& a, const Axes& axes, ReduceOptions options) {
-  const Reducer reducer = is_inexact(a.dtype()) ? Reducer::nan_maximum : Reducer::maximum;
-  return extreme({"nanmax", a, axes, options}, reducer, a);
+  return greatest_number({"nanmax", a, axes, options}, a);
+}
+
+std::pair<Array, Array> nanminmax(const Array& a, const Axes& axes, ReduceOptions options) {
+  const Reduction reduction("nanminmax", a, axes, options);
+  return {least_number(reduction, a), greatest_number(reduction, a)};
 }
 
 std::pair<Array, Array> minmax(const Array& a, const Axes& axes, ReduceOptions options) {

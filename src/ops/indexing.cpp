@@ -55,13 +55,17 @@ Array select_wrapped(std::string_view operation, const Array& a, const Shape& sh
 }
 
 /// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms
-/// first lets a GPU use its own atomics; it is the same for integers, and a rounding for floats.
-Dtype dtype_of_terms(Dtype target, const Array& values) {
+/// first is the same for integers. For floats it is a further rounding, which is worth it only
+/// where it lets a GPU use its own atomics.
+Dtype dtype_of_terms(const Array& target, const Array& values) {
+  const Dtype own = target.dtype();
   ops::Promotion promotion;
-  promotion.add(target);
+  promotion.add(own);
   promotion.add(values);
   const Dtype promoted = promotion.result();
-  return is_inexact(target) || (is_integer(target) && is_integer(promoted)) ? target : promoted;
+  if (!is_inexact(own)) return is_integer(own) && is_integer(promoted) ? own : promoted;
+  if (!target.device().is_cpu() && !is_half(own)) return own;
+  return is_complex(own) ? promoted : real_dtype(promoted);
 }
 
 }  // namespace
@@ -76,7 +80,8 @@ Array Array::index(std::span<const AnyIndex> indices) const {
 }
 
 Array take(const Array& a, const Array& indices, Axis axis) {
-  const AdvancedIndex index = take_index("take", axis.value ? a : a.reshape(-1), indices,
+  const bool is_flat = !axis.value || ops::is_axis_of_scalar(*axis.value, a.shape());
+  const AdvancedIndex index = take_index("take", is_flat ? a.reshape(-1) : a, indices,
                                          axis.value.value_or(0), DataError::bad_take_index);
   return index.gather(index.elements());
 }
@@ -115,7 +120,17 @@ void add_at(const Array& target, const Array& indices, const Array& values) {
   const Array chosen =
       index_axis("add_at", target, indices, 0, DataError::bad_add_at_index).select();
   record::accumulate("add_at", chosen, ops::fit_value("add_at", chosen.shape(), values),
-                     dtype_of_terms(target.dtype(), values));
+                     dtype_of_terms(target, values));
+}
+
+std::vector<Array> diag_indices(int64_t n, int ndim) {
+  if (n < 0 || ndim < 0 || ndim > Shape::max_dimensions) {
+    fail<ValueError>("diag_indices: no array has {} axes of extent {}", ndim, n);
+  }
+  check_shape("diag_indices", {n}, int64);
+  std::vector<Array> indices(static_cast<size_t>(ndim));
+  for (Array& along_axis : indices) along_axis = record::iota({n}, default_device());
+  return indices;
 }
 
 Array flatnonzero(const Array& a) {

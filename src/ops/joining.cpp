@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "eval/record.hpp"
 #include "ingot/copies.hpp"
+#include "ingot/editing.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
@@ -64,6 +65,19 @@ Array join(std::string_view operation, const std::vector<Array>& parts, int axis
   return result;
 }
 
+/// The same. Parts that are each one layer are joined along their next axis instead, where those
+/// that are not chosen read a cached edge. As layers, all would be read once for each.
+Array join_layers(std::string_view operation, std::vector<Array> parts, int axis, Device device) {
+  const auto is_layer = [=](const Array& part) { return part.shape(axis) == 1; };
+  Shape shape = parts.front().shape();
+  if (axis + 1 == rank(shape) || !std::ranges::all_of(parts, is_layer)) {
+    return join(operation, parts, axis, device);
+  }
+  shape[axis] = std::ssize(parts);
+  for (Array& part : parts) part = squeeze(part, axis);
+  return join(operation, parts, axis, device).reshape(shape);
+}
+
 /// The device of the parts that are not weak.
 Device common_device(std::string_view operation, const std::vector<Array>& parts) {
   if (parts.empty()) fail<ValueError>("{}: there are no arrays to join", operation);
@@ -73,41 +87,81 @@ Device common_device(std::string_view operation, const std::vector<Array>& parts
   return placed->device();
 }
 
-}  // namespace
-
-Array concatenate(const std::vector<Array>& parts, int axis) {
-  const Device device = common_device("concatenate", parts);
-  const Shape& first = parts.front().shape();
-  const int along = normalize_axis("concatenate", axis, first);
-  for (const Array& part : parts) {
-    Shape aligned = part.shape();
-    if (rank(aligned) == rank(first)) aligned[along] = first[along];
-    if (aligned != first) {
-      fail<ShapeError>("concatenate: shapes {} and {} do not agree outside axis {}", first,
-                       part.shape(), axis);
-    }
-  }
-  return join("concatenate", parts, along, device);
-}
-
-Array stack(const std::vector<Array>& parts, int axis) {
-  const Device device = common_device("stack", parts);
-  const Shape& shape = parts.front().shape();
-  const int along = normalize_new_axis("stack", axis, shape);
+/// Joins the parts, each in the shape that `reshaped` gives for its own.
+template <class Reshape>
+Array join_as(std::string_view operation, const std::vector<Array>& parts, int64_t axis,
+              Reshape reshaped) {
+  const Device device = common_device(operation, parts);
+  const Shape first = reshaped(parts.front().shape());
+  const int along = normalize_axis(operation, axis, first);
   std::vector<Array> placed;
   placed.reserve(parts.size());
   for (const Array& part : parts) {
-    if (part.shape() != shape) {
-      fail<ShapeError>("stack: shapes {} and {} differ", shape, part.shape());
+    const Shape shape = reshaped(part.shape());
+    Shape aligned = shape;
+    if (rank(aligned) == rank(first)) aligned[along] = first[along];
+    if (aligned != first) {
+      fail<ShapeError>("{}: shapes {} and {} do not agree outside axis {}", operation,
+                       parts.front().shape(), part.shape(), axis);
     }
-    const Array copy = record::copy("stack", part, shape, part.dtype(), device);
-    placed.push_back(along == rank(shape) ? expand_dims(copy, along) : copy);
+    const Array copy = record::copy(operation, part, part.shape(), part.dtype(), device);
+    placed.push_back(copy.reshape(shape));
   }
-  Shape stacked = expand_dims(parts.front(), along).shape();
-  stacked[along] = std::ssize(parts);
-  // Joined along an axis of their own, the parts that are not chosen read a cached edge. Along a
-  // new axis, every part would be read from memory once for each layer.
-  return join("stack", placed, along, device).reshape(stacked);
+  return join_layers(operation, std::move(placed), along, device);
+}
+
+Shape unchanged(const Shape& shape) { return shape; }
+
+/// A number or a vector as a row.
+Shape as_matrix(const Shape& shape) {
+  return rank(shape) < 2 ? Shape{1, element_count(shape)} : shape;
+}
+
+}  // namespace
+
+Array concatenate(const std::vector<Array>& parts, int axis) {
+  return join_as("concatenate", parts, axis, unchanged);
+}
+
+Array stack(const std::vector<Array>& parts, int axis) {
+  return join_as("stack", parts, axis, [&](const Shape& shape) {
+    const int along = normalize_new_axis("stack", axis, parts.front().shape());
+    if (shape != parts.front().shape()) {
+      fail<ShapeError>("stack: shapes {} and {} differ", parts.front().shape(), shape);
+    }
+    Shape layer = std::span(shape.begin(), along);
+    layer.push_back(1);
+    for (int later = along; later < rank(shape); ++later) layer.push_back(shape[later]);
+    return layer;
+  });
+}
+
+Array hstack(const std::vector<Array>& parts) {
+  const int axis = !parts.empty() && parts.front().ndim() > 1 ? 1 : 0;
+  return join_as("hstack", parts, axis,
+                 [](const Shape& shape) { return rank(shape) == 0 ? Shape{1} : shape; });
+}
+
+Array vstack(const std::vector<Array>& parts) { return join_as("vstack", parts, 0, as_matrix); }
+
+Array dstack(const std::vector<Array>& parts) {
+  return join_as("dstack", parts, 2, [](const Shape& shape) {
+    Shape layers = as_matrix(shape);
+    if (rank(layers) == 2) layers.push_back(1);
+    return layers;
+  });
+}
+
+Array column_stack(const std::vector<Array>& parts) {
+  return join_as("column_stack", parts, 1, [](const Shape& shape) {
+    return rank(shape) < 2 ? Shape{element_count(shape), 1} : shape;
+  });
+}
+
+Array append(const Array& a, const Array& values, Axis axis) {
+  if (axis.value) return join_as("append", {a, values}, *axis.value, unchanged);
+  return join_as("append", {a, values}, 0,
+                 [](const Shape& shape) { return Shape{element_count(shape)}; });
 }
 
 }  // namespace ingot

@@ -48,4 +48,20 @@ Array move_along(std::string_view operation, const Array& positions, const Array
                         error);
 }
 
+Array checked_positions(std::string_view operation, const Array& indices, const Array& model,
+                        int64_t extent, DataError error) {
+  const Array start = positions_of(Layout{}.broadcast_to(indices.shape()), model.device());
+  const Array placed =
+      record::copy(operation, indices, indices.shape(), indices.dtype(), model.device());
+  return move_along(operation, start, placed, {.extent = extent, .stride = 1}, error);
+}
+
+Array raising_where(std::string_view operation, const Array& values, const Array& is_bad,
+                    DataError error) {
+  const Array in_place = record::iota(values.shape(), values.device());
+  const Array checked =
+      move_along(operation, in_place, is_bad.astype(int8), {.extent = 1, .stride = 0}, error);
+  return record::gather(operation, values, checked);
+}
+
 }  // namespace ingot::ops

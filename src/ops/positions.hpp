@@ -42,6 +42,16 @@ struct IndexedAxis {
 Array move_along(std::string_view operation, const Array& positions, const Array& indices,
                  IndexedAxis axis, DataError error);
 
+/// Integer `indices` into `extent` elements as positions for record::gather or record::select, on
+/// the device of `model`.
+Array checked_positions(std::string_view operation, const Array& indices, const Array& model,
+                        int64_t extent, DataError error);
+
+/// `values`, raising `error` where `is_bad`. The check is that of an index, so the host never
+/// waits.
+Array raising_where(std::string_view operation, const Array& values, const Array& is_bad,
+                    DataError error);
+
 /// The shift that record::extend takes to roll an axis, which is not empty, by `shift`.
 inline int64_t roll_start(int64_t shift, int64_t extent) {
   const int64_t start = -(shift % extent);

@@ -1,5 +1,8 @@
 // Arrays as text, laid out as NumPy's str() does with its default options.
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <ostream>
 #include <string>
@@ -8,9 +11,11 @@
 #include <vector>
 
 #include "core/dtype.hpp"
+#include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
+#include "ingot/fmt.hpp"
 #include "ingot/io.hpp"
 #include "ops/float_text.hpp"
 
@@ -63,15 +68,44 @@ Words inexact_words(const Array& a) {
                        : text::aligned(numbers, a.dtype());
 }
 
-template <class Number>
-Words integer_words(const Array& a) {
-  Words words;
-  size_t width = 0;
-  for (const Number number : a.to_vector<Number>()) {
-    words.push_back(std::to_string(number));
-    width = std::max(width, words.back().size());
-  }
+Words right_aligned(Words words) {
+  const size_t width = std::ranges::max(words, {}, &std::string::size).size();
   for (std::string& word : words) word.insert(0, width - word.size(), ' ');
+  return words;
+}
+
+/// By a replacement field of fmt's, such as "{:.3f}".
+template <class Number>
+std::string formatted(std::string_view field, Number number) {
+  // NumPy shows no sign on a NaN.
+  if constexpr (std::floating_point<Number>)
+    number = std::isnan(number) ? std::abs(number) : number;
+  return fmt::format(fmt::runtime(field), number);
+}
+
+template <class Number>
+Words plain_words(const Array& a, std::string_view field = "{}") {
+  Words words;
+  for (const Number number : a.to_vector<Number>()) words.push_back(formatted(field, number));
+  return right_aligned(std::move(words));
+}
+
+template <class Part>
+Words complex_words(const Array& a, std::string_view field) {
+  Words real_parts;
+  Words imaginary_parts;
+  for (const std::complex<Part> number : a.to_vector<std::complex<Part>>()) {
+    real_parts.push_back(formatted(field, number.real()));
+    std::string text = formatted(field, number.imag());
+    const size_t start = text.find_first_not_of(' ');
+    if (text[start] != '+' && text[start] != '-') {
+      text.replace(start - std::min<size_t>(start, 1), std::min<size_t>(start, 1), "+");
+    }
+    imaginary_parts.push_back(text.insert(text.find_last_not_of(' ') + 1, "j"));
+  }
+  Words words = right_aligned(std::move(real_parts));
+  auto word = words.begin();
+  for (const std::string& part : right_aligned(std::move(imaginary_parts))) *word++ += part;
   return words;
 }
 
@@ -86,8 +120,25 @@ Words bool_words(const Array& a) {
 Words element_words(const Array& a) {
   if (is_complex(a.dtype())) return inexact_words<std::complex<double>>(a);
   if (is_floating(a.dtype())) return inexact_words<double>(a);
-  if (is_signed(a.dtype())) return integer_words<int64_t>(a);
-  return is_unsigned(a.dtype()) ? integer_words<uint64_t>(a) : bool_words(a);
+  if (is_signed(a.dtype())) return plain_words<int64_t>(a);
+  return is_unsigned(a.dtype()) ? plain_words<uint64_t>(a) : bool_words(a);
+}
+
+/// The same by a format specification. Integers and bools take a float's too, as in Python.
+Words element_words(const Array& a, std::string_view specification) {
+  const std::string field = fmt::format("{{:{}}}", specification);
+  const Dtype dtype = a.dtype();
+  const bool asks_for_float =
+      std::string_view("aAeEfFgG").find(specification.back()) != std::string_view::npos;
+  try {
+    if (dtype == complex64) return complex_words<float>(a, field);
+    if (dtype == complex128) return complex_words<double>(a, field);
+    if (is_floating(dtype) && dtype != float64) return plain_words<float>(a, field);
+    if (dtype == float64 || asks_for_float) return plain_words<double>(a, field);
+    return is_signed(dtype) ? plain_words<int64_t>(a, field) : plain_words<uint64_t>(a, field);
+  } catch (const fmt::format_error&) {
+    fail<ValueError>("format: {} is no format for {}", field, dtype);
+  }
 }
 
 /// Sets the shown elements' words in nested brackets, and wraps the lines.
@@ -143,11 +194,18 @@ class Typesetter {
 
 }  // namespace
 
+std::string detail::format_array(const Array& a, std::string_view specification) {
+  const evaluation::HostCall call("format");
+  if (a.size() == 0) return "[]";
+  const Array shown = shown_elements(a);
+  const Words words =
+      specification.empty() ? element_words(shown) : element_words(shown, specification);
+  return a.ndim() == 0 ? words[0] : Typesetter(a.shape(), words).text();
+}
+
 std::string to_string(const Array& a) {
   const evaluation::HostCall call("to_string");
-  if (a.size() == 0) return "[]";
-  const Words words = element_words(shown_elements(a));
-  return a.ndim() == 0 ? words[0] : Typesetter(a.shape(), words).text();
+  return detail::format_array(a, "");
 }
 
 std::ostream& operator<<(std::ostream& stream, const Array& a) { return stream << to_string(a); }

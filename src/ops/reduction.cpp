@@ -5,6 +5,8 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/record.hpp"
+#include "ingot/elementwise.hpp"
+#include "ops/apply.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::ops {
@@ -14,11 +16,22 @@ Dtype total_dtype(Dtype dtype) {
   return is_unsigned(dtype) ? uint64 : int64;
 }
 
+Dtype average_dtype(Dtype dtype) { return is_inexact(dtype) ? dtype : float64; }
+
+Array replace_nan(const Array& a, int number) {
+  return is_inexact(a.dtype()) ? where(isnan(a), number, a) : a;
+}
+
+Array squared_magnitude(const Array& a) {
+  if (!is_complex(a.dtype())) return square(a);
+  return square(apply(graph::Op::real, a)) + square(apply(graph::Op::imag, a));
+}
+
 Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axes,
                      const ReduceOptions& options)
     : operation_(operation),
       options_(options),
-      axes_(normalize_axes(operation, axes, a.shape())),
+      axes_(is_axis_of_scalar(axes, a.shape()) ? 0 : normalize_axes(operation, axes, a.shape())),
       kept_shape_(a.shape()) {
   for (int axis = 0; axis < rank(kept_shape_); ++axis) {
     const bool is_reduced = has_axis(axes_, axis);
@@ -45,6 +58,12 @@ Array Reduction::cast(Array a, Dtype dtype) const {
 
 Array Reduction::finish(Array result, Dtype usual) const {
   return cast(std::move(result), options_.dtype.value_or(usual));
+}
+
+Array inexact_terms(const Reduction& reduction, const Array& a) {
+  Dtype dtype = average_dtype(reduction.options().dtype.value_or(a.dtype()));
+  if (is_complex(a.dtype())) dtype = result_type(dtype, complex64);
+  return reduction.cast(reduction.cast(a, dtype), is_half(dtype) ? float32 : dtype);
 }
 
 }  // namespace ingot::ops

@@ -13,6 +13,15 @@ namespace ingot::ops {
 /// Of a sum or product: integers and bools widen to 64 bits.
 Dtype total_dtype(Dtype dtype);
 
+/// Of a mean: integers and bools give float64.
+Dtype average_dtype(Dtype dtype);
+
+/// `a` with `number` in place of each NaN.
+Array replace_nan(const Array& a, int number);
+
+/// Of an inexact array, in its real dtype.
+Array squared_magnitude(const Array& a);
+
 /// One call's checked arguments. It can reduce any array of the shape that it was made for.
 class Reduction {
  public:
@@ -45,5 +54,8 @@ class Reduction {
   Shape result_shape_;
   Shape kept_shape_;
 };
+
+/// The elements as floats of 32 bits or more. A complex array keeps both parts.
+Array inexact_terms(const Reduction& reduction, const Array& a);
 
 }  // namespace ingot::ops

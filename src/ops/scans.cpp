@@ -3,13 +3,13 @@
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
 #include "eval/record_calls.hpp"
-#include "ingot/elementwise.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot {
 namespace {
 
 using graph::Routine;
+using ops::replace_nan;
 
 Array scan(std::string_view operation, Routine routine, const Array& a, Axis axis) {
   // NumPy takes a 0-d array as one element, along axis 0.
@@ -18,10 +18,6 @@ Array scan(std::string_view operation, Routine routine, const Array& a, Axis axi
   check_shape(operation, values.shape(), dtype);
   return record::scan(routine, values,
                       normalize_axis(operation, axis.value.value_or(0), values.shape()), dtype);
-}
-
-Array replace_nan(const Array& a, int identity) {
-  return is_inexact(a.dtype()) ? where(isnan(a), identity, a) : a;
 }
 
 }  // namespace

@@ -7,6 +7,9 @@
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
+#include "ops/apply.hpp"
+#include "ops/arguments.hpp"
+#include "ops/positions.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot {
@@ -14,7 +17,10 @@ namespace {
 
 using graph::Op;
 using graph::Reducer;
+using ops::average_dtype;
+using ops::inexact_terms;
 using ops::Reduction;
+using ops::replace_nan;
 using ops::total_dtype;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
@@ -23,8 +29,6 @@ enum class Nan : uint8_t { propagate, skip };
 
 bool skips(Nan nan, const Array& a) { return nan == Nan::skip && is_inexact(a.dtype()); }
 
-Dtype average_dtype(Dtype dtype) { return is_inexact(dtype) ? dtype : float64; }
-
 /// The elements in the dtype that the caller asked for, else `usual`, then widened to accumulate.
 Array terms(const Reduction& reduction, Array a, Dtype usual) {
   Array converted = reduction.finish(std::move(a), usual);
@@ -32,30 +36,25 @@ Array terms(const Reduction& reduction, Array a, Dtype usual) {
   return reduction.cast(std::move(converted), float32);
 }
 
-/// The elements as floats of 32 bits or more. A complex array keeps both parts.
-Array inexact_terms(const Reduction& reduction, const Array& a) {
-  Dtype dtype = average_dtype(reduction.options().dtype.value_or(a.dtype()));
-  if (is_complex(a.dtype())) dtype = result_type(dtype, complex64);
-  return reduction.cast(reduction.cast(a, dtype), is_half(dtype) ? float32 : dtype);
-}
-
-Array part(Op which, const Array& z) {
-  return record::map("part", which, {{z, z.dtype()}}, z.shape(), real_dtype(z.dtype()));
-}
-
 Array add_up(const Reduction& reduction, const Array& values) {
   return reduction.fold(values.dtype() == bool_ ? Reducer::maximum : Reducer::sum, values, 0);
 }
 
-Array total(const Reduction& reduction, const Array& a, Nan nan) {
+Array total(const Reduction& reduction, const Array& a) {
   const Dtype dtype = total_dtype(a.dtype());
-  const Array values = terms(reduction, skips(nan, a) ? where(isnan(a), 0, a) : a, dtype);
-  return reduction.finish(add_up(reduction, values), dtype);
+  return reduction.finish(add_up(reduction, terms(reduction, a, dtype)), dtype);
 }
 
-Array product(const Reduction& reduction, const Array& a, Nan nan) {
+Array add_up_compensated(const Reduction& reduction, const Array& values) {
+  if (is_floating(values.dtype())) return reduction.fold(Reducer::compensated_sum, values, 0);
+  if (!is_complex(values.dtype())) return add_up(reduction, values);
+  return make_complex(add_up_compensated(reduction, ops::apply(Op::real, values)),
+                      add_up_compensated(reduction, ops::apply(Op::imag, values)));
+}
+
+Array product(const Reduction& reduction, const Array& a) {
   const Dtype dtype = total_dtype(a.dtype());
-  const Array values = terms(reduction, skips(nan, a) ? where(isnan(a), 1, a) : a, dtype);
+  const Array values = terms(reduction, a, dtype);
   const Reducer reducer = values.dtype() == bool_ ? Reducer::minimum : Reducer::product;
   return reduction.finish(reduction.fold(reducer, values, 1), dtype);
 }
@@ -64,7 +63,7 @@ Array count_true(const Reduction& reduction, const Array& a) {
   return add_up(reduction, reduction.cast(reduction.cast(a, bool_), int64));
 }
 
-Array average(const Reduction& reduction, const Array& values, Nan nan) {
+Array mean_of(const Reduction& reduction, const Array& values, Nan nan) {
   if (!skips(nan, values)) {
     return add_up(reduction, values) / static_cast<double>(reduction.count());
   }
@@ -76,15 +75,12 @@ Array average(const Reduction& reduction, const Array& values, Nan nan) {
 
 Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
   const Dtype dtype = average_dtype(a.dtype());
-  return reduction.finish(average(reduction, terms(reduction, a, dtype), nan), dtype);
+  return reduction.finish(mean_of(reduction, terms(reduction, a, dtype), nan), dtype);
 }
 
 Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
-  const Array values = inexact_terms(reduction, a);
-  const Array squares = is_complex(values.dtype())
-                            ? square(part(Op::real, values)) + square(part(Op::imag, values))
-                            : square(values);
-  return reduction.finish(sqrt(average(reduction, squares, nan)),
+  const Array squares = ops::squared_magnitude(inexact_terms(reduction, a));
+  return reduction.finish(sqrt(mean_of(reduction, squares, nan)),
                           real_dtype(average_dtype(a.dtype())));
 }
 
@@ -92,7 +88,7 @@ Array squared_deviations(const Reduction& reduction, const Array& values, bool s
   const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
   if (!is_complex(values.dtype())) return reduction.fold(reducer, values, 0);
   const auto of_part = [&](Op which) {
-    const Array parts = part(which, values);
+    const Array parts = ops::apply(which, values);
     // A NaN in either part removes both.
     return reduction.fold(reducer, skips_nan ? where(isnan(values), not_a_number, parts) : parts,
                           0);
@@ -121,22 +117,59 @@ Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
                           real_dtype(average_dtype(a.dtype())));
 }
 
+/// Unlike sum, NumPy's mean and var give a 0-d array no axis.
+Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,
+                          const ReduceOptions& options) {
+  if (a.ndim() == 0) normalize_axes(operation, axes, a.shape());
+  return {operation, a, axes, options};
+}
+
+/// `weights` with the rank of `a`: its axes are those that `axes` lists, and the rest are 1.
+Array aligned_weights(const Array& a, const Axes& axes, const Array& weights) {
+  if (weights.shape() == a.shape()) return weights;
+  if (!axes.list) {
+    fail<ShapeError>("average: shape {} and weights of shape {} differ, so name the axes",
+                     a.shape(), weights.shape());
+  }
+  Shape extents;
+  for (const int64_t axis : *axes.list) extents.push_back(a.shape(static_cast<int>(axis)));
+  if (extents != weights.shape()) {
+    fail<ShapeError>("average: axes {} of shape {} do not match weights of shape {}", *axes.list,
+                     a.shape(), weights.shape());
+  }
+  const graph::Layout& given = record::layout(weights);
+  graph::Layout aligned{given.offset};
+  for (int axis = 0; axis < a.ndim(); ++axis) aligned.add_axis(1, 0);
+  for (int entry = 0; entry < rank(extents); ++entry) {
+    const auto axis = static_cast<int>((*axes.list)[entry]);
+    aligned.shape[axis] = extents[entry];
+    aligned.strides[axis] = given.strides[entry];
+  }
+  return record::view(weights, aligned);
+}
+
 }  // namespace
 
 Array sum(const Array& a, const Axes& axes, ReduceOptions options) {
-  return total({"sum", a, axes, options}, a, Nan::propagate);
+  return total({"sum", a, axes, options}, a);
 }
 
 Array nansum(const Array& a, const Axes& axes, ReduceOptions options) {
-  return total({"nansum", a, axes, options}, a, Nan::skip);
+  return total({"nansum", a, axes, options}, replace_nan(a, 0));
+}
+
+Array kahan_sum(const Array& a, const Axes& axes, ReduceOptions options) {
+  const Reduction reduction("kahan_sum", a, axes, options);
+  const Dtype dtype = total_dtype(a.dtype());
+  return reduction.finish(add_up_compensated(reduction, terms(reduction, a, dtype)), dtype);
 }
 
 Array prod(const Array& a, const Axes& axes, ReduceOptions options) {
-  return product({"prod", a, axes, options}, a, Nan::propagate);
+  return product({"prod", a, axes, options}, a);
 }
 
 Array nanprod(const Array& a, const Axes& axes, ReduceOptions options) {
-  return product({"nanprod", a, axes, options}, a, Nan::skip);
+  return product({"nanprod", a, axes, options}, replace_nan(a, 1));
 }
 
 Array count_nonzero(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -145,7 +178,25 @@ Array count_nonzero(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array mean(const Array& a, const Axes& axes, ReduceOptions options) {
-  return arithmetic_mean({"mean", a, axes, options}, a, Nan::propagate);
+  return arithmetic_mean(along_real_axes("mean", a, axes, options), a, Nan::propagate);
+}
+
+Array average(const Array& a, const Axes& axes, ReduceOptions options) {
+  return arithmetic_mean(along_real_axes("average", a, axes, options), a, Nan::propagate);
+}
+
+Array detail::weighted_average(const Array& a, const Axes& axes, const Array& weights,
+                               const ReduceOptions& options) {
+  constexpr std::string_view operation = "average";
+  const Reduction reduction = along_real_axes(operation, a, axes, options);
+  ops::check_same_device(operation, a, weights);
+  const Dtype dtype = result_type(average_dtype(a.dtype()), weights.dtype());
+  const Array values = terms(reduction, a, dtype);
+  const Array shares = ops::converted_like(operation, aligned_weights(a, axes, weights), values);
+  const Array whole = add_up({operation, shares, axes, options}, shares);
+  const Array divisor =
+      ops::raising_where(operation, whole, whole == 0, DataError::weights_sum_to_zero);
+  return reduction.finish(add_up(reduction, values * shares) / divisor, dtype);
 }
 
 Array nanmean(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -153,7 +204,7 @@ Array nanmean(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array rms(const Array& a, const Axes& axes, ReduceOptions options) {
-  return root_mean_square({"rms", a, axes, options}, a, Nan::propagate);
+  return root_mean_square(along_real_axes("rms", a, axes, options), a, Nan::propagate);
 }
 
 Array nanrms(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -161,7 +212,7 @@ Array nanrms(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array var(const Array& a, const Axes& axes, ReduceOptions options) {
-  return variance({"var", a, axes, options}, a, Nan::propagate);
+  return variance(along_real_axes("var", a, axes, options), a, Nan::propagate);
 }
 
 Array nanvar(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -169,7 +220,7 @@ Array nanvar(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array stddev(const Array& a, const Axes& axes, ReduceOptions options) {
-  return standard_deviation({"stddev", a, axes, options}, a, Nan::propagate);
+  return standard_deviation(along_real_axes("stddev", a, axes, options), a, Nan::propagate);
 }
 
 Array nanstd(const Array& a, const Axes& axes, ReduceOptions options) {

@@ -81,6 +81,7 @@ Array moveaxis(const Array& a, int source, int destination) {
 }
 
 Array squeeze(const Array& a, const Axes& axes) {
+  if (ops::is_axis_of_scalar(axes, a.shape())) return a(ellipsis);
   AxisMask dropped = normalize_axes("squeeze", axes, a.shape());
   for (int axis = 0; axis < a.ndim(); ++axis) {
     if (!has_axis(dropped, axis) || a.shape(axis) == 1) continue;
@@ -134,13 +135,24 @@ std::vector<Array> detail::split_evenly(const Array& a, int64_t sections, int ax
   if (sections < 1 || extent % sections != 0) {
     fail<ValueError>("split: axis {} of shape {} has no {} equal parts", axis, a.shape(), sections);
   }
-  std::vector<Int> at;
-  for (int64_t part = 1; part < sections; ++part) at.emplace_back(extent / sections * part);
-  return split_at(a, at, axis);
+  return split_nearly_evenly(a, sections, axis);
 }
 
-std::vector<Array> detail::split_at(const Array& a, const std::vector<Int>& at, int axis) {
-  const int along = normalize_axis("split", axis, a.shape());
+std::vector<Array> detail::split_nearly_evenly(const Array& a, int64_t sections, int axis) {
+  const int64_t extent = a.shape(normalize_axis("array_split", axis, a.shape()));
+  if (sections < 1) {
+    fail<ValueError>("array_split: axis {} of shape {} has no {} parts", axis, a.shape(), sections);
+  }
+  std::vector<Int> at;
+  for (int64_t part = 1; part < sections; ++part) {
+    at.emplace_back(extent / sections * part + std::min(part, extent % sections));
+  }
+  return split_at("array_split", a, at, axis);
+}
+
+std::vector<Array> detail::split_at(const char* operation, const Array& a,
+                                    const std::vector<Int>& at, int axis) {
+  const int along = normalize_axis(operation, axis, a.shape());
   std::vector<Array> parts;
   parts.reserve(at.size() + 1);
   int64_t start = 0;

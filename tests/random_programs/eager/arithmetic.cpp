@@ -176,9 +176,11 @@ void update(Binary operation, const Tensor& target, const Tensor& other) {
 
 void add_at(const Tensor& target, const Tensor& indices, const Tensor& values) {
   const Tensor chosen = view_take(target, indices, 0);
-  // A float's terms are rounded to its own type first.
   const Type type = target.type.is_inexact() ? target.type : promote(target.type, values.type);
   const Numbers terms = operand(values, type, chosen.shape);
+  require(std::ranges::equal(terms, operand(values, promote(type, values.type), chosen.shape),
+                             identical),
+          "devices differ on whether a term is rounded first");
   std::map<int64_t, Numbers> terms_by_address;
   for (int64_t index = 0; index < chosen.size(); ++index) {
     Numbers& list = terms_by_address[chosen.elements[index].address];
