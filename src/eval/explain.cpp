@@ -49,9 +49,7 @@ class Reporter {
     const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
     for (const Step& step : schedule.steps) note_reads(step);
     for (const Step& step : schedule.steps) {
-      for (codegen::Launchable& code : codegen::generate(schedule.program, step, target_)) {
-        add_launch(step, std::move(code));
-      }
+      add_step(step, codegen::generate(schedule.program, step, target_));
     }
     std::string launches = counted(std::ssize(report_.sources), "kernel");
     if (report_.library_calls > 0) {
@@ -79,53 +77,87 @@ class Reporter {
     return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
   }
 
+  void add_step(const Step& step, std::vector<codegen::Launchable> launches) {
+    std::string boundary = boundary_text(step.boundary);
+    titles_.emplace_back();
+    for (const Output& output : step.outputs) {
+      if (!launches.empty() && is_temporary(output.instruction))
+        report_.temporary_bytes += program_[output.instruction].bytes();
+    }
+    for (codegen::Launchable& code : launches) {
+      add_launch(step, std::move(code), boundary);
+      boundary =
+          fmt::format("apart from {}, because it is the next pass of that routine", titles_.back());
+    }
+  }
+
+  /// Empty for the first launch, which nothing comes before.
+  std::string boundary_text(const schedule::Boundary& boundary) const {
+    if (report_.sources.empty() && report_.library_calls == 0) return "";
+    // A step that only allocates has no title, and is nothing to be apart from.
+    const bool has_other = boundary.other && !titles_[*boundary.other].empty();
+    return fmt::format("apart from {}, because {}",
+                       has_other ? titles_[*boundary.other] : "the earlier steps",
+                       explanation(boundary.other && !has_other ? schedule::Barrier::unrelated
+                                                                : boundary.barrier));
+  }
+
   /// Counts the launch, and returns its name in the drawing.
   std::string add_heading(codegen::Launchable& code) {
     if (code.function) {
       const int number = report_.library_calls++;
-      report_.text += fmt::format("\nlibrary call {}: {}\n", number, code.source.name);
+      titles_.back() = fmt::format("library call {}", number);
+      report_.text += fmt::format("\n{}: {}\n", titles_.back(), code.source.name);
       return fmt::format("call{}", number);
     }
     const size_t number = report_.sources.size();
-    report_.text += fmt::format("\nkernel {}: {}, in {}\n", number, code.source.name,
+    titles_.back() = fmt::format("kernel {}", number);
+    report_.text += fmt::format("\n{}: {}, in {}\n", titles_.back(), code.source.name,
                                 counted(code.grid.blocks, target_.is_gpu() ? "block" : "task"));
     report_.sources.push_back(std::move(code.source.text));
     return fmt::format("kernel{}", number);
   }
 
-  void add_launch(const Step& step, codegen::Launchable code) {
+  void add_launch(const Step& step, codegen::Launchable code, const std::string& boundary) {
     const std::string box = add_heading(code);
-    report_.dot += fmt::format("  {} [shape=box, label=\"{}\"];\n", box, code.source.name);
+    if (!boundary.empty()) report_.text += fmt::format("  {}\n", boundary);
+    report_.dot +=
+        fmt::format("  {} [shape=box, style=filled, fillcolor={}, label=\"{}: {}{}\"];\n", box,
+                    code.function ? "wheat" : "lightblue", titles_.back(), code.source.name,
+                    boundary.empty() ? "" : "\\n" + boundary);
     for (const InstructionId input : step.inputs) {
       if (step.is_call && !binds(code, input)) continue;
       report_.text += fmt::format("  reads {}\n", label(input));
       report_.dot += fmt::format("  \"{}\" -> {};\n", label(input), box);
     }
     for (const Output& output : step.outputs) {
-      if (step.is_call && !binds(code, output.instruction)) continue;
-      add_output(output);
-      report_.dot += fmt::format("  {} -> \"{}\";\n", box, label(output.instruction));
+      if (!step.is_call || binds(code, output.instruction)) add_output(box, output);
     }
     for (std::string_view lines = code.source.description; !lines.empty();) {
-      const size_t length = lines.find('\n') + 1;
-      report_.text += fmt::format("    {}", lines.substr(0, length));
-      lines.remove_prefix(length);
+      const std::string_view line = lines.substr(0, lines.find('\n'));
+      report_.text += fmt::format("    {}\n", line);
+      lines.remove_prefix(std::min(line.size() + 1, lines.size()));
     }
   }
 
-  void add_output(const Output& output) {
-    const graph::Instruction& instruction = program_[output.instruction];
+  bool is_temporary(InstructionId id) const {
+    const graph::Instruction& instruction = program_[id];
     const bool is_kept = instruction.is_root || instruction.was_assigned ||
                          (instruction.is_write() && instruction.is_shared);
-    if (is_read_[output.instruction] && is_allocated_[output.instruction] && !is_kept) {
-      report_.temporary_bytes += instruction.bytes();
-    }
+    return is_read_[id] && is_allocated_[id] && !is_kept;
+  }
+
+  void add_output(const std::string& box, const Output& output) {
+    const InstructionId id = output.instruction;
     std::string place;
     if (output.memory == Output::Memory::reused) place = fmt::format(" over %{}", output.origin);
     if (output.memory == Output::Memory::copied)
       place = fmt::format(" into a copy of %{}", output.origin);
-    report_.text += fmt::format("  writes {}{}, because {}\n", label(output.instruction), place,
-                                explanation(output.reason));
+    report_.text +=
+        fmt::format("  writes {}{}, because {}\n", label(id), place, explanation(output.reason));
+    report_.dot += fmt::format("  {} -> \"{}\" [label=\" {}\"];\n", box, label(id),
+                               explanation(output.reason));
+    if (is_temporary(id)) report_.dot += fmt::format("  \"{}\" [style=dashed];\n", label(id));
   }
 
   const graph::Program& program_;
@@ -133,6 +165,8 @@ class Reporter {
   std::vector<bool> is_read_;
   /// False of what is written, in place, into an array that was there before the plan.
   std::vector<bool> is_allocated_;
+  /// Of each step so far, its last launch: "kernel 2".
+  std::vector<std::string> titles_;
   detail::PlanReport report_;
 };
 

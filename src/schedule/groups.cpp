@@ -24,11 +24,9 @@ class Merger {
 
   std::vector<Group> run() && {
     for (const Stage& stage : staging_.stages) {
-      const std::vector<int> options = candidates(stage);
-      const bool has_joined = std::any_of(options.begin(), options.end(),
-                                          [&](int group) { return try_to_join(stage, group); });
-      if (has_joined) continue;
-      groups_.push_back({.domain = domain_of(program_, stage.result)});
+      const Boundary boundary = try_to_join(stage);
+      if (boundary.barrier == Barrier::none) continue;
+      groups_.push_back({.domain = domain_of(program_, stage.result), .boundary = boundary});
       add(stage, static_cast<int>(groups_.size()) - 1);
     }
     return std::move(groups_);
@@ -44,7 +42,6 @@ class Merger {
 
   /// The groups that the stage might join, the largest saving first.
   std::vector<int> candidates(const Stage& stage) const {
-    if (stands_alone(stage.result)) return {};
     int earliest = 0;
     for (const InstructionId source : stage.sources)
       earliest = std::max(earliest, group_of_[source]);
@@ -86,9 +83,22 @@ class Merger {
     return std::nullopt;
   }
 
-  bool try_to_join(const Stage& stage, int index) {
+  /// There is no barrier if the stage has joined a group.
+  Boundary try_to_join(const Stage& stage) {
+    if (stands_alone(stage.result)) return {Barrier::stands_alone};
+    Boundary boundary{Barrier::unrelated};
+    for (const int group : candidates(stage)) {
+      const Barrier barrier = try_to_join(stage, group);
+      if (barrier == Barrier::none) return {};
+      if (!boundary.other) boundary = {barrier, group};
+    }
+    return boundary;
+  }
+
+  Barrier try_to_join(const Stage& stage, int index) {
     Group& group = groups_[index];
-    if (stands_alone(group.members.front()) || !(group.bulk + stage.bulk).fits()) return false;
+    if (stands_alone(group.members.front())) return Barrier::other_stands_alone;
+    if (!(group.bulk + stage.bulk).fits()) return Barrier::full;
 
     bool reads_group = false;
     bool reads_reduction = false;
@@ -97,17 +107,18 @@ class Merger {
       reads_reduction |= group_of_[source] == index && follows_reduction_[source];
     }
     const auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
-    if (!domain) return false;
+    if (!domain) return Barrier::other_domain;
     const bool is_later_pass =
         reads_reduction && points(stage.result) == element_count(domain->shape);
-    if (is_later_pass && !rows_need_no_split(*domain, target_)) return false;
-    if (reads_group && !reads_only_its_own(stage, index, *domain)) return false;
+    if (is_later_pass && !rows_need_no_split(*domain, target_)) return Barrier::split_rows;
+    if (reads_group && !reads_only_its_own(stage, index, *domain))
+      return Barrier::reads_other_points;
 
     group.domain = *domain;
     group.has_later_pass |= is_later_pass;
     follows_reduction_[stage.result] = reads_reduction;
     add(stage, index);
-    return true;
+    return Barrier::none;
   }
 
   /// Whether each point of the stage reads the group's results only for that point, or its row.
@@ -158,6 +169,23 @@ class Merger {
 };
 
 }  // namespace
+
+std::string_view explanation(Barrier barrier) {
+  switch (barrier) {
+    case Barrier::unrelated: return "it shares no data with a kernel that it could join";
+    case Barrier::stands_alone: return "writes into arrays and routines have steps of their own";
+    case Barrier::other_stands_alone:
+      return "that is a write into an array or a routine, which nothing joins";
+    case Barrier::full: return "that kernel is full";
+    case Barrier::other_domain: return "the two run over different shapes or reduce different axes";
+    case Barrier::split_rows:
+      return "it needs all of a reduction whose rows are split across the device";
+    case Barrier::reads_other_points:
+      return "it reads results that other threads of that kernel compute";
+    case Barrier::none: break;
+  }
+  return "";
+}
 
 std::vector<Group> merge_stages(const graph::Program& program, const Staging& staging,
                                 const Target& target) {

@@ -2,12 +2,35 @@
 // their own point or for their own row.
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/target.hpp"
 #include "schedule/stages.hpp"
 
 namespace ingot::schedule {
+
+/// Why a stage is in no earlier group.
+enum class Barrier : uint8_t {
+  none,
+  unrelated,
+  stands_alone,
+  other_stands_alone,
+  full,
+  other_domain,
+  split_rows,
+  reads_other_points,
+};
+
+/// Completes "it is apart from that one because ...".
+std::string_view explanation(Barrier barrier);
+
+struct Boundary {
+  Barrier barrier = Barrier::none;
+  /// The group that it would have gained most by joining, if there is one.
+  std::optional<int> other = {};
+};
 
 struct Group {
   graph::ReducedShape domain;
@@ -16,6 +39,7 @@ struct Group {
   std::vector<InstructionId> sources;
   Bulk bulk;
   bool has_later_pass = false;
+  Boundary boundary = {};
 };
 
 /// In the order they run. A stage only ever joins a group that follows all of its sources' groups,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/target.hpp"
+#include "schedule/groups.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/stages.hpp"
 
@@ -31,6 +32,8 @@ struct Step {
   std::vector<Output> outputs;
   /// The buffers that nothing reads or keeps after this step.
   std::vector<InstructionId> releases;
+  /// Why it is no part of an earlier step. Steps are numbered as their groups are.
+  Boundary boundary;
 };
 
 struct Schedule {

@@ -124,6 +124,25 @@ TEST(Explain, SaysWhyEachResultIsStoredAndRunsNothing) {
                            "explain: the target 'tpu' is neither 'cpu' nor a GPU such as 'sm_90'");
 }
 
+TEST(Explain, SaysWhyEachKernelIsApartFromTheOthers) {
+  const auto expect_boundary = [](const std::vector<Array>& arrays, const std::string& reason) {
+    const Plan plan = gpu_plan(arrays);
+    EXPECT_THAT(plan.text(), HasSubstr("\n  apart from " + reason));
+    EXPECT_THAT(plan.dot(), HasSubstr("\\napart from " + reason));
+  };
+  const Array x = counting({512, 512}, float32);
+  const Array y = x + 1;
+  const Array written = x.copy();
+  written(0) = x(1);
+  expect_boundary({sum(x, 0), sum(x, 1)}, "kernel 0, because the two run over different shapes");
+  expect_boundary({y, y.T() + y}, "kernel 0, because it reads results that other threads");
+  expect_boundary({x - sum(x)}, "kernel 0, because it needs all of a reduction");
+  expect_boundary({y, arange(3) + 1}, "the earlier steps, because it shares no data");
+  expect_boundary({written, written + 1}, "kernel 0, because that is a write into an array");
+  expect_boundary({cumsum(y, 0)}, "the earlier steps, because writes into arrays and routines");
+  EXPECT_THAT(gpu_plan({y}).text(), testing::Not(HasSubstr("apart from")));
+}
+
 TEST(Explain, CountsOneOfAThingInTheSingular) {
   const Plan plan = gpu_plan({arange(3) + 1});
   EXPECT_THAT(plan.text(), HasSubstr("1 kernel for sm_90"));
