@@ -4,12 +4,33 @@
 
 #include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
+#include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {
 
 using codegen::Binding;
 using graph::InstructionId;
 using Memory = schedule::Output::Memory;
+using runtime::Activity;
+
+namespace {
+
+/// Calls `submit`. Only a profile asks `describe` for the span of that work.
+void submit_work(runtime::Backend& backend, const auto& submit, const auto& describe) {
+  if (runtime::is_profiling()) [[unlikely]] {
+    runtime::profile_work(backend, describe(), std::cref(submit));
+  } else {
+    submit();
+  }
+}
+
+runtime::Span span_of(const PlannedLaunch& planned) {
+  const std::string& name = planned.code.source.name;
+  if (planned.code.function) return {Activity::library_call, name, "", planned.bytes};
+  return {Activity::kernel, name, planned.kernel->id(), planned.bytes};
+}
+
+}  // namespace
 
 void Executor::run(const CompiledPlan& plan, const graph::Trace& trace) {
   backend_ = plan.backend;
@@ -41,7 +62,12 @@ void Executor::run_step(const PlannedStep& step) {
     if (output.memory != Memory::reused) results_[id] = backend_->allocate(bytes);
     addresses_[id] = memory(output.memory == Memory::reused ? output.origin : id)->address();
     if (output.memory == Memory::copied) {
-      backend_->copy(addresses_[id], memory(output.origin)->address(), bytes);
+      submit_work(
+          *backend_,
+          [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
+          [&] {
+            return runtime::Span{Activity::copy, "(copy before a write)", "", 2 * bytes};
+          });
     }
   }
   const std::unique_ptr<Allocation> partials =
@@ -83,8 +109,11 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
     std::memcpy(&arguments[offset], &pointer, sizeof pointer);
   }
   const auto bound = std::span(arguments).first(code.arguments.size());
-  if (code.function) return backend_->call(*code.function, bound);
-  backend_->launch(*planned.kernel, code.grid, bound);
+  const auto submit = [&] {
+    if (code.function) return backend_->call(*code.function, bound);
+    backend_->launch(*planned.kernel, code.grid, bound);
+  };
+  submit_work(*backend_, submit, [&] { return span_of(planned); });
 }
 
 void Executor::commit(std::span<const InstructionId> left_pending) {

@@ -1,11 +1,14 @@
 #include "eval/flush.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "eval/evaluate.hpp"
 #include "eval/handle.hpp"
+#include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
+#include "runtime/environment.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -16,6 +19,7 @@ using graph::NodeRef;
 /// About as long a chain as one kernel has room for.
 constexpr int usual_depth = 160;
 constexpr int64_t affordable_bytes = int64_t{64} << 20;
+constexpr int64_t most_eager_bytes = int64_t{1} << 30;
 constexpr size_t fewest_orphans = 8;
 
 /// Where this thread last cut a chain. Cutting a loop at the same point of its body each time makes
@@ -23,6 +27,21 @@ constexpr size_t fewest_orphans = 8;
 thread_local uint64_t last_cut = 0;
 /// It rises while orphans remain that no flush can free.
 int64_t most_orphan_bytes = affordable_bytes;
+
+enum class Pace : uint8_t { unknown, lazy, eager };
+constinit std::atomic<Pace> pace = Pace::unknown;
+
+[[gnu::cold, gnu::noinline]] bool is_eager_by_environment() {
+  if (pace == Pace::unknown) {
+    pace = runtime::environment_integer("INGOT_EAGER", 0, 1) == 1 ? Pace::eager : Pace::lazy;
+  }
+  return pace == Pace::eager;
+}
+
+/// A lazy program pays one branch for it.
+bool is_eager() {
+  return pace.load(std::memory_order_relaxed) != Pace::lazy && is_eager_by_environment();
+}
 
 /// Storing an expansion, such as all pairwise differences, could take more memory than there is.
 bool is_affordable(const Node& node) {
@@ -59,11 +78,30 @@ std::vector<NodeRef> readers_of_orphans(Device device) {
   return roots;
 }
 
+/// A vast expansion is left to the operation that reads it, often the next within the same call.
+void run_at_once(const Array& a) {
+  const Handle& handle = handle_of(a);
+  evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
+    const NodeRef& node = handle.storage->node;
+    if (node->bytes() <= most_eager_bytes || is_affordable(*node) || is_too_deep(*node))
+      roots.push_back(node);
+  });
+  wait_unreported(runtime::backend(handle.device));
+  throw_if_raised();
+}
+
 }  // namespace
 
-bool is_flush_due(const Node& node) { return is_too_deep(node) || has_too_many_orphans(); }
+bool is_flush_due(const Node& node) {
+  return is_too_deep(node) || has_too_many_orphans() || is_eager();
+}
+
+void finish_if_eager(const Array& a) {
+  if (is_eager()) run_at_once(a);
+}
 
 void flush(const Array& a) {
+  if (is_eager()) return run_at_once(a);
   const Handle& handle = handle_of(a);
   evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
     Node& node = *handle.storage->node;

@@ -1,4 +1,5 @@
-// Evaluates on the program's behalf, so that one that never calls eval runs in bounded memory.
+// Evaluates on the program's behalf: so that one that never calls eval runs in bounded memory, and
+// after every operation under INGOT_EAGER.
 #pragma once
 
 #include "graph/node.hpp"
@@ -13,5 +14,8 @@ bool is_flush_due(const graph::Node& node);
 /// Evaluates enough that no flush is due for the storage of `a`.
 void flush(const Array& a);
 void flush_if_due(const Array& a);
+
+/// Under INGOT_EAGER, runs a write to `a`, waits, and throws any error in the data.
+void finish_if_eager(const Array& a);
 
 }  // namespace ingot::evaluation

@@ -10,6 +10,7 @@
 #include "ingot/evaluation.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/profile/profile.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -34,8 +35,14 @@ bool is_first_report(std::string_view name) {
   return reported->emplace(name).second;
 }
 
-void wait_for_all_devices() {
+/// Reports a wait, and times it while the result lives.
+runtime::HostSpan begin_wait() {
   HostCall::report_wait();
+  return {runtime::Activity::wait, outermost_call != nullptr ? outermost_call->name() : "other"};
+}
+
+void wait_for_all_devices() {
+  const runtime::HostSpan wait = begin_wait();
   for (runtime::Backend* backend : runtime::active_backends()) backend->synchronize();
   armed.running_on = nullptr;
   armed.may_run_elsewhere = false;
@@ -64,7 +71,7 @@ void HostCall::report_wait() {
 }
 
 void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes) {
-  HostCall::report_wait();
+  const runtime::HostSpan wait = begin_wait();
   backend.download(host, source, bytes);
   if (armed.running_on == &backend) armed.running_on = nullptr;
 }
@@ -77,6 +84,12 @@ DataError* arm_error_flag(runtime::Backend& backend) {
     armed.running_on = &backend;
   }
   return backend.error_flag();
+}
+
+void wait_unreported(runtime::Backend& backend) {
+  const runtime::HostSpan wait(runtime::Activity::wait, "INGOT_EAGER");
+  backend.synchronize();
+  if (armed.running_on == &backend) armed.running_on = nullptr;
 }
 
 void throw_if_raised() {

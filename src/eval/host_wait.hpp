@@ -16,6 +16,7 @@ class HostCall {
   HostCall(HostCall&&) = delete;
   ~HostCall();
 
+  std::string_view name() const { return name_; }
   bool has_waited() const { return has_waited_; }
 
   /// Call it before each wait. It throws if INGOT_WARN_SYNC has a bad value.
@@ -28,6 +29,9 @@ class HostCall {
 
 /// Backend::download, reported as a wait.
 void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes);
+
+/// A wait of INGOT_EAGER's, which the program would not make by itself.
+void wait_unreported(runtime::Backend& backend);
 
 /// The flag for a kernel that this thread is about to launch.
 DataError* arm_error_flag(runtime::Backend& backend);

@@ -2,7 +2,42 @@
 
 #include <algorithm>
 
+#include "runtime/profile/profile.hpp"
+
 namespace ingot::evaluation {
+namespace {
+
+/// Each access reaches an element for every point that it varies over, up to all of its buffer.
+int64_t bytes_moved(const schedule::Kernel& kernel) {
+  std::vector<int64_t> read(kernel.operands.size());
+  std::vector<int64_t> written(kernel.operands.size());
+  const auto reach = [&](std::vector<int64_t>& elements, int operand, schedule::AxisSet axes) {
+    elements[operand] +=
+        std::min(kernel.points(axes), kernel.operands[operand].size - elements[operand]);
+  };
+  for (const schedule::Value& value : kernel.values) {
+    if (value.kind == schedule::Value::Kind::load) reach(read, value.slot, value.axes);
+  }
+  for (const schedule::Store& store : kernel.stores) reach(written, store.operand, store.axes);
+
+  int64_t bytes = 0;
+  for (size_t index = 0; index < read.size(); ++index) {
+    bytes += (read[index] + written[index]) * info(kernel.operands[index].dtype).bytes;
+  }
+  return bytes;
+}
+
+/// Nothing is known of what a call does with its buffers, so each counts once.
+int64_t bytes_bound(const graph::Program& program, const codegen::Launchable& code) {
+  int64_t bytes = 0;
+  for (const codegen::Binding& binding : code.bindings) {
+    if (binding.kind == codegen::Binding::Kind::buffer)
+      bytes += program[binding.instruction].bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
 
 std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
                                                  runtime::Backend& backend) {
@@ -16,7 +51,11 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
     PlannedStep& planned = plan->steps.emplace_back();
     for (codegen::Launchable& code : codegen::generate(schedule.program, step, target)) {
       planned.partial_bytes = std::max(planned.partial_bytes, code.partial_bytes);
-      planned.launches.push_back({std::move(code), nullptr});
+      PlannedLaunch& launch =
+          planned.launches.emplace_back(PlannedLaunch{std::move(code), nullptr});
+      if (!runtime::is_profiling()) continue;
+      launch.bytes =
+          step.kernel ? bytes_moved(*step.kernel) : bytes_bound(plan->program, launch.code);
     }
     for (const PlannedLaunch& launch : planned.launches) {
       if (!launch.code.function) sources.push_back(&launch.code.source);

@@ -16,6 +16,8 @@ struct PlannedLaunch {
   codegen::Launchable code;
   /// Null for a library's function.
   std::shared_ptr<const runtime::LoadedKernel> kernel;
+  /// The least that it reads and writes. It is worked out only for a profile.
+  int64_t bytes = 0;
 };
 
 struct PlannedStep {

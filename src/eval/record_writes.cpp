@@ -54,17 +54,19 @@ void write(std::string_view operation, const Array& array, const Array& value, D
   evaluation::check_writable(operation, target);
   // Before the write rather than after, so that an error changes nothing.
   evaluation::flush_if_due(array);
-
-  const graph::Lock lock;
-  if (!evaluation::is_weak(source) && source.device != target.device) {
-    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
-                      operation, target.device, source.device);
+  {
+    const graph::Lock lock;
+    if (!evaluation::is_weak(source) && source.device != target.device) {
+      fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
+                        operation, target.device, source.device);
+    }
+    NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
+    if (element_count(target.layout.shape) == 0) return;
+    target.storage->node = build(target, std::move(values));
+    target.storage->is_weak = false;
+    ++target.storage->writes;
   }
-  NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
-  if (element_count(target.layout.shape) == 0) return;
-  target.storage->node = build(target, std::move(values));
-  target.storage->is_weak = false;
-  ++target.storage->writes;
+  evaluation::finish_if_eager(array);
 }
 
 /// Whether the handle shows one element among several, as `a(i)` does. A selection of a single
@@ -88,7 +90,10 @@ void assign_number(std::string_view operation, const Handle& target, const Array
 
 void assign(std::string_view operation, const Array& target, const Array& value) {
   const Handle& handle = evaluation::unsettled_handle_of(target);
-  if (is_weak(value) && is_one_of_many(handle)) return assign_number(operation, handle, value);
+  if (is_weak(value) && is_one_of_many(handle)) {
+    assign_number(operation, handle, value);
+    return evaluation::finish_if_eager(target);
+  }
   write(operation, target, value, handle.dtype, assigned);
 }
 

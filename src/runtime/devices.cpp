@@ -10,6 +10,7 @@
 #include "runtime/cpu/cpu_backend.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/profile/profile.hpp"
 
 namespace ingot {
 namespace runtime {
@@ -34,6 +35,7 @@ Slot& slot_of(Device device) {
 }
 
 Backend& create_backend(Device device, Slot& slot) {
+  start_profile_if_asked();
   const std::lock_guard guard(slot.creation);
   if (slot.backend == nullptr) {
     slot.backend = (device.is_cpu() ? make_cpu_backend() : make_cuda_backend(device)).release();
@@ -90,6 +92,7 @@ std::vector<Backend*> active_backends() {
 }
 
 void install_backend(Device device, std::unique_ptr<Backend> replacement) {
+  start_profile_if_asked();
   Slot& slot = slot_of(device);
   const std::lock_guard guard(slot.creation);
   ensure(slot.backend == nullptr, "a back end is installed before its device is used");

@@ -35,6 +35,8 @@ class MemoryPool {
   MemoryPool(MemoryPool&&) = delete;
   ~MemoryPool();
 
+  Device device() const { return device_; }
+
   /// Throws OutOfMemory.
   std::unique_ptr<Allocation> allocate(int64_t bytes);
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ingot/errors.hpp"
+#include "runtime/profile/profile.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -73,6 +74,8 @@ bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(const codegen
 
 /// Even a single compile gets a thread, because NVRTC needs more stack than the caller may have.
 void KernelCache::compile_in_parallel(std::span<Claim* const> claims) {
+  if (claims.empty()) return;
+  const HostSpan span(Activity::compiling, "compiling");
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t index = next++; index < claims.size(); index = next++) {
@@ -111,6 +114,7 @@ Recipe KernelCache::recipe_for(const codegen::Source& source) const {
 }
 
 KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
+  const HostSpan span(Activity::cache_read, "reading the cache");
   const Recipe recipe = recipe_for(source);
   std::vector<CacheEntry> candidates;
   if (recipe.compiler.empty()) {
@@ -138,6 +142,8 @@ KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
 
 KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
   using Clock = std::chrono::steady_clock;
+  const std::string activity = "compile " + source.name;
+  const HostSpan span(Activity::compile, activity);
   CacheEntry entry{.recipe = recipe_for(source)};
   const auto start = Clock::now();
   entry.code = compiler_.compile(source);
