@@ -12,6 +12,7 @@ include(cmake/toolchain.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(ingot ${ingot_sources})
@@ -26,7 +27,7 @@ target_compile_options(ingot PRIVATE -fno-semantic-interposition)
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PROJECT_SOURCE_DIR})
-target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 include(cmake/embed_kernels.cmake)
 include(cmake/version.cmake)

@@ -1,11 +1,9 @@
 // Loading, saving and printing arrays, against NumPy.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <complex>
-#include <csignal>
 #include <filesystem>
 #include <ingot/ingot.hpp>
 #include <sstream>
@@ -16,29 +14,13 @@
 #include "support/data.hpp"
 #include "support/expect.hpp"
 #include "support/files.hpp"
+#include "support/saving.hpp"
 
 namespace ingot::test {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_literals;
-
-/// NumPy finds each of `arrays` in the file of the same position.
-void expect_numpy_finds(const std::vector<Array>& arrays, const std::vector<fs::path>& paths) {
-  std::istringstream lines(run_python("numpy_side/describe.py", paths));
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    std::string heading;
-    std::string numbers;
-    std::getline(std::getline(lines, heading), numbers);
-    std::istringstream parts(numbers);
-    std::vector<std::complex<double>> values;
-    for (double re = 0, im = 0; parts >> re >> im;) values.emplace_back(re, im);
-
-    EXPECT_EQ(to_string(arrays[i].dtype()) + " " + to_string(arrays[i].shape()), heading)
-        << paths[i];
-    EXPECT_EQ(arrays[i].to_vector<std::complex<double>>(), values) << paths[i];
-  }
-}
 
 /// A version 1.0 file.
 std::string npy_bytes(const std::string& header, const std::string& elements = "") {
@@ -99,7 +81,7 @@ TEST_F(PublicFiles, AreRefusedWithTheirCause) {
                     "it holds strings ('<U2'), for which Ingot has no dtype");
   expect_load_error(directory / "refuse_truncated.npy",
                     "it is truncated: 48 bytes are needed for float64 (2, 3), and 43 are left");
-  expect_load_error(directory / "stored.npz", "it is not a .npy file");
+  expect_load_error(directory / "stored.npz", "it is not a .npy file; load_npz reads archives");
 }
 
 TEST_F(Files, HeadersMayBeSpelledAnyWayThatPythonReads) {
@@ -186,6 +168,21 @@ TEST_F(Files, NumpyReadsWhatIsSaved) {
   expect_numpy_finds(reloaded, paths);
 }
 
+TEST_F(Files, LargeViewsPassInPieces) {
+  const std::int64_t rows = 1000;
+  const std::int64_t columns = 1100;
+  const Array stored = counting({rows, columns});
+  std::vector<int> transposed;
+  for (int column = 0; column < columns; ++column) {
+    for (int row = 0; row < rows; ++row) transposed.push_back(row * columns + column);
+  }
+  save(file, stored.T());
+  EXPECT_TRUE(load(file).to_vector<int>() == transposed);
+
+  save(file, arange(std::int64_t{1} << 40)(slice(0, rows * columns)));
+  EXPECT_TRUE(load(file).to_vector<int>() == count_to(rows * columns));
+}
+
 TEST_F(Files, SavingBfloat16SuggestsFloat32) {
   expect_error<TypeError>(
       [&] { save(file, zeros(2, bfloat16)); },
@@ -201,25 +198,6 @@ TEST_F(Files, SavingWhereNoFileCanBeIsAnIoError) {
   expect_error<IoError>([&] { save(scratch.path(), array({1})); },
                         "save: '" + scratch.path().string() + "': Is a directory");
 }
-
-/// Makes this process's writes fail beyond a file size, as they do on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : old_handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &old_limit_);
-    const rlimit limit{bytes, old_limit_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  FileSizeLimit(FileSizeLimit&&) = delete;
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &old_limit_);
-    std::signal(SIGXFSZ, old_handler_);
-  }
-
- private:
-  void (*old_handler_)(int);
-  rlimit old_limit_{};
-};
 
 TEST_F(Files, AFailedSaveLeavesTheOldFileWhole) {
   save(file, array({1, 2, 3}));

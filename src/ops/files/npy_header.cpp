@@ -1,4 +1,4 @@
-#include "ops/npy_header.hpp"
+#include "ops/files/npy_header.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,8 +8,9 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "ops/files/access.hpp"
 
-namespace ingot::npy {
+namespace ingot::files::npy {
 namespace {
 
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
@@ -19,14 +20,6 @@ std::string type_code(Dtype dtype) {
   constexpr std::string_view letter_of_kind = "buifc";
   return fmt::format("{}{}", letter_of_kind[static_cast<size_t>(info(dtype).kind)],
                      itemsize(dtype));
-}
-
-/// Keeps a file's bytes from garbling a message.
-std::string printable(std::string_view text) {
-  std::string shown(text.substr(0, 40));
-  std::replace_if(
-      shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return shown;
 }
 
 class HeaderParser {
@@ -174,4 +167,4 @@ std::string format_header(Dtype dtype, const Shape& shape) {
                      itemsize(dtype) == 1 ? '|' : native_order, type_code(dtype), shape);
 }
 
-}  // namespace ingot::npy
+}  // namespace ingot::files::npy

@@ -8,7 +8,7 @@
 #include "ingot/dtype.hpp"
 #include "ingot/shape.hpp"
 
-namespace ingot::npy {
+namespace ingot::files::npy {
 
 struct Header {
   Dtype dtype = float64;
@@ -24,4 +24,4 @@ Header parse_header(std::string_view text, std::string_view context);
 /// For row-major elements in this machine's byte order, of any dtype but bfloat16.
 std::string format_header(Dtype dtype, const Shape& shape);
 
-}  // namespace ingot::npy
+}  // namespace ingot::files::npy

@@ -1,0 +1,82 @@
+#include "ops/files/npz.hpp"
+
+#include <sstream>
+
+#include "core/fail.hpp"
+#include "eval/host_wait.hpp"
+#include "ingot/io.hpp"
+#include "ops/files/encoding.hpp"
+#include "ops/files/npy.hpp"
+
+namespace ingot {
+namespace files::npz {
+namespace {
+
+constexpr std::string_view extension = ".npy";
+
+void check_writable(const std::string& name, const Array& a, std::string_view archive_context) {
+  const std::string context = fmt::format("{}: array '{}'", archive_context, printable(name));
+  npy::check_writable(a, context);
+  if (const int64_t longest = zip::longest_name - std::ssize(extension);
+      std::ssize(name) > longest) {
+    fail<ValueError>("{}: its name has {} bytes, and {} fit", context, name.size(), longest);
+  }
+  if (name.find('\0') != std::string::npos || !is_utf8(name)) {
+    fail<ValueError>("{}: its name must be UTF-8 with no null character", context);
+  }
+}
+
+}  // namespace
+
+Arrays read(std::istream& stream, std::string_view context) {
+  Arrays arrays;
+  zip::read_members(stream, context, [&](const zip::Member& member, const Source& contents) {
+    std::string_view name = member.name;
+    if (name.ends_with('/')) return;  // A folder.
+    if (name.ends_with(extension)) name.remove_suffix(extension.size());
+    // Appending to an archive repeats a name, and NumPy reads the last.
+    arrays[std::string(name)] =
+        npy::read(contents, {member.size, member.method == zip::Method::stored},
+                  zip::member_context(context, member.name));
+  });
+  return arrays;
+}
+
+void write(zip::Writer& writer, const Arrays& arrays, zip::Method method) {
+  for (const auto& named : arrays) {
+    writer.add(named.first + std::string(extension), npy::written_bytes(named.second), method,
+               [&](const Sink& sink) { npy::write(sink, named.second); });
+  }
+  writer.finish();
+}
+
+}  // namespace files::npz
+
+std::map<std::string, Array> load_npz(const std::filesystem::path& path) {
+  const std::string context = files::context_of("load_npz", path);
+  files::npz::Arrays arrays;
+  files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> size) {
+    if (size) {
+      arrays = files::npz::read(stream, context);
+    } else {
+      // The directory comes last, and a pipe cannot go back.
+      std::istringstream whole(files::read_up_to(files::source_of(stream)));
+      arrays = files::npz::read(whole, context);
+    }
+  });
+  return arrays;
+}
+
+void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
+              SaveNpzOptions options) {
+  using files::zip::Method;
+  const std::string context = files::context_of("save_npz", path);
+  for (const auto& [name, a] : arrays) files::npz::check_writable(name, a, context);
+  const evaluation::HostCall call("save_npz");
+  files::replace_file(path, context, [&](std::ostream& stream) {
+    files::zip::Writer writer(stream);
+    files::npz::write(writer, arrays, options.compress ? Method::deflated : Method::stored);
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,215 @@
+#include "ops/files/table_cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/convert.hpp"
+#include "core/dtype.hpp"
+#include "ops/files/table_rows.hpp"
+
+namespace ingot::files::table {
+namespace {
+
+constexpr std::string_view minus_sign = "\u2212";
+/// Apostrophes, and spaces that do not break or are thin. The last is Latin-1's.
+constexpr std::array<std::string_view, 6> group_marks{"'",      "\u2019", "\u00a0",
+                                                      "\u202f", "\u2009", "\xa0"};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool is_any_of(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {
+  return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
+    return std::equal(text.begin(), text.end(), word.begin(), word.end(),
+                      [](char a, char b) { return lower_case(a) == b; });
+  });
+}
+
+/// Rewrites a real number as C++ spells it.
+class Respeller {
+ public:
+  Respeller(std::string_view text, Notation notation) : rest_(text), notation_(notation) {}
+
+  /// Nothing if the text is not a number.
+  std::optional<std::string> respell() && {
+    take_sign();
+    if (is_any_of(rest_, {"nan", "inf", "infinity"})) return std::move(plain_.append(rest_));
+    const bool may_group = !rest_.starts_with('0');
+    const size_t whole = take_digits();
+    if (may_group && whole >= 1 && whole <= 3 && !take_groups()) return std::nullopt;
+    size_t fraction = 0;
+    if (accept({&notation_.decimal, 1})) {
+      plain_ += '.';
+      fraction = take_digits();
+      // In "1, 2" and "1 ,2" the comma is a delimiter.
+      if (notation_.decimal == ',' && (whole == 0 || fraction == 0)) return std::nullopt;
+    }
+    if (whole + fraction == 0 || !take_exponent() || !rest_.empty()) return std::nullopt;
+    return std::move(plain_);
+  }
+
+ private:
+  bool accept(std::string_view token) {
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void take_sign() {
+    if (accept("-") || accept(minus_sign)) {
+      plain_ += '-';
+    } else {
+      accept("+");
+    }
+  }
+
+  size_t take_digits() {
+    const size_t count = std::find_if_not(rest_.begin(), rest_.end(), is_digit) - rest_.begin();
+    plain_.append(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  /// Any number of groups of three digits, each after the same mark.
+  bool take_groups() {
+    if (rest_.empty() || rest_[0] == notation_.decimal) return true;
+    std::string_view mark = notation_.decimal == '.' ? "," : ".";
+    if (notation_.has_spaces && rest_[0] == ' ') mark = " ";
+    for (const std::string_view other : group_marks) {
+      if (rest_.starts_with(other)) mark = other;
+    }
+    while (accept(mark)) {
+      if (take_digits() != 3) return false;
+    }
+    return true;
+  }
+
+  /// Fortran writes a D.
+  bool take_exponent() {
+    if (!accept("e") && !accept("E") && !accept("D") && !accept("d")) return true;
+    plain_ += 'e';
+    take_sign();
+    return take_digits() > 0;
+  }
+
+  std::string_view rest_;
+  Notation notation_;
+  std::string plain_;
+};
+
+struct PlainNumber {
+  std::string real;
+  /// Empty for a real number.
+  std::string imaginary;
+};
+
+/// As Python writes one: "(1+2j)", "1e-3-2j" or "2j".
+std::optional<PlainNumber> respell_complex(std::string_view cell, Notation notation) {
+  if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
+  if (!cell.ends_with('j')) return std::nullopt;
+  cell.remove_suffix(1);
+  size_t split = cell.find_last_of("+-");
+  if (split != std::string_view::npos && split > 0 && lower_case(cell[split - 1]) == 'e') {
+    split = cell.find_last_of("+-", split - 1);
+  }
+  if (split == std::string_view::npos) split = 0;
+  auto real = Respeller(split == 0 ? "0" : cell.substr(0, split), notation).respell();
+  auto imaginary = Respeller(cell.substr(split), notation).respell();
+  if (!real || !imaginary) return std::nullopt;
+  return PlainNumber{std::move(*real), std::move(*imaginary)};
+}
+
+std::optional<PlainNumber> respell(std::string_view cell, Notation notation) {
+  if (auto real = Respeller(cell, notation).respell()) return PlainNumber{std::move(*real), {}};
+  return respell_complex(cell, notation);
+}
+
+/// Slower than from_chars, but it holds every 64-bit integer, and tells too large from too small.
+long double to_long_double(const std::string& plain) {
+  static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  return strtold_l(plain.c_str(), nullptr, c_locale);
+}
+
+template <class Float>
+bool parse_float(const std::string& plain, Dtype dtype, void* element) {
+  Float value = 0;
+  if (std::from_chars(plain.data(), plain.data() + plain.size(), value).ec != std::errc()) {
+    const long double wide = to_long_double(plain);
+    if (std::abs(wide) > 1) return false;
+    value = static_cast<Float>(wide);
+  }
+  convert(&value, dtype_of<Float>(), element, dtype, 1);
+  if (!is_half(dtype)) return true;
+  Float rounded = 0;
+  convert(element, dtype, &rounded, dtype_of<Float>(), 1);
+  return std::isinf(rounded) == std::isinf(value);
+}
+
+bool parse_integer(const std::string& plain, Dtype dtype, void* element) {
+  int64_t small = 0;
+  const char* end = plain.data() + plain.size();
+  const auto [stop, error] = std::from_chars(plain.data(), end, small);
+  const long double value = error == std::errc() && stop == end ? small : to_long_double(plain);
+
+  const int bits = dtype == bool_ ? 1 : 8 * info(dtype).bytes - (is_signed(dtype) ? 1 : 0);
+  const long double limit = std::ldexp(1.0L, bits);
+  if (value != std::trunc(value) || value >= limit || value < (is_signed(dtype) ? -limit : 0)) {
+    return false;
+  }
+  const uint64_t wrapped = value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value);
+  convert(&wrapped, uint64, element, dtype, 1);
+  return true;
+}
+
+bool parse_real(const std::string& plain, Dtype dtype, void* element) {
+  if (dtype == float32) return parse_float<float>(plain, dtype, element);
+  return (is_floating(dtype) ? parse_float<double> : parse_integer)(plain, dtype, element);
+}
+
+}  // namespace
+
+bool is_missing(std::string_view cell, std::span<const std::string> further_words) {
+  return is_any_of(cell, {"", "na", "n/a", "#n/a", "null", "none"}) ||
+         std::find(further_words.begin(), further_words.end(), cell) != further_words.end();
+}
+
+bool is_number(std::string_view cell, Notation notation) {
+  return respell(cell, notation).has_value();
+}
+
+CellKind classify(std::string_view cell, bool has_spaces, std::span<const std::string> missing) {
+  if (cell.empty()) return CellKind::empty;
+  if (is_missing(cell, missing)) return CellKind::missing;
+  if (is_number(cell, {'.', has_spaces}) || is_number(cell, {',', has_spaces})) {
+    return CellKind::number;
+  }
+  const auto is_letter = [](char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; };
+  const bool has_digit_first = std::find_if(cell.begin(), cell.end(), is_digit) <
+                               std::find_if(cell.begin(), cell.end(), is_letter);
+  const bool has_full_width_digit = cell.starts_with("\xef\xbc");
+  const bool is_doubtful = has_digit_first || has_full_width_digit ||
+                           starts_with_spreadsheet_error(cell) ||
+                           is_any_of(cell, {"-", "--", "?", ".", "*", "\u2013", "\u2014"});
+  return is_doubtful ? CellKind::doubtful : CellKind::word;
+}
+
+Outcome parse_number(std::string_view cell, Notation notation, Dtype dtype, void* element) {
+  const std::optional<PlainNumber> number = respell(cell, notation);
+  if (!number) return Outcome::not_a_number;
+  const Dtype part = real_dtype(dtype);
+  bool fits = parse_real(number->real, part, element);
+  if (is_complex(dtype)) {
+    fits &= parse_real(number->imaginary.empty() ? "0" : number->imaginary, part,
+                       static_cast<std::byte*>(element) + info(part).bytes);
+  } else {
+    fits &= number->imaginary.empty();
+  }
+  return fits ? Outcome::stored : Outcome::does_not_fit;
+}
+
+}  // namespace ingot::files::table

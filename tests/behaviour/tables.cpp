@@ -1,0 +1,323 @@
+// Tables of numbers as text: what is read, what is refused, and what is written.
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <filesystem>
+#include <ingot/ingot.hpp>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "support/data.hpp"
+#include "support/expect.hpp"
+#include "support/files.hpp"
+#include "support/saving.hpp"
+
+namespace ingot::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+constexpr double gap = not_a_number;
+
+const std::string first_row_advice =
+    " is not a number; set skiprows to leave out a heading, usecols to leave out a column, or "
+    "missing to read a word as NaN";
+const std::string later_row_advice =
+    " is not a number; set missing to read it as NaN, or max_rows to leave out a footer";
+
+class Tables : public testing::Test {
+ protected:
+  Array read(const std::string& text, const LoadTextOptions& options = {}) const {
+    write_contents(file, text);
+    return loadtxt(file, options);
+  }
+
+  std::string written(const Array& a, const SaveTextOptions& options = {}) const {
+    savetxt(file, a, options);
+    return file_contents(file);
+  }
+
+  /// Each text is the table [[1.5, -2], [1234.25, 4]].
+  void expect_sample(const std::vector<std::string>& texts, Caller caller = Caller()) const {
+    for (const std::string& text : texts) {
+      SCOPED_TRACE(testing::PrintToString(text));
+      EXPECT_NO_THROW(expect_array(read(text), {2, 2}, {1.5, -2, 1234.25, 4}, caller));
+    }
+  }
+
+  template <class ErrorType = IoError>
+  void expect_refused(const std::string& text, const std::string& cause,
+                      const LoadTextOptions& options = {}, Caller caller = Caller()) const {
+    expect_error<ErrorType>([&] { read(text, options); },
+                            "loadtxt: '" + file.string() + "': " + cause, caller);
+  }
+
+  const ScratchDirectory scratch;
+  const fs::path file = scratch / "table.txt";
+};
+
+// ---- What is read
+
+TEST_F(Tables, FindTheirDelimiter) {
+  expect_sample({"1.5,-2\n1234.25,4\n", "1.5;-2\n1234.25;4", "1.5\t-2\n1234.25\t4\n",
+                 "   1.5  -2 \n1234.25 \t 4\n", "1.5, -2\n1234.25 ,\t4\n", "1.5,-2,\n1234.25,4,\n",
+                 "1.5\t-2\t\n1234.25\t4\n", "sep=|\n1.5|-2\n1234.25|4\n",
+                 "\"1.5\",\"-2\"\n\" 1234.25\", \"4\" \n", "\"1.5\" \"-2\"\n\"1234.25\" \"4\"\n"});
+}
+
+TEST_F(Tables, FindTheirNotation) {
+  expect_sample({"1,5;-2\n1234,25;4\n", "1,5\t-2\n1234,25\t4\n", "1,5 -2\n1234,25 4\n",
+                 "\"1,5\",-2\n\"1234,25\",4\n", "1,5;-2\n1.234,25;4\n", "1.5,-2\n\"1,234.25\",4\n",
+                 "1,5;-2\n1 234,25;4\n", "1,5\t-2\n1\u00a0234,25\t4\n", "1.5;-2\n1'234.25;4\n",
+                 "+1.5 \u22122.\n.123425E4 0.4D+01\n", "15e-1;-2\n1,23425e+3;004\n"});
+  expect_values(read("1.234;0,5\n"), {1234, 0.5});
+  expect_values(read("1.234;0.5\n"), {1.234, 0.5});
+  expect_values(read("1.234 5.678\n"), {1.234, 5.678});
+  expect_values(read("NaN -inf Infinity 1e-999 5e-324"), {gap, -infinity, infinity, 0, 5e-324});
+}
+
+TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
+  const auto widened = [](const std::string& text, std::size_t width, std::size_t place) {
+    std::string bytes(text.size() * width, '\0');
+    for (std::size_t index = 0; index < text.size(); ++index) {
+      bytes[index * width + place] = text[index];
+    }
+    return bytes;
+  };
+  const std::string latin1 = "\xb5m\t\xb0\r\n1.5\t-2\r\n1234.25\t4\r\n";
+  expect_sample({latin1, "1.5,-2\r1234.25,4\r", "\ufeff1.5,-2\n1234.25,4\r\n",
+                 "\xff\xfe" + widened(latin1, 2, 0), "\xfe\xff" + widened(latin1, 2, 1),
+                 widened(latin1, 2, 0), widened(latin1, 2, 1),
+                 "\xff\xfe\0\0"s + widened(latin1, 4, 0)});
+}
+
+TEST_F(Tables, LeaveOutHeadingsCommentsAndBlankRows) {
+  const std::string rows = "1.5,-2\n1234.25,4\n";
+  expect_sample({"x,y\n" + rows, "Results of 2024\n\n" + rows, "Report,\n,\nx,y\nm,1/s\n" + rows,
+                 "Author,Ann\nRate,100\n\nx,y\n" + rows, "\"x, in\n\"\"m\"\"\",NA\n" + rows,
+                 "\"Big\" run, 5\" pipe\n" + rows, "# 1,2\n#3,4\n" + rows,
+                 "\n1.5,-2 # first\n  \n,\n# 9,9\n1234.25,4\n\"\",\"\"\n\n",
+                 "Run 3\nTime (s) Depth (m)\n-------\n1.5 -2 #first\n1234.25 4\n",
+                 "Run 3, again\n1,5;-2\n1234,25;4\n"});
+}
+
+TEST_F(Tables, ReadGapsAsNan) {
+  expect_array(read(",2,\n4,,6\n"), {2, 3}, {gap, 2, gap, 4, gap, 6});
+  expect_array(read("Run 3\n1\t\t3\n\t5\t6\n"), {2, 3}, {1, gap, 3, gap, 5, 6});
+  expect_array(read("a,b,c\n1,2,\n3,4,\n"), {2, 3}, {1, 2, gap, 3, 4, gap});
+  expect_array(read("#N/A,n/a\nNULL,1\n"), {2, 2}, {gap, gap, gap, 1});
+  expect_array(read("x\n1\n\"\"\n\n3\n"), 3, {1, gap, 3});
+  expect_array(read("Title\n\"\"\nx\n\"\"\n3\n"), 2, {gap, 3});
+  expect_array(read("\"\"\n3\n"), 2, {gap, 3});
+  expect_values(read("- 1\n-999 2\n", {.missing = {"-", "-999"}}), {gap, 1, gap, 2});
+}
+
+TEST_F(Tables, HaveNumpysShapes) {
+  EXPECT_EQ(read("7\n").shape(), Shape());
+  EXPECT_EQ(read("7\n", {.ndmin = 1}).shape(), Shape(1));
+  EXPECT_EQ(read("7\n8\n").shape(), Shape(2));
+  EXPECT_EQ(read("7 8\n").shape(), Shape(2));
+  EXPECT_EQ(read("7\n8\n", {.ndmin = 2}).shape(), Shape({2, 1}));
+  EXPECT_EQ(read("7 8\n", {.ndmin = 2}).shape(), Shape({1, 2}));
+  EXPECT_EQ(read("7\n").dtype(), float64);
+}
+
+TEST_F(Tables, GiveChosenRowsAndColumns) {
+  const std::string text = "Log,,\nwhen,x,y\nJan 5 2024,,\n\"May, 6\",3,4\nTotal: 7\n";
+  expect_array(read(text, {.max_rows = 2, .usecols = {2, 1}}), {2, 2}, {gap, gap, 4, 3});
+  expect_array(read(text, {.skiprows = 3, .max_rows = 1, .usecols = {-1}}), {}, {4});
+  expect_refused<IndexError>("1 2\n", "usecols has -3, and the table has 2 columns",
+                             {.usecols = {-3}});
+}
+
+TEST_F(Tables, HoldExactlyWhatTheirDtypeCan) {
+  EXPECT_EQ(read("9007199254740993 -9223372036854775808 1.2e1", {.dtype = int64})
+                .to_vector<std::int64_t>(),
+            (std::vector<std::int64_t>{9007199254740993, INT64_MIN, 12}));
+  EXPECT_EQ(read("18446744073709551615", {.dtype = uint64}).item<std::uint64_t>(), UINT64_MAX);
+  // Through float64 this would round twice, and give the float above.
+  EXPECT_EQ(read("7.038531e-26", {.dtype = float32}).item<float>(), 7.038531e-26F);
+  EXPECT_EQ(read("(1e-1-2e+1j) 3 -4j", {.dtype = complex128}).to_vector<std::complex<double>>(),
+            (std::vector<std::complex<double>>{{0.1, -20}, {3, 0}, {0, -4}}));
+
+  const std::vector<std::pair<std::string, Dtype>> misfits{
+      {"128", int8},     {"-129", int8},     {"-1", uint64},   {"9223372036854775808", int64},
+      {"2", bool_},      {"1.5", int32},     {"inf", int32},   {"65520", float16},
+      {"1e39", float32}, {"1e999", float64}, {"1+2j", float64}};
+  for (const auto& [cell, dtype] : misfits) {
+    expect_refused("0 " + cell, "line 1, cell 2: '" + cell + "' does not fit " + to_string(dtype),
+                   {.dtype = dtype});
+  }
+  expect_refused("1;;3", "line 1, cell 2: '' means NaN, which does not fit int32",
+                 {.dtype = int32});
+}
+
+TEST_F(Tables, OfNistAreReadBelowTheirDescriptions) {
+  const fs::path directory = shared_data_directory() / "nist";
+  if (!fs::exists(directory)) GTEST_SKIP() << directory << " is absent";
+  const Array mavro = loadtxt(directory / "Mavro.dat");
+  ASSERT_EQ(mavro.shape(), Shape(50));
+  expect_values(mavro(slice(_, 2)), {2.0018, 2.0017});
+  EXPECT_EQ(loadtxt(directory / "Lew.dat").shape(), Shape(200));
+}
+
+// ---- What is refused
+
+TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
+  const std::string one_or_two =
+      "' may be one number or 2; set delimiter to ',' to split it, or to ';' to keep it whole";
+  expect_refused("1,5\n2,25\n", "line 1: '1,5" + one_or_two);
+  expect_refused("Depth\n1,234.5\n", "line 2: '1,234.5" + one_or_two);
+  expect_array(read("1,5\n2,25\n", {.delimiter = ','}), {2, 2}, {1, 5, 2, 25});
+  expect_array(read("1,5\n2,25\n", {.decimal = '.'}), {2, 2}, {1, 5, 2, 25});
+  expect_array(read("1,5\n2,25\n", {.delimiter = ';'}), 2, {1.5, 2.25});
+  expect_array(read("1,5\n2\n", {.decimal = ','}), 2, {1.5, 2});
+  for (const std::string text : {"x,y\n1,5\n", "# x,y\n1,5\n", "1, 5\n"}) {
+    expect_values(read(text), {1, 5});
+  }
+
+  const std::string decimals_or_thousands =
+      "' may have three decimals or a mark for thousands; set decimal to '.' or ','";
+  expect_refused("7;1.234\n", "line 1, cell 2: '1.234" + decimals_or_thousands);
+  expect_refused("7\t8\n1,234\t9\n", "line 2, cell 1: '1,234" + decimals_or_thousands);
+  expect_values(read("7;1.234\n", {.decimal = '.'}), {7, 1.234});
+  expect_values(read("7;1.234\n", {.decimal = ','}), {7, 1234});
+
+  expect_refused("1 234\t5\n",
+                 "line 1, cell 1: '1 234' may be one number or several; set delimiter");
+  expect_values(read("1 234\t5\n", {.delimiter = '\t'}), {1234, 5});
+  expect_values(read("1 234\t5\n", {.delimiter = ' '}), {1, 234, 5});
+
+  expect_refused("x,y\n1,5,2,5\n",
+                 "line 2: it has 4 cells under 2 names, so some commas may be decimal; set "
+                 "delimiter to ',' if none is");
+  const std::string row_or_names =
+      "' may be a row or the columns' names; set skiprows to 0 to read it, or to 1 to leave it out";
+  expect_refused(",0,1\n0,7,8\n", "line 1: ',0,1" + row_or_names);
+  expect_refused("0,1\n0.5,1.5\n", "line 1: '0,1" + row_or_names);
+  expect_values(read("0,1\n0.5,1.5\n", {.skiprows = 1}), {0.5, 1.5});
+}
+
+TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {
+  expect_refused("about 1,2\n3,4\n", "line 1, cell 1: 'about 1'" + first_row_advice);
+  expect_refused("x,y,z\nno,no,1\n4,5,6\n", "line 2, cell 1: 'no'" + first_row_advice);
+  expect_refused("name,2023,2024\n1,2,3\n", "line 1, cell 1: 'name'" + first_row_advice);
+  expect_refused("day,x\nMon,1\nTue,\n3,4\n", "line 2, cell 1: 'Mon'" + first_row_advice);
+  expect_refused("day,x\nMon,1\nTue,2\n", "line 2, cell 1: 'Mon'" + first_row_advice);
+  expect_refused("\"Title\n1,2\n\"3\",x\n", "line 3, cell 2: 'x'" + later_row_advice);
+  for (const std::string cell : {"#DIV/0!", "12kg", "$5", "(3.5)", "3-", "5€", "?", "2024-01-05"}) {
+    expect_refused("x\n" + cell + "\n7\n", "line 2, cell 1: '" + cell + "'" + first_row_advice);
+  }
+}
+
+TEST_F(Tables, ThatAreBadGetTheLineAndTheCause) {
+  expect_refused("\"a\r\nb\",c\r\n\r\n1,2\r\n3,1.2.3\r\n",
+                 "line 5, cell 2: '1.2.3'" + later_row_advice);
+  expect_refused("1 2\n#WERT! 4\n", "line 2, cell 1: '#WERT!'" + later_row_advice);
+  expect_refused("1 2\nTotal\n", "line 2, cell 1: 'Total'" + later_row_advice);
+  expect_refused("1;2\n\"3;4\n", "line 2, cell 1: '\"3'" + later_row_advice);
+  expect_refused("1,2,3\n4,5\n", "line 2: it has 2 cells, and line 1 has 3");
+  expect_refused("1 2\n3 4\n5 6 7\n", "line 3: it has 3 cells, and line 1 has 2");
+  expect_refused(
+      "1,5\n2\n",
+      "line 2: it has 1 cell, and line 1 has 2; set delimiter to ';' if each line is one number");
+  expect_refused("1;2,5\n3.5;4\n",
+                 "line 2, cell 1: '3.5' does not suit the decimal comma that line 1 has");
+  expect_refused("1;2,5\n",
+                 "line 1, cell 2: '2,5' does not suit the decimal point that the options give",
+                 {.decimal = '.'});
+  for (const std::string text : {"", "\n \n", "x,y\n", "# 1\n"}) {
+    expect_refused(text, "it holds no row of numbers");
+  }
+  expect_refused("1\n", "it holds no row of numbers", {.skiprows = INT64_MAX});
+  expect_refused("12\n3\0"s, "line 2: it holds a null byte, so the file is not text");
+  expect_refused("\xff\xfe\n\0\0\xd8"s, "line 2: it is not valid UTF-16LE");
+  expect_error<IoError>([&] { loadtxt(scratch.path()); },
+                        "loadtxt: '" + scratch.path().string() + "': Is a directory");
+}
+
+TEST_F(Tables, RefuseBadOptions) {
+  expect_refused<ValueError>(
+      "1", "the delimiter is 'e', not a space, a tab or one of , ; : | & ~ ^", {.delimiter = 'e'});
+  expect_refused<ValueError>("1", "decimal is ';', not '.' or ','", {.decimal = ';'});
+  expect_refused<ValueError>("1", "skiprows is -1, and may not be negative", {.skiprows = -1});
+  expect_refused<ValueError>("1", "max_rows is 0, and must be positive", {.max_rows = 0});
+  expect_refused<ValueError>("1", "ndmin is 3, not 0, 1 or 2", {.ndmin = 3});
+}
+
+// ---- savetxt
+
+TEST_F(Tables, AreWrittenWithFewDigits) {
+  const Array table = array({{0.1, -0.0}, {1e22, 1.125}});
+  EXPECT_EQ(written(table), "0.1 -0.0\n1e+22 1.125\n");
+  EXPECT_EQ(written(table.T(), {.delimiter = ';', .decimal = ',', .header = "x;y", .comments = ""}),
+            "x;y\n0,1;1e+22\n-0,0;1,1250\n");
+  EXPECT_EQ(written(array({-1, 2}), {.header = "one\ntwo"}), "# one\n# two\n-1\n2\n");
+  EXPECT_EQ(written(array({{true, false}}), {.delimiter = '\t'}), "1\t0\n");
+  EXPECT_EQ(written(array({std::complex(1.0, -infinity)})), "(1.0-infj)\n");
+  EXPECT_EQ(written(zeros({0, 3})), "");
+}
+
+/// Of the parts of each element, widened. All NaNs are alike.
+std::vector<std::uint64_t> bits_of(const Array& a) {
+  std::vector<std::uint64_t> bits;
+  for (const std::complex<double> element : a.to_vector<std::complex<double>>()) {
+    for (const double part : {element.real(), element.imag()}) {
+      bits.push_back(std::bit_cast<std::uint64_t>(std::isnan(part) ? not_a_number : part));
+    }
+  }
+  return bits;
+}
+
+TEST_F(Tables, KeepEveryBit) {
+  std::mt19937_64 generator(1);
+  std::vector<std::uint64_t> noise(1000);
+  for (std::uint64_t& word : noise) word = generator();
+  const std::vector<SaveTextOptions> styles{
+      {}, {.delimiter = ','}, {.delimiter = ';'}, {.delimiter = '\t', .decimal = ','}};
+  for (const Dtype dtype : all_dtypes) {
+    if (dtype == bool_) continue;
+    const Array a = bitcast(array(noise), dtype).reshape({-1, 5});
+    for (const SaveTextOptions& style : styles) {
+      SCOPED_TRACE(to_string(dtype) + " with '" + style.delimiter + "'");
+      savetxt(file, a, style);
+      const Array loaded = loadtxt(file, {.dtype = dtype});
+      ASSERT_EQ(loaded.shape(), a.shape());
+      EXPECT_TRUE(loaded.to_vector<std::uint64_t>() == a.to_vector<std::uint64_t>());
+      EXPECT_TRUE(bits_of(loaded) == bits_of(a));
+    }
+  }
+}
+
+TEST_F(Tables, AreReadByNumpy) {
+  const Array table = array({{0.1, -1e-310, 3.0}, {1e300, 1.0 / 3, -7.0}});
+  const Array complex = array({std::complex(0.1, -2.0), std::complex(-1e-7, 1e22)});
+  savetxt(file, table, {.header = "x y z"});
+  savetxt(scratch / "complex.txt", complex);
+  expect_numpy_finds({table, complex}, {file, scratch / "complex.txt"});
+}
+
+TEST_F(Tables, AFailedSaveLeavesTheOldFileWhole) {
+  const std::string old = written(array({1, 2}));
+  const std::string context = "savetxt: '" + file.string() + "': ";
+  const Array large = counting(10000);
+  expect_error<IoError>(
+      [&] {
+        const FileSizeLimit limit(4096);
+        savetxt(file, large);
+      },
+      context + "File too large");
+  expect_error<ShapeError>(
+      [&] {
+        savetxt(file, zeros({1, 2, 3}));
+      },
+      context + "the array has shape (1, 2, 3), and a table has 1 or 2 dimensions");
+  expect_error<ValueError>([&] { savetxt(file, large, {.delimiter = ',', .decimal = ','}); },
+                           context + "a comma cannot be both the delimiter and the decimal mark");
+  EXPECT_EQ(file_contents(file), old);
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,58 @@
+"""Writes .npz files into a folder, in each way that Python's zipfile lays an archive out."""
+
+import io
+import sys
+import warnings
+import zipfile
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+ARRAYS = {
+    "empty": np.zeros((0, 3), np.float32),
+    "folder/größe": np.arange(6, dtype=">i2").reshape(2, 3).T,
+    "scalar": np.complex64(1 - 2j),
+}
+
+
+class Pipe(io.BytesIO):
+    """Makes zipfile put sizes after the contents."""
+
+    def tell(self) -> int:
+        raise OSError
+
+
+def write(file: Path | BinaryIO, method: int = zipfile.ZIP_STORED) -> None:
+    with zipfile.ZipFile(file, "w", method) as archive:
+        archive.comment = b"a comment"
+        archive.mkdir("folder")
+        # The second member of a name replaces the first.
+        for name, array in [("scalar", np.int8(0)), *ARRAYS.items()]:
+            with archive.open(name + ".npy", "w") as member:
+                np.save(member, array)
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", message="Duplicate name")
+    folder = Path(sys.argv[1])
+    np.savez(folder / "stored.npz", **ARRAYS)
+    np.savez_compressed(folder / "deflated.npz", **ARRAYS)
+    write(folder / "plain.npz")
+
+    pipe = Pipe()
+    write(pipe, zipfile.ZIP_DEFLATED)
+    (folder / "piped.npz").write_bytes(pipe.getvalue())
+
+    # A hole takes no space, and puts every offset beyond 32 bits.
+    with open(folder / "far.npz", "wb") as file:
+        file.write(b"PK\3\4")
+        file.seek(5 << 30)
+        write(file)
+
+    vars(zipfile)["ZIP64_LIMIT"] = 0
+    np.savez_compressed(folder / "zip64.npz", **ARRAYS)
+
+
+if __name__ == "__main__":
+    main()
