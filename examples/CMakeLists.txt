@@ -4,6 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(ingot-${name} ${source})
-  target_link_libraries(ingot-${name} PRIVATE ingot::ingot)
+  target_link_libraries(ingot-${name} PRIVATE ingot::ingot ZLIB::ZLIB)  # For picture.hpp.
+  # Their time goes into generated kernels, so optimising them would only slow the build.
+  target_compile_options(ingot-${name} PRIVATE -O0)
   set_target_properties(ingot-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()

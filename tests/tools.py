@@ -41,6 +41,15 @@ class Demo(ToolTest):
         self.assertIn("[[-1.  1.]\n [ 1. -1.]]", output)
         self.assertRegex(output, r"(?s)Pricing .*Fused: +[\d.]+ ms, kernels: 1\nOne operation")
 
+    def test_takes_a_spreadsheet_with_a_gap(self) -> None:
+        path = self.scratch / "table.csv"
+        path.write_text("Run 3;;\nday;x;y\nMon;1,5;\nTue;2,5;30\nWed;;10\n", encoding="utf-16")
+        error = self.output_of(BUILD / "ingot-demo", path, status=1)
+        self.assertIn("line 3, cell 1: 'Mon' is not a number", error)
+        self.assertIn("Usage", self.output_of(BUILD / "ingot-demo", path, "usecols=x", status=2))
+        output = self.output_of(BUILD / "ingot-demo", path, "usecols=1,2")
+        self.assertIn("[[-1. nan]\n [ 1.  1.]\n [nan -1.]]", output)
+
     def test_says_what_is_wrong_with_a_file(self) -> None:
         path = self.scratch / "table.npy"
         self.assertIn("No such file", self.output_of(BUILD / "ingot-demo", path, status=1))
