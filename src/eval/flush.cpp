@@ -51,7 +51,7 @@ bool is_affordable(const Node& node) {
 bool is_too_deep(const Node& node) {
   if (node.depth < usual_depth) return false;
   if (node.depth >= 4 * usual_depth) return true;
-  return is_affordable(node) && (node.history == last_cut || node.depth >= 2 * usual_depth);
+  return is_affordable(node) && (node.place_in_loop() == last_cut || node.depth >= 2 * usual_depth);
 }
 
 bool has_too_many_orphans() {
@@ -61,7 +61,7 @@ bool has_too_many_orphans() {
 
 /// The loop's other variables go too, or they would recompute the chain for themselves.
 std::vector<NodeRef> cut_chain(Node& end) {
-  last_cut = end.history;
+  last_cut = end.place_in_loop();
   std::vector<NodeRef> roots = graph::held_readers(graph::pending_ancestors(end));
   std::erase_if(roots, [](const NodeRef& node) {
     return node->depth < usual_depth / 4 || !is_affordable(*node);
@@ -103,10 +103,13 @@ void finish_if_eager(const Array& a) {
 void flush(const Array& a) {
   if (is_eager()) return run_at_once(a);
   const Handle& handle = handle_of(a);
+  bool cuts_chain = false;
   evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
     Node& node = *handle.storage->node;
-    roots = is_too_deep(node) ? cut_chain(node) : readers_of_orphans(handle.device);
+    cuts_chain = is_too_deep(node);
+    roots = cuts_chain ? cut_chain(node) : readers_of_orphans(handle.device);
   });
+  if (cuts_chain) return;
   const graph::Lock lock;
   most_orphan_bytes = std::max(affordable_bytes, 2 * graph::orphans().bytes);
 }

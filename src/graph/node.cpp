@@ -86,6 +86,7 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
   auto* node = new Node(kind, code, dtype, size);
   int32_t depth = 0;
   uint64_t history = 0;
+  uint8_t since_reduction = 0;
   int64_t largest_source_bytes = 0;
   Use* use = node->inputs.data();
   for (const NodeRef& input : inputs) {
@@ -95,10 +96,12 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
     if (source.depth >= depth) {
       depth = source.depth + 1;
       history = source.history;
+      since_reduction = source.since_reduction;
     }
   }
   node->input_count = static_cast<uint8_t>(inputs.size());
   node->depth = depth;
+  node->since_reduction = kind == Kind::reduce ? 1 : since_reduction + (since_reduction > 0);
   node->history = history << 8U | static_cast<uint8_t>(code * 13 + static_cast<int>(kind));
   node->largest_source_bytes = largest_source_bytes;
   return NodeRef(node);
@@ -112,6 +115,7 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.allocation = std::move(result);
   node.depth = 0;
   node.history = 0;
+  node.since_reduction = 0;
   node.largest_source_bytes = node.bytes();
   if (node.references == 0) add_orphan(node);
   drop_inputs(node);

@@ -47,6 +47,8 @@ struct Node : Pooled<Node> {
   bool was_assigned = false;
   /// An evaluation computed it in passing and left it pending.
   bool was_demanded = false;
+  /// How far back the last reduction is on its longest pending chain, counting from 1; else 0.
+  uint8_t since_reduction = 0;
   int64_t size;
 
   int32_t references = 0;
@@ -57,7 +59,7 @@ struct Node : Pooled<Node> {
   int32_t depth = 0;
   /// Its place among the orphans, or -1.
   int32_t orphan_index = -1;
-  /// A byte for each of the last operations on that chain, to recognise a point in a loop's body.
+  /// A byte for each of the last operations on that chain.
   uint64_t history = 0;
   /// Of the largest buffer that it reads, at any distance.
   int64_t largest_source_bytes = 0;
@@ -72,6 +74,8 @@ struct Node : Pooled<Node> {
   Parameters parameters;
 
   bool is_pending() const { return kind != Kind::buffer; }
+  /// Equal at the same point of each turn of a loop, even where only some turns reduce.
+  uint64_t place_in_loop() const { return history << 8U | since_reduction; }
   /// Destructors call it, so it avoids info(), which may throw.
   int64_t bytes() const { return size * dtype_table[static_cast<size_t>(dtype)].bytes; }
   Node* input(int index) const { return inputs[index].source; }

@@ -45,6 +45,34 @@ TEST(Growth, AMillionAdditionsAreReadOrDropped) {
   });
 }
 
+TEST(Growth, KeptLossesDoNotKeepTheirBatchesWhileAChainIsCut) {
+  const std::vector<float> ones(1 << 20, 1);
+  const std::int64_t level = stats().bytes_in_use;
+  Array x = counting({2});
+  std::vector<Array> losses;
+  for (int batch = 0; batch < 40; ++batch) {
+    for (int step = 0; step < 160; ++step) x = x + 1;
+    losses.push_back(sum(array(ones)(slice(0, 100))));
+    ASSERT_LE(stats().bytes_in_use - level, 96 << 20);
+  }
+  expect_values(losses.front(), {100});
+}
+
+TEST(Growth, ALoopThatReducesNowAndThenStopsCompiling) {
+  Array x = counting({8});
+  const auto run = [&](int steps) {
+    for (int step = 1; step <= steps; ++step) {
+      x = x + 1;
+      if (step % 70 == 0) x = x - min(x);
+    }
+  };
+  run(700);
+  const std::int64_t loaded = kernels_loaded();
+  run(7000);
+  EXPECT_EQ(kernels_loaded(), loaded);
+  expect_values(x, {0, 1, 2, 3, 4, 5, 6, 7});
+}
+
 TEST(Growth, AChainOfViewsAndWritesIsRead) {
   on_a_small_stack([] {
     const Array a = counting({4});
