@@ -69,6 +69,47 @@ INGOT_INLINE Pack<T, count> load_pack(const T* address, bool is_whole,
   return pack;
 }
 
+/// Bytes that may start anywhere, held as the aligned words that they lie in.
+template <class T, int count>
+struct UnalignedPack {
+  u32 words[count / 4 + 1];
+  u32 skipped_bytes;
+
+  INGOT_INLINE T operator[](int lane) const {
+    const u64 pair = u64{words[lane / 4 + 1]} << 32 | words[lane / 4];
+    const auto word = static_cast<u32>(pair >> 8 * skipped_bytes);
+    return op::bitcast<T>(static_cast<u8>(word >> lane % 4 * 8));
+  }
+};
+
+/// Reads only the words that hold one of the `wanted` bytes, a bit for each.
+template <int count, class T>
+INGOT_INLINE UnalignedPack<T, count> load_words(const T* address, u32 wanted, bool is_valid) {
+  UnalignedPack<T, count> pack;
+  pack.skipped_bytes = reinterpret_cast<u64>(address) % 4;
+  const u32* words = reinterpret_cast<const u32*>(address - pack.skipped_bytes);
+  INGOT_UNROLL for (int word = 0; word <= count / 4; ++word) {
+    // Byte 4n lies in word n wherever the pack starts, so the compiler can often decide this.
+    const bool is_needed =
+        (wanted >> 4 * word & 1U) != 0 || (wanted << pack.skipped_bytes >> 4 * word & 0xfU) != 0;
+    pack.words[word] = load(words + word, is_valid && is_needed);
+  }
+  return pack;
+}
+
+template <int count, class T>
+INGOT_INLINE UnalignedPack<T, count> load_unaligned(const T* address, bool is_valid = true) {
+  return load_words<count>(address, (1U << count) - 1, is_valid);
+}
+
+template <int count, class T>
+INGOT_INLINE UnalignedPack<T, count> load_unaligned(const T* address, bool /*is_whole*/,
+                                                    const bool (&is_valid)[count]) {
+  u32 wanted = 0;
+  INGOT_UNROLL for (int lane = 0; lane < count; ++lane) wanted |= u32{is_valid[lane]} << lane;
+  return load_words<count>(address, wanted, true);
+}
+
 template <class T>
 INGOT_INLINE void store(T* address, T element, bool is_valid = true) {
   if (is_valid) *address = element;

@@ -30,13 +30,6 @@ bool is_slow_step(const Value& value) {
   return is_vector_math(value) || value.dtype == float16;
 }
 
-/// Those of the domain, times those of the longest nested reduction.
-int64_t most_points(const Kernel& kernel) {
-  int64_t points = kernel.points(kernel.domain());
-  for (const Value& value : kernel.values) points = std::max(points, kernel.points(value.axes));
-  return points;
-}
-
 /// The longest chain of index divisions, each of which needs the one before.
 int division_depth(const IndexAlgebra& indices) {
   std::vector<int> depths(indices.size());
@@ -60,13 +53,13 @@ bool repays_vectorizing(const Kernel& kernel) {
     return value.kind == Value::Kind::apply && value.op() == graph::Op::philox_low;
   });
   return division_depth(kernel.indices) <= deepest_division &&
-         (draws <= most_draws || most_points(kernel) > few_points);
+         (draws <= most_draws || kernel.most_points() > few_points);
 }
 
 class Mapper {
  public:
   Mapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
-    mapping_.is_specialized = most_points(kernel) >= target.specialized_points;
+    mapping_.is_specialized = kernel.most_points() >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
     mapping_.is_vectorized = repays_vectorizing(kernel);
@@ -101,6 +94,11 @@ class Mapper {
     std::vector<int> order = traffic_.axes_by_speed();
     if (mapping_.is_ordered) std::sort(order.rbegin(), order.rend());
     if (kernel_.reduced == 0 && !mapping_.is_ordered && !order.empty()) choose_across(order);
+    if (!kernel_.has_short_rows() && traffic_.crossed_axis(order.front())) {
+      // Where all rows meet all rows, small operands are loaded far more often than results stored.
+      std::ranges::stable_partition(
+          order, [&](int axis) { return is_reduced(axis) && traffic_.steps_by(axis, 1); });
+    }
     int& lane = mapping_.lane_axis;
     for (const int axis : order) {
       const bool is_better = lane < 0 || (extent(lane) < shortest_lane_axis &&

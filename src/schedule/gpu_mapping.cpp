@@ -17,6 +17,8 @@ constexpr int threads_per_multiprocessor = 2048;
 constexpr int cache_line_bytes = 128;
 /// The elements of one value that a thread can hold beside its other values.
 constexpr int most_lanes = 32;
+/// The bytes that a thread takes in between two costly merges.
+constexpr int longest_chunk = 32;
 
 int ceil_pow2(int64_t count, int most) {
   return static_cast<int>(
@@ -32,7 +34,7 @@ class Mapper {
  public:
   Mapper(const Kernel& kernel, const Target& target)
       : kernel_(kernel), target_(target), traffic_(kernel) {
-    const int64_t points = kernel.points(kernel.domain());
+    const int64_t points = kernel.most_points();
     mapping_.axes.resize(kernel.extents.size());
     mapping_.is_specialized = points >= target.specialized_points;
     mapping_.is_tuned = points >= target.tuned_points;
@@ -49,8 +51,12 @@ class Mapper {
       if (mapping_.is_tuned) map_elementwise();
     } else if (gives_each_row_one_thread()) {
       if (mapping_.is_tuned) map_short_rows();
+    } else if (const std::optional<int> crossed = crossed_axis()) {
+      map_crossed_rows(*crossed);
     } else if (!mapping_.is_tuned || contains(kernel_.reduced, fastest())) {
       map_rows();
+    } else if (has_few_narrow_columns()) {
+      map_narrow_columns();
     } else {
       map_columns();
     }
@@ -69,6 +75,17 @@ class Mapper {
   int fastest() const { return traffic_.axes_by_speed().front(); }
   int64_t threads_to_fill() const {
     return int64_t{target_.multiprocessors} * threads_per_multiprocessor;
+  }
+  bool has_wide_states() const {
+    return std::ranges::any_of(kernel_.values, [](const Value& value) {
+      return value.kind == Value::Kind::reduce &&
+             value.reducer() >= graph::Reducer::squared_deviations;
+    });
+  }
+  /// Merging the moments of bytes costs as much as taking in a dozen of them.
+  bool has_costly_merges() const {
+    return has_wide_states() && !kernel_.has_later_pass && traffic_.widest_element() == 1 &&
+           lanes_along(kernel_.nested()) == 1 && traffic_.streamed_load_bytes() == 1;
   }
   void hold_whole(int axis) { tiling(axis).vector = static_cast<int>(extent(axis)); }
 
@@ -100,10 +117,12 @@ class Mapper {
     const bool has_derived_indices = std::ranges::any_of(
         kernel_.values, [](const Value& value) { return value.kind == Value::Kind::variable; });
     if (!mapping_.is_tuned || (has_derived_indices && !mapping_.is_specialized)) return 1;
-    const int width = traffic_.vector_width(axis, std::min(most, room(axis)));
+    const int allowed = std::min(most, room(axis));
+    if (mapping_.is_specialized) return traffic_.unaligned_vector_width(axis, allowed);
+    const int width = traffic_.vector_width(axis, allowed);
     // Each width is another kernel, so those of middling size have full vectors or none.
     const bool is_full = width == most || width * traffic_.widest_element() >= 16;
-    return mapping_.is_specialized || is_full ? width : 1;
+    return is_full ? width : 1;
   }
 
   /// Where a thread holds whole short rows, how many neighbouring ones make up whole vectors.
@@ -167,12 +186,23 @@ class Mapper {
     tiling(along).vector = vector_width(along, 2 * side);
     tiling(across).vector = std::max(traffic_.vector_width(across, 2 * side), side);
     tiling(along).unroll = tiling(along).vector == 1 ? side : tiling(along).vector <= side ? 2 : 1;
-    constexpr int side_threads = 16;
+    int side_threads = 16;
     std::erase(kept(), across);
     if (!mapping_.is_specialized) {
       tiling(along).threads = tiling(across).threads = side_threads;
       kept().insert(kept().begin() + 1, across);
       return;
+    }
+    const bool has_narrow_scalars = tiling(along).vector == 1 && traffic_.widest_element() <= 2;
+    if (has_narrow_scalars && extent(along) < 2 * side) {
+      // Several whole lines make up vectors where one cannot.
+      hold_whole(along);
+      tiling(across).vector = extent(along) <= side ? 2 * side : side;
+    } else if (has_narrow_scalars) {
+      // A whole warp along the axis, or its stores would fill few sectors.
+      tiling(across).vector = 2 * side;
+      tiling(along).unroll = 2;
+      side_threads = warp;
     }
     tiling(across).vector = std::min(tiling(across).vector, ceil_pow2(extent(across), most_lanes));
     tiling(along).unroll = std::min(tiling(along).unroll, floor_pow2(runs(along) / 8, side));
@@ -204,8 +234,9 @@ class Mapper {
   void map_short_rows() {
     const bool is_across_memory = !contains(kernel_.reduced, fastest());
     const int64_t length = kernel_.points(kernel_.reduced);
-    mapping_.holds_rows = mapping_.is_specialized && length * lanes_so_far() <= most_lanes &&
-                          (!is_across_memory || kernel_.has_later_pass || length <= 8);
+    mapping_.holds_rows =
+        mapping_.is_specialized && length * lanes_so_far() <= most_lanes &&
+        (!is_across_memory || kernel_.has_later_pass || length <= longest_row_beside_vectors);
     if (mapping_.holds_rows) {
       for (const int axis : reduced()) hold_whole(axis);
     }
@@ -237,21 +268,66 @@ class Mapper {
         vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
     const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
     const int most_lanes_held = std::max(lanes, vector * room(inner));
-    const bool can_hold =
-        kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
+    const bool can_hold = kernel_.has_later_pass &&
+                          length <= int64_t{largest_block} * most_lanes_held &&
+                          length * traffic_.widest_element() <= on_chip_elements * 4;
     // A row that is read again gets a whole multiprocessor, so that few are in flight and they stay
     // in the L2 cache. One that is read once needs only a warp, and then no barrier.
     const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= threads_to_fill();
     const int most_threads = kernel_.has_later_pass ? largest_block
                              : has_rows_to_spare    ? warp
                                                     : usual_block;
-    const int threads = ceil_pow2(ceil_div(length, lanes), most_threads);
+    const int steps = has_costly_merges() && has_rows_to_spare ? 4 : 1;
+    const int threads = ceil_pow2(ceil_div(length, lanes * steps), most_threads);
     share_threads(reduced(), std::max(threads, fewest_threads));
     unroll_along_rows(lanes / vector, (can_hold ? most_lanes_held : lanes) / vector);
     if (mapping_.holds_rows && !kept().empty()) {
       tiling(kept().back()).unroll = unroll_for_latency(kept().back(), 32);
       tiling(kept().back()).is_spread = true;
     }
+  }
+
+  std::optional<int> crossed_axis() {
+    const bool has_enough_rows = kernel_.points(kernel_.kept()) >= target_.tuned_points;
+    if (!mapping_.is_specialized || kernel_.has_later_pass || !has_enough_rows ||
+        lanes_so_far() > 1) {
+      return std::nullopt;
+    }
+    return traffic_.crossed_axis(kept().front());
+  }
+
+  /// A thread works out a small square of results, so that each load serves several.
+  void map_crossed_rows(int crossed) {
+    const int inner = kept().front();
+    const int side = traffic_.widest_element() > 4 || has_wide_states() ? 2 : 4;
+    mapping_.rows_are_contiguous = false;
+    std::erase(kept(), crossed);
+    kept().insert(kept().begin() + 1, crossed);
+    for (const int axis : {inner, crossed}) tiling(axis).vector = ceil_pow2(extent(axis), side);
+    tiling(reduced().front()).vector = 4;
+    // A warp is 8 by 4 threads, which touches the fewest cache lines.
+    tiling(inner).threads = ceil_pow2(runs(inner), 8);
+    tiling(crossed).threads = ceil_pow2(runs(crossed), usual_block / tiling(inner).threads);
+  }
+
+  /// Whether a line across all the columns is too short for a vector, and the next one follows it.
+  bool has_few_narrow_columns() {
+    const int64_t columns = extent(kept().front());
+    return mapping_.is_specialized && !kernel_.has_later_pass && lanes_so_far() == 1 &&
+           traffic_.widest_element() <= 2 && columns <= 7 &&
+           columns * traffic_.widest_element() % 4 != 0 &&
+           traffic_.steps_by(reduced().front(), columns);
+  }
+
+  /// A thread takes several whole lines, which together make vectors.
+  void map_narrow_columns() {
+    hold_whole(kept().front());
+    const int along = reduced().front();
+    tiling(along).vector = has_costly_merges() && extent(kept().front()) <= 3 ? longest_chunk
+                           : has_costly_merges()                              ? longest_chunk / 2
+                                                                              : room(along);
+    share_threads(reduced(), usual_block);
+    unroll_along_rows(1, 1);
   }
 
   void choose_column_vectors(int inner) {
@@ -263,11 +339,10 @@ class Mapper {
       return;
     }
     // A wide state takes registers in every lane, and a long chunk to repay each merge.
-    const bool has_wide_states = std::ranges::any_of(kernel_.values, [](const Value& value) {
-      return value.kind == Value::Kind::reduce &&
-             value.reducer() >= graph::Reducer::squared_deviations;
-    });
-    tiling(inner).vector = vector_width(inner, has_wide_states ? 4 : 8);
+    tiling(inner).vector = vector_width(inner, has_wide_states() ? 4 : 8);
+    if (mapping_.is_specialized && has_costly_merges() && traffic_.vector_width(inner, 2) == 2) {
+      tiling(inner).vector = 2;
+    }
   }
 
   /// Neighbouring threads take neighbouring rows, which run across memory.
@@ -279,7 +354,9 @@ class Mapper {
     const int vector = tiling(inner).vector;
     const int fewest_runs =
         tiling(reduced().front()).vector > 1 ? 1 : std::min(2, room(reduced().front()));
-    const int unroll = std::max(unroll_for_latency(reduced().front(), 64), fewest_runs);
+    const int unroll = has_costly_merges()
+                           ? longest_chunk
+                           : std::max(unroll_for_latency(reduced().front(), 64), fewest_runs);
     const int most_held = room(reduced().front());
 
     if (!mapping_.is_specialized) {
@@ -304,12 +381,13 @@ class Mapper {
       tiling(inner).threads = ceil_pow2(runs(inner), warp);
       // With few columns each is split many ways, and larger blocks leave the last less to merge.
       // Where they are read again, larger blocks keep fewer in flight, within the L2 cache.
-      const bool is_large = kernel_.has_later_pass || mapping_.tiles_along(kernel_, kept()) <= 16;
+      const bool has_few_columns = mapping_.tiles_along(kernel_, kept()) <= 16;
+      const bool is_large = kernel_.has_later_pass || (has_few_columns && !has_costly_merges());
       if (kernel_.has_later_pass) tiling(inner).threads = narrow_threads;
       const int most_threads = (is_large ? largest_block : usual_block) / tiling(inner).threads;
       share_threads(reduced(), floor_pow2(length / unroll, most_threads));
     }
-    unroll_along_rows(unroll, unroll);
+    unroll_along_rows(unroll, has_costly_merges() ? unroll * 3 / 2 : unroll);
   }
 
   /// Gives `threads` to the axes in turn, to each no more than it can use; returns those given.

@@ -20,9 +20,11 @@ class Merger {
         target_(target),
         group_of_(program.size(), no_group),
         readers_(program.size()),
+        partners_(program.size()),
         follows_reduction_(program.size()) {}
 
   std::vector<Group> run() && {
+    for (const Stage& stage : staging_.stages) find_partners(stage);
     for (const Stage& stage : staging_.stages) {
       const Boundary boundary = try_to_join(stage);
       if (boundary.barrier == Barrier::none) continue;
@@ -40,6 +42,22 @@ class Merger {
 
   int64_t points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
 
+  /// A later pass along rows, as in a correlation, can join its reductions only if they are
+  /// together.
+  void find_partners(const Stage& stage) {
+    InstructionId last = -1;
+    for (const InstructionId source : stage.sources) {
+      if (program_[source].kind != graph::Kind::reduce || points(source) != points(stage.result)) {
+        continue;
+      }
+      if (last >= 0 && rows_need_no_split(domain_of(program_, source), target_)) {
+        partners_[source].push_back(last);
+        partners_[last].push_back(source);
+      }
+      last = source;
+    }
+  }
+
   /// The groups that the stage might join, the largest saving first.
   std::vector<int> candidates(const Stage& stage) const {
     int earliest = 0;
@@ -54,6 +72,9 @@ class Merger {
       for (const int reader : readers.last(std::min(readers.size(), latest_readers))) {
         if (reader >= earliest) saved_bytes[reader] += program_[source].bytes();
       }
+    }
+    for (const InstructionId partner : partners_[stage.result]) {
+      if (group_of_[partner] >= earliest) saved_bytes[group_of_[partner]] += points(stage.result);
     }
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
@@ -162,6 +183,8 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
+  /// The other reductions that one stage reads along with it.
+  std::vector<std::vector<InstructionId>> partners_;
   /// Whether it is, or is computed from, a reduction of its own group.
   std::vector<bool> follows_reduction_;
   /// By number of points.

@@ -64,6 +64,12 @@ std::vector<int> axes_of(AxisSet set) {
   return axes;
 }
 
+int64_t Kernel::most_points() const {
+  int64_t most = points(domain());
+  for (const Value& value : values) most = std::max(most, points(value.axes));
+  return most;
+}
+
 int64_t Kernel::points(AxisSet axes) const {
   int64_t count = 1;
   for (; axes != 0; axes &= axes - 1) count *= extents[std::countr_zero(axes)];

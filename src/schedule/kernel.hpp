@@ -122,6 +122,8 @@ struct Kernel {
   AxisSet kept() const { return domain() & ~reduced; }
   AxisSet nested() const { return (only(axis_count()) - 1) & ~domain(); }
   int64_t points(AxisSet axes) const;
+  /// Those of the domain, times those of the longest nested reduction.
+  int64_t most_points() const;
   bool has_short_rows() const { return points(reduced) <= longest_short_row; }
 
   /// The values that `value` or `store` uses directly, through its index too.

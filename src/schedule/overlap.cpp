@@ -50,7 +50,8 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
   bool has_marked = false;
   for (const Stage& stage : staging.stages) {
     const graph::Instruction& write = program[stage.result];
-    if (!write.is_write()) continue;
+    // An old value that lives on is never changed.
+    if (!write.is_write() || staging.is_retained[write.input_ids[0]]) continue;
     // One at a time, since storing the value may be enough. The write goes to a copy instead if
     // that takes no more memory, or if an input is the old buffer itself and no mark would help.
     for (const InstructionId input : write.inputs().subspan(1)) {

@@ -15,6 +15,9 @@ inline constexpr int64_t longest_ordered_row = 4;
 /// In bytes. Neighbouring threads share a wider row, so that their accesses coalesce.
 inline constexpr int64_t widest_row_of_a_thread = 32;
 
+/// A thread that holds a longer row has no registers for a vector of neighbouring rows.
+inline constexpr int64_t longest_row_beside_vectors = 8;
+
 /// Whether a block can keep its rows from one pass to the next, without reading them again.
 bool rows_stay_on_chip(const graph::ReducedShape& domain);
 

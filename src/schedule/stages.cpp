@@ -56,6 +56,8 @@ struct Facts {
   std::optional<Bulk> trivial_bulk;
   /// Of all its views together.
   double viewed_bytes = 0;
+  /// The longest chain of long reductions that ends here.
+  int passes = 0;
   /// The longest chain of writes that ends here.
   int epoch = 0;
   /// The epoch of the first write to it.
@@ -115,12 +117,14 @@ class Stager {
       facts.largest_source_bytes =
           std::max(facts.largest_source_bytes,
                    is_loaded ? program_[input].bytes() : given.largest_source_bytes);
+      facts.passes = std::max(facts.passes, given.passes);
       facts.epoch = std::max(facts.epoch, given.epoch);
     }
     if (instruction.kind == Kind::map) {
       facts.cost += info(static_cast<graph::Op>(instruction.code)).cost;
     } else if (instruction.kind == Kind::reduce) {
       facts.cost = (facts.cost + 1) * static_cast<double>(row_length(id));
+      if (row_length(id) > longest_short_row) ++facts.passes;
     } else if (instruction.kind != Kind::view && instruction.kind != Kind::scalar) {
       facts.cost += 1;
     }
@@ -185,17 +189,27 @@ class Stager {
     }
   }
 
-  /// Whether a short reduction streams rows so wide that one thread for each would waste most of
-  /// every memory transaction. One that feeds another reduction stays nested, and is never stored.
-  bool has_wide_rows(InstructionId id, const std::vector<Site>& sites) const {
+  /// Whether a short reduction is worth a mapping of its own. Nested, each thread has a whole row:
+  /// that wastes most of every memory transaction if rows are wide, and leaves no registers for
+  /// vectors if they run across memory.
+  bool needs_own_mapping(InstructionId id, const std::vector<Site>& sites) const {
     const graph::ReducedShape domain = domain_of(program_, id);
     const Instruction& input = program_[program_[id].input_ids[0]];
-    const bool is_streamed = static_cast<double>(input.size) >= fewest_points &&
-                             input.size <= facts_[id].largest_source_bytes;
-    return is_streamed && domain.reduced != 0 && has_axis(domain.reduced, rank(domain.shape) - 1) &&
-           domain.shape[-1] * info(input.dtype).bytes > widest_row_of_a_thread &&
-           sites.size() == 1 && program_[sites.front().stage].kind != Kind::reduce &&
-           !program_[sites.front().stage].is_write() && sites.front().path == 0;
+    if (domain.reduced == 0 || static_cast<double>(input.size) < fewest_points) return false;
+    const bool is_streamed = input.size <= facts_[id].largest_source_bytes;
+    const bool is_along_memory = has_axis(domain.reduced, rank(domain.shape) - 1);
+    const int64_t row_bytes = domain.shape[-1] * info(input.dtype).bytes;
+    // Plain consumers join its kernel. For the others its results are stored, and must be few.
+    const bool costs_nothing = std::ranges::all_of(sites, [&](const Site& site) {
+      const Instruction& consumer = program_[site.stage];
+      return consumer.kind != Kind::reduce && !consumer.is_write() && site.path == 0;
+    });
+    if (!costs_nothing) {
+      return is_streamed && is_along_memory && row_bytes > 2 * widest_row_of_a_thread &&
+             byte_cost * static_cast<double>(input.bytes()) > 8 * launch_cost;
+    }
+    if (is_along_memory) return is_streamed && row_bytes > widest_row_of_a_thread;
+    return domain.row_length() > longest_row_beside_vectors;
   }
 
   /// Runs after every consumer of `id` has been decided.
@@ -276,8 +290,8 @@ class Stager {
     if (is_mere_view(id)) {
       return ends_chain_of_views(id, sites) ? Reason::kernel_too_large : Reason::none;
     }
-    if (is_costly_to_repeat(id, sites)) return Reason::costly_to_repeat;
-    if (instruction.kind == Kind::reduce && has_wide_rows(id, sites)) return Reason::long_reduction;
+    if (is_costly_to_repeat(id, separate_sites(id, sites))) return Reason::costly_to_repeat;
+    if (instruction.kind == Kind::reduce && needs_own_mapping(id, sites)) return Reason::wide_rows;
     const bool fits =
         std::ranges::all_of(sites, [&](const Site& site) { return fits_at(id, site); });
     return fits ? Reason::none : Reason::kernel_too_large;
@@ -321,6 +335,22 @@ class Stager {
              const bool is_that_write = consumer.is_write() && consumer.input_ids[0] == old;
              return !is_that_write && facts_[site.stage].epoch >= facts_[old].overwritten_in;
            });
+  }
+
+  /// Without the sites that will share a kernel with another, as those of `min(d, 1)` and
+  /// `argmin(d, 1)` do. A map needs no such foresight, since its stage can join their kernel too.
+  std::vector<Site> separate_sites(InstructionId id, std::vector<Site> sites) const {
+    if (program_[id].kind != Kind::reduce) return sites;
+    const auto kernel_of = [&](const Site& site) {
+      const Facts& stage = facts_[site.stage];
+      const InstructionId alone = program_[site.stage].is_write() ? site.stage : -1;
+      return std::tuple(site.path, site.evaluations, stage.passes, stage.epoch, alone);
+    };
+    std::sort(sites.begin(), sites.end(),
+              [&](auto& a, auto& b) { return kernel_of(a) < kernel_of(b); });
+    const auto share = [&](auto& a, auto& b) { return kernel_of(a) == kernel_of(b); };
+    sites.erase(std::unique(sites.begin(), sites.end(), share), sites.end());
+    return sites;
   }
 
   bool is_costly_to_repeat(InstructionId id, const std::vector<Site>& sites) const {
@@ -442,6 +472,7 @@ std::string_view explanation(Reason reason) {
     case Reason::read_before_write: return "it reads elements that are then overwritten";
     case Reason::overlaps_write: return "it reads the array that it is written into";
     case Reason::long_reduction: return "a reduction must finish before other threads read it";
+    case Reason::wide_rows: return "its rows are too wide to be read well inside another kernel";
     case Reason::reinterpreted: return "its bytes are read as elements of another size";
     case Reason::call: return "it comes from a routine that does not fuse";
     case Reason::read_by_call: return "a routine that does not fuse reads it";

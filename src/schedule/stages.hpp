@@ -25,6 +25,7 @@ enum class Reason : uint8_t {
   read_before_write,
   overlaps_write,
   long_reduction,
+  wide_rows,
   reinterpreted,
   call,
   read_by_call,

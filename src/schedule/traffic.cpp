@@ -56,6 +56,12 @@ void Traffic::add(int operand, const Affine& index, bool is_store) {
   accesses_.push_back({operand, is_store, element_bytes, axes, {}, bytes, -1, &index});
 }
 
+bool Traffic::matters(const Access& access) const {
+  // A long row's result is stored once, however wide it is.
+  const bool is_once_a_row = !kernel_.has_short_rows() && (access.axes & kernel_.reduced) == 0;
+  return !is_once_a_row && access.bytes * 8 >= heaviest_bytes_;
+}
+
 void Traffic::rank_axes() {
   const Access* heaviest = nullptr;
   for (Access& access : accesses_) {
@@ -100,7 +106,10 @@ std::vector<int> Traffic::stencil_axes() const {
   const auto are_neighbours = [&](const Access& a, const Access& b, int axis) {
     if (a.operand != b.operand || a.strides[axis] == 0 || a.strides != b.strides) return false;
     const Affine difference = *a.index + *b.index * -1;
-    if (difference.terms.empty()) return difference.constant == a.strides[axis];
+    if (difference.terms.empty()) {
+      const int64_t steps = difference.constant / a.strides[axis];
+      return difference.constant == steps * a.strides[axis] && (steps == 1 || steps == 2);
+    }
     return kernel_.indices.axes(difference) == only(axis);  // They wrap or clamp differently.
   };
   std::vector<int> axes;
@@ -131,11 +140,14 @@ bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
          std::all_of(access.index->terms.begin(), access.index->terms.end(), keeps_alignment);
 }
 
-bool Traffic::vectors_suit(int axis, int width) const {
+bool Traffic::vectors_suit(int axis, int width, bool bytes_need_alignment) const {
   // Loads a few elements off an aligned one share its vectors, so one aligned access is enough.
   std::map<int, bool> is_aligned;
   for (const Access& access : accesses_) {
-    is_aligned[access.operand] |= is_aligned_run(access, axis, width);
+    const bool loads_bytes =
+        !access.is_store && access.element_bytes == 1 && std::abs(access.strides[axis]) == 1;
+    is_aligned[access.operand] |=
+        is_aligned_run(access, axis, width) || (loads_bytes && !bytes_need_alignment && width >= 4);
   }
   double balance = 0;
   for (const Access& access : accesses_) {
@@ -146,7 +158,23 @@ bool Traffic::vectors_suit(int axis, int width) const {
   return balance > 0;
 }
 
-int Traffic::vector_width(int axis, int most) const {
+int Traffic::vector_width(int axis, int most) const { return widest_vector(axis, most, true); }
+
+int Traffic::unaligned_vector_width(int axis, int most) const {
+  // Each word is a load of its own, so longer runs would spread a warp's over too many cache lines.
+  constexpr int longest_run = 8;
+  const int aligned = vector_width(axis, most);
+  if (aligned >= 4 || kernel_.extents[axis] < 2 * longest_run) return aligned;
+  return widest_vector(axis, std::min(most, longest_run), false);
+}
+
+bool Traffic::steps_by(int axis, int64_t length) const {
+  return std::ranges::all_of(accesses_, [&](const Access& access) {
+    return !matters(access) || access.strides[axis] == length;
+  });
+}
+
+int Traffic::widest_vector(int axis, int most, bool bytes_need_alignment) const {
   int widest = 1;
   for (const Access& access : accesses_) {
     if (access.fastest_axis == axis && matters(access)) {
@@ -154,7 +182,7 @@ int Traffic::vector_width(int axis, int most) const {
     }
   }
   int width = std::min(16 / widest, most);
-  while (width > 1 && !vectors_suit(axis, width)) width /= 2;
+  while (width > 1 && !vectors_suit(axis, width, bytes_need_alignment)) width /= 2;
   return width;
 }
 
@@ -162,6 +190,20 @@ bool Traffic::pairs_all_along(int axis) const {
   return std::ranges::none_of(accesses_, [&](const Access& access) {
     return (access.axes & kernel_.reduced) != 0 && contains(access.axes, axis);
   });
+}
+
+std::optional<int> Traffic::crossed_axis(int axis) const {
+  AxisSet with = 0;
+  AxisSet without = 0;
+  for (const Access& access : accesses_) {
+    if ((access.axes & kernel_.reduced) == 0) continue;
+    (contains(access.axes, axis) ? with : without) |= access.axes;
+  }
+  const AxisSet crossed = without & ~with & kernel_.kept();
+  const auto fastest =
+      std::ranges::find_if(axes_by_speed_, [&](int a) { return contains(crossed, a); });
+  if (with == 0 || fastest == axes_by_speed_.end()) return std::nullopt;
+  return *fastest;
 }
 
 int Traffic::widest_element() const {

@@ -40,8 +40,18 @@ class Traffic {
   /// The most neighbours along `axis`, up to `most`, that a thread can access as aligned vectors.
   int vector_width(int axis, int most = 16) const;
 
+  /// The same, if bytes that are loaded need not be aligned.
+  int unaligned_vector_width(int axis, int most) const;
+
+  /// Whether every access that matters moves `length` elements with each step along `axis`.
+  bool steps_by(int axis, int64_t length) const;
+
   /// Whether each step along `axis` meets the same row of data, as in all pairwise distances.
   bool pairs_all_along(int axis) const;
+
+  /// Another kept axis, such that the rows of one operand along it meet all the rows of another
+  /// along `axis`, as in a matrix product.
+  std::optional<int> crossed_axis(int axis) const;
 
   /// The widest element among the accesses that matter.
   int widest_element() const;
@@ -55,9 +65,10 @@ class Traffic {
  private:
   void add(int operand, const Affine& index, bool is_store);
   void rank_axes();
-  bool matters(const Access& access) const { return access.bytes * 8 >= heaviest_bytes_; }
+  bool matters(const Access& access) const;
   bool is_aligned_run(const Access& access, int axis, int width) const;
-  bool vectors_suit(int axis, int width) const;
+  bool vectors_suit(int axis, int width, bool bytes_need_alignment) const;
+  int widest_vector(int axis, int most, bool bytes_need_alignment) const;
 
   const Kernel& kernel_;
   std::vector<Access> accesses_;

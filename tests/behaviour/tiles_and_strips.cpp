@@ -1,5 +1,6 @@
 // Arrays that end part of the way through a tile, a strip or a vector, against plain loops.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <ingot/ingot.hpp>
 #include <utility>
@@ -36,6 +37,61 @@ TEST(TilesAndStrips, TransposesOfEachWidth) {
     const Array a = patterned({columns, rows}, dtype);
     expect_values(a.T() + a.T(), tabulate(rows, columns, doubled));
   }
+}
+
+TEST(TilesAndStrips, BytesAtEveryAlignment) {
+  constexpr int64_t rows = 67;
+  constexpr int64_t pitch = 93;
+  constexpr int64_t columns = pitch - 5;
+  const Array parent = patterned({rows, pitch}, uint8);
+  const Array other = patterned({columns, rows}, uint8);
+  // The last slice ends with its parent, where a word too many would be out of bounds.
+  for (const int64_t first : {1, 2, 3, 5}) {
+    SCOPED_TRACE(first);
+    const auto at = [&](int64_t row, int64_t column) {
+      return pattern(row * pitch + first + column);
+    };
+    const Array a = parent(_, slice(first, first + columns));
+    expect_values(a + other.T(), tabulate(rows, columns, [&](int64_t row, int64_t column) {
+                    return at(row, column) + pattern(column * rows + row);
+                  }));
+    std::vector<double> across(rows);
+    std::vector<double> down(columns);
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      across[i / columns] += at(i / columns, i % columns);
+      down[i % columns] += at(i / columns, i % columns);
+    }
+    expect_values(sum(a, 1), across);
+    if (first == 5) {
+      const Array wide = a.astype(float64).eval();
+      for (const int axis : {0, 1}) EXPECT_TRUE(allclose(var(a, axis), var(wide, axis), 1e-13));
+    }
+    expect_values(sum(a(_, slice(_, -1)), 0), {down.begin(), down.end() - 1});
+  }
+}
+
+TEST(TilesAndStrips, AFewNarrowColumns) {
+  constexpr int64_t rows = 20011;
+  for (const auto& [dtype, columns] : {std::pair{uint8, 3}, {int16, 5}}) {
+    std::vector<double> totals(columns);
+    for (int64_t i = 0; i < rows * columns; ++i) totals[i % columns] += pattern(i);
+    expect_values(sum(patterned({rows, columns}, dtype), 0), totals);
+  }
+}
+
+TEST(TilesAndStrips, AllRowsAgainstAllRows) {
+  constexpr int64_t rows = 131;
+  constexpr int64_t others = 37;
+  constexpr int64_t length = 43;
+  const Array a = patterned({rows, length}, int32);
+  const Array b = patterned({others, length}, int32);
+  expect_values(sum(abs(a(_, newaxis) - b), 2), tabulate(rows, others, [](int64_t i, int64_t j) {
+                  double total = 0;
+                  for (int64_t k = 0; k < length; ++k) {
+                    total += std::abs(pattern(i * length + k) - pattern(j * length + k));
+                  }
+                  return total;
+                }));
 }
 
 TEST(TilesAndStrips, ReversedTransposesInABatch) {

@@ -1,4 +1,5 @@
 // How the benchmark's workloads are cut into kernels for an H100, at full size and with no device.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -108,6 +109,54 @@ TEST(WorkloadFusion, PackedCoordinatesStoreNoPairwiseArray) {
   const Plan found = explain({sum(apart * pull(ellipsis, newaxis), 1)}, {.target = "sm_90"});
   EXPECT_EQ(found.kernels(), 1) << found.text();
   EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+}
+
+Plan for_h100(const std::vector<Array>& results) { return explain(results, {.target = "sm_90"}); }
+
+Array floats(const Shape& shape) { return empty(shape, float32).eval(); }
+
+TEST(WorkloadFusion, SiblingReductionsShareTheirDistances) {
+  const DeviceScope scope(Device::cpu());
+  const Array distances = sum(square(floats({1 << 20, 1, 16}) - floats({64, 16})), -1);
+  const Plan found = for_h100({argmin(distances, 1), min(distances, 1)});
+  EXPECT_EQ(found.kernels(), 1) << found.text();
+  EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+}
+
+TEST(WorkloadFusion, ACorrelationReadsEachInputOnce) {
+  const DeviceScope scope(Device::cpu());
+  const auto centred = [](const Array& a) { return a - mean(a, 1, {.keepdims = true}); };
+  const Array x = centred(floats({8192, 4096}));
+  const Array y = centred(floats({8192, 4096}));
+  const Plan found = for_h100({sum(x * y, 1) / sqrt(sum(x * x, 1) * sum(y * y, 1))});
+  EXPECT_EQ(found.kernels(), 1) << found.text();
+}
+
+TEST(WorkloadFusion, AStencilIntoACopyStoresNothingElse) {
+  const DeviceScope scope(Device::cpu());
+  const Array u = floats({4096, 4096});
+  const Array v = u.copy();
+  const Slice inner = slice(1, -1);
+  v(inner, inner) = u(slice(_, -2), inner) + u(slice(2, _), inner);
+  const Plan found = for_h100({v});
+  EXPECT_EQ(found.temporary_bytes(), 0) << found.text();
+  // Neighbours two rows apart share their loads too.
+  EXPECT_THAT(found.text(), testing::HasSubstr("i0: 1 threads x 1 runs of 4"));
+}
+
+TEST(WorkloadFusion, VectorsSurviveOtherSpellingsAndAlignments) {
+  const DeviceScope scope(Device::cpu());
+  const auto expect_loads = [](const Array& result, const std::string& load) {
+    const Plan found = for_h100({result});
+    EXPECT_EQ(found.kernels(), 1) << found.text();
+    EXPECT_THAT(found.source(0), testing::HasSubstr(load));
+  };
+  expect_loads(mean(floats({1 << 16, 128})[empty({4096, 32}, int32).eval()], 1), "load_pack<4>");
+  expect_loads(argmin(sum(square(floats({50000, 1, 16}) - floats({64, 16})), -1), 1),
+               "load_pack<4>");
+  expect_loads(sum(square(floats({4096, 1, 64}) - floats({64, 64})), -1), "load_pack<4>");
+  expect_loads(sum(empty({8192, 1001}, uint8).eval(), 1), "load_unaligned<8>");
+  expect_loads(sum(empty({1 << 22, 3}, uint8).eval(), 0), "load_pack<8>");
 }
 
 TEST(WorkloadFusion, ARandomWalkIsCutBeforeItsDrawsAreSlowToCompile) {

@@ -64,11 +64,13 @@ std::vector<std::vector<std::string>> AccessWriter::load(std::span<const ValueId
       scope_.loaded.insert({need.address, {need.guard, ""}});
     }
   }
-  for (const Run& run : gather_runs(scope_.loaded)) {
+  for (const Run& run : gather_runs(scope_.loaded, is_specialized_)) {
     const size_t width = run.elements.size();
     const std::string name = fmt::format("{}{}", width > 1 ? "pack" : "element", names_++);
-    code_.line("const auto {} = {}({}{});", name,
-               width > 1 ? fmt::format("load_pack<{}>", width) : "load", pointer(run.start),
+    const std::string function =
+        width == 1 ? "load"
+                   : fmt::format("load_{}<{}>", run.is_aligned ? "pack" : "unaligned", width);
+    code_.line("const auto {} = {}({}{});", name, function, pointer(run.start),
                guard_arguments(run));
     for (size_t lane = 0; lane < width; ++lane) {
       run.elements[lane]->text = width > 1 ? fmt::format("{}[{}]", name, lane) : name;
@@ -111,7 +113,7 @@ void AccessWriter::store(const Store& store) {
     code_.line("{}({}, {}{}{});", function, pointer(address), lane_value(store.value, lane),
                conditions.empty() ? "" : ", ", join(conditions, " && "));
   }
-  for (const Run& run : gather_runs(elements)) {
+  for (const Run& run : gather_runs(elements, false)) {
     values.clear();
     for (const Element* element : run.elements) values.push_back(element->stored);
     if (values.size() == 1) {
@@ -234,9 +236,9 @@ const AccessWriter::Element* AccessWriter::find_loaded(Address address, const Gu
   return nullptr;
 }
 
-/// Groups the elements that have no text yet into the widest aligned runs.
-std::vector<AccessWriter::Run> AccessWriter::gather_runs(
-    std::multimap<Address, Element>& elements) const {
+/// Groups the elements that have no text yet into the widest runs.
+std::vector<AccessWriter::Run> AccessWriter::gather_runs(std::multimap<Address, Element>& elements,
+                                                         bool allows_unaligned) const {
   std::vector<std::pair<Address, Element*>> open;
   for (auto& [address, element] : elements) {
     if (element.text.empty()) open.emplace_back(address, &element);
@@ -251,7 +253,9 @@ std::vector<AccessWriter::Run> AccessWriter::gather_runs(
     }
     int width = 16;
     while (width > 1 && (width > neighbours || !is_aligned(start, width))) width /= 2;
-    runs.push_back({start, {}});
+    const bool is_unaligned = allows_unaligned && neighbours >= 4 && has_loose_bytes(start.anchor);
+    if (is_unaligned) width = neighbours / 4 * 4;
+    runs.push_back({start, !is_unaligned, {}});
     for (int lane = 0; lane < width; ++lane)
       runs.back().elements.push_back(open[first + lane].second);
   }
@@ -266,6 +270,13 @@ bool AccessWriter::is_aligned(Address address, int width) const {
          std::ranges::all_of(anchor.index.terms, [&](const schedule::Term& term) {
            return term.coefficient % width == 0;
          });
+}
+
+/// Whether the elements are bytes, none of which is known to start a word.
+bool AccessWriter::has_loose_bytes(size_t anchor) const {
+  const Anchor& from = scope_.anchors[anchor];
+  return info(kernel_.operands[from.operand].dtype).bytes == 1 &&
+         !is_aligned({anchor, -from.index.constant}, 4);
 }
 
 std::string AccessWriter::pointer(Address address) const {

@@ -50,9 +50,11 @@ class AccessWriter {
     std::string stored;
   };
 
-  /// Neighbouring elements that move in one instruction.
+  /// Neighbouring elements that move together: in one instruction if they are aligned, else as the
+  /// words around them.
   struct Run {
     Address start;
+    bool is_aligned;
     std::vector<Element*> elements;
   };
 
@@ -72,7 +74,9 @@ class AccessWriter {
   Address locate(int operand, const Affine& index, const Lane& lane, int site);
   const Element* find_loaded(Address address, const Guard& guard) const;
 
-  std::vector<Run> gather_runs(std::multimap<Address, Element>& elements) const;
+  std::vector<Run> gather_runs(std::multimap<Address, Element>& elements,
+                               bool allows_unaligned) const;
+  bool has_loose_bytes(size_t anchor) const;
   bool is_aligned(Address address, int width) const;
   std::string pointer(Address address) const;
   static std::string guard_arguments(const Run& run);

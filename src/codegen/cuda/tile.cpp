@@ -30,7 +30,9 @@ Tile::Tile(const Kernel& kernel, const schedule::GpuMapping& mapping)
 
 bool Tile::starts_at_zero(int axis) const {
   if (contains(kernel_.nested(), axis)) return tiling(axis).lanes() > 1;
-  return contains(kernel_.reduced, axis) && mapping_.holds_rows && tiling(axis).threads == 1;
+  if (tiling(axis).threads > 1) return false;
+  if (contains(kernel_.reduced, axis)) return mapping_.holds_rows;
+  return mapping_.is_specialized && tiling(axis).vector == kernel_.extents[axis];
 }
 
 bool Tile::overshoots(int axis) const {
