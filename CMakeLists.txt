@@ -5,6 +5,7 @@ project(ingot VERSION 0.1.0 LANGUAGES CXX
 option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_TOOLS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_CUB "Build the GPU's sorts where nvcc is installed" ON)
 option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
 option(INGOT_BUILD_ACCELERATORS "Use ccache and mold where they are installed" OFF)
 
@@ -29,6 +30,7 @@ target_include_directories(ingot
   PRIVATE src ${PROJECT_SOURCE_DIR})
 target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
+include(cmake/cub.cmake)
 include(cmake/embed_kernels.cmake)
 include(cmake/version.cmake)
 

@@ -288,16 +288,60 @@ void embedding_bag(const Arrays& inputs, const Arrays& results) {
 
 void cumsum(const Arrays& inputs, const Arrays& results) {
   const Reader x(inputs[0]);
+  const int64_t length = inputs[0].shape(-1);
   // The total of n normal values wanders by about the root of n, and so does its rounding.
-  const Tolerance tolerance{1e-4, std::sqrt(static_cast<double>(inputs[0].size()))};
+  const Tolerance tolerance{1e-4, std::sqrt(static_cast<double>(length))};
   expect_layout(results[0], inputs[0].shape(), float32);
   const Reader sums(results[0]);
   double total = 0;
   int64_t next = 0;
   for (const int64_t position : sample_positions(inputs[0].size())) {
+    if (const int64_t row_start = position - position % length; next <= row_start) {
+      total = 0;
+      next = row_start;
+    }
     for (; next <= position; ++next) total += x[next];
     expect_near(sums[position], total, tolerance, position);
   }
+}
+
+// ---- Order and random numbers
+
+void sort(const Arrays& inputs, const Arrays& results) {
+  expect_layout(results[0], inputs[0].shape(), float32);
+  const Array given = inputs[0].reshape({-1, inputs[0].shape(-1)});
+  const Array sorted = results[0].reshape(given.shape());
+  // A row that rises and has the given elements is right. A sum of hashes compares the elements.
+  const auto digest = [](const std::vector<float>& row) {
+    std::size_t total = 0;
+    for (const float x : row) total += std::hash<float>()(x);
+    return total;
+  };
+  for (const int64_t row : sample_positions(given.shape(0), 16)) {
+    const std::vector<float> result = sorted(row).to_vector<float>();
+    if (!std::ranges::is_sorted(result) ||
+        digest(result) != digest(given(row).to_vector<float>())) {
+      throw Mismatch("row " + std::to_string(row) + " is not its input in order");
+    }
+  }
+}
+
+void median_rows(const Arrays& inputs, const Arrays& results) {
+  const Reader x(inputs[0]);
+  const int64_t length = inputs[0].shape(1);
+  expect_samples(results[0], {inputs[0].shape(0)}, float32, single, [&](int64_t row) {
+    std::vector<double> values(length);
+    for (int64_t k = 0; k < length; ++k) values[k] = x[row * length + k];
+    std::ranges::sort(values);
+    return (values[(length - 1) / 2] + values[length / 2]) / 2;
+  });
+}
+
+void monte_carlo_pi(const Arrays& /*inputs*/, const Arrays& results) {
+  // Six standard errors of the fewest points that the workload takes.
+  const Tolerance tolerance{0.006};
+  expect_samples(results[0], {}, float64, tolerance,
+                 [](int64_t /*only*/) { return std::numbers::pi; });
 }
 
 // ---- Small arrays

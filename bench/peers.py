@@ -60,6 +60,9 @@ class Numpy(NumpyLike):
             return (self.random.random(shape, dtype="float32") + 0.5).astype(dtype)
         return self.random.integers(0, kind, shape, dtype="int32").astype(dtype)
 
+    def uniform(self, count: int, *_: object) -> Array:
+        return self.random.random(count, dtype="float32")
+
     def wait(self, _: object) -> None:
         pass
 
@@ -78,6 +81,9 @@ class Cupy(NumpyLike):
         if kind == "positive":
             return (random.random(shape, dtype="float32") + 0.5).astype(dtype)
         return random.randint(0, kind, shape, dtype="int32").astype(dtype)
+
+    def uniform(self, count: int, *_: object) -> Array:
+        return self.module.random.random(count, dtype="float32")
 
     def wait(self, _: object) -> None:
         self.module.cuda.Device().synchronize()
@@ -105,6 +111,9 @@ class Jax(NumpyLike):
         if kind == "positive":
             return random.uniform(key, shape, "float32", 0.5, 1.5).astype(dtype)
         return random.randint(key, shape, 0, kind, "int32").astype(dtype)
+
+    def uniform(self, count: int, seeds: Array, index: int) -> Array:
+        return self.jax.random.uniform(self.jax.random.key(seeds[index]), (count,), "float32")
 
     def prepare(self, work: Workload) -> Run:
         donated = tuple(range(work.state))
@@ -140,6 +149,17 @@ class Torch:
 
     def argmin(self, x: Array, axis: int) -> Array:
         return x.argmin(dim=axis)
+
+    def sort(self, x: Array) -> Array:
+        return x.sort(stable=True).values
+
+    def median(self, x: Array, axis: int) -> Array:
+        """NumPy's. PyTorch's own is the lower of the middle two, and its quantile refuses 64M."""
+        ordered, count = x.sort(dim=axis).values, x.shape[axis]
+        return (ordered.select(axis, (count - 1) // 2) + ordered.select(axis, count // 2)) / 2
+
+    def uniform(self, count: int, *_: object) -> Array:
+        return self.torch.rand(count, device=self.device)
 
     def astype(self, x: Array, dtype: str) -> Array:
         return x.to(getattr(self.torch, dtype))

@@ -158,6 +158,28 @@ Arrays running_sum(const Arrays& inputs, const Finish& finish) {
   return finish({cumsum(inputs[0])});
 }
 
+Arrays running_sums_of_rows(const Arrays& inputs, const Finish& finish) {
+  return finish({cumsum(inputs[0], 1)});
+}
+
+// ---- Order and random numbers
+
+Arrays sort_last_axis(const Arrays& inputs, const Finish& finish) {
+  return finish({sort(inputs[0])});
+}
+
+Arrays median_rows(const Arrays& inputs, const Finish& finish) {
+  return finish({median(inputs[0], 1)});
+}
+
+Computation monte_carlo_pi(int64_t points) {
+  return [points](const Arrays& /*inputs*/, const Finish& finish) {
+    const Array x = random::uniform({points}, float32);
+    const Array y = random::uniform({points}, float32);
+    return finish({4.0 * sum(x * x + y * y < 1) / points});
+  };
+}
+
 // ---- Small arrays, where the host's overhead is the cost
 
 Arrays small_chain(const Arrays& inputs, const Finish& finish) {
@@ -272,7 +294,25 @@ std::vector<Workload> view_workloads(double scale) {
 
 std::vector<Workload> scan_workloads(double scale) {
   const int64_t n = shrink(128 * mega, scale);
-  return {{"cumsum", running_sum, check::cumsum, {normal(n)}, 8 * n}};
+  const int64_t rows = shrink(65536, scale);
+  return {
+      {"cumsum", running_sum, check::cumsum, {normal(n)}, 8 * n},
+      {"cumsum_rows", running_sums_of_rows, check::cumsum, {normal({rows, 1000})}, 8000 * rows},
+  };
+}
+
+std::vector<Workload> order_workloads(double scale) {
+  const int64_t n = shrink(64 * mega, scale);
+  const int64_t rows = shrink(65536, scale);
+  return {
+      {"sort", sort_last_axis, check::sort, {normal(n)}, 8 * n},
+      {"sort_rows", sort_last_axis, check::sort, {normal({rows, 1000})}, 8000 * rows},
+      {"median_rows", median_rows, check::median_rows, {normal({rows, 1000})}, 4004 * rows},
+      {"monte_carlo_pi",
+       monte_carlo_pi(std::max(mega / 4, shrink(1024 * mega, scale))),
+       check::monte_carlo_pi,
+       {}},
+  };
 }
 
 std::vector<Workload> small_workloads() {
@@ -292,8 +332,9 @@ std::vector<Workload> small_workloads() {
 
 std::vector<Workload> workloads(double scale) {
   std::vector<Workload> all;
-  for (const auto& group : {elementwise_workloads(scale), reduction_workloads(scale),
-                            view_workloads(scale), scan_workloads(scale), small_workloads()}) {
+  for (const auto& group :
+       {elementwise_workloads(scale), reduction_workloads(scale), view_workloads(scale),
+        scan_workloads(scale), order_workloads(scale), small_workloads()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -217,6 +217,37 @@ def cumsum(xp: Adapter, x: Array) -> Array:
     return xp.cumsum(x, 0)
 
 
+@workload(normal(65536, 1000), floor=8 * 65536 * 1000)
+def cumsum_rows(xp: Adapter, x: Array) -> Array:
+    return xp.cumsum(x, 1)
+
+
+# Order and random numbers
+
+
+@workload(normal(64 * M), floor=8 * 64 * M)
+def sort(xp: Adapter, x: Array) -> Array:
+    return xp.sort(x)
+
+
+@workload(normal(65536, 1000), floor=8 * 65536 * 1000)
+def sort_rows(xp: Adapter, x: Array) -> Array:
+    return xp.sort(x)
+
+
+@workload(normal(65536, 1000), floor=4 * 65536 * 1001)
+def median_rows(xp: Adapter, x: Array) -> Array:
+    return xp.median(x, axis=1)
+
+
+@workload(below(1 << 30, 2))
+def monte_carlo_pi(xp: Adapter, seeds: Array) -> Array:
+    """Only JAX reads `seeds`: it has no global stream, and could fold a draw from a constant."""
+    points = 1024 * M
+    x, y = xp.uniform(points, seeds, 0), xp.uniform(points, seeds, 1)
+    return 4.0 * xp.sum(x * x + y * y < 1) / points
+
+
 # Small arrays, where the host's overhead is the cost
 
 

@@ -1,5 +1,6 @@
-// Scans on a GPU. Rows of any length are one flat sequence that is cut into tiles, and read and
-// written once with whole vectors. Columns take a thread for each chunk.
+// Scans on a GPU. Rows of any length are one flat sequence that is read and written once, with
+// whole vectors. It is cut between rows where they are many, and otherwise into tiles that pass on
+// their totals. Columns take a thread for each chunk.
 #pragma once
 
 #include "runtime_kernels/cuda_memory.hpp"
@@ -42,17 +43,25 @@ struct WarpRun {
     return (pack * warp_size + threadIdx.x % warp_size) * width;
   }
 
+  /// How many of the run's elements exist, if `remaining` follow its start.
+  static INGOT_INLINE int filled(i64 remaining) {
+    return remaining < size ? static_cast<int>(remaining) : size;
+  }
+
   template <class T>
-  static INGOT_INLINE bool is_whole(const T* run, i64 remaining) {
-    return remaining >= size && reinterpret_cast<u64>(run) % (sizeof(T) * width) == 0;
+  static INGOT_INLINE bool has_whole_packs(const T* run, int remaining) {
+    return remaining % width == 0 && reinterpret_cast<u64>(run) % (sizeof(T) * width) == 0;
   }
 
   template <class In>
-  INGOT_INLINE void read(const In* run, i64 remaining) {
-    if (is_whole(run, remaining)) {
+  INGOT_INLINE void read(const In* run, int remaining) {
+    if (has_whole_packs(run, remaining)) {
+      Pack<In, width> loaded[packs];
       INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
-        const Pack<In, width> loaded = load_pack<width>(run + offset(pack));
-        INGOT_UNROLL for (int i = 0; i < width; ++i) x[pack][i] = op::cast<State>(loaded[i]);
+        loaded[pack] = load_pack<width>(run + offset(pack), offset(pack) < remaining);
+      }
+      INGOT_UNROLL for (int i = 0; i < count; ++i) {
+        x[i / width][i % width] = op::cast<State>(loaded[i / width][i % width]);
       }
       return;
     }
@@ -87,14 +96,15 @@ struct WarpRun {
   }
 
   template <class Out>
-  INGOT_INLINE void write(Out* run, i64 remaining) const {
-    if (is_whole(run, remaining)) {
+  INGOT_INLINE void write(Out* run, int remaining) const {
+    if (has_whole_packs(run, remaining)) {
       // Given an address that the path below uses too, NVRTC splits that vector into elements.
       auto* vectors = reinterpret_cast<Pack<Out, width>*>(run) + threadIdx.x % warp_size;
       INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
         Out results[width];
         INGOT_UNROLL for (int i = 0; i < width; ++i) results[i] = op::cast<Out>(x[pack][i]);
-        store_pack<width>(reinterpret_cast<Out*>(vectors + pack * warp_size), results);
+        store_pack<width>(reinterpret_cast<Out*>(vectors + pack * warp_size), results,
+                          offset(pack) < remaining);
       }
       return;
     }
@@ -137,6 +147,37 @@ struct WarpRun {
   }
 };
 
+/// Scans `size` elements, as rows of `length`. A warp takes a `span` of whole rows, a run at a
+/// time, and so waits for no other.
+template <class Accumulator, int count, class In, class Out>
+INGOT_INLINE void scan_spans(const In* in, Out* out, i64 size, i64 length, i64 span) {
+  using Run = WarpRun<Accumulator, count>;
+  const i64 begin = number_of_thread() / warp_size * span;
+  const i64 end = begin + span < size ? begin + span : size;
+  // Nothing is stored after a span's only row, so that can count as endless, which is less work.
+  if (span == length) length += Run::size;
+
+  auto carried = Accumulator::identity();
+  i64 column = 0;
+  for (i64 start = begin; start < end; start += Run::size) {
+    const int filled = Run::filled(end - start);
+    const TileRows rows(column, length, Run::size);
+    Run run;
+    run.read(in + start, filled);
+    const auto total = run.scan(rows, 0);
+    if (column != 0) run.carry_in(carried, rows.period - rows.column(0));
+    run.write(out + start, filled);
+
+    column += Run::size;
+    if (column < length) {
+      carried = Accumulator::merge(carried, total);
+    } else {
+      column %= length;
+      carried = column == 0 ? Accumulator::identity() : total;
+    }
+  }
+}
+
 /// What the first `count` runs of a tile carry into the element after them.
 template <class Accumulator, int run_size, int runs, class State>
 INGOT_INLINE State carried_by_runs(const State (&totals)[runs], int count, const TileRows& rows) {
@@ -177,7 +218,8 @@ INGOT_INLINE void scan_rows(const In* in, Out* out, u64* slots, u32* counter, i6
   const i64 begin = i64{tile} * tile_size;
   const int start = warp * Run::size;
   Run run;
-  run.read(in + begin + start, size - begin - start);
+  const int filled = Run::filled(size - begin - start);
+  run.read(in + begin + start, filled);
 
   const i64 column = begin % length;
   const TileRows rows(column, length, tile_size);
@@ -204,7 +246,7 @@ INGOT_INLINE void scan_rows(const In* in, Out* out, u64* slots, u32* counter, i6
     }
   }
   run.carry_in(carried, rows.period - first_column);
-  run.write(out + begin + start, size - begin - start);
+  run.write(out + begin + start, filled);
 }
 
 /// Calls `visit(position, total so far)` along a Walk of one column, and returns its total.

@@ -44,7 +44,7 @@ def violations(root: Path) -> Iterator[str]:
         if entry.name not in LAYERS:
             yield f"src/{entry.name}: it has no place in the list of layers"
     for layer, folder in {**LAYERS, KERNELS: KERNELS}.items():
-        for path in sorted((root / folder).rglob("*.[ch]pp")):
+        for path in sorted((root / folder).rglob("*.[ch][pu]*")):
             for number, line in enumerate(path.read_text().splitlines(), start=1):
                 match = INCLUDE.match(line)
                 if match and match[2] == "fmt/core.h" and path.match(FMT_HEADER):

@@ -15,6 +15,7 @@
 #include "ingot/indexing.hpp"
 #include "ingot/io.hpp"
 #include "ingot/numerics.hpp"
+#include "ingot/order.hpp"
 #include "ingot/process.hpp"
 #include "ingot/random.hpp"
 #include "ingot/reductions.hpp"

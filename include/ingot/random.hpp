@@ -20,6 +20,8 @@ class Generator {
   Array normal(const Shape& shape, Dtype dtype = float64);
   /// In [low, high), which `dtype` must hold. The bits are the same on every device.
   Array integers(std::int64_t low, std::int64_t high, const Shape& shape, Dtype dtype = int64);
+  /// 0 to n - 1 as int64, in a random order that is the same on every device.
+  Array permutation(std::int64_t n);
 
  private:
   class Draw;
@@ -36,5 +38,6 @@ void seed(std::uint64_t value);
 Array uniform(const Shape& shape, Dtype dtype = float64);
 Array normal(const Shape& shape, Dtype dtype = float64);
 Array integers(std::int64_t low, std::int64_t high, const Shape& shape, Dtype dtype = int64);
+Array permutation(std::int64_t n);
 
 }  // namespace ingot::random

@@ -20,7 +20,9 @@ Target Target::named(std::string_view name) {
     const char* end = name.data() + name.size();
     const auto parsed = std::from_chars(name.data() + prefix.size(), end, capability);
     if (parsed.ptr == end && capability >= oldest_capability) {
-      return {.compute_capability = capability, .multiprocessors = h100_multiprocessors};
+      return {.compute_capability = capability,
+              .multiprocessors = h100_multiprocessors,
+              .has_cub = true};
     }
   }
   fail<ValueError>("explain: the target '{}' is neither 'cpu' nor a GPU such as 'sm_90'", name);

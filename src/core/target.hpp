@@ -13,6 +13,8 @@ struct Target {
   /// A GPU's multiprocessors. The CPU's thread count is left out, since results may not vary with
   /// it.
   int multiprocessors = 0;
+  /// Whether the GPU can run the CUB part.
+  bool has_cub = false;
 
   /// Kernels of at least this many points use vectors, register tiles and several threads.
   int64_t tuned_points = int64_t{1} << 17;

@@ -42,4 +42,12 @@ Array scan(graph::Routine routine, const Array& a, int axis, Dtype dtype) {
   return call(routine, {a}, shape, dtype, parameters.words());
 }
 
+Array sort(graph::Routine routine, const Array& a) {
+  const bool gives_positions = routine == graph::Routine::argsort;
+  const Dtype dtype = gives_positions ? int64 : a.dtype();
+  const int64_t length = a.shape(-1);
+  if (length > 1) return call(routine, {a}, a.shape(), dtype, std::span(&length, 1));
+  return copy(name(routine), gives_positions ? Array(0) : a, a.shape(), dtype, a.device());
+}
+
 }  // namespace ingot::record

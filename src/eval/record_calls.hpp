@@ -17,4 +17,7 @@ Array call(graph::Routine routine, std::initializer_list<Array> inputs, const Sh
 /// integer or bool.
 Array scan(graph::Routine routine, const Array& a, int axis, Dtype dtype);
 
+/// Routine::sort or Routine::argsort along the last axis of `a`, which is real.
+Array sort(graph::Routine routine, const Array& a);
+
 }  // namespace ingot::record

@@ -18,6 +18,13 @@ enum class Routine : uint8_t {
   /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.
   /// `b` is the cumulative sum of the mask's count_tiles.
   compress,
+  /// The real elements of each row of `a` in stable order, or the int64 positions that they had.
+  /// The one parameter is a row's length.
+  sort,
+  argsort,
+  /// For each index of the result, how many of the integers `a` equal it, as int64, or the sum of
+  /// their float64 weights `b`. Other integers are skipped.
+  count_bins,
   /// For each of the int64 positions `a`, the index of the last that equals it. GPUs only.
   last_writers,
 };

@@ -1,6 +1,8 @@
-// Each element of a draw takes one Philox block, and the rest is elementwise arithmetic on it.
+// Each element of a draw takes a Philox block or part of one, and the rest is elementwise
+// arithmetic on that.
 #include "ingot/random.hpp"
 
+#include <bit>
 #include <cmath>
 #include <mutex>
 #include <numbers>
@@ -10,6 +12,7 @@
 #include "core/shape.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/order.hpp"
 
 namespace ingot::random {
 namespace {
@@ -63,18 +66,26 @@ Generator& shared_generator() {
 
 }  // namespace
 
-/// The next blocks of a stream, one for each element.
+/// The next blocks of a stream. Each is shared by `sharers` neighbouring elements: 1, 2 or 4.
 class Generator::Draw {
  public:
-  Draw(std::string_view operation, Generator& source, const Shape& shape)
+  Draw(std::string_view operation, Generator& source, const Shape& shape, unsigned sharers = 1)
       : operation_(operation), seed_(source.seed_), stream_(source.stream_) {
     check_shape(operation, shape, uint64);
-    positions_ = record::iota(shape, default_device()).astype(uint64) + source.position_;
-    source.position_ += positions_.size();
+    elements_ = record::iota(shape, default_device()).astype(uint64);
+    positions_ = (elements_ >> std::countr_zero(sharers)) + source.position_;
+    source.position_ += ceil_div(elements_.size(), sharers);
   }
 
   Array low() const { return half(Op::philox_low); }
   Array high() const { return half(Op::philox_high); }
+
+  /// Each element's own part of a block that has two sharers, or four.
+  Array own_half() const { return where(elements_ & 1, high(), low()); }
+  Array own_quarter() const {
+    const Array half = where(elements_ & 2, high(), low());
+    return where(elements_ & 1, half >> 32, half).astype(uint32);
+  }
 
  private:
   Array half(Op which) const {
@@ -86,15 +97,16 @@ class Generator::Draw {
   std::string_view operation_;
   uint64_t seed_;
   uint64_t stream_;
+  Array elements_;
   Array positions_;
 };
 
 Array Generator::uniform(const Shape& shape, Dtype dtype) {
   check_floating("random::uniform", dtype);
-  const Array words = Draw("random::uniform", *this, shape).low();
+  const Array words = dtype == float64 ? Draw("random::uniform", *this, shape, 2).own_half()
+                                       : Draw("random::uniform", *this, shape, 4).own_quarter();
   // With no more bits than the dtype holds, nothing rounds up to 1.
-  return fraction(dtype == float64 ? words : words.astype(uint32), significant_bits(dtype))
-      .astype(dtype);
+  return fraction(words, significant_bits(dtype)).astype(dtype);
 }
 
 /// By Box and Muller's transform.
@@ -122,6 +134,12 @@ Array Generator::integers(int64_t low, int64_t high, const Shape& shape, Dtype d
   return (multiply_high(leading, length) + carries + static_cast<uint64_t>(low)).astype(dtype);
 }
 
+/// The order of random 64-bit keys. Ties, which keep their order, are too rare to show.
+Array Generator::permutation(int64_t n) {
+  if (n < 0) fail<ValueError>("random::permutation: the count {} is negative", n);
+  return argsort(Draw("random::permutation", *this, {n}, 2).own_half());
+}
+
 void seed(uint64_t value) {
   const std::lock_guard lock(shared_mutex);
   shared_generator() = Generator(value);
@@ -140,6 +158,11 @@ Array normal(const Shape& shape, Dtype dtype) {
 Array integers(int64_t low, int64_t high, const Shape& shape, Dtype dtype) {
   const std::lock_guard lock(shared_mutex);
   return shared_generator().integers(low, high, shape, dtype);
+}
+
+Array permutation(int64_t n) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().permutation(n);
 }
 
 }  // namespace ingot::random

@@ -30,6 +30,8 @@ class Reduction {
 
   std::string_view operation() const { return operation_; }
   const ReduceOptions& options() const { return options_; }
+  AxisMask axes() const { return axes_; }
+  const Shape& result_shape() const { return result_shape_; }
   /// The elements that go into each element of the result.
   int64_t count() const { return count_; }
   /// The result's shape under keepdims, which broadcasts against the input.

@@ -44,7 +44,17 @@ std::vector<T> from_blocks(uint64_t first, int count, Element element) {
   return values;
 }
 
-double as_float64(uint64_t low, uint64_t /*high*/) { return std::ldexp(low >> 11, -53); }
+/// The leading `bits` of successive words of 32 or 64 bits, from the block `first` on.
+std::vector<double> fractions(uint64_t first, int count, int bits = 53) {
+  const int width = bits > 32 ? 64 : 32;
+  std::vector<double> values(count);
+  for (int i = 0; i < count; ++i) {
+    const auto [low, high] = block_at(first + i * width / 128);
+    const uint64_t word = (i * width % 128 < 64 ? low : high) >> (i * width % 64);
+    values[i] = std::ldexp(word << (64 - width) >> (64 - bits), -bits);
+  }
+  return values;
+}
 
 TEST(Random, ThePlainPhiloxGivesThePublishedAnswers) {
   std::ifstream file(shared_data_directory() / "philox/philox4x32-10.txt");
@@ -59,18 +69,16 @@ TEST(Random, ThePlainPhiloxGivesThePublishedAnswers) {
   EXPECT_EQ(lines, 3);
 }
 
-TEST(Random, UniformTakesTheLeadingBitsOfSuccessiveBlocks) {
+TEST(Random, UniformTakesTheLeadingBitsOfSuccessiveWords) {
   Generator generator(seed, stream);
   Batch batch;
-  batch.add(generator.uniform({5, 10}), {5, 10}, from_blocks(0, 50, as_float64));
-  uint64_t position = 50;
+  batch.add(generator.uniform({5, 10}), {5, 10}, fractions(0, 50));
+  uint64_t position = 25;
   for (const auto& [dtype, bits] : {std::pair(float32, 24), {float16, 11}, {bfloat16, 8}}) {
     const Array drawn = generator.uniform({50}, dtype);
     EXPECT_EQ(drawn.dtype(), dtype);
-    batch.add(drawn, {50}, from_blocks(position, 50, [kept = bits](uint64_t low, uint64_t) {
-                return std::ldexp(uint32_t(low) >> (32 - kept), -kept);
-              }));
-    position += 50;
+    batch.add(drawn, {50}, fractions(position, 50, bits));
+    position += 13;  // The rest of a draw's last block goes unused.
   }
   batch.check();
 }
@@ -78,8 +86,8 @@ TEST(Random, UniformTakesTheLeadingBitsOfSuccessiveBlocks) {
 TEST(Random, CountsBeyondTwoToThe32) {
   Generator generator(seed, stream);
   constexpr int64_t skipped = (int64_t{1} << 32) - 2;
-  generator.uniform({skipped});
-  expect_values(generator.uniform({4}), from_blocks(skipped, 4, as_float64));
+  generator.uniform({2 * skipped});
+  expect_values(generator.uniform({8}), fractions(skipped, 8));
 }
 
 TEST(Random, IntegersScaleTheWholeBlock) {
@@ -183,6 +191,27 @@ TEST(Random, ThreadsTakeDifferentPartsOfTheSharedStream) {
   EXPECT_TRUE(std::ranges::is_permutation(values, expected));
 }
 
+TEST(Random, APermutationIsTheOrderOfRandomKeys) {
+  const std::vector<double> keys = fractions(0, 5000);
+  std::vector<int> expected = count_to(5000);
+  std::ranges::sort(expected, [&](int i, int j) { return keys[i] < keys[j]; });
+
+  Generator generator(seed, stream);
+  const Array first = generator.permutation(5000);
+  const Array second = generator.permutation(5000);
+  EXPECT_FALSE(first.is_evaluated());
+  EXPECT_EQ(first.dtype(), int64);
+  EXPECT_NE(second.to_vector<int>(), expected);
+  EXPECT_EQ(first.to_vector<int>(), expected);
+
+  random::seed(9);
+  expect_error<ValueError>([] { random::permutation(-1); },
+                           "random::permutation: the count -1 is negative");
+  expect_array(random::permutation(0), {0}, {});
+  EXPECT_EQ(random::permutation(9).to_vector<int>(), Generator(9).permutation(9).to_vector<int>());
+  expect_array(random::permutation(1), {1}, {0});
+}
+
 TEST(Random, MonteCarloStoresNoArray) {
   const auto estimate_pi = [](int64_t points) {
     Generator generator(4);
@@ -198,7 +227,7 @@ TEST(Random, TakesEmptyAndZeroDimensionalShapes) {
   Generator generator(seed, stream);
   expect_array(generator.normal({0, 3}), {0, 3}, {});
   expect_array(generator.integers(0, 5, {0}), {0}, {});
-  expect_array(generator.uniform({}), {}, from_blocks(0, 1, as_float64));
+  expect_array(generator.uniform({}), {}, fractions(0, 1));
 }
 
 TEST(Random, RefusesBadArgumentsAndDrawsNothing) {

@@ -46,6 +46,14 @@ TEST(Scans, RestartAtRowsOfAnyLength) {
   }
 }
 
+TEST(Scans, TakeManyRowsAWarpAtATime) {
+  // Several rows in a run, one row in one run or several, and rows that start within a vector.
+  for (const std::int64_t length : {100, 257, 1000, 1024, 1027, 2052}) {
+    expect_cumsum({length % 4 == 0 ? 67 : 259, length, 1}, float32);
+  }
+  expect_cumsum({131, 513, 1}, int64);
+}
+
 TEST(Scans, CarryAcrossManyTiles) {
   expect_cumsum({1, 600'001, 1}, float32);
   expect_cumsum({3, 150'001, 1}, int64);

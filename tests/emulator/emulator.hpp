@@ -5,6 +5,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/compiler.hpp"
+#include "runtime/cuda/cub/part.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace ingot::emulator {
@@ -15,6 +16,9 @@ const runtime::cuda::Driver& driver();
 
 /// Its binaries are those that driver() loads.
 std::unique_ptr<runtime::Compiler> make_compiler();
+
+/// Routines of the CPU, behind the CUB part's interface.
+const runtime::cuda::CubPart* cub_part();
 
 /// The real CUDA back end on those two. It has no pool, so that each array's bounds are guarded
 /// and its memory starts as poison.

@@ -20,12 +20,23 @@ class Calls : public testing::Test {
 
 TEST_F(Calls, ScanRowsInOnePassAndStoreNothingElse) {
   const Array a = empty({1 << 20}, float32).eval();
-  for (const Array& sums : {cumsum(a), cumsum(a.reshape({-1, 8}), 1)}) {
+  for (const Array& sums : {cumsum(a), cumsum(a.reshape({8, -1}), 1)}) {
     const Plan plan = gpu_plan({sums});
     EXPECT_EQ(plan.kernels(), 2) << plan.text();  // The first clears a few slots.
     EXPECT_EQ(plan.temporary_bytes(), 0) << plan.text();
   }
   expect_one_kernel({cumsum(empty({1000}, bool_).eval())});
+  expect_one_kernel({cumsum(a.reshape({-1, 8}), 1)});
+  expect_one_kernel({cumsum(empty({10'000, 1001}, float32).eval(), 1)});
+}
+
+TEST_F(Calls, SumOneLongRowWithCub) {
+  for (const Dtype dtype : {float32, float64, int64}) {
+    const Plan plan = gpu_plan({cumsum(empty({std::int64_t{1} << 33}, dtype))});
+    EXPECT_EQ(plan.library_calls(), 1) << plan.text();
+    EXPECT_EQ(plan.kernels(), 0) << plan.text();
+  }
+  EXPECT_EQ(gpu_plan({cumprod(empty({1 << 24}, float32))}).library_calls(), 0);
 }
 
 TEST_F(Calls, AreExplained) {
@@ -50,6 +61,9 @@ TEST_F(Calls, CompileUnderNvrtc) {
       record::call(Routine::compress, {mask, ends, empty({1 << 20}, float32)}, {9}, float32),
       record::call(Routine::last_writers, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
+      cumsum(empty({1000, 100}, int8), 1),
+      record::call(Routine::count_bins, {mask}, {2}, int64),
+      record::call(Routine::count_bins, {ends, empty(ends.shape())}, {2}, float64),
       cumprod(empty({100}, complex64)),
       cumsum(empty({1 << 20, 2}, bfloat16), 0),
   });

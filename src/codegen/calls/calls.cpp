@@ -8,6 +8,9 @@ std::vector<Launchable> write_call(const Call& call) {
     case graph::Routine::cumulative_product: return write_scan(call);
     case graph::Routine::count_tiles: return {write_count_tiles(call)};
     case graph::Routine::compress: return {write_compress(call)};
+    case graph::Routine::sort:
+    case graph::Routine::argsort: return {write_sort(call)};
+    case graph::Routine::count_bins: return write_count_bins(call);
     case graph::Routine::last_writers: return write_last_writers(call);
   }
   return {};

@@ -26,6 +26,8 @@ std::vector<Launchable> write_call(const Call& call);
 std::vector<Launchable> write_scan(const Call& call);
 Launchable write_count_tiles(const Call& call);
 Launchable write_compress(const Call& call);
+Launchable write_sort(const Call& call);
+std::vector<Launchable> write_count_bins(const Call& call);
 std::vector<Launchable> write_last_writers(const Call& call);
 
 }  // namespace ingot::codegen

@@ -1,12 +1,17 @@
-// The launches of a scan. A GPU scans rows in a single pass. Columns, and everything on the CPU,
-// are walked in order, and cut into chunks if they are too few to fill the device.
+// The launches of a scan. A GPU scans rows in a single pass, which for the sum of one long row is
+// CUB's. Columns, and everything on the CPU, are walked in order, and cut into chunks if they are
+// too few to fill the device.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <optional>
 
 #include "codegen/calls/calls.hpp"
 #include "codegen/calls/instance.hpp"
+#include "codegen/calls/library_call.hpp"
+#include "codegen/library/order.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -15,6 +20,19 @@ using graph::ScanShape;
 
 /// The columns that a CPU task walks side by side.
 constexpr int64_t cpu_strip = 1024;
+
+constexpr int warp_size = 32;
+
+/// As the CUB part names it, if that can sum `dtype`.
+std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
+  switch (dtype) {
+    case int64:
+    case uint64: return RunningSumArguments::Element::integer64;
+    case float32: return RunningSumArguments::Element::real32;
+    case float64: return RunningSumArguments::Element::real64;
+    default: return std::nullopt;
+  }
+}
 
 class ScanWriter {
  public:
@@ -26,15 +44,54 @@ class ScanWriter {
         state_(info(is_half(call.result().dtype) ? float32 : call.result().dtype)) {}
 
   std::vector<Launchable> write() const {
-    return call_.target.is_gpu() && shape_.inner == 1 ? single_pass() : in_chunks();
+    if (!call_.target.is_gpu() || shape_.inner != 1) return in_chunks();
+    if (const auto launch = by_cub()) return {*launch};
+    if (const auto launch = in_spans()) return {*launch};
+    return in_tiles();
   }
 
  private:
-  std::vector<Launchable> single_pass() const {
-    constexpr int bytes_in_a_thread = 128;
-    const int per_thread = bytes_in_a_thread / state_.bytes;
+  bool is_sum() const { return call_.routine() == graph::Routine::cumulative_sum; }
+  /// A thread holds 128 bytes.
+  int per_thread() const { return 128 / state_.bytes; }
+  int64_t tile_size() const { return int64_t{template_threads} * per_thread(); }
+  int resident_blocks() const { return state_.bytes == 4 ? 4 : 3; }
+
+  /// Only for a row so long that speed matters, since CUB's float sums vary from run to run.
+  std::optional<Launchable> by_cub() const {
+    const auto element = summed_element(call_.input(0).dtype);
+    const bool is_long_row = shape_.outer == 1 && shape_.length >= call_.target.specialized_points;
+    if (!call_.target.has_cub || !is_sum() || !is_long_row || !element) return std::nullopt;
+    return LibraryCall(LibraryFunction::running_sum,
+                       RunningSumArguments{.length = shape_.length, .element = *element})
+        .buffer(&RunningSumArguments::in, call_.input_id(0))
+        .buffer(&RunningSumArguments::out, call_.id)
+        .finish(name("row", in_), fmt::format("one row, of length {}", shape_.length));
+  }
+
+  /// Where the rows are short, or enough to fill the device with a warp for each span.
+  std::optional<Launchable> in_spans() const {
     const int64_t size = call_.result().size;
-    const int64_t tiles = ceil_div(size, int64_t{template_threads} * per_thread);
+    const int64_t run = int64_t{warp_size} * per_thread();
+    // Each span starts on a whole 16-byte vector.
+    const int64_t aligned_rows = std::lcm(shape_.length, 16 / state_.bytes);
+    const int64_t span = aligned_rows * std::max<int64_t>(run / aligned_rows, 1);
+    const int64_t spans = ceil_div(size, span);
+    const bool fills_device = spans >= int64_t{16} * call_.target.multiprocessors;
+    if (size <= tile_size() || (span > run && !fills_device)) return std::nullopt;
+    return instance("scan_spans", std::to_string(per_thread()))
+        .input(in_.kernel_type, "in", call_.input_id(0))
+        .output(out_.kernel_type, "out", call_.id)
+        .number("size", size)
+        .number("length", shape_.length)
+        .number("span", span)
+        .resident_blocks(resident_blocks())
+        .finish(name("spans", in_), ceil_div(spans, template_threads / warp_size));
+  }
+
+  std::vector<Launchable> in_tiles() const {
+    const int64_t size = call_.result().size;
+    const int64_t tiles = ceil_div(size, tile_size());
     // TileTree has under 32/31 of a node for each tile, and a slot for each 4 bytes of a node.
     const int64_t slots = tiles == 1 ? 0 : (tiles + tiles / 31) * state_.bytes / 4;
     const int64_t slot_bytes = 8 * slots;
@@ -46,14 +103,14 @@ class ScanWriter {
                              .number("count", slots)
                              .finish("clear_scan_slots", ceil_div(slots, template_threads)));
     }
-    launches.push_back(instance("scan_rows", fmt::format("{}, {}", template_threads, per_thread))
+    launches.push_back(instance("scan_rows", fmt::format("{}, {}", template_threads, per_thread()))
                            .input(in_.kernel_type, "in", call_.input_id(0))
                            .output(out_.kernel_type, "out", call_.id)
                            .scratch("u64", "slots", slot_bytes)
                            .counters()
                            .number("size", size)
                            .number("length", shape_.length)
-                           .resident_blocks(state_.bytes == 4 ? 4 : 3)
+                           .resident_blocks(resident_blocks())
                            .finish(name("rows", in_), tiles));
     return launches;
   }
@@ -121,9 +178,8 @@ class ScanWriter {
 
   /// `sizes` are the template arguments that follow the accumulator, if any.
   Instance instance(std::string_view function, std::string_view sizes) const {
-    const bool is_sum = call_.routine() == graph::Routine::cumulative_sum;
     return {call_.target, "scan",
-            fmt::format("{}<{}<{}>{}{}>", function, is_sum ? "RunningSum" : "Product",
+            fmt::format("{}<{}<{}>{}{}>", function, is_sum() ? "RunningSum" : "Product",
                         state_.kernel_type, sizes.empty() ? "" : ", ", sizes)};
   }
 

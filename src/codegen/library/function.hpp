@@ -9,7 +9,10 @@
 
 namespace ingot::codegen {
 
-enum class LibraryFunction : uint8_t {};
+enum class LibraryFunction : uint8_t {
+  sort,         ///< SortArguments
+  running_sum,  ///< RunningSumArguments. Only where the Target has CUB.
+};
 
 /// The struct whose bytes a back end is given.
 template <class Arguments>

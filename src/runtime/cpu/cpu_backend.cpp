@@ -3,10 +3,12 @@
 #include <array>
 #include <utility>
 
+#include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/host_memory.hpp"
 #include "runtime/cpu/shared_object.hpp"
+#include "runtime/cpu/sort.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/thread_pool.hpp"
@@ -67,13 +69,20 @@ class CpuBackend final : public Backend {
   }
 
   bool offers(codegen::LibraryFunction function) override {
-    switch (function) {}
+    switch (function) {
+      case codegen::LibraryFunction::sort: return true;
+      case codegen::LibraryFunction::running_sum: break;
+    }
     return false;
   }
 
-  void call(codegen::LibraryFunction function,
-            [[maybe_unused]] std::span<const std::byte> arguments) override {
-    switch (function) {}
+  void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
+    switch (function) {
+      case codegen::LibraryFunction::sort:
+        sort_on_host(codegen::unpack_arguments<codegen::SortArguments>(arguments), *this);
+        break;
+      case codegen::LibraryFunction::running_sum: ensure(false, "only a GPU has CUB");
+    }
     statistics.library_calls.add();
   }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
@@ -50,11 +51,12 @@ class CudaKernel final : public LoadedKernel {
   FunctionHandle function_ = nullptr;
 };
 
-Target target_of(const Context& context) {
+Target target_of(const Context& context, const Libraries& libraries = {}) {
   Target target = base_target();
   target.compute_capability = 10 * context.attribute(DeviceAttribute::compute_capability_major) +
                               context.attribute(DeviceAttribute::compute_capability_minor);
   target.multiprocessors = context.attribute(DeviceAttribute::multiprocessor_count);
+  target.has_cub = libraries.cub != nullptr;
   return target;
 }
 
@@ -64,7 +66,7 @@ class CudaBackend final : public Backend {
               const Libraries& libraries)
       : context_(context),
         libraries_(libraries),
-        target_(target_of(context)),
+        target_(target_of(context, libraries)),
         device_memory_(context_, pooling),
         pool_(context.device(), device_memory_, device_memory_.pool_capacity()),
         compiler_(std::move(compiler)),
@@ -112,14 +114,26 @@ class CudaBackend final : public Backend {
   }
 
   bool offers(codegen::LibraryFunction function) override {
-    switch (function) {}
+    switch (function) {
+      case codegen::LibraryFunction::sort: return true;
+      case codegen::LibraryFunction::running_sum: return target_.has_cub;
+    }
     return false;
   }
 
-  void call(codegen::LibraryFunction function,
-            [[maybe_unused]] std::span<const std::byte> arguments) override {
+  void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
-    switch (function) {}
+    switch (function) {
+      case codegen::LibraryFunction::sort:
+        sort(target_.has_cub ? libraries_.cub() : nullptr,
+             codegen::unpack_arguments<codegen::SortArguments>(arguments), context_, *this);
+        break;
+      case codegen::LibraryFunction::running_sum:
+        running_sum(*libraries_.cub(),
+                    codegen::unpack_arguments<codegen::RunningSumArguments>(arguments), context_,
+                    *this);
+        break;
+    }
     statistics.library_calls.add();
   }
 
@@ -188,9 +202,11 @@ std::unique_ptr<Backend> make_cuda_backend(Device device) {
     const cuda::Context context(driver, device);
     int version = 0;  // 12040 is CUDA 12.4.
     driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
-    auto compiler = std::make_unique<cuda::NvrtcCompiler>(
-        cuda::target_of(context).compute_capability, version / 1000);
-    return make_cuda_backend(context, std::move(compiler), pooling_is_enabled());
+    const int capability = cuda::target_of(context).compute_capability;
+    auto compiler = std::make_unique<cuda::NvrtcCompiler>(capability, version / 1000);
+    cuda::Libraries libraries;
+    if (cuda::cub_part_suits(version / 1000, capability)) libraries.cub = cuda::embedded_cub_part;
+    return make_cuda_backend(context, std::move(compiler), pooling_is_enabled(), libraries);
   } catch (const DeviceError& error) {
     fail<DeviceError>("{} is not available: {}", device, error.what());
   }

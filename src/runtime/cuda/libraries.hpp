@@ -3,8 +3,13 @@
 
 namespace ingot::runtime::cuda {
 
+struct CubPart;
+
 /// Each member gives a library's table of functions, which it loads on first use, or null if the
 /// library is not installed.
-struct Libraries {};
+struct Libraries {
+  /// Itself null where there is no part, since plans must know that without loading one.
+  const CubPart* (*cub)() = nullptr;
+};
 
 }  // namespace ingot::runtime::cuda

@@ -1,0 +1,57 @@
+// Sorting, order statistics and counting. In sorted order NaN is last, and -0.0 equals 0.0. Complex
+// numbers go by their real parts, then by their imaginary parts.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "ingot/array.hpp"
+#include "ingot/reductions.hpp"
+
+namespace ingot {
+
+/// A sorted copy, along one axis or for `_` of the flattened array. Equal elements keep their
+/// order.
+Array sort(const Array& a, Axis axis = -1);
+
+/// The int64 positions that sort `a`. Those of equal elements rise.
+Array argsort(const Array& a, Axis axis = -1);
+
+/// Where a value goes among the elements that equal it.
+enum class Side {
+  left,   ///< Before them.
+  right,  ///< After them.
+};
+
+/// For each of `values`, the int64 position at which it would keep the 1-d `sorted` in order.
+Array searchsorted(const Array& sorted, const Array& values, Side side = Side::left);
+
+/// The different elements, sorted, with at most one NaN. It waits for their count.
+Array unique(const Array& a);
+
+/// The middle element, or the mean of the middle two. Integers and bools give float64. It is NaN
+/// where there is a NaN, or nothing.
+Array median(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+/// The median of the elements that are not NaN.
+Array nanmedian(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+
+/// What lies a fraction `q` of the way through the sorted elements, interpolated linearly. The axes
+/// of `q` come first in the result. Unless `q` is a C++ number, the call waits to check its range.
+Array quantile(const Array& a, const Array& q, const Axes& axes = _, ReduceOptions options = {});
+
+/// As quantile(), with `q` from 0 to 100.
+Array percentile(const Array& a, const Array& q, const Axes& axes = _, ReduceOptions options = {});
+
+/// How often each of 0, 1, ..., max(a) occurs in the 1-d integers `a`, as int64. It waits for the
+/// greatest, and a negative one is a ValueError.
+Array bincount(const Array& a);
+
+/// The float64 sum of the `weights` of each. On a GPU they add in no fixed order.
+Array bincount(const Array& a, const Array& weights);
+
+/// The int64 counts in `bins` equal bins from `low` to `high`, and the `bins + 1` edges. A bin
+/// holds its lower edge, and the last also `high`. NaN and elements out of range are left out.
+std::pair<Array, Array> histogram(const Array& a, std::int64_t bins, double low, double high);
+
+}  // namespace ingot

@@ -1,0 +1,165 @@
+// Order statistics: each result is read from a sorted row of the elements that are reduced to it.
+#include <limits>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "eval/host_wait.hpp"
+#include "eval/record.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/indexing.hpp"
+#include "ingot/order.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "ops/reduction.hpp"
+
+namespace ingot {
+namespace {
+
+using ops::Reduction;
+
+/// A matrix with a row for each element of the result.
+Array sorted_rows(const Reduction& reduction, const Array& a) {
+  std::vector<int> order;
+  for (const bool is_reduced : {false, true}) {
+    for (int axis = 0; axis < a.ndim(); ++axis) {
+      if (has_axis(reduction.axes(), axis) == is_reduced) order.push_back(axis);
+    }
+  }
+  const Shape matrix{element_count(reduction.result_shape()), reduction.count()};
+  return sort(transpose(a, order).reshape(matrix));
+}
+
+/// `values`, or NaN in those columns whose row of `sorted` has one.
+Array spread_nan(const Array& values, const Array& sorted) {
+  if (!is_inexact(sorted.dtype())) return values;
+  const Array greatest = sorted(_, -1);
+  return where(isnan(greatest), greatest, values);
+}
+
+// ---- Medians
+
+Dtype median_dtype(const Array& a) { return is_inexact(a.dtype()) ? a.dtype() : float64; }
+
+/// As mean() makes it.
+Array midpoint(const Array& lower, const Array& upper, Dtype dtype) {
+  const Dtype wide = is_half(dtype) ? float32 : dtype;
+  return ((lower.astype(wide) + upper.astype(wide)) / 2).astype(dtype);
+}
+
+Array middle_of_all(const Array& sorted, Dtype dtype) {
+  const int64_t count = sorted.shape(1);
+  const Array upper = sorted(_, count / 2);
+  return spread_nan(
+      count % 2 == 1 ? upper.astype(dtype) : midpoint(sorted(_, count / 2 - 1), upper, dtype),
+      sorted);
+}
+
+/// A row of nothing but NaN has a count of 0, and so gives two of its NaNs.
+Array middle_of_numbers(const Array& sorted, Dtype dtype) {
+  const Array count = count_nonzero(!isnan(sorted), 1, {.keepdims = true});
+  const Array upper = take_along_axis(sorted, count >> 1, 1);
+  const Array lower = take_along_axis(sorted, (count - 1) >> 1, 1);
+  return where(count & 1, upper, midpoint(lower, upper, dtype));
+}
+
+Array median_by(Array (*middle)(const Array&, Dtype), const Reduction& reduction, const Array& a) {
+  const Dtype dtype = median_dtype(a);
+  const Shape& shape = reduction.result_shape();
+  check_shape(reduction.operation(), shape, dtype);
+  if (a.size() > 0) {
+    return reduction.finish(middle(sorted_rows(reduction, a), dtype).reshape(shape), dtype);
+  }
+  const Array nothing = std::numeric_limits<double>::quiet_NaN();
+  return reduction.finish(record::copy(reduction.operation(), nothing, shape, dtype, a.device()),
+                          dtype);
+}
+
+// ---- Quantiles
+
+/// `whole` is the greatest `q`.
+void check_quantiles(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+  const std::string_view operation = reduction.operation();
+  if (a.dtype() == bool_ || is_complex(a.dtype()) || is_complex(q.dtype())) {
+    fail<TypeError>("{}: takes real numbers, not {} and {}", operation, a.dtype(), q.dtype());
+  }
+  if (q.ndim() > 2) {
+    fail<ValueError>("{}: q has shape {}, but may have at most 2 dimensions", operation, q.shape());
+  }
+  if (reduction.count() == 0) {
+    fail<IndexError>("{}: cannot reduce an empty axis of shape {}", operation, a.shape());
+  }
+  check_result_rank(operation, a.shape(), q.ndim() + rank(reduction.result_shape()));
+  ops::check_same_device(operation, a, q);
+
+  const evaluation::HostCall call(operation);
+  const std::vector<double> values =
+      record::is_weak(q) ? std::vector{record::weak_value(q).as<double>()} : q.to_vector<double>();
+  for (const double value : values) {
+    const bool is_in_range = value >= 0 && value <= whole;
+    if (!is_in_range)
+      fail<ValueError>("{}: q must be from 0 to {}, not {}", operation, whole, value);
+  }
+}
+
+/// A row for each of the 1-d `fractions`, and a column for each row of `sorted`. It rounds as NumPy
+/// does, working from the nearer neighbour so that the results never fall as the fractions rise.
+Array interpolate(const Array& sorted, const Array& fractions, Dtype dtype) {
+  const int64_t last = sorted.shape(1) - 1;
+  const Array place = fractions * last;
+  const Array below = minimum(place.astype(int64), last);
+  const Array lower = take(sorted.T(), below, 0);
+  const Array upper = take(sorted.T(), minimum(below + 1, last), 0);
+  // The difference of two integers may not fit their dtype.
+  const Array gap = is_floating(sorted.dtype()) ? upper - lower : upper.astype(dtype) - lower;
+  const Array share = (place - floor(place))(_, newaxis);
+  return where(share < 0.5, lower + gap * share.astype(dtype),
+               upper - gap * (1 - share).astype(dtype));
+}
+
+Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+  check_quantiles(reduction, a, q, whole);
+  const std::string_view operation = reduction.operation();
+  Shape shape = q.shape();
+  for (const int64_t extent : reduction.result_shape()) shape.push_back(extent);
+  check_shape(operation, shape, float64);
+
+  const Array sorted = sorted_rows(reduction, a);
+  const auto listed = [&](Dtype dtype) {
+    return record::copy(operation, q, q.shape(), dtype, a.device()).reshape({q.size()});
+  };
+  Array result;
+  if (whole == 1 && !is_floating(q.dtype())) {
+    // NumPy gives the least or the greatest element as it is.
+    result = take(sorted.T(), listed(int64) * (reduction.count() - 1), 0);
+  } else {
+    const bool has_precision = is_floating(q.dtype()) && !record::is_weak(q);
+    const Dtype precision = has_precision ? q.dtype() : float64;
+    const Dtype dtype = record::is_weak(q) ? median_dtype(a) : result_type(a.dtype(), precision);
+    // A place in a long row would overflow a 16-bit float.
+    result = interpolate(sorted, listed(result_type(precision, float32)) / whole, dtype);
+  }
+  return reduction.finish(spread_nan(result, sorted).reshape(shape), result.dtype());
+}
+
+}  // namespace
+
+Array median(const Array& a, const Axes& axes, ReduceOptions options) {
+  return median_by(middle_of_all, {"median", a, axes, options}, a);
+}
+
+Array nanmedian(const Array& a, const Axes& axes, ReduceOptions options) {
+  return median_by(is_inexact(a.dtype()) ? middle_of_numbers : middle_of_all,
+                   {"nanmedian", a, axes, options}, a);
+}
+
+Array quantile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of({"quantile", a, axes, options}, a, q, 1);
+}
+
+Array percentile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of({"percentile", a, axes, options}, a, q, 100);
+}
+
+}  // namespace ingot

@@ -1,0 +1,22 @@
+// The interface of the CUB part: a shared object that nvcc builds, with the CUDA runtime linked in.
+#pragma once
+
+#include <cstddef>
+
+#include "codegen/library/order.hpp"
+
+namespace ingot::runtime::cuda {
+
+/// A function starts work on `stream`, in the current context, and never waits for it. As in CUB
+/// itself, with no `scratch` it only sets `scratch_bytes`. It returns null, or the error's text.
+template <class Arguments>
+using CubFunction = const char* (*)(const Arguments* arguments, void* scratch,
+                                    size_t* scratch_bytes, void* stream);
+
+/// The part's one symbol, ingot_cub_part.
+struct CubPart {
+  CubFunction<codegen::SortArguments> sort;
+  CubFunction<codegen::RunningSumArguments> running_sum;
+};
+
+}  // namespace ingot::runtime::cuda
