@@ -1,5 +1,5 @@
 // Arrays as text, laid out as NumPy's str() does with its default options.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -136,7 +136,10 @@ Words element_words(const Array& a, std::string_view specification) {
     if (is_floating(dtype) && dtype != float64) return plain_words<float>(a, field);
     if (dtype == float64 || asks_for_float) return plain_words<double>(a, field);
     return is_signed(dtype) ? plain_words<int64_t>(a, field) : plain_words<uint64_t>(a, field);
-  } catch (const fmt::format_error&) {
+  } catch (const Error&) {
+    throw;
+  } catch (const std::runtime_error&) {
+    // It is a fmt::format_error, whose header g++ 13 warns about.
     fail<ValueError>("format: {} is no format for {}", field, dtype);
   }
 }
