@@ -82,12 +82,12 @@ struct Strip : Fields<typename Accumulator::State, count> {
   }
 
   /// Merges all of them, a power of two, into one.
-  __attribute__((noinline)) Strip<Accumulator, 1> merged() {
-#pragma GCC unroll 1
-    for (i64 half = count / 2; half > 0; half /= 2) {
-      INGOT_INDEPENDENT for (i64 i = 0; i < half; ++i) {
-        set(i, Accumulator::merge(get(i), get(i + half)));
-      }
+  INGOT_INLINE Strip<Accumulator, 1> merged() {
+    // Narrow strips serve short rows, where a call and its loops would take most of the time.
+    if constexpr (count <= 16) {
+      INGOT_UNROLLED for (i64 level = 1; level <= 4; ++level) merge_halves(count >> level);
+    } else {
+      merge_all();
     }
     Strip<Accumulator, 1> result;
     result.set(0, get(0));
@@ -106,6 +106,17 @@ struct Strip : Fields<typename Accumulator::State, count> {
   }
 
  private:
+  INGOT_INLINE void merge_halves(i64 half) {
+    INGOT_INDEPENDENT for (i64 i = 0; i < half; ++i) {
+      set(i, Accumulator::merge(get(i), get(i + half)));
+    }
+  }
+
+  __attribute__((noinline)) void merge_all() {
+#pragma GCC unroll 1
+    for (i64 half = count / 2; half > 0; half /= 2) merge_halves(half);
+  }
+
   static INGOT_INLINE Strip* slots(char* partials) { return reinterpret_cast<Strip*>(partials); }
 
   i64 used_;

@@ -277,7 +277,7 @@ class Mapper {
     const int most_threads = kernel_.has_later_pass ? largest_block
                              : has_rows_to_spare    ? warp
                                                     : usual_block;
-    const int steps = has_costly_merges() && has_rows_to_spare ? 4 : 1;
+    const int steps = has_costly_merges() && has_rows_to_spare ? 8 : 1;
     const int threads = ceil_pow2(ceil_div(length, lanes * steps), most_threads);
     share_threads(reduced(), std::max(threads, fewest_threads));
     unroll_along_rows(lanes / vector, (can_hold ? most_lanes_held : lanes) / vector);
@@ -416,7 +416,9 @@ class Mapper {
 
   void split_long_rows() {
     if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
-    const int per_multiprocessor = mapping_.block_threads() == largest_block ? 2 : 16;
+    const bool has_large_blocks =
+        mapping_.block_threads() == largest_block || lanes_so_far() > 2 * most_lanes;
+    const int per_multiprocessor = has_large_blocks ? 2 : 16;
     const int64_t wanted_blocks =
         std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
     const int fewest_steps = mapping_.is_specialized ? 8 : 1;

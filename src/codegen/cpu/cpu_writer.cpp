@@ -115,6 +115,17 @@ class CpuWriter final : StripWriter {
     code.close();
   }
 
+  /// Whether an accumulator may take in more than one batch along a row.
+  bool has_many_steps() const {
+    if (kernel.has_short_rows() || !mapping.is_specialized) return !kernel.has_short_rows();
+    int64_t steps = kernel.points(kernel.reduced);
+    if (contains(kernel.reduced, mapping.lane_axis)) {
+      const int64_t extent = kernel.extents[mapping.lane_axis];
+      steps = steps / extent * ceil_div(extent, mapping.strip);
+    }
+    return steps > batch_steps;
+  }
+
   void write_reductions(std::span<const ValueId> reductions) override {
     const Value& first = kernel.values[reductions.front()];
     const std::vector<Store> stores = stores_beside(first);
@@ -128,7 +139,7 @@ class CpuWriter final : StripWriter {
     const bool lanes_share_row = mapping.lane_axis >= 0 && contains(first.over, mapping.lane_axis);
     const AxisSet state_axes = lanes_share_row ? only(mapping.lane_axis) : first.axes;
     const auto is_batched = [&](ValueId id) {
-      return is_along_rows(first) && !kernel.has_short_rows() && rounds(kernel.values[id]);
+      return is_along_rows(first) && has_many_steps() && rounds(kernel.values[id]);
     };
     std::vector<Sink> sinks;
     for (const ValueId id : reductions) {

@@ -157,7 +157,11 @@ class CudaWriter final : BodyWriter {
         offset += fmt::format(" + {} * {}", lane / tiling.vector,
                               arguments.number("run_step", axis, tiling.run_step(extent)));
       }
-      guards.push_back(fmt::format("{} < left{}", offset, axis));
+      // Where one tile holds the row, only its last run can reach past the end.
+      const int64_t furthest = tile_.offset(axis, lane) + (tiling.threads - 1) * tiling.vector;
+      const bool is_inside = tile.empty() && mapping_.is_specialized &&
+                             lane < tiling.lanes() - tiling.vector && furthest < extent;
+      guards.push_back(is_inside ? "true" : fmt::format("{} < left{}", offset, axis));
     }
     code.line("const bool inside{}[] = {{{}}};", axis, join(guards));
   }
