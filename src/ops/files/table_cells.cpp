@@ -171,6 +171,15 @@ bool parse_real(const std::string& plain, Dtype dtype, void* element) {
   return (is_floating(dtype) ? parse_float<double> : parse_integer)(plain, dtype, element);
 }
 
+/// Most cells need no respelling.
+bool parse_plain_double(std::string_view cell, void* element) {
+  if (cell.empty() || !is_digit(cell.back())) return false;
+  double value = 0;
+  const auto [stop, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  std::memcpy(element, &value, sizeof(value));
+  return error == std::errc() && stop == cell.data() + cell.size();
+}
+
 }  // namespace
 
 bool is_missing(std::string_view cell, std::span<const std::string> further_words) {
@@ -199,6 +208,9 @@ CellKind classify(std::string_view cell, bool has_spaces, std::span<const std::s
 }
 
 Outcome parse_number(std::string_view cell, Notation notation, Dtype dtype, void* element) {
+  if (dtype == float64 && notation.decimal == '.' && parse_plain_double(cell, element)) {
+    return Outcome::stored;
+  }
   const std::optional<PlainNumber> number = respell(cell, notation);
   if (!number) return Outcome::not_a_number;
   const Dtype part = real_dtype(dtype);
