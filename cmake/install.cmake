@@ -24,3 +24,8 @@ else()
 endif()
 configure_file(cmake/ingot.pc.in ingot.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ingot.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# A project that adds Ingot keeps CPack for itself.
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()

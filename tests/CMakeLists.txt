@@ -120,7 +120,7 @@ function(ingot_add_tool_test name)
     LABELS tools ENVIRONMENT "${kernel_cache};CXX=${CMAKE_CXX_COMPILER}")
 endfunction()
 
-if(INGOT_INSTALL)
+if(INGOT_INSTALL AND PROJECT_IS_TOP_LEVEL)
   ingot_add_tool_test(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run ${PROJECT_BINARY_DIR})
 endif()
 if(INGOT_TOOLS)
