@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/code.hpp"
+#include "codegen/user_text.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -11,11 +12,12 @@ namespace {
 using graph::Op;
 using graph::Reducer;
 
-std::string_view operation_name(const Value& value) {
+std::string_view role_name(const Value& value) {
   static constexpr std::array plain{"load", "scalar", "index",    "coordinate", "",
                                     "",     "check",  "position", "guard"};
-  if (value.kind == Value::Kind::apply) return info(value.op()).name;
-  if (value.kind == Value::Kind::reduce) return name(value.reducer());
+  if (value.kind == Value::Kind::apply || value.kind == Value::Kind::reduce) {
+    return operation_name(value);
+  }
   return plain[static_cast<size_t>(value.kind)];
 }
 
@@ -29,7 +31,7 @@ std::string kernel_name(const Kernel& kernel) {
     if (value.kind == Value::Kind::apply) weight = 1 + info(value.op()).cost;
     if (value.kind == Value::Kind::reduce || value.kind == Value::Kind::position) weight = 1000;
     const std::string_view name =
-        value.kind == Value::Kind::position ? "indexed" : operation_name(value);
+        value.kind == Value::Kind::position ? "indexed" : role_name(value);
     if (weight > 0 && std::ranges::count(operations, std::pair(name, weight)) == 0) {
       operations.emplace_back(name, weight);
     }
@@ -58,16 +60,20 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (uses(Reducer::shifted_exp_sum)) headers.emplace_back("exp_sum");
   if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
   std::ranges::move(back_end_headers, std::back_inserter(headers));
+  const std::vector<graph::UserFunctionId> functions = kernel.user_functions();
+  if (!functions.empty()) headers.emplace_back("user");
   std::string text;
   for (const std::string& header : headers) {
     text += fmt::format("#include \"runtime_kernels/{}.hpp\"\n", header);
   }
-  return fmt::format("{}\nusing namespace ingot::kernel;\nusing Index = {};\n\n{}\n", text,
+  text += '\n';
+  text += define_user_functions(functions, std::ranges::count(text, '\n'));
+  return fmt::format("{}using namespace ingot::kernel;\nusing Index = {};\n\n{}\n", text,
                      index_type, arguments.declaration());
 }
 
 std::string value_name(const Kernel& kernel, ValueId id) {
-  return fmt::format("{}_{}", operation_name(kernel.values[id]), id);
+  return fmt::format("{}_{}", role_name(kernel.values[id]), id);
 }
 
 std::string_view value_type(const Value& value) {
@@ -81,6 +87,7 @@ std::string_view shown_type(const Kernel& kernel, const Store& store) {
 }
 
 std::string function_name(const Value& value) {
+  if (value.is_user()) return fmt::format("user::{}::apply", user_struct_name(value.slot));
   const graph::OpInfo& op = info(value.op());
   if (value.op() == Op::cast || value.op() == Op::bitcast) {
     return fmt::format("op::{}<{}>", op.name, value_type(value));
@@ -94,6 +101,9 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
       "Sum",           "Product",       "Minimum",    "Maximum",           "NanMinimum",
       "NanMaximum",    "ArgMinimum",    "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
       "ShiftedExpSum", "CompensatedSum"};
+  if (value.is_user()) {
+    return fmt::format("user::Accumulator<user::{}>", user_struct_name(value.slot));
+  }
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
   if (value.inputs[1] == schedule::no_value && element != value_type(value)) {
     return fmt::format("Widening{}<{}>", names[value.code], value_type(value));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "eval/callbacks.hpp"
 #include "eval/executor.hpp"
 #include "eval/handle.hpp"
 #include "graph/lock.hpp"
@@ -20,7 +21,7 @@ using graph::NodeRef;
 /// Threads take turns from tracing to committing, since that is when nodes change. They plan and
 /// compile outside their turn, and other threads can record throughout.
 struct Evaluator {
-  std::mutex turn;
+  DeferringMutex<std::mutex> turn;
   graph::Trace trace;
   PlanCache plans;
   Executor executor;
@@ -36,19 +37,6 @@ Evaluator& evaluator() {
   }();
   return *instance;
 }
-
-/// References that are dropped under the graph's Lock, however their scope ends.
-struct Roots {
-  explicit Roots(std::vector<NodeRef>& spare) : nodes(std::move(spare)) {}
-  Roots(Roots&&) = delete;
-  ~Roots() {
-    if (nodes.empty()) return;
-    const graph::Lock lock;
-    nodes.clear();
-  }
-
-  std::vector<NodeRef> nodes;
-};
 
 }  // namespace
 
@@ -69,7 +57,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
   runtime::Backend& backend = runtime::backend(device);
   Evaluator& shared = evaluator();
   std::unique_lock turn(shared.turn);
-  Roots roots(shared.spare_roots);
+  HeldNodes roots(std::move(shared.spare_roots));
   for (bool is_first_try = true;; is_first_try = false) {
     {
       const graph::Lock lock;

@@ -4,10 +4,24 @@
 #include <functional>
 #include <vector>
 
+#include "graph/lock.hpp"
 #include "graph/trace.hpp"
 #include "ingot/device.hpp"
 
 namespace ingot::evaluation {
+
+/// References that are dropped under the graph's Lock, however their scope ends.
+struct HeldNodes {
+  explicit HeldNodes(std::vector<graph::NodeRef> initial = {}) : nodes(std::move(initial)) {}
+  HeldNodes(HeldNodes&&) = delete;
+  ~HeldNodes() {
+    if (nodes.empty()) return;
+    const graph::Lock lock;
+    nodes.clear();
+  }
+
+  std::vector<graph::NodeRef> nodes;
+};
 
 /// Adds the nodes to evaluate. It is called once, under the graph's Lock.
 using RootFinder = std::function<void(std::vector<graph::NodeRef>&)>;

@@ -5,11 +5,13 @@
 #include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
 #include "runtime/profile/profile.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::evaluation {
 
 using codegen::Binding;
 using graph::InstructionId;
+using Access = Allocation::Access;
 using Memory = schedule::Output::Memory;
 using runtime::Activity;
 
@@ -55,7 +57,43 @@ std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
                                                            : results_[id];
 }
 
+/// Makes the step's stream wait for what it uses from other streams.
+void Executor::await_uses(const PlannedStep& step) {
+  for (const InstructionId id : step.inputs) runtime::await_uses(*memory(id), Access::read);
+  for (const schedule::Output& output : step.outputs) {
+    if (output.memory == Memory::reused) runtime::await_uses(*memory(output.origin), Access::write);
+  }
+}
+
+void Executor::note_uses(const PlannedStep& step) {
+  for (const InstructionId id : step.inputs) runtime::note_use(*memory(id), Access::read);
+  for (const schedule::Output& output : step.outputs) {
+    const std::unique_ptr<Allocation>& written =
+        memory(output.memory == Memory::reused ? output.origin : output.instruction);
+    if (written) runtime::note_use(*written, Access::write);
+  }
+}
+
 void Executor::run_step(const PlannedStep& step) {
+  if (runtime::has_side_streams) await_uses(step);
+  try {
+    start_step(step);
+  } catch (...) {
+    if (runtime::has_side_streams) note_uses(step);
+    throw;
+  }
+  if (runtime::has_side_streams) note_uses(step);
+
+  // Nothing changes hands until the launch has succeeded.
+  for (const schedule::Output& output : step.outputs) {
+    if (output.memory == Memory::reused)
+      results_[output.instruction] = std::move(memory(output.origin));
+    is_computed_[output.instruction] = true;
+  }
+  for (const InstructionId id : step.releases) memory(id).reset();
+}
+
+void Executor::start_step(const PlannedStep& step) {
   for (const schedule::Output& output : step.outputs) {
     const InstructionId id = output.instruction;
     const int64_t bytes = trace_->program()[id].bytes();
@@ -73,14 +111,6 @@ void Executor::run_step(const PlannedStep& step) {
   const std::unique_ptr<Allocation> partials =
       step.partial_bytes > 0 ? backend_->allocate(step.partial_bytes) : nullptr;
   for (const PlannedLaunch& planned : step.launches) launch(planned, partials.get());
-
-  // Nothing changes hands until the launch has succeeded.
-  for (const schedule::Output& output : step.outputs) {
-    if (output.memory == Memory::reused)
-      results_[output.instruction] = std::move(memory(output.origin));
-    is_computed_[output.instruction] = true;
-  }
-  for (const InstructionId id : step.releases) memory(id).reset();
 }
 
 void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) {

@@ -15,6 +15,9 @@ class Executor {
 
  private:
   void run_step(const PlannedStep& step);
+  void await_uses(const PlannedStep& step);
+  void start_step(const PlannedStep& step);
+  void note_uses(const PlannedStep& step);
   void launch(const PlannedLaunch& planned, const Allocation* partials);
   void commit(std::span<const graph::InstructionId> left_pending);
   /// Where the instruction's memory is held: here if this run made it, else in its node.

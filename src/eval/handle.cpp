@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "eval/callbacks.hpp"
 #include "eval/host_mirror.hpp"
 #include "eval/host_wait.hpp"
 #include "graph/build.hpp"
@@ -48,7 +49,7 @@ const Handle& resolve(const Array& a) {
   if (handle == nullptr) return empty_handle();
 
   // Reading one subscript may read others.
-  static auto* const resolving = new std::recursive_mutex;
+  static auto* const resolving = new DeferringMutex<std::recursive_mutex>;
   const std::lock_guard one_at_a_time(*resolving);
   if (!handle->is_deferred) return *handle;
   const HostCall call("a(mask)");

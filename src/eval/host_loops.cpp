@@ -84,7 +84,9 @@ class Cursor::State final : public evaluation::StoreBuffer {
     has_waited_ = call.has_waited();
     const uint64_t& writes = handle_.storage->writes;
     writes_seen_ = writes;
-    return {index, index + count, elements_.data(), results_.data(), &writes, writes};
+    // The count misses other code's writes, so a run of shared memory is stale once it is read.
+    return {index,           index + count, elements_.data(),
+            results_.data(), &writes,       handle_.storage->is_shared ? writes - 1 : writes};
   }
 
   void store_finished() {
@@ -113,7 +115,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
       expects_write |= last_write_ && index - *last_write_ < longest_run;
       last_write_ = index;
     }
-    if (expects_write) {
+    if (expects_write || handle_.storage->is_shared) {
       limit_ = 1;
     } else if (writes_seen_) {
       limit_ = std::min(limit_ * growth, longest_run);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "eval/host_transfer.hpp"
+#include "eval/sharing.hpp"
 #include "graph/lock.hpp"
 
 namespace ingot::evaluation {
@@ -45,6 +46,10 @@ Constant HostMirror::load(int64_t position, Dtype dtype, Demand demand) {
   Constant value{dtype};
   if (!holds(position, dtype)) return value;
   const int64_t offset = position * info(dtype).bytes;
+  if (storage_.is_shared) {
+    fetch_bytes(storage_, offset, info(dtype).bytes, value.bytes.data());
+    return value;
+  }
   const int64_t number = offset >> page_shift_;
   const auto found = pages_.find(number);
   const Page& page = found != pages_.end() ? found->second : fetch_page(number, demand);
@@ -56,6 +61,7 @@ void HostMirror::store(int64_t position, const Constant& value) {
   const std::lock_guard guard(mutex_);
   drain_buffer();
   if (!holds(position, value.dtype)) return;
+  if (storage_.is_shared) return store_shared(storage_, position * info(value.dtype).bytes, value);
   if (!log_.has_room_for(value.dtype)) apply_log_to_stored();
   log_.add(position, value);
   count_write();

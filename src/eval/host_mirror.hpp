@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "eval/callbacks.hpp"
 #include "eval/handle.hpp"
 #include "eval/write_log.hpp"
 
@@ -22,7 +23,8 @@ class StoreBuffer {
 };
 
 /// The storage's value is its node, then the log, then the attached buffer. The pages show the node
-/// and the log together, and are dropped when the graph writes to the storage.
+/// and the log together, and are dropped when the graph writes to the storage. Other code
+/// may read or write a shared storage at any time, so that has neither pages nor a log.
 class HostMirror final : public graph::HostState {
  public:
   /// How a page of a pending node is found.
@@ -66,7 +68,7 @@ class HostMirror final : public graph::HostState {
   const int64_t storage_bytes_;
   const int page_shift_;
   /// Threads may read one array together. Draining a buffer comes back in to store.
-  std::recursive_mutex mutex_;
+  DeferringMutex<std::recursive_mutex> mutex_;
   std::unordered_map<int64_t, Page> pages_;
   /// The storage's count of writes that the pages are right for.
   uint64_t writes_seen_ = 0;

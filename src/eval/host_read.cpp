@@ -123,10 +123,7 @@ Array moved_to_cpu(const Array& a) {
 }
 
 Array moved_from_cpu(const Array& a, Device destination) {
-  const Layout& layout = record::layout(a);
-  const bool is_dense = !record::is_selection(a) && !record::shows_bytes_as_bools(a) &&
-                        layout.is_contiguous() && a.size() > 0;
-  const Array dense = is_dense ? a : packed_copy(a, layout);
+  const Array dense = dense_form("to", a);
   const Handle& handle = handle_of(dense);
   const std::byte* elements =
       stored_address(*handle.storage) + handle.layout.offset * info(handle.dtype).bytes;

@@ -7,6 +7,7 @@
 #include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -48,13 +49,19 @@ bool is_pending(const Storage& storage) {
   return storage.node->is_pending();
 }
 
-std::byte* stored_address(const Storage& storage) {
+const Allocation& stored_memory(const Storage& storage) {
   if (is_pending(storage)) {
     evaluate_nodes(storage.device,
                    [&](std::vector<NodeRef>& roots) { roots.push_back(storage.node); });
   }
   const graph::Lock lock;
-  return storage.node->allocation->address();
+  return *storage.node->allocation;
+}
+
+Array dense_form(std::string_view operation, const Array& a) {
+  const bool is_dense = !record::is_selection(a) && !record::shows_bytes_as_bools(a) &&
+                        record::layout(a).is_contiguous() && a.size() > 0;
+  return is_dense ? a : record::copy(operation, a, a.shape(), a.dtype());
 }
 
 void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
@@ -63,7 +70,9 @@ void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byt
   } else if (is_vast_beside(storage, bytes)) {
     fetch_bytes_alone(storage, offset, bytes, host);
   } else {
-    download(runtime::backend(storage.device), host, stored_address(storage) + offset, bytes);
+    const Allocation& memory = stored_memory(storage);
+    if (runtime::has_side_streams) runtime::await_uses(memory, Allocation::Access::read);
+    download(runtime::backend(storage.device), host, memory.address() + offset, bytes);
   }
 }
 
@@ -80,22 +89,23 @@ void fetch_bytes_alone(const Storage& storage, int64_t offset, int64_t bytes, st
   fetch_bytes(*handle_of(part).storage, skipped, bytes, host);
 }
 
-std::byte* overwritable_address(const Storage& storage, Dtype dtype) {
+const Allocation* overwritable_memory(const Storage& storage, Dtype dtype) {
   const graph::Lock lock;
   const graph::Node& node = *storage.node;
   if (node.dtype == bool_ && dtype != bool_) return nullptr;
   const bool is_own = !node.is_pending() && node.references == 1 && node.use_count == 0;
-  return is_own ? node.allocation->address() : nullptr;
+  return is_own ? node.allocation.get() : nullptr;
 }
 
 void send_elements(Storage& storage, const Storage* positions, const Layout& layout, Dtype dtype,
                    const std::byte* host) {
   const int64_t count = element_count(layout.shape);
   if (positions == nullptr && layout.is_contiguous()) {
-    if (std::byte* address = overwritable_address(storage, dtype)) {
+    if (const Allocation* memory = overwritable_memory(storage, dtype)) {
+      const runtime::OrderedUse use(*memory, Allocation::Access::write);
       const int64_t item_bytes = info(dtype).bytes;
       return runtime::backend(storage.device)
-          .upload(address + layout.offset * item_bytes, host, count * item_bytes);
+          .upload(memory->address() + layout.offset * item_bytes, host, count * item_bytes);
     }
   }
   const Array sent = record::from_host(host, {count}, dtype, storage.device);

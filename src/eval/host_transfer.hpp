@@ -14,7 +14,13 @@ std::optional<Constant> constant_of(const graph::Storage& storage);
 bool is_pending(const graph::Storage& storage);
 
 /// Evaluates the node, and says where its elements are on the device.
-std::byte* stored_address(const graph::Storage& storage);
+const Allocation& stored_memory(const graph::Storage& storage);
+inline std::byte* stored_address(const graph::Storage& storage) {
+  return stored_memory(storage).address();
+}
+
+/// `a` if its elements follow one another in its storage just as it shows them, else such a copy.
+Array dense_form(std::string_view operation, const Array& a);
 
 /// Copies bytes of the node to `host`. Unless it is a constant, this evaluates it and waits.
 /// It evaluates the whole node, since further reads usually follow, unless that is vast.
@@ -26,7 +32,7 @@ void fetch_bytes_alone(const graph::Storage& storage, int64_t offset, int64_t by
 
 /// Where the node's elements are, if they are stored and nothing else reads them, so that an upload
 /// of `dtype` may overwrite them; else null. A node of bools takes only bools.
-std::byte* overwritable_address(const graph::Storage& storage, Dtype dtype);
+const Allocation* overwritable_memory(const graph::Storage& storage, Dtype dtype);
 
 /// Writes row-major host elements to the `layout` of a storage, or of `positions` in it if there
 /// are any. No two of them are one element. Pending readers keep the old value.

@@ -11,6 +11,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/profile/profile.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -23,8 +24,13 @@ struct ArmedLaunches {
   bool are_unchecked = false;
   /// Where the latest may still be running.
   runtime::Backend* running_on = nullptr;
-  /// Whether earlier ones may still be running on other devices.
+  int stream = 0;
+  /// Whether earlier ones may still be running on other devices or streams.
   bool may_run_elsewhere = false;
+
+  bool runs_on_current_stream(const runtime::Backend& backend) const {
+    return running_on == &backend && stream == runtime::current_stream(backend);
+  }
 };
 thread_local ArmedLaunches armed;
 
@@ -73,15 +79,29 @@ void HostCall::report_wait() {
 void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes) {
   const runtime::HostSpan wait = begin_wait();
   backend.download(host, source, bytes);
+  if (armed.runs_on_current_stream(backend)) armed.running_on = nullptr;
+}
+
+void wait_by(const std::function<void()>& synchronize) {
+  const runtime::HostSpan wait = begin_wait();
+  synchronize();
+}
+
+void wait_for(runtime::Backend& backend) {
+  wait_by([&] { backend.synchronize(); });
   if (armed.running_on == &backend) armed.running_on = nullptr;
 }
+
+void wait_for_stream(runtime::Backend& backend) { download(backend, nullptr, nullptr, 0); }
 
 DataError* arm_error_flag(runtime::Backend& backend) {
   armed.are_unchecked = true;
   // A launch on the CPU has ended by the time that it returns.
   if (backend.target().is_gpu()) {
-    armed.may_run_elsewhere |= armed.running_on != nullptr && armed.running_on != &backend;
+    armed.may_run_elsewhere |=
+        armed.running_on != nullptr && !armed.runs_on_current_stream(backend);
     armed.running_on = &backend;
+    armed.stream = runtime::current_stream(backend);
   }
   return backend.error_flag();
 }

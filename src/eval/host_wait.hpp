@@ -1,6 +1,7 @@
 // Where the host waits for a device: INGOT_WARN_SYNC's reports, and the errors that a wait reveals.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "runtime/backend.hpp"
@@ -29,6 +30,12 @@ class HostCall {
 
 /// Backend::download, reported as a wait.
 void download(runtime::Backend& backend, void* host, const std::byte* source, int64_t bytes);
+
+// These are reported too. They wait for whatever `synchronize` does, for all the back end's
+// streams, and for this thread's.
+void wait_by(const std::function<void()>& synchronize);
+void wait_for(runtime::Backend& backend);
+void wait_for_stream(runtime::Backend& backend);
 
 /// A wait of INGOT_EAGER's, which the program would not make by itself.
 void wait_unreported(runtime::Backend& backend);

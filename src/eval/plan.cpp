@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/user_text.hpp"
+#include "ingot/errors.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {
@@ -37,6 +39,20 @@ int64_t bytes_bound(const graph::Program& program, const codegen::Launchable& co
   return bytes;
 }
 
+auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* const> sources,
+                  const schedule::Schedule& schedule) {
+  try {
+    return backend.load(sources);
+  } catch (const CompileError& error) {
+    std::vector<graph::UserFunctionId> functions;
+    for (const schedule::Step& step : schedule.steps) {
+      if (!step.kernel) continue;
+      std::ranges::copy(step.kernel->user_functions(), std::back_inserter(functions));
+    }
+    throw CompileError(codegen::quote_user_line(functions, error.what()));
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
@@ -60,11 +76,12 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
     for (const PlannedLaunch& launch : planned.launches) {
       if (!launch.code.function) sources.push_back(&launch.code.source);
     }
+    planned.inputs = std::move(step.inputs);
     planned.outputs = std::move(step.outputs);
     planned.releases = std::move(step.releases);
   }
 
-  const auto kernels = backend.load(sources);
+  const auto kernels = load_kernels(backend, sources, schedule);
   auto kernel = kernels.begin();
   for (PlannedStep& step : plan->steps) {
     for (PlannedLaunch& launch : step.launches) {

@@ -21,6 +21,7 @@ struct PlannedLaunch {
 };
 
 struct PlannedStep {
+  std::vector<graph::InstructionId> inputs;
   std::vector<schedule::Output> outputs;
   std::vector<graph::InstructionId> releases;
   /// There are none where the step only allocates.

@@ -10,6 +10,7 @@
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::record {
 namespace {
@@ -82,6 +83,31 @@ std::optional<Array> map_like(const Handle& model, graph::Op op, const Handles&.
     NodeRef node = graph::make_map(op, row.rule.result_for(dtype), size, inputs);
     node->is_fast_math = is_fast_math;
     return Result{std::move(node), model.device};
+  });
+}
+
+/// `finish` completes the node.
+template <size_t most_operands, class Finish>
+Array map_over(std::string_view operation, graph::Op op, std::span<const Operand> operands,
+               const Shape& shape, Dtype result, Finish finish) {
+  std::array<const Handle*, most_operands> handles{};
+  size_t count = 0;
+  for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
+  const int64_t size = element_count(shape);
+  if (size > always_addressable) check_shape(operation, shape, result);
+
+  return recorded(shape, [&] {
+    const Handle* placed = handles[0];
+    std::array<NodeRef, most_operands> inputs;
+    for (size_t index = 0; index < count; ++index) {
+      const Handle& handle = *handles[index];
+      if (handle.device != placed->device) common_device(operation, *placed, handle);
+      if (evaluation::is_weak(*placed)) placed = &handle;
+      inputs[index] = read_input(operation, handle, shape, size, operands[index].dtype);
+    }
+    NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
+    finish(*node);
+    return Result{std::move(node), placed->device};
   });
 }
 
@@ -165,7 +191,10 @@ Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device de
   runtime::Backend& backend = runtime::backend(device);
   const int64_t size = element_count(shape);
   std::unique_ptr<Allocation> allocation = backend.allocate(size * info(dtype).bytes);
-  if (size > 0) backend.upload(allocation->address(), elements, size * info(dtype).bytes);
+  if (size > 0) {
+    const runtime::OrderedUse use(*allocation, Allocation::Access::write);
+    backend.upload(allocation->address(), elements, size * info(dtype).bytes);
+  }
   return recorded(shape, [&] {
     return Result{graph::make_buffer(std::move(allocation), dtype, size), device};
   });
@@ -173,25 +202,17 @@ Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device de
 
 Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
           const Shape& shape, Dtype result) {
-  std::array<const Handle*, graph::most_inputs> handles{};
-  size_t count = 0;
-  for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
-  const int64_t size = element_count(shape);
-  if (size > always_addressable) check_shape(operation, shape, result);
+  return map_over<3>(operation, op, operands, shape, result,
+                     [](graph::Node& node) { node.is_fast_math = is_fast_math; });
+}
 
-  return recorded(shape, [&] {
-    const Handle* placed = handles[0];
-    std::array<NodeRef, graph::most_inputs> inputs;
-    for (size_t index = 0; index < count; ++index) {
-      const Handle& handle = *handles[index];
-      if (handle.device != placed->device) common_device(operation, *placed, handle);
-      if (evaluation::is_weak(*placed)) placed = &handle;
-      inputs[index] = read_input(operation, handle, shape, size, operands.begin()[index].dtype);
-    }
-    NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
-    node->is_fast_math = is_fast_math;
-    return Result{std::move(node), placed->device};
-  });
+Array map(graph::UserFunctionId function, std::span<const Operand> operands, const Shape& shape) {
+  const graph::UserFunction& text = graph::user_function(function);
+  return map_over<graph::most_inputs>(text.name, graph::Op::user, operands, shape, text.result,
+                                      [&](graph::Node& node) {
+                                        if (node.size > 0)
+                                          graph::pack_user_function(function, node.parameters);
+                                      });
 }
 
 std::optional<Array> map_if_alike(graph::Op op, const Array& x) {
@@ -222,6 +243,17 @@ Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape&
   return recorded(shape, [&] {
     NodeRef node = graph::make_reduce(reducer, read_full(source), reduced);
     node->is_fast_math = is_fast_math;
+    return Result{std::move(node), source.device};
+  });
+}
+
+Array reduce(graph::UserFunctionId function, const Array& a, AxisMask axes, const Shape& shape) {
+  const Handle& source = handle_of(a);
+  const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
+  return recorded(shape, [&] {
+    NodeRef node = graph::make_reduce(graph::Reducer::user, read_full(source), reduced);
+    node->dtype = graph::user_function(function).result;
+    if (node->size > 0) graph::pack_user_function(function, node->parameters);
     return Result{std::move(node), source.device};
   });
 }

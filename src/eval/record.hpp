@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/convert.hpp"
@@ -12,6 +13,7 @@
 #include "graph/kinds.hpp"
 #include "graph/layout.hpp"
 #include "graph/operation.hpp"
+#include "graph/user_function.hpp"
 #include "ingot/array.hpp"
 
 namespace ingot::record {
@@ -60,6 +62,9 @@ struct Operand {
 Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
           const Shape& shape, Dtype result);
 
+/// The same for a user's elementwise function.
+Array map(graph::UserFunctionId function, std::span<const Operand> operands, const Shape& shape);
+
 /// The usual case of map(), which is most of the cost of small programs: `op` as its row of the
 /// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays.
 std::optional<Array> map_if_alike(graph::Op op, const Array& x);
@@ -73,6 +78,9 @@ Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype
 /// Reduces the `axes` of `a`, none of them empty, in the dtype of `a`, which is not 16-bit floating
 /// for a sum or product. `shape` holds as many elements as the other axes.
 Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape& shape);
+
+/// The same for a user's reduction, whose `T` is the dtype of `a`.
+Array reduce(graph::UserFunctionId function, const Array& a, AxisMask axes, const Shape& shape);
 
 /// Element i along `axis`, for i below `extent`, is element i + shift of `a`, or what `boundary`
 /// puts there. That axis of `a` is not empty.
@@ -108,6 +116,9 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
 
 /// Where several elements of `target` are one element of its storage, the last wins.
 void assign(std::string_view operation, const Array& target, const Array& value);
+
+/// The same, using `value` up. If nothing else shows it, shared memory takes it with no temporary.
+void assign(std::string_view operation, const Array& target, Array&& value);
 
 /// Touches only the elements where `mask`, which broadcasts to the target, is true. Those that are
 /// one element of the storage must get equal values.

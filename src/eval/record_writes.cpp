@@ -4,6 +4,7 @@
 #include "eval/handle.hpp"
 #include "eval/host_mirror.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/sharing.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/backend.hpp"
@@ -46,25 +47,42 @@ NodeRef assigned(const Handle& target, NodeRef values) {
   return graph::make_scatter(old, std::move(values), positions, combine);
 }
 
+/// Lets go of the node of a value that no other array shows, which then counts as no reader.
+void use_up(const Handle& value) {
+  if (value.references == 1 && value.storage->references == 1) value.storage->node = {};
+}
+
 template <class Build>
 void write(std::string_view operation, const Array& array, const Array& value, Dtype dtype,
-           Build build) {
+           Build build, bool uses_up_value = false) {
   const Handle& target = evaluation::handle_of(array);
   const Handle& source = evaluation::handle_of(value);
   evaluation::check_writable(operation, target);
   // Before the write rather than after, so that an error changes nothing.
   evaluation::flush_if_due(array);
-  {
+  if (!evaluation::is_weak(source) && source.device != target.device) {
+    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
+                      operation, target.device, source.device);
+  }
+
+  graph::Storage& storage = *target.storage;
+  const bool is_empty = element_count(target.layout.shape) == 0;
+  const auto values = [&] {
+    return evaluation::read_operand(operation, source, target.layout.shape, dtype);
+  };
+  if (storage.is_shared && !is_empty) [[unlikely]] {
+    evaluation::write_shared(storage, target.dtype, [&] {
+      NodeRef written = build(target, values());
+      if (uses_up_value) use_up(source);
+      return written;
+    });
+  } else {
     const graph::Lock lock;
-    if (!evaluation::is_weak(source) && source.device != target.device) {
-      fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
-                        operation, target.device, source.device);
-    }
-    NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
-    if (element_count(target.layout.shape) == 0) return;
-    target.storage->node = build(target, std::move(values));
-    target.storage->is_weak = false;
-    ++target.storage->writes;
+    NodeRef checked = values();
+    if (is_empty) return;
+    storage.node = build(target, std::move(checked));
+    storage.is_weak = false;
+    ++storage.writes;
   }
   evaluation::finish_if_eager(array);
 }
@@ -95,6 +113,13 @@ void assign(std::string_view operation, const Array& target, const Array& value)
     return evaluation::finish_if_eager(target);
   }
   write(operation, target, value, handle.dtype, assigned);
+}
+
+void assign(std::string_view operation, const Array& target, Array&& value) {
+  const Array used = std::move(value);
+  // A default array's handle is everyone's.
+  if (is_weak(used) || used.size() == 0) return assign(operation, target, used);
+  write(operation, target, used, target.dtype(), assigned, true);
 }
 
 void assign_where(std::string_view operation, const Array& target, const Array& value,

@@ -26,7 +26,7 @@ bool WriteLog::has_room_for(Dtype added) const {
 void WriteLog::apply_to(Storage& storage) {
   if (is_empty()) return;
   sort_and_keep_latest();
-  const bool is_overwritable = overwritable_address(storage, dtype()) != nullptr;
+  const bool is_overwritable = overwritable_memory(storage, dtype()) != nullptr;
   const size_t most_uploads = storage.device.is_cpu() ? most_entries : few_writes;
   if (!is_overwritable && entries_.size() <= few_writes) {
     record_each(storage);

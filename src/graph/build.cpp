@@ -9,10 +9,24 @@ NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, Inputs... inputs) 
   return make_node(kind, static_cast<uint8_t>(code), dtype, size, list);
 }
 
+bool is_fully_aligned(const Node& buffer) {
+  return reinterpret_cast<uintptr_t>(buffer.allocation->address()) % info(complex128).bytes == 0;
+}
+
+/// A routine reads a fixed buffer itself, rather than a copy, if it is as aligned as Ingot's own.
+NodeRef as_call_input(const NodeRef& input) {
+  if (input->is_fixed) return is_fully_aligned(*input) ? input : make_copy(input);
+  if (input->kind != Kind::view) return input;
+  Node& source = *input->input(0);
+  const bool is_copy = source.is_fixed && source.size == input->size &&
+                       unpack_layout(input->parameters.words()).is_contiguous();
+  return is_copy && is_fully_aligned(source) ? NodeRef(&source) : input;
+}
+
 /// A write has the dtype of its values, so it would drop the bytes after the last whole item.
 NodeRef padded_to_whole_items(NodeRef old, Dtype dtype) {
   const int64_t bytes = old->bytes();
-  if (bytes % info(dtype).bytes == 0) return old;
+  if (bytes % info(dtype).bytes == 0 || old->is_fixed) return old;
   const int64_t widest = info(complex128).bytes;
   return make_extend(make_bitcast(std::move(old), uint8), Boundary::clamp,
                      {1, bytes, (bytes / widest + 1) * widest, 0});
@@ -27,6 +41,10 @@ NodeRef scatter_as(Dtype dtype, NodeRef old, NodeRef value, NodeRef positions, C
 }
 
 }  // namespace
+
+bool is_aligned_for(const Node& node, Dtype dtype) {
+  return !node.is_fixed || info(dtype).bytes <= info(node.dtype).bytes || is_fully_aligned(node);
+}
 
 NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size) {
   NodeRef node = make_empty(dtype, size);
@@ -67,6 +85,15 @@ NodeRef make_view(NodeRef source, const Layout& layout) {
   return node;
 }
 
+NodeRef make_copy(NodeRef source) {
+  const Dtype dtype = source->dtype;
+  const int64_t size = source->size;
+  if (size == 0) return make_empty(dtype, 0);
+  NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
+  pack(Layout::row_major({size}).collapsed(), node->parameters);
+  return node;
+}
+
 NodeRef make_fill(NodeRef element, int64_t size) {
   return make_view(std::move(element), {0, {size}, {0}});
 }
@@ -84,6 +111,7 @@ NodeRef make_bitcast(NodeRef source, Dtype dtype) {
   if (source->dtype == dtype) return source;
   const int64_t size = size_as(*source, dtype);
   if (size == 0) return make_empty(dtype, 0);
+  if (!is_aligned_for(*source, dtype)) source = make_copy(std::move(source));
   return make(Kind::bitcast, 0, dtype, size, std::move(source));
 }
 
@@ -112,7 +140,10 @@ NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) 
 }
 
 NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs) {
-  return make_node(Kind::call, static_cast<uint8_t>(routine), dtype, size, inputs);
+  std::vector<NodeRef> aligned;
+  aligned.reserve(inputs.size());
+  for (const NodeRef& input : inputs) aligned.push_back(as_call_input(input));
+  return make_node(Kind::call, static_cast<uint8_t>(routine), dtype, size, aligned);
 }
 
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
@@ -122,8 +153,9 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
   value = make_cast(std::move(value), dtype);
   old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
-  if (written * info(dtype).bytes == old->bytes()) {
+  if (written * info(dtype).bytes == old->bytes() && !old->is_fixed) {
     if (layout.is_contiguous()) {
+      if (value->is_fixed) value = make_copy(std::move(value));
       value = value->size == size ? std::move(value) : make_fill(std::move(value), size);
       value->was_assigned = true;
       return value;

@@ -14,6 +14,8 @@ NodeRef make_iota(int64_t size);
 NodeRef make_map(Op op, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
 NodeRef make_cast(NodeRef source, Dtype dtype);
 NodeRef make_view(NodeRef source, const Layout& layout);
+/// A node of its own with the value of `source`.
+NodeRef make_copy(NodeRef source);
 /// One element, repeated.
 NodeRef make_fill(NodeRef element, int64_t size);
 NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension);
@@ -27,13 +29,17 @@ NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const No
 /// How many whole elements of `dtype` its bytes hold.
 inline int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
 
+/// False for a fixed buffer whose address may not suit elements of `dtype`.
+bool is_aligned_for(const Node& node, Dtype dtype);
+
 /// What a view of dtype `shown` reads and writes `stored` as. Kernels rely on a bool being 0 or 1,
 /// so bytes that may be anything are accessed as uint8, and cast.
 inline Dtype access_dtype(const Node& stored, Dtype shown) {
   return shown == bool_ && stored.dtype != bool_ ? uint8 : shown;
 }
 
-// In a write, `old` counts as elements of the value's dtype, whatever its own.
+// In a write, `old` counts as elements of the value's dtype, whatever its own. A write to a
+// fixed buffer is never folded away, unless it writes nothing.
 
 /// No two elements of `layout` share a position.
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout);

@@ -5,9 +5,10 @@
 namespace ingot::graph {
 
 std::string_view name(Reducer reducer) {
-  static constexpr std::array names{"sum",    "prod",   "min", "max",    "nanmin", "nanmax",
-                                    "argmin", "argmax", "var", "nanvar", "sumexp", "kahan_sum"};
-  static_assert(names.size() == static_cast<size_t>(Reducer::compensated_sum) + 1);
+  static constexpr std::array names{"sum",    "prod",      "min",    "max", "nanmin",
+                                    "nanmax", "argmin",    "argmax", "var", "nanvar",
+                                    "sumexp", "kahan_sum", "user"};
+  static_assert(names.size() == static_cast<size_t>(Reducer::user) + 1);
   return names[static_cast<size_t>(reducer)];
 }
 

@@ -6,6 +6,9 @@
 
 namespace ingot::graph {
 
+/// Of any node. Only a user's function has more than three.
+inline constexpr int most_inputs = 8;
+
 enum class Kind : uint8_t {
   buffer,   ///< Stored elements.
   empty,    ///< Elements of no particular value.
@@ -55,6 +58,7 @@ enum class Reducer : uint8_t {
   nan_squared_deviations,  ///< The same, skipping NaN.
   shifted_exp_sum,         ///< The sum of exp(x - max(x)), of float32 or float64.
   compensated_sum,         ///< Of float32 or float64.
+  user,                    ///< A UserFunction, which gives the result's dtype.
 };
 
 std::string_view name(Reducer reducer);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/lock.hpp"
+#include "graph/shared_buffers.hpp"
 
 namespace ingot::graph {
 namespace {
@@ -46,7 +47,10 @@ bool unlink(const Use& use) {
 
 inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
-  if (node->allocation) free_after_unlock(std::move(node->allocation));
+  if (node->allocation) {
+    if (node->is_fixed) forget_fixed(*node);
+    free_after_unlock(std::move(node->allocation));
+  }
   delete node;
 }
 
@@ -119,6 +123,15 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.largest_source_bytes = node.bytes();
   if (node.references == 0) add_orphan(node);
   drop_inputs(node);
+}
+
+void move_uses(Node& source, Node& copy) {
+  for (Use* next = source.first_use; next != nullptr;) {
+    Use& use = *std::exchange(next, next->next);
+    if (use.user == &copy) continue;
+    unlink(use);
+    link(use, copy, *use.user);
+  }
 }
 
 void refresh_depth(Node& node) {

@@ -21,8 +21,6 @@ namespace ingot::graph {
 
 struct Node;
 
-inline constexpr int most_inputs = 3;
-
 /// An edge. It is also a link in its source's list of uses, by which a write finds pending readers.
 struct Use {
   Node* source;
@@ -49,6 +47,8 @@ struct Node : Pooled<Node> {
   bool was_demanded = false;
   /// How far back the last reduction is on its longest pending chain, counting from 1; else 0.
   uint8_t since_reduction = 0;
+  /// A buffer that other code uses too: see shared_buffers.hpp.
+  bool is_fixed = false;
   int64_t size;
 
   int32_t references = 0;
@@ -91,6 +91,9 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
 
 /// Makes `node` a buffer, and frees whatever only it was keeping.
 void give_result(Node& node, std::unique_ptr<Allocation> result);
+
+/// Makes every reader of `source` read `copy` instead, which is one of them and has its value.
+void move_uses(Node& source, Node& copy);
 
 /// Brings `depth` up to date after nodes beneath got their results.
 void refresh_depth(Node& node);

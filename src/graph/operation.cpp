@@ -55,7 +55,7 @@ constexpr Row row(Op op, std::string_view name, int arity, DtypeRule rule, int c
            .error = error}};
 }
 
-constexpr std::array<Row, op_count> table{
+constexpr std::array<Row, op_count + 1> table{
     row(Op::cast, "cast", 1, any, 1),
     row(Op::bitcast, "bitcast", 1, any, 0),
     row(Op::where, "where", 3, any, 1),
@@ -147,6 +147,9 @@ constexpr std::array<Row, op_count> table{
     row(Op::erf, "erf", 1, floating, 22, vector),
     row(Op::erfc, "erfc", 1, floating, 44, vector),
     row(Op::lgamma, "lgamma", 1, floating, 100, math),
+
+    // Its cost is unknown, so it counts as too much to repeat for free.
+    row(Op::user, "user", 0, any, 40),
 };
 
 constexpr bool rows_follow_the_enum() {

@@ -98,9 +98,12 @@ enum class Op : uint8_t {
   erf,
   erfc,
   lgamma,
+
+  user,  ///< A UserFunction, which gives its arity and dtypes.
 };
 
-inline constexpr int op_count = static_cast<int>(Op::lgamma) + 1;
+/// Those before `user`.
+inline constexpr int op_count = static_cast<int>(Op::user);
 
 /// How the dtypes of an operation's operands decide the one it computes in, and its result's.
 struct DtypeRule {

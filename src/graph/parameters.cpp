@@ -70,4 +70,11 @@ ReducedShape unpack_reduced_shape(Words words) {
   return {Shape(words.subspan(1)), static_cast<AxisMask>(words[0])};
 }
 
+void pack_user_function(int32_t id, Parameters& parameters) {
+  if (parameters.words().empty()) parameters.push_back(0);
+  parameters.front() |= int64_t{id} << 32;
+}
+
+int32_t unpack_user_function(Words words) { return static_cast<int32_t>(words[0] >> 32); }
+
 }  // namespace ingot::graph

@@ -20,6 +20,7 @@ class Parameters {
   Parameters() {}  // NOLINT(modernize-use-equals-default)
 
   void push_back(int64_t word) { words_[count_++] = word; }
+  int64_t& front() { return words_.front(); }
   void clear() { count_ = 0; }
   Words words() const { return {words_.data(), count_}; }
 
@@ -65,5 +66,9 @@ struct ReducedShape {
 };
 void pack(const ReducedShape& shape, Parameters& parameters);
 ReducedShape unpack_reduced_shape(Words words);
+
+/// Of Op::user and Reducer::user. It is the upper half of the first word, so pack it last.
+void pack_user_function(int32_t id, Parameters& parameters);
+int32_t unpack_user_function(Words words);
 
 }  // namespace ingot::graph

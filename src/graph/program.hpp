@@ -34,7 +34,7 @@ struct Instruction {
   int32_t first_word;
   int64_t size;
   /// Earlier instructions.
-  std::array<InstructionId, most_inputs + 1> input_ids;
+  std::array<InstructionId, most_inputs> input_ids;
 
   std::span<const InstructionId> inputs() const { return {input_ids.data(), input_count}; }
   int64_t bytes() const { return size * info(dtype).bytes; }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "graph/node.hpp"
+#include "graph/build.hpp"
 #include "ingot/device.hpp"
 
 namespace ingot::graph {
@@ -19,7 +19,11 @@ class HostState {
 
 /// A write repoints `node`. Earlier readers keep the old one, so order is plain data dependence.
 struct Storage : Pooled<Storage> {
-  Storage(NodeRef initial, Device home) : node(std::move(initial)), device(home) {}
+  Storage(NodeRef initial, Device home) : node(std::move(initial)), device(home) {
+    if (node->is_fixed) [[unlikely]] {
+      node = make_copy(std::move(node));
+    }
+  }
 
   NodeRef node;
   Device device;
@@ -27,6 +31,8 @@ struct Storage : Pooled<Storage> {
   bool is_weak = false;
   /// Whether `host` may hold writes that `node` lacks. It may be read without the Lock.
   std::atomic<bool> has_host_writes = false;
+  /// Other code uses its memory too, so `node` is a fixed buffer. It may be read without the Lock.
+  std::atomic<bool> is_shared = false;
   int32_t references = 0;
   /// Every write changes it, so a host copy is good while it stays the same. Readers need no Lock,
   /// since no thread reads an array while another writes to it.

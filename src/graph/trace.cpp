@@ -70,7 +70,7 @@ void Trace::collect(Node& root, uint64_t visit) {
   node.visit_index = id;
   Entry& entry = entries_.emplace_back();
   entry.node = &node;
-  entry.outside_owners = node.references + node.use_count;
+  entry.outside_owners = node.references + node.use_count + static_cast<int>(node.is_fixed);
   entry.base = id;
   entry.is_stored = !is_pending;
 

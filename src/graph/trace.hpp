@@ -22,7 +22,8 @@ class Trace {
  private:
   struct Entry {
     Node* node;
-    /// Its references, and its uses by nodes that are not in the program so far.
+    /// Its references, and its uses by nodes that are not in the program so far. Other code
+    /// owns a fixed buffer too, so no result takes it over.
     int32_t outside_owners;
     /// The instruction whose buffer this one updates, through any number of updates; else itself.
     InstructionId base;

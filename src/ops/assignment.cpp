@@ -38,6 +38,14 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
   return subscript ? std::optional(subscript->index()) : std::nullopt;
 }
 
+/// The same for a temporary that is being assigned `value`. It is emptied, since the snapshot that
+/// it keeps for reading would make a write to shared memory copy the parent first.
+std::optional<ops::AdvancedIndex> take_index(Array& temporary, const Array& value) {
+  std::optional<ops::AdvancedIndex> index = index_of(temporary);
+  if (index && &temporary != &value) temporary = Array();
+  return index;
+}
+
 void write_masked(std::string_view operation, const ops::MaskedWrite& write, const Array& value) {
   const Array converted = ops::converted_like(operation, value, write.target);
   // Writing the other elements back lets the write fuse, but would undo the write to a repeat in a
@@ -86,7 +94,7 @@ void update_masked(const Compound& compound, const ops::MaskedWrite& write) {
 
 /// Updates a temporary: if it is an advanced subscript, then the array that it came from.
 void update_through(const Compound& compound, Array& temporary, const Array& other) {
-  const std::optional<ops::AdvancedIndex> index = index_of(temporary);
+  const std::optional<ops::AdvancedIndex> index = take_index(temporary, other);
   if (!index) {
     update(compound, temporary, other);
   } else if (const auto masked = index->as_masked_write(other)) {
@@ -104,7 +112,7 @@ void Array::assign(const Array& value) const& {
 }
 
 void Array::assign(const Array& value) && {
-  const std::optional<ops::AdvancedIndex> advanced = index_of(*this);
+  const std::optional<ops::AdvancedIndex> advanced = take_index(*this, value);
   if (!advanced) {
     assign(value);
   } else if (const auto masked = advanced->as_masked_write(ops::without_leading_ones(value))) {

@@ -52,6 +52,10 @@ Array Reduction::fold(graph::Reducer reducer, const Array& values) const {
   return record::reduce(reducer, values, axes_, result_shape_);
 }
 
+Array Reduction::fold(graph::UserFunctionId function, const Array& values) const {
+  return record::reduce(function, values, axes_, result_shape_);
+}
+
 Array Reduction::cast(Array a, Dtype dtype) const {
   return as_dtype(operation_, std::move(a), dtype);
 }

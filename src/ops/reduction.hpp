@@ -6,6 +6,7 @@
 
 #include "core/shape.hpp"
 #include "graph/kinds.hpp"
+#include "graph/user_function.hpp"
 #include "ingot/reductions.hpp"
 
 namespace ingot::ops {
@@ -42,6 +43,9 @@ class Reduction {
 
   /// For reducers with no identity: over nothing, a ValueError.
   Array fold(graph::Reducer reducer, const Array& values) const;
+
+  /// For a user's reduction, of `values` that are not empty along its axes.
+  Array fold(graph::UserFunctionId function, const Array& values) const;
 
   Array cast(Array a, Dtype dtype) const;
 

@@ -17,6 +17,9 @@
 
 namespace ingot::runtime {
 
+namespace cuda {
+class Context;
+}
 class MemoryPool;
 class Timestamp;
 
@@ -33,13 +36,16 @@ class LoadedKernel {
   std::string id_;
 };
 
-/// Work runs in the order of the calls that start it. Any thread may call any method, but callers
+/// Work goes to the calling thread's stream, where it runs in the order of the calls that start it.
+/// stream_order.hpp orders it across streams. Any thread may call any method, but callers
 /// take turns at launch() and call().
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual const Target& target() const = 0;
+  /// Null on the CPU.
+  virtual const cuda::Context* context() const { return nullptr; }
 
   /// A kernel for each source: from memory, else from the disk cache, else compiled in parallel.
   virtual std::vector<std::shared_ptr<const LoadedKernel>> load(
@@ -65,10 +71,11 @@ class Backend {
   virtual void upload(std::byte* destination, const void* host, int64_t bytes) = 0;
   /// Waits for earlier work and for the copy.
   virtual void download(void* host, const std::byte* source, int64_t bytes) = 0;
+  /// Waits for every stream.
   virtual void synchronize() = 0;
   virtual std::unique_ptr<Timestamp> make_timestamp() = 0;
 
-  /// codegen::counter_count counters on the device.
+  /// codegen::counter_count counters on the device, for this thread's stream.
   virtual uint32_t* counters() = 0;
 
   /// Where the kernels that this thread launches write a DataError.

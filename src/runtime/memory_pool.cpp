@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/statistics.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -55,7 +56,7 @@ class MemoryPool::Lease final : public Allocation {
 
   ~Lease() override {
     statistics.bytes_in_use.add(-bytes());
-    pool_.give_back(address(), bytes());
+    pool_.give_back(*this);
   }
 
  private:
@@ -111,7 +112,7 @@ std::byte* MemoryPool::take(int64_t bytes) {
   in_use_ += bytes;
 
   std::vector<std::byte*>& free_list = free_lists_[size_class(bytes)];
-  if (!free_list.empty()) [[likely]] {
+  if (!free_list.empty() && !(has_side_streams && source_.is_on_side_stream())) [[likely]] {
     std::byte* block = free_list.back();
     free_list.pop_back();
     pooled_ -= block_bytes(bytes);
@@ -146,11 +147,13 @@ bool MemoryPool::holds_too_much() const {
   return in_use_ + pooled_ > limit_ || pooled_ > std::max(modest_pool_bytes, 2 * peak_);
 }
 
-void MemoryPool::give_back(std::byte* block, int64_t bytes) noexcept {
-  const int64_t size = block_bytes(bytes);
+void MemoryPool::give_back(const Allocation& lease) noexcept {
+  const bool is_released = !lease.uses.empty() && source_.release_from_side_stream(lease);
+  std::byte* block = lease.address();
+  const int64_t size = block_bytes(lease.bytes());
   std::unique_lock guard(lock_);
-  in_use_ -= bytes;
-  if (try_to_keep(block, size)) return;
+  in_use_ -= lease.bytes();
+  if (is_released || try_to_keep(block, size)) return;
   guard.unlock();
 
   if (size <= capacity_) {

@@ -22,10 +22,16 @@ class MemorySource {
   virtual void release(std::byte* block, int64_t bytes) noexcept = 0;
   /// Hands released blocks back to the system.
   virtual void trim() = 0;
+
+  // A pool's free blocks are ready for a device's main stream. Other streams get theirs from here.
+  virtual bool is_on_side_stream() const { return false; }
+  /// Releases the block if a side stream used it last. Otherwise it makes the block ready for the
+  /// main stream, and returns false.
+  virtual bool release_from_side_stream(const Allocation& /*block*/) noexcept { return false; }
 };
 
 /// A freed block is reused at once, even while launched work still uses it. That is safe because a
-/// back end runs its work in order.
+/// stream runs its work in order.
 class MemoryPool {
  public:
   /// It keeps at most `capacity` freed bytes, rounded up to a block size. With a capacity of 0,
@@ -55,7 +61,7 @@ class MemoryPool {
   std::byte* take(int64_t bytes);
   std::byte* acquire(int64_t bytes);
   bool holds_too_much() const;
-  void give_back(std::byte* block, int64_t bytes) noexcept;
+  void give_back(const Allocation& lease) noexcept;
   bool try_to_keep(std::byte* block, int64_t bytes) noexcept;
   void empty_free_lists() noexcept;
 

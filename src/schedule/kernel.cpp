@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "graph/user_function.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -41,9 +42,9 @@ std::string value_text(const Kernel& kernel, const Value& value) {
       return fmt::format("scalar %{}", kernel.scalars[value.slot].instruction);
     case Value::Kind::index: return kernel.indices.text(value.index);
     case Value::Kind::variable: return variable_text(kernel, value.slot);
-    case Value::Kind::apply: return std::string(info(value.op()).name) + inputs;
+    case Value::Kind::apply: return std::string(operation_name(value)) + inputs;
     case Value::Kind::reduce:
-      return fmt::format("{}{} over {}", name(value.reducer()), inputs, axes_text(value.over));
+      return fmt::format("{}{} over {}", operation_name(value), inputs, axes_text(value.over));
     case Value::Kind::check: return "check" + inputs;
     case Value::Kind::position: return "position" + inputs;
     case Value::Kind::guard: break;
@@ -53,9 +54,14 @@ std::string value_text(const Kernel& kernel, const Value& value) {
 
 }  // namespace
 
+std::string_view operation_name(const Value& value) {
+  if (value.is_user()) return graph::user_function(value.slot).name;
+  return value.kind == Value::Kind::apply ? info(value.op()).name : name(value.reducer());
+}
+
 bool depends_on_order(graph::Reducer reducer, Dtype dtype) {
   const bool selects = reducer >= graph::Reducer::minimum && reducer <= graph::Reducer::arg_maximum;
-  return is_inexact(dtype) && !selects;
+  return (is_inexact(dtype) && !selects) || reducer == graph::Reducer::user;
 }
 
 std::vector<int> axes_of(AxisSet set) {
@@ -90,6 +96,14 @@ std::vector<ValueId> Kernel::uses(const Store& store) const {
   if (store.condition != no_value) used.push_back(store.condition);
   add_definitions(*this, store.index, used);
   return used;
+}
+
+std::vector<int32_t> Kernel::user_functions() const {
+  std::vector<int32_t> ids;
+  for (const Value& value : values) {
+    if (value.is_user() && std::ranges::count(ids, value.slot) == 0) ids.push_back(value.slot);
+  }
+  return ids;
 }
 
 bool Kernel::needs_wide_indices() const {

@@ -2,6 +2,7 @@
 // Each value says which axes it varies along, and that alone decides where code generation puts it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -31,6 +32,13 @@ enum class Test : uint8_t {
   is_position,  ///< In [0, extent).
 };
 
+/// A value's inputs, with no_value after the last.
+struct Inputs : std::array<ValueId, graph::most_inputs> {
+  Inputs(std::initializer_list<ValueId> first = {}) : array() {
+    std::fill(std::copy(first.begin(), first.end(), begin()), end(), no_value);
+  }
+};
+
 struct Value {
   enum class Kind : uint8_t {
     load,      ///< operands[slot] at `index`
@@ -50,7 +58,8 @@ struct Value {
   Dtype dtype;
   uint8_t code = 0;
   bool is_fast_math = false;
-  std::array<ValueId, 3> inputs{no_value, no_value, no_value};
+  Inputs inputs = {};
+  /// Of a user's operation or reducer, its UserFunctionId.
   int slot = -1;
   Affine index;
   int64_t extent = 0;
@@ -61,6 +70,10 @@ struct Value {
 
   graph::Op op() const { return static_cast<graph::Op>(code); }
   graph::Reducer reducer() const { return static_cast<graph::Reducer>(code); }
+  bool is_user() const {
+    return (kind == Kind::apply && op() == graph::Op::user) ||
+           (kind == Kind::reduce && reducer() == graph::Reducer::user);
+  }
   auto operator<=>(const Value&) const = default;
 };
 
@@ -130,6 +143,9 @@ struct Kernel {
   std::vector<ValueId> uses(const Value& value) const;
   std::vector<ValueId> uses(const Store& store) const;
 
+  /// The users' functions that it calls, each once.
+  std::vector<int32_t> user_functions() const;
+
   /// Whether some index may not fit in 32 bits.
   bool needs_wide_indices() const;
 
@@ -137,6 +153,9 @@ struct Kernel {
   /// Throws std::logic_error if the kernel is malformed.
   void verify() const;
 };
+
+/// Of the operation or the reducer of a value that has one.
+std::string_view operation_name(const Value& value);
 
 /// Whether the result can change with the order of the elements.
 bool depends_on_order(graph::Reducer reducer, Dtype dtype);

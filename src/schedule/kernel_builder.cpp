@@ -71,8 +71,8 @@ bool KernelBuilder::widens_for(Reducer reducer, ValueId id) const {
          (reducer == Reducer::squared_deviations && info(from).bytes == 1);
 }
 
-ValueId KernelBuilder::apply(Op op, Dtype dtype, std::array<ValueId, 3> inputs, bool is_fast_math) {
-  const auto plain = [&](Op code, std::array<ValueId, 3> operands) {
+ValueId KernelBuilder::apply(Op op, Dtype dtype, Inputs inputs, bool is_fast_math) {
+  const auto plain = [&](Op code, Inputs operands) {
     return add({.kind = Value::Kind::apply,
                 .dtype = dtype,
                 .code = static_cast<uint8_t>(code),
@@ -98,7 +98,7 @@ ValueId KernelBuilder::apply(Op op, Dtype dtype, std::array<ValueId, 3> inputs, 
 
 ValueId KernelBuilder::reduce(Reducer reducer, Dtype dtype, ValueId input, AxisSet over,
                               bool is_fast_math) {
-  std::array<ValueId, 3> inputs{input, no_value, no_value};
+  Inputs inputs{input, no_value, no_value};
   if (reducer == Reducer::arg_minimum || reducer == Reducer::arg_maximum) {
     inputs[1] = index_value(flat_index(over));
   } else if (reducer == Reducer::sum && is_fast_math && is_contractible_product(input)) {
@@ -111,6 +111,19 @@ ValueId KernelBuilder::reduce(Reducer reducer, Dtype dtype, ValueId input, AxisS
               .code = static_cast<uint8_t>(reducer),
               .inputs = inputs,
               .over = over});
+}
+
+ValueId KernelBuilder::apply_user(graph::UserFunctionId function, const Inputs& inputs,
+                                  AxisSet over) {
+  const graph::UserFunction& text = graph::user_function(function);
+  const bool reduces = text.is_reduction();
+  return add(
+      {.kind = reduces ? Value::Kind::reduce : Value::Kind::apply,
+       .dtype = text.result,
+       .code = reduces ? static_cast<uint8_t>(Reducer::user) : static_cast<uint8_t>(Op::user),
+       .inputs = inputs,
+       .slot = function,
+       .over = over});
 }
 
 ValueId KernelBuilder::check(Test test, ValueId input, int64_t extent, DataError error) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "graph/user_function.hpp"
 #include "schedule/kernel.hpp"
 
 namespace ingot::schedule {
@@ -25,10 +26,11 @@ class KernelBuilder {
   ValueId load(const Operand& operand, const Affine& index);
   ValueId scalar(InstructionId instruction, Dtype dtype);
   ValueId index_value(const Affine& index);
-  ValueId apply(graph::Op op, Dtype dtype, std::array<ValueId, 3> inputs,
-                bool is_fast_math = false);
+  ValueId apply(graph::Op op, Dtype dtype, Inputs inputs, bool is_fast_math = false);
   ValueId reduce(graph::Reducer reducer, Dtype dtype, ValueId input, AxisSet over,
                  bool is_fast_math);
+  /// A user's function: elementwise, or a reduction along `over`.
+  ValueId apply_user(graph::UserFunctionId function, const Inputs& inputs, AxisSet over = 0);
   ValueId check(Test test, ValueId input, int64_t extent, DataError error);
   /// The index that `input` holds, given that `checked` tests it against `extent`.
   Affine checked_index(ValueId input, ValueId checked, int64_t extent);

@@ -118,13 +118,14 @@ class Lowering {
 
   Attempt map(InstructionId id, const Affine& index) {
     const Instruction& instruction = program_[id];
-    std::array<ValueId, 3> inputs{no_value, no_value, no_value};
+    Inputs inputs;
     for (int input = 0; input < instruction.input_count; ++input) {
       const Attempt operand = need(id, input, index);
       if (!operand) return std::nullopt;
       inputs[input] = sealed(*operand);
     }
     const auto op = static_cast<Op>(instruction.code);
+    if (op == Op::user) return Lowered{builder_.apply_user(user_function(id), inputs)};
     Lowered result{builder_.apply(op, instruction.dtype, inputs, instruction.is_fast_math)};
     if (const DataError error = info(op).error;
         error != DataError::none && is_integer(instruction.dtype)) {
@@ -208,6 +209,9 @@ class Lowering {
     }
     const Attempt input = need(id, 0, input_index);
     if (!input) return std::nullopt;
+    if (instruction.is(graph::Reducer::user)) {
+      return Lowered{builder_.apply_user(user_function(id), {sealed(*input)}, over)};
+    }
     return Lowered{builder_.reduce(static_cast<graph::Reducer>(instruction.code), instruction.dtype,
                                    sealed(*input), over, instruction.is_fast_math)};
   }
@@ -279,6 +283,10 @@ class Lowering {
   }
 
   ValueId sealed(const Lowered& lowered) { return builder_.guard(lowered.value, lowered.checked); }
+
+  graph::UserFunctionId user_function(InstructionId id) const {
+    return graph::unpack_user_function(program_.parameters(id));
+  }
 
   bool is_member(InstructionId id) const {
     return std::find(request_.members.begin(), request_.members.end(), id) !=

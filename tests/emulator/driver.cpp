@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <list>
 #include <mutex>
 
 #include "core/fail.hpp"
@@ -13,48 +14,28 @@
 #include "emulator/fault.hpp"
 #include "emulator/guarded_memory.hpp"
 #include "emulator/module.hpp"
+#include "emulator/streams.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::emulator {
 namespace {
 
 using namespace runtime::cuda;
 
-/// The copies that have been asked for and not yet made. All streams are this one.
-class Stream {
- public:
-  /// An event is the number of copies that come before it.
-  size_t position() const { return completed_ + pending_.size(); }
-  bool has_reached(size_t event) const { return completed_ >= event; }
-
-  void add(std::function<void()> copy) { pending_.push_back(std::move(copy)); }
-  void drain() { run_until(position()); }
-  void run_until(size_t event) {
-    for (; completed_ < event; ++completed_) {
-      pending_.front()();
-      pending_.pop_front();
-    }
-  }
-
- private:
-  std::deque<std::function<void()>> pending_;
-  size_t completed_ = 0;
-};
-
-struct Event {
-  size_t position = 0;
-  bool is_timed = false;
-  /// Kernels have ended by the time that their launch returns, so this is when it was recorded.
-  std::chrono::steady_clock::time_point moment;
-};
-
 struct Gpu {
   std::mutex mutex;
   GuardedMemory memory;
   GuardedMemory pinned;
   Executor executor{memory};
-  Stream stream;
-  std::deque<Event> events;
+  /// The first is the legacy stream, which orders no others here.
+  std::deque<Stream> streams{Stream(0)};
+  std::list<Event> events;
+  /// What the host has waited for.
+  Clock host;
+  RaceDetector races;
+  /// A free cannot fail, so the next wait reports it.
+  bool has_freed_too_soon = false;
 };
 
 Gpu& gpu() {
@@ -131,33 +112,70 @@ void device_primary_ctx_retain(ContextHandle* context, DeviceHandle /*device*/) 
 void ctx_get_current(ContextHandle* context) { *context = current_context; }
 void ctx_set_current(ContextHandle context) { current_context = context; }
 
-void stream_create(StreamHandle* stream, unsigned /*flags*/) {
-  *stream = handle_to<StreamHandle>(&gpu().stream);
+Stream& stream_of(StreamHandle handle) {
+  return handle == nullptr ? gpu().streams.front() : object_of<Stream>(handle);
 }
-void stream_synchronize(StreamHandle stream) { object_of<Stream>(stream).drain(); }
+
+/// Counts a new operation, which follows all that the host has waited for.
+Stream& submit_to(StreamHandle handle) {
+  Stream& stream = stream_of(handle);
+  stream.clock.advance_to(gpu().host);
+  stream.clock.count_operation(stream.number);
+  return stream;
+}
+
+void stream_create(StreamHandle* stream, unsigned /*flags*/) {
+  *stream = handle_to<StreamHandle>(&gpu().streams.emplace_back(gpu().streams.size()));
+}
+void stream_synchronize(StreamHandle stream) {
+  stream_of(stream).drain();
+  gpu().host.advance_to(stream_of(stream).clock);
+  if (std::exchange(gpu().has_freed_too_soon, false)) {
+    fail<Fault>("a race: memory was freed while a stream may still have been using it");
+  }
+}
+Result stream_query(StreamHandle handle) {
+  const std::lock_guard guard(gpu().mutex);
+  const Stream& stream = stream_of(handle);
+  return stream.has_reached(stream.position()) ? Result::success : Result::not_ready;
+}
+void stream_wait_event(StreamHandle handle, EventHandle event, unsigned /*flags*/) {
+  // The event may be recorded again, which changes nothing for this wait.
+  const Event awaited = object_of<Event>(event);
+  Stream& stream = submit_to(handle);
+  stream.clock.advance_to(awaited.clock);
+  if (!awaited.is_reached()) stream.add([awaited] { awaited.run_until_reached(); });
+}
 
 void event_create(EventHandle* event, unsigned flags) {
-  gpu().events.push_back({.is_timed = (flags & event_disable_timing) == 0});
-  *event = handle_to<EventHandle>(&gpu().events.back());
+  gpu().events.push_front({.is_timed = (flags & event_disable_timing) == 0});
+  *event = handle_to<EventHandle>(&gpu().events.front());
 }
-void event_record(EventHandle event, StreamHandle stream) {
-  object_of<Event>(event).position = object_of<Stream>(stream).position();
-  object_of<Event>(event).moment = std::chrono::steady_clock::now();
+void event_destroy(EventHandle event) {
+  gpu().events.remove_if([&](const Event& other) { return &other == &object_of<Event>(event); });
+}
+void event_record(EventHandle handle, StreamHandle stream_handle) {
+  Event& event = object_of<Event>(handle);
+  Stream& stream = submit_to(stream_handle);
+  event = {event.is_timed, &stream, stream.position(), stream.clock,
+           std::chrono::steady_clock::now()};
 }
 Result event_query(EventHandle event) {
   const std::lock_guard guard(gpu().mutex);
-  return gpu().stream.has_reached(object_of<Event>(event).position) ? Result::success
-                                                                    : Result::not_ready;
+  if (!object_of<Event>(event).is_reached()) return Result::not_ready;
+  gpu().host.advance_to(object_of<Event>(event).clock);
+  return Result::success;
 }
 void event_synchronize(EventHandle event) {
-  gpu().stream.run_until(object_of<Event>(event).position);
+  object_of<Event>(event).run_until_reached();
+  gpu().host.advance_to(object_of<Event>(event).clock);
 }
 void event_elapsed_time(float* milliseconds, EventHandle start, EventHandle end) {
   const Event& first = object_of<Event>(start);
   const Event& last = object_of<Event>(end);
   for (const Event& event : {first, last}) {
     if (!event.is_timed) fail<Fault>("the event was made without timing");
-    if (event.moment == Event().moment || !gpu().stream.has_reached(event.position)) {
+    if (event.stream == nullptr || !event.is_reached()) {
       fail<Fault>("the event has not been reached");
     }
   }
@@ -177,12 +195,25 @@ void mem_get_info(size_t* free, size_t* total) {
 void mem_alloc(DevicePointer* block, size_t bytes) {
   *block = device_pointer(allocate_from(gpu().memory, bytes));
 }
-void mem_free(DevicePointer block) {
-  gpu().stream.drain();
+void free_after(const Clock& clock, DevicePointer block) {
+  if (!gpu().races.free(device_address(block), clock)) {
+    gpu().has_freed_too_soon = true;
+    for (Stream& stream : gpu().streams) stream.drain();
+  }
   gpu().memory.free(device_address(block));
 }
+void mem_free(DevicePointer block) { free_after(gpu().host, block); }
 void mem_host_alloc(void** block, size_t bytes, unsigned /*flags*/) {
   *block = allocate_from(gpu().pinned, bytes);
+}
+void mem_free_host(void* block) { gpu().pinned.free(static_cast<std::byte*>(block)); }
+
+Result pointer_get_attribute(void* /*value*/, PointerAttribute /*attribute*/,
+                             DevicePointer pointer) {
+  const std::lock_guard guard(gpu().mutex);
+  const bool is_known = !gpu().memory.block_around(device_address(pointer)).empty() ||
+                        !gpu().pinned.block_around(device_address(pointer)).empty();
+  return is_known ? Result::success : Result::invalid_value;
 }
 
 // A pool that keeps nothing is within its rights.
@@ -195,21 +226,35 @@ void mem_alloc_from_pool_async(DevicePointer* block, size_t bytes, PoolHandle po
                                StreamHandle /*stream*/) {
   *block = device_pointer(allocate_from(object_of<GuardedMemory>(pool), bytes));
 }
-void mem_free_async(DevicePointer block, StreamHandle /*stream*/) { mem_free(block); }
+void mem_free_async(DevicePointer block, StreamHandle handle) {
+  Stream& stream = submit_to(handle);
+  stream.drain();
+  free_after(stream.clock, block);
+}
 
 std::byte* checked(const GuardedMemory& memory, DevicePointer start, size_t bytes) {
   memory.check_range(device_address(start), bytes);
   return device_address(start);
 }
 
-void add_copy(std::byte* to, const std::byte* from, size_t bytes, StreamHandle stream) {
-  if (to < from + bytes && from < to + bytes) fail<Fault>("a copy between ranges that overlap");
-  object_of<Stream>(stream).add([=] { std::memcpy(to, from, bytes); });
+void use_if_on_device(const std::byte* address, const Stream& stream, bool writes) {
+  const std::span block = gpu().memory.block_around(address);
+  if (!block.empty()) gpu().races.use(block.data(), stream, writes);
 }
 
-void memset_d8_async(DevicePointer to, unsigned char value, size_t bytes, StreamHandle stream) {
+void add_copy(std::byte* to, const std::byte* from, size_t bytes, StreamHandle handle) {
+  if (to < from + bytes && from < to + bytes) fail<Fault>("a copy between ranges that overlap");
+  Stream& stream = submit_to(handle);
+  use_if_on_device(from, stream, false);
+  use_if_on_device(to, stream, true);
+  stream.add([=] { std::memcpy(to, from, bytes); });
+}
+
+void memset_d8_async(DevicePointer to, unsigned char value, size_t bytes, StreamHandle handle) {
   std::byte* start = checked(gpu().memory, to, bytes);
-  object_of<Stream>(stream).add([=] { std::memset(start, value, bytes); });
+  Stream& stream = submit_to(handle);
+  use_if_on_device(start, stream, true);
+  stream.add([=] { std::memset(start, value, bytes); });
 }
 void memcpy_dtod_async(DevicePointer to, DevicePointer from, size_t bytes, StreamHandle stream) {
   add_copy(checked(gpu().memory, to, bytes), checked(gpu().memory, from, bytes), bytes, stream);
@@ -233,6 +278,24 @@ void module_get_function(FunctionHandle* function, ModuleHandle module, const ch
 }
 void module_unload(ModuleHandle module) { delete &object_of<Module>(module); }
 
+/// The blocks that a kernel's arguments point to, with a hash of each.
+std::map<const std::byte*, size_t> hash_blocks(const KernelInfo& kernel, const void* arguments) {
+  std::map<const std::byte*, size_t> hashes;
+  for (size_t word = 0; word < kernel.argument_bytes / sizeof(void*); ++word) {
+    const std::span block =
+        gpu().memory.block_around(static_cast<const std::byte* const*>(arguments)[word]);
+    if (block.empty()) continue;
+    // A large block is sampled, at a step that is no multiple of an element.
+    const size_t step = block.size() / 65536 * 2 + 1;
+    size_t hash = 0;
+    for (size_t byte = 0; byte < block.size(); byte += step) {
+      hash = hash * 1'000'003 + static_cast<size_t>(block[byte]);
+    }
+    hashes[block.data()] = hash;
+  }
+  return hashes;
+}
+
 void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void** parameters,
                       void** /*extra*/) {
   const auto& grid = config->grid;
@@ -241,8 +304,20 @@ void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void*
       config->dynamic_shared_bytes != 0) {
     fail<Fault>("the emulator has only one dimension, and no dynamic shared memory");
   }
-  object_of<Stream>(config->stream).drain();
-  gpu().executor.run(object_of<KernelInfo>(function), grid[0], block[0], parameters[0]);
+  Stream& stream = submit_to(config->stream);
+  stream.drain();
+  const auto& kernel = object_of<KernelInfo>(function);
+  const auto hashes = [&] {
+    return runtime::has_side_streams ? hash_blocks(kernel, parameters[0])
+                                     : std::map<const std::byte*, size_t>();
+  };
+  // A kernel counts as reading each block that it is given, and as writing those that change.
+  const auto before = hashes();
+  gpu().executor.run(kernel, grid[0], block[0], parameters[0]);
+  for (const auto& [start, hash] : hashes()) {
+    const auto earlier = before.find(start);
+    gpu().races.use(start, stream, earlier != before.end() && earlier->second != hash);
+  }
 }
 
 }  // namespace
@@ -261,7 +336,10 @@ const Driver& driver() {
       .ctx_set_current = anywhere<ctx_set_current>,
       .stream_create = in_context<stream_create>,
       .stream_synchronize = in_context<stream_synchronize>,
+      .stream_query = stream_query,
+      .stream_wait_event = in_context<stream_wait_event>,
       .event_create = in_context<event_create>,
+      .event_destroy = in_context<event_destroy>,
       .event_record = in_context<event_record>,
       .event_query = event_query,
       .event_synchronize = in_context<event_synchronize>,
@@ -270,6 +348,8 @@ const Driver& driver() {
       .mem_alloc = in_context<mem_alloc>,
       .mem_free = in_context<mem_free>,
       .mem_host_alloc = in_context<mem_host_alloc>,
+      .mem_free_host = in_context<mem_free_host>,
+      .pointer_get_attribute = pointer_get_attribute,
       .mem_pool_create = in_context<mem_pool_create>,
       .mem_pool_set_attribute = in_context<mem_pool_set_attribute>,
       .mem_pool_trim_to = in_context<mem_pool_trim_to>,

@@ -12,6 +12,7 @@ namespace ingot::emulator {
 
 /// One sm_90 device with 4 multiprocessors. A kernel runs within its launch, which fails with a
 /// message if the kernel misbehaves. Copies are put off for as long as a GPU might put them off.
+/// Work that races with another stream's fails too.
 const runtime::cuda::Driver& driver();
 
 /// Its binaries are those that driver() loads.

@@ -72,6 +72,12 @@ const GuardedMemory::Mapping* GuardedMemory::mapping_around(const std::byte* add
   return address < mapping.start + mapping.mapped_bytes ? &mapping : nullptr;
 }
 
+std::span<const std::byte> GuardedMemory::block_around(const std::byte* address) const {
+  const Mapping* mapping = mapping_around(address);
+  if (mapping == nullptr) return {};
+  return {mapping->block, mapping->block_bytes};
+}
+
 void GuardedMemory::check_range(const std::byte* start, size_t bytes) const {
   const Mapping* mapping = mapping_around(start);
   if (mapping == nullptr || start < mapping->block ||

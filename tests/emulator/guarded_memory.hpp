@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
 
 namespace ingot::emulator {
@@ -22,6 +23,8 @@ class GuardedMemory {
   std::byte* allocate(size_t bytes);
   void free(std::byte* block);
 
+  /// Empty if `address` is not within or beside a block.
+  std::span<const std::byte> block_around(const std::byte* address) const;
   /// Throws a Fault unless the range lies within one block.
   void check_range(const std::byte* start, size_t bytes) const;
   /// Throws a Fault if a red zone of the block around `address`, if there is one, was written.

@@ -279,7 +279,8 @@ class CudaWriter final : BodyWriter {
   void accumulate(ValueId id, std::string_view role) {
     const Value& value = kernel.values[id];
     const std::string state = fmt::format("{}[{}]", part(id, role), flat_lane(value.axes));
-    const std::string guard = tile_.loop_guard(value.over);
+    const std::string guard =
+        tile_.loop_guard(value.is_user() ? value.over | value.axes : value.over);
     const int count = lane_count(value.over);
     const bool is_chunked = is_along_rows(value) && !kernel.sums_in_order && count > 1 &&
                             value.inputs[1] == schedule::no_value;
@@ -357,6 +358,13 @@ class CudaWriter final : BodyWriter {
     }
     const std::vector<std::vector<std::string>> lanes = accesses_.load(loads);
     for (size_t number = 0; number < loads.size(); ++number) declare(loads[number], lanes[number]);
+  }
+
+  /// Lanes past the end hold zeros, on which a user's loop might never end.
+  std::string applied_expression(const Value& value) override {
+    const std::string call = BodyWriter::applied_expression(value);
+    const std::string guard = value.is_user() ? tile_.loop_guard(value.axes) : "true";
+    return guard == "true" ? call : fmt::format("{} ? {} : {}{{}}", guard, call, value_type(value));
   }
 
   std::string indexed_expression(ValueId id) override { return operand(id); }

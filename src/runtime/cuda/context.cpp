@@ -32,7 +32,7 @@ Context::Context(const Driver& driver, Device device)
   driver.check(driver.device_primary_ctx_retain(&handle_, device_handle_),
                "cuDevicePrimaryCtxRetain");
   const Current current(*this);
-  driver.check(driver.stream_create(&stream_, stream_non_blocking), "cuStreamCreate");
+  streams_ = std::make_shared<Streams>(driver);
 }
 
 int Context::attribute(DeviceAttribute which) const {
@@ -46,7 +46,19 @@ void Context::synchronize() const {
   if (is_inherited()) return;
   const Current current(*this);
   statistics.syncs.add();
-  driver_.check(driver_.stream_synchronize(stream_), "cuStreamSynchronize");
+  streams_->synchronize_all();
+}
+
+void Context::synchronize(int stream) const {
+  const Current current(*this);
+  statistics.syncs.add();
+  streams_->synchronize(stream);
+}
+
+void Context::synchronize(EventHandle event) const {
+  const Current current(*this);
+  statistics.syncs.add();
+  driver_.check(driver_.event_synchronize(event), "cuEventSynchronize");
 }
 
 std::byte* Context::allocate_pinned(int64_t bytes) const {
@@ -55,6 +67,26 @@ std::byte* Context::allocate_pinned(int64_t bytes) const {
   driver_.check(driver_.mem_host_alloc(&block, bytes, host_alloc_portable | host_alloc_device_map),
                 "cuMemHostAlloc");
   return static_cast<std::byte*>(block);
+}
+
+void Context::free_pinned(void* block) const noexcept {
+  try {
+    const Current current(*this);
+    synchronize();
+    driver_.mem_free_host(block);
+  } catch (const Error&) {
+    // At exit or in a forked child the context is out of reach, and so is its memory.
+  }
+}
+
+bool Context::knows(const void* address) const {
+  const Current current(*this);
+  unsigned type = 0;
+  const Result result =
+      driver_.pointer_get_attribute(&type, PointerAttribute::memory_type, device_pointer(address));
+  if (result == Result::invalid_value) return false;
+  driver_.check(result, "cuPointerGetAttribute");
+  return true;
 }
 
 }  // namespace ingot::runtime::cuda

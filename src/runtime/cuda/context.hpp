@@ -1,11 +1,13 @@
-// A GPU's primary context, and the one stream on which Ingot orders its work there.
+// A GPU's primary context, and the streams on which Ingot orders its work there.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/streams.hpp"
 #include "runtime/fork.hpp"
 
 namespace ingot::runtime::cuda {
@@ -33,15 +35,23 @@ class Context {
 
   const Driver& driver() const { return driver_; }
   Device device() const { return device_; }
-  StreamHandle stream() const { return stream_; }
+  Streams& streams() const { return *streams_; }
+  /// Where this thread's work goes.
+  StreamHandle stream() const { return streams_->current_handle(); }
   /// True in a forked child, which has no work on the GPU and may not even touch pinned memory.
   bool is_inherited() const { return generation_ != fork_generation(); }
   int attribute(DeviceAttribute which) const;
 
-  /// Waits for the stream.
+  /// Waits for all the streams, for one, or for an event.
   void synchronize() const;
+  void synchronize(int stream) const;
+  void synchronize(EventHandle event) const;
   /// Pinned host memory, which kernels can use at the same address.
   std::byte* allocate_pinned(int64_t bytes) const;
+  /// It waits first, since a copy may still be using the block.
+  void free_pinned(void* block) const noexcept;
+  /// Whether the driver knows the address: false for plain host memory.
+  bool knows(const void* address) const;
 
  private:
   const Driver& driver_;
@@ -49,7 +59,7 @@ class Context {
   int generation_;
   DeviceHandle device_handle_ = 0;
   ContextHandle handle_ = nullptr;
-  StreamHandle stream_ = nullptr;
+  std::shared_ptr<Streams> streams_;
 };
 
 }  // namespace ingot::runtime::cuda

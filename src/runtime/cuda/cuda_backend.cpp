@@ -12,6 +12,7 @@
 #include "runtime/cuda/transfers.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/statistics.hpp"
+#include "runtime/stream_order.hpp"
 
 namespace ingot::runtime {
 namespace cuda {
@@ -76,18 +77,24 @@ class CudaBackend final : public Backend {
               return std::make_shared<CudaKernel>(context_, entry);
             },
             process_disk_cache()),
-        transfers_(context_),
+        transfers_([this] { return std::make_unique<Transfers>(context_); }),
         error_flags_(context_),
-        counters_(allocate_counters()) {}
+        counters_([this] { return std::make_unique<uint32_t*>(allocate_counters()); }) {}
 
   const Target& target() const override { return target_; }
+  const Context* context() const override { return &context_; }
 
   std::vector<std::shared_ptr<const LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) override {
     return kernels_.load(sources);
   }
 
-  std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
+  std::unique_ptr<Allocation> allocate(int64_t bytes) override {
+    std::unique_ptr<Allocation> memory = pool_.allocate(bytes);
+    // The block is only as new as this point of the stream.
+    if (has_side_streams) context_.streams().note(memory->uses, Allocation::Access::write);
+    return memory;
+  }
   MemoryPool& memory() override { return pool_; }
 
   void launch(const LoadedKernel& kernel, codegen::Grid grid,
@@ -145,22 +152,23 @@ class CudaBackend final : public Backend {
                    "cuMemcpyDtoDAsync");
   }
   void upload(std::byte* destination, const void* host, int64_t bytes) override {
-    transfers_.upload(destination, host, bytes);
+    transfers_[stream()].upload(destination, host, bytes);
   }
   void download(void* host, const std::byte* source, int64_t bytes) override {
-    transfers_.download(host, source, bytes);
+    transfers_[stream()].download(host, source, bytes);
   }
   void synchronize() override { context_.synchronize(); }
   std::unique_ptr<Timestamp> make_timestamp() override {
     return std::make_unique<EventTimestamp>(context_);
   }
 
-  uint32_t* counters() override { return counters_; }
+  uint32_t* counters() override { return counters_[stream()]; }
   DataError* error_flag() override { return error_flags_.for_this_thread(); }
   DataError take_error() override { return error_flags_.take(); }
 
  private:
   const Driver& driver() const { return context_.driver(); }
+  int stream() const { return context_.streams().current(); }
 
   /// They are no array's, so they stay out of the pool and its statistics.
   uint32_t* allocate_counters() const {
@@ -179,9 +187,9 @@ class CudaBackend final : public Backend {
   MemoryPool pool_;
   const std::unique_ptr<Compiler> compiler_;
   KernelCache kernels_;
-  Transfers transfers_;
+  PerStream<Transfers> transfers_;
   ErrorFlags error_flags_;
-  uint32_t* const counters_;
+  PerStream<uint32_t*> counters_;
 };
 
 }  // namespace

@@ -43,18 +43,32 @@ std::byte* DeviceMemory::acquire(int64_t bytes) {
   return device_address(block);
 }
 
-void DeviceMemory::release(std::byte* block, int64_t /*bytes*/) noexcept {
+void DeviceMemory::free_on(StreamHandle stream, std::byte* block) const {
   const Driver& driver = context_.driver();
+  if (pool_ != nullptr) {
+    driver.mem_free_async(device_pointer(block), stream);
+  } else {
+    driver.stream_synchronize(stream);
+    driver.mem_free(device_pointer(block));
+  }
+}
+
+void DeviceMemory::release(std::byte* block, int64_t /*bytes*/) noexcept {
   try {
     const Context::Current current(context_);
-    if (pool_ != nullptr) {
-      driver.mem_free_async(device_pointer(block), context_.stream());
-    } else {
-      driver.stream_synchronize(context_.stream());
-      driver.mem_free(device_pointer(block));
-    }
+    free_on(context_.streams().main_handle(), block);
   } catch (const Error&) {
     // At exit or in a forked child the context is out of reach, and so is its memory.
+  }
+}
+
+bool DeviceMemory::release_from_side_stream(const Allocation& block) noexcept {
+  try {
+    const Context::Current current(context_);
+    return context_.streams().release_after(
+        block.uses, [&](StreamHandle stream) { free_on(stream, block.address()); });
+  } catch (const Error&) {
+    return true;  // Nothing can tell when it is free, so it is never used again.
   }
 }
 

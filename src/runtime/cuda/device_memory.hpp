@@ -17,8 +17,12 @@ class DeviceMemory final : public MemorySource {
   std::byte* acquire(int64_t bytes) override;
   void release(std::byte* block, int64_t bytes) noexcept override;
   void trim() override;
+  bool is_on_side_stream() const override { return context_.streams().current() != Streams::main; }
+  bool release_from_side_stream(const Allocation& block) noexcept override;
 
  private:
+  void free_on(StreamHandle stream, std::byte* block) const;
+
   const Context& context_;
   int64_t total_bytes_ = 0;
   int64_t pool_capacity_ = 0;

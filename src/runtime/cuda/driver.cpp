@@ -51,7 +51,10 @@ Driver load_driver() {
   resolve(driver.ctx_set_current, "cuCtxSetCurrent");
   resolve(driver.stream_create, "cuStreamCreate");
   resolve(driver.stream_synchronize, "cuStreamSynchronize");
+  resolve(driver.stream_query, "cuStreamQuery");
+  resolve(driver.stream_wait_event, "cuStreamWaitEvent");
   resolve(driver.event_create, "cuEventCreate");
+  resolve(driver.event_destroy, "cuEventDestroy");
   resolve(driver.event_record, "cuEventRecord");
   resolve(driver.event_query, "cuEventQuery");
   resolve(driver.event_synchronize, "cuEventSynchronize");
@@ -60,6 +63,8 @@ Driver load_driver() {
   resolve(driver.mem_alloc, "cuMemAlloc");
   resolve(driver.mem_free, "cuMemFree");
   resolve(driver.mem_host_alloc, "cuMemHostAlloc");
+  resolve(driver.mem_free_host, "cuMemFreeHost");
+  resolve(driver.pointer_get_attribute, "cuPointerGetAttribute");
   resolve(driver.mem_pool_create, "cuMemPoolCreate");
   resolve(driver.mem_pool_set_attribute, "cuMemPoolSetAttribute");
   resolve(driver.mem_pool_trim_to, "cuMemPoolTrimTo");

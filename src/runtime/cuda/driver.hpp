@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,7 @@ namespace ingot::runtime::cuda {
 
 enum class Result : int {
   success = 0,
+  invalid_value = 1,
   out_of_memory = 2,
   invalid_image = 200,
   invalid_context = 201,
@@ -25,10 +27,12 @@ enum class DeviceAttribute : int {
   memory_pools_supported = 115,
 };
 
+enum class PointerAttribute : int { memory_type = 2 };
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class LaunchAttributeId : int { programmatic_stream_serialization = 6 };
 
-inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned stream_default = 0;
+inline constexpr uintptr_t stream_per_thread = 2;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable = 1;
 inline constexpr unsigned host_alloc_device_map = 2;
@@ -87,7 +91,10 @@ struct Driver {
 
   Result (*stream_create)(StreamHandle* stream, unsigned flags);
   Result (*stream_synchronize)(StreamHandle stream);
+  Result (*stream_query)(StreamHandle stream);
+  Result (*stream_wait_event)(StreamHandle stream, EventHandle event, unsigned flags);
   Result (*event_create)(EventHandle* event, unsigned flags);
+  Result (*event_destroy)(EventHandle event);
   Result (*event_record)(EventHandle event, StreamHandle stream);
   Result (*event_query)(EventHandle event);
   Result (*event_synchronize)(EventHandle event);
@@ -97,6 +104,8 @@ struct Driver {
   Result (*mem_alloc)(DevicePointer* block, size_t bytes);
   Result (*mem_free)(DevicePointer block);
   Result (*mem_host_alloc)(void** block, size_t bytes, unsigned flags);
+  Result (*mem_free_host)(void* block);
+  Result (*pointer_get_attribute)(void* value, PointerAttribute attribute, DevicePointer pointer);
   Result (*mem_pool_create)(PoolHandle* pool, const PoolProperties* properties);
   Result (*mem_pool_set_attribute)(PoolHandle pool, PoolAttribute attribute, void* value);
   Result (*mem_pool_trim_to)(PoolHandle pool, size_t bytes_to_keep);

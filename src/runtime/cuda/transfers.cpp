@@ -83,7 +83,8 @@ void StagingRing::download(std::byte* host, const std::byte* source, int64_t byt
       request(chunk + 1);
       driver.check(driver.event_synchronize(arrived.done), "cuEventSynchronize");
     } else {
-      context_.synchronize();  // Cheaper than an event, which matters when there is one chunk.
+      // Cheaper than an event, which matters when there is one chunk.
+      context_.synchronize(context_.streams().current());
     }
     copy_in_parallel(host + chunk * buffer_bytes_, arrived.data, size_of(chunk));
   }
@@ -106,13 +107,29 @@ void Transfers::upload(std::byte* destination, const void* host, int64_t bytes) 
 
 void Transfers::download(void* host, const std::byte* source, int64_t bytes) {
   if (bytes == 0) {
-    context_.synchronize();
+    context_.synchronize(context_.streams().current());
     return;
   }
   const Context::Current current(context_);
   statistics.host_transfers.add();
   StagingRing& ring = bytes <= small_buffer_bytes ? small_downloads_ : large_downloads_;
   ring.download(static_cast<std::byte*>(host), source, bytes);
+}
+
+void start_upload(const Context& context, std::byte* destination, const void* host, int64_t bytes) {
+  const Context::Current current(context);
+  statistics.host_transfers.add();
+  context.driver().check(context.driver().memcpy_htod_async(device_pointer(destination), host,
+                                                            bytes, context.stream()),
+                         "cuMemcpyHtoDAsync");
+}
+
+void start_download(const Context& context, void* host, const std::byte* source, int64_t bytes) {
+  const Context::Current current(context);
+  statistics.host_transfers.add();
+  context.driver().check(
+      context.driver().memcpy_dtoh_async(host, device_pointer(source), bytes, context.stream()),
+      "cuMemcpyDtoHAsync");
 }
 
 }  // namespace ingot::runtime::cuda

@@ -44,6 +44,7 @@ class StagingRing {
 
 /// Pinning is slow, so a program that copies only a little pins only a little. Downloads have
 /// rings of their own, so that an upload never queues behind a thread that is waiting.
+/// It serves one stream.
 class Transfers {
  public:
   explicit Transfers(const Context& context);
@@ -58,5 +59,9 @@ class Transfers {
   StagingRing small_downloads_;
   StagingRing large_downloads_;
 };
+
+// Straight from and to host memory that is pinned already. They return before the copy is made.
+void start_upload(const Context& context, std::byte* destination, const void* host, int64_t bytes);
+void start_download(const Context& context, void* host, const std::byte* source, int64_t bytes);
 
 }  // namespace ingot::runtime::cuda

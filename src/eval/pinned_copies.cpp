@@ -1,0 +1,102 @@
+// Pinned host memory, and the copies between it and a device that do not wait.
+#include <cstdlib>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "eval/host_transfer.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+#include "ingot/streams.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/cuda/transfers.hpp"
+#include "runtime/stream_order.hpp"
+
+namespace ingot::detail {
+namespace {
+
+/// Enough for any vector load.
+constexpr std::align_val_t host_alignment{64};
+
+void check_host_range(std::string_view operation, const Array& a, size_t count, Dtype dtype) {
+  if (dtype != a.dtype() && !(dtype == uint16 && is_half(a.dtype()))) {
+    fail<TypeError>("{}: the array has dtype {}, and the range holds {}", operation, a.dtype(),
+                    dtype);
+  }
+  if (static_cast<int64_t>(count) != a.size()) {
+    fail<ShapeError>("{}: an array of shape {} does not fit a range of {} elements", operation,
+                     a.shape(), count);
+  }
+}
+
+}  // namespace
+
+void* allocate_pinned(size_t bytes, Device device) {
+  const runtime::cuda::Context* context = runtime::backend(device).context();
+  void* block = nullptr;
+  if (bytes <= static_cast<size_t>(std::numeric_limits<int64_t>::max() / 2)) {
+    block = context != nullptr ? context->allocate_pinned(std::max<int64_t>(bytes, 1))
+                               : ::operator new(bytes, host_alignment, std::nothrow);
+  }
+  if (block == nullptr) fail<OutOfMemory>("PinnedAllocator: no room for {} bytes", bytes);
+  return block;
+}
+
+void free_pinned(void* block, Device device) noexcept {
+  if (const runtime::cuda::Context* context = runtime::backend(device).context()) {
+    context->free_pinned(block);
+  } else {
+    ::operator delete(block, host_alignment);
+  }
+}
+
+Event upload(const Array& target, const HostElements& source) {
+  check_host_range("upload", target, source.count, source.dtype);
+  evaluation::check_writable("upload", evaluation::handle_of(target));
+  const Device device = target.device();
+  const Shape& shape = target.shape();
+  const Dtype dtype = target.dtype();
+  runtime::Backend& backend = runtime::backend(device);
+  // Fresh memory has no readers to wait for, and a whole array takes it over with no more copying.
+  std::unique_ptr<Allocation> memory = backend.allocate(target.size() * info(dtype).bytes);
+  if (memory->bytes() == 0) return {};
+  if (const runtime::OrderedUse use(*memory, Allocation::Access::write); device.is_cpu()) {
+    backend.upload(memory->address(), source.data, memory->bytes());
+  } else {
+    runtime::cuda::start_upload(*backend.context(), memory->address(), source.data,
+                                memory->bytes());
+  }
+  Event copied = Stream::current(device).record();
+
+  Array values;
+  {
+    const graph::Lock lock;
+    values = evaluation::make_array(
+        graph::make_buffer(std::move(memory), dtype, element_count(shape)), shape, device);
+  }
+  try {
+    record::assign("upload", target, values);
+  } catch (...) {
+    copied.synchronize();  // The caller gets no event to tell when the memory is free.
+    throw;
+  }
+  return copied;
+}
+
+Event download(const Array& source, void* target, size_t count, Dtype dtype) {
+  check_host_range("download", source, count, dtype);
+  if (count == 0) return {};
+  const Array dense = evaluation::dense_form("download", source);
+  const evaluation::Handle& handle = evaluation::handle_of(dense);
+  const Allocation& memory = evaluation::stored_memory(*handle.storage);
+  const std::byte* first = memory.address() + handle.layout.offset * info(dtype).bytes;
+  const int64_t bytes = source.size() * info(dtype).bytes;
+  runtime::Backend& backend = runtime::backend(handle.device);
+  if (const runtime::OrderedUse use(memory, Allocation::Access::read); handle.device.is_cpu()) {
+    backend.download(target, first, bytes);
+  } else {
+    runtime::cuda::start_download(*backend.context(), target, first, bytes);
+  }
+  return Stream::current(handle.device).record();
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,30 @@
+// Storages whose memory other code uses too. Their node is always the same fixed buffer, so a write
+// first frees it from pending readers, and then runs at once. Call these without the graph's Lock.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "eval/handle.hpp"
+
+namespace ingot::evaluation {
+
+/// An array over memory that is not Ingot's. `layout` counts from `first`, and stays within the
+/// address space. `release` is taken only if this succeeds.
+Array adopt_memory(std::byte* first, const graph::Layout& layout, Dtype dtype, Device device,
+                   bool is_read_only, std::function<void()>& release);
+
+/// Shares the memory of `a`, evaluates all that reads it, waits, and gives the address of its first
+/// element, or null if it has none.
+std::byte* share(std::string_view operation, const Array& a);
+
+/// Makes the node that the storage would hold after a write. It is called under the graph's Lock.
+using WriteBuilder = std::function<graph::NodeRef()>;
+
+/// Submits the write of elements of `dtype` to a shared storage.
+void write_shared(graph::Storage& storage, Dtype dtype, const WriteBuilder& build);
+
+/// Submits the write of one element, at a byte `offset`, to a shared storage.
+void store_shared(graph::Storage& storage, int64_t offset, const Constant& value);
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,67 @@
+// Users' text under NVRTC, which compiles without a GPU and words its errors its own way.
+#include "codegen/user_text.hpp"
+
+#include <gmock/gmock.h>
+
+#include "runtime/cuda/nvrtc_compiler.hpp"
+#include "support/expect.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class UserTextForGpus : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (compiler_.identity().empty()) GTEST_SKIP() << "NVRTC is not installed";
+  }
+
+  void compile(const Array& a) const {
+    compiler_.compile({.name = "kernel", .text = test::gpu_plan({a}).source(0)});
+  }
+
+  std::string complaint_about(const std::string& text) const {
+    try {
+      compile(ElementwiseKernel("bad", {"x"}, text)(input));
+    } catch (const CompileError& error) {
+      const std::array ids{graph::intern({"bad", float32, float32, {{"x", float32}}, text})};
+      return quote_user_line(ids, error.what());
+    }
+    return "nothing";
+  }
+
+  const Array input = test::counting({8, 1000}, float32);
+
+ private:
+  runtime::cuda::NvrtcCompiler compiler_{90};
+};
+
+TEST_F(UserTextForGpus, CompilesWithMathComplexNumbersAndAStruct) {
+  const ElementwiseKernel wave("wave", {"x"},
+                               "c64 z = exp(c64{0, x}); z *= z;\n"
+                               "return real(z / 2) + std::pow(x, 2) + sinf(x) + round(x) * pi;");
+  const ReductionKernel spread("spread", {.state = "T low, high;",
+                                          .identity = "{highest<T>(), lowest<T>()}",
+                                          .map = "{x, x}",
+                                          .merge = "{min(a.low, b.low), max(a.high, b.high)}",
+                                          .finish = "a.high - a.low"});
+  EXPECT_NO_THROW(compile(spread(wave(input), 1)));
+}
+
+TEST_F(UserTextForGpus, IsQuotedWhereItIsWrong) {
+  EXPECT_THAT(complaint_about("T y = x;\ny += typo;\nreturn y;"),
+              StartsWith("bad: line 2 of its text does not compile:\n    y += typo;\n"));
+  EXPECT_THAT(complaint_about("if (x > 0) return x;"), HasSubstr("\n    if (x > 0) return x;\n"));
+  EXPECT_THAT(complaint_about("return x; }"), HasSubstr("return x; }"));
+  EXPECT_THAT(complaint_about("return exp(&x);"), HasSubstr("return exp(&x);"));
+}
+
+TEST(UserText, AddsNothingToAnErrorThatIsNotAboutIt) {
+  const std::array ids{graph::intern({"fine", float32, float32, {{"x", float32}}, "x"})};
+  EXPECT_EQ(quote_user_line(ids, "there is no compiler"), "there is no compiler");
+}
+
+}  // namespace
+}  // namespace ingot::codegen
