@@ -31,6 +31,7 @@ target_include_directories(ingot
 target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 include(cmake/cub.cmake)
+include(cmake/cuda_programs.cmake)
 include(cmake/embed_kernels.cmake)
 include(cmake/version.cmake)
 

@@ -9,3 +9,8 @@ foreach(source IN LISTS sources)
   target_compile_options(ingot-${name} PRIVATE -O0)
   set_target_properties(ingot-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
+
+ingot_add_cuda_program(ingot-cuda_interop cuda_interop.cu)
+if(TARGET ingot-cuda_interop)
+  set_target_properties(ingot-cuda_interop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

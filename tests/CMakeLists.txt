@@ -114,6 +114,8 @@ foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
 endforeach()
 
+add_subdirectory(interop)
+
 function(ingot_add_tool_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
