@@ -5,6 +5,8 @@ Usage: tools.py BUILD_DIR [UNITTEST_OPTION...]
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,17 +59,46 @@ class Demo(ToolTest):
         self.assertIn("at least one row", self.output_of(BUILD / "ingot-demo", path, status=1))
 
 
+SMALL_RUN = (BUILD / "ingot-bench", "--no-check", "--scale", "0.0001", "small_chain")
+
+
+def field(content: bytes) -> bytes:
+    return b"%d\n%b\n" % (len(content), content)
+
+
+def sealed(content: bytes) -> bytes:
+    """With the checksum that docs/tool.md describes."""
+    state = 0xCBF29CE484222325
+    for value in (len(content), *content):
+        state = (state ^ value) * 0x100000001B3 % 2**64
+    return content + b"%016x" % state
+
+
+def archive_of(name: str, target: str, ptx: bytes, binary: bytes) -> bytes:
+    fields = (name.encode(), target.encode(), b"cc", b"-O", b"notes", b"text", ptx, binary, b"1")
+    entry = sealed(b"ingot kernel 1\n" + b"".join(map(field, fields)))
+    return sealed(b"ingot kernel archive 1\n" + field(entry))
+
+
 class CacheTool(ToolTest):
+    warm_cache: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.warm_cache = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        settings = ("INGOT_DEVICE=cpu", f"INGOT_CACHE_DIR={cls.warm_cache}")
+        subprocess.run(("env", *settings, *SMALL_RUN), capture_output=True, check=True)
+
     def setUp(self) -> None:
         super().setUp()
         self.cache = self.scratch / "cache"
-        workloads_run = (BUILD / "ingot-bench", "--no-check", "--scale", "0.0001", "small_chain")
-        self.output_of("env", "INGOT_DEVICE=cpu", f"INGOT_CACHE_DIR={self.cache}", *workloads_run)
+        self.archive = self.scratch / "warm.kernels"
+        shutil.copytree(self.warm_cache, self.cache)
         self.stranger = self.cache / "notes.kernel"
         self.stranger.write_text("not Ingot's")
         self.files = sorted(set(self.cache.iterdir()) - {self.stranger})
 
-    def run_tool(self, *arguments: str, status: int = 0) -> str:
+    def run_tool(self, *arguments: str | Path, status: int = 0) -> str:
         command = (BUILD / "ingot", "cache", *arguments, "--dir", self.cache)
         return self.output_of(*command, status=status)
 
@@ -82,6 +113,9 @@ class CacheTool(ToolTest):
         self.assertRegex(self.run_tool("list"), rf"{kernel['id']} +{kernel['name']}")
         self.assertRegex(self.run_tool("show", kernel["id"][:6]), r"= tanh v\d")
         self.assertIn("struct Arguments", self.run_tool("show", kernel["id"], "--source"))
+        self.assertRegex(
+            self.run_tool("show", kernel["id"], "--asm"), rf"(?s)<{kernel['name']}>:.*ret"
+        )
         self.assertIn("has no PTX", self.run_tool("show", kernel["id"], "--ptx", status=1))
         self.assertIn("no kernel", self.run_tool("show", "?", status=1))
         self.assertIn("longer prefix", self.run_tool("show", "", status=1))
@@ -107,9 +141,165 @@ class CacheTool(ToolTest):
         self.run_tool("clear")
         self.assertEqual(list(self.cache.iterdir()), [self.stranger])
 
+    def test_prunes_the_least_recently_used(self) -> None:
+        for age, file in enumerate(self.files):
+            os.utime(file, (time.time() - 60 * age,) * 2)
+        self.run_tool("prune", "--max-size", str(self.files[0].stat().st_size))
+        self.assertEqual(set(self.cache.iterdir()), {self.files[0], self.stranger})
+
+    def test_an_imported_cache_runs_with_no_compiler(self) -> None:
+        self.assertIn(f"Exported {len(self.files)} kernels", self.run_tool("export", self.archive))
+        self.cache = self.scratch / "new" / "cache"
+        settings = ("INGOT_DEVICE=cpu", "PATH=/nowhere", f"INGOT_CACHE_DIR={self.cache}")
+        cold = subprocess.run(("env", *settings, *SMALL_RUN), capture_output=True, check=False)
+        self.assertIn(b"need a C++ compiler", cold.stdout + cold.stderr)
+        self.run_tool("import", self.archive)
+        self.assertEqual(json.loads(self.output_of("env", *settings, *SMALL_RUN))["compiles"], 0)
+        self.assertIn("Exported 1 kernel ", self.run_tool("export", self.archive, "--name", "tanh"))
+
+    def test_a_bad_archive_changes_nothing(self) -> None:
+        self.run_tool("export", self.archive)
+        whole = self.archive.read_bytes()
+        self.cache = self.scratch / "new"
+        command = (BUILD / "ingot", "cache", "import", self.archive, "--dir", self.cache)
+        self.assertIn(
+            "raise INGOT_CACHE_SIZE",
+            self.output_of("env", "INGOT_CACHE_SIZE=1K", *command, status=1),
+        )
+        for content, message in (
+            (b"", "not an archive"),
+            (whole[:21], "damaged"),
+            (whole[:-1], "damaged"),
+            (whole[:-99] + bytes([whole[-99] ^ 1]) + whole[-98:], "damaged"),
+            (sealed(b"ingot kernel archive 1\n" + field(b"no entry")), "damaged"),
+            (whole.replace(b"archive 1", b"archive 2", 1), "has version 2"),
+        ):
+            self.archive.write_bytes(content)
+            self.assertIn(message, self.run_tool("import", self.archive, status=1))
+        self.assertIn("No such file", self.run_tool("import", self.scratch / "absent", status=1))
+        self.assertFalse(self.cache.exists())
+
+    def test_an_archive_does_not_choose_its_files_names(self) -> None:
+        self.archive.write_bytes(archive_of("../name", "../target", b"", b"\x7fELF"))
+        self.run_tool("import", self.archive)
+        self.assertEqual(set(self.scratch.iterdir()), {self.cache, self.archive})
+        self.assertEqual(len(self.listed("--name", "../name")), 1)
+
+    def test_reads_a_cubins_resources(self) -> None:
+        ptxas = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+        if not ptxas:
+            self.skipTest("there is no ptxas")
+        ptx = """.version 7.8\n.target sm_80\n.address_size 64\n.visible .entry tile() {
+            .shared .align 4 .b8 cells[400];  .reg .b32 %r;
+            ld.volatile.shared.u32 %r, [cells];  st.volatile.shared.u32 [cells+4], %r;  ret; }"""
+        cubin = self.scratch / "tile.cubin"
+        (self.scratch / "tile.ptx").write_text(ptx)
+        command = (ptxas, "-v", "-arch=sm_80", self.scratch / "tile.ptx", "-o", cubin)
+        log = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+        (registers,) = re.findall(r"Used (\d+) registers", log)
+        self.archive.write_bytes(archive_of("tile", "sm_80", ptx.encode(), cubin.read_bytes()))
+        self.run_tool("import", self.archive)
+        (kernel,) = self.listed("--target", "sm_80")
+        summary = self.run_tool("show", kernel["id"])
+        self.assertRegex(summary, rf"Registers: +{registers} a thread\nShared memory: +400 bytes")
+        self.assertEqual(self.run_tool("show", kernel["id"], "--ptx"), ptx)
+
+    def test_says_how_to_get_a_disassembler(self) -> None:
+        command = (
+            BUILD / "ingot",
+            "cache",
+            "show",
+            self.listed()[0]["id"],
+            "--asm",
+            "--dir",
+            self.cache,
+        )
+        self.assertIn(
+            "apt install binutils", self.output_of("env", "PATH=/nowhere", *command, status=1)
+        )
+
     def test_says_why_a_folder_is_not_used(self) -> None:
         self.cache.chmod(0o777)
         self.assertIn("chmod go-w", self.run_tool("list", status=1))
+
+
+class CommandLine(ToolTest):
+    def test_every_command_has_help(self) -> None:
+        for name in ("list", "show", "stats", "verify", "prune", "clear", "export", "import"):
+            self.assertIn("--dir", self.output_of(BUILD / "ingot", "cache", name, "--help"))
+        self.assertIn("doctor", self.output_of(BUILD / "ingot", "--help"))
+
+    def test_misuse_is_named(self) -> None:
+        for line, message in (
+            ("", "subcommand is required"),
+            ("cache", "verify"),
+            ("cache lsit", "lsit"),
+            ("cache list --sort age", "age"),
+            ("cache show", "id is required"),
+            ("cache show 1 --ptx --asm", "excludes"),
+        ):
+            result = subprocess.run(
+                (BUILD / "ingot", *line.split()), capture_output=True, text=True, check=False
+            )
+            self.assertNotEqual(result.returncode, 0, line)
+            self.assertIn(message, result.stderr)
+
+    def test_doctor_tries_a_kernel_and_leaves_nothing_behind(self) -> None:
+        command = (
+            "env",
+            "INGOT_DEVICE=cpu",
+            f"INGOT_CACHE_DIR={self.scratch}",
+            BUILD / "ingot",
+            "doctor",
+        )
+        report = self.output_of(*command)
+        self.assertRegex(report, r"(?s)^Ingot 0\..*ok +Trial +a kernel compiled and ran on cpu")
+        for subject in ("C++ compiler", "Driver", "NVRTC", "CUB"):
+            self.assertIn(subject, report)
+        self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def test_doctor_says_what_to_do(self) -> None:
+        settings = (
+            "INGOT_DEVICE=cpu",
+            "INGOT_CXX=/nowhere",
+            "INGOT_NVRTC=/nowhere",
+            "INGOT_CBLAS=none",
+        )
+        command = ("env", *settings, BUILD / "ingot", "doctor")
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("cpu, cannot run new kernels", result.stderr)
+        for advice in ("INGOT_CXX is '/nowhere'", "apt install g++", "cuda-nvrtc"):
+            self.assertIn(advice, result.stdout)
+
+
+class Profile(ToolTest):
+    def test_a_trace_holds_every_launch(self) -> None:
+        trace = self.scratch / "trace.json"
+        settings = (f"INGOT_PROFILE={trace}", f"INGOT_CACHE_DIR={self.scratch}")
+        self.output_of("env", *settings, *SMALL_RUN)
+        spans = [
+            event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"
+        ]
+        self.assertEqual({span["cat"] for span in spans}, {"kernel", "compile", "cache", "wait"})
+        kernels = [span for span in spans if span["cat"] == "kernel"]
+        for earlier, later in zip(kernels, kernels[1:], strict=False):
+            self.assertLessEqual(earlier["ts"] + earlier["dur"], later["ts"] + 1)
+        listed = json.loads(
+            self.output_of(BUILD / "ingot", "cache", "list", "--json", "--dir", self.scratch)
+        )
+        self.assertEqual(
+            {(span["args"]["id"], span["name"]) for span in kernels},
+            {(kernel["id"], kernel["name"]) for kernel in listed},
+        )
+
+    def test_a_bad_setting_is_named(self) -> None:
+        for value, message in (
+            ("yes", "is not 0, 1 or a path"),
+            ("/nowhere/a.json", "cannot write"),
+        ):
+            command = ("env", f"INGOT_PROFILE={value}", BUILD / "ingot-demo")
+            self.assertRegex(self.output_of(*command, status=1), f"INGOT_PROFILE: .*{message}")
 
 
 class Benchmark(ToolTest):

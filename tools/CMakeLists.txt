@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(ingot-tool cache_commands.cpp main.cpp)
+file(GLOB tool_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ingot-tool ${tool_sources})
 target_include_directories(ingot-tool PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot-tool PRIVATE
   ingot::ingot fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <memory>
 
@@ -120,8 +121,8 @@ std::vector<DiskCache::Listing> list_files(const File& folder, std::string_view 
   return files;
 }
 
-void remove_file(const File& folder, const std::string& name) {
-  unlinkat(folder.descriptor(), name.c_str(), 0);
+bool remove_file(const File& folder, const std::string& name) {
+  return !folder || unlinkat(folder.descriptor(), name.c_str(), 0) == 0 || errno == ENOENT;
 }
 
 }  // namespace
@@ -196,7 +197,7 @@ bool DiskCache::store(const CacheEntry& entry) {
 /// what this process writes until the next time.
 void DiskCache::enforce_capacity(int64_t added_bytes) {
   if ((allowance_ -= added_bytes) >= 0) return;
-  const int64_t headroom = std::min(capacity_ / 16, capacity_ - added_bytes);
+  const int64_t headroom = std::min(capacity_ - lasting_capacity(), capacity_ - added_bytes);
   prune(capacity_ - headroom);
   allowance_ = headroom;
 }
@@ -210,8 +211,8 @@ std::optional<CacheEntry> DiskCache::read(const Listing& listing) const {
   return entry && entry_name(entry->recipe) == listing.file_name ? std::move(entry) : std::nullopt;
 }
 
-void DiskCache::remove(const Listing& listing) const {
-  remove_file(open_folder(), listing.file_name);
+bool DiskCache::remove(const Listing& listing) const {
+  return remove_file(open_folder(), listing.file_name);
 }
 
 bool DiskCache::holds(const Listing& listing) const {
@@ -220,12 +221,16 @@ bool DiskCache::holds(const Listing& listing) const {
                  AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-void DiskCache::prune(int64_t bytes) const {
+void DiskCache::remove_abandoned_drafts() const {
   const File folder = open_folder();
   for (const Listing& draft : list_files(folder, draft_suffix)) {
     if (Clock::now() - draft.last_use > abandoned_draft_age) remove_file(folder, draft.file_name);
   }
+}
 
+void DiskCache::prune(int64_t bytes) const {
+  remove_abandoned_drafts();
+  const File folder = open_folder();
   std::vector<Listing> entries = list_files(folder, entry_suffix);
   std::sort(entries.begin(), entries.end(),
             [](const Listing& a, const Listing& b) { return a.last_use < b.last_use; });

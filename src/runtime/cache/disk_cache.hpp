@@ -36,6 +36,8 @@ class DiskCache {
 
   const std::string& folder() const { return folder_; }
   int64_t capacity() const { return capacity_; }
+  /// What is sure to outlast an eviction, which leaves some room to grow.
+  int64_t lasting_capacity() const { return capacity_ - capacity_ / 16; }
 
   std::optional<CacheEntry> find(const Recipe& recipe) const;
   /// The entries with the recipe's source and options, for any target and from any compiler.
@@ -49,7 +51,10 @@ class DiskCache {
   std::vector<Listing> list() const;
   /// Nothing if the entry is damaged, untrusted or gone. It does not count as a use.
   std::optional<CacheEntry> read(const Listing& listing) const;
-  void remove(const Listing& listing) const;
+  /// Returns whether it is gone.
+  bool remove(const Listing& listing) const;
+  /// Those of processes that died while they wrote.
+  void remove_abandoned_drafts() const;
   /// Whether the entry is still there.
   bool holds(const Listing& listing) const;
   /// Whether the folder exists, and nobody else can write to it.

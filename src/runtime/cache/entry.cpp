@@ -18,6 +18,8 @@ auto text_fields(Entry& entry) {
                     &source.description, &source.text, &entry.code.ptx, &entry.code.binary};
 }
 
+}  // namespace
+
 void append_field(std::string& bytes, std::string_view field) {
   bytes.append(std::to_string(field.size())).append("\n").append(field).append("\n");
 }
@@ -33,21 +35,28 @@ std::optional<std::string_view> take_field(std::string_view& bytes) {
   return field;
 }
 
-}  // namespace
+std::string sealed(std::string bytes) {
+  bytes += Digest().add(bytes).text();
+  return bytes;
+}
+
+std::optional<std::string_view> unsealed(std::string_view bytes) {
+  if (bytes.size() < Digest::text_length) return std::nullopt;
+  const std::string_view body = bytes.substr(0, bytes.size() - Digest::text_length);
+  if (!bytes.ends_with(Digest().add(body).text())) return std::nullopt;
+  return body;
+}
 
 std::string serialize(const CacheEntry& entry) {
   std::string bytes(signature);
   for (const std::string* field : text_fields(entry)) append_field(bytes, *field);
   append_field(bytes, std::to_string(entry.compile_time.count()));
-  return bytes + Digest().add(bytes).text();
+  return sealed(std::move(bytes));
 }
 
 std::optional<CacheEntry> parse_cache_entry(std::string_view bytes) {
-  if (bytes.size() < Digest::text_length) return std::nullopt;
-  std::string_view body = bytes.substr(0, bytes.size() - Digest::text_length);
-  if (!body.starts_with(signature) || !bytes.ends_with(Digest().add(body).text())) {
-    return std::nullopt;
-  }
+  std::string_view body = unsealed(bytes).value_or("");
+  if (!body.starts_with(signature)) return std::nullopt;
   body.remove_prefix(signature.size());
 
   CacheEntry entry;

@@ -25,7 +25,17 @@ struct CacheEntry {
   std::chrono::microseconds compile_time{};
 };
 
-/// A line with the format's version, then fields as "LENGTH\nBYTES\n", then a checksum of all that.
+/// A field is "LENGTH\nBYTES\n".
+void append_field(std::string& bytes, std::string_view field);
+/// Takes one from the start of `bytes`. Nothing if it is malformed.
+std::optional<std::string_view> take_field(std::string_view& bytes);
+
+/// Appends a checksum of `bytes`.
+std::string sealed(std::string bytes);
+/// What was sealed. Nothing if it has changed since.
+std::optional<std::string_view> unsealed(std::string_view bytes);
+
+/// A line with the format's version, then the fields, sealed.
 std::string serialize(const CacheEntry& entry);
 
 /// Nothing if the bytes are damaged or of another version.

@@ -1,0 +1,96 @@
+// ingot cache export and import. docs/tool.md describes the format.
+#include <map>
+#include <ostream>
+
+#include "cache_commands.hpp"
+#include "core/fail.hpp"
+#include "ops/files/access.hpp"
+#include "runtime/environment.hpp"
+
+namespace ingot::tool {
+namespace {
+
+constexpr std::string_view signature = "ingot kernel archive ";
+constexpr int64_t format_version = 1;
+
+using TargetCounts = std::map<std::string, size_t>;
+
+/// "3 kernels (2 for sm_90, 1 for x86-64-v3)"
+std::string contents_text(const TargetCounts& counts) {
+  size_t total = 0;
+  std::string parts;
+  for (const auto& [target, count] : counts) {
+    total += count;
+    parts += fmt::format("{}{} for {}", parts.empty() ? " (" : ", ", count, target);
+  }
+  return kernels_text(total) + (parts.empty() ? "" : parts + ")");
+}
+
+std::string read_archive(const std::string& path, std::string_view context) {
+  std::string bytes;
+  files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> /*size*/) {
+    const files::Source source = files::source_of(stream);
+    bytes = files::read_up_to(source, std::ssize(signature));
+    if (bytes != signature) fail<IoError>("{}: it is not an archive of Ingot's kernels", context);
+    bytes += files::read_up_to(source);
+  });
+  return bytes;
+}
+
+std::vector<CacheEntry> parse_archive(std::string_view bytes, std::string_view context) {
+  const auto whole = [&]<class Part>(std::optional<Part> part) {
+    if (!part) fail<IoError>("{}: the archive is damaged or incomplete; export it again", context);
+    return std::move(*part);
+  };
+  const std::string_view first_line = bytes.substr(0, bytes.find('\n'));
+  const int64_t version = whole(runtime::parse_count(first_line.substr(signature.size())));
+  if (version != format_version) {
+    fail<IoError>("{}: the archive has version {}, and this Ingot reads version {}", context,
+                  version, format_version);
+  }
+  std::string_view fields = whole(runtime::unsealed(bytes));
+  fields.remove_prefix(std::min(first_line.size() + 1, fields.size()));
+  std::vector<CacheEntry> entries;
+  while (!fields.empty()) {
+    entries.push_back(whole(runtime::parse_cache_entry(whole(runtime::take_field(fields)))));
+  }
+  return entries;
+}
+
+}  // namespace
+
+void export_archive(const DiskCache& cache, const Filter& filter, const std::string& path) {
+  std::string bytes = fmt::format("{}{}\n", signature, format_version);
+  TargetCounts counts;
+  for_each_entry(cache, filter, [&](const DiskCache::Listing& /*file*/, const CacheEntry& entry) {
+    runtime::append_field(bytes, serialize(entry));
+    ++counts[entry.recipe.target];
+  });
+  bytes = runtime::sealed(std::move(bytes));
+  files::replace_file(path, files::context_of("export", path),
+                      [&](std::ostream& stream) { files::sink_of(stream)(bytes); });
+  fmt::print("Exported {} to {}, {}.\n", contents_text(counts), path,
+             runtime::format_bytes(std::ssize(bytes)));
+}
+
+/// An archive names no files. The cache names each after its contents, so none can land elsewhere.
+void import_archive(DiskCache& cache, const std::string& path) {
+  const std::string context = files::context_of("import", path);
+  const std::string bytes = read_archive(path, context);
+  const std::vector<CacheEntry> entries = parse_archive(bytes, context);
+  if (!entries.empty() && std::ssize(bytes) > cache.lasting_capacity()) {
+    fail<IoError>("{}: its {} would not stay in a cache of {}; raise INGOT_CACHE_SIZE", context,
+                  runtime::format_bytes(std::ssize(bytes)),
+                  runtime::format_bytes(cache.capacity()));
+  }
+  TargetCounts counts;
+  for (const CacheEntry& entry : entries) {
+    if (!cache.store(entry)) {
+      fail<IoError>("{}: cannot write to {}: is it full or read-only?", context, cache.folder());
+    }
+    ++counts[entry.recipe.target];
+  }
+  fmt::print("Imported {} into {}.\n", contents_text(counts), cache.folder());
+}
+
+}  // namespace ingot::tool
