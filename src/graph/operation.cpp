@@ -18,6 +18,8 @@ constexpr DtypeRule magnitude{Kind::boolean, Kind::complex, Widen::never, Result
 constexpr DtypeRule complex_part{Kind::complex, Kind::complex, Widen::never, Result::real};
 constexpr DtypeRule word{Kind::unsigned_integer, Kind::unsigned_integer, Widen::never, Result::same,
                          8};
+constexpr DtypeRule position{Kind::signed_integer, Kind::signed_integer, Widen::never, Result::same,
+                             8};
 
 // These count a bool as 0 or 1.
 constexpr DtypeRule counted_integer{Kind::unsigned_integer, Kind::signed_integer, Widen::to_int8};
@@ -104,6 +106,8 @@ constexpr std::array<Row, op_count + 1> table{
     row(Op::multiply_high, "multiply_high", 2, word, 8),
     row(Op::philox_low, "philox_low", 3, word, 60),
     row(Op::philox_high, "philox_high", 3, word, 60),
+    row(Op::philox_block, "philox_block", 1, position, 1),
+    row(Op::philox_words, "philox_words", 3, word, 3),
 
     row(Op::real, "real", 1, complex_part, 0),
     row(Op::imag, "imag", 1, complex_part, 0),

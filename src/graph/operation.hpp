@@ -55,6 +55,8 @@ enum class Op : uint8_t {
   multiply_high,  ///< The upper half of the 128-bit product.
   philox_low,     ///< Of the counter's lower and upper halves and the key: half of that block.
   philox_high,
+  philox_block,  ///< Of the number of a 32-bit word: the number of its block.
+  philox_words,  ///< Of the same, and that block's halves: the half's bits from that word up.
 
   real,
   imag,
@@ -104,6 +106,8 @@ enum class Op : uint8_t {
 
 /// Those before `user`.
 inline constexpr int op_count = static_cast<int>(Op::user);
+
+inline constexpr int words_in_philox_block = 4;
 
 /// How the dtypes of an operation's operands decide the one it computes in, and its result's.
 struct DtypeRule {

@@ -2,7 +2,6 @@
 // arithmetic on that.
 #include "ingot/random.hpp"
 
-#include <bit>
 #include <cmath>
 #include <mutex>
 #include <numbers>
@@ -66,47 +65,55 @@ Generator& shared_generator() {
 
 }  // namespace
 
-/// The next blocks of a stream. Each is shared by `sharers` neighbouring elements: 1, 2 or 4.
+/// The next blocks of a stream. Each element takes `words` of their 32-bit words: 1, 2 or all 4.
 class Generator::Draw {
  public:
-  Draw(std::string_view operation, Generator& source, const Shape& shape, unsigned sharers = 1)
-      : operation_(operation), seed_(source.seed_), stream_(source.stream_) {
+  Draw(std::string_view operation, Generator& source, const Shape& shape,
+       int words = graph::words_in_philox_block)
+      : operation_(operation), seed_(as_word(source.seed_)), stream_(as_word(source.stream_)) {
     check_shape(operation, shape, uint64);
-    elements_ = record::iota(shape, default_device()).astype(uint64);
-    positions_ = (elements_ >> std::countr_zero(sharers)) + source.position_;
-    source.position_ += ceil_div(elements_.size(), sharers);
+    const int64_t size = element_count(shape);
+    Array blocks = record::iota(shape, default_device());
+    if (words < graph::words_in_philox_block) {
+      const Array all_words = record::iota({size * words}, default_device());
+      first_words_ = record::view(all_words, {0, {size}, {words}}).reshape(shape);
+      blocks = record::map(operation, Op::philox_block, {{first_words_, int64}}, shape, int64);
+    }
+    positions_ = blocks.astype(uint64) + source.position_;
+    source.position_ += ceil_div(size * words, graph::words_in_philox_block);
   }
 
   Array low() const { return half(Op::philox_low); }
   Array high() const { return half(Op::philox_high); }
 
-  /// Each element's own part of a block that has two sharers, or four.
-  Array own_half() const { return where(elements_ & 1, high(), low()); }
-  Array own_quarter() const {
-    const Array half = where(elements_ & 2, high(), low());
-    return where(elements_ & 1, half >> 32, half).astype(uint32);
-  }
+  /// For elements that take part of a block: their own words, in the lowest bits.
+  Array own_words() const { return apply(Op::philox_words, first_words_, low(), high()); }
 
  private:
-  Array half(Op which) const {
-    return record::map(operation_, which,
-                       {{positions_, uint64}, {stream_, uint64}, {seed_, uint64}},
-                       positions_.shape(), uint64);
+  /// One node for both halves, so that the compiler can see that they are of one block.
+  Array as_word(uint64_t value) const {
+    return record::copy(operation_, value, {}, uint64, default_device());
+  }
+
+  Array half(Op which) const { return apply(which, positions_, stream_, seed_); }
+
+  Array apply(Op op, const Array& a, const Array& b, const Array& c) const {
+    return record::map(operation_, op, {{a, uint64}, {b, uint64}, {c, uint64}}, a.shape(), uint64);
   }
 
   std::string_view operation_;
-  uint64_t seed_;
-  uint64_t stream_;
-  Array elements_;
+  Array seed_;
+  Array stream_;
+  Array first_words_;
   Array positions_;
 };
 
 Array Generator::uniform(const Shape& shape, Dtype dtype) {
   check_floating("random::uniform", dtype);
-  const Array words = dtype == float64 ? Draw("random::uniform", *this, shape, 2).own_half()
-                                       : Draw("random::uniform", *this, shape, 4).own_quarter();
+  const Array words = Draw("random::uniform", *this, shape, dtype == float64 ? 2 : 1).own_words();
   // With no more bits than the dtype holds, nothing rounds up to 1.
-  return fraction(words, significant_bits(dtype)).astype(dtype);
+  return fraction(dtype == float64 ? words : words.astype(uint32), significant_bits(dtype))
+      .astype(dtype);
 }
 
 /// By Box and Muller's transform.
@@ -137,7 +144,7 @@ Array Generator::integers(int64_t low, int64_t high, const Shape& shape, Dtype d
 /// The order of random 64-bit keys. Ties, which keep their order, are too rare to show.
 Array Generator::permutation(int64_t n) {
   if (n < 0) fail<ValueError>("random::permutation: the count {} is negative", n);
-  return argsort(Draw("random::permutation", *this, {n}, 2).own_half());
+  return argsort(Draw("random::permutation", *this, {n}, 2).own_words());
 }
 
 void seed(uint64_t value) {

@@ -111,6 +111,20 @@ class Mapper {
     return floor_pow2(most / lanes_so_far(), most_lanes);
   }
 
+  /// How many neighbours along `axis` can take their random numbers from one Philox block.
+  int sharers_of_a_block(int axis) const {
+    int sharers = 1;
+    for (const Value& value : kernel_.values) {
+      if (!kernel_.is_shared_block(value)) continue;
+      for (const auto& [id, words] : kernel_.values[value.inputs[0]].index.terms) {
+        const Variable& variable = kernel_.indices[id];
+        if (variable.kind != Variable::Kind::axis || variable.source != axis) continue;
+        sharers = std::max(sharers, floor_pow2(graph::words_in_philox_block / words, most_lanes));
+      }
+    }
+    return sharers;
+  }
+
   int vector_width(int axis, int most = 16) const {
     // How a wrap or clamp simplifies across a vector depends on its offset, and so would the
     // source.
@@ -118,7 +132,10 @@ class Mapper {
         kernel_.values, [](const Value& value) { return value.kind == Value::Kind::variable; });
     if (!mapping_.is_tuned || (has_derived_indices && !mapping_.is_specialized)) return 1;
     const int allowed = std::min(most, room(axis));
-    if (mapping_.is_specialized) return traffic_.unaligned_vector_width(axis, allowed);
+    if (mapping_.is_specialized) {
+      return std::max(traffic_.unaligned_vector_width(axis, allowed),
+                      std::min(sharers_of_a_block(axis), allowed));
+    }
     const int width = traffic_.vector_width(axis, allowed);
     // Each width is another kernel, so those of middling size have full vectors or none.
     const bool is_full = width == most || width * traffic_.widest_element() >= 16;

@@ -106,6 +106,11 @@ std::vector<int32_t> Kernel::user_functions() const {
   return ids;
 }
 
+bool Kernel::is_shared_block(const Value& value) const {
+  return value.kind == Value::Kind::apply && value.op() == graph::Op::philox_block &&
+         values[value.inputs[0]].kind == Value::Kind::index;
+}
+
 bool Kernel::needs_wide_indices() const {
   // Tiles overshoot the end of an axis, so half of the range is held in reserve.
   int64_t largest = points(domain());

@@ -149,6 +149,9 @@ struct Kernel {
   /// Whether some index may not fit in 32 bits.
   bool needs_wide_indices() const;
 
+  /// Whether `value` is the Philox block of an index, which neighbouring points then share.
+  bool is_shared_block(const Value& value) const;
+
   std::string text() const;
   /// Throws std::logic_error if the kernel is malformed.
   void verify() const;

@@ -83,6 +83,22 @@ TEST(Random, UniformTakesTheLeadingBitsOfSuccessiveWords) {
   batch.check();
 }
 
+TEST(Random, ViewsOfADrawSeeItsWordsWhereverABlockStarts) {
+  const std::vector<double> words = fractions(0, 3000, 24);
+  const auto draw = [] { return Generator(seed, stream).uniform({3000}, float32); };
+  const auto every = [&](int first, int step, int count) {
+    std::vector<double> taken(count);
+    for (int i = 0; i < count; ++i) taken[i] = words[first + i * step];
+    return taken;
+  };
+  Batch batch;
+  batch.add(draw()(slice(0, 1400)), {1400}, every(0, 1, 1400));
+  batch.add(draw()(slice(7, 1407)), {1400}, every(7, 1, 1400));
+  batch.add(draw()(slice(1, 2801, 2)), {1400}, every(1, 2, 1400));
+  batch.add(draw()(slice(1402, 2, -1)), {1400}, every(1402, -1, 1400));
+  batch.check();
+}
+
 TEST(Random, CountsBeyondTwoToThe32) {
   Generator generator(seed, stream);
   constexpr int64_t skipped = (int64_t{1} << 32) - 2;

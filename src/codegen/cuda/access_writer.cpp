@@ -80,12 +80,16 @@ std::vector<std::vector<std::string>> AccessWriter::load(std::span<const ValueId
   return texts;
 }
 
-std::vector<std::string> AccessWriter::index(ValueId id) {
+std::vector<std::string> AccessWriter::index(ValueId id, int group) {
   const Value& value = kernel_.values[id];
   std::vector<std::string> texts;
   for (const Lane& lane : tile_.lanes(value.axes)) {
-    const int64_t fixed = fixed_part(value.index, lane);
-    const Affine rest = expand(value.index, lane) + -fixed;
+    int64_t fixed = fixed_part(value.index, lane);
+    const Affine whole = expand(value.index, lane);
+    const Affine rest = whole + -fixed;
+    const auto keeps_groups = [&](const auto& term) { return term.coefficient % group == 0; };
+    if (is_specialized_ && std::ranges::all_of(whole.terms, keeps_groups))
+      fixed -= whole.constant & (group - 1);
     texts.push_back(text(rest, id, true) + (fixed == 0 ? "" : fmt::format(" + {}", fixed)));
   }
   return texts;

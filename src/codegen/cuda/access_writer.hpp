@@ -24,8 +24,9 @@ class AccessWriter {
 
   /// Loads the values together; gives, for each, the expression of each lane.
   std::vector<std::vector<std::string>> load(std::span<const ValueId> loads);
-  /// The expression of each lane of a Kind::index value.
-  std::vector<std::string> index(ValueId id);
+  /// The expression of each lane of a Kind::index value. Lanes that are known to lie in one aligned
+  /// `group` of indices, a power of two, all get the expression of its first.
+  std::vector<std::string> index(ValueId id, int group = 1);
   void store(const Store& store);
 
  private:

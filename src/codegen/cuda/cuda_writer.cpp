@@ -342,7 +342,7 @@ class CudaWriter final : BodyWriter {
 
   bool is_bulk(const Value& value) const override {
     return value.kind == Value::Kind::load || value.kind == Value::Kind::index ||
-           value.kind == Value::Kind::variable;
+           value.kind == Value::Kind::variable || kernel.is_shared_block(value);
   }
 
   /// Variables need nothing here: the access writer derives them for each lane.
@@ -355,6 +355,7 @@ class CudaWriter final : BodyWriter {
     for (const ValueId id : values) {
       if (kernel.values[id].kind == Value::Kind::load) loads.push_back(id);
       if (kernel.values[id].kind == Value::Kind::index) declare(id, accesses_.index(id));
+      if (kernel.is_shared_block(kernel.values[id])) declare(id, shared_blocks(id));
     }
     const std::vector<std::vector<std::string>> lanes = accesses_.load(loads);
     for (size_t number = 0; number < loads.size(); ++number) declare(loads[number], lanes[number]);
@@ -365,6 +366,14 @@ class CudaWriter final : BodyWriter {
     const std::string call = BodyWriter::applied_expression(value);
     const std::string guard = value.is_user() ? tile_.loop_guard(value.axes) : "true";
     return guard == "true" ? call : fmt::format("{} ? {} : {}{{}}", guard, call, value_type(value));
+  }
+
+  /// Lanes that share a block get the same text, and so the compiler runs its rounds once.
+  std::vector<std::string> shared_blocks(ValueId id) {
+    std::vector<std::string> lanes =
+        accesses_.index(kernel.values[id].inputs[0], graph::words_in_philox_block);
+    for (std::string& lane : lanes) lane = fmt::format("op::philox_block({})", lane);
+    return lanes;
   }
 
   std::string indexed_expression(ValueId id) override { return operand(id); }
