@@ -143,7 +143,7 @@ Array AdvancedIndex::positions(std::vector<Chooser> choosers) const {
   Array result = positions_of(start, elements().device());
   for (const Chooser& chooser : choosers) {
     result = move_along(operation_, result, before_later_axes(chooser.array),
-                        {chooser.axes.shape[0], chooser.axes.strides[0]}, error_);
+                        {chooser.axes.shape[0], chooser.axes.strides[0], error_});
   }
   return result;
 }

@@ -112,7 +112,7 @@ Array take_along_axis(const Array& a, const Array& indices, int axis) {
   check_shape(operation, shape, a.dtype());
   const Array positions = ops::move_along(
       operation, ops::positions_of(first.broadcast_to(shape), a.device()), indices,
-      {a.shape(along), run.layout.strides[along]}, DataError::bad_take_along_axis_index);
+      {a.shape(along), run.layout.strides[along], DataError::bad_take_along_axis_index});
   return record::gather(operation, run.elements, positions);
 }
 

@@ -39,13 +39,13 @@ Run::Run(const Array& a) : layout(record::layout(a)) {
 }
 
 Array move_along(std::string_view operation, const Array& positions, const Array& indices,
-                 IndexedAxis axis, DataError error) {
+                 const graph::IndexedAxis& axis) {
   if (positions.size() == 0) return positions;
   if (axis.extent == 0) {
     fail<IndexError>("{}: every index is out of range for an empty axis", operation);
   }
   return record::offset(operation, positions, indices, axis.extent, axis.stride, positions.shape(),
-                        error);
+                        axis.error);
 }
 
 Array checked_positions(std::string_view operation, const Array& indices, const Array& model,
@@ -53,14 +53,14 @@ Array checked_positions(std::string_view operation, const Array& indices, const 
   const Array start = positions_of(Layout{}.broadcast_to(indices.shape()), model.device());
   const Array placed =
       record::copy(operation, indices, indices.shape(), indices.dtype(), model.device());
-  return move_along(operation, start, placed, {.extent = extent, .stride = 1}, error);
+  return move_along(operation, start, placed, {.extent = extent, .stride = 1, .error = error});
 }
 
 Array raising_where(std::string_view operation, const Array& values, const Array& is_bad,
                     DataError error) {
   const Array in_place = record::iota(values.shape(), values.device());
-  const Array checked =
-      move_along(operation, in_place, is_bad.astype(int8), {.extent = 1, .stride = 0}, error);
+  const Array checked = move_along(operation, in_place, is_bad.astype(int8),
+                                   {.extent = 1, .stride = 0, .error = error});
   return record::gather(operation, values, checked);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/data_error.hpp"
 #include "graph/layout.hpp"
+#include "graph/parameters.hpp"
 #include "ingot/array.hpp"
 
 namespace ingot::ops {
@@ -32,15 +33,9 @@ struct Run {
   graph::Layout layout;
 };
 
-/// The axis that an array of indices counts along.
-struct IndexedAxis {
-  int64_t extent;
-  int64_t stride;
-};
-
 /// `positions` moved along `axis` by `indices`, which are integers that broadcast to their shape.
 Array move_along(std::string_view operation, const Array& positions, const Array& indices,
-                 IndexedAxis axis, DataError error);
+                 const graph::IndexedAxis& axis);
 
 /// Integer `indices` into `extent` elements as positions for record::gather or record::select, on
 /// the device of `model`.
