@@ -1,0 +1,58 @@
+"""Evaluates each line of a file as an expression, for each dtype of its operands.
+
+Usage: expressions.py FILE DTYPE...
+
+Prints a line for each expression and dtype: "error", or the result's dtype, its number of axes,
+its extents, and the real and the imaginary part of each element.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+
+def operands(dtype: str) -> dict[str, np.ndarray]:
+    """Small numbers that the dtype holds exactly. support/numpy_cases.cpp agrees."""
+    kind = np.dtype(dtype).kind
+    whole = np.arange(24) * 7 % 11
+    numbers = {"b": whole % 3, "u": whole, "i": whole - 3, "f": whole / 2 - 1.5}
+    flat = numbers.get(kind, whole / 2 - 1.5 + 1j * (np.arange(24) % 5 - 2)).astype(dtype)
+    return {
+        "flat": flat,
+        "cube": flat.reshape(2, 3, 4),
+        "matrix": flat.reshape(4, 6)[:, ::2].T,
+        "vector": flat[5:9],
+        "triple": flat[3:0:-1],
+        "single": flat[1, ...],
+        "nothing": flat[:0].reshape(0, 4),
+    }
+
+
+def after_put(target: np.ndarray, places: object, values: object) -> np.ndarray:
+    """Writes through a transposed view of a copy."""
+    copy = target.copy()
+    np.put(copy.T, places, values)
+    return copy
+
+
+def described(expression: str, dtype: str) -> str:
+    names = {**vars(np), "norm": np.linalg.norm, "after_put": after_put, **operands(dtype)}
+    try:
+        result = np.asarray(eval(expression, names))
+    except (IndexError, TypeError, ValueError, ZeroDivisionError):
+        return "error"
+    parts = result.astype(complex).ravel().view(float)
+    return " ".join(map(str, [result.dtype, result.ndim, *result.shape, *parts]))
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    for expression in Path(sys.argv[1]).read_text().splitlines():
+        for dtype in sys.argv[2:]:
+            print(described(expression, dtype))
+
+
+if __name__ == "__main__":
+    main()
