@@ -82,6 +82,7 @@ void time_workload(const Workload& workload, Json& line) {
   line["us"] = rounded(timing.seconds * 1e6, 1);
   line["first_s"] = rounded(timing.first_seconds, 3);
   line["kernels"] = timing.kernels;
+  line["library_calls"] = timing.library_calls;
   line["compiles"] = timing.compiles;
   if (const auto bytes = loop.allocated_bytes()) line["allocated_bytes"] = *bytes;
   if (workload.floor_bytes == 0) return;

@@ -96,6 +96,8 @@ class Jax(NumpyLike):
         import jax.scipy.special
 
         jax.config.update("jax_enable_x64", True)
+        # Its default multiplies float32 in TF32, which the other peers and Ingot do not.
+        jax.config.update("jax_default_matmul_precision", "highest")
         self.jax, self.module, self.erf = jax, jax.numpy, jax.scipy.special.erf
         self.seed = 0
 

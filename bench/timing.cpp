@@ -23,9 +23,10 @@ Timing Loop::time(Batches batches) {
   const std::int64_t compiles_before = stats().compiles;
   timing.first_seconds = seconds_per_call(1);
 
-  const std::int64_t kernels_before = stats().kernels;
+  const Stats before = stats();
   const bool is_slow = seconds_per_call(1) > slow_seconds;
-  timing.kernels = stats().kernels - kernels_before;
+  timing.kernels = stats().kernels - before.kernels;
+  timing.library_calls = stats().library_calls - before.library_calls;
 
   int calls = 1;
   if (!is_slow) {

@@ -17,10 +17,11 @@ struct Batches {
 };
 
 struct Timing {
-  double seconds = 0;         ///< Per call.
-  double first_seconds = 0;   ///< The first call, which includes compilation.
-  std::int64_t kernels = 0;   ///< Launches per call.
-  std::int64_t compiles = 0;  ///< Over all calls.
+  double seconds = 0;              ///< Per call.
+  double first_seconds = 0;        ///< The first call, which includes compilation.
+  std::int64_t kernels = 0;        ///< Launches per call.
+  std::int64_t library_calls = 0;  ///< Per call.
+  std::int64_t compiles = 0;       ///< Over all calls.
 };
 
 /// Calls a computation over and over, feeding its first `state` results back as inputs.

@@ -203,13 +203,6 @@ Arrays small_cg_step(const Arrays& inputs, const Finish& finish) {
 
 constexpr int64_t mega = 1 << 20;
 
-/// One of `axes` equal extents that shrink together, so that their product shrinks by `scale`.
-int64_t shrink(int64_t extent, double scale, int axes = 1) {
-  constexpr int64_t smallest = 4;
-  const double shrunk = static_cast<double>(extent) * std::pow(scale, 1.0 / axes);
-  return std::max<int64_t>(smallest, std::llround(shrunk));
-}
-
 std::vector<Workload> elementwise_workloads(double scale) {
   const int64_t n = shrink(32 * mega, scale);
   const int64_t rows = shrink(16384, scale);
@@ -330,11 +323,17 @@ std::vector<Workload> small_workloads() {
 
 }  // namespace
 
+int64_t shrink(int64_t extent, double scale, int axes) {
+  constexpr int64_t smallest = 4;
+  const double shrunk = static_cast<double>(extent) * std::pow(scale, 1.0 / axes);
+  return std::max<int64_t>(smallest, std::llround(shrunk));
+}
+
 std::vector<Workload> workloads(double scale) {
   std::vector<Workload> all;
-  for (const auto& group :
-       {elementwise_workloads(scale), reduction_workloads(scale), view_workloads(scale),
-        scan_workloads(scale), order_workloads(scale), small_workloads()}) {
+  for (const auto& group : {elementwise_workloads(scale), reduction_workloads(scale),
+                            view_workloads(scale), product_workloads(scale), scan_workloads(scale),
+                            order_workloads(scale), small_workloads()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -34,6 +34,12 @@ struct Workload {
 /// Every workload, with about `scale` times its full amount of work.
 std::vector<Workload> workloads(double scale = 1);
 
+/// Those of products.cpp.
+std::vector<Workload> product_workloads(double scale);
+
+/// One of `axes` equal extents that shrink together, so that their product shrinks by `scale`.
+std::int64_t shrink(std::int64_t extent, double scale, int axes = 1);
+
 /// Throws a ValueError that lists the workloads if none has this name.
 Workload find_workload(std::string_view name, double scale = 1);
 

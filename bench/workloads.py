@@ -212,6 +212,26 @@ def mlp(xp: Adapter, x: Array, w1: Array, bias: Array, w2: Array) -> Array:
     return xp.relu(x @ w1 + bias) @ w2
 
 
+@workload(*[normal(4096, 4096)] * 2)
+def matmul_float32(xp: Adapter, a: Array, b: Array) -> Array:
+    return a @ b
+
+
+@workload(*[normal(4096, 4096, dtype="bfloat16")] * 2)
+def matmul_bfloat16(xp: Adapter, a: Array, b: Array) -> Array:
+    return a @ b
+
+
+@workload(*[normal(4096, 64, 64)] * 2, floor=12 * 4096 * 64 * 64)
+def matmul_batched(xp: Adapter, a: Array, b: Array) -> Array:
+    return a @ b
+
+
+@workload(*[normal(1_000_000, 3, 3)] * 2, floor=12 * 1_000_000 * 9)
+def matmul_tiny(xp: Adapter, a: Array, b: Array) -> Array:
+    return a @ b
+
+
 @workload(normal(128 * M), floor=8 * 128 * M)
 def cumsum(xp: Adapter, x: Array) -> Array:
     return xp.cumsum(x, 0)

@@ -5,17 +5,20 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
 PATH=$venv/bin:$PATH
 
-use_nvrtc_from_venv() {
+use_cuda_from_venv() {
   local library
   for library in "$venv"/lib/python*/site-packages/nvidia/*/lib/libnvrtc.so.1[23]; do
     if [[ -e $library ]]; then export INGOT_NVRTC=${INGOT_NVRTC:-$library}; fi
+  done
+  for library in "$venv"/lib/python*/site-packages/nvidia/*/lib/libcublas.so.1[23]; do
+    if [[ -e $library ]]; then export INGOT_CUBLAS=${INGOT_CUBLAS:-$library}; fi
   done
 }
 
 # Usage: prepare LEVEL, as for scripts/setup.
 prepare() {
   "$root/scripts/setup" "$1"
-  use_nvrtc_from_venv
+  use_cuda_from_venv
 }
 
 # Usage: configure PRESET. Ninja itself reconfigures a build that exists.

@@ -24,7 +24,7 @@ list(FILTER support_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ingot-test-support STATIC ${support_sources})
 ingot_embed_files(ingot-test-support ingot::emulator emulator_headers "tests/emulator/kernel/*.hpp")
 # Unlike the tests, the emulator is where the time goes.
-set_property(SOURCE emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE emulator/cublas.cpp emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
 set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   INGOT_PYTHON="${Python3_EXECUTABLE}")

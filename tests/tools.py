@@ -309,10 +309,11 @@ class Benchmark(ToolTest):
 
     def test_workloads_are_those_of_the_peers(self) -> None:
         lines = self.lines_of("--scale", "0.001")
-        expected = [name for name in workloads.WORKLOADS if name != "mlp"]
+        expected = list(workloads.WORKLOADS)
         self.assertEqual([line["workload"] for line in lines], expected)
         for line in lines:
-            self.assertTrue(line["checked"] and line["us"] > 0 and line["kernels"] > 0, line)
+            launches = line["kernels"] + line["library_calls"]
+            self.assertTrue(line["checked"] and line["us"] > 0 and launches > 0, line)
             floor = workloads.WORKLOADS[line["workload"]].floor or 0
             self.assertAlmostEqual(line.get("floor_bytes", 0), floor / 1000, delta=floor / 1e4)
 

@@ -18,6 +18,7 @@
 #include "ingot/numerics.hpp"
 #include "ingot/order.hpp"
 #include "ingot/process.hpp"
+#include "ingot/products.hpp"
 #include "ingot/random.hpp"
 #include "ingot/reductions.hpp"
 #include "ingot/scans.hpp"

@@ -20,4 +20,7 @@ Array scan(graph::Routine routine, const Array& a, int axis, Dtype dtype);
 /// Routine::sort or Routine::argsort along the last axis of `a`, which is real.
 Array sort(graph::Routine routine, const Array& a);
 
+/// Whether the nodes that this thread records may be approximate.
+bool is_fast_math();
+
 }  // namespace ingot::record

@@ -39,6 +39,8 @@ struct Instruction {
   std::span<const InstructionId> inputs() const { return {input_ids.data(), input_count}; }
   int64_t bytes() const { return size * info(dtype).bytes; }
   bool is_write() const { return kind == Kind::update || kind == Kind::scatter; }
+  /// Of a scalar that FastMath takes a maximum with. No other scalar's value is known to a plan.
+  bool is_known_zero() const { return kind == Kind::scalar && code != 0; }
   bool is(Op op) const { return kind == Kind::map && code == static_cast<uint8_t>(op); }
   bool is(Reducer reducer) const {
     return kind == Kind::reduce && code == static_cast<uint8_t>(reducer);

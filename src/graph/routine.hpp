@@ -13,6 +13,8 @@ enum class Routine : uint8_t {
   /// Along the middle axis of a ScanShape, casting each element of `a` to the result's dtype.
   cumulative_sum,
   cumulative_product,
+  /// The Product of `a` and `b`.
+  matrix_product,
   /// How many elements are true in each tile of the mask `a`, as int64.
   count_tiles,
   /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.

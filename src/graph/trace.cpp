@@ -22,6 +22,17 @@ bool leaves_room(Words layout, const Node& source) {
   return span < source.size;
 }
 
+/// Tells a ReLU, which can join a matrix product, from any other maximum.
+void note_zero_floor(const Node& node, const Instruction& traced, Instruction* instructions) {
+  if (!traced.is(Op::maximum)) return;
+  for (int index = 0; index < node.input_count; ++index) {
+    const Node& input = *node.input(index);
+    if (input.kind == Kind::scalar && input.constant.bytes == Constant().bytes) {
+      instructions[traced.input_ids[index]].code = 1;
+    }
+  }
+}
+
 }  // namespace
 
 void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
@@ -97,6 +108,7 @@ void Trace::collect(Node& root, uint64_t visit) {
     instructions[input].is_shared = --source.outside_owners > 0;
     if (source.is_stored) note_stored_use(node, index, entries[source.base]);
   }
+  if (node.is_fast_math) note_zero_floor(node, instruction, instructions);
   const Words words = node.parameters.words();
   if (words.empty() && !instruction.is_write()) return;
 

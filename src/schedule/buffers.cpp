@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedule/overlap.hpp"
+#include "schedule/products.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -42,7 +43,11 @@ bool can_overwrite(const graph::Program& program, const Kernel& kernel, Instruct
 /// Takes the origin of `output`, if it has one to reuse, out of the step's releases.
 void place(const graph::Program& program, Step& step, Output& output) {
   const graph::Instruction& instruction = program[output.instruction];
+  const std::optional<InstructionId> accumulator = accumulator_of(program, output.instruction);
   const auto reusable = std::find_if(step.releases.begin(), step.releases.end(), [&](auto input) {
+    if (accumulator) {
+      return input == *accumulator && program[input].alignment >= instruction.alignment;
+    }
     if (!instruction.is_write()) {
       return step.kernel && can_overwrite(program, *step.kernel, output.instruction, input);
     }
@@ -53,9 +58,9 @@ void place(const graph::Program& program, Step& step, Output& output) {
     output.memory = Output::Memory::reused;
     output.origin = *reusable;
     step.releases.erase(reusable);
-  } else if (instruction.is_write()) {
+  } else if (instruction.is_write() || accumulator) {
     output.memory = Output::Memory::copied;
-    output.origin = instruction.input_ids[0];
+    output.origin = accumulator.value_or(instruction.input_ids[0]);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "schedule/groups.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
+#include "schedule/products.hpp"
 #include "schedule/rewrite.hpp"
 #include "schedule/rows.hpp"
 
@@ -66,6 +67,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
 
 Schedule make_schedule(graph::Program program, const Target& target) {
   rescale_exp_sums(program, target);
+  widen_products(program, target);
   const Staging staging = choose_safe_stages(program);
   const std::vector<Group> groups = merge_stages(program, staging, target);
   Schedule schedule{lower_groups(program, staging, groups), {}};

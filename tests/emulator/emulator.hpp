@@ -6,6 +6,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/compiler.hpp"
 #include "runtime/cuda/cub/part.hpp"
+#include "runtime/cuda/cublas_library.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace ingot::emulator {
@@ -14,6 +15,9 @@ namespace ingot::emulator {
 /// message if the kernel misbehaves. Copies are put off for as long as a GPU might put them off.
 /// Work that races with another stream's fails too.
 const runtime::cuda::Driver& driver();
+
+/// cuBLAS for that device, as plain loops.
+const runtime::cuda::Cublas* cublas();
 
 /// Its binaries are those that driver() loads.
 std::unique_ptr<runtime::Compiler> make_compiler();

@@ -1,4 +1,4 @@
-// Ingot declares the driver's and NVRTC's interfaces itself. Where the toolkit's headers are
+// Ingot declares the interfaces of the driver, NVRTC and cuBLAS itself. Where their headers are
 // installed, this file compiles only if the two agree.
 #if __has_include(<cudaTypedefs.h>) && __has_include(<nvrtc.h>)
 
@@ -6,9 +6,15 @@
 #include <cudaTypedefs.h>
 #include <nvrtc.h>
 
+#if __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#endif
+
 #include <cstddef>
 #include <type_traits>
 
+#include "runtime/cuda/cublas_library.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 
@@ -136,6 +142,75 @@ static_assert(offsetof(PoolProperties, allocation_type) == offsetof(CUmemPoolPro
 static_assert(offsetof(PoolProperties, handle_types) == offsetof(CUmemPoolProps, handleTypes));
 static_assert(offsetof(PoolProperties, location_type) == offsetof(CUmemPoolProps, location.type));
 static_assert(offsetof(PoolProperties, location_id) == offsetof(CUmemPoolProps, location.id));
+
+#if __has_include(<cublasLt.h>)
+
+/// The header overloads it for an older type of `compute`.
+template <class... Before>
+using Gemm = cublasStatus_t (*)(Before..., cublasComputeType_t, cublasGemmAlgo_t);
+constexpr Gemm<cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
+               const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long,
+               const void*, void*, cudaDataType, int, long long, int>
+    strided_gemm = cublasGemmStridedBatchedEx;
+static_assert(same_abi(Cublas{}.gemm_strided_batched_ex, strided_gemm));
+static_assert(same_abi(Cublas{}.create, &cublasCreate_v2));
+static_assert(same_abi(Cublas{}.set_stream, &cublasSetStream_v2));
+static_assert(same_abi(Cublas{}.set_math_mode, &cublasSetMathMode));
+static_assert(same_abi(Cublas{}.get_status_string, &cublasGetStatusString));
+
+static_assert(alike<Cublas::Heuristic, cublasLtMatmulHeuristicResult_t>());
+static_assert(offsetof(Cublas::Heuristic, workspace_bytes) ==
+              offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
+static_assert(same_abi(Cublas{}.lt_matmul_desc_create, &cublasLtMatmulDescCreate));
+static_assert(same_abi(Cublas{}.lt_matmul_desc_set_attribute, &cublasLtMatmulDescSetAttribute));
+static_assert(same_abi(Cublas{}.lt_matmul_desc_destroy, &cublasLtMatmulDescDestroy));
+static_assert(same_abi(Cublas{}.lt_matrix_layout_create, &cublasLtMatrixLayoutCreate));
+static_assert(same_abi(Cublas{}.lt_matrix_layout_destroy, &cublasLtMatrixLayoutDestroy));
+static_assert(same_abi(Cublas{}.lt_matmul_preference_create, &cublasLtMatmulPreferenceCreate));
+static_assert(same_abi(Cublas{}.lt_matmul_preference_set_attribute,
+                       &cublasLtMatmulPreferenceSetAttribute));
+static_assert(same_abi(Cublas{}.lt_matmul_preference_destroy, &cublasLtMatmulPreferenceDestroy));
+static_assert(same_abi(Cublas{}.lt_matmul_algo_get_heuristic, &cublasLtMatmulAlgoGetHeuristic));
+static_assert(same_abi(Cublas{}.lt_matmul, &cublasLtMatmul));
+
+static_assert(same(Cublas::Status::alloc_failed, CUBLAS_STATUS_ALLOC_FAILED));
+static_assert(same(Cublas::Status::invalid_value, CUBLAS_STATUS_INVALID_VALUE));
+static_assert(same(Cublas::Status::not_supported, CUBLAS_STATUS_NOT_SUPPORTED));
+static_assert(same(Cublas::Operation::none, CUBLAS_OP_N));
+static_assert(same(Cublas::Operation::transpose, CUBLAS_OP_T));
+static_assert(same(Cublas::DataType::f16, CUDA_R_16F));
+static_assert(same(Cublas::DataType::bf16, CUDA_R_16BF));
+static_assert(same(Cublas::DataType::f32, CUDA_R_32F));
+static_assert(same(Cublas::DataType::f64, CUDA_R_64F));
+static_assert(same(Cublas::DataType::c64, CUDA_C_32F));
+static_assert(same(Cublas::DataType::c128, CUDA_C_64F));
+static_assert(same(Cublas::ComputeType::f32, CUBLAS_COMPUTE_32F));
+static_assert(same(Cublas::ComputeType::f64, CUBLAS_COMPUTE_64F));
+static_assert(same(Cublas::ComputeType::tf32, CUBLAS_COMPUTE_32F_FAST_TF32));
+static_assert(same(Cublas::MatmulAttribute::transpose_a, CUBLASLT_MATMUL_DESC_TRANSA));
+static_assert(same(Cublas::MatmulAttribute::transpose_b, CUBLASLT_MATMUL_DESC_TRANSB));
+static_assert(same(Cublas::MatmulAttribute::epilogue, CUBLASLT_MATMUL_DESC_EPILOGUE));
+static_assert(same(Cublas::MatmulAttribute::bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER));
+static_assert(same(Cublas::PreferenceAttribute::workspace_bytes,
+                   CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES));
+static_assert(same(Cublas::PreferenceAttribute::reduction_schemes,
+                   CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK));
+static_assert(same(Cublas::PreferenceAttribute::alignment_a,
+                   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES));
+static_assert(same(Cublas::PreferenceAttribute::alignment_b,
+                   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES));
+static_assert(same(Cublas::PreferenceAttribute::alignment_c,
+                   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES));
+static_assert(same(Cublas::PreferenceAttribute::alignment_d,
+                   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES));
+static_assert(same(Cublas::disallow_reduced_precision_reduction,
+                   CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+static_assert(same(Cublas::default_algorithm, CUBLAS_GEMM_DEFAULT));
+static_assert(same(Cublas::epilogue_relu, CUBLASLT_EPILOGUE_RELU));
+static_assert(same(Cublas::epilogue_bias, CUBLASLT_EPILOGUE_BIAS));
+static_assert(same(Cublas::reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
+
+#endif
 
 }  // namespace
 }  // namespace ingot::runtime::cuda

@@ -28,11 +28,14 @@ Planned plan_for(const std::string& target, const std::string& name) {
     planned.largest_input_bytes =
         std::max(planned.largest_input_bytes, input.size() * itemsize(input.dtype()));
   }
-  EXPECT_EQ(planned.plan.library_calls(), 0) << planned.plan.text();
   return planned;
 }
 
-Planned plan_for_h100(const std::string& name) { return plan_for("sm_90", name); }
+Planned plan_for_h100(const std::string& name) {
+  Planned planned = plan_for("sm_90", name);
+  EXPECT_EQ(planned.plan.library_calls(), 0) << planned.plan.text();
+  return planned;
+}
 
 std::string workload_name(const testing::TestParamInfo<std::string>& info) { return info.param; }
 

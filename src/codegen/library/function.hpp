@@ -12,6 +12,7 @@ namespace ingot::codegen {
 enum class LibraryFunction : uint8_t {
   sort,         ///< SortArguments
   running_sum,  ///< RunningSumArguments. Only where the Target has CUB.
+  gemm,         ///< GemmArguments
 };
 
 /// The struct whose bytes a back end is given.

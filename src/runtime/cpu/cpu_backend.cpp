@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/host_memory.hpp"
 #include "runtime/cpu/shared_object.hpp"
@@ -70,6 +71,7 @@ class CpuBackend final : public Backend {
 
   bool offers(codegen::LibraryFunction function) override {
     switch (function) {
+      case codegen::LibraryFunction::gemm: return cblas_is_present();
       case codegen::LibraryFunction::sort: return true;
       case codegen::LibraryFunction::running_sum: break;
     }
@@ -78,6 +80,9 @@ class CpuBackend final : public Backend {
 
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     switch (function) {
+      case codegen::LibraryFunction::gemm:
+        cblas_gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments), pool_);
+        break;
       case codegen::LibraryFunction::sort:
         sort_on_host(codegen::unpack_arguments<codegen::SortArguments>(arguments), *this);
         break;

@@ -1,10 +1,12 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
 #include <limits>
+#include <map>
 
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub.hpp"
+#include "runtime/cuda/cublas.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
@@ -124,6 +126,7 @@ class CudaBackend final : public Backend {
     switch (function) {
       case codegen::LibraryFunction::sort: return true;
       case codegen::LibraryFunction::running_sum: return target_.has_cub;
+      case codegen::LibraryFunction::gemm: return libraries_.cublas() != nullptr;
     }
     return false;
   }
@@ -139,6 +142,9 @@ class CudaBackend final : public Backend {
         running_sum(*libraries_.cub(),
                     codegen::unpack_arguments<codegen::RunningSumArguments>(arguments), context_,
                     *this);
+        break;
+      case codegen::LibraryFunction::gemm:
+        multiplier().gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments));
         break;
     }
     statistics.library_calls.add();
@@ -170,6 +176,11 @@ class CudaBackend final : public Backend {
   const Driver& driver() const { return context_.driver(); }
   int stream() const { return context_.streams().current(); }
 
+  const Multiplier& multiplier() {
+    return multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), pool_)
+        .first->second;
+  }
+
   /// They are no array's, so they stay out of the pool and its statistics.
   uint32_t* allocate_counters() const {
     constexpr size_t bytes = codegen::counter_count * sizeof(uint32_t);
@@ -190,6 +201,8 @@ class CudaBackend final : public Backend {
   PerStream<Transfers> transfers_;
   ErrorFlags error_flags_;
   PerStream<uint32_t*> counters_;
+  /// By stream, since each needs a workspace of its own. They are made on first use.
+  std::map<int, Multiplier> multipliers_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Where a CUDA back end finds the libraries that it calls, so that tests can stand in for them.
 #pragma once
 
+#include "runtime/cuda/cublas_library.hpp"
+
 namespace ingot::runtime::cuda {
 
 struct CubPart;
@@ -10,6 +12,7 @@ struct CubPart;
 struct Libraries {
   /// Itself null where there is no part, since plans must know that without loading one.
   const CubPart* (*cub)() = nullptr;
+  const Cublas* (*cublas)() = system_cublas;
 };
 
 }  // namespace ingot::runtime::cuda

@@ -4,10 +4,9 @@
 #include <cstddef>
 #include <string>
 
-namespace ingot::runtime::cuda {
+#include "runtime/cuda/toolkit.hpp"
 
-/// The newest major version of CUDA that Ingot looks for.
-inline constexpr int newest_cuda = 13;
+namespace ingot::runtime::cuda {
 
 /// Members are named as NVRTC's functions are. Each returns 0 for success.
 struct Nvrtc {

@@ -1,0 +1,47 @@
+// What every product comes down to: multiply two arrays whose axes have labels, and sum over some.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ingot/array.hpp"
+
+namespace ingot::ops {
+
+/// Axes with one label go together. They have one extent, or broadcast from 1.
+using Labels = std::vector<int>;
+inline constexpr int label_count = 64;
+
+struct Factor {
+  Array array;
+  /// One for each axis, all different.
+  Labels labels;
+};
+
+/// `first`, `first + 1`, and so on.
+Labels consecutive_labels(int first, int count);
+
+/// A view with the axes in the order of `labels`, and an axis of extent 1 for a label that it
+/// lacks. The axes that are left out have extent 1.
+Array arranged(const Factor& factor, const Labels& labels);
+
+/// Sums, in the factor's own dtype, over the labels that are not in `kept`.
+Factor summed(std::string_view operation, const Factor& factor, const Labels& kept);
+
+struct Contraction {
+  /// Names the caller in errors.
+  std::string_view operation;
+  /// What the factors are cast to. It is the result's too, unless the result is wide.
+  Dtype dtype;
+  /// Whether a product of 16-bit floats stays in float32.
+  bool is_wide = false;
+  /// Whether what is recorded next under FastMath may skip the product's rounding, even if the
+  /// product is not recorded under FastMath itself.
+  bool allows_epilogue = false;
+};
+
+/// A fresh array with the axes `kept`, summed over every other label. The caller has checked that
+/// the extents of each label broadcast.
+Array contract(const Contraction& how, const Factor& a, const Factor& b, const Labels& kept);
+
+}  // namespace ingot::ops

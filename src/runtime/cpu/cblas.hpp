@@ -1,0 +1,15 @@
+// Matrix products on the CPU, by the system's CBLAS.
+#pragma once
+
+#include "codegen/library/gemm.hpp"
+#include "runtime/memory_pool.hpp"
+
+namespace ingot::runtime {
+
+/// The first question loads the library.
+bool cblas_is_present();
+
+/// CBLAS has no 16-bit floats, so those are widened into memory from `pool`.
+void cblas_gemm(const codegen::GemmArguments& arguments, MemoryPool& pool);
+
+}  // namespace ingot::runtime

@@ -1,0 +1,163 @@
+// cuBLAS is column-major, so it sees each of our matrices as its transpose. It is therefore asked
+// for the transposed product: its A is our b, its m our columns, and so on.
+#include "runtime/cuda/cublas.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/fail.hpp"
+
+namespace ingot::runtime::cuda {
+namespace {
+
+using codegen::GemmArguments;
+using graph::Matrices;
+using Addend = graph::Epilogue::Addend;
+using Status = Cublas::Status;
+
+/// What NVIDIA recommends for an H100. Only what the chosen kernel needs is allocated.
+constexpr uint64_t most_workspace_bytes = uint64_t{32} << 20;
+constexpr uint32_t widest_alignment = 256;
+
+Cublas::DataType data_type(Dtype dtype) {
+  switch (dtype) {
+    case float16: return Cublas::DataType::f16;
+    case bfloat16: return Cublas::DataType::bf16;
+    case float32: return Cublas::DataType::f32;
+    case float64: return Cublas::DataType::f64;
+    case complex64: return Cublas::DataType::c64;
+    default: return Cublas::DataType::c128;
+  }
+}
+
+Cublas::ComputeType compute_type(const GemmArguments& arguments) {
+  if (real_dtype(arguments.operand_dtype) == float64) return Cublas::ComputeType::f64;
+  return arguments.product.allows_tf32 ? Cublas::ComputeType::tf32 : Cublas::ComputeType::f32;
+}
+
+Cublas::Operation form(const Matrices& matrices) {
+  return matrices.is_transposed ? Cublas::Operation::transpose : Cublas::Operation::none;
+}
+
+uint32_t alignment(const std::byte* address) {
+  const auto bits = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) | widest_alignment;
+  return bits & -bits;
+}
+
+/// cuBLAS reads a complex factor with aligned loads.
+struct Factors {
+  explicit Factors(const GemmArguments& arguments)
+      : alpha(arguments.widened(arguments.alpha).bytes),
+        beta(arguments.widened(arguments.beta).bytes) {}
+
+  alignas(16) GemmArguments::Number alpha;
+  alignas(16) GemmArguments::Number beta;
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
+
+}  // namespace
+
+Multiplier::Multiplier(const Cublas& cublas, StreamHandle stream, MemoryPool& pool)
+    : cublas_(cublas), stream_(stream), pool_(pool) {
+  Status created = cublas.create(&handle_);
+  if (created != Status::success) {
+    pool.release_pooled();  // It needs memory for its own workspace.
+    created = cublas.create(&handle_);
+  }
+  check(created, "cublasCreate");
+  check(cublas.set_stream(handle_, stream), "cublasSetStream");
+  check(cublas.set_math_mode(handle_, Cublas::disallow_reduced_precision_reduction),
+        "cublasSetMathMode");
+}
+
+void Multiplier::gemm(const GemmArguments& arguments) const {
+  const graph::Product& product = arguments.product;
+  if (product.epilogue.addend == Addend::bias || product.epilogue.rectifies) {
+    return gemm_with_epilogue(arguments);
+  }
+  const Factors factors(arguments);
+  const Cublas::DataType operands = data_type(arguments.operand_dtype);
+  const auto columns = static_cast<int>(product.columns);
+  check(cublas_.gemm_strided_batched_ex(
+            handle_, form(product.b), form(product.a), columns, static_cast<int>(product.rows),
+            static_cast<int>(product.depth), &factors.alpha, arguments.first_of_b(), operands,
+            static_cast<int>(product.b.leading), product.b.batch_stride, arguments.first_of_a(),
+            operands, static_cast<int>(product.a.leading), product.a.batch_stride, &factors.beta,
+            arguments.c, data_type(arguments.result_dtype), columns, product.rows * product.columns,
+            static_cast<int>(product.batch), compute_type(arguments), Cublas::default_algorithm),
+        "cublasGemmStridedBatchedEx");
+}
+
+void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
+  const graph::Product& product = arguments.product;
+  const Dtype dtype = arguments.result_dtype;
+  const auto create = [&]<class Handle>(auto make, Status (*destroy)(Handle), auto... parameters) {
+    Handle handle = nullptr;
+    check(make(&handle, parameters...), "making a cuBLASLt descriptor");
+    return Owned<Handle>(handle, destroy);
+  };
+  const auto set = [&](auto setter, const auto& owned, auto attribute, auto value) {
+    check(setter(owned.get(), attribute, &value, sizeof value), "setting a cuBLASLt attribute");
+  };
+  const auto layout_of = [&](const Matrices& matrices, int64_t rows, int64_t columns) {
+    if (matrices.is_transposed) std::swap(rows, columns);
+    return create(cublas_.lt_matrix_layout_create, cublas_.lt_matrix_layout_destroy,
+                  data_type(dtype), columns, rows, matrices.leading);
+  };
+  const auto a = layout_of(product.a, product.rows, product.depth);
+  const auto b = layout_of(product.b, product.depth, product.columns);
+  const auto c = layout_of({.leading = product.columns}, product.rows, product.columns);
+
+  const auto matmul = create(cublas_.lt_matmul_desc_create, cublas_.lt_matmul_desc_destroy,
+                             compute_type(arguments), data_type(arguments.wide_dtype()));
+  const auto describe = [&](Cublas::MatmulAttribute attribute, auto value) {
+    set(cublas_.lt_matmul_desc_set_attribute, matmul, attribute, value);
+  };
+  describe(Cublas::MatmulAttribute::transpose_a, form(product.b));
+  describe(Cublas::MatmulAttribute::transpose_b, form(product.a));
+  uint32_t epilogue = product.epilogue.rectifies ? Cublas::epilogue_relu : 0;
+  if (product.epilogue.addend == Addend::bias) {
+    epilogue |= Cublas::epilogue_bias;
+    describe(Cublas::MatmulAttribute::bias,
+             arguments.bias + product.epilogue.bias_offset * info(dtype).bytes);
+  }
+  describe(Cublas::MatmulAttribute::epilogue, epilogue);
+
+  const auto preference =
+      create(cublas_.lt_matmul_preference_create, cublas_.lt_matmul_preference_destroy);
+  const auto prefer = [&](Cublas::PreferenceAttribute attribute, auto value) {
+    set(cublas_.lt_matmul_preference_set_attribute, preference, attribute, value);
+  };
+  prefer(Cublas::PreferenceAttribute::workspace_bytes, most_workspace_bytes);
+  prefer(Cublas::PreferenceAttribute::reduction_schemes, Cublas::reduce_in_compute_type);
+  prefer(Cublas::PreferenceAttribute::alignment_a, alignment(arguments.first_of_b()));
+  prefer(Cublas::PreferenceAttribute::alignment_b, alignment(arguments.first_of_a()));
+  prefer(Cublas::PreferenceAttribute::alignment_c, alignment(arguments.c));
+  prefer(Cublas::PreferenceAttribute::alignment_d, alignment(arguments.c));
+
+  Cublas::Heuristic best{};
+  int found = 0;
+  const Status search =
+      cublas_.lt_matmul_algo_get_heuristic(handle_, matmul.get(), b.get(), a.get(), c.get(),
+                                           c.get(), preference.get(), 1, &best, &found);
+  check(search == Status::success && found == 0 ? Status::not_supported : search,
+        "cublasLtMatmulAlgoGetHeuristic");
+  const auto workspace = pool_.allocate(static_cast<int64_t>(best.workspace_bytes));
+  const Factors factors(arguments);
+  check(cublas_.lt_matmul(handle_, matmul.get(), &factors.alpha, arguments.first_of_b(), b.get(),
+                          arguments.first_of_a(), a.get(), &factors.beta, arguments.c, c.get(),
+                          arguments.c, c.get(), &best.algorithm, workspace->address(),
+                          best.workspace_bytes, stream_),
+        "cublasLtMatmul");
+}
+
+void Multiplier::check(Status status, std::string_view call) const {
+  if (status == Status::success) return;
+  const char* reason = cublas_.get_status_string(status);
+  if (status == Status::alloc_failed) fail<OutOfMemory>("{} failed: {}", call, reason);
+  fail<DeviceError>("{} failed: {}", call, reason);
+}
+
+}  // namespace ingot::runtime::cuda

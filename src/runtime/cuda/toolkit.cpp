@@ -1,0 +1,67 @@
+#include "runtime/cuda/toolkit.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/environment.hpp"
+
+namespace ingot::runtime::cuda {
+namespace {
+
+constexpr int oldest_cuda = 12;
+
+std::vector<std::string> likely_folders() {
+  std::vector<std::string> folders = environment_list("LD_LIBRARY_PATH");
+  if (const auto nvrtc = environment_text("INGOT_NVRTC")) {
+    folders.push_back(nvrtc->substr(0, nvrtc->rfind('/')));
+  }
+  const auto add_prefix = [&](const std::string& prefix) {
+    folders.push_back(prefix + "/lib64");
+    folders.push_back(prefix + "/lib");
+  };
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    if (const auto prefix = environment_text(variable)) add_prefix(*prefix);
+  }
+  add_prefix("/usr/local/cuda");
+  add_prefix("/opt/cuda");
+  folders.insert(folders.end(),
+                 {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
+  return folders;
+}
+
+/// The dynamic linker knows other folders, but tells only by loading the library, which is slow.
+std::string ask_dynamic_linker(const std::string& name) {
+  void* library = open_for_ever(name);
+  const link_map* map = nullptr;
+  return library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
+
+}  // namespace
+
+std::string find_toolkit_library(std::string_view name, int newest_major) {
+  std::vector<std::string> files;
+  for (int major = std::min(newest_major, newest_cuda); major >= oldest_cuda; --major) {
+    files.push_back(fmt::format("lib{}.so.{}", name, major));
+  }
+  for (const std::string& folder : likely_folders()) {
+    for (const std::string& file : files) {
+      std::string path = fmt::format("{}/{}", folder, file);
+      if (access(path.c_str(), R_OK) == 0) return path;
+    }
+  }
+  for (const std::string& file : files) {
+    if (std::string path = ask_dynamic_linker(file); !path.empty()) return path;
+  }
+  return "";
+}
+
+void* open_for_ever(const std::string& path) {
+  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+}  // namespace ingot::runtime::cuda

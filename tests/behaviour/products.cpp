@@ -1,0 +1,363 @@
+// Products against NumPy and plain loops: their values, their copies and their errors.
+#include <fmt/core.h>
+
+#include <iterator>
+#include <map>
+#include <sstream>
+
+#include "support/expect.hpp"
+#include "support/files.hpp"
+
+namespace ingot::test {
+namespace {
+
+using Arrays = std::vector<Array>;
+using Complex = std::complex<double>;
+using Numbers = std::vector<Complex>;
+
+// ---- Against NumPy
+
+Array call(const std::string& operation, std::istream& words, const Arrays& x) {
+  if (operation == "einsum") return einsum(*std::istream_iterator<std::string>(words), x);
+  const std::vector<int> n(std::istream_iterator<int>(words), {});
+  if (operation == "trace") return trace(x[0], n[0], n[1], n[2]);
+  if (operation == "cov") return cov(x[0], {.rowvar = n[0] != 0, .ddof = n[1]});
+  if (operation == "vecdot") return vecdot(x[0], x[1], n[0]);
+  if (operation == "tensordot") {
+    return n.size() == 1 ? tensordot(x[0], x[1], n[0])
+                         : tensordot(x[0], x[1], {n[0], n[1]}, {n[2], n[3]});
+  }
+  const std::map<std::string, Array (*)(const Array&, const Array&)> others{
+      {"matmul", matmul}, {"dot", dot}, {"inner", inner}, {"outer", outer}, {"kron", kron}};
+  return others.at(operation)(x[0], x[1]);
+}
+
+void expect_numbers(const Array& actual, const Numbers& expected, double tolerance = 0,
+                    Caller caller = Caller()) {
+  const Numbers values = actual.to_vector<Complex>();
+  const auto near = [&](Complex a, Complex b) {
+    return is_near(a.real(), b.real(), tolerance) && is_near(a.imag(), b.imag(), tolerance);
+  };
+  if (std::ranges::equal(values, expected, near)) return;
+  ADD_FAILURE_AT(caller.file, caller.line) << "actual:   " << testing::PrintToString(values)
+                                           << "\nexpected: " << testing::PrintToString(expected);
+}
+
+TEST(Products, MatchNumpy) {
+  const ScratchDirectory folder;
+  std::istringstream lines(run_python("numpy_side/products.py", {folder.path()}));
+  int cases = 0;
+  for (std::string line; std::getline(lines, line); ++cases) {
+    SCOPED_TRACE(line);
+    std::istringstream words(line);
+    int number = 0;
+    int count = 0;
+    std::string operation;
+    words >> number >> count >> operation;
+    Arrays operands(count);
+    for (int index = 0; index < count; ++index) {
+      operands[index] = load(folder / fmt::format("{}.{}.npy", number, index));
+    }
+    const Array actual = call(operation, words, operands);
+    const Array expected = load(folder / fmt::format("{}.npy", number));
+    EXPECT_EQ(actual.shape(), expected.shape());
+    EXPECT_EQ(actual.dtype(), expected.dtype());
+    expect_numbers(actual, expected.to_vector<Complex>(), operation == "cov" ? 1e-13 : 0);
+  }
+  EXPECT_GT(cases, 40);
+}
+
+// ---- Against plain loops
+
+/// Whole numbers from -3 to 3, already stored.
+Array small(const Shape& shape, Dtype dtype = float32, int seed = 1) {
+  std::vector<int> values(counting(shape).size());
+  unsigned state = seed;
+  for (int& value : values) value = static_cast<int>((state = state * 69069 + 1) >> 16) % 7 - 3;
+  return array(values, dtype).reshape(shape);
+}
+
+/// alpha a b + beta c, of two matrices or of two batches of one size.
+Numbers looped(const Array& a, const Array& b, Complex alpha = 1, Complex beta = 0,
+               Numbers c = {}) {
+  const Numbers left = a.to_vector<Complex>();
+  const Numbers right = b.to_vector<Complex>();
+  const std::int64_t rows = a.shape(-2);
+  const std::int64_t depth = a.shape(-1);
+  const std::int64_t columns = b.shape(-1);
+  c.resize(a.size() / depth * columns);
+  for (std::int64_t at = 0; at < std::ssize(c); ++at) {
+    const std::int64_t row = at / columns;
+    Complex sum = 0;
+    for (std::int64_t k = 0; k < depth; ++k) {
+      sum += left[row * depth + k] * right[(row / rows * depth + k) * columns + at % columns];
+    }
+    c[at] = alpha * sum + beta * c[at];
+  }
+  return c;
+}
+
+/// Where the device has no BLAS, products are kernels, and only their values are checked.
+bool has_library() { return explain({matmul(small({9, 9}), small({9, 9}))}).library_calls() > 0; }
+
+void expect_launches(const Array& result, int kernels, int calls, Caller caller = Caller()) {
+  const std::string text = explain({result}).text();
+  const Stats before = stats();
+  result.eval();
+  if (!has_library()) return;
+  const testing::ScopedTrace trace(caller.file, caller.line, text);
+  EXPECT_EQ(stats().kernels - before.kernels, kernels);
+  EXPECT_EQ(stats().library_calls - before.library_calls, calls);
+}
+
+void expect_product(const Array& a, const Array& b, int copies, Caller caller = Caller()) {
+  const Array product = matmul(a, b);
+  expect_launches(product, copies, 1, caller);
+  expect_numbers(product, looped(a, b), 0, caller);
+}
+
+TEST(Products, ReadTransposesAndSlicesWhereTheyLie) {
+  for (const Dtype dtype : {float32, bfloat16}) {
+    const Array a = small({3, 20, 21}, dtype);
+    const Array b = small({3, 22, 23}, dtype, 2);
+    const Array wide = a(_, slice(1, 10), slice(3, 15));
+    const Array tall = b(_, slice(2, 14), slice(1, 11));
+    expect_product(wide, tall, 0);
+    expect_product(swapaxes(tall, 1, 2), swapaxes(wide, 1, 2), 0);
+    expect_product(wide(1), swapaxes(wide, 1, 2)(2), 0);
+    expect_product(broadcast_to(wide(0), {3, 9, 12}), tall, 0);
+  }
+}
+
+TEST(Products, CopyOnlyWhatBlasCannotRead) {
+  const Array a = small({10, 20});
+  const Array b = small({10, 10}, float32, 2);
+  expect_product(a(_, slice(_, _, 2)), b, 1);
+  expect_product(flip(b, 0), b, 1);
+  expect_product(b, broadcast_to(b(0), {10, 10}), 1);
+  expect_product(sliding_window_view(a(0), {10}), b, 1);
+}
+
+TEST(Products, FuseBeforeAndAfterTheCall) {
+  const Array a = small({10, 10});
+  const Array result = matmul((a * 2 + 1).T(), a) * 3 - a;
+  expect_launches(result, 2, 1);
+  expect_numbers(result, looped((a * 2 + 1).T(), a, 3, -1, a.to_vector<Complex>()));
+}
+
+TEST(Products, DoNotSeeLaterWrites) {
+  const Array a = small({10, 10});
+  const Numbers expected = looped(a.T(), a);
+  const Array product = matmul(a.T(), a);
+  a(0) = 100;
+  eval({a, product});
+  expect_numbers(product, expected);
+}
+
+TEST(Products, AccumulateHalvesInFloat32) {
+  for (const Dtype dtype : {float16, bfloat16}) {
+    const Array a = array(std::vector<int>(2 * 8192, 1), dtype).reshape({2, 8192});
+    expect_values(matmul(a, a.T()), {8192, 8192, 8192, 8192});
+    expect_values(dot(a(0), a(1)), {8192});
+  }
+}
+
+TEST(Products, KeepEveryBitOfFloat32) {
+  constexpr int side = 128;
+  constexpr double fine = 1 + 0x1p-16;  // TF32 would round it to 1.
+  const Array a = array(std::vector<double>(side * side, fine), float32).reshape({side, side});
+  const Array b = array(std::vector<double>(side * side, 1), float32).reshape({side, side});
+  expect_values(matmul(a, b), std::vector<double>(side * side, side * fine));
+}
+
+TEST(Products, TakeNumbersAsNumpyDoes) {
+  const Array a = small({2});
+  EXPECT_EQ(dot(a, 2.0).dtype(), float64);
+  EXPECT_EQ(einsum("i,", {a, 2}).dtype(), float64);
+  const DeviceScope elsewhere(Device::cpu());
+  for (const Array& product : {dot(2, a), outer(2, a), kron(a, 2), einsum(",,i", {2, 2, a})}) {
+    EXPECT_EQ(product.device(), a.device());
+  }
+}
+
+TEST(Einsum, OfOneOperandWithNoSumIsAView) {
+  const Array a = counting({2, 2});
+  einsum("ii->i", {a}).assign(7);
+  expect_values(a, {7, 1, 2, 7});
+}
+
+// ---- gemm
+
+void expect_gemm(const Array& a, const Array& b, const Array& c, Complex alpha, Complex beta,
+                 Caller caller = Caller()) {
+  const Numbers expected = looped(a, b, alpha, beta, c.to_vector<Complex>());
+  gemm(a, b, c, alpha, beta);
+  expect_numbers(c, expected, 0, caller);
+}
+
+TEST(Gemm, AccumulatesInPlaceInOneCall) {
+  for (const Dtype dtype : {float32, float64, complex64, complex128}) {
+    const Array a = small({2, 9, 10}, dtype);
+    const Array b = small({2, 10, 11}, dtype, 2);
+    const Array c = small({2, 9, 11}, dtype, 3);
+    const bool is_real = dtype == float32 || dtype == float64;
+    for (const double step : {2, 3}) {
+      const Complex alpha(step, is_real ? 0 : 1);
+      const Complex beta(-step, is_real ? 0 : 2);
+      const Numbers expected = looped(a, b, alpha, beta, c.to_vector<Complex>());
+      gemm(a, b, c, alpha, beta);
+      expect_launches(c, 0, 1);
+      expect_numbers(c, expected);
+    }
+  }
+}
+
+TEST(Gemm, LeavesAnEarlierReaderItsValue) {
+  const Array a = small({10, 10});
+  const Array c = small({10, 10}, float32, 2);
+  const Numbers before = c.to_vector<Complex>();
+  const Array earlier = c.copy();
+  expect_gemm(a, a, c, 1, 1);
+  expect_numbers(earlier, before);
+}
+
+TEST(Gemm, IsRightWhenTheResultOverlapsAnOperand) {
+  const Array a = small({10, 10});
+  expect_gemm(a, a.T(), a, 2, 3);
+  const Array b = small({15, 10});
+  expect_gemm(b(slice(0, 10)), b(slice(5, _)), b(slice(2, 12)).T(), 2, 3);
+}
+
+TEST(Gemm, TakesHalvesAndIntegers) {
+  const Array halves = small({10, 10}, float16);
+  expect_gemm(halves, halves, small({10, 10}, float16, 2), 0.5, 2);
+  expect_gemm(halves, halves, small({10, 10}), 0.5, 2);
+  expect_gemm(small({2, 3}, int32), small({3, 2}, int32), small({2, 2}, int32), -2, 3);
+}
+
+TEST(Gemm, DoesNotReadATermWhoseFactorIsZero) {
+  const Array a = small({10, 10});
+  const auto nans = [] { return array(std::vector(100, not_a_number), float32).reshape({10, 10}); };
+  const Array c = nans();
+  gemm(a, a, c, 2);
+  expect_numbers(c, looped(a, a, 2));
+  gemm(nans(), a, c, 0, 3);
+  expect_numbers(c, looped(a, a, 6));
+}
+
+// ---- Epilogues
+
+TEST(Epilogues, JoinABiasAndAReluUnderFastMath) {
+  for (const Dtype dtype : {float32, float16}) {
+    // The slices have only the alignment of an element.
+    const Array x = small({13, 9}, dtype)(slice(1, _)).T();
+    const Array w = small({12, 10}, dtype, 2);
+    const Array bias = small({11}, dtype, 3)(slice(1, _));
+    const Numbers plain = looped(x, w);
+    const Numbers biases = bias.to_vector<Complex>();
+    for (const double floor : {0, 1}) {
+      const FastMath fast;
+      const Array product = matmul(x, w);
+      const Array result = maximum(product + bias, floor);
+      expect_launches(result, floor == 0 && !x.device().is_cpu() ? 0 : 1, 1);
+      Numbers expected = plain;
+      for (std::size_t at = 0; at < plain.size(); ++at) {
+        expected[at] = std::max((plain[at] + biases[at % 10]).real(), floor);
+      }
+      expect_numbers(result, expected);
+      expect_numbers(product, plain);
+    }
+  }
+}
+
+TEST(Epilogues, AddHalvesInPlaceUnderFastMath) {
+  const Array a = small({10, 10}, float16);
+  Array c = small({10, 10}, float16, 2);
+  const Numbers expected = looped(a, a, 2, 1, c.to_vector<Complex>());
+  const FastMath fast;
+  c += matmul(a, a) * 2;
+  expect_launches(c, 0, 1);
+  expect_numbers(c, expected);
+}
+
+// ---- Errors
+
+TEST(ProductErrors, NameTheOperationAndTheShapes) {
+  const Array a = empty({2, 3});
+  const auto shape_error = [](const std::function<void()>& action, const std::string& message) {
+    expect_error<ShapeError>(action, message);
+  };
+  const std::string misfit =
+      ": shapes (2, 3) and (4,) do not fit: the summed axes have 3 and 4 elements";
+  shape_error([&] { matmul(a, empty({4})); }, "matmul" + misfit);
+  shape_error([&] { dot(a, empty({4})); }, "dot" + misfit);
+  shape_error([&] { inner(a, empty({4})); }, "inner" + misfit);
+  shape_error([&] { vecdot(a, empty({4})); }, "vecdot" + misfit);
+  shape_error([&] { tensordot(a, empty({4}), 1); }, "tensordot" + misfit);
+  shape_error([&] { matmul(2, a); }, "matmul: shapes () and (2, 3) must have a dimension each");
+  shape_error(
+      [&] {
+        vecdot(a, empty({4, 3}));
+      },
+      "vecdot: the batches of shapes (2, 3) and (4, 3) do not broadcast");
+  shape_error([&] { gemm(a, a.T(), a); }, "gemm: shapes (2, 3) and (3, 2) give (2, 2), not (2, 3)");
+  shape_error(
+      [&] {
+        tensordot(a, a, {0, 1}, {0});
+      },
+      "tensordot: axes (0, 1) of shape (2, 3) and axes (0,) of shape (2, 3) do not pair up");
+  shape_error([&] { cov(empty({1, 2, 3})); }, "cov: shape (1, 2, 3) has more than 2 dimensions");
+  const Array seven = empty({1, 1, 1, 1, 1, 1, 1});
+  shape_error([&] { tensordot(seven, seven, 0); },
+              "tensordot: shapes (1, 1, 1, 1, 1, 1, 1) and (1, 1, 1, 1, 1, 1, 1) give 14 "
+              "dimensions, and an array has at most 12");
+  expect_error<ValueError>([&] { tensordot(a, a, -1); }, "tensordot: cannot sum over -1 axes");
+  expect_error<IndexError>([&] { tensordot(a, a, 3); },
+                           "tensordot: shapes (2, 3) and (2, 3) do not have 3 axes each");
+  EXPECT_THROW(trace(empty({3})), ShapeError);
+  EXPECT_THROW(trace(a, 0, 1, 1), ValueError);
+  EXPECT_THROW(vecdot(a, a, 2), IndexError);
+}
+
+TEST(ProductErrors, GemmRefusesATargetThatCannotHoldItsResult) {
+  const Array a = empty({2, 2});
+  expect_error<TypeError>(
+      [&] {
+        gemm(a, a, empty({2, 2}, int32));
+      },
+      "gemm: float64 and float64 give values that int32 cannot hold");
+  expect_error<TypeError>(
+      [&] { gemm(a, a, a, Complex(0, 1)); },
+      "gemm: float64 and float64, with these factors, give values that float64 cannot hold");
+  expect_error<ValueError>([&] { gemm(a, a, broadcast_to(a, a.shape())); },
+                           "gemm: the array of shape (2, 2) is a read-only view");
+}
+
+template <class ErrorType>
+void expect_einsum_error(const std::string& subscripts, const std::string& reason) {
+  expect_error<ErrorType>(
+      [&] {
+        einsum(subscripts, {empty({2, 3}), empty({4})});
+      },
+      fmt::format("einsum: '{}' of (2, 3), (4,): {}", subscripts, reason));
+}
+
+TEST(ProductErrors, EinsumSaysWhatIsWrongWithItsSubscripts) {
+  expect_einsum_error<ValueError>("ij", "the subscripts are for 1 operand");
+  expect_einsum_error<ValueError>("i1,k", "'i1' is not letters with at most one '...'");
+  expect_einsum_error<ValueError>("ij,k->..i", "'..i' is not letters with at most one '...'");
+  expect_einsum_error<ValueError>("ij,k->z", "no operand has 'z'");
+  expect_einsum_error<ValueError>("ij,k->ii", "the result repeats 'i'");
+  expect_einsum_error<ShapeError>("i,k", "'i' does not fit shape (2, 3)");
+  expect_einsum_error<ShapeError>("ii,k", "'i' has both 2 and 3 elements");
+  expect_einsum_error<ShapeError>("ij,j", "'j' has both 3 and 4 elements");
+  expect_einsum_error<ShapeError>("...,...", "'...' has both 3 and 4 elements");
+  expect_einsum_error<ShapeError>("...j,k->j", "the result needs a '...'");
+  expect_error<ValueError>([] { einsum("", {}); },
+                           "einsum: '' of nothing: the subscripts are for 1 operand");
+  const Array seven = empty({1, 1, 1, 1, 1, 1, 1});
+  EXPECT_THROW(einsum("abcdefg,hijklmn", {seven, seven}), ShapeError);
+}
+
+}  // namespace
+}  // namespace ingot::test
