@@ -285,9 +285,9 @@ class Mapper {
         vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
     const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
     const int most_lanes_held = std::max(lanes, vector * room(inner));
-    const bool can_hold = kernel_.has_later_pass &&
-                          length <= int64_t{largest_block} * most_lanes_held &&
-                          length * traffic_.widest_element() <= on_chip_elements * 4;
+    // Long float64 rows spill registers, which was measured to beat computing them twice.
+    const bool can_hold =
+        kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
     // A row that is read again gets a whole multiprocessor, so that few are in flight and they stay
     // in the L2 cache. One that is read once needs only a warp, and then no barrier.
     const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= threads_to_fill();
