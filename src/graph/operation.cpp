@@ -105,7 +105,7 @@ constexpr std::array<Row, op_count + 1> table{
 
     row(Op::multiply_high, "multiply_high", 2, word, 8),
     row(Op::philox_low, "philox_low", 3, word, 60),
-    row(Op::philox_high, "philox_high", 3, word, 60),
+    row(Op::philox_high, "philox_high", 3, word, 2),  // It shares the lower half's rounds.
     row(Op::philox_block, "philox_block", 1, position, 1),
     row(Op::philox_words, "philox_words", 3, word, 3),
 

@@ -129,7 +129,7 @@ void expect_stable_sort(const Shape& shape, Dtype dtype) {
 TEST(Order, SortsEveryRealDtype) {
   for (const Dtype dtype : all_dtypes) {
     if (dtype == complex64 || dtype == complex128) continue;
-    for (const Shape& shape : {Shape{131, 7}, {3, 1000}, {3, 5000}, {1, 40'000}}) {
+    for (const Shape& shape : {Shape{131, 7}, {3, 1000}, {3, 9000}, {1, 40'000}}) {
       expect_stable_sort(shape, dtype);
     }
   }
@@ -137,7 +137,7 @@ TEST(Order, SortsEveryRealDtype) {
 
 TEST(Order, SortsRowsOfEveryLength) {
   // Around what each team of a GPU's threads holds.
-  for (const int64_t length : {9, 36, 144, 544, 1088, 2176, 4352}) {
+  for (const int64_t length : {9, 18, 36, 144, 288, 544, 1088, 2176, 4352, 8704}) {
     for (const Dtype dtype : {float32, float64}) {
       expect_stable_sort({1200 / length + 2, length}, dtype);
       expect_stable_sort({1200 / length + 2, length + 1}, dtype);

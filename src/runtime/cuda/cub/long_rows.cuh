@@ -38,12 +38,12 @@ __global__ void copy_if(const bool* condition, const Real* in, int64_t length, R
   if (*condition) for_each_item(length, [&](int64_t i) { out[i] = in[i]; });
 }
 
-template <class Key>
+template <class Key, class Count>
 void sort_as_keys(const SortArguments& sort, Work& work) {
   size_t bytes = 0;
   const auto sort_row = [&](void* scratch, const Key* in, Key* out) {
-    check(cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, sort.length, 0, 8 * sizeof(Key),
-                                         work.stream()));
+    check(cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, static_cast<Count>(sort.length),
+                                         0, 8 * sizeof(Key), work.stream()));
   };
   sort_row(nullptr, nullptr, nullptr);
   // The sort's scratch holds the rotated row afterwards.
@@ -68,10 +68,14 @@ void sort_as_keys(const SortArguments& sort, Work& work) {
 inline bool try_as_keys(const SortArguments& sort, Work& work) {
   const Ranking& ranking = sort.ranking;
   if (sort.gives_positions || ranking.sign == 0 || ranking.bytes < 4) return false;
-  if (ranking.is_floating()) {
-    (ranking.bytes == 4 ? sort_as_keys<float> : sort_as_keys<double>)(sort, work);
+  const bool is_floating = ranking.is_floating();
+  if (ranking.bytes == 8) {
+    (is_floating ? sort_as_keys<double, int64_t> : sort_as_keys<int64_t, int64_t>)(sort, work);
+  } else if (sort.length > INT32_MAX) {
+    (is_floating ? sort_as_keys<float, int64_t> : sort_as_keys<int32_t, int64_t>)(sort, work);
   } else {
-    (ranking.bytes == 4 ? sort_as_keys<int32_t> : sort_as_keys<int64_t>)(sort, work);
+    // Narrow counts leave each thread room for another key.
+    (is_floating ? sort_as_keys<float, uint32_t> : sort_as_keys<int32_t, uint32_t>)(sort, work);
   }
   return true;
 }
@@ -141,7 +145,7 @@ inline int64_t rows_in_a_batch(const SortArguments& sort) {
   // The segmented sort counts in int, and a batch takes four words of scratch for each element.
   constexpr int64_t most_elements = 1 << 27;
   // A row's launches take as long as the device takes to sort this many elements.
-  constexpr int64_t launch_cost = 1'500'000;
+  constexpr int64_t launch_cost = 2'500'000;
   // The device sorts a row this many times as fast as one block does.
   constexpr int64_t device_speed = 250;
   const int64_t rows = std::min(sort.rows, most_elements / sort.length);

@@ -154,8 +154,9 @@ bool try_teams(const SortArguments& sort, Work& work) {
   const auto first_that_fits = [&](auto... teams) {
     return (try_team<Coding, decltype(teams)>(sort, work) || ...);
   };
-  return first_that_fits(RowTeam<1, 9>(), RowTeam<4, 9>(), RowTeam<16, 9>(), RowTeam<32, 17>(),
-                         RowTeam<64, 17>(), RowTeam<128, 17>(), RowTeam<256, 17>());
+  return first_that_fits(RowTeam<1, 9>(), RowTeam<2, 9>(), RowTeam<4, 9>(), RowTeam<16, 9>(),
+                         RowTeam<32, 9>(), RowTeam<32, 17>(), RowTeam<64, 17>(), RowTeam<128, 17>(),
+                         RowTeam<256, 17>(), RowTeam<512, 17>());
 }
 
 /// Returns false, having done nothing, if the rows are too long.
