@@ -148,11 +148,11 @@ static_assert(offsetof(PoolProperties, location_id) == offsetof(CUmemPoolProps, 
 /// The header overloads it for an older type of `compute`.
 template <class... Before>
 using Gemm = cublasStatus_t (*)(Before..., cublasComputeType_t, cublasGemmAlgo_t);
-constexpr Gemm<cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
-               const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long,
-               const void*, void*, cudaDataType, int, long long, int>
-    strided_gemm = cublasGemmStridedBatchedEx;
-static_assert(same_abi(Cublas{}.gemm_strided_batched_ex, strided_gemm));
+using StridedGemm =
+    Gemm<cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
+         const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long,
+         const void*, void*, cudaDataType, int, long long, int>;
+static_assert(same_abi(Cublas{}.gemm_strided_batched_ex, StridedGemm{cublasGemmStridedBatchedEx}));
 static_assert(same_abi(Cublas{}.create, &cublasCreate_v2));
 static_assert(same_abi(Cublas{}.set_stream, &cublasSetStream_v2));
 static_assert(same_abi(Cublas{}.set_math_mode, &cublasSetMathMode));
