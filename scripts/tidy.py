@@ -50,7 +50,10 @@ class Linter:
     def run(self, files: list[Path], *options: str) -> subprocess.CompletedProcess[str]:
         included = [CUDA_BUILTINS, *files] if is_kernel_code(files[0]) else files
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
-            unit.writelines(f'#include "{file}"  // NOLINT\n' for file in included)
+            for number, file in enumerate(included):
+                # Renaming each main() lets programs share a unit.
+                lines = (f"#define main main_{number}", f'#include "{file}"', "#undef main")
+                unit.writelines(f"{line}  // NOLINT\n" for line in lines)
             unit.flush()
             command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options]
             command += [unit.name, "--", *self.flags, "-w", "-ferror-limit=0"]
