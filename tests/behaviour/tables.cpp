@@ -1,4 +1,5 @@
 // Tables of numbers as text: what is read, what is refused, and what is written.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <bit>
@@ -208,7 +209,8 @@ TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {
   expect_refused("day,x\nMon,1\nTue,2\n", "line 2, cell 1: 'Mon'" + first_row_advice);
   expect_refused("\"Title\n1,2\n\"3\",x\n", "line 3, cell 2: 'x'" + later_row_advice);
   for (const std::string cell : {"#DIV/0!", "12kg", "$5", "(3.5)", "3-", "5€", "?", "2024-01-05"}) {
-    expect_refused("x\n" + cell + "\n7\n", "line 2, cell 1: '" + cell + "'" + first_row_advice);
+    expect_refused("x\n" + cell + "\n7\n",
+                   fmt::format("line 2, cell 1: '{}'{}", cell, first_row_advice));
   }
 }
 
