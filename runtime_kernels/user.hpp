@@ -58,24 +58,25 @@ using Common = decltype(common(A{}, B{}));
 template <class T>
 using Inexact = traits::Choose<traits::is_floating<T> || traits::is_complex<T>, T, f64>;
 
+// With `auto` results, NVRTC would not say which of the user's lines made a bad call.
 #define INGOT_OF_ONE(name)                    \
   template <class A>                          \
-  INGOT_INLINE auto name(A x) {               \
+  INGOT_INLINE Inexact<A> name(A x) {         \
     return op::name(op::cast<Inexact<A>>(x)); \
   }                                           \
   INGOT_INLINE f32 name##f(f32 x) { return op::name(x); }
 
-#define INGOT_OF_TWO(name)                           \
-  template <class A, class B>                        \
-  INGOT_INLINE auto name(A a, B b) {                 \
-    using T = Inexact<Common<A, B>>;                 \
-    return op::name(op::cast<T>(a), op::cast<T>(b)); \
-  }                                                  \
+#define INGOT_OF_TWO(name)                            \
+  template <class A, class B>                         \
+  INGOT_INLINE Inexact<Common<A, B>> name(A a, B b) { \
+    using T = Inexact<Common<A, B>>;                  \
+    return op::name(op::cast<T>(a), op::cast<T>(b));  \
+  }                                                   \
   INGOT_INLINE f32 name##f(f32 a, f32 b) { return op::name(a, b); }
 
 #define INGOT_OF_COMMON(spelling, name)                                    \
   template <class A, class B>                                              \
-  INGOT_INLINE auto spelling(A a, B b) {                                   \
+  INGOT_INLINE Common<A, B> spelling(A a, B b) {                           \
     return op::name(op::cast<Common<A, B>>(a), op::cast<Common<A, B>>(b)); \
   }
 

@@ -73,7 +73,9 @@ MemoryPool::~MemoryPool() { empty_free_lists(); }
 
 std::unique_ptr<Allocation> MemoryPool::allocate(int64_t bytes) {
   ensure(bytes >= 0, "an allocation's size is not negative");
-  return std::make_unique<Lease>(*this, bytes);
+  auto lease = std::make_unique<Lease>(*this, bytes);
+  if (has_side_streams) source_.note_first_use(*lease);
+  return lease;
 }
 
 void MemoryPool::set_limit(int64_t bytes) {

@@ -25,6 +25,8 @@ class MemorySource {
 
   // A pool's free blocks are ready for a device's main stream. Other streams get theirs from here.
   virtual bool is_on_side_stream() const { return false; }
+  /// A new block is free only from this point of this thread's stream on.
+  virtual void note_first_use(const Allocation& /*block*/) {}
   /// Releases the block if a side stream used it last. Otherwise it makes the block ready for the
   /// main stream, and returns false.
   virtual bool release_from_side_stream(const Allocation& /*block*/) noexcept { return false; }

@@ -182,6 +182,18 @@ TEST(Wrap, TakesEveryKindOfWrite) {
   EXPECT_EQ(memory.values(), Ints({0, 10, 10, 14}));
 }
 
+TEST(Wrap, IsNotCopiedForARoutineOrAnIndexedWrite) {
+  const Outside<int> memory(std::vector<int>(4096, 1));
+  const Array a = memory.wrapped(0, {4096});
+  EXPECT_EQ(gpu_plan({cumsum(a, 0)}).temporary_bytes(),
+            gpu_plan({cumsum(counting({4096}), 0)}).temporary_bytes());
+  const Array mask = (a > 0).eval();
+  const std::int64_t kernels = stats().kernels;
+  a(mask) = 2;
+  EXPECT_EQ(stats().kernels, kernels + 1);
+  EXPECT_EQ(memory.values(), Ints(4096, 2));
+}
+
 TEST(Wrap, TakesAnyAlignment) {
   const std::vector<std::complex<double>> numbers{{1, 2}, {3, 4}};
   for (const int shift : {1, 8}) {

@@ -158,6 +158,27 @@ TEST(Streams, AdoptAStreamOfOtherCode) {
       "Stream::adopt: cudaStreamPerThread names another stream on each thread");
 }
 
+TEST(Streams, CarryLibraryCallsToo) {
+  const std::vector<float> halves(std::size_t{256} * 256, 0.5F);
+  const auto call_libraries = [&] {
+    // The uploads are still on their way, so a call on another stream would miss them.
+    const Array a = array(halves, {256, 256});
+    const Array product = matmul(a, a).eval();
+    const Array sorted = sort(array({3, 1, 2})).eval();
+    return std::pair(product, sorted);
+  };
+  const Stream lender;
+  for (int round = 0; round < 4; ++round) {
+    // Each stream takes the place of the last, adopted or not.
+    const bool adopts = round % 2 == 1 && !default_device().is_cpu();
+    const auto [product, sorted] =
+        on(adopts ? Stream::adopt(lender.handle()) : Stream(), call_libraries);
+    EXPECT_EQ(product(255, 255).item<float>(), 64);
+    expect_values(sorted, {1, 2, 3});
+    synchronize();
+  }
+}
+
 TEST(PinnedCopies, RunAPipelineWithoutWaiting) {
   const Stream copies;
   const Stream work;

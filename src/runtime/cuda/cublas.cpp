@@ -72,6 +72,12 @@ Multiplier::Multiplier(const Cublas& cublas, StreamHandle stream, MemoryPool& po
         "cublasSetMathMode");
 }
 
+void Multiplier::move_to(StreamHandle stream) {
+  if (stream == stream_) return;
+  check(cublas_.set_stream(handle_, stream), "cublasSetStream");
+  stream_ = stream;
+}
+
 void Multiplier::gemm(const GemmArguments& arguments) const {
   const graph::Product& product = arguments.product;
   if (product.epilogue.addend == Addend::bias || product.epilogue.rectifies) {

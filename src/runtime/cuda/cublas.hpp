@@ -15,6 +15,8 @@ class Multiplier {
  public:
   Multiplier(const Cublas& cublas, StreamHandle stream, MemoryPool& pool);
 
+  /// For a stream whose handle has changed, as an adopted one's does from one user to the next.
+  void move_to(StreamHandle stream);
   void gemm(const codegen::GemmArguments& arguments) const;
 
  private:

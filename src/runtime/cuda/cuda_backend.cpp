@@ -14,7 +14,6 @@
 #include "runtime/cuda/transfers.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/statistics.hpp"
-#include "runtime/stream_order.hpp"
 
 namespace ingot::runtime {
 namespace cuda {
@@ -91,12 +90,7 @@ class CudaBackend final : public Backend {
     return kernels_.load(sources);
   }
 
-  std::unique_ptr<Allocation> allocate(int64_t bytes) override {
-    std::unique_ptr<Allocation> memory = pool_.allocate(bytes);
-    // The block is only as new as this point of the stream.
-    if (has_side_streams) context_.streams().note(memory->uses, Allocation::Access::write);
-    return memory;
-  }
+  std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
   MemoryPool& memory() override { return pool_; }
 
   void launch(const LoadedKernel& kernel, codegen::Grid grid,
@@ -177,8 +171,11 @@ class CudaBackend final : public Backend {
   int stream() const { return context_.streams().current(); }
 
   const Multiplier& multiplier() {
-    return multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), pool_)
-        .first->second;
+    Multiplier& found =
+        multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), pool_)
+            .first->second;
+    found.move_to(context_.stream());
+    return found;
   }
 
   /// They are no array's, so they stay out of the pool and its statistics.

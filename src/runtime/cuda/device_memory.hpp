@@ -18,6 +18,9 @@ class DeviceMemory final : public MemorySource {
   void release(std::byte* block, int64_t bytes) noexcept override;
   void trim() override;
   bool is_on_side_stream() const override { return context_.streams().current() != Streams::main; }
+  void note_first_use(const Allocation& block) override {
+    context_.streams().note(block.uses, Allocation::Access::write);
+  }
   bool release_from_side_stream(const Allocation& block) noexcept override;
 
  private:
