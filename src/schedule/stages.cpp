@@ -6,6 +6,7 @@
 #include <optional>
 #include <tuple>
 
+#include "graph/user_function.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/rows.hpp"
@@ -28,6 +29,17 @@ constexpr double fewest_points = 32768;
 constexpr double highest_cost = 1e6;
 /// An expression of indices and numbers alone is never worth a kernel if it is this short.
 constexpr int most_trivial_operations = 16;
+
+/// Nothing bounds the work of a user's function that seems to have a loop.
+double operation_cost(const graph::Program& program, InstructionId id) {
+  constexpr double loop_cost = 1000;
+  if (program[id].is(graph::Op::user)) {
+    const std::string& text =
+        graph::user_function(graph::unpack_user_function(program.parameters(id))).body;
+    if (text.find("for") != text.npos || text.find("while") != text.npos) return loop_cost;
+  }
+  return info(static_cast<graph::Op>(program[id].code)).cost;
+}
 
 /// One place where an inlined instruction would be evaluated.
 struct Site {
@@ -121,7 +133,7 @@ class Stager {
       facts.epoch = std::max(facts.epoch, given.epoch);
     }
     if (instruction.kind == Kind::map) {
-      facts.cost += info(static_cast<graph::Op>(instruction.code)).cost;
+      facts.cost += operation_cost(program_, id);
     } else if (instruction.kind == Kind::reduce) {
       facts.cost = (facts.cost + 1) * static_cast<double>(row_length(id));
       if (row_length(id) > longest_short_row) ++facts.passes;

@@ -85,6 +85,12 @@ TEST(ElementwiseKernels, RunOnlyOnTheArraysOwnElements) {
   expect_values(shares(starts, 1), {1010, 1010, 1010});
 }
 
+TEST(ElementwiseKernels, RunALoopOnceForAllItsReaders) {
+  const ElementwiseKernel odd_part("odd_part", {"n"}, "while (n % 2 == 0) n /= 2; return n;");
+  const Array parts = odd_part(arange(1, 1'000'000));
+  expect_one_kernel({max(parts), sum(parts)});
+}
+
 TEST(UserKernels, AreKnownByTheirTextAndNotByTheirObjectOrNumbers) {
   const Array a = counting({3});
   const auto shifted = [&](const char* text, int by) {
