@@ -30,8 +30,11 @@ std::string kernel_name(const Kernel& kernel) {
     int weight = 0;
     if (value.kind == Value::Kind::apply) weight = 1 + info(value.op()).cost;
     if (value.kind == Value::Kind::reduce || value.kind == Value::Kind::position) weight = 1000;
-    const std::string_view name =
-        value.kind == Value::Kind::position ? "indexed" : role_name(value);
+    std::string_view name = value.kind == Value::Kind::position ? "indexed" : role_name(value);
+    if (name.starts_with("philox")) {
+      name = "random";
+      weight = 1000;
+    }
     if (weight > 0 && std::ranges::count(operations, std::pair(name, weight)) == 0) {
       operations.emplace_back(name, weight);
     }

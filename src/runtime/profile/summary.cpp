@@ -64,6 +64,11 @@ class Summary final : public SpanSink {
     if (span.activity == Activity::wait) waits_[span.name].add(span);
     if (!span.device) return;
     Label label{span.name, span.id, to_string(*span.device)};
+    // A library starts up within a first call, and the device's clock runs meanwhile.
+    if (span.activity == Activity::library_call) {
+      const Label first{span.name + " (first call)", "", label.device};
+      if (!rows_.contains(first)) label = first;
+    }
     if (rows_.size() >= most_rows && !rows_.contains(label)) label = {"(others)", "", label.device};
     rows_[label].add(span);
     device_time_ += span.length;
