@@ -15,12 +15,15 @@
 #include "ingot/process.hpp"
 #include "ingot/reductions.hpp"
 #include "listing.hpp"
+#include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/cub/image.hpp"
+#include "runtime/cuda/cublas_library.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
+#include "runtime/cuda/toolkit.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -100,6 +103,9 @@ void check_cpu(std::vector<Device>& working) {
       check("C++ compiler", describe_host_compiler,
             "Install one (apt install g++) or set INGOT_CXX. Until then only cached kernels run.");
   if (has_compiler && check_trial(Device::cpu())) working.push_back(Device::cpu());
+  check(
+      "CBLAS", [] { return found(runtime::cblas_path(), "INGOT_CBLAS"); },
+      "Large matrix products are slow without it: apt install libopenblas0, or set INGOT_CBLAS.");
   check_disassembler(cpu_disassembler());
 }
 
@@ -128,6 +134,15 @@ std::string describe_nvrtc(int newest_major) {
   int minor = 0;
   cuda::load_nvrtc(path).version(&major, &minor);
   return fmt::format("{}: version {}.{}", path, major, minor);
+}
+
+/// It asks no driver, so that a machine can be checked before it has a GPU.
+std::string describe_cublas(int newest_major) {
+  std::string path = runtime::environment_text("INGOT_CUBLAS")
+                         .value_or(cuda::find_toolkit_library("cublas", newest_major));
+  path = found(path == "none" ? "" : path, "INGOT_CUBLAS");
+  cuda::load_cublas(path);
+  return path;
 }
 
 std::string describe_cub(int driver_major, int oldest_gpu) {
@@ -169,6 +184,11 @@ void check_gpus(std::vector<Device>& working) {
     });
     if (is_there && has_nvrtc && check_trial(device)) working.push_back(device);
   }
+  check(
+      "cuBLAS", [&] { return describe_cublas(major); },
+      fmt::format("Large matrix products are slow without it: install CUDA {}'s libcublas package, "
+                  "or set INGOT_CUBLAS.",
+                  major));
   check(
       "CUB", [&] { return describe_cub(major, oldest_gpu); },
       "A GPU's sorts run on the host without it: build Ingot with an nvcc that suits this "

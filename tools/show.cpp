@@ -29,8 +29,8 @@ void print_summary(const DiskCache::Listing& listing, const CacheEntry& entry) {
   if (const auto resources = gpu_resources(entry.code.binary)) {
     rows.insert(rows.end(),
                 {{"Registers:", fmt::format("{} a thread", resources->registers)},
-                 {"Shared memory:", format_bytes(resources->shared_bytes) + " a block"},
-                 {"Local memory:", format_bytes(resources->stack_bytes) + " a thread"}});
+                 {"Shared memory:", fmt::format("{} bytes a block", resources->shared_bytes)},
+                 {"Local memory:", fmt::format("{} bytes a thread", resources->stack_bytes)}});
   } else if (!entry.code.ptx.empty()) {
     rows.push_back({"Registers:", "the driver decides them, when it compiles the PTX"});
   }

@@ -177,6 +177,13 @@ void multiply_halves(const Cblas& cblas, const GemmArguments& given, MemoryPool&
 
 bool cblas_is_present() { return system_cblas().has_value(); }
 
+std::string cblas_path() {
+  const std::optional<Cblas>& cblas = system_cblas();
+  Dl_info origin{};
+  return cblas && dladdr(reinterpret_cast<void*>(cblas->sgemm), &origin) != 0 ? origin.dli_fname
+                                                                              : "";
+}
+
 void cblas_gemm(const GemmArguments& arguments, MemoryPool& pool) {
   const Cblas& cblas = system_cblas().value();
   if (is_half(arguments.operand_dtype)) return multiply_halves(cblas, arguments, pool);
