@@ -122,6 +122,15 @@ function(ingot_add_tool_test name)
     LABELS tools ENVIRONMENT "${kernel_cache};CXX=${CMAKE_CXX_COMPILER}")
 endfunction()
 
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT manual.cpp DEPENDS manual.py ${pages}
+  COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual.py manual.cpp)
+add_executable(ingot-manual ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
+target_link_libraries(ingot-manual ingot-test-support)
+# A sample may stop at a result, and may name its own thing as Ingot names another.
+target_compile_options(ingot-manual PRIVATE -Wno-unused -Wno-shadow)
+ingot_add_tool_test(manual ingot-manual)
+
 if(INGOT_INSTALL AND PROJECT_IS_TOP_LEVEL)
   ingot_add_tool_test(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run ${PROJECT_BINARY_DIR})
 endif()

@@ -23,6 +23,7 @@ BUILD = Path(sys.argv.pop(1))
 sys.path += [str(ROOT / "bench"), str(ROOT / "scripts")]
 
 import check_layers  # noqa: E402
+import reference  # noqa: E402
 import workloads  # noqa: E402
 
 
@@ -254,7 +255,7 @@ class CommandLine(ToolTest):
         )
         report = self.output_of(*command)
         self.assertRegex(report, r"(?s)^Ingot 0\..*ok +Trial +a kernel compiled and ran on cpu")
-        for subject in ("C++ compiler", "Driver", "NVRTC", "CUB"):
+        for subject in ("C++ compiler", "CBLAS", "Driver", "NVRTC", "cuBLAS", "CUB"):
             self.assertIn(subject, report)
         self.assertEqual(list(self.scratch.iterdir()), [])
 
@@ -269,7 +270,7 @@ class CommandLine(ToolTest):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(result.returncode, 1)
         self.assertIn("cpu, cannot run new kernels", result.stderr)
-        for advice in ("INGOT_CXX is '/nowhere'", "apt install g++", "cuda-nvrtc"):
+        for advice in ("INGOT_CXX is '/nowhere'", "apt install g++", "cuda-nvrtc", "libopenblas"):
             self.assertIn(advice, result.stdout)
 
 
@@ -300,6 +301,49 @@ class Profile(ToolTest):
         ):
             command = ("env", f"INGOT_PROFILE={value}", BUILD / "ingot-demo")
             self.assertRegex(self.output_of(*command, status=1), f"INGOT_PROFILE: .*{message}")
+
+
+class Manual(ToolTest):
+    def test_the_reference_is_complete(self) -> None:
+        self.assertEqual(list(reference.problems(ROOT)), [])
+
+    def test_what_the_reference_lacks_is_reported(self) -> None:
+        files = {
+            "include/ingot/a.hpp": """// A.
+                #pragma once
+                namespace ingot {
+                namespace detail { void hidden(); }
+                /// Says | it.
+                inline int shown(const Array& a = {}) { return hidden(); }
+                class B { int hidden(); public: void member() const; };
+                }""".replace("    ", ""),
+            "src/a.cpp": 'environment_text("INGOT_NEW");',
+            "docs/environment.md": "| `INGOT_OLD` | |",
+            "docs/reference.md": "",
+        }
+        for name, text in files.items():
+            (self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.scratch / name).write_text(text)
+        report = "\n".join(reference.problems(self.scratch))
+        self.assertIn(r"| `int shown(Array a = {})` | Says \| it. |", report)
+        self.assertIn("`void B::member() const`", report)
+        self.assertNotIn("hidden", report)
+        self.assertRegex(report, "lacks INGOT_NEW\n.*INGOT_OLD, which nothing reads")
+
+    def test_links_lead_somewhere_and_the_readme_lists_every_page(self) -> None:
+        pages = sorted((ROOT / "docs").glob("*.md"))
+        readme = ROOT / "README.md"
+        self.assertEqual(
+            [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()], []
+        )
+        for page in (readme, *pages):
+            for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists(), f"{page.name} links to {path}")
+                if anchor:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                    self.assertIn(anchor, anchors, f"{page.name} links to {path}")
 
 
 class Benchmark(ToolTest):
