@@ -11,7 +11,7 @@ struct Callbacks::Waiting : std::vector<std::function<void()>> {};
 // NOLINTNEXTLINE(bugprone-exception-escape): destructors call it, and have no way to fail.
 void Callbacks::run_when_unlocked(std::function<void()> callback) noexcept {
   if (holds == 0) return callback();
-  if (waiting == nullptr) waiting = new Waiting;
+  if (waiting == nullptr) waiting = std::make_unique<Waiting>().release();
   waiting->push_back(std::move(callback));
 }
 

@@ -70,8 +70,8 @@ struct StreamAccess {
 };
 
 struct ScopeState {
-  explicit ScopeState(Stream entered)
-      : stream(std::move(entered)), context(context_of(stream.device())), outer(innermost) {
+  explicit ScopeState(const Stream& entered)
+      : stream(entered), context(context_of(stream.device())), outer(innermost) {
     if (context != nullptr) {
       const StreamState* state = StreamAccess::state(stream);
       const Context::Current current(*context);
