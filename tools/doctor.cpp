@@ -148,8 +148,8 @@ std::string describe_cublas(int newest_major) {
 std::string describe_cub(int driver_major, int oldest_gpu) {
   const cuda::CubImage image = cuda::cub_image();
   if (image.bytes.empty()) fail<DeviceError>("Ingot was built without it");
-  const std::string built = fmt::format("built in, with CUDA {}, for sm_{} and later",
-                                        image.cuda_major, image.oldest_compute_capability);
+  std::string built = fmt::format("built in, with CUDA {}, for sm_{} and later", image.cuda_major,
+                                  image.oldest_compute_capability);
   if (!cuda::cub_part_suits(driver_major, oldest_gpu)) {
     fail<DeviceError>("{}, which the driver or a GPU is too old for", built);
   }
