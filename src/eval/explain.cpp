@@ -43,7 +43,8 @@ class Reporter {
       : program_(program),
         target_(target),
         is_read_(program.size()),
-        is_allocated_(program.size()) {}
+        is_allocated_(program.size()),
+        is_drawn_(program.size()) {}
 
   detail::PlanReport run() && {
     const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
@@ -75,6 +76,18 @@ class Reporter {
 
   std::string label(InstructionId id) const {
     return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
+  }
+
+  /// Draws a value on its first use, and returns its name in the drawing. The label cannot serve as
+  /// that, since Graphviz replaces a name that starts with '%' by a number of its own.
+  std::string drawn(InstructionId id) {
+    std::string name = fmt::format("value{}", id);
+    if (!is_drawn_[id]) {
+      is_drawn_[id] = true;
+      report_.dot += fmt::format("  {} [label=\"{}\"{}];\n", name, label(id),
+                                 is_temporary(id) ? ", style=dashed" : "");
+    }
+    return name;
   }
 
   void add_step(const Step& step, std::vector<codegen::Launchable> launches) {
@@ -128,7 +141,7 @@ class Reporter {
     for (const InstructionId input : step.inputs) {
       if (step.is_call && !binds(code, input)) continue;
       report_.text += fmt::format("  reads {}\n", label(input));
-      report_.dot += fmt::format("  \"{}\" -> {};\n", label(input), box);
+      report_.dot += fmt::format("  {} -> {};\n", drawn(input), box);
     }
     for (const Output& output : step.outputs) {
       if (!step.is_call || binds(code, output.instruction)) add_output(box, output);
@@ -155,9 +168,8 @@ class Reporter {
       place = fmt::format(" into a copy of %{}", output.origin);
     report_.text +=
         fmt::format("  writes {}{}, because {}\n", label(id), place, explanation(output.reason));
-    report_.dot += fmt::format("  {} -> \"{}\" [label=\" {}\"];\n", box, label(id),
-                               explanation(output.reason));
-    if (is_temporary(id)) report_.dot += fmt::format("  \"{}\" [style=dashed];\n", label(id));
+    report_.dot +=
+        fmt::format("  {} -> {} [label=\" {}\"];\n", box, drawn(id), explanation(output.reason));
   }
 
   const graph::Program& program_;
@@ -165,6 +177,7 @@ class Reporter {
   std::vector<bool> is_read_;
   /// False of what is written, in place, into an array that was there before the plan.
   std::vector<bool> is_allocated_;
+  std::vector<bool> is_drawn_;
   /// Of each step so far, its last launch: "kernel 2".
   std::vector<std::string> titles_;
   detail::PlanReport report_;

@@ -116,6 +116,8 @@ TEST(Explain, SaysWhyEachResultIsStoredAndRunsNothing) {
   EXPECT_THAT(plan.text(), HasSubstr("because it was asked for"));
   EXPECT_THAT(plan.source(1), HasSubstr("load_pack<4>"));
   EXPECT_THAT(plan.dot(), HasSubstr("-> kernel1"));
+  EXPECT_THAT(plan.dot(), HasSubstr(" [label=\"%1 float32[100]\", style=dashed];\n"));
+  EXPECT_THAT(plan.dot(), HasSubstr("\n  value1 -> kernel1;\n"));
   EXPECT_EQ(stats().kernels, launches);
   EXPECT_FALSE(centred.is_evaluated());
   expect_error<IndexError>([&] { plan.source(2); },
