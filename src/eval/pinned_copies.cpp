@@ -65,7 +65,6 @@ Event upload(const Array& target, const HostElements& source) {
     runtime::cuda::start_upload(*backend.context(), memory->address(), source.data,
                                 memory->bytes());
   }
-  Event copied = Stream::current(device).record();
 
   Array values;
   {
@@ -76,10 +75,12 @@ Event upload(const Array& target, const HostElements& source) {
   try {
     record::assign("upload", target, values);
   } catch (...) {
-    copied.synchronize();  // The caller gets no event to tell when the memory is free.
+    // The caller gets no event to tell when the memory is free.
+    Stream::current(device).record().synchronize();
     throw;
   }
-  return copied;
+  // Only now, since other code takes it to mean that shared memory holds the elements.
+  return Stream::current(device).record();
 }
 
 Event download(const Array& source, void* target, size_t count, Dtype dtype) {

@@ -24,11 +24,27 @@ using graph::Storage;
 /// data() evaluates readers up to this size. Larger ones may be expansions that do not fit.
 constexpr int64_t affordable_reader_bytes = int64_t{256} << 20;
 
+/// Calls `visit` with each other shared allocation that has bytes in common with `memory`.
+void for_each_alias(const Allocation& memory, const auto& visit) {
+  HeldNodes buffers;
+  {
+    const graph::Lock lock;
+    buffers.nodes = graph::buffers_overlapping(memory);
+  }
+  for (const NodeRef& buffer : buffers.nodes) {
+    if (buffer->allocation.get() != &memory) visit(*buffer->allocation);
+  }
+}
+
 class ForeignMemory final : public Allocation {
  public:
   using Allocation::Allocation;
 
   ~ForeignMemory() override {
+    // A read through this array may still be under way when another writes to the memory.
+    if (!uses.empty()) {
+      for_each_alias(*this, [&](const Allocation& alias) { runtime::inherit_uses(alias, *this); });
+    }
     if (!release) return;
     Callbacks::run_when_unlocked(
         [device = device(), uses = std::move(uses), release = std::move(release)] {
@@ -139,6 +155,8 @@ Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device d
   std::byte* start = first - shown.offset * info(dtype).bytes;
   auto owned = std::make_unique<ForeignMemory>(device, start, bytes);
   ForeignMemory& memory = *owned;
+  // Other code's work on this stream may be filling it.
+  if (runtime::has_side_streams) runtime::note_use(memory, Allocation::Access::write);
 
   const Dtype stored = stored_dtype(dtype, start);
   Array a;
@@ -151,8 +169,9 @@ Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device d
     handle->is_read_only = is_read_only;
     a = detail::Access::adopt(handle);
   }
-  // The memory counts as written here, after whatever other arrays over it have under way.
-  if (runtime::has_side_streams) Change(*handle_of(a).storage).run([] {});
+  if (runtime::has_side_streams) {
+    for_each_alias(memory, [&](const Allocation& alias) { runtime::inherit_uses(memory, alias); });
+  }
   memory.release = std::move(release);
   return a;
 }
@@ -177,6 +196,10 @@ std::byte* share(std::string_view operation, const Array& a) {
   }
   wait_for(runtime::backend(handle.device));
   throw_if_raised();
+  // The caller's own kernels go to this stream, so the memory is not free before they end.
+  if (first != nullptr && runtime::has_side_streams) {
+    runtime::note_use(stored_memory(*handle.storage), Allocation::Access::read);
+  }
   return first;
 }
 

@@ -25,6 +25,12 @@ void note_use(const Allocation& memory, Allocation::Access access) noexcept {
   if (context != nullptr && !context->is_inherited()) context->streams().note(memory.uses, access);
 }
 
+void inherit_uses(const Allocation& memory, const Allocation& alias) noexcept {
+  const Context* context = backend(memory.device()).context();
+  if (context == nullptr || context->is_inherited()) return;
+  context->streams().inherit(memory.uses, alias.uses);
+}
+
 void finish_uses(Device device, const std::vector<Allocation::Use>& uses) noexcept {
   const Context* context = backend(device).context();
   if (context == nullptr) return;

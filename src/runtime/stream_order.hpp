@@ -41,6 +41,9 @@ class OrderedUse {
   Allocation::Access access_;
 };
 
+/// Makes later accesses to `memory` follow the uses of `alias`, which has bytes in common with it.
+void inherit_uses(const Allocation& memory, const Allocation& alias) noexcept;
+
 /// Makes the host wait until the device is done with memory that had these uses.
 void finish_uses(Device device, const std::vector<Allocation::Use>& uses) noexcept;
 

@@ -179,6 +179,26 @@ TEST(Streams, CarryLibraryCallsToo) {
   }
 }
 
+TEST(Streams, WaitForAReadThroughAWrapThatIsGone) {
+  const Stream reader;
+  Array a = counting({6});
+  Array alias = wrap(a.data<int>(), {6}, int32, a.device());
+  const Array earlier = on(reader, [&] { return next(alias); });
+  alias = Array();
+  a += 1;
+  expect_values(earlier, {1, 2, 3, 4, 5, 6});
+  expect_values(a, {1, 2, 3, 4, 5, 6});
+}
+
+TEST(Streams, KeepMemoryFromOthersOnceTheirUserHasItsAddress) {
+  if (default_device().is_cpu() || is_emulated()) GTEST_SKIP() << "only a GPU pools by stream";
+  Array a = counting({6});
+  on(Stream(), [&] { a.data<int>(); });
+  const std::int64_t pooled = stats().bytes_pooled;
+  a = Array();
+  EXPECT_EQ(stats().bytes_pooled, pooled);
+}
+
 TEST(PinnedCopies, RunAPipelineWithoutWaiting) {
   const Stream copies;
   const Stream work;

@@ -146,6 +146,20 @@ void Streams::note(Uses& uses, Access access) {
   uses.push_back({stream, access, queues_[stream].tick});
 }
 
+void Streams::inherit(Uses& uses, const Uses& others) {
+  const std::lock_guard guard(mutex_);
+  for (const Allocation::Use& other : others) {
+    const auto alike = std::ranges::find_if(uses, [&](const Allocation::Use& use) {
+      return use.stream == other.stream && use.access == other.access;
+    });
+    if (alike == uses.end()) {
+      uses.push_back(other);
+    } else {
+      alike->tick = std::max(alike->tick, other.tick);
+    }
+  }
+}
+
 bool Streams::release_after(const Uses& uses, const std::function<void(StreamHandle)>& release) {
   const std::lock_guard guard(mutex_);
   const int last = uses.back().stream;

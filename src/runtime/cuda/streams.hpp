@@ -62,6 +62,8 @@ class Streams {
   void await(const Uses& uses, Allocation::Access access);
   /// Adds an access that has just been submitted to the current stream.
   void note(Uses& uses, Allocation::Access access);
+  /// Adds the uses of another allocation over the same bytes.
+  void inherit(Uses& uses, const Uses& others);
   /// Makes the stream of the last use wait for the others. Unless that is the main one, it calls
   /// `release` with it and returns true.
   bool release_after(const Uses& uses, const std::function<void(StreamHandle)>& release);
