@@ -73,6 +73,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
     const HostCall call(operation_, has_waited_);
     choose_limit(index);
     store_finished();
+    if (const std::optional<Run> run = run_in_place(index)) return *run;
     const Layout box = evaluation::leading_box(layout_, index, limit_);
     const int64_t count = element_count(box.shape);
     read(box, elements_.reserve(count, element_dtype_));
@@ -107,6 +108,24 @@ class Cursor::State final : public evaluation::StoreBuffer {
   std::exception_ptr failure;
 
  private:
+  /// Shared memory on the CPU that needs no converting is read where it is, a row at a time, and so
+  /// is never stale. A loop that stores results must spare pending readers at each element.
+  std::optional<Run> run_in_place(int64_t index) const {
+    if (!handle_.storage->is_shared || !handle_.device.is_cpu() || result_dtype_ ||
+        handle_.positions || element_dtype_ != handle_.dtype || element_dtype_ == bool_ ||
+        rank(layout_.shape) == 0 || layout_.strides[-1] != 1) {
+      return std::nullopt;
+    }
+    const int64_t item_bytes = info(element_dtype_).bytes;
+    const std::byte* first =
+        evaluation::stored_address(*handle_.storage) + layout_.position(index) * item_bytes;
+    if (reinterpret_cast<uintptr_t>(first) % item_bytes != 0) return std::nullopt;
+    evaluation::throw_if_raised();
+    const int64_t row_end = (index / layout_.shape[-1] + 1) * layout_.shape[-1];
+    const uint64_t& writes = handle_.storage->writes;
+    return Run{index, row_end, first, nullptr, &writes, writes};
+  }
+
   void choose_limit(int64_t index) {
     const int64_t longest_run = handle_.device.is_cpu() ? longest_cpu_run : longest_gpu_run;
     // Where two elements may be one, a store can change the very next read.

@@ -287,6 +287,21 @@ TEST(Wrap, IsReadAsItIsAfterPlainWrites) {
   EXPECT_EQ(memory.back(), 40 * 41 / 2);
 }
 
+TEST(Wrap, IsVisitedAsItIsAtEachElement) {
+  Ints memory(12);
+  const Array rows = wrap(memory.data(), {3, 3}, {4, 1}, int32, Device::cpu());
+  const Array alias = wrap(memory.data(), {12}, int32, Device::cpu());
+  Ints seen;
+  // Each visit writes the next element: through the pointer, the array or its alias.
+  for_each_indexed<int>(rows, [&](int value, Position at) {
+    seen.push_back(value);
+    if (at[1] == 0) memory[4 * at[0] + 1] = value + 1;
+    if (at[1] == 1) rows(at[0], 2) = value + 1;
+    if (at[1] == 2 && at[0] < 2) alias(4 * at[0] + 4) = value + 1;
+  });
+  EXPECT_EQ(seen, count_to(9));
+}
+
 TEST(Data, MayBeAskedForInTheMiddleOfALoop) {
   const Array a = counting({40});
   map_inplace<int>(a, [&](int value) {
