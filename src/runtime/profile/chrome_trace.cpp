@@ -1,9 +1,9 @@
-// INGOT_PROFILE=FILE.json: a track for each device and thread, written as the program runs.
+// INGOT_PROFILE=FILE.json: a track for each stream and thread, written as the program runs.
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <set>
+#include <map>
 
 #include "core/fail.hpp"
 #include "runtime/files.hpp"
@@ -55,7 +55,7 @@ class ChromeTrace final : public SpanSink {
   }
 
   void add(const Span& span) override {
-    const int track = span.device ? track_of(*span.device) : span.thread;
+    const int track = span.device ? track_of(*span.device, span.stream) : span.thread;
     std::string details;
     if (span.device) details = fmt::format(R"("bytes":{})", span.bytes);
     if (!span.id.empty()) details += fmt::format(R"(,"id":"{}")", span.id);
@@ -77,12 +77,17 @@ class ChromeTrace final : public SpanSink {
     buffer_ += fmt::format(",\n{{{},\"pid\":{},\"tid\":{}}}", fields, process_, track);
   }
 
-  int track_of(Device device) {
-    const int track = first_device_track + (device.is_cpu() ? 0 : 1 + device.index());
-    if (named_tracks_.insert(track).second) {
-      append(track, fmt::format(R"("name":"thread_name","ph":"M","args":{{"name":"{}"}})", device));
+  /// Streams overlap, which the spans of one track may not.
+  int track_of(Device device, int stream) {
+    std::string name = fmt::format("{}", device);
+    if (stream > 0) name += fmt::format(" stream {}", stream);
+    const auto [entry, is_new] =
+        tracks_.try_emplace(name, first_device_track + static_cast<int>(tracks_.size()));
+    if (is_new) {
+      append(entry->second,
+             fmt::format(R"("name":"thread_name","ph":"M","args":{{"name":"{}"}})", name));
     }
-    return track;
+    return entry->second;
   }
 
   /// A full disk must not fail the program's own work, so finish() reports it.
@@ -97,7 +102,7 @@ class ChromeTrace final : public SpanSink {
   const ProfileClock::time_point start_ = ProfileClock::now();
   std::string buffer_;
   std::string problem_;
-  std::set<int> named_tracks_;
+  std::map<std::string, int> tracks_;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/profile/sinks.hpp"
+#include "runtime/stream_order.hpp"
 #include "runtime/timestamp.hpp"
 
 namespace ingot::runtime {
@@ -143,6 +144,7 @@ void start_profile_if_asked() {
 
 void profile_work(Backend& backend, Span span, const std::function<void()>& submit) {
   span.device = backend.memory().device();
+  span.stream = current_stream(backend);
   std::unique_lock guard(profile().mutex);
   const auto [entry, is_new] = profile().timelines.try_emplace(&backend, backend);
   // Handlers run latest first, so this one precedes the driver's own.

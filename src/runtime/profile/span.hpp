@@ -31,8 +31,9 @@ struct Span {
   std::string id = {};
   /// The least that it reads and writes.
   int64_t bytes = 0;
-  /// Where it ran: on a device, or else on the host's `thread`.
+  /// Where it ran: on a device's `stream`, or else on the host's `thread`.
   std::optional<Device> device = {};
+  int stream = 0;
   int thread = 0;
   ProfileClock::time_point start = {};
   std::chrono::nanoseconds length{};
