@@ -16,7 +16,7 @@ struct Handle : graph::Pooled<Handle> {
       : storage(std::move(shown)), dtype(element_dtype), device(home), layout(elements) {}
 
   /// Shows all of a new storage, in row-major order.
-  Handle(graph::NodeRef node, const Shape& shape, Device home)
+  [[gnu::always_inline]] Handle(graph::NodeRef node, const Shape& shape, Device home)
       : storage(new graph::Storage(std::move(node), home)),
         dtype(storage->node->dtype),
         device(home),

@@ -20,9 +20,7 @@ class HostState {
 /// A write repoints `node`. Earlier readers keep the old one, so order is plain data dependence.
 struct Storage : Pooled<Storage> {
   Storage(NodeRef initial, Device home) : node(std::move(initial)), device(home) {
-    if (node->is_fixed) [[unlikely]] {
-      node = make_copy(std::move(node));
-    }
+    if (node->is_fixed) copy_node();
   }
 
   NodeRef node;
@@ -38,6 +36,10 @@ struct Storage : Pooled<Storage> {
   /// since no thread reads an array while another writes to it.
   uint64_t writes = 0;
   std::unique_ptr<HostState> host;
+
+ private:
+  /// Out of line, so that the constructor stays small enough to inline into every operation.
+  [[gnu::cold, gnu::noinline]] void copy_node() { node = make_copy(std::move(node)); }
 };
 
 inline void lose_last_reference(Storage* storage) { delete storage; }
