@@ -105,13 +105,15 @@ class Contractor {
     a_ = summed(how_.operation, a_, joined(kept_, b_.labels));
     b_ = summed(how_.operation, b_, joined(kept_, a_.labels));
     const Factor product = multiply();
-    return record::copy(how_.operation, arranged(product, kept), shape, result_dtype_);
+    return record::copy(how_.operation, arranged(product, kept), shape,
+                        how_.is_a_step ? product.array.dtype() : result_dtype_);
   }
 
  private:
   Factor placed(const Factor& factor, Device device) const {
     const Array& array = factor.array;
-    if (array.dtype() == how_.dtype && !record::is_weak(array)) return factor;
+    const bool fits = array.dtype() == how_.dtype || array.dtype() == accumulator_dtype(how_.dtype);
+    if (fits && !record::is_weak(array)) return factor;
     return {record::copy(how_.operation, array, array.shape(), how_.dtype, device), factor.labels};
   }
 
@@ -211,7 +213,8 @@ class Contractor {
           std::ranges::any_of(roles.batch, [&](int label) { return has(factor.labels, label); });
       matrices.leading = size_of(across);
       matrices.batch_stride = is_batched ? size_of(down) * size_of(across) : 0;
-      return spread(factor, joined(is_batched ? roles.batch : Labels(), down, across));
+      return spread({as_dtype(how_.operation, factor.array, how_.dtype), factor.labels},
+                    joined(is_batched ? roles.batch : Labels(), down, across));
     };
     const Array a = operand(a_, roles.rows, roles.depth, product.a);
     const Array b = operand(b_, roles.depth, roles.columns, product.b);
@@ -289,10 +292,8 @@ Factor summed(std::string_view operation, const Factor& factor, const Labels& ke
   if (std::ranges::all_of(factor.labels, [&](int label) { return has(kept, label); })) {
     return factor;
   }
-  const Dtype dtype = factor.array.dtype();
-  const Factor sums =
-      add_up({as_dtype(operation, factor.array, accumulator_dtype(dtype)), factor.labels}, kept);
-  return {as_dtype(operation, sums.array, dtype), sums.labels};
+  const Dtype dtype = accumulator_dtype(factor.array.dtype());
+  return add_up({as_dtype(operation, factor.array, dtype), factor.labels}, kept);
 }
 
 Array contract(const Contraction& how, const Factor& a, const Factor& b, const Labels& kept) {

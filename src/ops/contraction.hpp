@@ -25,7 +25,7 @@ Labels consecutive_labels(int first, int count);
 /// lacks. The axes that are left out have extent 1.
 Array arranged(const Factor& factor, const Labels& labels);
 
-/// Sums, in the factor's own dtype, over the labels that are not in `kept`.
+/// Sums over the labels that are not in `kept`. Sums of 16-bit floats stay in float32.
 Factor summed(std::string_view operation, const Factor& factor, const Labels& kept);
 
 struct Contraction {
@@ -38,6 +38,9 @@ struct Contraction {
   /// Whether what is recorded next under FastMath may skip the product's rounding, even if the
   /// product is not recorded under FastMath itself.
   bool allows_epilogue = false;
+  /// Whether the result is a factor of another contraction in `dtype`. Then 16-bit floats are
+  /// rounded only on their way into and out of a library.
+  bool is_a_step = false;
 };
 
 /// A fresh array with the axes `kept`, summed over every other label. The caller has checked that

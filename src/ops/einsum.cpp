@@ -62,7 +62,10 @@ class Einsum {
   }
 
   Array run() && {
-    if (factors_.size() == 1) return arranged(summed("einsum", factors_[0], result_), result_);
+    if (factors_.size() == 1) {
+      const Array sums = arranged(summed("einsum", factors_[0], result_), result_);
+      return ops::as_dtype("einsum", sums, operands_[0].dtype());
+    }
     const Dtype dtype = place_operands();
     while (factors_.size() > 1) contract_cheapest_pair(dtype);
     return factors_[0].array;
@@ -196,8 +199,10 @@ class Einsum {
     const ops::Pairing pair = ops::cheapest_pairing(sets, set_of(result_), extents_);
     Factor& a = factors_[pair.first];
     const Factor& b = factors_[pair.second];
-    const Labels kept = factors_.size() == 2 ? result_ : in_product_order(a, b, pair.kept);
-    a = {contract({"einsum", dtype}, a, b, kept), kept};
+    const bool is_a_step = factors_.size() > 2;
+    const Labels kept = is_a_step ? in_product_order(a, b, pair.kept) : result_;
+    a = {contract({.operation = "einsum", .dtype = dtype, .is_a_step = is_a_step}, a, b, kept),
+         kept};
     factors_.erase(factors_.begin() + pair.second);
   }
 

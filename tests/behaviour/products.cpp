@@ -162,6 +162,22 @@ TEST(Products, AccumulateHalvesInFloat32) {
   }
 }
 
+TEST(Einsum, KeepsTheStepsOfHalvesInFloat32) {
+  // Each step's value is beyond float16.
+  const Array large = array({512, 512, 512, 512}, float16);
+  const Array tiny = array(std::vector(4, 0x1p-14), float16);
+  const Array triple = einsum("i,i,i", {large, large, tiny});
+  EXPECT_EQ(triple.dtype(), float16);
+  expect_values(triple, {64});
+  expect_values(einsum("i,->", {large * 64, tiny(0)}), {8});
+  EXPECT_EQ(einsum("i->", {large}).dtype(), float16);
+
+  const Array a = array(std::vector(32 * 32, 1), float16).reshape({32, 32});
+  const Array chain = einsum("ij,ij,jk->ik", {a, a, a});
+  EXPECT_EQ(chain.dtype(), float16);
+  expect_values(chain, std::vector<double>(a.size(), 32));
+}
+
 TEST(Products, KeepEveryBitOfFloat32) {
   constexpr int side = 128;
   constexpr double fine = 1 + 0x1p-16;  // TF32 would round it to 1.
