@@ -111,6 +111,14 @@ TEST(Scans, KeepSmallTermsOfALongSum) {
   EXPECT_NEAR(sums.back(), size * 0.1, 1);  // In order, it is off by more than 100.
 }
 
+TEST(Scans, KeepSmallTermsInEachOfManyRows) {
+  // In order, the first term would swallow all the others.
+  constexpr int length = 4096;
+  const Array rows = ones({40, length}, float32);
+  rows(_, 0) = 0x1p24;
+  expect_near(cumsum(rows, 1)(_, -1), std::vector<double>(40, 0x1p24 + length - 1), 1e-5);
+}
+
 TEST(Scans, SpreadNanOnlyForwardAlongItsRow) {
   const Array a = array({1.0, not_a_number, 2.0, 3.0, 4.0, 5.0}, float32).reshape({2, 3});
   expect_values(cumsum(a, 1), {1, not_a_number, not_a_number, 3, 7, 12});

@@ -34,6 +34,15 @@ std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
   }
 }
 
+/// The CPU walks whole rows in order, where a float32 sum would lose its later terms. It adds
+/// float64 as fast.
+Dtype state_dtype(const Call& call) {
+  const Dtype dtype = call.result().dtype;
+  if (is_half(dtype)) return float32;
+  const bool widens = !call.target.is_gpu() && call.routine() == graph::Routine::cumulative_sum;
+  return widens && is_inexact(dtype) ? result_type(dtype, float64) : dtype;
+}
+
 class ScanWriter {
  public:
   explicit ScanWriter(const Call& call)
@@ -41,7 +50,7 @@ class ScanWriter {
         shape_(graph::unpack_scan_shape(call.program.parameters(call.id))),
         in_(info(call.input(0).dtype)),
         out_(info(call.result().dtype)),
-        state_(info(is_half(call.result().dtype) ? float32 : call.result().dtype)) {}
+        state_(info(state_dtype(call))) {}
 
   std::vector<Launchable> write() const {
     if (!call_.target.is_gpu() || shape_.inner != 1) return in_chunks();
