@@ -18,7 +18,10 @@ Array matmul(const Array& a, const Array& b);
 
 /// Writes `alpha * matmul(a, b) + beta * c` to `c`, which has the product's shape and may overlap
 /// an operand. As in BLAS, a term whose factor is 0 is not read.
-void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> alpha = 1,
+void gemm(const Array& a, const Array& b, const Array& c, double alpha = 1, double beta = 0);
+
+/// The same, with complex factors.
+void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> alpha,
           std::complex<double> beta = 0);
 
 /// Sums over the last axis of `a` and the last but one of `b`, or its only one. A 0-d operand

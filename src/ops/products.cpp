@@ -170,6 +170,10 @@ void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> a
   record::assign("gemm", c, std::move(value));
 }
 
+void gemm(const Array& a, const Array& b, const Array& c, double alpha, double beta) {
+  gemm(a, b, c, std::complex(alpha), std::complex(beta));
+}
+
 Array dot(const Array& a, const Array& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return sum_over_pairs("dot", a, b, {}, {});
   return sum_over_pairs("dot", a, b, -1, b.ndim() == 1 ? -1 : -2);
