@@ -15,12 +15,13 @@ struct NormOrder {
   NormOrder(None /*usual*/) {}
   NormOrder(Scalar auto power) : value(static_cast<double>(power)) {}
   NormOrder(const char* name) : value(std::string(name)) {}
+  NormOrder(const std::string& name) : value(name) {}
 
   std::variant<None, double, std::string> value;
 };
 
 /// NumPy's `linalg.norm`: of vectors along one axis, or of matrices along two. Integers and bools
-/// give float64. The matrix orders 2, -2 and "nuc" need singular values, and are a ValueError.
+/// give float64. The matrix orders -2 and "nuc" need every singular value, and are a ValueError.
 Array norm(const Array& a, const NormOrder& order = _, const Axes& axes = _,
            ReduceOptions options = {});
 

@@ -1,11 +1,13 @@
 // Norms of vectors and matrices, and the cross product.
 #include <cmath>
+#include <vector>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/numerics.hpp"
+#include "ingot/products.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
@@ -46,15 +48,34 @@ Array matrix_norm(const Array& values, double order, const Shape& axes, bool kee
   return extreme({"norm", sums, axes, {.keepdims = keepdims}}, sums, order);
 }
 
+/// The greatest singular value of each matrix in the last two axes, which are not empty. Each step
+/// squares the singular values, until the greatest is all that the size of the elements depends on.
+Array spectral_norm(Array matrices) {
+  // The last bit is settled even where all singular values are equal.
+  const int steps = real_dtype(matrices.dtype()) == float64 ? 56 : 27;
+  if (matrices.shape(-2) < matrices.shape(-1)) matrices = swapaxes(matrices, -1, -2);
+  std::vector<Array> scales;
+  for (int step = 0; step <= steps; ++step) {
+    if (step > 0) {
+      const Array rows = is_complex(matrices.dtype()) ? conj(matrices) : matrices;
+      matrices = matmul(swapaxes(rows, -1, -2), matrices);
+    }
+    scales.push_back(max(abs(matrices), {-2, -1}, {.keepdims = true}));
+    matrices = matrices / where(scales.back() == 0, 1, scales.back());
+  }
+  Array result = scales.back();
+  for (int step = steps - 1; step >= 0; --step) result = scales[step] * sqrt(result);
+  return result;
+}
+
 [[noreturn]] void refuse_order(const NormOrder& order, const Shape& shape, const Shape& axes) {
   const double* power = std::get_if<double>(&order.value);
   const auto* name = std::get_if<std::string>(&order.value);
-  const bool needs_svd =
-      rank(axes) == 2 && (name != nullptr ? *name == "nuc" : std::abs(*power) == 2);
+  const bool needs_svd = rank(axes) == 2 && (name != nullptr ? *name == "nuc" : *power == -2);
   fail<ValueError>(
       "norm: order {} along axes {} of shape {} {}",
       name != nullptr ? '"' + *name + '"' : fmt::format("{}", *power), axes, shape,
-      needs_svd ? "needs singular values, which Ingot does not compute" : "is not defined");
+      needs_svd ? "needs every singular value, which Ingot does not compute" : "is not defined");
 }
 
 /// In the real dtype of `values`.
@@ -75,6 +96,10 @@ Array wide_norm(const Reduction& reduction, const Array& values, const NormOrder
   if (power != nullptr && rank(list) == 1) return vector_norm(reduction, values, *power);
   if (power != nullptr && (std::abs(*power) == 1 || std::isinf(*power))) {
     return matrix_norm(values, *power, list, reduction.options().keepdims);
+  }
+  if (power != nullptr && *power == 2) {
+    if (values.size() == 0) return root_of_squares(reduction, values);
+    return spectral_norm(reduction.with_axes_last(values)).reshape(reduction.result_shape());
   }
   refuse_order(order, values.shape(), list);
 }

@@ -17,18 +17,13 @@
 namespace ingot {
 namespace {
 
+using ops::along_real_axes;
 using ops::Reduction;
 
 /// A matrix with a row for each element of the result.
 Array sorted_rows(const Reduction& reduction, const Array& a) {
-  std::vector<int> order;
-  for (const bool is_reduced : {false, true}) {
-    for (int axis = 0; axis < a.ndim(); ++axis) {
-      if (has_axis(reduction.axes(), axis) == is_reduced) order.push_back(axis);
-    }
-  }
   const Shape matrix{element_count(reduction.result_shape()), reduction.count()};
-  return sort(transpose(a, order).reshape(matrix));
+  return sort(reduction.with_axes_last(a).reshape(matrix));
 }
 
 /// `values`, or NaN in those columns whose row of `sorted` has one.
@@ -146,20 +141,20 @@ Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, in
 }  // namespace
 
 Array median(const Array& a, const Axes& axes, ReduceOptions options) {
-  return median_by(middle_of_all, {"median", a, axes, options}, a);
+  return median_by(middle_of_all, along_real_axes("median", a, axes, options), a);
 }
 
 Array nanmedian(const Array& a, const Axes& axes, ReduceOptions options) {
   return median_by(is_inexact(a.dtype()) ? middle_of_numbers : middle_of_all,
-                   {"nanmedian", a, axes, options}, a);
+                   along_real_axes("nanmedian", a, axes, options), a);
 }
 
 Array quantile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
-  return quantile_of({"quantile", a, axes, options}, a, q, 1);
+  return quantile_of(along_real_axes("quantile", a, axes, options), a, q, 1);
 }
 
 Array percentile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
-  return quantile_of({"percentile", a, axes, options}, a, q, 100);
+  return quantile_of(along_real_axes("percentile", a, axes, options), a, q, 100);
 }
 
 }  // namespace ingot

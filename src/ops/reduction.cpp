@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
 #include "ops/apply.hpp"
 #include "ops/arguments.hpp"
 
@@ -56,12 +57,28 @@ Array Reduction::fold(graph::UserFunctionId function, const Array& values) const
   return record::reduce(function, values, axes_, result_shape_);
 }
 
+Array Reduction::with_axes_last(const Array& a) const {
+  Shape order;
+  for (const bool is_reduced : {false, true}) {
+    for (int axis = 0; axis < a.ndim(); ++axis) {
+      if (has_axis(axes_, axis) == is_reduced) order.push_back(axis);
+    }
+  }
+  return transpose(a, order);
+}
+
 Array Reduction::cast(Array a, Dtype dtype) const {
   return as_dtype(operation_, std::move(a), dtype);
 }
 
 Array Reduction::finish(Array result, Dtype usual) const {
   return cast(std::move(result), options_.dtype.value_or(usual));
+}
+
+Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,
+                          const ReduceOptions& options) {
+  if (a.ndim() == 0) normalize_axes(operation, axes, a.shape());
+  return {operation, a, axes, options};
 }
 
 Array inexact_terms(const Reduction& reduction, const Array& a) {

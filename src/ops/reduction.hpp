@@ -47,6 +47,9 @@ class Reduction {
   /// For a user's reduction, of `values` that are not empty along its axes.
   Array fold(graph::UserFunctionId function, const Array& values) const;
 
+  /// A view of `a` with the reduced axes after the others.
+  Array with_axes_last(const Array& a) const;
+
   Array cast(Array a, Dtype dtype) const;
 
   /// `result` in the dtype that the caller asked for, else in `usual`.
@@ -60,6 +63,10 @@ class Reduction {
   Shape result_shape_;
   Shape kept_shape_;
 };
+
+/// Unlike sum, NumPy's mean, var and median give a 0-d array no axis.
+Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,
+                          const ReduceOptions& options);
 
 /// The elements as floats of 32 bits or more. A complex array keeps both parts.
 Array inexact_terms(const Reduction& reduction, const Array& a);

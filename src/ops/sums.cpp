@@ -17,6 +17,7 @@ namespace {
 
 using graph::Op;
 using graph::Reducer;
+using ops::along_real_axes;
 using ops::average_dtype;
 using ops::inexact_terms;
 using ops::Reduction;
@@ -115,13 +116,6 @@ Array variance(const Reduction& reduction, const Array& a, Nan nan) {
 Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
   return reduction.finish(sqrt(wide_variance(reduction, a, nan)),
                           real_dtype(average_dtype(a.dtype())));
-}
-
-/// Unlike sum, NumPy's mean and var give a 0-d array no axis.
-Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,
-                          const ReduceOptions& options) {
-  if (a.ndim() == 0) normalize_axes(operation, axes, a.shape());
-  return {operation, a, axes, options};
 }
 
 /// `weights` with the rank of `a`: its axes are those that `axes` lists, and the rest are 1.

@@ -63,16 +63,29 @@ TEST(Average, RefusesWeightsThatDoNotFitOrSumToZero) {
 
 TEST(Norm, SquaresHalfFloatsInFloat32) { expect_values(norm(array({300, 400}, float16)), {500}); }
 
+TEST(Norm, FindsTheGreatestSingularValue) {
+  // Singular values that differ, are equal, are nearly equal, are zero, and overflow when squared.
+  const Array matrices = array({3., 0.,       4., 5., 1., 1., 1., -1.,   1., 0.,
+                                0., 1 + 1e-9, 0., 0., 0., 0., 0., 1e300, 2., 0.})
+                             .reshape({5, 2, 2});
+  expect_near(norm(matrices, 2, {2, 1}), {std::sqrt(45), std::sqrt(2), 1 + 1e-9, 0, 1e300}, 1e-15);
+  EXPECT_EQ(norm(matrices, 2, {0, 2}, {.keepdims = true}).shape(), Shape({1, 2, 1}));
+  EXPECT_EQ(norm(empty({2, 3}, complex64), 2).dtype(), float32);
+  expect_array(norm(empty({0, 3}), 2), {}, {0});
+}
+
 TEST(Norm, NamesTheOrdersThatItLacks) {
   const Array a = counting({2, 3});
-  expect_error<ValueError>([&] { norm(a, 2); },
-                           "norm: order 2 along axes (0, 1) of shape (2, 3) needs singular values, "
-                           "which Ingot does not compute");
+  expect_error<ValueError>(
+      [&] { norm(a, -2); },
+      "norm: order -2 along axes (0, 1) of shape (2, 3) needs every singular value, "
+      "which Ingot does not compute");
   expect_error<ValueError>(
       [&] {
         norm(a, "nuc", {1, 0});
       },
-      "norm: order \"nuc\" along axes (1, 0) of shape (2, 3) needs singular values, which Ingot "
+      "norm: order \"nuc\" along axes (1, 0) of shape (2, 3) needs every singular value, which "
+      "Ingot "
       "does not compute");
   expect_error<ValueError>([&] { norm(a, 3); },
                            "norm: order 3 along axes (0, 1) of shape (2, 3) is not defined");

@@ -208,6 +208,9 @@ TEST(Order, RefusesBadQuantiles) {
   const Array a = empty({2, 3});
   expect_error<IndexError>([&] { median(a, 2); },
                            "median: axis 2 is out of range for shape (2, 3)");
+  expect_error<IndexError>([] { median(2.5, 0); }, "median: axis 0 is out of range for shape ()");
+  expect_error<IndexError>([] { quantile(2.5, 0.5, -1); },
+                           "quantile: axis -1 is out of range for shape ()");
   expect_error<ValueError>([&] { quantile(a, 1.5); }, "quantile: q must be from 0 to 1, not 1.5");
   expect_error<ValueError>([&] { quantile(a, not_a_number); },
                            "quantile: q must be from 0 to 1, not nan");
