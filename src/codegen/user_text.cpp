@@ -67,20 +67,27 @@ bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-/// Whether the text is statements rather than an expression.
-bool has_return(std::string_view text) {
-  constexpr std::string_view keyword = "return";
-  return std::ranges::any_of(lines_of(text), [&](std::string_view line) {
-    line = line.substr(0, line.find("//"));
-    for (size_t at = line.find(keyword); at != line.npos; at = line.find(keyword, at + 1)) {
-      const size_t end = at + keyword.size();
-      if ((at == 0 || !is_in_word(line[at - 1])) &&
-          (end == line.size() || !is_in_word(line[end]))) {
-        return true;
-      }
+/// Whether the text is statements rather than an expression, which may hold a lambda that returns.
+bool is_statements(std::string_view text) {
+  bool has_return = false;
+  int depth = 0;
+  char last = ' ';
+  while (!(text = trimmed(text)).empty()) {
+    if (text.starts_with("//") || text.starts_with("/*")) {
+      const std::string_view end = text[1] == '/' ? "\n" : "*/";
+      text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size());
+      continue;
     }
-    return false;
-  });
+    const size_t word_length = std::ranges::find_if_not(text, is_in_word) - text.begin();
+    if (text.substr(0, word_length) == "return") {
+      if (depth == 0) return true;
+      has_return = true;
+    }
+    last = text.front();
+    depth += static_cast<int>(last == '{') - static_cast<int>(last == '}');
+    text.remove_prefix(std::max<size_t>(word_length, 1));
+  }
+  return has_return && (last == '}' || last == ';');
 }
 
 /// What closes a piece counts as part of it, since a compiler may notice a mistake only there.
@@ -94,7 +101,7 @@ std::string define(const Piece& piece) {
         text, most_state_bytes);
   }
   const std::string head = fmt::format("  static INGOT_INLINE {} {{", piece.signature);
-  if (has_return(piece.text)) return fmt::format("{}\n{}  }}\n", head, text);
+  if (is_statements(piece.text)) return fmt::format("{}\n{}  }}\n", head, text);
   return fmt::format("{} return\n{}  ; }}\n", head, text);
 }
 

@@ -55,6 +55,16 @@ TEST(ElementwiseKernels, TakeEightOperandsAndTypesOfTheirOwn) {
   EXPECT_EQ(exceeds(a, a).dtype(), bool_);
 }
 
+TEST(ElementwiseKernels, TellAnExpressionFromStatements) {
+  const Array a = counting({3});
+  Batch batch;
+  for (const char* text : {"2 * x /* We return twice x. */", "[&] { return 2 * x; }()",
+                           "if (x > 0) { return 2 * x; } else { return 0; }  // Or (x + x)"}) {
+    batch.add(ElementwiseKernel("twice", {"x"}, text)(a), {3}, {0, 2, 4});
+  }
+  batch.check();
+}
+
 TEST(ElementwiseKernels, HaveMathComplexNumbersAndHalves) {
   const ElementwiseKernel math(
       "math", {"x"},
