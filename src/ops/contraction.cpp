@@ -157,12 +157,23 @@ class Contractor {
                      size_of(roles.depth)}) <= graph::largest_blas_extent;
   }
 
-  /// A generated kernel reads a vector's partner at the speed of memory, and fuses besides.
-  bool suits_library(const Roles& roles) const {
-    const int64_t narrowest = std::min(size_of(roles.rows), size_of(roles.columns));
+  /// Whether a generated kernel is the faster: it reads the factors at the speed of memory, while a
+  /// library's tiles would be mostly empty. Those of a GPU are the larger.
+  bool is_thin(const Roles& roles) const {
+    constexpr int64_t many_matrices = 256;
+    const int64_t rows = size_of(roles.rows);
+    const int64_t columns = size_of(roles.columns);
     const int64_t depth = size_of(roles.depth);
-    return is_inexact(how_.dtype) && narrowest > 1 && depth > 1 &&
-           std::max(narrowest, depth) > tiny_extent && is_in_range(roles) &&
+    if (std::min({rows, columns, depth}) == 1) return true;
+    const int64_t shared_side = std::max(std::min(rows, columns), depth);
+    if (a_.array.device().is_cpu()) return shared_side <= tiny_extent / 2;
+    return shared_side <= tiny_extent || rows * columns <= 2 * tiny_extent ||
+           (size_of(roles.batch) >= many_matrices &&
+            std::max({rows, columns, depth}) <= 2 * tiny_extent);
+  }
+
+  bool suits_library(const Roles& roles) const {
+    return is_inexact(how_.dtype) && !is_thin(roles) && is_in_range(roles) &&
            runtime::backend(a_.array.device()).offers(codegen::LibraryFunction::gemm);
   }
 
