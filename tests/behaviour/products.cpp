@@ -156,8 +156,8 @@ TEST(Products, DoNotSeeLaterWrites) {
 
 TEST(Products, AccumulateHalvesInFloat32) {
   for (const Dtype dtype : {float16, bfloat16}) {
-    const Array a = array(std::vector<int>(2 * 8192, 1), dtype).reshape({2, 8192});
-    expect_values(matmul(a, a.T()), {8192, 8192, 8192, 8192});
+    const Array a = array(std::vector<int>(5 * 8192, 1), dtype).reshape({5, 8192});
+    expect_values(matmul(a, a.T()), std::vector<double>(25, 8192));
     expect_values(dot(a(0), a(1)), {8192});
   }
 }
@@ -259,6 +259,28 @@ TEST(Gemm, DoesNotReadATermWhoseFactorIsZero) {
   expect_numbers(c, looped(a, a, 2));
   gemm(nans(), a, c, 0, 3);
   expect_numbers(c, looped(a, a, 6));
+}
+
+TEST(Gemm, WritesToSharedMemory) {
+  const Array a = small({10, 10});
+  const Array c = small({10, 10}, float32, 2);
+  const float* address = c.data<float>();
+  expect_gemm(a, c, c, 2, 3);
+  expect_gemm(a, a, c, 1, 0);
+  EXPECT_EQ(c.data<float>(), address);
+}
+
+TEST(Gemm, FollowsItsOperandsAcrossStreams) {
+  const Array a = small({10, 10});
+  const Array c = small({10, 10}, float32, 2);
+  const Numbers expected = looped(a, a, 3, 1, c.to_vector<Complex>());
+  for (int step = 0; step < 3; ++step) {
+    const Stream stream;
+    const StreamScope scope(stream);
+    gemm(a, a, c, 1, 1);
+    c.eval();
+  }
+  expect_numbers(c, expected);
 }
 
 // ---- Epilogues

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "runtime/cpu/parts.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -74,13 +75,9 @@ const std::optional<Cblas>& system_cblas() {
 /// Calls `body(index)` for each index below `count`, with about `grain` of them in a task.
 template <class Body>
 void for_each_in_parallel(int64_t count, int64_t grain, const Body& body) {
-  const auto run = [&](int64_t first, int64_t end) {
-    for (int64_t index = first * grain; index < std::min(end * grain, count); ++index) body(index);
-  };
-  const TaskFunction task = [](const void* context, long long first, long long end) {
-    (*static_cast<decltype(&run)>(context))(first, end);
-  };
-  run_in_parallel(ceil_div(count, grain), task, &run);
+  for_each_part(count, ceil_div(count, grain), [&](int64_t /*part*/, int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) body(index);
+  });
 }
 
 void multiply_one(const Cblas& cblas, const GemmArguments& arguments, int64_t index) {

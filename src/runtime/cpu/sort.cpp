@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/shape.hpp"
+#include "runtime/cpu/parts.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
@@ -24,21 +25,6 @@ constexpr int64_t tasks_for_a_thread = 4;
 
 constexpr int digit_count = 256;
 using Counts = std::array<int64_t, digit_count>;
-
-/// Cuts [0, count) into `parts`, and calls `visit(part, begin, end)` for each. Several parts take
-/// the thread pool, so they may not nest.
-template <class Visit>
-void for_each_part(int64_t count, int64_t parts, const Visit& visit) {
-  if (parts == 1) return visit(0, 0, count);
-  const int64_t step = ceil_div(count, parts);
-  const auto run = [&](int64_t part) {
-    visit(part, std::min(part * step, count), std::min((part + 1) * step, count));
-  };
-  const TaskFunction tasks = [](const void* context, long long first, long long end) {
-    for (int64_t part = first; part < end; ++part) (*static_cast<decltype(&run)>(context))(part);
-  };
-  run_in_parallel(parts, tasks, &run);
-}
 
 int64_t useful_parts(int64_t elements) {
   return std::clamp<int64_t>(elements / least_in_a_task, 1, tasks_for_a_thread * thread_count());
