@@ -131,6 +131,20 @@ target_link_libraries(ingot-manual ingot-test-support)
 target_compile_options(ingot-manual PRIVATE -Wno-unused -Wno-shadow)
 ingot_add_tool_test(manual ingot-manual)
 
+# A program that refers to each function of the public headers. Clang lists them.
+find_program(INGOT_CLANG NAMES clang++-14 clang++)
+if(INGOT_CLANG)
+  file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ingot/*.hpp)
+  set(fmt_includes $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+  add_custom_command(OUTPUT every_function.cpp
+    COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/every_function.py
+            every_function.cpp ${INGOT_CLANG} "${fmt_includes}"
+    DEPENDS every_function.py ${public_headers} VERBATIM)
+  add_executable(ingot-every-function EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/every_function.cpp)
+  ingot_add_tool_test(every-function
+    ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target ingot-every-function)
+endif()
+
 if(INGOT_INSTALL AND PROJECT_IS_TOP_LEVEL)
   ingot_add_tool_test(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run ${PROJECT_BINARY_DIR})
 endif()
