@@ -1,6 +1,7 @@
 // Moves that compute: sources, elementwise operations, stencils and reductions.
 #include <algorithm>
 
+#include "random_programs/eager/functions.hpp"
 #include "random_programs/generator.hpp"
 
 namespace ingot::random_programs {
@@ -31,8 +32,8 @@ Reduction reduction_over(Generator& g, const Variable& a, const Integers& axes) 
   if ((axes.size() == 1 || std::ssize(axes) == a.rank()) && g.chance(20)) {
     return g.one_of({argmin, argmax});
   }
-  return g.one_of(
-      {sum, sum, sum, sum, sum, max, max, max, min, min, prod, any, all, count_nonzero});
+  return g.one_of({sum, sum, sum, sum, sum, max, max, max, min, min, prod, any, all, count_nonzero,
+                   kahan_sum, nanmin, nanmax});
 }
 
 // ---- Sources
@@ -61,6 +62,30 @@ void filled_source(Generator& g) {
   };
   g.define(format("full({}, {}, {})", braced(like.shape), value, like.type.name), on_model,
            [=](LibraryState&) { return full(like.shape, value, dtype_for(like.type)); });
+}
+
+/// A draw must give the bits that it gives when stored at once, so here the model asks the library.
+void drawn_source(Generator& g) {
+  const Variable like = g.any_variable();
+  require(like.type.kind != eager::Kind::complex, "not real");
+  const int64_t seed = g.between(0, 99);
+  const bool is_normal = g.chance(40);
+  const int high = like.type == eager::boolean ? 2 : 100;
+  const auto draw = [=](auto&) {
+    random::Generator source(seed);
+    const Dtype dtype = dtype_for(like.type);
+    if (!like.type.is_inexact()) return source.integers(0, high, like.shape, dtype);
+    return is_normal ? source.normal(like.shape, dtype) : source.uniform(like.shape, dtype);
+  };
+  const auto stored = [=](ModelState& v) {
+    return eager::make_tensor(like.shape, like.type, numbers_of(draw(v)));
+  };
+  const std::string call = !like.type.is_inexact() ? format("integers(0, {}, ", high)
+                           : is_normal             ? "normal("
+                                                   : "uniform(";
+  g.define(
+      format("random::Generator({}).{}{}, {})", seed, call, braced(like.shape), like.type.name),
+      stored, draw);
 }
 
 // ---- Elementwise
@@ -194,7 +219,9 @@ void reduce_nested(Generator& g) {
 void scan(Generator& g) {
   const Variable a = g.variable();
   const int axis = g.axis_of(a);
-  g.define(format("cumsum({}, {})", a.name(), axis), [=](auto& v) { return cumsum(v[a], axis); });
+  const bool multiplies = a.type.is_integer() && g.chance(30);
+  g.define(format("{}({}, {})", multiplies ? "cumprod" : "cumsum", a.name(), axis),
+           [=](auto& v) { return multiplies ? cumprod(v[a], axis) : cumsum(v[a], axis); });
 }
 
 }  // namespace
@@ -202,7 +229,8 @@ void scan(Generator& g) {
 std::vector<Move> elementwise_moves() {
   return {{3, stored_source}, {4, counted_source}, {3, filled_source}, {7, unary},
           {28, binary},       {10, with_number},   {8, cast},          {4, choose},
-          {3, join_parts},    {4, math_function},  {3, outer},         {11, stencil}};
+          {3, join_parts},    {4, math_function},  {3, outer},         {11, stencil},
+          {3, drawn_source}};
 }
 
 std::vector<Move> reduction_moves() {

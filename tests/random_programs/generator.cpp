@@ -32,6 +32,9 @@ std::vector<Move> chosen_moves(Generator& g, bool is_about_reductions) {
   add_family(copy_moves(), 1, 60);
   add_family(elementwise_moves(), 1, 70);
   add_family(reduction_moves(), is_about_reductions ? 4 : 1, 100);
+  add_family(editing_moves(), 1, 70);
+  add_family(order_moves(), 1, 70);
+  add_family(product_moves(), 1, 80);
   add_family(write_moves(), 1, is_about_reductions ? 30 : 80);
   add_family(host_moves(), 1, is_about_reductions ? 15 : 60);
   return moves;

@@ -108,6 +108,9 @@ std::vector<Move> view_moves();
 std::vector<Move> copy_moves();
 std::vector<Move> elementwise_moves();
 std::vector<Move> reduction_moves();
+std::vector<Move> editing_moves();
+std::vector<Move> order_moves();
+std::vector<Move> product_moves();
 std::vector<Move> write_moves();
 std::vector<Move> host_moves();
 

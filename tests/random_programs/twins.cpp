@@ -59,9 +59,18 @@ constexpr BinaryRow binary_rows[] = {
             };
 
 constexpr ReductionRow reduction_rows[] = {
-    {"sum", sum}, {"prod", prod},     {"min", min},
-    {"max", max}, {"argmin", argmin}, {"argmax", argmax},
-    {"any", any}, {"all", all},       {"count_nonzero", count_nonzero},
+    {"sum", sum},
+    {"prod", prod},
+    {"min", min},
+    {"max", max},
+    {"argmin", argmin},
+    {"argmax", argmax},
+    {"any", any},
+    {"all", all},
+    {"count_nonzero", count_nonzero},
+    {"kahan_sum", kahan_sum},
+    {"nanmin", nanmin},
+    {"nanmax", nanmax},
 };
 
 constexpr std::pair<std::string_view, Pad> edge_rows[] = {
@@ -70,11 +79,6 @@ constexpr std::pair<std::string_view, Pad> edge_rows[] = {
 };
 
 const auto& row(const auto& table, auto enumerator) { return table[static_cast<int>(enumerator)]; }
-
-Slice slice_for(const Range& range) {
-  const int64_t stop = range.first + range.count * range.step;
-  return slice(range.first, stop < 0 ? Bound(_) : Bound(stop), range.step);
-}
 
 /// Calls operator() with the entries of `subscript` that follow those already `unpacked`.
 Array unpack(const Array& a, const ArraySubscript& subscript, const auto&... unpacked) {
@@ -106,6 +110,11 @@ Dtype dtype_for(Type type) {
   auto dtype = int8;
   while (to_string(dtype) != type.name) dtype = static_cast<Dtype>(static_cast<int>(dtype) + 1);
   return dtype;
+}
+
+Slice slice_for(const Range& range) {
+  const int64_t stop = range.first + range.count * range.step;
+  return slice(range.first, stop < 0 ? Bound(_) : Bound(stop), range.step);
 }
 
 Numbers numbers_of(const Array& a) {

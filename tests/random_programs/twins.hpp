@@ -20,6 +20,7 @@ using eager::Type;
 using eager::Unary;
 
 Dtype dtype_for(Type type);
+Slice slice_for(const Range& range);
 
 /// Waits for the elements, which arrive with no rounding.
 Numbers numbers_of(const Array& a);
@@ -53,6 +54,12 @@ inline Array view_take(const Array& a, const Array& indices, int axis) {
 Array apply(Unary operation, const Array& a);
 Array apply(Binary operation, const Array& a, const Array& b);
 Array reduce(Reduction reduction, const Array& a, const Integers& axes, bool keepdims);
+
+/// `a + 0`, for results whose zeros may have either sign.
+template <class A>
+A with_positive_zeros(const A& a) {
+  return apply(Binary::add, a, number(0, a));
+}
 
 /// A compound assignment to a temporary, so that it writes through an advanced subscript.
 void update(Binary operation, Array&& target, const Array& other);

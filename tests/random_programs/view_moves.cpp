@@ -128,7 +128,8 @@ void take_part(Generator& g) {
 
 void reinterpret(Generator& g) {
   Variable a = g.variable();
-  const Type type = eager::all_types[g.between(1, std::ssize(eager::all_types) - 1)];
+  const Type type =
+      eager::all_types[g.chance(20) ? 0 : g.between(1, std::ssize(eager::all_types) - 1)];
   if (const int ratio = type.bytes / a.type.bytes; ratio > 1 && a.rank() > 0 && g.chance(70)) {
     // Whole items from a memory that may end in part of one.
     std::vector<Range> ranges;

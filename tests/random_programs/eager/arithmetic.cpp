@@ -30,9 +30,12 @@ void require_exact_sum(std::span<const Number> terms, int digits) {
 Type reduced_type(Reduction reduction, Type type) {
   switch (reduction) {
     case Reduction::sum:
+    case Reduction::kahan_sum:
     case Reduction::prod:
       if (type.is_inexact()) return type;
       return type.kind == Kind::unsigned_integer ? u64 : i64;
+    case Reduction::nanmin:
+    case Reduction::nanmax:
     case Reduction::min:
     case Reduction::max: return type;
     case Reduction::any:
@@ -44,6 +47,13 @@ Type reduced_type(Reduction reduction, Type type) {
 Number fold(Binary operation, Type type, Number result, std::span<const Number> row) {
   for (const Number number : row) result = apply(operation, type, result, number);
   return result;
+}
+
+/// Skips NaN, unless there is nothing else.
+Number fold_numbers(Binary operation, Type type, std::span<const Number> row) {
+  Numbers numbers(row.begin(), row.end());
+  std::erase_if(numbers, std::mem_fn(&Number::is_nan));
+  return numbers.empty() ? row.front() : fold(operation, type, numbers.front(), numbers);
 }
 
 /// The first NaN, else the first element that no other beats.
@@ -67,7 +77,10 @@ Number sum_of(std::span<const Number> row, Type type) {
 Number reduce_row(Reduction reduction, Type type, std::span<const Number> row) {
   const auto count = std::count_if(row.begin(), row.end(), std::mem_fn(&Number::is_true));
   switch (reduction) {
-    case Reduction::sum: return sum_of(row, type);
+    case Reduction::sum:
+    case Reduction::kahan_sum: return sum_of(row, type);
+    case Reduction::nanmin: return fold_numbers(Binary::minimum, type, row);
+    case Reduction::nanmax: return fold_numbers(Binary::maximum, type, row);
     case Reduction::prod:
       require(type.is_integer(), "the product might round");
       return fold(Binary::multiply, type, {1}, row);
@@ -132,7 +145,9 @@ Tensor make_complex(const Tensor& real, const Tensor& imag) {
 
 Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims) {
   require(a.size() > 0, "empty");
-  require(a.type.kind != Kind::complex || reduction == Reduction::sum, "no order is modelled");
+  require(a.type.kind != Kind::complex || reduction == Reduction::sum ||
+              reduction == Reduction::kahan_sum,
+          "no order is modelled");
   Integers order;
   Integers shape;
   for (int axis = 0; axis < a.rank(); ++axis) {

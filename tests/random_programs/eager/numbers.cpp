@@ -176,6 +176,7 @@ Number load(const std::byte* bytes, Type type) {
   }
   uint64_t bits = 0;
   std::memcpy(&bits, bytes, type.bytes);
+  if (type == boolean) return truth(bits != 0);
   if (!type.is_inexact()) return {wrap(bits, type)};
   if (type == f64) return {std::bit_cast<double>(bits)};
   if (type == f32) return {std::bit_cast<float>(static_cast<uint32_t>(bits))};

@@ -113,7 +113,20 @@ Tensor flatnonzero(const Tensor& a);
 
 // ---- Arithmetic
 
-enum class Reduction { sum, prod, min, max, argmin, argmax, any, all, count_nonzero };
+enum class Reduction {
+  sum,
+  prod,
+  min,
+  max,
+  argmin,
+  argmax,
+  any,
+  all,
+  count_nonzero,
+  kahan_sum,
+  nanmin,
+  nanmax
+};
 
 Tensor astype(const Tensor& a, Type type);
 Tensor apply(Unary operation, const Tensor& a);

@@ -218,7 +218,6 @@ Tensor real(const Tensor& a) { return complex_part(a, 0); }
 Tensor imag(const Tensor& a) { return complex_part(a, 1); }
 
 Tensor bitcast(const Tensor& a, Type type) {
-  require(a.type != boolean && type != boolean, "a bool is 0 or 1");
   require(!a.memory->has_held_nan, "the bits of a NaN would show");
   Tensor result = a;
   result.type = type;
