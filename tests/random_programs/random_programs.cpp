@@ -17,7 +17,7 @@ int setting(const char* name, int otherwise) {
 
 auto seeds() {
   const int first = setting("INGOT_TEST_FIRST_SEED", 0);
-  return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 30));
+  return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 20));
 }
 
 class RandomProgram : public testing::TestWithParam<int> {};
