@@ -179,21 +179,25 @@ class Array {
   friend Array operator>(const Array& a, const Array& b);
   friend Array operator>=(const Array& a, const Array& b);
 
+  /// A view with the axes reversed.
   Array T() const;
   /// One extent may be -1. A view where NumPy's is, else a copy.
   Array reshape(const Shape& shape) const;
   /// Never aliases.
   Array astype(Dtype dtype) const;
+  /// The same values in a storage of their own, which takes no memory until it is needed.
   Array copy() const;
   /// This array if it is on `destination` already, else a copy there.
   Array to(Device destination) const;
 
   /// Starts the work and returns this handle; does not wait.
   Array eval() const;
+  /// Whether its work has been started, so that nothing is pending.
   bool is_evaluated() const;
 
   // These evaluate and wait. `Element` need not be the dtype: values convert as astype does.
 
+  /// The only element.
   template <class Element>
   Element item() const {
     Element element{};

@@ -36,6 +36,7 @@ std::ostream& operator<<(std::ostream& stream, Dtype dtype);
 /// The smallest dtype that holds both, by NumPy 2's rules.
 Dtype result_type(Dtype first, Dtype second);
 
+/// The bytes of one element.
 std::int64_t itemsize(Dtype dtype);
 
 template <class T>

@@ -94,6 +94,7 @@ Array isfinite(const Array& x);
 
 // ---- Complex numbers
 
+/// `real + 1j * imag`, keeping infinities and signed zeros.
 Array make_complex(const Array& real, const Array& imag);
 Array conj(const Array& x);
 Array angle(const Array& x);

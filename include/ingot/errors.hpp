@@ -5,6 +5,7 @@
 
 namespace ingot {
 
+/// The base of all the others.
 struct Error : std::runtime_error {
   using runtime_error::runtime_error;
 };
@@ -49,6 +50,7 @@ struct DeviceError : Error {
   using Error::Error;
 };
 
+/// A file that cannot be read or written, or is malformed.
 struct IoError : Error {
   using Error::Error;
 };

@@ -38,9 +38,11 @@ class Plan {
 
   /// Launches of generated kernels.
   int kernels() const;
+  /// Calls into cuBLAS and the like.
   int library_calls() const;
   /// Bytes stored between steps and not asked for.
   std::int64_t temporary_bytes() const;
+  /// The generated C++ of one launch, counted from 0.
   std::string source(int kernel) const;
   /// The steps, and why each boundary between them is there.
   std::string text() const;

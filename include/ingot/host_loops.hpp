@@ -157,11 +157,13 @@ class Odometer {
 
 }  // namespace detail
 
+/// Calls `function` with each element, converted to `T` as astype does.
 template <class T>
 [[gnu::always_inline]] inline void for_each(const Array& a, std::invocable<T> auto function) {
   detail::visit_each<T>("for_each", a, function);
 }
 
+/// As for_each(), with the position too.
 template <class T>
 [[gnu::always_inline]] inline void for_each_indexed(const Array& a,
                                                     std::invocable<T, Position> auto function) {
@@ -174,6 +176,7 @@ Array map_values(const Array& a, std::invocable<T> auto function) {
   return detail::map_each<T>("map_values", a, function);
 }
 
+/// As map_values(), with the position too.
 template <class T>
 Array map_indexed(const Array& a, std::invocable<T, Position> auto function) {
   return detail::map_each<T>("map_indexed", a, detail::Odometer(a.shape()).feed<T>(function));
@@ -186,6 +189,7 @@ void map_inplace(const Array& a, std::invocable<T> auto function) {
   detail::replace_each<T>("map_inplace", a, function);
 }
 
+/// As map_inplace(), with the position too.
 template <class T>
 void map_inplace_indexed(const Array& a, std::invocable<T, Position> auto function) {
   detail::replace_each<T>("map_inplace_indexed", a, detail::Odometer(a.shape()).feed<T>(function));

@@ -21,6 +21,7 @@ struct Stats {
   std::int64_t bytes_pooled = 0;  ///< Freed, and kept for reuse.
 };
 
+/// The totals at this moment. It does not wait.
 Stats stats();
 
 /// Allocations on `device` beyond `bytes` in all throw OutOfMemory.

@@ -62,6 +62,7 @@ Array average(const Array& a, const std::same_as<Array> auto& weights, const Axe
 
 Array min(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array max(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// min() and max(), in one pass.
 std::pair<Array, Array> minmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array ptp(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 /// The first such position along one axis, or for `_` in the flattened array.
@@ -85,6 +86,7 @@ Array nanprod(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmean(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanvar(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanstd(const Array& a, const Axes& axes = _, ReduceOptions options = {});
+/// As rms().
 Array nanrms(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmin(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});

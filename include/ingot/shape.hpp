@@ -85,9 +85,11 @@ struct None {};
 inline constexpr None _{};
 inline constexpr None none{};
 
+/// As an index, `newaxis` adds an axis of extent 1.
 struct NewAxis {};
 inline constexpr NewAxis newaxis{};
 
+/// As an index, `ellipsis` is Python's `...`.
 struct Ellipsis {};
 inline constexpr Ellipsis ellipsis{};
 
