@@ -6,6 +6,7 @@ option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_TOOLS "Build the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_CUB "Build the GPU's sorts where nvcc is installed" ON)
+option(INGOT_UNITY_BUILD "Compile each folder as one unit, which is faster from clean" ON)
 option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
 option(INGOT_BUILD_ACCELERATORS "Use ccache and mold where they are installed" OFF)
 
@@ -18,13 +19,21 @@ find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(ingot ${ingot_sources})
 add_library(ingot::ingot ALIAS ingot)
+foreach(source IN LISTS ingot_sources)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${source})
+  string(REGEX REPLACE "/.*" "" folder ${folder})
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+endforeach()
 set_target_properties(ingot PROPERTIES
+  UNITY_BUILD "${INGOT_UNITY_BUILD}"
+  UNITY_BUILD_MODE GROUP
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ingot PUBLIC cxx_std_20)
 # Position-independent code may not otherwise inline the library's own functions.
 target_compile_options(ingot PRIVATE -fno-semantic-interposition)
+target_compile_definitions(ingot PRIVATE ZLIB_CONST)
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PROJECT_SOURCE_DIR})

@@ -39,3 +39,9 @@ if(INGOT_BUILD_ACCELERATORS)
     add_link_options(-fuse-ld=mold)
   endif()
 endif()
+
+# Most of a small file's time goes on the standard library's headers.
+function(ingot_compile_as_one_unit target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_BATCH_SIZE 0)
+endfunction()

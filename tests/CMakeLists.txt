@@ -69,6 +69,7 @@ ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
 
 file(GLOB_RECURSE random_program_sources CONFIGURE_DEPENDS random_programs/*.cpp)
 add_executable(ingot-random-programs ${random_program_sources})
+ingot_compile_as_one_unit(ingot-random-programs)
 target_link_libraries(ingot-random-programs ingot-test-main ingot-test-support)
 set(model_sources ${random_program_sources})
 list(FILTER model_sources INCLUDE REGEX "/eager/")

@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB tool_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ingot-tool ${tool_sources})
+ingot_compile_as_one_unit(ingot-tool)
 target_include_directories(ingot-tool PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot-tool PRIVATE
   ingot::ingot fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

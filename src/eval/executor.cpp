@@ -11,7 +11,6 @@ namespace ingot::evaluation {
 
 using codegen::Binding;
 using graph::InstructionId;
-using Access = Allocation::Access;
 using Memory = schedule::Output::Memory;
 using runtime::Activity;
 
@@ -59,18 +58,21 @@ std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
 
 /// Makes the step's stream wait for what it uses from other streams.
 void Executor::await_uses(const PlannedStep& step) {
-  for (const InstructionId id : step.inputs) runtime::await_uses(*memory(id), Access::read);
+  for (const InstructionId id : step.inputs)
+    runtime::await_uses(*memory(id), Allocation::Access::read);
   for (const schedule::Output& output : step.outputs) {
-    if (output.memory == Memory::reused) runtime::await_uses(*memory(output.origin), Access::write);
+    if (output.memory == Memory::reused)
+      runtime::await_uses(*memory(output.origin), Allocation::Access::write);
   }
 }
 
 void Executor::note_uses(const PlannedStep& step) {
-  for (const InstructionId id : step.inputs) runtime::note_use(*memory(id), Access::read);
+  for (const InstructionId id : step.inputs)
+    runtime::note_use(*memory(id), Allocation::Access::read);
   for (const schedule::Output& output : step.outputs) {
     const std::unique_ptr<Allocation>& written =
         memory(output.memory == Memory::reused ? output.origin : output.instruction);
-    if (written) runtime::note_use(*written, Access::write);
+    if (written) runtime::note_use(*written, Allocation::Access::write);
   }
 }
 

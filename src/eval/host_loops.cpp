@@ -28,6 +28,8 @@ constexpr int64_t longest_cpu_run = int64_t{1} << 15;
 /// Up to this many elements go one by one through the mirror, which seldom needs a transfer.
 constexpr int64_t few_elements = 16;
 
+}  // namespace
+
 /// Memory that is not cleared, and whose contents are lost when it grows.
 class Scratch {
  public:
@@ -49,8 +51,6 @@ class Scratch {
   std::unique_ptr<std::byte, Free> memory_;
   int64_t capacity_ = 0;
 };
-
-}  // namespace
 
 class Cursor::State final : public evaluation::StoreBuffer {
  public:

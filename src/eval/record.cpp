@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
+#include "eval/record_calls.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/backend.hpp"
@@ -24,7 +25,7 @@ using evaluation::read_operand;
 using evaluation::unsettled_handle_of;
 using graph::NodeRef;
 
-thread_local bool is_fast_math = false;
+thread_local bool records_fast_math = false;
 
 /// So many elements of any dtype have a size in bytes that does not overflow.
 constexpr int64_t always_addressable = int64_t{1} << 58;
@@ -81,7 +82,7 @@ std::optional<Array> map_like(const Handle& model, graph::Op op, const Handles&.
   return recorded(shape, [&] {
     const std::array inputs{read_input(row.name, operands, shape, size, dtype)...};
     NodeRef node = graph::make_map(op, row.rule.result_for(dtype), size, inputs);
-    node->is_fast_math = is_fast_math;
+    node->is_fast_math = records_fast_math;
     return Result{std::move(node), model.device};
   });
 }
@@ -203,7 +204,7 @@ Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device de
 Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
           const Shape& shape, Dtype result) {
   return map_over<3>(operation, op, operands, shape, result,
-                     [](graph::Node& node) { node.is_fast_math = is_fast_math; });
+                     [](graph::Node& node) { node.is_fast_math = records_fast_math; });
 }
 
 Array map(graph::UserFunctionId function, std::span<const Operand> operands, const Shape& shape) {
@@ -242,7 +243,7 @@ Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape&
   const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
   return recorded(shape, [&] {
     NodeRef node = graph::make_reduce(reducer, read_full(source), reduced);
-    node->is_fast_math = is_fast_math;
+    node->is_fast_math = records_fast_math;
     return Result{std::move(node), source.device};
   });
 }
@@ -343,6 +344,8 @@ std::shared_ptr<Subscript> subscript_of(const Array& a) {
   return handle->subscript;
 }
 
-bool exchange_fast_math(bool enabled) { return std::exchange(is_fast_math, enabled); }
+bool is_fast_math() { return records_fast_math; }
+
+bool exchange_fast_math(bool enabled) { return std::exchange(records_fast_math, enabled); }
 
 }  // namespace ingot::record

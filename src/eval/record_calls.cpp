@@ -50,10 +50,4 @@ Array sort(graph::Routine routine, const Array& a) {
   return copy(name(routine), gives_positions ? Array(0) : a, a.shape(), dtype, a.device());
 }
 
-bool is_fast_math() {
-  const bool is_enabled = exchange_fast_math(false);
-  exchange_fast_math(is_enabled);
-  return is_enabled;
-}
-
 }  // namespace ingot::record

@@ -5,33 +5,35 @@
 namespace ingot::graph {
 namespace {
 
-using Kind = DtypeKind;
 using Result = DtypeRule::Result;
 using Widen = DtypeRule::Widen;
 
-constexpr DtypeRule any{Kind::boolean, Kind::complex};
-constexpr DtypeRule real{Kind::boolean, Kind::floating};
-constexpr DtypeRule bits{Kind::boolean, Kind::signed_integer};
-constexpr DtypeRule number{Kind::unsigned_integer, Kind::complex};
-constexpr DtypeRule predicate{Kind::boolean, Kind::complex, Widen::never, Result::boolean};
-constexpr DtypeRule magnitude{Kind::boolean, Kind::complex, Widen::never, Result::real};
-constexpr DtypeRule complex_part{Kind::complex, Kind::complex, Widen::never, Result::real};
-constexpr DtypeRule word{Kind::unsigned_integer, Kind::unsigned_integer, Widen::never, Result::same,
-                         8};
-constexpr DtypeRule position{Kind::signed_integer, Kind::signed_integer, Widen::never, Result::same,
-                             8};
+constexpr DtypeRule any{DtypeKind::boolean, DtypeKind::complex};
+constexpr DtypeRule real{DtypeKind::boolean, DtypeKind::floating};
+constexpr DtypeRule bits{DtypeKind::boolean, DtypeKind::signed_integer};
+constexpr DtypeRule number{DtypeKind::unsigned_integer, DtypeKind::complex};
+constexpr DtypeRule predicate{DtypeKind::boolean, DtypeKind::complex, Widen::never,
+                              Result::boolean};
+constexpr DtypeRule magnitude{DtypeKind::boolean, DtypeKind::complex, Widen::never, Result::real};
+constexpr DtypeRule complex_part{DtypeKind::complex, DtypeKind::complex, Widen::never,
+                                 Result::real};
+constexpr DtypeRule word{DtypeKind::unsigned_integer, DtypeKind::unsigned_integer, Widen::never,
+                         Result::same, 8};
+constexpr DtypeRule position{DtypeKind::signed_integer, DtypeKind::signed_integer, Widen::never,
+                             Result::same, 8};
 
 // These count a bool as 0 or 1.
-constexpr DtypeRule counted_integer{Kind::unsigned_integer, Kind::signed_integer, Widen::to_int8};
-constexpr DtypeRule counted_real{Kind::unsigned_integer, Kind::floating, Widen::to_int8};
-constexpr DtypeRule counted_number{Kind::unsigned_integer, Kind::complex, Widen::to_int8};
+constexpr DtypeRule counted_integer{DtypeKind::unsigned_integer, DtypeKind::signed_integer,
+                                    Widen::to_int8};
+constexpr DtypeRule counted_real{DtypeKind::unsigned_integer, DtypeKind::floating, Widen::to_int8};
+constexpr DtypeRule counted_number{DtypeKind::unsigned_integer, DtypeKind::complex, Widen::to_int8};
 
 constexpr DtypeRule floating_to(Result result) {
-  return {Kind::floating, Kind::floating, Widen::to_float, result};
+  return {DtypeKind::floating, DtypeKind::floating, Widen::to_float, result};
 }
 constexpr DtypeRule floating = floating_to(Result::same);
-constexpr DtypeRule inexact{Kind::floating, Kind::complex, Widen::to_float};
-constexpr DtypeRule quotient{Kind::floating, Kind::complex, Widen::to_float64};
+constexpr DtypeRule inexact{DtypeKind::floating, DtypeKind::complex, Widen::to_float};
+constexpr DtypeRule quotient{DtypeKind::floating, DtypeKind::complex, Widen::to_float64};
 
 // The flags of OpInfo, as bits. Vector math is math too.
 constexpr unsigned plain = 0;

@@ -7,14 +7,14 @@
 namespace ingot::graph {
 namespace {
 
-struct Table {
+struct KnownFunctions {
   std::map<UserFunction, UserFunctionId> ids;
   std::vector<const UserFunction*> functions;
 };
 
 /// Never destroyed, since global arrays outlive static destructors.
-Table& table() {
-  static auto* const instance = new Table;
+KnownFunctions& known_functions() {
+  static auto* const instance = new KnownFunctions;
   return *instance;
 }
 
@@ -22,7 +22,7 @@ Table& table() {
 
 UserFunctionId intern(UserFunction function) {
   const Lock lock;
-  Table& all = table();
+  KnownFunctions& all = known_functions();
   const auto next = static_cast<UserFunctionId>(all.functions.size());
   const auto [entry, is_new] = all.ids.try_emplace(std::move(function), next);
   if (is_new) all.functions.push_back(&entry->first);
@@ -31,7 +31,7 @@ UserFunctionId intern(UserFunction function) {
 
 const UserFunction& user_function(UserFunctionId id) {
   const Lock lock;
-  return *table().functions[id];
+  return *known_functions().functions[id];
 }
 
 }  // namespace ingot::graph

@@ -19,7 +19,7 @@ namespace {
 using graph::Reducer;
 using ops::Reduction;
 
-Array add_up(const Reduction& reduction, const Array& terms) {
+Array sum_of(const Reduction& reduction, const Array& terms) {
   return reduction.fold(Reducer::sum, terms, 0);
 }
 
@@ -30,15 +30,15 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
 }
 
 Array root_of_squares(const Reduction& reduction, const Array& values) {
-  return sqrt(add_up(reduction, ops::squared_magnitude(values)));
+  return sqrt(sum_of(reduction, ops::squared_magnitude(values)));
 }
 
 Array vector_norm(const Reduction& reduction, const Array& values, double order) {
   if (std::isinf(order)) return extreme(reduction, abs(values), order);
-  if (order == 0) return add_up(reduction, (values != 0).astype(real_dtype(values.dtype())));
-  if (order == 1) return add_up(reduction, abs(values));
+  if (order == 0) return sum_of(reduction, (values != 0).astype(real_dtype(values.dtype())));
+  if (order == 1) return sum_of(reduction, abs(values));
   if (order == 2) return root_of_squares(reduction, values);
-  return pow(add_up(reduction, pow(abs(values), order)), 1 / order);
+  return pow(sum_of(reduction, pow(abs(values), order)), 1 / order);
 }
 
 /// The greatest or least sum of a column's magnitudes for an order of 1 or -1, else of a row's.

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <memory>
 #include <system_error>
 
 namespace ingot::runtime {
@@ -67,5 +68,11 @@ std::string identify_file(const std::string& path) {
 }
 
 std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string absolute_path(const std::string& path) {
+  if (path.empty() || path.starts_with('/')) return path;
+  const std::unique_ptr<char, void (*)(void*)> current(getcwd(nullptr, 0), std::free);
+  return current ? std::string(current.get()) + "/" + path : "";
+}
 
 }  // namespace ingot::runtime

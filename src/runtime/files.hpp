@@ -45,4 +45,7 @@ std::string identify_file(const std::string& path);
 /// What errno means.
 std::string last_system_error();
 
+/// One that stays put when the program changes its working directory. Empty if that is unknown.
+std::string absolute_path(const std::string& path);
+
 }  // namespace ingot::runtime

@@ -56,9 +56,9 @@ bool repays_vectorizing(const Kernel& kernel) {
          (draws <= most_draws || kernel.most_points() > few_points);
 }
 
-class Mapper {
+class CpuMapper {
  public:
-  Mapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
+  CpuMapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
     mapping_.is_specialized = kernel.most_points() >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
@@ -339,7 +339,7 @@ bool is_vector_math(const Value& value) {
 }
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {
-  return Mapper(kernel, target).run();
+  return CpuMapper(kernel, target).run();
 }
 
 }  // namespace ingot::schedule

@@ -30,9 +30,9 @@ int floor_pow2(int64_t count, int most) {
       std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(count, 1, most))));
 }
 
-class Mapper {
+class GpuMapper {
  public:
-  Mapper(const Kernel& kernel, const Target& target)
+  GpuMapper(const Kernel& kernel, const Target& target)
       : kernel_(kernel), target_(target), traffic_(kernel) {
     const int64_t points = kernel.most_points();
     mapping_.axes.resize(kernel.extents.size());
@@ -481,7 +481,7 @@ std::string GpuMapping::text() const {
 }
 
 GpuMapping map_to_gpu(const Kernel& kernel, const Target& target) {
-  return Mapper(kernel, target).run();
+  return GpuMapper(kernel, target).run();
 }
 
 }  // namespace ingot::schedule

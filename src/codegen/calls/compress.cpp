@@ -7,8 +7,6 @@
 namespace ingot::codegen {
 namespace {
 
-constexpr int warp_size = 32;
-
 int64_t tiles_in_a_block(const Target& target) {
   return target.is_gpu() ? template_threads / warp_size
                          : ceil_div(target.tuned_points / 2, graph::mask_tile);

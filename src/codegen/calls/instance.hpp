@@ -11,6 +11,7 @@ namespace ingot::codegen {
 
 /// The threads in a block of every GPU template.
 inline constexpr int template_threads = 256;
+inline constexpr int warp_size = 32;
 
 /// Arguments are added in the order of the function's parameters. On the CPU, the number of the
 /// task comes before them.

@@ -21,8 +21,6 @@ using graph::ScanShape;
 /// The columns that a CPU task walks side by side.
 constexpr int64_t cpu_strip = 1024;
 
-constexpr int warp_size = 32;
-
 /// As the CUB part names it, if that can sum `dtype`.
 std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
   switch (dtype) {

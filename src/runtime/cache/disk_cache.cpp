@@ -34,13 +34,6 @@ std::string default_folder() {
   return "";
 }
 
-/// A relative folder must not move when the program changes its working directory.
-std::string absolute(const std::string& path) {
-  if (path.empty() || path.starts_with('/')) return path;
-  const std::unique_ptr<char, void (*)(void*)> current(getcwd(nullptr, 0), std::free);
-  return current ? std::string(current.get()) + "/" + path : "";
-}
-
 std::string kernel_digest(const Recipe& recipe) {
   return Digest().add(recipe.source.text).add(recipe.options).text();
 }
@@ -132,7 +125,7 @@ std::string kernel_id(const Recipe& recipe) { return id_of(entry_name(recipe)); 
 std::string DiskCache::Listing::id() const { return id_of(file_name); }
 
 DiskCache::DiskCache(const std::string& folder, int64_t capacity)
-    : folder_(absolute(folder)), capacity_(capacity) {}
+    : folder_(absolute_path(folder)), capacity_(capacity) {}
 
 DiskCache DiskCache::from_environment() {
   return {default_folder(), environment_bytes("INGOT_CACHE_SIZE").value_or(default_capacity)};

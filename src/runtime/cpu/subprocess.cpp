@@ -20,11 +20,6 @@ namespace {
 
 constexpr const char* output_name = "output.log";
 
-std::string absolute(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::absolute(path, ignored);
-}
-
 bool is_program(const std::string& path) {
   std::error_code ignored;
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
@@ -84,12 +79,12 @@ pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
 }  // namespace
 
 std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return is_program(name) ? absolute(name) : "";
+  if (name.find('/') != std::string::npos) return is_program(name) ? absolute_path(name) : "";
   std::vector<std::string> folders = environment_list("PATH");
   if (folders.empty()) folders = {"/usr/local/bin", "/usr/bin", "/bin"};
   for (const std::string& folder : folders) {
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (is_program(path)) return absolute(path);
+    if (is_program(path)) return absolute_path(path);
   }
   return "";
 }
@@ -97,7 +92,7 @@ std::string find_program(const std::string& name) {
 ScratchFolder::ScratchFolder() {
   const std::string preferred = environment_text("TMPDIR").value_or("/tmp");
   for (const char* parent : {preferred.c_str(), "/tmp", "/var/tmp", "/dev/shm"}) {
-    path_ = absolute(parent) + "/ingot-XXXXXX";
+    path_ = absolute_path(parent) + "/ingot-XXXXXX";
     if (mkdtemp(path_.data()) != nullptr) return;
   }
   fail<CompileError>("compile: cannot make a temporary folder ({}); set TMPDIR to a writable one",
