@@ -64,8 +64,18 @@ class Tables : public testing::Test {
 TEST_F(Tables, FindTheirDelimiter) {
   expect_sample({"1.5,-2\n1234.25,4\n", "1.5;-2\n1234.25;4", "1.5\t-2\n1234.25\t4\n",
                  "   1.5  -2 \n1234.25 \t 4\n", "1.5, -2\n1234.25 ,\t4\n", "1.5,-2,\n1234.25,4,\n",
-                 "1.5\t-2\t\n1234.25\t4\n", "sep=|\n1.5|-2\n1234.25|4\n",
-                 "\"1.5\",\"-2\"\n\" 1234.25\", \"4\" \n", "\"1.5\" \"-2\"\n\"1234.25\" \"4\"\n"});
+                 "1.5\t-2\t\n1234.25\t4\n", "sep=:\n1.5:-2\n1234.25:4\n",
+                 "x|y\n1.5 | -2\n1234.25|4\n", "\"1.5\",\"-2\"\n\" 1234.25\", \"4\" \n",
+                 "\"1.5\" \"-2\"\n\"1234.25\" \"4\"\n"});
+}
+
+TEST_F(Tables, OfWholeNumbersNeedNoHeading) {
+  for (const std::string text : {"1,2\n3,4\n", "# Pairs\n1,2\n3,4\n", "x, y\n1,2\n3,4\n"}) {
+    expect_array(read(text), {2, 2}, {1, 2, 3, 4});
+  }
+  expect_array(read("100,200,300\n"), 3, {100, 200, 300});
+  expect_array(read("1 234\n2 345\n"), {2, 2}, {1, 234, 2, 345});
+  EXPECT_EQ(read("1,1\n2,4\n3,9\n4,16\n5,25\n6,36\n7,49\n8,64\n").shape(), Shape({8, 2}));
 }
 
 TEST_F(Tables, FindTheirNotation) {
@@ -88,9 +98,9 @@ TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
     return bytes;
   };
   const std::string latin1 = "\xb5m\t\xb0\r\n1.5\t-2\r\n1234.25\t4\r\n";
-  expect_sample({latin1, "1.5,-2\r1234.25,4\r", "\ufeff1.5,-2\n1234.25,4\r\n",
-                 "\xff\xfe" + widened(latin1, 2, 0), "\xfe\xff" + widened(latin1, 2, 1),
-                 widened(latin1, 2, 0), widened(latin1, 2, 1),
+  expect_sample({latin1, "1.5,-2\r1234.25,4\r", "1.5,-2\r\n1234.25,4\r\n\x1a",
+                 "\ufeff1.5,-2\n1234.25,4\r\n", "\xff\xfe" + widened(latin1, 2, 0),
+                 "\xfe\xff" + widened(latin1, 2, 1), widened(latin1, 2, 0), widened(latin1, 2, 1),
                  "\xff\xfe\0\0"s + widened(latin1, 4, 0)});
 }
 
@@ -101,6 +111,7 @@ TEST_F(Tables, LeaveOutHeadingsCommentsAndBlankRows) {
                  "\"Big\" run, 5\" pipe\n" + rows, "# 1,2\n#3,4\n" + rows,
                  "\n1.5,-2 # first\n  \n,\n# 9,9\n1234.25,4\n\"\",\"\"\n\n",
                  "Run 3\nTime (s) Depth (m)\n-------\n1.5 -2 #first\n1234.25 4\n",
+                 "Канал 1,Канал 2\n" + rows, "温度1,温度2\n" + rows, "#####\n#1000,2000\n" + rows,
                  "Run 3, again\n1,5;-2\n1234,25;4\n"});
 }
 
@@ -169,7 +180,18 @@ TEST_F(Tables, OfNistAreReadBelowTheirDescriptions) {
 TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
   const std::string one_or_two =
       "' may be one number or 2; set delimiter to ',' to split it, or to ';' to keep it whole";
-  expect_refused("1,5\n2,25\n", "line 1: '1,5" + one_or_two);
+  expect_refused("x\n1,5\n2,25\n", "line 2: '1,5" + one_or_two);
+  expect_refused("1,5\n2,05\n", "line 1: '1,5" + one_or_two);
+  expect_refused("1,234\n5,678\n", "line 1: '1,234" + one_or_two);
+  const std::string readings = "20,5\n20,7\n21,0\n21,4\n21,3\n20,9\n20,6\n20,2\n";
+  expect_refused(readings, "line 1: '20,5" + one_or_two);
+  expect_refused("Depth, m\n" + readings, "line 2: '20,5" + one_or_two);
+  expect_refused("Amount\n1 234\n2 345\n",
+                 "line 2: '1 234' may be one number or 2; set delimiter to ' ' to split it, or to "
+                 "';' to keep it whole");
+  expect_refused(
+      "1,5, 2,5\n3,5, 4,25\n",
+      "line 1: '1,5, 2,5' may be 2 numbers or 4; set delimiter to ',' if no comma is decimal");
   expect_refused("Depth\n1,234.5\n", "line 2: '1,234.5" + one_or_two);
   expect_array(read("1,5\n2,25\n", {.delimiter = ','}), {2, 2}, {1, 5, 2, 25});
   expect_array(read("1,5\n2,25\n", {.decimal = '.'}), {2, 2}, {1, 5, 2, 25});
@@ -208,9 +230,18 @@ TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {
   expect_refused("day,x\nMon,1\nTue,\n3,4\n", "line 2, cell 1: 'Mon'" + first_row_advice);
   expect_refused("day,x\nMon,1\nTue,2\n", "line 2, cell 1: 'Mon'" + first_row_advice);
   expect_refused("\"Title\n1,2\n\"3\",x\n", "line 3, cell 2: 'x'" + later_row_advice);
-  for (const std::string cell : {"#DIV/0!", "12kg", "$5", "(3.5)", "3-", "5€", "?", "2024-01-05"}) {
+  for (const std::string cell :
+       {"#DIV/0!", "12kg", "$5", "(3.5)", "3-", "5€", "€5", "£5", "?", "2024-01-05"}) {
     expect_refused("x\n" + cell + "\n7\n",
                    fmt::format("line 2, cell 1: '{}'{}", cell, first_row_advice));
+  }
+}
+
+TEST_F(Tables, NeverTakeASpreadsheetsErrorForAComment) {
+  for (const std::string cell : {"#Н/Д", "#N/B", "#YOK", "#NENÍ_K_DISPOZICI", "#####"}) {
+    const std::string text = "x;y\n1;2\n" + cell + ";4\n";
+    expect_refused(text, fmt::format("line 3, cell 1: '{}'{}", cell, later_row_advice));
+    expect_values(read(text, {.missing = {cell}}), {1, 2, gap, 4});
   }
 }
 

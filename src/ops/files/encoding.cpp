@@ -67,6 +67,8 @@ std::string decode_text(std::string bytes, std::string_view context) {
   }
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
+  if (bytes.ends_with('\x1a'))
+    bytes.pop_back();  // DOS's end of file, which instruments still write.
   return bytes;
 }
 

@@ -23,6 +23,12 @@ constexpr std::array<std::string_view, 6> group_marks{"'",      "\u2019", "\u00a
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
+/// Of any script, by its first byte in UTF-8. Signs such as £ and € start with 0xc2 and 0xe2.
+bool is_letter(char c) {
+  const auto byte = static_cast<uint8_t>(lower_case(c));
+  return (byte >= 'a' && byte <= 'z') || (byte > 0xc2 && byte < 0xef && byte != 0xe2);
+}
+
 bool is_any_of(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {
   return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
     return std::equal(text.begin(), text.end(), word.begin(), word.end(),
@@ -197,7 +203,6 @@ CellKind classify(std::string_view cell, bool has_spaces, std::span<const std::s
   if (is_number(cell, {'.', has_spaces}) || is_number(cell, {',', has_spaces})) {
     return CellKind::number;
   }
-  const auto is_letter = [](char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; };
   const bool has_digit_first = std::find_if(cell.begin(), cell.end(), is_digit) <
                                std::find_if(cell.begin(), cell.end(), is_letter);
   const bool has_full_width_digit = cell.starts_with("\xef\xbc");

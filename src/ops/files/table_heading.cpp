@@ -9,7 +9,7 @@ namespace {
 
 /// Where two delimiters suit a file equally, the earlier is meant: tabs beside empty cells are
 /// also blanks, and commas beside semicolons are decimal.
-constexpr std::array delimiters{'\t', ';', ',', blanks};
+constexpr std::array delimiters{'\t', ';', ',', blanks, '|'};
 constexpr int sampled_lines = 1000;
 
 /// How many cells there are of each kind.

@@ -122,29 +122,83 @@ class TableReader {
     const auto is_number_with = [&](std::string_view text, char decimal) {
       return options_.decimal.value_or(decimal) == decimal && is_number(text, {decimal, true});
     };
-    bool has_comma = false;
-    const bool are_all_numbers = for_each_row([&](const Row& row) {
-      has_comma |= row.text.find(',') != std::string_view::npos;
+    return for_each_row([&](const Row& row) {
       return is_number_with(row.text, '.') || is_number_with(row.text, ',') ||
              is_missing(row.text, options_.missing);
     });
-    return are_all_numbers && has_comma;
+  }
+
+  /// Whether what follows the commas is more like the rest of a number than like whole numbers.
+  bool commas_seem_inside_numbers() const {
+    constexpr int64_t rows_beyond_chance = 8;
+    const auto digits_after_comma = [](const Row& row) {
+      return std::min(row.cells[1].find('.'), row.cells[1].size());
+    };
+    const auto has_leading_zero = [](std::string_view cell) {
+      return cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';
+    };
+    const size_t digits = digits_after_comma(first_row());
+    bool are_alike = width_ == 2;
+    const bool lacks_leading_zeros = for_each_row([&](const Row& row) {
+      are_alike &= digits_after_comma(row) == digits;
+      return std::none_of(row.cells.begin() + 1, row.cells.end(), has_leading_zero);
+    });
+    return !lacks_leading_zeros || (are_alike && (digits == 3 || rows_ >= rows_beyond_chance));
+  }
+
+  /// Whether every row is like "1,5, 2,5", where a list's commas have a space after them.
+  bool may_be_list_of_decimal_commas() const {
+    return width_ % 2 == 0 && width_ > 2 && for_each_row([&](const Row& row) {
+             RowScanner words({row.text}, blanks);
+             const Row* list = words.next();
+             if (list == nullptr) return false;
+             const std::vector<std::string_view>& cells = list->cells;
+             return 2 * std::ssize(cells) == width_ &&
+                    std::all_of(cells.begin(), cells.end(), [](std::string_view cell) {
+                      if (cell.ends_with(',')) cell.remove_suffix(1);
+                      return cell.find(',') != cell.npos && is_number(cell, {','});
+                    });
+           });
+  }
+
+  std::string_view line_above() const {
+    return last_line({text_.data(), first_row().start.rest.data()});
   }
 
   bool has_name_for_each_column() const {
     if (heading_.names >= width_) return true;
-    RowScanner above({last_line({text_.data(), first_row().start.rest.data()})}, delimiter_);
+    RowScanner above({line_above()}, delimiter_);
     const Row* row = above.next();
     return row != nullptr && row->filled == width_;
   }
 
+  /// Commas separate cells, as in any CSV file, unless the heading or the digits speak against it.
+  bool has_reason_for_one_column() const {
+    if (has_name_for_each_column()) {
+      // "Depth, m" is one name.
+      return delimiter_ == ',' && line_above().find(", ") != std::string_view::npos &&
+             commas_seem_inside_numbers();
+    }
+    if (delimiter_ == blanks) {
+      return (heading_.names == 1 && width_ == 2) ||
+             heading_.end.rest.find(',') != std::string_view::npos;
+    }
+    return heading_.names > 0 || options_.skiprows.value_or(0) > 0 || commas_seem_inside_numbers();
+  }
+
   void refuse_if_commas_are_ambiguous() const {
-    if (options_.delimiter || width_ == 1 || has_name_for_each_column()) return;
+    if (options_.delimiter || width_ == 1) return;
     const Row row = first_row();
-    if (may_be_one_column()) {
+    if (may_be_one_column() && has_reason_for_one_column()) {
       refuse(row, fmt::format("'{}' may be one number or {}; set delimiter to '{}' to split it, "
                               "or to ';' to keep it whole",
                               printable(row.text), width_, delimiter_));
+    }
+    if (has_name_for_each_column()) return;
+    if (delimiter_ == ',' && options_.decimal != '.' && may_be_list_of_decimal_commas()) {
+      refuse(row, fmt::format("'{}' may be {} numbers or {}; set delimiter to ',' if no comma is "
+                              "decimal",
+                              printable(row.text), width_ / 2, width_));
     }
     if (delimiter_ == ',' && !options_.decimal && heading_.names > 1 &&
         heading_.end.rest.find('.') == std::string_view::npos) {

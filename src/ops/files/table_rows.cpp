@@ -10,6 +10,8 @@ constexpr size_t npos = std::string_view::npos;
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
+bool starts_like_number(std::string_view text) { return text.find_first_of("+-.0123456789") == 0; }
+
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
@@ -107,14 +109,20 @@ size_t RowScanner::after_padding(size_t position) const {
 }
 
 bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr size_t longest = 20;
+  constexpr size_t longest = 32;
   text = text.substr(0, longest);
   const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n,;|"));
-  if (word == "#N/A" || word == "#NV" || word == "#N/D") return true;
+  for (const std::string_view known : {"#N/A", "#n/a", "#NV", "#N/D", "#N/B", "#I/T", "#Н/Д"}) {
+    if (word == known) return true;
+  }
   // Each language has its own words, such as #VALUE!, #WERT! and #NAME?.
   const bool has_lower_case = word.find_first_of("abcdefghijklmnopqrstuvwxyz") != npos;
-  return word.size() > 3 && word[0] == '#' && !has_lower_case &&
-         (word.back() == '!' || word.back() == '?');
+  if (word.size() <= 3 || word[0] != '#' || has_lower_case) return false;
+  if (word.back() == '!' || word.back() == '?') return true;
+  // Others, such as #YOK and a narrow column's #####, show by standing beside a number.
+  const std::string_view after = text.substr(word.size());
+  return !starts_like_number(word.substr(1)) && after.find_first_of(",;\t|") == 0 &&
+         starts_like_number(after.substr(1));
 }
 
 }  // namespace ingot::files::table
