@@ -48,7 +48,7 @@ class GpuMapper {
   GpuMapping run() && {
     unroll_nested_axes();
     if (kernel_.reduced == 0) {
-      if (mapping_.is_tuned) map_elementwise();
+      if (mapping_.is_tuned && !kept().empty()) map_elementwise();
     } else if (gives_each_row_one_thread()) {
       if (mapping_.is_tuned) map_short_rows();
     } else if (const std::optional<int> crossed = crossed_axis()) {

@@ -156,6 +156,7 @@ TEST(TilesAndStrips, NestedShortSumsLeaveAKernelWithNoAxes) {
     largest = std::max(largest, total);
   }
   expect_values(max(sum(a, 1)), {largest});
+  expect_values(max(sum(a, 1)) + 1, {largest + 1});
 }
 
 }  // namespace
