@@ -208,12 +208,13 @@ void mem_host_alloc(void** block, size_t bytes, unsigned /*flags*/) {
 }
 void mem_free_host(void* block) { gpu().pinned.free(static_cast<std::byte*>(block)); }
 
-Result pointer_get_attribute(void* /*value*/, PointerAttribute /*attribute*/,
-                             DevicePointer pointer) {
+Result pointer_get_attributes(unsigned /*count*/, PointerAttribute* /*attributes*/, void** values,
+                              DevicePointer pointer) {
   const std::lock_guard guard(gpu().mutex);
   const bool is_known = !gpu().memory.block_around(device_address(pointer)).empty() ||
                         !gpu().pinned.block_around(device_address(pointer)).empty();
-  return is_known ? Result::success : Result::invalid_value;
+  *static_cast<unsigned*>(values[0]) = is_known ? 2 : 0;  // CU_MEMORYTYPE_DEVICE, or none.
+  return Result::success;
 }
 
 // A pool that keeps nothing is within its rights.
@@ -349,7 +350,7 @@ const Driver& driver() {
       .mem_free = in_context<mem_free>,
       .mem_host_alloc = in_context<mem_host_alloc>,
       .mem_free_host = in_context<mem_free_host>,
-      .pointer_get_attribute = pointer_get_attribute,
+      .pointer_get_attributes = pointer_get_attributes,
       .mem_pool_create = in_context<mem_pool_create>,
       .mem_pool_set_attribute = in_context<mem_pool_set_attribute>,
       .mem_pool_trim_to = in_context<mem_pool_trim_to>,

@@ -72,7 +72,7 @@ static_assert(same_abi(Driver{}.mem_alloc, PFN_cuMemAlloc_v3020{}));
 static_assert(same_abi(Driver{}.mem_free, PFN_cuMemFree_v3020{}));
 static_assert(same_abi(Driver{}.mem_host_alloc, PFN_cuMemHostAlloc_v2020{}));
 static_assert(same_abi(Driver{}.mem_free_host, PFN_cuMemFreeHost_v2000{}));
-static_assert(same_abi(Driver{}.pointer_get_attribute, PFN_cuPointerGetAttribute_v4000{}));
+static_assert(same_abi(Driver{}.pointer_get_attributes, PFN_cuPointerGetAttributes_v7000{}));
 static_assert(same_abi(Driver{}.mem_pool_create, PFN_cuMemPoolCreate_v11020{}));
 static_assert(same_abi(Driver{}.mem_pool_set_attribute, PFN_cuMemPoolSetAttribute_v11020{}));
 static_assert(same_abi(Driver{}.mem_pool_trim_to, PFN_cuMemPoolTrimTo_v11020{}));

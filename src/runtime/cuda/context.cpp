@@ -82,11 +82,13 @@ void Context::free_pinned(void* block) const noexcept {
 bool Context::knows(const void* address) const {
   const Current current(*this);
   unsigned type = 0;
-  const Result result =
-      driver_.pointer_get_attribute(&type, PointerAttribute::memory_type, device_pointer(address));
-  if (result == Result::invalid_value) return false;
-  driver_.check(result, "cuPointerGetAttribute");
-  return true;
+  void* destination = &type;
+  PointerAttribute attribute = PointerAttribute::memory_type;
+  // Unlike the call for one attribute, this one takes a stranger's address without an error.
+  driver_.check(
+      driver_.pointer_get_attributes(1, &attribute, &destination, device_pointer(address)),
+      "cuPointerGetAttributes");
+  return type != 0;
 }
 
 }  // namespace ingot::runtime::cuda

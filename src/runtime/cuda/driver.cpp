@@ -64,7 +64,7 @@ Driver load_driver() {
   resolve(driver.mem_free, "cuMemFree");
   resolve(driver.mem_host_alloc, "cuMemHostAlloc");
   resolve(driver.mem_free_host, "cuMemFreeHost");
-  resolve(driver.pointer_get_attribute, "cuPointerGetAttribute");
+  resolve(driver.pointer_get_attributes, "cuPointerGetAttributes");
   resolve(driver.mem_pool_create, "cuMemPoolCreate");
   resolve(driver.mem_pool_set_attribute, "cuMemPoolSetAttribute");
   resolve(driver.mem_pool_trim_to, "cuMemPoolTrimTo");

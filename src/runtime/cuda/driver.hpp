@@ -105,7 +105,8 @@ struct Driver {
   Result (*mem_free)(DevicePointer block);
   Result (*mem_host_alloc)(void** block, size_t bytes, unsigned flags);
   Result (*mem_free_host)(void* block);
-  Result (*pointer_get_attribute)(void* value, PointerAttribute attribute, DevicePointer pointer);
+  Result (*pointer_get_attributes)(unsigned count, PointerAttribute* attributes, void** values,
+                                   DevicePointer pointer);
   Result (*mem_pool_create)(PoolHandle* pool, const PoolProperties* properties);
   Result (*mem_pool_set_attribute)(PoolHandle pool, PoolAttribute attribute, void* value);
   Result (*mem_pool_trim_to)(PoolHandle pool, size_t bytes_to_keep);
