@@ -98,16 +98,17 @@ function(ingot_add_sharded_test name program)
 endfunction()
 
 ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick)
+set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
 foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend} GTEST_FILTER=-*/pairs_*)
+    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend} GTEST_FILTER=-${numpy_tests})
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
-  # The first run leaves the pairs of dtypes to this one, and the second checks only a sample.
-  ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
-    LABELS ${backend} pairs
-    ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=*/pairs_*)
+  # The first run leaves the wide comparisons to this one, and the second samples the dtype pairs.
+  ingot_add_sharded_test(${backend}-numpy ingot-behaviour-tests
+    LABELS ${backend} numpy
+    ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=${numpy_tests})
   ingot_add_sharded_test(${backend}-random ingot-random-programs
     LABELS ${backend} random ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
 endforeach()
