@@ -191,6 +191,26 @@ INGOT_INLINE State carried_by_runs(const State (&totals)[runs], int count, const
   return carried;
 }
 
+/// As scan_spans, but a block takes a span, which fits in its tile of `count` for each thread.
+template <class Accumulator, int threads, int count, class In, class Out>
+INGOT_INLINE void scan_held_spans(const In* in, Out* out, i64 size, i64 length, i64 span) {
+  using Run = WarpRun<Accumulator, count>;
+  __shared__ typename Accumulator::State run_totals[threads / warp_size];
+  const int warp = threadIdx.x / warp_size;
+  const int start = warp * Run::size;
+  const i64 begin = blockIdx.x * span;
+  const int filled = Run::filled((begin + span < size ? span : size - begin) - start);
+  const TileRows rows(0, span == length ? threads * count : length, threads * count);
+  Run run;
+  run.read(in + begin + start, filled);
+  const auto total = run.scan(rows, start);
+  if (threadIdx.x % warp_size == 0) run_totals[warp] = total;
+  __syncthreads();
+  run.carry_in(carried_by_runs<Accumulator, Run::size>(run_totals, warp, rows),
+               rows.period - rows.column(start));
+  run.write(out + begin + start, filled);
+}
+
 /// Numbers the blocks in the order that they start. The counter wraps back to zero.
 INGOT_INLINE u32 take_tile(u32* counter) {
   __shared__ u32 tile;

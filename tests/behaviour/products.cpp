@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 
+#include "support/backend.hpp"
 #include "support/expect.hpp"
 #include "support/files.hpp"
 
@@ -159,6 +160,27 @@ TEST(Products, AccumulateHalvesInFloat32) {
     const Array a = array(std::vector<int>(5 * 8192, 1), dtype).reshape({5, 8192});
     expect_values(matmul(a, a.T()), std::vector<double>(25, 8192));
     expect_values(dot(a(0), a(1)), {8192});
+  }
+}
+
+TEST(Products, OfManySmallMatrices) {
+  const int64_t batch = 4 * most_multiprocessors() + 1;
+  for (const auto& [rows, depth, columns] : {std::array{61, 44, 52}, {19, 32, 20}, {64, 64, 64}}) {
+    const Array a = small({batch, rows, depth});
+    const Array each = small({batch, depth, columns}, float32, 3);
+    const std::vector<int> left = a.to_vector<int>();
+    const std::vector<int> right = each.to_vector<int>();
+    const std::vector<int> found = matmul(a, each).to_vector<int>();
+    for (const int64_t matrix : {int64_t{0}, batch / 2, batch - 1}) {
+      for (int64_t i = 0; i < rows * columns; ++i) {
+        int total = 0;
+        for (int64_t k = 0; k < depth; ++k) {
+          total += left[(matrix * rows + i / columns) * depth + k] *
+                   right[(matrix * depth + k) * columns + i % columns];
+        }
+        ASSERT_EQ(found[matrix * rows * columns + i], total) << rows << " " << matrix << " " << i;
+      }
+    }
   }
 }
 

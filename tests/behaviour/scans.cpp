@@ -1,4 +1,5 @@
 // Cumulative sums and products, against plain loops.
+#include "support/backend.hpp"
 #include "support/expect.hpp"
 #include "support/scattered.hpp"
 
@@ -46,12 +47,18 @@ TEST(Scans, RestartAtRowsOfAnyLength) {
   }
 }
 
-TEST(Scans, TakeManyRowsAWarpAtATime) {
-  // Several rows in a run, one row in one run or several, and rows that start within a vector.
+TEST(Scans, HoldSeveralRowsInABlock) {
+  // Rows within a warp's run or across several, and rows that start within a vector.
   for (const std::int64_t length : {100, 257, 1000, 1024, 1027, 2052}) {
     expect_cumsum({length % 4 == 0 ? 67 : 259, length, 1}, float32);
   }
   expect_cumsum({131, 513, 1}, int64);
+}
+
+TEST(Scans, TakeManyLongRowsAWarpAtATime) {
+  const std::int64_t spans = 16 * most_multiprocessors();
+  expect_cumsum({spans + 3, 8196, 1}, float32);
+  expect_cumsum({2 * spans + 1, 2051, 1}, int64);
 }
 
 TEST(Scans, CarryAcrossManyTiles) {

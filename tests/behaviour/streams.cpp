@@ -1,8 +1,8 @@
 // Streams, events and pinned copies. The emulator puts copies off and fails work that races, so a
 // missing wait shows there as a wrong value or a DeviceError.
-#include <cstdlib>
 #include <thread>
 
+#include "support/backend.hpp"
 #include "support/expect.hpp"
 
 namespace ingot::test {
@@ -14,11 +14,6 @@ auto on(const Stream& stream, const auto& action) {
 }
 
 Array next(const Array& a) { return (a + 1).eval(); }
-
-bool is_emulated() {
-  const char* backend = std::getenv("INGOT_TEST_BACKEND");
-  return backend != nullptr && std::string(backend) == "emulator";
-}
 
 TEST(Streams, AreCurrentWithinTheirScopesAndOnTheirThreadAlone) {
   const Stream usual = Stream::current();
@@ -115,7 +110,7 @@ TEST(Streams, ReportADataErrorAtTheThreadsNextReadOnAnyStream) {
 }
 
 TEST(Streams, DoNotWaitForOneAnotherWithoutCause) {
-  if (!is_emulated()) GTEST_SKIP() << "only the emulator's copies wait until they are needed";
+  if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator's copies wait until they are needed";
   const Array shared = counting({6});
   const Stream busy;
   const Stream free;
@@ -191,7 +186,8 @@ TEST(Streams, WaitForAReadThroughAWrapThatIsGone) {
 }
 
 TEST(Streams, KeepMemoryFromOthersOnceTheirUserHasItsAddress) {
-  if (default_device().is_cpu() || is_emulated()) GTEST_SKIP() << "only a GPU pools by stream";
+  if (default_device().is_cpu() || runs_on("emulator"))
+    GTEST_SKIP() << "only a GPU pools by stream";
   Array a = counting({6});
   on(Stream(), [&] { a.data<int>(); });
   const std::int64_t pooled = stats().bytes_pooled;

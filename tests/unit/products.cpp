@@ -75,6 +75,13 @@ TEST_F(ProductPlans, MakeOneCallOfABatch) {
   expect_plan(gpu_plan({einsum("bqd,bkd->bkq", {batch, batch})}), 0, 1, "a @ b.T: 5 of 32 by 16");
 }
 
+TEST_F(ProductPlans, HoldSmallMatricesInSharedMemory) {
+  const Array a = empty({4096, 64, 64}, float32).eval();
+  const Plan plan = explain({matmul(a, a)}, {.target = "sm_90"});
+  EXPECT_EQ(plan.library_calls(), 0) << plan.text();
+  EXPECT_NE(plan.source(0).find("multiply_small<64, 256>"), std::string::npos);
+}
+
 TEST_F(ProductPlans, GenerateIntegersVectorsAndTinyMatrices) {
   const Array a = stored({512, 512});
   expect_one_kernel({matmul(stored({512, 512}, int32), stored({512, 512}, int32))});

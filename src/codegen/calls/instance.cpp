@@ -33,8 +33,13 @@ Instance& Instance::number(std::string_view name, int64_t value) {
   return field("i64", name, value);
 }
 
+Instance& Instance::threads(int count) {
+  threads_ = count;
+  return *this;
+}
+
 Instance& Instance::resident_blocks(int count) {
-  launch_bounds_ = fmt::format("{}, {}", template_threads, count);
+  resident_blocks_ = count;
   return *this;
 }
 
@@ -42,9 +47,11 @@ Launchable Instance::finish(std::string name, int64_t blocks) const {
   Code code;
   const std::string call = fmt::format("{}({});", function_, join(passed_));
   if (is_gpu_) {
+    std::string bounds = std::to_string(threads_);
+    if (resident_blocks_ > 0) bounds += fmt::format(", {}", resident_blocks_);
     code.open(
         fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
-                    launch_bounds_, name));
+                    bounds, name));
     code.line("await_earlier_kernels();");
     code.line("{}", call);
   } else {
@@ -56,7 +63,7 @@ Launchable Instance::finish(std::string name, int64_t blocks) const {
   code.close();
 
   Launchable launch = launch_;
-  launch.grid = {blocks, is_gpu_ ? template_threads : 1};
+  launch.grid = {blocks, is_gpu_ ? threads_ : 1};
   launch.source = {.name = std::move(name),
                    .text = fmt::format("#include \"{}\"\n\nusing namespace ingot::kernel;\n\n"
                                        "struct Arguments {{\n{}}};\n\n{}",

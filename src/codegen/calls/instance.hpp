@@ -9,7 +9,7 @@
 
 namespace ingot::codegen {
 
-/// The threads in a block of every GPU template.
+/// The threads in a block of a GPU template, unless it asks for others.
 inline constexpr int template_threads = 256;
 inline constexpr int warp_size = 32;
 
@@ -27,6 +27,7 @@ class Instance {
   Instance& counters();
   Instance& number(std::string_view name, int64_t value);
 
+  Instance& threads(int count);
   /// Limits registers so that this many blocks fit on a multiprocessor.
   Instance& resident_blocks(int count);
 
@@ -39,7 +40,8 @@ class Instance {
   Instance& field(std::string_view type, std::string_view name, int64_t value);
 
   bool is_gpu_;
-  std::string launch_bounds_ = std::to_string(template_threads);
+  int threads_ = template_threads;
+  int resident_blocks_ = 0;
   std::string header_;
   std::string function_;
   std::string fields_;

@@ -1,7 +1,11 @@
-// The launch of a matrix product: one call of the device's BLAS.
+// The launch of a matrix product: one call of the device's BLAS, or a template of our own for a
+// GPU's batch of small matrices.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "codegen/calls/calls.hpp"
+#include "codegen/calls/instance.hpp"
 #include "codegen/calls/library_call.hpp"
 #include "codegen/library/gemm.hpp"
 
@@ -24,10 +28,50 @@ std::string formula(const graph::Product& product) {
   return epilogue.rectifies ? fmt::format("relu({})", text) : text;
 }
 
+int64_t longest_side(const graph::Product& product) {
+  return std::max({product.rows, product.depth, product.columns});
+}
+
+/// Whether it is a plain float32 batch that fills a GPU with small matrices, made of whole vectors.
+bool is_small_batch(const Call& call, const graph::Product& product) {
+  const auto has_whole_vectors = [&](int input, const graph::Matrices& matrices, int64_t columns) {
+    return call.input(input).dtype == float32 && call.input(input).alignment == 16 &&
+           !matrices.is_transposed &&
+           (matrices.offset | matrices.batch_stride | matrices.leading | columns) % 4 == 0;
+  };
+  const graph::Epilogue& epilogue = product.epilogue;
+  const bool is_plain = epilogue.alpha < 0 && epilogue.addend == Addend::none &&
+                        !epilogue.rectifies && !product.allows_tf32;
+  return call.target.is_gpu() && is_plain && longest_side(product) <= 64 &&
+         product.batch >= int64_t{4} * call.target.multiprocessors &&
+         has_whole_vectors(0, product.a, product.depth) &&
+         has_whole_vectors(1, product.b, product.columns);
+}
+
+Launchable write_small_batch(const Call& call, const graph::Product& product) {
+  const int side = longest_side(product) <= 32 ? 32 : 64;
+  const int threads = side * side / 16;
+  Instance launch(call.target, "small_products",
+                  fmt::format("multiply_small<{}, {}>", side, threads));
+  launch.input("f32", "a", call.input_id(0))
+      .input("f32", "b", call.input_id(1))
+      .output("f32", "c", call.id)
+      .number("rows", product.rows)
+      .number("depth", product.depth)
+      .number("columns", product.columns);
+  for (const auto& [name, matrices] : {std::pair("a", product.a), std::pair("b", product.b)}) {
+    launch.number(fmt::format("{}_start", name), matrices.offset)
+        .number(fmt::format("{}_leading", name), matrices.leading)
+        .number(fmt::format("{}_step", name), matrices.batch_stride);
+  }
+  return launch.threads(threads).resident_blocks(4).finish("small_products_f32", product.batch);
+}
+
 }  // namespace
 
 Launchable write_product(const Call& call) {
   const graph::Product product = graph::unpack_product(call.program.parameters(call.id));
+  if (is_small_batch(call, product)) return write_small_batch(call, product);
   const graph::Epilogue& epilogue = product.epilogue;
   const Dtype operands = call.input(0).dtype;
   const Dtype result = call.result().dtype;

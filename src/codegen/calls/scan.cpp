@@ -76,24 +76,33 @@ class ScanWriter {
         .finish(name("row", in_), fmt::format("one row, of length {}", shape_.length));
   }
 
-  /// Where the rows are short, or enough to fill the device with a warp for each span.
+  /// Where a block can hold some whole rows, or they are enough to fill the device with a warp
+  /// each.
   std::optional<Launchable> in_spans() const {
     const int64_t size = call_.result().size;
-    const int64_t run = int64_t{warp_size} * per_thread();
+    if (size <= tile_size()) return std::nullopt;
     // Each span starts on a whole 16-byte vector.
-    const int64_t aligned_rows = std::lcm(shape_.length, 16 / state_.bytes);
-    const int64_t span = aligned_rows * std::max<int64_t>(run / aligned_rows, 1);
+    const int64_t span = std::lcm(shape_.length, 16 / state_.bytes);
+    if (span <= tile_size()) {
+      const int64_t held = tile_size() / span * span;
+      return over_spans(
+                 instance("scan_held_spans", fmt::format("{}, {}", template_threads, per_thread())),
+                 held)
+          .finish(name("held_spans", in_), ceil_div(size, held));
+    }
     const int64_t spans = ceil_div(size, span);
-    const bool fills_device = spans >= int64_t{16} * call_.target.multiprocessors;
-    if (size <= tile_size() || (span > run && !fills_device)) return std::nullopt;
-    return instance("scan_spans", std::to_string(per_thread()))
-        .input(in_.kernel_type, "in", call_.input_id(0))
-        .output(out_.kernel_type, "out", call_.id)
-        .number("size", size)
-        .number("length", shape_.length)
-        .number("span", span)
+    if (spans < int64_t{16} * call_.target.multiprocessors) return std::nullopt;
+    return over_spans(instance("scan_spans", std::to_string(per_thread())), span)
         .resident_blocks(resident_blocks())
         .finish(name("spans", in_), ceil_div(spans, template_threads / warp_size));
+  }
+
+  Instance over_spans(Instance scan, int64_t span) const {
+    return scan.input(in_.kernel_type, "in", call_.input_id(0))
+        .output(out_.kernel_type, "out", call_.id)
+        .number("size", call_.result().size)
+        .number("length", shape_.length)
+        .number("span", span);
   }
 
   std::vector<Launchable> in_tiles() const {
