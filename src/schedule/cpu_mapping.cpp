@@ -96,8 +96,9 @@ class CpuMapper {
     if (kernel_.reduced == 0 && !mapping_.is_ordered && !order.empty()) choose_across(order);
     if (!kernel_.has_short_rows() && traffic_.crossed_axis(order.front())) {
       // Where all rows meet all rows, small operands are loaded far more often than results stored.
-      std::ranges::stable_partition(
-          order, [&](int axis) { return is_reduced(axis) && traffic_.steps_by(axis, 1); });
+      std::stable_partition(order.begin(), order.end(), [&](int axis) {
+        return is_reduced(axis) && traffic_.steps_by(axis, 1);
+      });
     }
     int& lane = mapping_.lane_axis;
     for (const int axis : order) {
