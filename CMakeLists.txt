@@ -33,6 +33,8 @@ set_target_properties(ingot PROPERTIES
 target_compile_features(ingot PUBLIC cxx_std_20)
 # Position-independent code may not otherwise inline the library's own functions.
 target_compile_options(ingot PRIVATE -fno-semantic-interposition)
+# g++ takes a scope guard's address in a thread-local for dangling, though the guard clears it.
+target_compile_options(ingot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
 target_compile_definitions(ingot PRIVATE ZLIB_CONST)
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

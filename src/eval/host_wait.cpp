@@ -56,9 +56,7 @@ void wait_for_all_devices() {
 
 }  // namespace
 
-// Inlined, it makes g++ 13 warn of a dangling pointer, though the destructor clears it.
-[[gnu::noinline]] HostCall::HostCall(std::string_view name, bool has_waited)
-    : name_(name), has_waited_(has_waited) {
+HostCall::HostCall(std::string_view name, bool has_waited) : name_(name), has_waited_(has_waited) {
   if (outermost_call == nullptr) outermost_call = this;
 }
 
