@@ -149,6 +149,10 @@ class CudaWriter final : BodyWriter {
                          arguments.number("tiles", axis, tiling.tiles(extent)), left);
     }
     code.line("const Index left{} = {};", axis, left);
+    // Only the last run of a held row can reach past its end. Columns keep every guard, since some
+    // were measured to be slower without.
+    const bool guards_last_run_only =
+        tile.empty() && mapping_.is_specialized && mapping_.rows_are_contiguous;
     std::vector<std::string> guards;
     for (int lane = 0; lane < tiling.lanes(); ++lane) {
       std::string offset =
@@ -157,10 +161,9 @@ class CudaWriter final : BodyWriter {
         offset += fmt::format(" + {} * {}", lane / tiling.vector,
                               arguments.number("run_step", axis, tiling.run_step(extent)));
       }
-      // Where one tile holds the row, only its last run can reach past the end.
       const int64_t furthest = tile_.offset(axis, lane) + (tiling.threads - 1) * tiling.vector;
-      const bool is_inside = tile.empty() && mapping_.is_specialized &&
-                             lane < tiling.lanes() - tiling.vector && furthest < extent;
+      const bool is_inside =
+          guards_last_run_only && lane < tiling.lanes() - tiling.vector && furthest < extent;
       guards.push_back(is_inside ? "true" : fmt::format("{} < left{}", offset, axis));
     }
     code.line("const bool inside{}[] = {{{}}};", axis, join(guards));
