@@ -17,6 +17,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/environment.hpp"
 #include "support/environment.hpp"
+#include "support/messages.hpp"
 
 namespace ingot::runtime {
 
@@ -25,7 +26,13 @@ using test::ScopedVariable;
 /// Matches a callable that throws an `ErrorType` whose message has all of `parts`.
 template <class ErrorType, class... Parts>
 auto throws(const Parts&... parts) {
-  return testing::ThrowsMessage<ErrorType>(testing::AllOf(testing::HasSubstr(parts)...));
+  const auto note = [](const ErrorType& error) {
+    test::note_checked(error);
+    return true;
+  };
+  const auto message = testing::AllOf(testing::HasSubstr(parts)...);
+  return testing::Throws<ErrorType>(
+      testing::AllOf(testing::Property(&std::exception::what, message), testing::Truly(note)));
 }
 
 /// Runs checks in a forked child, which is killed if it hangs.

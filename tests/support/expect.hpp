@@ -17,6 +17,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/messages.hpp"
+
 namespace ingot::test {
 
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
@@ -125,18 +127,38 @@ inline Array counting(const Shape& shape, Dtype dtype = int32) {
   return array(values, dtype).reshape(shape);
 }
 
-/// `action` throws an ErrorType with exactly this message.
+/// `action` throws an ErrorType, whose message `check` is given.
 template <class ErrorType>
-void expect_error(const std::function<void()>& action, const std::string& message,
-                  Caller caller = Caller()) {
-  const testing::ScopedTrace trace(caller.file, caller.line, "expected: " + message);
+void expect_thrown(const std::function<void()>& action,
+                   const std::function<void(const std::string&)>& check) {
   try {
     action();
     ADD_FAILURE() << "nothing was thrown";
   } catch (const Error& error) {
     EXPECT_NE(dynamic_cast<const ErrorType*>(&error), nullptr) << "another type of error";
-    EXPECT_EQ(error.what(), message);
+    check(error.what());
+    note_checked(error);
   }
+}
+
+/// `action` throws an ErrorType with exactly this message.
+template <class ErrorType>
+void expect_error(const std::function<void()>& action, const std::string& message,
+                  Caller caller = Caller()) {
+  const testing::ScopedTrace trace(caller.file, caller.line, "expected: " + message);
+  expect_thrown<ErrorType>(action, [&](const std::string& actual) { EXPECT_EQ(actual, message); });
+}
+
+/// For a message that depends on the machine: it has all of `parts`.
+template <class ErrorType>
+void expect_error_with(const std::function<void()>& action, const std::vector<std::string>& parts,
+                       Caller caller = Caller()) {
+  const testing::ScopedTrace trace(caller.file, caller.line, "expected an error");
+  expect_thrown<ErrorType>(action, [&](const std::string& actual) {
+    for (const std::string& part : parts) {
+      EXPECT_NE(actual.find(part), std::string::npos) << actual << "\nlacks: " << part;
+    }
+  });
 }
 
 /// What evaluating `arrays` would run on an H100; it needs no GPU.
