@@ -58,6 +58,7 @@ auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* co
 std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
                                                  runtime::Backend& backend) {
   const Target& target = backend.target();
+  if (plan_observer != nullptr) plan_observer(program, target);
   schedule::Schedule schedule = schedule::make_schedule(program, target);
   auto plan = std::make_shared<CompiledPlan>(
       CompiledPlan{std::move(program), &backend, target, {}, std::move(schedule.left_pending)});

@@ -40,6 +40,10 @@ struct CompiledPlan {
 /// Schedules the program, generates its kernels and loads them. It needs no lock.
 std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program, runtime::Backend& backend);
 
+/// Shown each program that is about to be planned, if a test has set it.
+using PlanObserver = void (*)(const graph::Program&, const Target&);
+inline PlanObserver plan_observer = nullptr;
+
 /// The most recently used plans, up to a bound on their number and on their total size.
 class PlanCache {
  public:

@@ -184,6 +184,7 @@ class GpuMapper {
     }
     tiling(fastest()).vector = std::max(vector_width(fastest()), rows_to_fill_vectors(fastest()));
     const std::vector<int> stencil = traffic_.stencil_axes();
+    mapping_.form = stencil.empty() ? GpuForm::flat : GpuForm::stencil;
     if (stencil.empty()) {
       unroll_kept_axes();
       return;
@@ -199,6 +200,7 @@ class GpuMapper {
 
   /// Each thread moves a small square, with vectors along both axes, so no shared memory is needed.
   void map_transpose(int along, int across) {
+    mapping_.form = GpuForm::transpose;
     constexpr int side = 4;
     tiling(along).vector = vector_width(along, 2 * side);
     tiling(across).vector = std::max(traffic_.vector_width(across, 2 * side), side);
@@ -249,6 +251,7 @@ class GpuMapper {
 
   /// One thread takes each row, in order.
   void map_short_rows() {
+    mapping_.form = GpuForm::short_rows;
     const bool is_across_memory = !contains(kernel_.reduced, fastest());
     const int64_t length = kernel_.points(kernel_.reduced);
     mapping_.holds_rows =
@@ -270,6 +273,7 @@ class GpuMapper {
 
   /// Neighbouring threads share a row.
   void map_rows() {
+    mapping_.form = GpuForm::rows;
     const int inner = reduced().front();
     const int64_t length = kernel_.points(kernel_.reduced);
     tiling(inner).vector = vector_width(inner);
@@ -315,6 +319,7 @@ class GpuMapper {
 
   /// A thread works out a small square of results, so that each load serves several.
   void map_crossed_rows(int crossed) {
+    mapping_.form = GpuForm::all_pairs;
     const int inner = kept().front();
     const int side = traffic_.widest_element() > 4 || has_wide_states() ? 2 : 4;
     mapping_.rows_are_contiguous = false;
@@ -338,6 +343,7 @@ class GpuMapper {
 
   /// A thread takes several whole lines, which together make vectors.
   void map_narrow_columns() {
+    mapping_.form = GpuForm::narrow_columns;
     hold_whole(kept().front());
     const int along = reduced().front();
     tiling(along).vector = has_costly_merges() && extent(kept().front()) <= 3 ? longest_chunk
@@ -364,6 +370,7 @@ class GpuMapper {
 
   /// Neighbouring threads take neighbouring rows, which run across memory.
   void map_columns() {
+    mapping_.form = GpuForm::columns;
     const int inner = kept().front();
     const int64_t length = kernel_.points(kernel_.reduced);
     mapping_.rows_are_contiguous = false;

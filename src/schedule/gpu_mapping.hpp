@@ -29,9 +29,23 @@ struct AxisTiling {
   }
 };
 
+/// Which rule chose the tilings. Code generation follows the tilings alone.
+enum class GpuForm : uint8_t {
+  plain,  ///< A thread for each point, or for each short row.
+  flat,
+  transpose,
+  stencil,
+  short_rows,
+  rows,
+  columns,
+  narrow_columns,
+  all_pairs,
+};
+
 /// Blocks count off the tiles of the kept axes. Each loops over the tiles of the reduced axes,
 /// unless one tile holds a whole row. A nested axis is a loop, unless it is all lanes.
 struct GpuMapping {
+  GpuForm form = GpuForm::plain;
   std::vector<AxisTiling> axes;
   /// Each from the axis that varies fastest among threads and among tiles.
   std::vector<int> kept_order;
