@@ -8,6 +8,41 @@
 namespace ingot::test {
 namespace {
 
+TEST(Laziness, AWriteThroughAReshapedStridedViewChangesTheParent) {
+  const Array a = counting({2, 4});
+  const Array evens = a(_, slice(_, _, 2)).reshape(4);
+  evens(slice(1, 3)) = array({-1, -2});
+  expect_values(a, {0, 1, -1, 3, -2, 5, 6, 7});
+}
+
+TEST(Laziness, ADrawHasOneValueHoweverOftenItIsRead) {
+  const Array r = random::uniform({4});
+  const std::vector<double> in_passing = (r * 1).to_vector<double>();
+  expect_values(r - r, {0, 0, 0, 0});
+  expect_values(r, in_passing);
+  expect_values(r, in_passing);
+  EXPECT_NE(random::uniform({4}).to_vector<double>(), in_passing);
+}
+
+TEST(Laziness, APlanForAWriteThatDoesNotOverlapIsNotReusedForOneThatDoes) {
+  const auto after_writing_at = [](int d) {
+    Array a = array({0, 10, 20, 30, 40, 50, 60, 70});
+    a(slice(d, d + 4)) = a(slice(0, 4)) + 1;
+    return a;
+  };
+  expect_values(after_writing_at(4), {0, 10, 20, 30, 1, 11, 21, 31});
+  expect_values(after_writing_at(1), {0, 1, 11, 21, 31, 50, 60, 70});
+}
+
+TEST(EmptyProducts, AreZerosEvenInMemoryThatHeldOtherValues) {
+  for (const Dtype dtype : {float32, float64, int32}) {
+    expect_values(array({1, 2, 3, 4, 5, 6}, dtype), {1, 2, 3, 4, 5, 6});
+    const Array product = matmul(empty({3, 0}, dtype), empty({0, 2}, dtype));
+    EXPECT_EQ(product.dtype(), dtype);
+    expect_array(product, {3, 2}, {0, 0, 0, 0, 0, 0});
+  }
+}
+
 TEST(Reinterpretation, AWriteInWiderItemsKeepsTheBytesAfterTheLastWholeOne) {
   // `original` keeps the old buffer, so the writes cannot happen in place.
   const Array original = counting({7}, uint8);
