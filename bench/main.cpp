@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "host_loops.hpp"
+#include "nn.hpp"
 #include "sweep.hpp"
 #include "timing.hpp"
 #include "workloads.hpp"
@@ -23,6 +24,7 @@ struct Options {
   bool fast_math = false;
   bool explain = false;
   bool sweep = false;
+  bool nn = false;
   bool host_loops = false;
   bool check = false;
   bool skip_check = false;
@@ -57,9 +59,9 @@ Json report(const Options& options, const char* key, const Json& value,
   return line;
 }
 
-void print_plan(const std::string& name, const Computation& run, const std::vector<Input>& inputs,
+void print_plan(const std::string& name, const Computation& run, const Arrays& inputs,
                 const Options& options) {
-  const Plan found = plan(run, placeholders(inputs), {.target = options.target});
+  const Plan found = plan(run, inputs, {.target = options.target});
   fmt::print("==== {}\n{}\n", name, found.text());
   for (int kernel = 0; kernel < found.kernels(); ++kernel) {
     fmt::print("---- {}, kernel {}\n{}\n", name, kernel, found.source(kernel));
@@ -69,6 +71,7 @@ void print_plan(const std::string& name, const Computation& run, const std::vect
 // ---- Workloads
 
 std::vector<Workload> chosen_workloads(const Options& options) {
+  if (options.nn) return nn_workloads(options.scale, options.names);
   if (options.names.empty()) return workloads(options.scale);
   std::vector<Workload> chosen;
   for (const std::string& name : options.names)
@@ -77,7 +80,7 @@ std::vector<Workload> chosen_workloads(const Options& options) {
 }
 
 void time_workload(const Workload& workload, Json& line) {
-  Loop loop(workload.run, generate(workload.inputs), workload.state);
+  Loop loop(workload.run, workload.arguments(generate(workload.inputs)), workload.state);
   const Timing timing = loop.time();
   line["us"] = rounded(timing.seconds * 1e6, 1);
   line["first_s"] = rounded(timing.first_seconds, 3);
@@ -94,7 +97,8 @@ bool run_workloads(const Options& options) {
   bool passed = true;
   for (const Workload& workload : chosen_workloads(options)) {
     if (options.explain) {
-      print_plan(workload.name, workload.run, workload.inputs, options);
+      print_plan(workload.name, workload.run, workload.arguments(placeholders(workload.inputs)),
+                 options);
       continue;
     }
     const Json result = report(options, "workload", workload.name, [&](Json& line) {
@@ -160,7 +164,8 @@ bool run_sweep(const Options& options) {
   }
   if (!options.explain) return time_sweep(cases, options);
   for (const SweepCase& sweep_case : cases) {
-    print_plan(sweep_case.name(), sweep_case.computation(), sweep_case.parents(), options);
+    print_plan(sweep_case.name(), sweep_case.computation(), placeholders(sweep_case.parents()),
+               options);
   }
   return true;
 }
@@ -188,7 +193,7 @@ void run_host_loops(const Options& options) {
 
 void describe(CLI::App& app, Options& options) {
   app.add_option("workloads", options.names,
-                 "Workloads to run, or with --sweep parts of case names; all by default");
+                 "Workloads to run, or with --sweep or --nn parts of names; all by default");
   app.add_flag("--fast-math", options.fast_math, "Record everything under FastMath");
   app.add_option("--scale", options.scale, "Multiply the amount of work by this")
       ->check(CLI::PositiveNumber);
@@ -206,8 +211,10 @@ void describe(CLI::App& app, Options& options) {
       ->check(CLI::PositiveNumber);
   app.add_flag("--no-check", options.skip_check, "Do not check the workloads' results")
       ->excludes(sweep);
+  CLI::Option* nn =
+      app.add_flag("--nn", options.nn, "Time the layers of neural networks")->excludes(sweep);
   app.add_flag("--host-loops", options.host_loops, "Time host loops, single elements and a(mask)")
-      ->excludes(sweep, explain);
+      ->excludes(sweep, explain, nn);
   app.set_version_flag("--version", version());
 }
 

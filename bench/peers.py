@@ -199,15 +199,18 @@ PEERS: dict[str, Callable[[str], Adapter]] = {
 
 def measure(peer: Adapter, work: Workload) -> dict[str, float | str]:
     args = [peer.make(*spec) for spec in work.inputs]
-    call = peer.prepare(work)
+    return time_calls(peer, peer.prepare(work), args, work.state)
+
+
+def time_calls(peer: Adapter, call: Run, args: list[Array], state: int) -> dict[str, float | str]:
     peer.wait(args)
 
     def seconds_per_call(calls: int) -> float:
         start = time.perf_counter()
         for _ in range(calls):
             result = call(*args)
-            if work.state:
-                args[: work.state] = result[: work.state]
+            if state:
+                args[:state] = result[:state]
         peer.wait(result)
         return (time.perf_counter() - start) / calls
 

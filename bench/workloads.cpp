@@ -323,6 +323,14 @@ std::vector<Workload> small_workloads() {
 
 }  // namespace
 
+Arrays Workload::arguments(Arrays given) const {
+  if (!saved) return given;
+  const Arrays more = saved(given);
+  eval(more);
+  given.insert(given.end(), more.begin(), more.end());
+  return given;
+}
+
 int64_t shrink(int64_t extent, double scale, int axes) {
   constexpr int64_t smallest = 4;
   const double shrunk = static_cast<double>(extent) * std::pow(scale, 1.0 / axes);
@@ -365,7 +373,7 @@ Plan plan(const Computation& run, const Arrays& inputs, const ExplainOptions& op
 }
 
 void verify(const Workload& workload) {
-  const Arrays untouched = generate(workload.inputs);
+  const Arrays untouched = workload.arguments(generate(workload.inputs));
   const Arrays inputs = workload.state == 0 ? untouched : generate(workload.inputs);
   workload.check(untouched, evaluate(workload.run, inputs));
 }

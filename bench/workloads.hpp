@@ -23,12 +23,17 @@ struct Workload {
   std::string name;
   Computation run;
   /// Throws Mismatch unless `results` are what plain loops make of `inputs`.
-  void (*check)(const Arrays& inputs, const Arrays& results);
+  std::function<void(const Arrays& inputs, const Arrays& results)> check;
   std::vector<Input> inputs;
   /// The least that must cross device memory; 0 where arithmetic or latency is the limit.
   std::int64_t floor_bytes = 0;
   /// So many results are updated inputs, and feed the next call.
   std::size_t state = 0;
+  /// Gives further inputs, which follow the others. It is not timed.
+  std::function<Arrays(const Arrays& inputs)> saved = {};
+
+  /// `given` stands for `inputs`, and is followed by what `saved` makes of it.
+  Arrays arguments(Arrays given) const;
 };
 
 /// Every workload, with about `scale` times its full amount of work.

@@ -17,6 +17,7 @@ LAYERS = {
     "runtime": "src/runtime",
     "eval": "src/eval",
     "ops": "src/ops",
+    "nn": "src/nn",
 }
 KERNELS = "runtime_kernels"
 # It alone includes fmt, so no other public header may include it.

@@ -22,6 +22,7 @@ TITLES = {
     "products": "Products",
     "numerics": "Norms and interpolation",
     "random": "Random numbers",
+    "nn": "Neural networks",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",

@@ -1,0 +1,36 @@
+#include "nn/operands.hpp"
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "ops/arguments.hpp"
+
+namespace ingot::nn {
+
+void check_floating(std::string_view operation, const Array& a) {
+  if (!is_floating(a.dtype())) fail<TypeError>("{}: takes floats, not {}", operation, a.dtype());
+}
+
+Array widened(std::string_view operation, const Array& x) {
+  check_floating(operation, x);
+  return ops::as_dtype(operation, x, is_half(x.dtype()) ? float32 : x.dtype());
+}
+
+void check_gradient_shape(std::string_view operation, const Array& gradient, const Shape& result) {
+  if (gradient.shape() != result) {
+    fail<ShapeError>("{}: the gradient has shape {}, but the result has shape {}", operation,
+                     gradient.shape(), result);
+  }
+}
+
+Array operand_like(std::string_view operation, const Array& operand, const Array& model) {
+  check_floating(operation, operand);
+  ops::check_same_device(operation, model, operand);
+  return ops::converted_like(operation, operand, model);
+}
+
+Array gradient_like(std::string_view operation, const Array& gradient, const Array& model) {
+  check_gradient_shape(operation, gradient, model.shape());
+  return operand_like(operation, gradient, model);
+}
+
+}  // namespace ingot::nn

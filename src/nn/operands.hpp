@@ -1,0 +1,26 @@
+// What every layer asks of its operands, and the precision that it computes in.
+// `operation` names the caller in error messages.
+#pragma once
+
+#include <string_view>
+
+#include "ingot/array.hpp"
+
+namespace ingot::nn {
+
+/// A TypeError unless `a` has one of the four float dtypes.
+void check_floating(std::string_view operation, const Array& a);
+
+/// `x`, which must be of floats, in float32 or wider.
+Array widened(std::string_view operation, const Array& x);
+
+/// A ShapeError unless `gradient` has the shape of the layer's result.
+void check_gradient_shape(std::string_view operation, const Array& gradient, const Shape& result);
+
+/// `operand`, which must be of floats and on the device of `model`, in the dtype of `model`.
+Array operand_like(std::string_view operation, const Array& operand, const Array& model);
+
+/// The same for the gradient of a result that has the shape of `model`.
+Array gradient_like(std::string_view operation, const Array& gradient, const Array& model);
+
+}  // namespace ingot::nn
