@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "runtime/fork_delay.hpp"
+
 namespace ingot::evaluation {
 
 /// What this thread holds of the mutexes below, and the callbacks that wait for it to let go.
@@ -28,16 +30,18 @@ class Callbacks {
   static inline constinit thread_local Waiting* waiting = nullptr;
 };
 
-/// For each mutex that may be held while a buffer is freed.
+/// A mutex that defers callbacks, and other threads' forks, until it is open again.
 template <class Mutex>
 class DeferringMutex {
  public:
   void lock() {
+    runtime::ForkDelay::begin();
     mutex_.lock();
     Callbacks::hold();
   }
   void unlock() {
     mutex_.unlock();
+    runtime::ForkDelay::end();
     Callbacks::let_go();
   }
 

@@ -1,7 +1,5 @@
 #include "eval/evaluate.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <mutex>
 
@@ -30,11 +28,7 @@ struct Evaluator {
 };
 
 Evaluator& evaluator() {
-  static Evaluator* const instance = [] {
-    const auto unlock = [] { evaluator().turn.unlock(); };
-    pthread_atfork([] { evaluator().turn.lock(); }, unlock, unlock);
-    return new Evaluator;
-  }();
+  static auto* const instance = new Evaluator;
   return *instance;
 }
 

@@ -1,7 +1,5 @@
 #include "graph/lock.hpp"
 
-#include <pthread.h>
-
 #include <array>
 #include <thread>
 #include <vector>
@@ -13,9 +11,6 @@ namespace {
 std::vector<std::unique_ptr<Allocation>>* dead_allocations = nullptr;
 
 }  // namespace
-
-// A child must not inherit the lock from a thread that it does not have.
-const int Lock::fork_handlers = pthread_atfork(acquire, release, release);
 
 void Lock::wait_until_open() {
   while (is_locked.load(std::memory_order_relaxed)) std::this_thread::yield();

@@ -26,20 +26,21 @@ class Lock {
     }
   }
 
- private:
-  friend void free_after_unlock(std::unique_ptr<Allocation> allocation);
-
+  /// Only the handlers of fork() need these.
   static void acquire() {
     while (is_locked.exchange(true, std::memory_order_acquire)) wait_until_open();
   }
   static void release() { is_locked.store(false, std::memory_order_release); }
+
+ private:
+  friend void free_after_unlock(std::unique_ptr<Allocation> allocation);
+
   [[gnu::cold]] static void wait_until_open();
   static void release_and_free();
 
   static inline std::atomic<bool> is_locked = false;
   static inline constinit thread_local int times_held = 0;
   static inline bool has_dead_allocations = false;
-  static const int fork_handlers;
 };
 
 /// Frees `allocation` once the lock is let go, since that may be slow or run a user's callback.

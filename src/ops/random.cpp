@@ -9,6 +9,7 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "eval/callbacks.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/order.hpp"
@@ -57,7 +58,7 @@ Array multiply_high(const Array& words, uint64_t factor) {
                      words.shape(), uint64);
 }
 
-std::mutex shared_mutex;
+evaluation::DeferringMutex<std::mutex> shared_mutex;
 Generator& shared_generator() {
   static Generator generator(0);
   return generator;

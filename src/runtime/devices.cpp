@@ -10,6 +10,7 @@
 #include "runtime/cpu/cpu_backend.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/fork_delay.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot {
@@ -35,6 +36,7 @@ Slot& slot_of(Device device) {
 }
 
 Backend& create_backend(Device device, Slot& slot) {
+  const ForkDelay delay;
   start_profile_if_asked();
   const std::lock_guard guard(slot.creation);
   if (slot.backend == nullptr) {
@@ -53,6 +55,15 @@ Device choose_process_device() {
     fail<DeviceError>("INGOT_DEVICE: {}", error.what());
   }
   return device;
+}
+
+Device process_device() {
+  static constinit std::atomic<const Device*> known = nullptr;
+  if (const Device* device = known.load(std::memory_order_acquire)) return *device;
+  const ForkDelay delay;  // The choice starts the driver, which takes a while.
+  static const Device chosen = choose_process_device();
+  known = &chosen;
+  return chosen;
 }
 
 constinit thread_local std::optional<Device> scoped_device;
@@ -102,9 +113,7 @@ void install_backend(Device device, std::unique_ptr<Backend> replacement) {
 }  // namespace runtime
 
 Device default_device() {
-  if (runtime::scoped_device) return *runtime::scoped_device;
-  static const Device process_device = runtime::choose_process_device();
-  return process_device;
+  return runtime::scoped_device ? *runtime::scoped_device : runtime::process_device();
 }
 
 DeviceScope::DeviceScope(Device device) {

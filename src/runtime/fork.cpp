@@ -7,6 +7,9 @@
 #include <thread>
 #include <vector>
 
+#include "graph/lock.hpp"
+#include "runtime/fork_delay.hpp"
+
 namespace ingot::runtime {
 namespace {
 
@@ -31,19 +34,28 @@ class ForkWatcher {
 
  private:
   ForkWatcher() {
-    pthread_atfork([] { instance().lock_all(); }, [] { instance().unlock_all(); },
+    pthread_atfork([] { instance().lock_all(); },
+                   [] {
+                     instance().unlock_all();
+                     ForkDelay::after_fork_in_parent();
+                   },
                    [] {
                      ++instance().generation_;
                      instance().unlock_all();
+                     ForkDelay::after_fork_in_child();
                    });
   }
 
+  /// In the order in which a thread may nest them.
   void lock_all() {
+    ForkDelay::before_fork();
     mutex_.lock();
     for (BriefLock* lock : locks_) lock->lock();
+    graph::Lock::acquire();
   }
 
   void unlock_all() {
+    graph::Lock::release();
     for (BriefLock* lock : locks_) lock->unlock();
     mutex_.unlock();
   }
@@ -53,6 +65,9 @@ class ForkWatcher {
   /// Written only while the child has one thread.
   int generation_ = 0;
 };
+
+// A fork may come before anything else has asked for the watcher.
+[[maybe_unused]] const ForkWatcher& watcher_from_the_start = ForkWatcher::instance();
 
 }  // namespace
 

@@ -33,6 +33,8 @@ std::vector<KernelCache::Kernel> KernelCache::load(
     if (!settle(claim, &KernelCache::read_from_disk)) misses.push_back(&claim);
   }
   compile_in_parallel(misses);
+  // In the constructors of a library that is being opened, no other thread could load them.
+  for (Claim* claim : misses) settle(*claim, &KernelCache::load_compiled);
   evict();
 
   std::vector<Kernel> kernels;
@@ -55,9 +57,9 @@ std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen
   return slot.kernel;
 }
 
-bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(const codegen::Source&)) {
+bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(Claim&)) {
   try {
-    Kernel kernel = (this->*make)(*claim.source);
+    Kernel kernel = (this->*make)(claim);
     if (!kernel) return false;
     claim.promise.set_value(std::move(kernel));
     const std::lock_guard guard(lock_);
@@ -76,11 +78,14 @@ bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(const codegen
 void KernelCache::compile_in_parallel(std::span<Claim* const> claims) {
   if (claims.empty()) return;
   const HostSpan span(Activity::compiling, "compiling");
+  std::vector<std::packaged_task<CacheEntry()>> tasks;
+  for (Claim* claim : claims) {
+    tasks.emplace_back([this, claim] { return compile(*claim->source); });
+    claim->compiled = tasks.back().get_future();
+  }
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    for (size_t index = next++; index < claims.size(); index = next++) {
-      settle(*claims[index], &KernelCache::compile);
-    }
+    for (size_t index = next++; index < tasks.size(); index = next++) tasks[index]();
   };
 
   std::vector<std::jthread> threads;
@@ -113,9 +118,9 @@ Recipe KernelCache::recipe_for(const codegen::Source& source) const {
   return {source, compiler_.options(), compiler_.target(), compiler_.identity()};
 }
 
-KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
+KernelCache::Kernel KernelCache::read_from_disk(Claim& claim) {
   const HostSpan span(Activity::cache_read, "reading the cache");
-  const Recipe recipe = recipe_for(source);
+  const Recipe recipe = recipe_for(*claim.source);
   std::vector<CacheEntry> candidates;
   if (recipe.compiler.empty()) {
     candidates = disk_.find_other_builds(recipe);
@@ -140,7 +145,7 @@ KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
   return nullptr;
 }
 
-KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
+CacheEntry KernelCache::compile(const codegen::Source& source) const {
   using Clock = std::chrono::steady_clock;
   const std::string activity = "compile " + source.name;
   const HostSpan span(Activity::compile, activity);
@@ -149,7 +154,11 @@ KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
   entry.code = compiler_.compile(source);
   entry.compile_time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
   statistics.compiles.add();
+  return entry;
+}
 
+KernelCache::Kernel KernelCache::load_compiled(Claim& claim) {
+  const CacheEntry entry = claim.compiled.get();
   Kernel kernel = loader_(entry);
   disk_.store(entry);
   return kernel;
