@@ -69,13 +69,19 @@ class Linter:
         return [kept, *self.units(moved)] if moved else [kept]
 
 
+def family(file: Path) -> str:
+    """Files of one family seldom share a local name."""
+    if is_kernel_code(file):
+        return KERNELS.name
+    top = file.relative_to(ROOT).parts[0]
+    return {"include": "src", "tools": "bench"}.get(top, top)
+
+
 def folders(files: list[Path]) -> list[list[Path]]:
-    """The files by top folder, and within tests/ by subfolder, with headers first."""
-    groups: dict[tuple[str, ...], list[Path]] = {}
+    """The files by family, with headers first."""
+    groups: dict[str, list[Path]] = {}
     for file in sorted(files, key=lambda file: (file.suffix != ".hpp", file)):
-        parts = file.relative_to(ROOT).parts
-        folder = parts[: 2 if parts[0] == "tests" else 1]
-        groups.setdefault((KERNELS.name,) if is_kernel_code(file) else folder, []).append(file)
+        groups.setdefault(family(file), []).append(file)
     return list(groups.values())
 
 

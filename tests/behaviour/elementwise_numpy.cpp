@@ -16,10 +16,10 @@
 namespace ingot::test {
 namespace {
 
-using In = const Array&;
+using Given = const Array&;
 using Complex = std::complex<double>;
 
-const std::map<std::string, Array (*)(In)> unary_operations{
+const std::map<std::string, Array (*)(Given)> unary_operations{
     {"logical_not", ingot::logical_not},
     {"abs", ingot::abs},
     {"sign", ingot::sign},
@@ -66,19 +66,19 @@ const std::map<std::string, Array (*)(In)> unary_operations{
     {"angle", ingot::angle},
     {"deg2rad", ingot::deg2rad},
     {"rad2deg", ingot::rad2deg},
-    {"negative", [](In x) { return -x; }},
-    {"positive", [](In x) { return +x; }},
-    {"invert", [](In x) { return ~x; }},
-    {"round", [](In x) { return round(x); }},
-    {"round_to_hundredths", [](In x) { return round(x, 2); }},
-    {"round_to_tens", [](In x) { return round(x, -1); }},
-    {"frexp_mantissa", [](In x) { return frexp(x).first; }},
-    {"frexp_exponent", [](In x) { return frexp(x).second; }},
-    {"modf_fraction", [](In x) { return modf(x).first; }},
-    {"modf_whole", [](In x) { return modf(x).second; }},
+    {"negative", [](Given x) { return -x; }},
+    {"positive", [](Given x) { return +x; }},
+    {"invert", [](Given x) { return ~x; }},
+    {"round", [](Given x) { return round(x); }},
+    {"round_to_hundredths", [](Given x) { return round(x, 2); }},
+    {"round_to_tens", [](Given x) { return round(x, -1); }},
+    {"frexp_mantissa", [](Given x) { return frexp(x).first; }},
+    {"frexp_exponent", [](Given x) { return frexp(x).second; }},
+    {"modf_fraction", [](Given x) { return modf(x).first; }},
+    {"modf_whole", [](Given x) { return modf(x).second; }},
 };
 
-const std::map<std::string, Array (*)(In, In)> binary_operations{
+const std::map<std::string, Array (*)(Given, Given)> binary_operations{
     {"pow", ingot::pow},
     {"floor_divide", ingot::floor_divide},
     {"fmod", ingot::fmod},
@@ -93,26 +93,26 @@ const std::map<std::string, Array (*)(In, In)> binary_operations{
     {"fmin", ingot::fmin},
     {"logical_xor", ingot::logical_xor},
     {"make_complex", ingot::make_complex},
-    {"add", [](In a, In b) { return a + b; }},
-    {"subtract", [](In a, In b) { return a - b; }},
-    {"multiply", [](In a, In b) { return a * b; }},
-    {"divide", [](In a, In b) { return a / b; }},
-    {"remainder", [](In a, In b) { return a % b; }},
-    {"bitwise_and", [](In a, In b) { return a & b; }},
-    {"bitwise_or", [](In a, In b) { return a | b; }},
-    {"bitwise_xor", [](In a, In b) { return a ^ b; }},
-    {"left_shift", [](In a, In b) { return a << b; }},
-    {"right_shift", [](In a, In b) { return a >> b; }},
-    {"equal", [](In a, In b) { return a == b; }},
-    {"not_equal", [](In a, In b) { return a != b; }},
-    {"less", [](In a, In b) { return a < b; }},
-    {"less_equal", [](In a, In b) { return a <= b; }},
-    {"greater", [](In a, In b) { return a > b; }},
-    {"greater_equal", [](In a, In b) { return a >= b; }},
-    {"logical_and", [](In a, In b) { return a && b; }},
-    {"logical_or", [](In a, In b) { return a || b; }},
-    {"isclose", [](In a, In b) { return isclose(a, b); }},
-    {"where_positive", [](In a, In b) { return where(a > 0, a, b); }},
+    {"add", [](Given a, Given b) { return a + b; }},
+    {"subtract", [](Given a, Given b) { return a - b; }},
+    {"multiply", [](Given a, Given b) { return a * b; }},
+    {"divide", [](Given a, Given b) { return a / b; }},
+    {"remainder", [](Given a, Given b) { return a % b; }},
+    {"bitwise_and", [](Given a, Given b) { return a & b; }},
+    {"bitwise_or", [](Given a, Given b) { return a | b; }},
+    {"bitwise_xor", [](Given a, Given b) { return a ^ b; }},
+    {"left_shift", [](Given a, Given b) { return a << b; }},
+    {"right_shift", [](Given a, Given b) { return a >> b; }},
+    {"equal", [](Given a, Given b) { return a == b; }},
+    {"not_equal", [](Given a, Given b) { return a != b; }},
+    {"less", [](Given a, Given b) { return a < b; }},
+    {"less_equal", [](Given a, Given b) { return a <= b; }},
+    {"greater", [](Given a, Given b) { return a > b; }},
+    {"greater_equal", [](Given a, Given b) { return a >= b; }},
+    {"logical_and", [](Given a, Given b) { return a && b; }},
+    {"logical_or", [](Given a, Given b) { return a || b; }},
+    {"isclose", [](Given a, Given b) { return isclose(a, b); }},
+    {"where_positive", [](Given a, Given b) { return where(a > 0, a, b); }},
 };
 
 Dtype dtype_named(const std::string& name) {

@@ -20,7 +20,7 @@ using Ints = std::vector<int>;
 static_assert(std::input_iterator<Values<float>::Iterator>);
 
 /// Longer than a loop's first run, so that reads and stores travel in bulk.
-constexpr int many = 10'000;
+constexpr int long_count = 10'000;
 
 /// What for_each visits if `action` runs during the visit numbered `when`.
 Ints visited(const Array& a, const std::function<void()>& action = {}, int when = 0) {
@@ -53,9 +53,9 @@ TEST(HostLoops, VisitLargeViews) {
   }
   EXPECT_EQ(visited(a(_, slice(1, _), slice(_, _, -1)).T()), expected);
 
-  expected = count_to(many);
+  expected = count_to(long_count);
   std::rotate(expected.begin(), expected.end() - 3, expected.end());
-  EXPECT_EQ(visited(view::roll(counting({many}), {3})), expected);
+  EXPECT_EQ(visited(view::roll(counting({long_count}), {3})), expected);
 }
 
 TEST(HostLoops, ReadAndStoreEveryDtype) {
@@ -140,8 +140,8 @@ TEST(HostLoops, RefuseToStoreInAReadOnlyView) {
 }
 
 TEST(HostLoops, OutliveTheNameOfTheirArray) {
-  Array a = counting({many});
-  EXPECT_EQ(visited(a, [&] { a = Array(); }), count_to(many));
+  Array a = counting({long_count});
+  EXPECT_EQ(visited(a, [&] { a = Array(); }), count_to(long_count));
   a = counting({3});
   const auto forget = [&](int value) {
     a = Array();
@@ -176,10 +176,10 @@ TEST(Coherence, AScanInPlaceIsSeen) {
 }
 
 TEST(Coherence, AWriteIsSeenWhereverTheLoopIs) {
-  for (const int when : {0, 4095, 4096, many - 2}) {
-    Array a = counting({many});
-    Ints expected = count_to(many);
-    for (int index = when + 1; index < many; ++index) expected[index] *= 10;
+  for (const int when : {0, 4095, 4096, long_count - 2}) {
+    Array a = counting({long_count});
+    Ints expected = count_to(long_count);
+    for (int index = when + 1; index < long_count; ++index) expected[index] *= 10;
     const auto scale = [&] { a *= 10; };
     EXPECT_EQ(visited(a, scale, when), expected);
   }
@@ -203,8 +203,8 @@ TEST(Coherence, StoresReachTheParentOfAnyView) {
   const Array a = counting({100, 100});
   const auto negate = [](int value) { return -value; };
   map_inplace<int>(a(slice(1, _), slice(_, _, 2)).T(), negate);
-  Ints expected = count_to(many);
-  for (int index = 100; index < many; index += 2) expected[index] = -index;
+  Ints expected = count_to(long_count);
+  for (int index = 100; index < long_count; index += 2) expected[index] = -index;
   EXPECT_EQ(a.to_vector<int>(), expected);
 
   map_inplace<int>(view::roll(a.reshape(-1), {5}), negate);
@@ -214,13 +214,13 @@ TEST(Coherence, StoresReachTheParentOfAnyView) {
 
 TEST(Coherence, AThrowLeavesTheFinishedStores) {
   for (const int when : {0, 2, 100, 5000}) {
-    const Array a = counting({many});
+    const Array a = counting({long_count});
     const auto negate = [&](int value) {
       if (value == when) throw std::runtime_error("enough");
       return -value;
     };
     EXPECT_THROW(map_inplace<int>(a, negate), std::runtime_error);
-    Ints expected = count_to(many);
+    Ints expected = count_to(long_count);
     for (int index = 0; index < when; ++index) expected[index] = -index;
     EXPECT_EQ(visited(a), expected);
   }
@@ -236,7 +236,7 @@ TEST(Coherence, ALoopThatThrewInsideAnotherIsSeen) {
 }
 
 TEST(Coherence, OperationsInsideMapInplaceSeeTheStoresSoFar) {
-  const Array a = zeros({many}, int32);
+  const Array a = zeros({long_count}, int32);
   std::vector<Array> sums;
   int index = 0;
   map_inplace<int>(a, [&](int /*value*/) {
@@ -247,14 +247,14 @@ TEST(Coherence, OperationsInsideMapInplaceSeeTheStoresSoFar) {
   sums.push_back(sum(a));
   Ints totals;
   for (const Array& total : sums) totals.push_back(total.item<int>());
-  EXPECT_EQ(totals, (Ints{3, 1000, 9000, many}));
+  EXPECT_EQ(totals, (Ints{3, 1000, 9000, long_count}));
 }
 
 TEST(Coherence, ItemInsideMapInplaceSeesTheStoresSoFar) {
-  const Array a = ones({many}, int32);
+  const Array a = ones({long_count}, int32);
   map_inplace_indexed<int>(
       a, [&](int value, Position at) { return at[0] == 0 ? 0 : value + a(at[0] - 1).item<int>(); });
-  EXPECT_EQ(a.to_vector<int>(), count_to(many));
+  EXPECT_EQ(a.to_vector<int>(), count_to(long_count));
 }
 
 TEST(Coherence, AStoreFollowsTheCallbacksOwnWrites) {
@@ -277,11 +277,11 @@ TEST(Coherence, AnInnerMapInplaceSeesTheOuterOnesStores) {
 }
 
 TEST(Coherence, PendingReadersMissTheStores) {
-  const Array a = counting({many});
+  const Array a = counting({long_count});
   const Array before = a.copy();
   map_inplace<int>(a, [](int /*value*/) { return 1; });
-  EXPECT_EQ(a.to_vector<int>(), Ints(many, 1));
-  EXPECT_EQ(before.to_vector<int>(), count_to(many));
+  EXPECT_EQ(a.to_vector<int>(), Ints(long_count, 1));
+  EXPECT_EQ(before.to_vector<int>(), count_to(long_count));
 }
 
 TEST(Coherence, ANumberThatIsStoredToStopsBeingWeak) {
@@ -295,8 +295,8 @@ TEST(Values, IsAnInputRange) {
   const Values<double> values = counting({2, 3}).T().values<double>();
   EXPECT_EQ(Doubles(values.begin(), values.end()), (Doubles{0, 3, 1, 4, 2, 5}));
   int64_t total = 0;
-  for (const int value : counting({many}).values<int>()) total += value;
-  EXPECT_EQ(total, int64_t{many} * (many - 1) / 2);
+  for (const int value : counting({long_count}).values<int>()) total += value;
+  EXPECT_EQ(total, int64_t{long_count} * (long_count - 1) / 2);
 }
 
 TEST(Values, APausedIteratorSeesLaterWrites) {

@@ -23,9 +23,9 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::Key;
 
-using Arrays = std::map<std::string, Array>;
+using Members = std::map<std::string, Array>;
 
-void append_values(std::vector<Array>& list, const Arrays& arrays) {
+void append_values(std::vector<Array>& list, const Members& arrays) {
   for (const auto& named : arrays) list.push_back(named.second);
 }
 
@@ -75,7 +75,7 @@ TEST_F(Archives, EveryLayoutThatPythonWritesLoads) {
   ASSERT_EQ(paths.size(), 6);
   for (const fs::path& path : paths) {
     SCOPED_TRACE(path.stem());
-    const Arrays arrays = load_npz(path);
+    const Members arrays = load_npz(path);
     ASSERT_THAT(arrays, ElementsAre(Key("empty"), Key("folder/größe"), Key("scalar")));
     expect_array(arrays.at("empty"), {0, 3}, {});
     expect_array(arrays.at("folder/größe"), {3, 2}, {0, 3, 1, 4, 2, 5});
@@ -170,7 +170,7 @@ TEST_F(Archives, NoTruncationOrChangedByteIsMisread) {
 
 TEST_F(Archives, NumpyReadsWhatIsSaved) {
   const Array table = counting({2, 3});
-  Arrays arrays{{"", table.T()}, {"a.npy", table(1, 2)}, {"größe/2", zeros({0, 3})}};
+  Members arrays{{"", table.T()}, {"a.npy", table(1, 2)}, {"größe/2", zeros({0, 3})}};
   for (const Dtype dtype : all_dtypes) {
     if (dtype != bfloat16) arrays.emplace(to_string(dtype), counting({2, 3}, dtype));
   }
@@ -197,7 +197,7 @@ TEST_F(Archives, LargeArraysPassInPieces) {
   for (std::size_t index = 0; index < values.size(); ++index) values[index] = index / 100;
   for (const bool compress : {false, true}) {
     save_npz(file, {{"large", array(values)}, {"small", array({7})}}, {.compress = compress});
-    const Arrays arrays = load_npz(file);
+    const Members arrays = load_npz(file);
     EXPECT_TRUE(arrays.at("large").to_vector<std::int64_t>() == values);
     expect_values(arrays.at("small"), {7});
   }

@@ -10,8 +10,8 @@
 namespace ingot::test {
 namespace {
 
-constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
-constexpr int64_t highest = std::numeric_limits<int64_t>::max();
+constexpr int64_t most_negative = std::numeric_limits<int64_t>::min();
+constexpr int64_t most_positive = std::numeric_limits<int64_t>::max();
 
 /// Whether zeroing `view` changes `parent`, which counts upwards.
 bool writes_through(const Array& parent, const Array& view) {
@@ -32,8 +32,8 @@ TEST(BasicIndexing, SlicesFollowPython) {
   batch.add(a(slice(100, -100, -4)), {2}, {5, 1});
   batch.add(a(slice(_, -1, -1)), {0}, {});
   batch.add(a(slice(4, 2)), {0}, {});
-  batch.add(a(slice(lowest, highest, highest)), {1}, {0});
-  batch.add(a(slice(highest, lowest, lowest)), {1}, {5});
+  batch.add(a(slice(most_negative, most_positive, most_positive)), {1}, {0});
+  batch.add(a(slice(most_positive, most_negative, most_negative)), {1}, {5});
   batch.add(a(slice(1, _))(slice(_, _, -2))(slice(1, _)), {2}, {3, 1});
   batch.add(zeros({0})(slice(_, _, -1)), {0}, {});
   batch.check();
@@ -99,7 +99,7 @@ TEST(Views, Diagonals) {
   batch.add(diagonal(a), {3}, {0, 5, 10});
   batch.add(diagonal(a, 2), {2}, {2, 7});
   batch.add(diagonal(a, -1), {2}, {4, 9});
-  batch.add(diagonal(a, lowest), {0}, {});
+  batch.add(diagonal(a, most_negative), {0}, {});
   batch.add(diagonal(b, 1, -1, 1), {2, 2}, {2, 5, 8, 11});
   batch.check();
   diagonal(a).assign(-1);

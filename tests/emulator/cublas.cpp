@@ -144,7 +144,7 @@ Status multiply(StreamHandle stream, const Matmul& matmul, const void* alpha, co
 // ---- The table. A handle is the stream that it was given.
 
 template <class Object>
-Object& object_of(void* handle) {
+Object& behind(void* handle) {
   return *static_cast<Object*>(handle);
 }
 
@@ -156,7 +156,7 @@ Status create(Handle* handle, const Object& object) {
 
 template <class Object, class Handle>
 Status destroy(Handle handle) {
-  delete &object_of<Object>(handle);
+  delete &behind<Object>(handle);
   return Status::success;
 }
 
@@ -181,7 +181,7 @@ Status gemm_strided_batched_ex(Cublas::Handle handle, Operation form_a, Operatio
       const int64_t offset = index * stride * info(layout.dtype).bytes;
       return Matrix{layout, static_cast<const std::byte*>(first) + offset, form};
     };
-    status = multiply(object_of<StreamHandle>(handle), matmul, alpha,
+    status = multiply(behind<StreamHandle>(handle), matmul, alpha,
                       matrix(a, stride_a, {dtype_named(type_a), m, k, leading_a}, form_a),
                       matrix(b, stride_b, {dtype_named(type_b), k, n, leading_b}, form_b), beta,
                       matrix(c, stride_c, {dtype_named(type_c), m, n, leading_c}, Operation::none));
@@ -191,7 +191,7 @@ Status gemm_strided_batched_ex(Cublas::Handle handle, Operation form_a, Operatio
 
 Status set_matmul_attribute(Cublas::Matmul handle, Cublas::MatmulAttribute attribute,
                             const void* value, size_t bytes) {
-  auto& matmul = object_of<Matmul>(handle);
+  auto& matmul = behind<Matmul>(handle);
   switch (attribute) {
     case Cublas::MatmulAttribute::transpose_a: return set(matmul.form_a, value, bytes);
     case Cublas::MatmulAttribute::transpose_b: return set(matmul.form_b, value, bytes);
@@ -204,7 +204,7 @@ Status set_matmul_attribute(Cublas::Matmul handle, Cublas::MatmulAttribute attri
 Status set_preference_attribute(Cublas::Preference handle, Cublas::PreferenceAttribute attribute,
                                 const void* value, size_t bytes) {
   using enum Cublas::PreferenceAttribute;
-  auto& preference = object_of<Preference>(handle);
+  auto& preference = behind<Preference>(handle);
   if (attribute == alignment_a) return set(preference.alignment_a, value, bytes);
   if (attribute == alignment_b) return set(preference.alignment_b, value, bytes);
   return bytes == (attribute == workspace_bytes ? 8 : 4) ? Status::success : Status::invalid_value;
@@ -215,7 +215,7 @@ Status get_heuristic(Cublas::Handle /*handle*/, Cublas::Matmul /*matmul*/, Cubla
                      Cublas::Layout /*b*/, Cublas::Layout /*c*/, Cublas::Layout /*d*/,
                      Cublas::Preference preference, int /*wanted*/, Cublas::Heuristic* results,
                      int* found) {
-  const auto& promised = object_of<Preference>(preference);
+  const auto& promised = behind<Preference>(preference);
   *results = {{promised.alignment_a, promised.alignment_b}, workspace_bytes, {}, {}, {}};
   *found = 1;
   return Status::success;
@@ -230,10 +230,10 @@ Status lt_matmul(Cublas::Handle /*handle*/, Cublas::Matmul description, const vo
       reinterpret_cast<uintptr_t>(b) % (*algorithm)[1] != 0) {
     return Status::not_supported;
   }
-  const auto& matmul = object_of<Matmul>(description);
+  const auto& matmul = behind<Matmul>(description);
   const Status status = multiply(
-      stream, matmul, alpha, {object_of<Layout>(layout_a), a, matmul.form_a},
-      {object_of<Layout>(layout_b), b, matmul.form_b}, beta, {object_of<Layout>(layout_d), d});
+      stream, matmul, alpha, {behind<Layout>(layout_a), a, matmul.form_a},
+      {behind<Layout>(layout_b), b, matmul.form_b}, beta, {behind<Layout>(layout_d), d});
   std::memset(workspace, 0, bytes);
   return status;
 }
@@ -245,7 +245,7 @@ const Cublas* cublas() {
       .create = [](Cublas::Handle* handle) { return create(handle, StreamHandle()); },
       .set_stream =
           [](Cublas::Handle handle, StreamHandle stream) {
-            object_of<StreamHandle>(handle) = stream;
+            behind<StreamHandle>(handle) = stream;
             return Status::success;
           },
       .set_math_mode = [](Cublas::Handle /*handle*/, int /*mode*/) { return Status::success; },

@@ -66,7 +66,7 @@ constexpr size_t return_address_word = 11;
 #endif
 
 constexpr size_t stack_bytes = size_t{1} << 20;
-constexpr size_t guard_bytes = size_t{64} << 10;
+constexpr size_t stack_guard_bytes = size_t{64} << 10;
 
 }  // namespace
 
@@ -76,7 +76,7 @@ FiberStacks::FiberStacks(size_t count)
                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
   if (memory_ == MAP_FAILED) throw std::bad_alloc();
   for (size_t index = 0; index < count; ++index) {
-    mprotect(memory_ + index * stack_bytes, guard_bytes, PROT_NONE);
+    mprotect(memory_ + index * stack_bytes, stack_guard_bytes, PROT_NONE);
   }
 }
 
