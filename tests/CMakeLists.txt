@@ -8,8 +8,9 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 set(INGOT_TEST_SHARDS ${cores} CACHE STRING "How many processes share each run of a test program")
+set(INGOT_TEST_KERNEL_CACHE ${PROJECT_BINARY_DIR}/kernel-cache CACHE PATH "Where the tests keep their kernels")
 
-set(kernel_cache INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+set(kernel_cache INGOT_CACHE_DIR=${INGOT_TEST_KERNEL_CACHE})
 set(skipped_status 77)
 
 # Tests spend their time in generated kernels, so optimising them would only slow the build.
@@ -25,6 +26,8 @@ add_library(ingot-test-support STATIC ${support_sources})
 ingot_embed_files(ingot-test-support ingot::emulator emulator_headers "tests/emulator/kernel/*.hpp")
 # Unlike the tests, the emulator is where the time goes.
 set_property(SOURCE emulator/cublas.cpp emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
+# The sanitizers cannot follow a fiber from one stack to another.
+set_property(SOURCE emulator/executor.cpp emulator/fiber.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   INGOT_PYTHON="${Python3_EXECUTABLE}")
@@ -51,10 +54,18 @@ function(ingot_add_test_program program)
 
   add_executable(${program} $<TARGET_OBJECTS:ingot-test-precompiled>)
   target_link_libraries(${program} ${arg_LIBRARIES})
+  if(INGOT_UNITY_BUILD)
+    ingot_add_test_object(${program}-units ${sources})
+    set_target_properties(${program}-units PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+    target_link_libraries(${program} ${program}-units)
+  endif()
   foreach(source IN LISTS sources)
     string(REGEX REPLACE "(.*)/(.*)\\.cpp" "test-\\1-\\2" single ${source})
     ingot_add_test_object(${single}-object ${source})
-    target_sources(${program} PRIVATE $<TARGET_OBJECTS:${single}-object>)
+    set_target_properties(${single}-object PROPERTIES EXCLUDE_FROM_ALL ON)
+    if(NOT INGOT_UNITY_BUILD)
+      target_link_libraries(${program} ${single}-object)
+    endif()
     add_executable(${single} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${single}-object>)
     target_link_libraries(${single} ${arg_LIBRARIES})
   endforeach()
@@ -78,8 +89,7 @@ set_property(SOURCE ${model_sources} PROPERTY COMPILE_OPTIONS -O1)
 find_path(INGOT_CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(INGOT_CUDA_INCLUDE_DIR)
-  target_include_directories(test-runtime-cuda_declarations-object SYSTEM PRIVATE
-    ${INGOT_CUDA_INCLUDE_DIR})
+  set_property(SOURCE runtime/cuda_declarations.cpp PROPERTY COMPILE_OPTIONS -isystem ${INGOT_CUDA_INCLUDE_DIR})
 endif()
 
 # ---- What ctest runs
@@ -97,20 +107,32 @@ function(ingot_add_sharded_test name program)
   endforeach()
 endfunction()
 
-ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick)
+set(large_tests Large*)
 set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
+set(ordinary_tests GTEST_FILTER=-${large_tests}:${numpy_tests})
+
+ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${ordinary_tests})
+add_test(NAME unit-large COMMAND ingot-unit-tests --gtest_brief=1 --gtest_filter=${large_tests})
+set_tests_properties(unit-large PROPERTIES ENVIRONMENT ${kernel_cache} LABELS "unit;large" RUN_SERIAL ON)
 foreach(backend IN ITEMS cpu emulator gpu)
-  ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ENVIRONMENT INGOT_TEST_BACKEND=${backend} GTEST_FILTER=-${numpy_tests})
+  set(here INGOT_TEST_BACKEND=${backend})
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
+  set(tuned ${here} INGOT_TEST_SMALL_THRESHOLDS=1)
+  ingot_add_sharded_test(${backend} ingot-behaviour-tests
+    LABELS ${backend} ENVIRONMENT ${here} ${ordinary_tests})
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
-    LABELS ${backend} tuned ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
-  # The first run leaves the wide comparisons to this one, and the second samples the dtype pairs.
+    LABELS ${backend} tuned ENVIRONMENT ${tuned} ${ordinary_tests})
   ingot_add_sharded_test(${backend}-numpy ingot-behaviour-tests
-    LABELS ${backend} numpy
-    ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=${numpy_tests})
+    LABELS ${backend} numpy ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
   ingot_add_sharded_test(${backend}-random ingot-random-programs
-    LABELS ${backend} random ENVIRONMENT INGOT_TEST_BACKEND=${backend} INGOT_TEST_SMALL_THRESHOLDS=1)
+    LABELS ${backend} random ENVIRONMENT ${tuned})
+  ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
+    LABELS ${backend} numpy large ENVIRONMENT ${here} INGOT_TEST_ALL_PAIRS=1 GTEST_FILTER=${numpy_tests})
+  # One at a time, since each may need most of the memory.
+  add_test(NAME ${backend}-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
+  set_tests_properties(${backend}-large PROPERTIES
+    ENVIRONMENT "${kernel_cache};${here}" LABELS "${backend};large" RUN_SERIAL ON
+    SKIP_RETURN_CODE ${skipped_status})
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)

@@ -9,6 +9,7 @@
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "ingot/evaluation.hpp"
+#include "runtime/fork_delay.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -68,7 +69,10 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     // Another thread may evaluate some of these nodes meanwhile, so they are then traced again.
     graph::Program program = shared.trace.program();
     turn.unlock();
-    std::shared_ptr<const CompiledPlan> plan = compile_plan(std::move(program), backend);
+    std::shared_ptr<const CompiledPlan> plan = [&] {
+      const runtime::ForkDelay delay;  // Planning makes statics, and loads libraries.
+      return compile_plan(std::move(program), backend);
+    }();
     turn.lock();
     shared.plans.insert(std::move(plan));
   }

@@ -1,11 +1,14 @@
 // Threads use their own arrays freely, and read one array together.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
 #include <ingot/ingot.hpp>
+#include <ingot/streams.hpp>
 #include <latch>
 #include <numeric>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "support/expect.hpp"
@@ -13,7 +16,8 @@
 namespace ingot::test {
 namespace {
 
-constexpr int thread_count = 6;
+constexpr int thread_count = 8;
+constexpr int ways_to_read = 6;
 constexpr int rounds = 30;
 constexpr int size = 20'000;
 
@@ -49,7 +53,7 @@ std::vector<int> read_somehow(const Array& a, int way) {
 
 void expect_all_read(const Array& a, const std::vector<int>& expected, int round) {
   together([&](int number) {
-    EXPECT_TRUE(read_somehow(a, (number + round) % thread_count) == expected);
+    EXPECT_TRUE(read_somehow(a, (number + round) % ways_to_read) == expected);
   });
 }
 
@@ -76,7 +80,7 @@ TEST(Threads, ReadAnArrayWithUnsentWrites) {
 TEST(Threads, ReadOneSubscriptOrLastingView) {
   const Array a = counting({size});
   const Array every = array(count_from(0));
-  for (int round = 0; round < thread_count; ++round) {
+  for (int round = 0; round < ways_to_read; ++round) {
     expect_all_read(a(every), count_from(0), round);
     expect_all_read(view::take(a, every), count_from(0), round);
   }
@@ -93,6 +97,49 @@ TEST(Threads, WorkOnTheirOwnArrays) {
     const int added = rounds * (number + 1);
     expect_values(a(slice(0, 3)), {1.0 + added, 1.0 + added, 2.0 + added});
   });
+}
+
+TEST(Threads, LoadAKernelOnceBetweenThem) {
+  // No other test has this text, so this process has yet to load it.
+  const ElementwiseKernel raced("raced", {"x"}, "x * 8 + 1");
+  const Array a = counting({3});
+  const int64_t loaded_before = kernels_loaded();
+  together([&](int /*number*/) { expect_values(raced(a), {1, 9, 17}); });
+  EXPECT_EQ(kernels_loaded() - loaded_before, 1);
+}
+
+TEST(Threads, UseLibrariesAndStreamsSideBySide) {
+  together([](int number) {
+    const Stream stream;
+    const StreamScope scope(number % 2 == 0 ? stream : Stream::current());
+    for (int round = 0; round < 3; ++round) {
+      const Array square = full({72, 72}, number, float32);
+      EXPECT_EQ(matmul(square, square)(71, 71).item<int>(), 72 * number * number);
+      EXPECT_EQ(cumsum(sort(-counting({size})))(1).item<int>(), 3 - 2 * size);
+    }
+  });
+}
+
+TEST(Threads, DrawDifferentNumbersFromTheSharedGenerator) {
+  std::vector<double> drawn(size_t{thread_count} * rounds);
+  together([&](int number) {
+    for (int round = 0; round < rounds; ++round) {
+      drawn[number * rounds + round] = random::uniform({}).item<double>();
+    }
+  });
+  std::ranges::sort(drawn);
+  EXPECT_EQ(std::ranges::adjacent_find(drawn), drawn.end());
+}
+
+TEST(Threads, DropTheLastHandleOfAnArrayThatOthersRead) {
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<Array> copies(thread_count, counting({size}) + round);
+    together([&](int number) {
+      const Array doubled = std::exchange(copies[number], Array()) * 2;
+      EXPECT_EQ(doubled(1).item<int>(), 2 * (1 + round));
+      if (number == 0) release_pooled_memory();
+    });
+  }
 }
 
 TEST(Threads, KeepTheirDataErrorsApart) {

@@ -7,7 +7,9 @@
 #include <functional>
 #include <iostream>
 
+#include "support/environment.hpp"
 #include "support/expect.hpp"
+#include "support/process.hpp"
 
 namespace ingot::test {
 namespace {
@@ -20,19 +22,8 @@ using testing::Not;
 /// Runs `checks` in a new process that has this setting, and matches its stderr.
 void expect_in_process(const char* variable, const char* value, const std::function<void()>& checks,
                        const testing::Matcher<const std::string&>& errors) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  setenv(variable, value, 1);
-  // A death test prints none of its own failures.
-  const auto run = [&] {
-    checks();
-    const testing::TestResult& result =
-        *testing::UnitTest::GetInstance()->current_test_info()->result();
-    for (int part = 0; part < result.total_part_count(); ++part)
-      std::cerr << result.GetTestPartResult(part);
-    std::exit(result.Failed() ? 1 : 0);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), errors);
-  unsetenv(variable);
+  const ScopedVariable setting(variable, value);
+  expect_in_new_process(checks, errors);
 }
 
 TEST(Profile, CountsEveryLaunchAndWait) {

@@ -203,12 +203,6 @@ TEST(Devices, AMissingGpuIsReportedAndChangesNothing) {
   EXPECT_EQ(default_device(), Device::cpu());
 }
 
-/// Settings are read once, so `checks` runs in a new process. That ends by calling exit().
-void expect_in_new_process(const std::function<void()>& checks) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT((checks(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), "");
-}
-
 TEST(Devices, ScopesNestAndBelongToTheirThread) {
   expect_in_new_process([] {
     const ScopedVariable variable("INGOT_DEVICE", "cuda:63");

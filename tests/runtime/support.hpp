@@ -18,9 +18,12 @@
 #include "runtime/environment.hpp"
 #include "support/environment.hpp"
 #include "support/messages.hpp"
+#include "support/process.hpp"
 
 namespace ingot::runtime {
 
+using test::Child;
+using test::expect_in_new_process;
 using test::ScopedVariable;
 
 /// Matches a callable that throws an `ErrorType` whose message has all of `parts`.
@@ -34,30 +37,6 @@ auto throws(const Parts&... parts) {
   return testing::Throws<ErrorType>(
       testing::AllOf(testing::Property(&std::exception::what, message), testing::Truly(note)));
 }
-
-/// Runs checks in a forked child, which is killed if it hangs.
-class Child {
- public:
-  explicit Child(const std::function<void()>& checks) {
-    std::fflush(nullptr);
-    id_ = fork();
-    if (id_ != 0) return;
-    constexpr unsigned patience_seconds = 120;
-    alarm(patience_seconds);
-    EXPECT_NO_THROW(checks());
-    std::fflush(nullptr);
-    _exit(testing::Test::HasFailure() ? EXIT_FAILURE : EXIT_SUCCESS);
-  }
-
-  /// Waits for it.
-  [[nodiscard]] bool passed() const {
-    int status = 0;
-    return waitpid(id_, &status, 0) == id_ && status == 0;
-  }
-
- private:
-  pid_t id_ = -1;
-};
 
 inline void on_threads(int count, const std::function<void(int)>& body) {
   std::vector<std::jthread> threads;
