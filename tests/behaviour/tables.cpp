@@ -216,6 +216,15 @@ TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
   expect_refused("x,y\n1,5,2,5\n",
                  "line 2: it has 4 cells under 2 names, so some commas may be decimal; set "
                  "delimiter to ',' if none is");
+  for (const std::string rows : {"1,234.5,2\n", "0.5,-12,000\n7,100.25,3\n"}) {
+    expect_refused("x,y\n" + rows,
+                   "line 2: it has 3 cells under 2 names, so some commas may mark thousands; set "
+                   "delimiter to ',' if none does");
+  }
+  expect_values(read("x,y\n1,234.5,2\n", {.delimiter = ','}), {1, 234.5, 2});
+  for (const std::string last : {"1,23.5,2", "1, 234.5,2", "1.5,234,2"}) {
+    EXPECT_EQ(read("Run,again\n1,234.5,2\n" + last).shape(), Shape({2, 3})) << last;
+  }
   const std::string row_or_names =
       "' may be a row or the columns' names; set skiprows to 0 to read it, or to 1 to leave it out";
   expect_refused(",0,1\n0,7,8\n", "line 1: ',0,1" + row_or_names);
@@ -238,11 +247,15 @@ TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {
 }
 
 TEST_F(Tables, NeverTakeASpreadsheetsErrorForAComment) {
-  for (const std::string cell : {"#Н/Д", "#N/B", "#YOK", "#NENÍ_K_DISPOZICI", "#####"}) {
+  for (const std::string cell :
+       {"#Н/Д", "#N/B", "#YOK", "#NENÍ_K_DISPOZICI", "#####", "#Error", "#Num!"}) {
     const std::string text = "x;y\n1;2\n" + cell + ";4\n";
     expect_refused(text, fmt::format("line 3, cell 1: '{}'{}", cell, later_row_advice));
     expect_values(read(text, {.missing = {cell}}), {1, 2, gap, 4});
   }
+  expect_refused("1\n#Error\n3\n", "line 2, cell 1: '#Error'" + later_row_advice);
+  expect_values(read("#Rate,100\n1,2\n#Error in the probe\n3,4\n"), {1, 2, 3, 4});
+  expect_values(read("Канал #1,Канал #2\n1,5\n"), {1, 5});
 }
 
 TEST_F(Tables, ThatAreBadGetTheLineAndTheCause) {

@@ -34,6 +34,20 @@ bool counts_from_zero(std::span<const std::string_view> cells) {
   });
 }
 
+/// How many of a row's commas may be marks for thousands, as the first in "1,234.5,2" may.
+int64_t commas_before_groups(const Row& row) {
+  int64_t commas = 0;
+  for (size_t cell = 1; cell < row.cells.size(); ++cell) {
+    // A group may start with a zero, though a number with groups may not.
+    std::string before(row.cells[cell - 1]);
+    if (cell > 1 && before.size() == 3 && before[0] == '0') before[0] = '1';
+    const bool is_adjacent =
+        row.cells[cell].data() == row.cells[cell - 1].data() + before.size() + 1;
+    if (is_adjacent && is_number(fmt::format("{},{}", before, row.cells[cell]), {})) ++commas;
+  }
+  return commas;
+}
+
 /// Goes through the rows a few times, each in linear time: to measure them, to rule out a second
 /// meaning, to find the decimal mark and to convert them.
 class TableReader {
@@ -200,10 +214,16 @@ class TableReader {
                               "decimal",
                               printable(row.text), width_ / 2, width_));
     }
-    if (delimiter_ == ',' && !options_.decimal && heading_.names > 1 &&
-        heading_.end.rest.find('.') == std::string_view::npos) {
+    if (delimiter_ != ',' || heading_.names <= 1) return;
+    if (!options_.decimal && heading_.end.rest.find('.') == std::string_view::npos) {
       refuse(row, fmt::format("it has {} cells under {} names, so some commas may be decimal; "
                               "set delimiter to ',' if none is",
+                              width_, heading_.names));
+    }
+    const int64_t surplus = width_ - heading_.names;
+    if (for_each_row([&](const Row& each) { return commas_before_groups(each) >= surplus; })) {
+      refuse(row, fmt::format("it has {} cells under {} names, so some commas may mark thousands; "
+                              "set delimiter to ',' if none does",
                               width_, heading_.names));
     }
   }

@@ -68,7 +68,7 @@ std::string_view RowScanner::take_plain_cell() {
   const std::string_view rest = place_.rest;
   const auto is_comment_after_number = [&](size_t at) {
     return rest[at] == '#' && at >= 2 && is_blank(rest[at - 1]) &&
-           trimmed(rest.substr(0, at)).back() <= '9';
+           static_cast<uint8_t>(trimmed(rest.substr(0, at)).back()) <= '9';
   };
   size_t length = 0;
   while (length < rest.size() && !ends_cell(rest[length]) && !is_comment_after_number(length)) {
@@ -115,12 +115,18 @@ bool starts_with_spreadsheet_error(std::string_view text) {
   for (const std::string_view known : {"#N/A", "#n/a", "#NV", "#N/D", "#N/B", "#I/T", "#Н/Д"}) {
     if (word == known) return true;
   }
+  const std::string_view after = text.substr(word.size());
+  const bool is_prose = after.size() > 1 && after[0] == ' ' && after[1] >= 'A';
+  // Access and its reports write these. With more words they start a comment.
+  for (const std::string_view known :
+       {"#Error", "#Deleted", "#Div/0!", "#Name?", "#Num!", "#Size!", "#Type!"}) {
+    if (word == known) return !is_prose;
+  }
   // Each language has its own words, such as #VALUE!, #WERT! and #NAME?.
   const bool has_lower_case = word.find_first_of("abcdefghijklmnopqrstuvwxyz") != npos;
   if (word.size() <= 3 || word[0] != '#' || has_lower_case) return false;
   if (word.back() == '!' || word.back() == '?') return true;
   // Others, such as #YOK and a narrow column's #####, show by standing beside a number.
-  const std::string_view after = text.substr(word.size());
   return !starts_like_number(word.substr(1)) && after.find_first_of(",;\t|") == 0 &&
          starts_like_number(after.substr(1));
 }
