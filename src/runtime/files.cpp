@@ -57,6 +57,11 @@ void make_private_folders(const std::string& path) {
   }
 }
 
+bool is_trusted(const struct stat& status) {
+  return (status.st_uid == geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 std::string identify_file(const std::string& path) {
   std::array<char, PATH_MAX> real_path{};
   struct stat status {};

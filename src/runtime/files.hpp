@@ -1,6 +1,8 @@
 // Small helpers over POSIX files. They report failure by value, since callers carry on without.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +39,9 @@ std::optional<std::string> read_file(const std::string& path);
 
 /// Creates the folder and its missing parents, for their owner alone.
 void make_private_folders(const std::string& path);
+
+/// Whether nobody but this user and root can write to a file or folder, as code that runs requires.
+bool is_trusted(const struct stat& status);
 
 /// The real path, size and modification time, which tell one version of a program from another
 /// without running it. Empty if there is no such file.

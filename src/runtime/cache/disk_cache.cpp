@@ -66,12 +66,6 @@ bool is_our_name(std::string_view name, std::string_view suffix) {
          name.find_first_not_of(Digest::text_digits, length + 1) == 2 * length + 1;
 }
 
-/// Cached code is executed, so nobody but this user and root may have been able to write it.
-bool is_trusted(const struct stat& status) {
-  return (status.st_uid == geteuid() || status.st_uid == 0) &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-}
-
 std::optional<CacheEntry> read_entry(const File& folder, const std::string& name) {
   const File file(
       openat(folder.descriptor(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
