@@ -72,11 +72,12 @@ function(ingot_add_test_program program)
 endfunction()
 
 ingot_add_test_object(ingot-test-main support/main.cpp)
+add_subdirectory(fuzz/targets)
 
 ingot_add_test_program(ingot-behaviour-tests FOLDERS behaviour
   LIBRARIES ingot-test-main ingot-test-support ingot-workloads)
 ingot_add_test_program(ingot-unit-tests FOLDERS unit runtime
-  LIBRARIES GTest::gtest_main ingot-test-support ingot-workloads)
+  LIBRARIES GTest::gtest_main ingot-test-support ingot-workloads ingot-fuzz-targets)
 
 file(GLOB_RECURSE random_program_sources CONFIGURE_DEPENDS random_programs/*.cpp)
 add_executable(ingot-random-programs ${random_program_sources})
@@ -139,6 +140,7 @@ foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
 endforeach()
 
 add_subdirectory(interop)
+add_subdirectory(processes)
 
 function(ingot_add_tool_test name)
   add_test(NAME ${name} COMMAND ${ARGN})

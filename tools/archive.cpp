@@ -1,7 +1,8 @@
-// ingot cache export and import. docs/tool.md describes the format.
+// ingot cache export and import.
 #include <map>
 #include <ostream>
 
+#include "archive_format.hpp"
 #include "cache_commands.hpp"
 #include "core/fail.hpp"
 #include "ops/files/access.hpp"
@@ -9,9 +10,6 @@
 
 namespace ingot::tool {
 namespace {
-
-constexpr std::string_view signature = "ingot kernel archive ";
-constexpr int64_t format_version = 1;
 
 using TargetCounts = std::map<std::string, size_t>;
 
@@ -30,43 +28,22 @@ std::string read_archive(const std::string& path, std::string_view context) {
   std::string bytes;
   files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> /*size*/) {
     const files::Source source = files::source_of(stream);
-    bytes = files::read_up_to(source, std::ssize(signature));
-    if (bytes != signature) fail<IoError>("{}: it is not an archive of Ingot's kernels", context);
-    bytes += files::read_up_to(source);
+    bytes = files::read_up_to(source, std::ssize(archive_signature));
+    if (bytes == archive_signature) bytes += files::read_up_to(source);
   });
   return bytes;
-}
-
-std::vector<CacheEntry> parse_archive(std::string_view bytes, std::string_view context) {
-  const auto whole = [&]<class Part>(std::optional<Part> part) {
-    if (!part) fail<IoError>("{}: the archive is damaged or incomplete; export it again", context);
-    return std::move(*part);
-  };
-  const std::string_view first_line = bytes.substr(0, bytes.find('\n'));
-  const int64_t version = whole(runtime::parse_count(first_line.substr(signature.size())));
-  if (version != format_version) {
-    fail<IoError>("{}: the archive has version {}, and this Ingot reads version {}", context,
-                  version, format_version);
-  }
-  std::string_view fields = whole(runtime::unsealed(bytes));
-  fields.remove_prefix(std::min(first_line.size() + 1, fields.size()));
-  std::vector<CacheEntry> entries;
-  while (!fields.empty()) {
-    entries.push_back(whole(runtime::parse_cache_entry(whole(runtime::take_field(fields)))));
-  }
-  return entries;
 }
 
 }  // namespace
 
 void export_archive(const DiskCache& cache, const Filter& filter, const std::string& path) {
-  std::string bytes = fmt::format("{}{}\n", signature, format_version);
+  ArchiveWriter writer;
   TargetCounts counts;
   for_each_entry(cache, filter, [&](const DiskCache::Listing& /*file*/, const CacheEntry& entry) {
-    runtime::append_field(bytes, serialize(entry));
+    writer.add(entry);
     ++counts[entry.recipe.target];
   });
-  bytes = runtime::sealed(std::move(bytes));
+  const std::string bytes = std::move(writer).finish();
   files::replace_file(path, files::context_of("export", path),
                       [&](std::ostream& stream) { files::sink_of(stream)(bytes); });
   fmt::print("Exported {} to {}, {}.\n", contents_text(counts), path,

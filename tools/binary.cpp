@@ -79,17 +79,20 @@ std::optional<GpuResources> gpu_resources(std::string_view binary) {
   };
   const std::string_view names = bytes_from(binary, section_at(header.e_shstrndx).sh_offset);
 
+  constexpr size_t longest_compared = 32;
   GpuResources resources;
+  std::string_view info;
   for (uint64_t index = 0; index < header.e_shnum; ++index) {
     const Elf64_Shdr section = section_at(index);
-    std::string_view name = bytes_from(names, section.sh_name);
+    std::string_view name = bytes_from(names, section.sh_name).substr(0, longest_compared);
     name = name.substr(0, name.find('\0'));
     if (name == ".nv.info") {
-      read_info(bytes_from(binary, section.sh_offset).substr(0, section.sh_size), resources);
+      info = bytes_from(binary, section.sh_offset).substr(0, section.sh_size);
     } else if (name.starts_with(".nv.shared.") && !name.starts_with(".nv.shared.reserved.")) {
-      resources.shared_bytes = static_cast<int64_t>(section.sh_size);
+      resources.shared_bytes = static_cast<int64_t>(std::min<uint64_t>(section.sh_size, INT64_MAX));
     }
   }
+  read_info(info, resources);
   return resources;
 }
 

@@ -1,0 +1,9 @@
+# What the fuzzer drives and the unit tests replay.
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ingot-fuzz-targets STATIC ${sources}
+  ${ingot_SOURCE_DIR}/tools/archive_format.cpp ${ingot_SOURCE_DIR}/tools/binary.cpp)
+ingot_compile_as_one_unit(ingot-fuzz-targets)
+target_include_directories(ingot-fuzz-targets PUBLIC
+  ${ingot_SOURCE_DIR}/src ${ingot_SOURCE_DIR} ${ingot_SOURCE_DIR}/tests)
+target_link_libraries(ingot-fuzz-targets PUBLIC ingot::ingot fmt::fmt ZLIB::ZLIB)
