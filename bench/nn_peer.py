@@ -30,8 +30,61 @@ class Layer:
 
 
 ROW, ROWS = (4096,), (32768, 4096)
+STEM, POOLED, CHANNELS = (64, 64, 112, 112), (64, 64, 56, 56), (64,)
+FEATURES, MEANS = (64, 2048, 7, 7), (64, 2048, 1, 1)
+# The window, the stride and the padding.
+HALVING = ([3, 3], [2, 2], [1, 1])
+
+# A backward form is given all that PyTorch's forward form saves for it.
 LAYERS: dict[str, Layer] = {
     "softmax": Layer(lambda x: functional.softmax(x, -1), [ROWS]),
+    "softmax_backward": Layer(
+        lambda _x, g, y: aten._softmax_backward_data(g, y, -1, y.dtype),
+        [ROWS, ROWS],
+        lambda x, _g: (functional.softmax(x, -1),),
+    ),
+    "log_softmax": Layer(lambda x: functional.log_softmax(x, -1), [ROWS]),
+    "log_softmax_backward": Layer(
+        lambda _x, g, y: aten._log_softmax_backward_data(g, y, -1, y.dtype),
+        [ROWS, ROWS],
+        lambda x, _g: (functional.log_softmax(x, -1),),
+    ),
+    "layer_norm": Layer(lambda x, w, b: functional.layer_norm(x, ROW, w, b), [ROWS, ROW, ROW]),
+    "layer_norm_backward": Layer(
+        lambda x, w, b, g, mean, inverse: aten.native_layer_norm_backward(
+            g, x, ROW, mean, inverse, w, b, [True] * 3
+        ),
+        [ROWS, ROW, ROW, ROWS],
+        lambda x, w, b, _g: aten.native_layer_norm(x, ROW, w, b, 1e-5)[1:],
+    ),
+    "rms_norm": Layer(lambda x, w: functional.rms_norm(x, ROW, w), [ROWS, ROW]),
+    "rms_norm_backward": Layer(
+        lambda x, w, g, inverse: aten._fused_rms_norm_backward(g, x, ROW, inverse, w, [True] * 2),
+        [ROWS, ROW, ROWS],
+        lambda x, w, _g: aten._fused_rms_norm(x, ROW, w, None)[1:],
+    ),
+    "max_pool": Layer(lambda x: functional.max_pool2d(x, *HALVING), [STEM]),
+    "max_pool_backward": Layer(
+        lambda x, g, winners: aten.max_pool2d_with_indices_backward(
+            g, x, *HALVING, [1, 1], False, winners
+        ),
+        [STEM, POOLED],
+        lambda x, _g: aten.max_pool2d_with_indices(x, *HALVING)[1:],
+    ),
+    # ResNet-50 spells it so, and PyTorch then takes a mean, which is faster than its avg_pool2d.
+    "avg_pool": Layer(lambda x: functional.adaptive_avg_pool2d(x, 1), [FEATURES]),
+    "avg_pool_backward": Layer(lambda g: g.expand(FEATURES) / 49, [MEANS]),
+    "batch_norm": Layer(
+        lambda x, w, b: functional.batch_norm(x, None, None, w, b, training=True),
+        [STEM, CHANNELS, CHANNELS],
+    ),
+    "batch_norm_backward": Layer(
+        lambda x, w, _b, g, mean, inverse: aten.native_batch_norm_backward(
+            g, x, w, None, None, mean, inverse, True, 1e-5, [True] * 3
+        ),
+        [STEM, CHANNELS, CHANNELS, STEM],
+        lambda x, w, b, _g: aten.native_batch_norm(x, w, b, None, None, True, 0.1, 1e-5)[1:],
+    ),
 }
 
 

@@ -33,4 +33,18 @@ Array gradient_like(std::string_view operation, const Array& gradient, const Arr
   return operand_like(operation, gradient, model);
 }
 
+Array parameter_like(std::string_view operation, std::string_view name, const Array& parameter,
+                     const Shape& shape, const Array& model) {
+  if (parameter.shape() != shape) {
+    fail<ShapeError>("{}: the {} has shape {}, but an input of shape {} needs {}", operation, name,
+                     parameter.shape(), model.shape(), shape);
+  }
+  return operand_like(operation, parameter, model);
+}
+
+double checked_eps(std::string_view operation, double eps) {
+  if (!(eps >= 0)) fail<ValueError>("{}: eps must be zero or more, but is {}", operation, eps);
+  return eps;
+}
+
 }  // namespace ingot::nn

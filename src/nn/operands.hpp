@@ -23,4 +23,11 @@ Array operand_like(std::string_view operation, const Array& operand, const Array
 /// The same for the gradient of a result that has the shape of `model`.
 Array gradient_like(std::string_view operation, const Array& gradient, const Array& model);
 
+/// The same for a parameter called `name`, which must have `shape`.
+Array parameter_like(std::string_view operation, std::string_view name, const Array& parameter,
+                     const Shape& shape, const Array& model);
+
+/// `eps`, or a ValueError if it is negative or NaN.
+double checked_eps(std::string_view operation, double eps);
+
 }  // namespace ingot::nn

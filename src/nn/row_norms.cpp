@@ -1,0 +1,155 @@
+// layer_norm and rms_norm, which differ in whether they take away the mean, and their gradients.
+#include <cmath>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/nn.hpp"
+#include "nn/operands.hpp"
+#include "ops/reduction.hpp"
+
+namespace ingot::nn {
+namespace {
+
+using graph::Reducer;
+using OptionalArray = std::optional<Array>;
+
+enum class Centring : bool { none, by_mean };
+
+/// The last axes of `x`, which make up a row. `parameter` is the weight or the bias, if any.
+Shape norm_axes(std::string_view operation, const Array& x, const OptionalArray& parameter,
+                const NormOptions& options) {
+  const int count = options.dimensions.value_or(parameter ? std::max(parameter->ndim(), 1) : 1);
+  if (count < 1 || count > x.ndim()) {
+    fail<ShapeError>("{}: shape {} has no rows of {} dimensions", operation, x.shape(), count);
+  }
+  Shape axes;
+  for (int axis = -count; axis < 0; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+/// The rows of one call, normalised.
+class NormalisedRows {
+ public:
+  NormalisedRows(std::string_view operation, Centring centring, const Array& x,
+                 const OptionalArray& parameter, const NormOptions& options)
+      : centring_(centring),
+        dtype_(x.dtype()),
+        rows_(operation, x, norm_axes(operation, x, parameter, options), {.keepdims = true}),
+        values_(widened(operation, x)) {
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (has_axis(rows_.axes(), axis)) row_shape_.push_back(x.shape(axis));
+    }
+    normalise(checked_eps(operation, options.eps.value_or(default_eps())));
+  }
+
+  Array forward(const OptionalArray& weight, const OptionalArray& bias) const {
+    const Array scaled = weight ? values_ * parameter("weight", *weight) : values_;
+    return (bias ? scaled + parameter("bias", *bias) : scaled).astype(dtype_);
+  }
+
+  NormGradients backward(const Array& gradient, const OptionalArray& weight) const {
+    const Array incoming = gradient_like(rows_.operation(), gradient, values_);
+    const Array weighted = weight ? incoming * parameter("weight", *weight) : incoming;
+    Array projected = weighted - values_ * row_means(weighted * values_);
+    if (centring_ == Centring::by_mean) projected = projected - row_means(weighted);
+    const Dtype parameter_dtype = weight ? weight->dtype() : dtype_;
+    return {(projected * inverse_deviation_).astype(dtype_),
+            sum_of_rows(incoming * values_).astype(parameter_dtype),
+            sum_of_rows(incoming).astype(parameter_dtype)};
+  }
+
+ private:
+  bool is_double() const { return dtype_ == float64; }
+
+  double default_eps() const {
+    if (centring_ == Centring::by_mean) return 1e-5;
+    return is_double() ? std::numeric_limits<double>::epsilon()
+                       : std::numeric_limits<float>::epsilon();
+  }
+
+  Array parameter(std::string_view name, const Array& given) const {
+    return parameter_like(rows_.operation(), name, given, row_shape_, values_);
+  }
+
+  Array row_means(const Array& terms) const {
+    return rows_.fold(Reducer::sum, terms, 0) / static_cast<double>(rows_.count());
+  }
+
+  Array sum_of_rows(const Array& terms) const {
+    const int64_t rows = element_count(rows_.kept_shape());
+    return sum(terms.reshape({rows, rows_.count()}), 0).reshape(row_shape_);
+  }
+
+  /// For each row, a power of two that keeps its sum of squares from overflowing.
+  std::optional<Array> overflow_guard() const {
+    if (dtype_ == float16) return std::nullopt;
+    const double large = is_double() ? 0x1p480 : 0x1p44;
+    const double small = is_double() ? 0x1p-540 : 0x1p-82;
+    const Array peak = rows_.fold(Reducer::maximum, abs(values_), 0);
+    return where(peak > large, small, operand_like(rows_.operation(), 1.0, values_));
+  }
+
+  void normalise(double eps) {
+    const std::optional<Array> guard = overflow_guard();
+    const auto guarded = [&](const Array& a) { return guard ? a * *guard : a; };
+    Array deviations = guarded(values_);
+    Array variance;
+    if (centring_ == Centring::by_mean) {
+      // The corrected two-pass algorithm: what rounding leaves of the mean is taken away in turn.
+      deviations = deviations - guarded(rough_means());
+      const Array rest = row_means(deviations);
+      variance = maximum(row_means(square(deviations)) - square(rest), 0);
+      deviations = deviations - rest;
+    } else {
+      variance = row_means(square(deviations));
+    }
+    Array inverse = rsqrt(variance + guarded(guarded(eps)));
+    // A guarded eps may vanish, and a constant row has nothing else.
+    if (guard) inverse = minimum(inverse, 1 / std::sqrt(eps) / *guard);
+    values_ = deviations * inverse;
+    inverse_deviation_ = guarded(inverse);
+  }
+
+  /// They need no guard, and so no pass of their own.
+  Array rough_means() const {
+    if (dtype_ == float16) return row_means(values_);
+    const double highest =
+        is_double() ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+    const Array shares = values_ * (1 / static_cast<double>(rows_.count()));
+    return clip(rows_.fold(Reducer::sum, shares, 0), -highest, highest);
+  }
+
+  Centring centring_;
+  Dtype dtype_;
+  ops::Reduction rows_;
+  Shape row_shape_;
+  Array values_;
+  Array inverse_deviation_;
+};
+
+}  // namespace
+
+Array layer_norm(const Array& x, const OptionalArray& weight, const OptionalArray& bias,
+                 const NormOptions& options) {
+  return NormalisedRows("layer_norm", Centring::by_mean, x, weight ? weight : bias, options)
+      .forward(weight, bias);
+}
+
+NormGradients layer_norm_backward(const Array& gradient, const Array& x,
+                                  const OptionalArray& weight, const NormOptions& options) {
+  return NormalisedRows("layer_norm_backward", Centring::by_mean, x, weight, options)
+      .backward(gradient, weight);
+}
+
+Array rms_norm(const Array& x, const OptionalArray& weight, const NormOptions& options) {
+  return NormalisedRows("rms_norm", Centring::none, x, weight, options).forward(weight, {});
+}
+
+NormGradients rms_norm_backward(const Array& gradient, const Array& x, const OptionalArray& weight,
+                                const NormOptions& options) {
+  return NormalisedRows("rms_norm_backward", Centring::none, x, weight, options)
+      .backward(gradient, weight);
+}
+
+}  // namespace ingot::nn

@@ -1,0 +1,81 @@
+#include "nn/unfolding.hpp"
+
+#include <utility>
+
+#include "eval/record.hpp"
+#include "ops/positions.hpp"
+
+namespace ingot::nn {
+
+using graph::Layout;
+
+Unfolding::Unfolding(std::string_view operation, const Shape& source, Device device,
+                     std::vector<Layout> walks)
+    : operation_(operation),
+      source_(source),
+      device_(device),
+      walks_(std::move(walks)),
+      shape_{source[0], source[1]} {
+  for (const Layout& walk : walks_) {
+    for (int step = 0; step + 1 < rank(walk.shape); ++step) shape_.push_back(walk.shape[step]);
+  }
+  for (const Layout& walk : walks_) shape_.push_back(walk.shape[-1]);
+  check_shape(operation, shape_, int64);
+}
+
+void Unfolding::add_walk(Layout& layout, int axis, const Layout& walk, int64_t unit) const {
+  const int outer_steps = rank(walk.shape) - 1;
+  layout.offset += walk.offset * unit;
+  for (int step = 0; step < outer_steps; ++step) {
+    layout.strides[leading_axes + axis * outer_steps + step] = walk.strides[step] * unit;
+  }
+  layout.strides[axis - spatial_axes()] = walk.strides[-1] * unit;
+}
+
+Array Unfolding::elements(const Array& source) const {
+  // Positions are padded, and not elements: a costly source is then stored as it is, aligned.
+  Array places = record::iota(source_, device_);
+  for (int axis = 0; axis < spatial_axes(); ++axis) {
+    const Layout& walk = walks_[axis];
+    Shape reached = places.shape();
+    reached[leading_axes + axis] = walk.highest() - walk.offset + 1;
+    check_shape(operation_, reached, int64);
+    places = record::extend(places, leading_axes + axis, reached[leading_axes + axis], walk.offset,
+                            graph::Boundary::clamp);
+  }
+  const Shape units = Layout::row_major(places.shape()).strides;
+  Layout layout = Layout{}.broadcast_to(shape_);
+  for (int axis = 0; axis < leading_axes; ++axis) layout.strides[axis] = units[axis];
+  for (int axis = 0; axis < spatial_axes(); ++axis) {
+    const Layout& walk = walks_[axis];
+    add_walk(layout, axis, {0, walk.shape, walk.strides}, units[leading_axes + axis]);
+  }
+  return record::gather(operation_, source, record::view(places, layout));
+}
+
+Array Unfolding::positions(int axis, const Layout& walk) const {
+  Layout layout = Layout{}.broadcast_to(shape_);
+  add_walk(layout, axis, walk, 1);
+  return ops::positions_of(layout, device_);
+}
+
+void Unfolding::keep_within(std::optional<Array>& mask, int axis, Layout walk,
+                            int64_t extent) const {
+  const auto narrow = [&](const Array& condition) { mask = mask ? *mask & condition : condition; };
+  const int64_t lowest = walk.lowest();
+  const int64_t highest = walk.highest();
+  walk.offset -= lowest;
+  if (lowest < 0) narrow(positions(axis, walk) >= -lowest);
+  if (highest >= extent) narrow(positions(axis, walk) < extent - lowest);
+}
+
+void Unfolding::keep_inside(std::optional<Array>& mask, int axis) const {
+  keep_within(mask, axis, walks_[axis], source_[leading_axes + axis]);
+}
+
+Array Unfolding::fold(graph::Reducer reducer, const Array& values, const Shape& result) const {
+  const AxisMask groups = ((1U << spatial_axes()) - 1) << (rank(shape_) - spatial_axes());
+  return record::reduce(reducer, values, groups, result);
+}
+
+}  // namespace ingot::nn

@@ -1,0 +1,55 @@
+// Seeing an array of shape (batch, channels, ...) as overlapping groups of elements, which a short
+// reduction then folds. It is all index arithmetic: nothing is stored.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "graph/kinds.hpp"
+#include "graph/layout.hpp"
+#include "ingot/array.hpp"
+
+namespace ingot::nn {
+
+/// The batch and the channels.
+inline constexpr int leading_axes = 2;
+
+/// Each spatial axis gives way to the axes of a *walk*: a layout of positions along it, which may
+/// lie outside it. The last axes of the walks make up a group.
+class Unfolding {
+ public:
+  /// There is a walk for each spatial axis of `source`, which is not empty.
+  Unfolding(std::string_view operation, const Shape& source, Device device,
+            std::vector<graph::Layout> walks);
+
+  /// Of an array with the source's shape. The nearest element stands in for one outside it.
+  Array elements(const Array& source) const;
+
+  /// The int64 positions of another walk, of the shape of that of `axis`. None may be negative.
+  Array positions(int axis, const graph::Layout& walk) const;
+
+  /// Narrows `mask`, where nothing means everywhere, to the positions of `walk` in [0, extent).
+  void keep_within(std::optional<Array>& mask, int axis, graph::Layout walk, int64_t extent) const;
+
+  /// The same for the positions that are inside the source along `axis`.
+  void keep_inside(std::optional<Array>& mask, int axis) const;
+
+  /// Reduces each group of `values`, which have the shape of elements(), into an array of `result`.
+  Array fold(graph::Reducer reducer, const Array& values, const Shape& result) const;
+
+ private:
+  int spatial_axes() const { return static_cast<int>(walks_.size()); }
+  /// Moves `layout`, which has the shape of elements(), along `walk` in units of `unit`.
+  void add_walk(graph::Layout& layout, int axis, const graph::Layout& walk, int64_t unit) const;
+
+  std::string_view operation_;
+  Shape source_;
+  Device device_;
+  std::vector<graph::Layout> walks_;
+  /// The leading axes, the walks but for their last axes, and then those.
+  Shape shape_;
+};
+
+}  // namespace ingot::nn
