@@ -1,7 +1,7 @@
 // How a CPU task reaches memory other than straight along its lanes.
 #pragma once
 
-#include "runtime_kernels/traits.hpp"
+#include "runtime_kernels/indexing.hpp"
 
 namespace ingot::kernel {
 
@@ -18,27 +18,35 @@ INGOT_INLINE void prefetch(const T* base, i64 start, i64 count) {
   }
 }
 
-/// Copies in runs that double while they stay clear of the boundary, and halve at it.
-template <class T, class Confine>
-INGOT_INLINE void copy_confined(T* out, const T* row, i64 start, i64 count, Confine confine) {
+/// A bound that is part of the type, so that a function which is not inlined still knows it.
+template <i64 value>
+struct Literal {
+  constexpr operator i64() const { return value; }
+};
+
+/// The elements `row[confine(start + i, bound)]` for i below `count`, where `confine` wraps or
+/// clamps. All the loads of a kernel share it: inlined, each would take 0.1 s to compile.
+template <class T, class Bound, class Confine>
+__attribute__((noinline)) const T* confined_run(const T* row, i64 start, i64 count, T* spare,
+                                                Confine confine, Bound bound) {
+  // Most strips lie clear of the boundary, and need no copy.
+  i64 first = confine(start, bound);
+  if (confine(start + count - 1, bound) == first + count - 1) return row + first;
+
+  // Runs double while they stay clear of it, and halve at it.
   i64 run = count;
   for (i64 done = 0; done < count; done += run) {
-    const i64 first = confine(start + done);
+    first = confine(start + done, bound);
     run = 2 * run < count - done ? 2 * run : count - done;
-    while (confine(start + done + run - 1) != first + run - 1) run /= 2;
-    __builtin_memcpy(out + done, row + first, run * sizeof(T));
+    while (confine(start + done + run - 1, bound) != first + run - 1) run /= 2;
+    __builtin_memcpy(spare + done, row + first, run * sizeof(T));
   }
-}
-
-/// The elements `row[confine(start + i)]` for i below `count`, where `confine` wraps or clamps.
-/// Most strips lie clear of the boundary, and need no copy into `spare`.
-template <class T, class Confine>
-INGOT_INLINE const T* confined_run(const T* row, i64 start, i64 count, T* spare, Confine confine) {
-  const i64 first = confine(start);
-  if (confine(start + count - 1) == first + count - 1) return row + first;
-  copy_confined(spare, row, start, count, confine);
   return spare;
 }
+
+inline constexpr auto by_wrap = [](i64 n, i64 extent) { return wrap(n, extent); };
+inline constexpr auto by_clamp = [](i64 n, i64 extent) { return clamp(n, extent); };
+inline constexpr auto by_modulo = [](i64 n, auto divisor) { return modulo(n, divisor); };
 
 /// A transposed copy of part of an operand, whose lanes are `stride` apart in memory.
 template <class T, int most_rows, int most_lanes>

@@ -143,21 +143,23 @@ bool covers_operand(const Kernel& kernel, int operand, const Affine& index) {
   return range.low == 0 && range.high == kernel.operands[operand].size - 1;
 }
 
-std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
-                         const std::string& operand, int64_t highest) {
+Derivation derivation(Arguments& arguments, int site, const schedule::Variable& variable,
+                      int64_t highest) {
   using Kind = schedule::Variable::Kind;
-  const auto call = [&](std::string_view function, const std::string& bound) {
-    return fmt::format("{}<Index>({}, {})", function, operand, bound);
-  };
-  if (variable.kind == Kind::quotient)
-    return call("quotient", arguments.divisor(site, variable.bound));
-  if (variable.kind == Kind::remainder && highest >= 2 * variable.bound) {
-    return call("modulo", arguments.divisor(site, variable.bound));
+  if (variable.kind == Kind::quotient) return {"quotient", arguments.divisor(site, variable.bound)};
+  if (variable.kind == Kind::remainder && highest / 2 >= variable.bound) {
+    return {"modulo", arguments.divisor(site, variable.bound)};
   }
   const char* function = variable.kind == Kind::remainder ? "wrap"
                          : variable.kind == Kind::clamp   ? "clamp"
                                                           : "fold";
-  return call(function, arguments.number("bound", site, variable.bound));
+  return {function, arguments.number("bound", site, variable.bound)};
+}
+
+std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
+                         const std::string& operand, int64_t highest) {
+  const auto [function, bound] = derivation(arguments, site, variable, highest);
+  return fmt::format("{}<Index>({}, {})", function, operand, bound);
 }
 
 }  // namespace ingot::codegen

@@ -60,6 +60,15 @@ std::string sum_text(Arguments& arguments, int site, const std::vector<Product>&
 /// Whether `index` reaches all of an operand from its start, so that no other offset is possible.
 bool covers_operand(const Kernel& kernel, int operand, const Affine& index);
 
+/// The function of runtime_kernels/indexing.hpp that gives a derived variable, and its bound.
+struct Derivation {
+  std::string_view function;
+  std::string bound;
+};
+/// For an operand whose greatest value is `highest`.
+Derivation derivation(Arguments& arguments, int site, const schedule::Variable& variable,
+                      int64_t highest);
+
 /// A derived variable's operation on the expression `operand`, whose greatest value is `highest`.
 std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
                          const std::string& operand, int64_t highest);

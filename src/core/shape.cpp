@@ -7,7 +7,9 @@
 namespace ingot {
 
 void Shape::throw_too_many_dimensions() {
-  fail<ShapeError>("an array has at most {} dimensions", max_dimensions);
+  fail<ShapeError>(
+      "Shape: more than {0} extents are given, and an array has at most {0} dimensions",
+      max_dimensions);
 }
 
 void Shape::throw_no_such_axis(int axis) const {

@@ -96,6 +96,11 @@ bool is_flush_due(const Node& node) {
   return is_too_deep(node) || has_too_many_orphans() || is_eager();
 }
 
+bool is_cut_due(const graph::Storage& storage) {
+  const graph::Lock lock;
+  return is_too_deep(*storage.node);
+}
+
 void finish_if_eager(const Array& a) {
   if (is_eager()) run_at_once(a);
 }

@@ -97,6 +97,7 @@ graph::NodeRef read_operand(std::string_view operation, const Handle& handle, co
 graph::NodeRef positions_of(const Handle& handle) {
   if (handle.positions) return graph::make_view(handle.positions->node, handle.layout);
   const int64_t size = graph::size_as(*handle.storage->node, handle.dtype);
+  check_shape("index", {size}, int64);
   return graph::make_view(graph::make_iota(size), handle.layout);
 }
 

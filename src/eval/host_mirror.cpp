@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "eval/flush.hpp"
 #include "eval/host_transfer.hpp"
 #include "eval/sharing.hpp"
 #include "graph/lock.hpp"
@@ -112,6 +113,8 @@ void HostMirror::abandon(const StoreBuffer& buffer) {
 void HostMirror::settle() {
   const std::lock_guard guard(mutex_);
   drain_buffer();
+  // Nothing else may ever look at the chain that a loop of these makes.
+  if (!log_.is_empty() && is_cut_due(storage_)) stored_address(storage_);
   log_.apply_to(storage_);
   storage_.has_host_writes.store(false, std::memory_order_release);
 }

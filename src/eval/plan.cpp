@@ -1,6 +1,7 @@
 #include "eval/plan.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "codegen/user_text.hpp"
 #include "ingot/errors.hpp"
@@ -83,6 +84,7 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
   }
 
   const auto kernels = load_kernels(backend, sources, schedule);
+  plan->kernels = std::ssize(std::set(kernels.begin(), kernels.end()));
   auto kernel = kernels.begin();
   for (PlannedStep& step : plan->steps) {
     for (PlannedLaunch& launch : step.launches) {
@@ -112,8 +114,12 @@ const CompiledPlan* PlanCache::find(const graph::Program& program,
 void PlanCache::insert(std::shared_ptr<const CompiledPlan> plan) {
   constexpr size_t most_plans = 2048;
   constexpr int64_t most_instructions = 200'000;
+  // A CPU kernel takes 5 of the 65,530 mappings that a process may have.
+  constexpr int64_t most_kernels = 4096;
   instructions_ += plan->program.size();
-  while (!plans_.empty() && (plans_.size() >= most_plans || instructions_ > most_instructions)) {
+  kernels_ += plan->kernels;
+  while (!plans_.empty() && (plans_.size() >= most_plans || instructions_ > most_instructions ||
+                             kernels_ > most_kernels)) {
     evict_oldest();
   }
   plans_.push_front(std::move(plan));
@@ -126,6 +132,7 @@ void PlanCache::evict_oldest() {
   while (entry->second != oldest) ++entry;
   by_hash_.erase(entry);
   instructions_ -= (*oldest)->program.size();
+  kernels_ -= (*oldest)->kernels;
   plans_.erase(oldest);
 }
 

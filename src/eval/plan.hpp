@@ -35,6 +35,8 @@ struct CompiledPlan {
   Target target;
   std::vector<PlannedStep> steps;
   std::vector<graph::InstructionId> left_pending;
+  /// The different kernels that it keeps loaded.
+  int64_t kernels = 0;
 };
 
 /// Schedules the program, generates its kernels and loads them. It needs no lock.
@@ -44,7 +46,7 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program, runtime
 using PlanObserver = void (*)(const graph::Program&, const Target&);
 inline PlanObserver plan_observer = nullptr;
 
-/// The most recently used plans, up to a bound on their number and on their total size.
+/// The most recently used plans, up to bounds on their number, their size and their kernels.
 class PlanCache {
  public:
   /// The plan stays valid until the next insert().
@@ -60,6 +62,7 @@ class PlanCache {
   Plans plans_;
   std::unordered_multimap<uint64_t, Plans::iterator> by_hash_;
   int64_t instructions_ = 0;
+  int64_t kernels_ = 0;
 };
 
 }  // namespace ingot::evaluation

@@ -112,6 +112,12 @@ Array map_over(std::string_view operation, graph::Op op, std::span<const Operand
   });
 }
 
+void attach(const graph::UserFunctionRef& function, graph::Node& node) {
+  if (node.size == 0) return;
+  node.function = function;
+  graph::pack_user_function(*function, node.parameters);
+}
+
 /// As read_operand, with an element for every point of `shape`.
 NodeRef read_full(std::string_view operation, const Handle& handle, const Shape& shape,
                   Dtype dtype) {
@@ -171,6 +177,7 @@ bool shows_bytes_as_bools(const Array& a) {
 
 Array iota(const Shape& shape, Device device) {
   checked(device);
+  check_shape("index", shape, int64);
   return recorded(shape, [&] { return Result{graph::make_iota(element_count(shape)), device}; });
 }
 
@@ -207,13 +214,11 @@ Array map(std::string_view operation, graph::Op op, std::initializer_list<Operan
                      [](graph::Node& node) { node.is_fast_math = records_fast_math; });
 }
 
-Array map(graph::UserFunctionId function, std::span<const Operand> operands, const Shape& shape) {
-  const graph::UserFunction& text = graph::user_function(function);
+Array map(const graph::UserFunctionRef& function, std::span<const Operand> operands,
+          const Shape& shape) {
+  const graph::UserFunction& text = graph::user_function(*function);
   return map_over<graph::most_inputs>(text.name, graph::Op::user, operands, shape, text.result,
-                                      [&](graph::Node& node) {
-                                        if (node.size > 0)
-                                          graph::pack_user_function(function, node.parameters);
-                                      });
+                                      [&](graph::Node& node) { attach(function, node); });
 }
 
 std::optional<Array> map_if_alike(graph::Op op, const Array& x) {
@@ -248,13 +253,14 @@ Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape&
   });
 }
 
-Array reduce(graph::UserFunctionId function, const Array& a, AxisMask axes, const Shape& shape) {
+Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask axes,
+             const Shape& shape) {
   const Handle& source = handle_of(a);
   const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
   return recorded(shape, [&] {
     NodeRef node = graph::make_reduce(graph::Reducer::user, read_full(source), reduced);
-    node->dtype = graph::user_function(function).result;
-    if (node->size > 0) graph::pack_user_function(function, node->parameters);
+    node->dtype = graph::user_function(*function).result;
+    attach(function, *node);
     return Result{std::move(node), source.device};
   });
 }

@@ -63,7 +63,8 @@ Array map(std::string_view operation, graph::Op op, std::initializer_list<Operan
           const Shape& shape, Dtype result);
 
 /// The same for a user's elementwise function.
-Array map(graph::UserFunctionId function, std::span<const Operand> operands, const Shape& shape);
+Array map(const graph::UserFunctionRef& function, std::span<const Operand> operands,
+          const Shape& shape);
 
 /// The usual case of map(), which is most of the cost of small programs: `op` as its row of the
 /// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays.
@@ -80,7 +81,8 @@ Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype
 Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape& shape);
 
 /// The same for a user's reduction, whose `T` is the dtype of `a`.
-Array reduce(graph::UserFunctionId function, const Array& a, AxisMask axes, const Shape& shape);
+Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask axes,
+             const Shape& shape);
 
 /// Element i along `axis`, for i below `extent`, is element i + shift of `a`, or what `boundary`
 /// puts there. That axis of `a` is not empty.

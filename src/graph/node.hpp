@@ -16,6 +16,7 @@
 #include "graph/kinds.hpp"
 #include "graph/parameters.hpp"
 #include "graph/pooled.hpp"
+#include "graph/user_function.hpp"
 
 namespace ingot::graph {
 
@@ -69,6 +70,8 @@ struct Node : Pooled<Node> {
   int32_t visit_index = 0;
 
   std::unique_ptr<Allocation> allocation;
+  /// Of Op::user and Reducer::user, whose parameters hold its number.
+  UserFunctionRef function;
   Constant constant;
   std::array<Use, most_inputs> inputs;
   Parameters parameters;

@@ -53,6 +53,8 @@ static_assert(std::has_unique_object_representations_v<Instruction>);
 struct Program {
   std::vector<Instruction> instructions;
   std::vector<int64_t> words;
+  /// Those whose numbers are among the words.
+  std::vector<UserFunctionRef> functions;
 
   InstructionId size() const { return static_cast<InstructionId>(instructions.size()); }
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }

@@ -40,6 +40,7 @@ void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   unplaced_.clear();
   program_.instructions.clear();
   program_.words.clear();
+  program_.functions.clear();
   const uint64_t visit = new_visit();
   for (const NodeRef& root : roots) collect(*root, visit);
   for (const InstructionId id : unplaced_) place(id, target);
@@ -114,6 +115,7 @@ void Trace::collect(Node& root, uint64_t visit) {
 
   instruction.word_count = static_cast<uint16_t>(words.size());
   for (const int64_t word : words) program_.words.push_back(word);
+  if (node.function) program_.functions.push_back(node.function);
   if (node.input_count == 0) return;
   const Entry& first = entries[instruction.input_ids[0]];
   if (instruction.is_write()) {

@@ -1,5 +1,6 @@
 #include "graph/user_function.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "graph/lock.hpp"
@@ -8,8 +9,32 @@ namespace ingot::graph {
 namespace {
 
 struct KnownFunctions {
-  std::map<UserFunction, UserFunctionId> ids;
+  /// Amortised, it takes constant time for each function that is added.
+  void forget_unused() {
+    constexpr size_t always_kept = 256;
+    if (ids.size() < std::max(always_kept, 2 * last_in_use)) return;
+    std::erase_if(ids, [&](const auto& entry) {
+      const bool is_unused = entry.second.use_count() == 1;
+      if (is_unused) free_ids.push_back(*entry.second);
+      return is_unused;
+    });
+    last_in_use = ids.size();
+  }
+
+  UserFunctionId take_id() {
+    if (free_ids.empty()) {
+      functions.push_back(nullptr);
+      return static_cast<UserFunctionId>(functions.size() - 1);
+    }
+    const UserFunctionId id = free_ids.back();
+    free_ids.pop_back();
+    return id;
+  }
+
+  std::map<UserFunction, UserFunctionRef> ids;
   std::vector<const UserFunction*> functions;
+  std::vector<UserFunctionId> free_ids;
+  size_t last_in_use = 0;
 };
 
 /// Never destroyed, since global arrays outlive static destructors.
@@ -20,13 +45,14 @@ KnownFunctions& known_functions() {
 
 }  // namespace
 
-UserFunctionId intern(UserFunction function) {
+UserFunctionRef intern(UserFunction function) {
   const Lock lock;
   KnownFunctions& all = known_functions();
-  const auto next = static_cast<UserFunctionId>(all.functions.size());
-  const auto [entry, is_new] = all.ids.try_emplace(std::move(function), next);
-  if (is_new) all.functions.push_back(&entry->first);
-  return entry->second;
+  if (const auto known = all.ids.find(function); known != all.ids.end()) return known->second;
+  all.forget_unused();
+  auto id = std::make_shared<const UserFunctionId>(all.take_id());
+  all.functions[*id] = &all.ids.emplace(std::move(function), id).first->first;
+  return id;
 }
 
 const UserFunction& user_function(UserFunctionId id) {

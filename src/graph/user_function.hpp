@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -38,11 +39,13 @@ struct UserFunction {
   auto operator<=>(const UserFunction&) const = default;
 };
 
+/// Equal functions have equal numbers and no others do, so a number stands for its text in a plan's
+/// key. It does so for as long as a node or a program holds a UserFunctionRef to it.
 using UserFunctionId = int32_t;
+using UserFunctionRef = std::shared_ptr<const UserFunctionId>;
 
-// Equal functions get equal numbers and no others do, so a number stands for its text in a plan's
-// key. Functions are kept for the life of the process. These take the graph's Lock themselves.
-UserFunctionId intern(UserFunction function);
+// These take the graph's Lock themselves.
+UserFunctionRef intern(UserFunction function);
 const UserFunction& user_function(UserFunctionId id);
 
 }  // namespace ingot::graph

@@ -53,7 +53,7 @@ Array Reduction::fold(graph::Reducer reducer, const Array& values) const {
   return record::reduce(reducer, values, axes_, result_shape_);
 }
 
-Array Reduction::fold(graph::UserFunctionId function, const Array& values) const {
+Array Reduction::fold(const graph::UserFunctionRef& function, const Array& values) const {
   return record::reduce(function, values, axes_, result_shape_);
 }
 

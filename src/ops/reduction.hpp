@@ -45,7 +45,7 @@ class Reduction {
   Array fold(graph::Reducer reducer, const Array& values) const;
 
   /// For a user's reduction, of `values` that are not empty along its axes.
-  Array fold(graph::UserFunctionId function, const Array& values) const;
+  Array fold(const graph::UserFunctionRef& function, const Array& values) const;
 
   /// A view of `a` with the reduced axes after the others.
   Array with_axes_last(const Array& a) const;

@@ -110,6 +110,11 @@ void install_backend(Device device, std::unique_ptr<Backend> replacement) {
   slot.backend = replacement.release();
 }
 
+Backend& exchange_backend(Device device, Backend& stand_in) {
+  backend(device);
+  return *slot_of(device).backend.exchange(&stand_in);
+}
+
 }  // namespace runtime
 
 Device default_device() {

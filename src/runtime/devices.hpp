@@ -17,4 +17,7 @@ Target& base_target();
 /// Makes `replacement` the back end of a device that has not been used yet.
 void install_backend(Device device, std::unique_ptr<Backend> replacement);
 
+/// Sends the device's work to `stand_in`, which lives for ever, and returns the back end before it.
+Backend& exchange_backend(Device device, Backend& stand_in);
+
 }  // namespace ingot::runtime

@@ -26,8 +26,8 @@ class UserTextForGpus : public testing::Test {
     try {
       compile(ElementwiseKernel("bad", {"x"}, text)(input));
     } catch (const CompileError& error) {
-      const std::array ids{graph::intern({"bad", float32, float32, {{"x", float32}}, text})};
-      return quote_user_line(ids, error.what());
+      const auto id = graph::intern({"bad", float32, float32, {{"x", float32}}, text});
+      return quote_user_line(std::array{*id}, error.what());
     }
     return "nothing";
   }
@@ -59,8 +59,8 @@ TEST_F(UserTextForGpus, IsQuotedWhereItIsWrong) {
 }
 
 TEST(UserText, AddsNothingToAnErrorThatIsNotAboutIt) {
-  const std::array ids{graph::intern({"fine", float32, float32, {{"x", float32}}, "x"})};
-  EXPECT_EQ(quote_user_line(ids, "there is no compiler"), "there is no compiler");
+  const auto id = graph::intern({"fine", float32, float32, {{"x", float32}}, "x"});
+  EXPECT_EQ(quote_user_line(std::array{*id}, "there is no compiler"), "there is no compiler");
 }
 
 }  // namespace

@@ -210,11 +210,13 @@ void StripWriter::write_confined_load(ValueId id, const Term& term) {
   code.line("const Index {} = {};", part(id, "start"),
             index_text(variable.operand, kernel.definitions[term.variable], true,
                        only(mapping.lane_axis)));
-  code.line(
-      "const auto* {} = confined_run({} + {}, {}, lanes, {}, [&](Index i) {{ return {}; }});",
-      value_name(kernel, id), arguments.buffer(value.slot), index_text(row, id, true),
-      part(id, "start"), part(id, "spare"),
-      derived_text(arguments, id, variable, "i", kernel.indices.range(variable.operand).high));
+  const auto [function, bound] =
+      derivation(arguments, id, variable, kernel.indices.range(variable.operand).high);
+  const bool is_literal = bound == std::to_string(variable.bound);
+  code.line("const auto* {} = confined_run({} + {}, {}, lanes, {}, by_{}, {});",
+            value_name(kernel, id), arguments.buffer(value.slot), index_text(row, id, true),
+            part(id, "start"), part(id, "spare"), function,
+            is_literal ? fmt::format("Literal<{}>()", bound) : bound);
 }
 
 void StripWriter::write_strip_call(ValueId id) {

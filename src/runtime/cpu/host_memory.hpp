@@ -1,6 +1,8 @@
 // The CPU's memory: small blocks from malloc, large ones mapped on huge pages.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/memory_pool.hpp"
 
 namespace ingot::runtime {
@@ -12,6 +14,9 @@ class HostMemory final : public MemorySource {
   std::byte* acquire(int64_t bytes) override;
   void release(std::byte* block, int64_t bytes) noexcept override;
   void trim() override;
+
+ private:
+  std::atomic<int64_t> mapped_bytes_ = 0;
 };
 
 }  // namespace ingot::runtime
