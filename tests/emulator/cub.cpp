@@ -29,13 +29,14 @@ void sum_row(const RunningSumArguments& sum) {
 }
 
 template <class Arguments, void (*routine)(const Arguments&)>
-const char* entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes, void* stream) {
+runtime::cuda::CubStatus entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes,
+                               void* stream) {
   *scratch_bytes = 0;
-  if (scratch == nullptr) return nullptr;
+  if (scratch == nullptr) return {};
   const auto status = driver().stream_synchronize(static_cast<runtime::cuda::StreamHandle>(stream));
-  if (status != runtime::cuda::Result::success) return "the context is not current";
+  if (status != runtime::cuda::Result::success) return {"the context is not current"};
   routine(*arguments);
-  return nullptr;
+  return {};
 }
 
 }  // namespace

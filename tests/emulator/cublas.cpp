@@ -231,9 +231,10 @@ Status lt_matmul(Cublas::Handle /*handle*/, Cublas::Matmul description, const vo
     return Status::not_supported;
   }
   const auto& matmul = behind<Matmul>(description);
-  const Status status = multiply(
-      stream, matmul, alpha, {behind<Layout>(layout_a), a, matmul.form_a},
-      {behind<Layout>(layout_b), b, matmul.form_b}, beta, {behind<Layout>(layout_d), d});
+  if (reinterpret_cast<uintptr_t>(matmul.bias) % 16 != 0) return Status::not_supported;
+  const Status status =
+      multiply(stream, matmul, alpha, {behind<Layout>(layout_a), a, matmul.form_a},
+               {behind<Layout>(layout_b), b, matmul.form_b}, beta, {behind<Layout>(layout_d), d});
   std::memset(workspace, 0, bytes);
   return status;
 }

@@ -25,7 +25,8 @@ TEST(CubPart, LoadsFromMemoryAndSuitsOnlyNewEnoughGpus) {
   // Short rows need no scratch, and saying so needs no GPU.
   const codegen::SortArguments arguments{.rows = 5, .length = 100, .ranking = int32_ranking};
   size_t bytes = 1;
-  EXPECT_STREQ(cuda::embedded_cub_part()->sort(&arguments, nullptr, &bytes, nullptr), nullptr);
+  EXPECT_STREQ(cuda::embedded_cub_part()->sort(&arguments, nullptr, &bytes, nullptr).error,
+               nullptr);
   EXPECT_EQ(bytes, 0);
 }
 

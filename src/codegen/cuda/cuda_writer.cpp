@@ -4,6 +4,7 @@
 
 #include "codegen/body_writer.hpp"
 #include "codegen/cuda/access_writer.hpp"
+#include "codegen/cuda/grid_rows.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -81,7 +82,11 @@ class CudaWriter final : BodyWriter {
     }
     code.line("await_earlier_kernels();");
     std::string block = "Index(blockIdx.x)";
-    if (mapping_.splits > 1) {
+    if (const int64_t blocks = mapping_.blocks(kernel); GridRows(blocks).count > 1) {
+      code.line("const Index block = Index(blockIdx.y) * gridDim.x + blockIdx.x;");
+      code.line("if (block >= {}) return;", arguments.number("blocks", 0, blocks));
+      block = "block";
+    } else if (mapping_.splits > 1) {
       code.line("Index split = blockIdx.x;");
       code.line("const Index block = take_digit(split, {});",
                 arguments.divisor(-1, mapping_.blocks(kernel)));

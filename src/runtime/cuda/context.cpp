@@ -1,6 +1,7 @@
 #include "runtime/cuda/context.hpp"
 
 #include "core/fail.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ingot::runtime::cuda {
@@ -64,8 +65,13 @@ void Context::synchronize(EventHandle event) const {
 std::byte* Context::allocate_pinned(int64_t bytes) const {
   const Current current(*this);
   void* block = nullptr;
-  driver_.check(driver_.mem_host_alloc(&block, bytes, host_alloc_portable | host_alloc_device_map),
-                "cuMemHostAlloc");
+  const Result result =
+      driver_.mem_host_alloc(&block, bytes, host_alloc_portable | host_alloc_device_map);
+  // The arguments are valid, but the driver takes a size beyond its address space for a bad one.
+  if (result == Result::out_of_memory || result == Result::invalid_value) {
+    fail<OutOfMemory>("allocate: the host cannot pin {} for {}", format_bytes(bytes), device_);
+  }
+  driver_.check(result, "cuMemHostAlloc");
   return static_cast<std::byte*>(block);
 }
 

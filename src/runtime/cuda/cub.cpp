@@ -6,6 +6,7 @@
 #include "runtime/cpu/shared_object.hpp"
 #include "runtime/cpu/sort.hpp"
 #include "runtime/cuda/cub/image.hpp"
+#include "runtime/cuda/room.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -15,9 +16,15 @@ void run(std::string_view operation, CubFunction<Arguments> function, const Argu
          const Context& context, Backend& gpu) {
   size_t bytes = 0;
   const auto call = [&](void* scratch) {
-    if (const char* error = function(&arguments, scratch, &bytes, context.stream())) {
-      fail<DeviceError>("{}: CUB failed on {}: {}", operation, context.device(), error);
-    }
+    with_room(gpu.memory(), [&] {
+      const CubStatus status = function(&arguments, scratch, &bytes, context.stream());
+      if (status.is_out_of_memory) {
+        fail<OutOfMemory>("{}: no room for CUB's kernels on {}", operation, context.device());
+      }
+      if (status.error != nullptr) {
+        fail<DeviceError>("{}: CUB failed on {}: {}", operation, context.device(), status.error);
+      }
+    });
   };
   call(nullptr);
   // The pool lends it again only to work that comes later on the stream.

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "runtime/cuda/room.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -18,6 +19,8 @@ using Status = Cublas::Status;
 /// What NVIDIA recommends for an H100. Only what the chosen kernel needs is allocated.
 constexpr uint64_t most_workspace_bytes = uint64_t{32} << 20;
 constexpr uint32_t widest_alignment = 256;
+/// No preference states the alignment of a bias, and some GPUs' kernels take this for granted.
+constexpr uint32_t bias_alignment = 16;
 
 Cublas::DataType data_type(Dtype dtype) {
   switch (dtype) {
@@ -59,11 +62,12 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>
 
 }  // namespace
 
-Multiplier::Multiplier(const Cublas& cublas, StreamHandle stream, MemoryPool& pool)
-    : cublas_(cublas), stream_(stream), pool_(pool) {
+Multiplier::Multiplier(const Cublas& cublas, StreamHandle stream, Backend& gpu)
+    : cublas_(cublas), stream_(stream), gpu_(gpu) {
   Status created = cublas.create(&handle_);
   if (created != Status::success) {
-    pool.release_pooled();  // It needs memory for its own workspace.
+    // With no room for its workspace, it may report either a failed allocation or a failed start.
+    gpu.memory().release_pooled();
     created = cublas.create(&handle_);
   }
   check(created, "cublasCreate");
@@ -79,10 +83,14 @@ void Multiplier::move_to(StreamHandle stream) {
 }
 
 void Multiplier::gemm(const GemmArguments& arguments) const {
+  const graph::Epilogue& epilogue = arguments.product.epilogue;
+  const bool has_epilogue = epilogue.addend == Addend::bias || epilogue.rectifies;
+  with_room(gpu_.memory(),
+            [&] { has_epilogue ? gemm_with_epilogue(arguments) : plain_gemm(arguments); });
+}
+
+void Multiplier::plain_gemm(const GemmArguments& arguments) const {
   const graph::Product& product = arguments.product;
-  if (product.epilogue.addend == Addend::bias || product.epilogue.rectifies) {
-    return gemm_with_epilogue(arguments);
-  }
   const Factors factors(arguments);
   const Cublas::DataType operands = data_type(arguments.operand_dtype);
   const auto columns = static_cast<int>(product.columns);
@@ -124,10 +132,16 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
   describe(Cublas::MatmulAttribute::transpose_a, form(product.b));
   describe(Cublas::MatmulAttribute::transpose_b, form(product.a));
   uint32_t epilogue = product.epilogue.rectifies ? Cublas::epilogue_relu : 0;
+  std::unique_ptr<Allocation> aligned_bias;
   if (product.epilogue.addend == Addend::bias) {
     epilogue |= Cublas::epilogue_bias;
-    describe(Cublas::MatmulAttribute::bias,
-             arguments.bias + product.epilogue.bias_offset * info(dtype).bytes);
+    const std::byte* bias = arguments.bias + product.epilogue.bias_offset * info(dtype).bytes;
+    if (alignment(bias) < bias_alignment) {
+      aligned_bias = gpu_.allocate(product.columns * info(dtype).bytes);
+      gpu_.copy(aligned_bias->address(), bias, aligned_bias->bytes());
+      bias = aligned_bias->address();
+    }
+    describe(Cublas::MatmulAttribute::bias, bias);
   }
   describe(Cublas::MatmulAttribute::epilogue, epilogue);
 
@@ -150,7 +164,7 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
                                            c.get(), preference.get(), 1, &best, &found);
   check(search == Status::success && found == 0 ? Status::not_supported : search,
         "cublasLtMatmulAlgoGetHeuristic");
-  const auto workspace = pool_.allocate(static_cast<int64_t>(best.workspace_bytes));
+  const auto workspace = gpu_.allocate(static_cast<int64_t>(best.workspace_bytes));
   const Factors factors(arguments);
   check(cublas_.lt_matmul(handle_, matmul.get(), &factors.alpha, arguments.first_of_b(), b.get(),
                           arguments.first_of_a(), a.get(), &factors.beta, arguments.c, c.get(),
@@ -162,8 +176,8 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
 void Multiplier::check(Status status, std::string_view call) const {
   if (status == Status::success) return;
   const char* reason = cublas_.get_status_string(status);
-  if (status == Status::alloc_failed) fail<OutOfMemory>("{} failed: {}", call, reason);
-  fail<DeviceError>("{} failed: {}", call, reason);
+  if (status == Status::alloc_failed) fail<OutOfMemory>("{}: cuBLAS has no room: {}", call, reason);
+  fail<DeviceError>("{}: cuBLAS failed: {}", call, reason);
 }
 
 }  // namespace ingot::runtime::cuda

@@ -1,8 +1,8 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
-#include <limits>
 #include <map>
 
+#include "codegen/cuda/grid_rows.hpp"
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub.hpp"
@@ -11,6 +11,7 @@
 #include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
+#include "runtime/cuda/room.hpp"
 #include "runtime/cuda/transfers.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/statistics.hpp"
@@ -75,7 +76,8 @@ class CudaBackend final : public Backend {
         kernels_(
             *compiler_,
             [this](const CacheEntry& entry) {
-              return std::make_shared<CudaKernel>(context_, entry);
+              return with_room(pool_,
+                               [&] { return std::make_shared<CudaKernel>(context_, entry); });
             },
             process_disk_cache()),
         transfers_([this] { return std::make_unique<Transfers>(context_); }),
@@ -96,23 +98,25 @@ class CudaBackend final : public Backend {
   void launch(const LoadedKernel& kernel, codegen::Grid grid,
               std::span<const std::byte> arguments) override {
     if (grid.blocks == 0) return;
-    ensure(grid.blocks > 0 && grid.blocks <= std::numeric_limits<int32_t>::max(),
-           "a grid has fewer than 2^31 blocks");
     // The kernel may be scheduled while the one before it drains, and waits for that one itself.
     LaunchAttribute overlap{.id = LaunchAttributeId::programmatic_stream_serialization,
                             .value = {1}};
     const bool overlaps = target_.compute_capability >= oldest_dependent_launch_capability;
-    const LaunchConfig config{.grid = {static_cast<unsigned>(grid.blocks), 1, 1},
-                              .block = {static_cast<unsigned>(grid.threads), 1, 1},
-                              .stream = context_.stream(),
-                              .attributes = overlaps ? &overlap : nullptr,
-                              .attribute_count = overlaps ? 1U : 0U};
+    const codegen::GridRows rows(grid.blocks);
+    const LaunchConfig config{
+        .grid = {static_cast<unsigned>(rows.length), static_cast<unsigned>(rows.count), 1},
+        .block = {static_cast<unsigned>(grid.threads), 1, 1},
+        .stream = context_.stream(),
+        .attributes = overlaps ? &overlap : nullptr,
+        .attribute_count = overlaps ? 1U : 0U};
     void* parameter = const_cast<std::byte*>(arguments.data());
     FunctionHandle function = static_cast<const CudaKernel&>(kernel).function();
 
     const Context::Current current(context_);
-    driver().check(driver().launch_kernel_ex(&config, function, &parameter, nullptr),
-                   "cuLaunchKernelEx");
+    with_room(pool_, [&] {
+      driver().check(driver().launch_kernel_ex(&config, function, &parameter, nullptr),
+                     "cuLaunchKernelEx");
+    });
     statistics.kernels.add();
   }
 
@@ -172,18 +176,18 @@ class CudaBackend final : public Backend {
 
   const Multiplier& multiplier() {
     Multiplier& found =
-        multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), pool_)
+        multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), *this)
             .first->second;
     found.move_to(context_.stream());
     return found;
   }
 
   /// They are no array's, so they stay out of the pool and its statistics.
-  uint32_t* allocate_counters() const {
+  uint32_t* allocate_counters() {
     constexpr size_t bytes = codegen::counter_count * sizeof(uint32_t);
     const Context::Current current(context_);
     DevicePointer block = 0;
-    driver().check(driver().mem_alloc(&block, bytes), "cuMemAlloc");
+    with_room(pool_, [&] { driver().check(driver().mem_alloc(&block, bytes), "cuMemAlloc"); });
     driver().check(driver().memset_d8_async(block, 0, bytes, context_.stream()), "cuMemsetD8Async");
     return reinterpret_cast<uint32_t*>(device_address(block));
   }

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -14,8 +16,8 @@ using GetProcAddress = Result (*)(const char* name, void** function, int version
                                   int* status);
 
 /// The library stays loaded for ever.
-GetProcAddress open_library() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+GetProcAddress open_library(const std::string& name) {
+  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail<DeviceError>("the NVIDIA driver is not installed ({})", dlerror());
   void* function = dlsym(library, "cuGetProcAddress_v2");
   if (function == nullptr) {
@@ -24,16 +26,25 @@ GetProcAddress open_library() {
   return reinterpret_cast<GetProcAddress>(function);
 }
 
-Driver load_driver() {
-  const GetProcAddress get_address = open_library();
-  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
+/// Whether cuda.h says that the process must end before it can use the GPU again. These are a
+/// kernel's faults, such as an illegal address (700), which whatever call comes next reports.
+bool is_sticky(Result result) {
+  constexpr std::array codes{226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721};
+  return std::ranges::count(codes, static_cast<int>(result)) > 0;
+}
+
+}  // namespace
+
+Driver load_driver(const std::string& name) {
+  const GetProcAddress get_address = open_library(name);
+  const auto resolve = [&]<class Function>(Function*& function, const char* symbol) {
     // An unknown name gives success and a null pointer.
     void* address = nullptr;
     int status = 0;
-    if (get_address(name, &address, api_version, 0, &status) != Result::success ||
+    if (get_address(symbol, &address, api_version, 0, &status) != Result::success ||
         address == nullptr) {
-      fail<DeviceError>("libcuda.so.1 has no {}; install the NVIDIA driver, version 525 or later",
-                        name);
+      fail<DeviceError>("{} has no {}; install the NVIDIA driver, version 525 or later", name,
+                        symbol);
     }
     function = reinterpret_cast<Function*>(address);
   };
@@ -85,8 +96,6 @@ Driver load_driver() {
   return driver;
 }
 
-}  // namespace
-
 std::string Driver::describe(Result result) const {
   const char* text = nullptr;
   get_error_string(result, &text);
@@ -95,12 +104,18 @@ std::string Driver::describe(Result result) const {
 }
 
 void Driver::throw_error(Result result, std::string_view call) const {
-  if (result == Result::out_of_memory) fail<OutOfMemory>("{}: {}", call, describe(result));
-  fail<DeviceError>("{}: {}", call, describe(result));
+  if (result == Result::out_of_memory) {
+    fail<OutOfMemory>("{}: the driver has no room: {}", call, describe(result));
+  }
+  if (is_sticky(result)) {
+    fail<DeviceError>("{}: {}; a kernel has failed, and this process cannot use its GPU again",
+                      call, describe(result));
+  }
+  fail<DeviceError>("{}: the driver refuses: {}", call, describe(result));
 }
 
 const Driver& system_driver() {
-  static const Driver driver = load_driver();
+  static const Driver driver = load_driver("libcuda.so.1");
   return driver;
 }
 

@@ -142,6 +142,9 @@ struct Driver {
 /// missing.
 const Driver& system_driver();
 
+/// The same, from the library that dlopen finds by `name`.
+Driver load_driver(const std::string& name);
+
 inline DevicePointer device_pointer(const void* address) {
   return reinterpret_cast<DevicePointer>(address);
 }

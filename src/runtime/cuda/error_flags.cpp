@@ -1,6 +1,7 @@
 #include "runtime/cuda/error_flags.hpp"
 
 #include <mutex>
+#include <new>
 
 #include "core/fail.hpp"
 
@@ -33,9 +34,9 @@ const ErrorFlags::Slot* ErrorFlags::claim() {
     guard.lock();
   }
   Slot* slot = free_.back();
+  if (pthread_setspecific(key_, slot) != 0) throw std::bad_alloc();
   free_.pop_back();
   *slot->flag = DataError::none;
-  pthread_setspecific(key_, slot);
   return slot;
 }
 

@@ -50,7 +50,8 @@ class Program {
   using GetBytes = int (*)(Nvrtc::Program, char*);
 
   void check(int result) const {
-    if (result != 0) fail<CompileError>("compile {}: {}", name_, nvrtc_.get_error_string(result));
+    if (result == 0) return;
+    fail<CompileError>("compile {}: NVRTC failed: {}", name_, nvrtc_.get_error_string(result));
   }
 
   std::string bytes(GetSize get_size, GetBytes get_bytes) const {
@@ -145,6 +146,8 @@ CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {
       fmt::format("--gpu-architecture={}_{}", native ? "sm" : "compute", architecture);
   std::vector<const char*> flags(common_flags.begin(), common_flags.end());
   flags.push_back(architecture_flag.c_str());
+  // Or it lifts the whole process's limit meanwhile, which does nothing for the compiling thread.
+  flags.push_back("--modify-stack-limit=false");
   add_speed_flags(nvrtc, flags);
 
   Program program(nvrtc, source);

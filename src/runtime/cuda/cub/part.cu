@@ -9,6 +9,7 @@ namespace ingot::part {
 namespace {
 
 using codegen::RunningSumArguments;
+using runtime::cuda::CubStatus;
 
 void sort_rows(const SortArguments& sort, Work& work) {
   if (!try_short_rows(sort, work)) sort_long_rows(sort, work);
@@ -35,15 +36,15 @@ void sum_row(const RunningSumArguments& sum, Work& work) {
 }
 
 template <class Arguments, void (*algorithm)(const Arguments&, Work&)>
-const char* entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes, void* stream) {
+CubStatus entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes, void* stream) {
   try {
     Work work(scratch, static_cast<cudaStream_t>(stream));
     algorithm(*arguments, work);
     *scratch_bytes = work.bytes_taken();
-    return nullptr;
+    return {};
   } catch (cudaError_t status) {
     cudaGetLastError();  // Or CUB would report it again at the next call.
-    return cudaGetErrorString(status);
+    return {cudaGetErrorString(status), status == cudaErrorMemoryAllocation};
   }
 }
 

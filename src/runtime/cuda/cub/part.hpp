@@ -7,11 +7,18 @@
 
 namespace ingot::runtime::cuda {
 
+struct CubStatus {
+  /// Null for success.
+  const char* error = nullptr;
+  /// The runtime loads a kernel at its first launch, which takes memory.
+  bool is_out_of_memory = false;
+};
+
 /// A function starts work on `stream`, in the current context, and never waits for it. As in CUB
-/// itself, with no `scratch` it only sets `scratch_bytes`. It returns null, or the error's text.
+/// itself, with no `scratch` it only sets `scratch_bytes`.
 template <class Arguments>
-using CubFunction = const char* (*)(const Arguments* arguments, void* scratch,
-                                    size_t* scratch_bytes, void* stream);
+using CubFunction = CubStatus (*)(const Arguments* arguments, void* scratch, size_t* scratch_bytes,
+                                  void* stream);
 
 /// The part's one symbol, ingot_cub_part.
 struct CubPart {
