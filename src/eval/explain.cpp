@@ -3,6 +3,7 @@
 
 #include "codegen/code.hpp"
 #include "codegen/generate.hpp"
+#include "core/device.hpp"
 #include "core/fail.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/handle.hpp"
@@ -188,12 +189,7 @@ class Reporter {
 Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
   for (const Array& a : arrays) evaluation::handle_of(a);
   const Device device = arrays.empty() ? default_device() : arrays.front().device();
-  for (const Array& a : arrays) {
-    if (a.device() != device) {
-      fail<DeviceError>("explain: the arrays are on different devices, {} and {}", device,
-                        a.device());
-    }
-  }
+  for (const Array& a : arrays) check_one_device("explain", device, a.device());
   const Target target =
       options.target.empty() ? runtime::backend(device).target() : Target::named(options.target);
   graph::Trace trace;

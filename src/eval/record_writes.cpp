@@ -1,5 +1,5 @@
 // The primitives of record.hpp that repoint a storage.
-#include "core/fail.hpp"
+#include "core/device.hpp"
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
 #include "eval/host_mirror.hpp"
@@ -60,10 +60,7 @@ void write(std::string_view operation, const Array& array, const Array& value, D
   evaluation::check_writable(operation, target);
   // Before the write rather than after, so that an error changes nothing.
   evaluation::flush_if_due(array);
-  if (!evaluation::is_weak(source) && source.device != target.device) {
-    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
-                      operation, target.device, source.device);
-  }
+  if (!evaluation::is_weak(source)) check_one_device(operation, target.device, source.device);
 
   graph::Storage& storage = *target.storage;
   const bool is_empty = element_count(target.layout.shape) == 0;

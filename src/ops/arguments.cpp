@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "eval/record.hpp"
@@ -20,9 +21,7 @@ Array converted_like(std::string_view operation, const Array& value, const Array
 
 void check_same_device(std::string_view operation, const Array& first, const Array& second) {
   if (record::is_weak(first) || record::is_weak(second)) return;
-  if (first.device() != second.device()) {
-    fail<DeviceError>("{}: operands are on {} and {}", operation, first.device(), second.device());
-  }
+  check_one_device(operation, first.device(), second.device());
 }
 
 void check_rank(std::string_view operation, const Array& a, int least) {
