@@ -4,6 +4,7 @@
 
 #include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
+#include "graph/suspects.hpp"
 #include "runtime/profile/profile.hpp"
 #include "runtime/stream_order.hpp"
 
@@ -156,6 +157,7 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
       trace_->node(id).was_demanded = true;
+      graph::suspect(trace_->node(id));
       graph::refresh_depth(trace_->node(id));
     } else if (results_[id] && is_computed_[id]) {
       graph::give_result(trace_->node(id), std::move(results_[id]));

@@ -1,12 +1,15 @@
 #include "eval/host_wait.hpp"
 
 #include <cstdio>
+#include <exception>
 #include <mutex>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "core/fail.hpp"
+#include "graph/lock.hpp"
+#include "graph/suspects.hpp"
 #include "ingot/evaluation.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
@@ -49,9 +52,40 @@ runtime::HostSpan begin_wait() {
 
 void wait_for_all_devices() {
   const runtime::HostSpan wait = begin_wait();
-  for (runtime::Backend* backend : runtime::active_backends()) backend->synchronize();
+  // A GPU that has failed runs nothing more, and must not fail every later read of other devices.
   armed.running_on = nullptr;
   armed.may_run_elsewhere = false;
+  std::exception_ptr failure;
+  for (runtime::Backend* backend : runtime::active_backends()) {
+    try {
+      backend->synchronize();
+    } catch (const DeviceError&) {
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+/// Clears this thread's flag on every device, and gives one of the errors that they held.
+DataError take_errors() {
+  DataError found = DataError::none;
+  for (runtime::Backend* backend : runtime::active_backends()) {
+    if (const DataError error = backend->take_error(); error != DataError::none) found = error;
+  }
+  return found;
+}
+
+/// Ends the armed launches. Their error may have been `taken` already.
+void conclude_launches(DataError taken) {
+  if (armed.running_on != nullptr || armed.may_run_elsewhere) wait_for_all_devices();
+  DataError error = take_errors();
+  if (error == DataError::none) error = taken;
+  armed.are_unchecked = false;
+  {
+    const graph::Lock lock;
+    graph::close_suspects(error);
+  }
+  if (error != DataError::none) throw_data_error(error);
 }
 
 }  // namespace
@@ -113,13 +147,12 @@ void wait_unreported(runtime::Backend& backend) {
 }
 
 void throw_if_raised() {
+  if (armed.are_unchecked) conclude_launches(DataError::none);
+}
+
+void throw_if_seen() {
   if (!armed.are_unchecked) return;
-  if (armed.running_on != nullptr || armed.may_run_elsewhere) wait_for_all_devices();
-  for (runtime::Backend* backend : runtime::active_backends()) {
-    const DataError error = backend->take_error();
-    if (error != DataError::none) throw_data_error(error);
-  }
-  armed.are_unchecked = false;
+  if (const DataError error = take_errors(); error != DataError::none) conclude_launches(error);
 }
 
 }  // namespace evaluation

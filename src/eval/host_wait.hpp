@@ -47,4 +47,7 @@ DataError* arm_error_flag(runtime::Backend& backend);
 /// kernel that can raise may still be running.
 void throw_if_raised();
 
+/// The same for the kernels that have ended. It waits only if one of them has raised.
+void throw_if_seen();
+
 }  // namespace ingot::evaluation

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "eval/host_transfer.hpp"
+#include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "ingot/streams.hpp"
@@ -76,7 +77,7 @@ Event upload(const Array& target, const HostElements& source) {
     record::assign("upload", target, values);
   } catch (...) {
     // The caller gets no event to tell when the memory is free.
-    Stream::current(device).record().synchronize();
+    evaluation::wait_for_stream(backend);
     throw;
   }
   // Only now, since other code takes it to mean that shared memory holds the elements.

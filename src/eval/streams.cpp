@@ -180,10 +180,13 @@ bool Event::is_done() const {
 }
 
 void Event::synchronize() const {
-  if (!state_) return;
   const evaluation::HostCall call("Event::synchronize");
-  evaluation::wait_by([&] { state_->context.synchronize(state_->handle); });
-  state_->context.streams().note_done(state_->clock);
+  if (state_) {
+    evaluation::wait_by([&] { state_->context.synchronize(state_->handle); });
+    state_->context.streams().note_done(state_->clock);
+  }
+  // This is where the elements of a download reach the host.
+  evaluation::throw_if_seen();
 }
 
 }  // namespace ingot

@@ -4,6 +4,7 @@
 
 #include "graph/lock.hpp"
 #include "graph/shared_buffers.hpp"
+#include "graph/suspects.hpp"
 
 namespace ingot::graph {
 namespace {
@@ -47,6 +48,7 @@ bool unlink(const Use& use) {
 
 inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
+  if (node->was_demanded) forget_suspect(*node);
   if (node->allocation) {
     if (node->is_fixed) forget_fixed(*node);
     free_after_unlock(std::move(node->allocation));

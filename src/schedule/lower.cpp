@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "graph/suspects.hpp"
 #include "schedule/kernel_builder.hpp"
 
 namespace ingot::schedule {
@@ -127,8 +128,9 @@ class Lowering {
     const auto op = static_cast<Op>(instruction.code);
     if (op == Op::user) return Lowered{builder_.apply_user(user_function(id), inputs)};
     Lowered result{builder_.apply(op, instruction.dtype, inputs, instruction.is_fast_math)};
-    if (const DataError error = info(op).error;
-        error != DataError::none && is_integer(instruction.dtype)) {
+    const DataError error = graph::error_raised_by(instruction.kind, instruction.code,
+                                                   instruction.dtype, program_.parameters(id));
+    if (error != DataError::none) {
       const bool is_power = error == DataError::negative_integer_power;
       result.checked =
           builder_.check(is_power ? Test::is_nonnegative : Test::is_nonzero, inputs[1], 0, error);
