@@ -82,7 +82,8 @@ std::optional<GpuResources> gpu_resources(std::string_view binary) {
   constexpr size_t longest_compared = 32;
   GpuResources resources;
   std::string_view info;
-  for (uint64_t index = 0; index < header.e_shnum; ++index) {
+  const uint64_t sections = std::min<uint64_t>(header.e_shnum, binary.size() / sizeof(Elf64_Shdr));
+  for (uint64_t index = 0; index < sections; ++index) {
     const Elf64_Shdr section = section_at(index);
     std::string_view name = bytes_from(names, section.sh_name).substr(0, longest_compared);
     name = name.substr(0, name.find('\0'));

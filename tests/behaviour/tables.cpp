@@ -162,6 +162,11 @@ TEST_F(Tables, HoldExactlyWhatTheirDtypeCan) {
     expect_refused("0 " + cell, "line 1, cell 2: '" + cell + "' does not fit " + to_string(dtype),
                    {.dtype = dtype});
   }
+  for (const std::string cell :
+       {"0.99999999999999999999999", "18446744073709551614.5", "1e-9999", "120e-2"}) {
+    expect_refused(cell, "line 1, cell 1: '" + cell + "' does not fit uint64", {.dtype = uint64});
+  }
+  expect_values(read("-3.00 1200e-2 0.05e2 0.0e-9 7.", {.dtype = int8}), {-3, 12, 5, 0, 7});
   expect_refused("1;;3", "line 1, cell 2: '' means NaN, which does not fit int32",
                  {.dtype = int32});
 }

@@ -156,15 +156,29 @@ bool parse_float(const std::string& plain, Dtype dtype, void* element) {
   return std::isinf(rounded) == std::isinf(value);
 }
 
+/// By its digits, since even a long double rounds a small fraction away.
+bool has_fraction(std::string_view plain) {
+  const std::string_view digits = plain.substr(0, plain.find('e'));
+  const size_t last = digits.find_last_of("123456789");
+  if (last == std::string_view::npos) return false;
+  const size_t point = std::min(digits.find('.'), digits.size());
+  const auto places =
+      static_cast<int64_t>(last < point ? last + 1 : last) - static_cast<int64_t>(point);
+  if (digits.size() == plain.size()) return places > 0;
+  return places > to_long_double(std::string(plain.substr(digits.size() + 1)));
+}
+
 bool parse_integer(const std::string& plain, Dtype dtype, void* element) {
   int64_t small = 0;
   const char* end = plain.data() + plain.size();
   const auto [stop, error] = std::from_chars(plain.data(), end, small);
-  const long double value = error == std::errc() && stop == end ? small : to_long_double(plain);
+  const bool is_small = error == std::errc() && stop == end;
+  if (!is_small && has_fraction(plain)) return false;
+  const long double value = is_small ? small : to_long_double(plain);
 
   const int bits = dtype == bool_ ? 1 : 8 * info(dtype).bytes - (is_signed(dtype) ? 1 : 0);
   const long double limit = std::ldexp(1.0L, bits);
-  if (value != std::trunc(value) || value >= limit || value < (is_signed(dtype) ? -limit : 0)) {
+  if (std::isnan(value) || value >= limit || value < (is_signed(dtype) ? -limit : 0)) {
     return false;
   }
   const uint64_t wrapped = value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value);
