@@ -9,12 +9,13 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 set(INGOT_TEST_SHARDS ${cores} CACHE STRING "How many processes share each run of a test program")
 set(INGOT_TEST_KERNEL_CACHE ${PROJECT_BINARY_DIR}/kernel-cache CACHE PATH "Where the tests keep their kernels")
+set(INGOT_TEST_OPTIONS "" CACHE STRING "A list of compiler options for the tests alone")
 
 set(kernel_cache INGOT_CACHE_DIR=${INGOT_TEST_KERNEL_CACHE})
 set(skipped_status 77)
 
 # Tests spend their time in generated kernels, so optimising them would only slow the build.
-add_compile_options(-O0)
+add_compile_options(-O0 ${INGOT_TEST_OPTIONS})
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
 link_libraries(ingot::ingot fmt::fmt GTest::gtest GTest::gmock Threads::Threads ${CMAKE_DL_LIBS})
 

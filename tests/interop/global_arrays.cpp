@@ -9,7 +9,6 @@ using ingot::Array;
 
 const Array squares = ingot::square(ingot::arange(4));
 
-/// Two kernels, since the second is compiled on a thread of its own.
 std::vector<int> evaluate_totals() {
   const Array total = ingot::sum(squares);
   const Array other = ingot::arange(7) * 2;

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <mutex>
-#include <system_error>
-#include <thread>
 
 #include "ingot/errors.hpp"
+#include "runtime/fresh_threads.hpp"
 #include "runtime/profile/profile.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/thread_pool.hpp"
@@ -33,8 +32,6 @@ std::vector<KernelCache::Kernel> KernelCache::load(
     if (!settle(claim, &KernelCache::read_from_disk)) misses.push_back(&claim);
   }
   compile_in_parallel(misses);
-  // In the constructors of a library that is being opened, no other thread could load them.
-  for (Claim* claim : misses) settle(*claim, &KernelCache::load_compiled);
   evict();
 
   std::vector<Kernel> kernels;
@@ -57,9 +54,9 @@ std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen
   return slot.kernel;
 }
 
-bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(Claim&)) {
+bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(const codegen::Source&)) {
   try {
-    Kernel kernel = (this->*make)(claim);
+    Kernel kernel = (this->*make)(*claim.source);
     if (!kernel) return false;
     claim.promise.set_value(std::move(kernel));
     const std::lock_guard guard(lock_);
@@ -78,24 +75,12 @@ bool KernelCache::settle(Claim& claim, Kernel (KernelCache::*make)(Claim&)) {
 void KernelCache::compile_in_parallel(std::span<Claim* const> claims) {
   if (claims.empty()) return;
   const HostSpan span(Activity::compiling, "compiling");
-  std::vector<std::packaged_task<CacheEntry()>> tasks;
-  for (Claim* claim : claims) {
-    tasks.emplace_back([this, claim] { return compile(*claim->source); });
-    claim->compiled = tasks.back().get_future();
-  }
   std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t index = next++; index < tasks.size(); index = next++) tasks[index]();
-  };
-
-  std::vector<std::jthread> threads;
-  try {
-    while (threads.size() < std::min<size_t>(claims.size(), thread_count())) {
-      threads.emplace_back(work);
+  run_on_fresh_threads(static_cast<int>(std::min<size_t>(claims.size(), thread_count())), [&] {
+    for (size_t index = next++; index < claims.size(); index = next++) {
+      settle(*claims[index], &KernelCache::compile);
     }
-  } catch (const std::system_error&) {
-    if (threads.empty()) work();
-  }
+  });
 }
 
 void KernelCache::evict() {
@@ -118,9 +103,9 @@ Recipe KernelCache::recipe_for(const codegen::Source& source) const {
   return {source, compiler_.options(), compiler_.target(), compiler_.identity()};
 }
 
-KernelCache::Kernel KernelCache::read_from_disk(Claim& claim) {
+KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
   const HostSpan span(Activity::cache_read, "reading the cache");
-  const Recipe recipe = recipe_for(*claim.source);
+  const Recipe recipe = recipe_for(source);
   std::vector<CacheEntry> candidates;
   if (recipe.compiler.empty()) {
     candidates = disk_.find_other_builds(recipe);
@@ -145,7 +130,7 @@ KernelCache::Kernel KernelCache::read_from_disk(Claim& claim) {
   return nullptr;
 }
 
-CacheEntry KernelCache::compile(const codegen::Source& source) const {
+KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
   using Clock = std::chrono::steady_clock;
   const std::string activity = "compile " + source.name;
   const HostSpan span(Activity::compile, activity);
@@ -154,11 +139,7 @@ CacheEntry KernelCache::compile(const codegen::Source& source) const {
   entry.code = compiler_.compile(source);
   entry.compile_time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
   statistics.compiles.add();
-  return entry;
-}
 
-KernelCache::Kernel KernelCache::load_compiled(Claim& claim) {
-  const CacheEntry entry = claim.compiled.get();
   Kernel kernel = loader_(entry);
   disk_.store(entry);
   return kernel;

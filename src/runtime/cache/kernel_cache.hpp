@@ -47,21 +47,18 @@ class KernelCache {
   struct Claim {
     const codegen::Source* source;
     std::promise<Kernel> promise;
-    /// Set where the disk has no entry.
-    std::future<CacheEntry> compiled;
   };
 
   std::shared_future<Kernel> find_or_claim(const codegen::Source& source,
                                            std::vector<Claim>& claims);
   /// Returns false, leaving the claim open, if `make` returns null.
-  bool settle(Claim& claim, Kernel (KernelCache::*make)(Claim&));
+  bool settle(Claim& claim, Kernel (KernelCache::*make)(const codegen::Source&));
   void compile_in_parallel(std::span<Claim* const> claims);
   void evict();
 
   Recipe recipe_for(const codegen::Source& source) const;
-  Kernel read_from_disk(Claim& claim);
-  CacheEntry compile(const codegen::Source& source) const;
-  Kernel load_compiled(Claim& claim);
+  Kernel read_from_disk(const codegen::Source& source);
+  Kernel compile(const codegen::Source& source);
 
   const Compiler& compiler_;
   const Loader loader_;

@@ -7,11 +7,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
 #include "core/fail.hpp"
 #include "runtime/files.hpp"
-#include "runtime/fork.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -32,32 +30,16 @@ std::string unique_path(const File& file) {
   return path + std::to_string(file.descriptor());
 }
 
-/// A child that is forked in the middle of a load or an unload cannot load anything.
-BriefLock& loader_lock() {
-  static auto* const lock = new BriefLock;
-  return *lock;
-}
-
-void* open_object(const std::string& path) {
-  const std::lock_guard guard(loader_lock());
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-}
-
-int close_object(void* handle) {
-  const std::lock_guard guard(loader_lock());
-  return dlclose(handle);
-}
-
 }  // namespace
 
 SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
-    : handle_(nullptr, close_object) {
+    : handle_(nullptr, dlclose) {
   const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
   if (!file || !file.write_all(image)) {
     fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name,
                        last_system_error());
   }
-  handle_.reset(open_object(unique_path(file)));
+  handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (handle_) entry_ = dlsym(handle_.get(), entry_name.c_str());
   if (entry_ == nullptr) {
     const char* reason = dlerror();

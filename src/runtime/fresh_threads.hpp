@@ -1,0 +1,13 @@
+// Threads for work that needs a full-sized stack and may load libraries, as compilers do.
+#pragma once
+
+#include <functional>
+
+namespace ingot::runtime {
+
+/// Runs `work`, which must not throw, on up to `count` new threads at once, and waits for it.
+/// If none can start, or use the dynamic loader, it runs on the caller's thread instead. The loader
+/// is closed to them while the caller constructs the globals of a library that is being opened.
+void run_on_fresh_threads(int count, const std::function<void()>& work);
+
+}  // namespace ingot::runtime
