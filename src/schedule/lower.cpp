@@ -16,7 +16,7 @@ using graph::Kind;
 using graph::Op;
 
 /// Stands for the size of an array that stored positions point into, where that is not known.
-constexpr int64_t any_size = int64_t{1} << 48;
+constexpr int64_t any_size = int64_t{1} << 60;
 
 /// One element of an instruction.
 using Element = std::pair<InstructionId, Affine>;
@@ -58,8 +58,7 @@ class Lowering {
         const auto combine = static_cast<graph::Combine>(instruction.code);
         const bool skips = combine == graph::Combine::assign_or_skip;
         const Position target =
-            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size,
-                        skips ? DataError::none : DataError::bad_index);
+            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size);
         store.index = target.index;
         store.condition = target.checked;
         store.combine = skips ? graph::Combine::assign : combine;
@@ -272,14 +271,14 @@ class Lowering {
 
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
   /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
-  Position as_position(const Lowered& lowered, int64_t size,
-                       DataError error = DataError::bad_index) {
+  /// This check raises nothing: the kernel that found the bad index has done so already.
+  Position as_position(const Lowered& lowered, int64_t size) {
     const Value& value = builder_[lowered.value];
     if (value.kind == Value::Kind::index &&
         builder_.indices().range(value.index).high < any_size - 1) {
       return {value.index, lowered.checked};
     }
-    const ValueId checked = builder_.check(Test::is_position, lowered.value, size, error);
+    const ValueId checked = builder_.check(Test::is_position, lowered.value, size, DataError::none);
     return {builder_.checked_index(lowered.value, checked, size),
             builder_.both(lowered.checked, checked)};
   }
