@@ -242,7 +242,8 @@ class CpuMapper {
   }
 
   void cut_into_tasks() {
-    if (cut_into_columns()) return;
+    mapping_.has_stencil_columns = cut_into_columns();
+    if (mapping_.has_stencil_columns) return;
     if (across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(*across_, extent(*across_)));
     for (const int axis : mapping_.kept_order) {
       if (axis != across_) wanted_tasks_ = ceil_div(wanted_tasks_, cut(axis, wanted_tasks_));
@@ -318,6 +319,7 @@ std::string CpuMapping::text() const {
       lane_axis < 0 ? "no SIMD" : fmt::format("strips of {} along i{}", strip, lane_axis);
   if (tiling != Tiling::none) text += "; transposed through tiles";
   if (split_axis >= 0) text += "; rows split across tasks";
+  if (has_stencil_columns) text += "; cut into columns";
   if (!is_vectorized) text += "; not vectorised";
   if (is_ordered) text += "; in order on one thread";
   return text;

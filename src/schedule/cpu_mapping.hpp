@@ -33,6 +33,8 @@ struct CpuMapping {
   /// The reduced axis that tasks share, or -1. The last task to finish merges their results.
   int split_axis = -1;
   Tiling tiling = Tiling::none;
+  /// Whether tasks are columns of a stencil, narrow enough that its slabs stay in the L2 cache.
+  bool has_stencil_columns = false;
   /// The length of a buffer that carries a value from one pass along a row to the next, or 0.
   int buffered_row = 0;
   /// Nested axes that are arrays rather than loops, so that their loads can leave a row's loop.

@@ -1,6 +1,7 @@
 // Moves that compute: sources, elementwise operations, stencils and reductions.
 #include <algorithm>
 
+#include "random_programs/coverage.hpp"
 #include "random_programs/eager/functions.hpp"
 #include "random_programs/generator.hpp"
 
@@ -9,23 +10,6 @@ namespace {
 
 using eager::require;
 using fmt::format;
-
-Variable reduced(Generator& g, Reduction reduction, const Variable& a, const Integers& axes,
-                 bool keepdims) {
-  return g.define(format("{}({}, {}{})", spelled(reduction), a.name(),
-                         std::ssize(axes) == a.rank() ? "_" : braced(axes),
-                         keepdims ? ", {.keepdims = true}" : ""),
-                  [=](auto& v) { return reduce(reduction, v[a], axes, keepdims); });
-}
-
-Integers some_axes(Generator& g, const Variable& a) {
-  if (g.chance(30) && a.rank() > 0) return {a.rank() - 1};
-  Integers axes = g.permutation(a.rank());
-  axes.resize(g.chance(55) ? 1 : g.between(1, a.rank()));
-  require(a.rank() > 0, "no axes");
-  std::sort(axes.begin(), axes.end());
-  return axes;
-}
 
 Reduction reduction_over(Generator& g, const Variable& a, const Integers& axes) {
   using enum Reduction;
@@ -64,44 +48,37 @@ void filled_source(Generator& g) {
            [=](LibraryState&) { return full(like.shape, value, dtype_for(like.type)); });
 }
 
-/// A draw must give the bits that it gives when stored at once, so here the model asks the library.
-void drawn_source(Generator& g) {
-  const Variable like = g.any_variable();
-  require(like.type.kind != eager::Kind::complex, "not real");
-  const int64_t seed = g.between(0, 99);
-  const bool is_normal = g.chance(40);
-  const int high = like.type == eager::boolean ? 2 : 100;
-  const auto draw = [=](auto&) {
-    random::Generator source(seed);
-    const Dtype dtype = dtype_for(like.type);
-    if (!like.type.is_inexact()) return source.integers(0, high, like.shape, dtype);
-    return is_normal ? source.normal(like.shape, dtype) : source.uniform(like.shape, dtype);
+/// A copy, made by filling fresh memory in two parts.
+void unfilled_source(Generator& g) {
+  const Variable a = g.variable();
+  require(a.rank() > 0, "no axes");
+  const int64_t cut = g.between(0, a.shape[0]);
+  const auto on_library = [=](LibraryState& v) {
+    Array fresh = empty(a.shape, dtype_for(a.type));
+    for (const Slice part : {slice(_, cut), slice(cut, _)}) fresh(part) = v[a](part);
+    return fresh;
   };
-  const auto stored = [=](ModelState& v) {
-    return eager::make_tensor(like.shape, like.type, numbers_of(draw(v)));
-  };
-  const std::string call = !like.type.is_inexact() ? format("integers(0, {}, ", high)
-                           : is_normal             ? "normal("
-                                                   : "uniform(";
   g.define(
-      format("random::Generator({}).{}{}, {})", seed, call, braced(like.shape), like.type.name),
-      stored, draw);
+      format("[&] {{ Array fresh = empty_like({0}); for (Slice part : {{slice(_, {1}), "
+             "slice({1}, _)}}) fresh(part) = {0}(part); return fresh; }}()",
+             a.name(), cut),
+      [=](ModelState& v) { return v[a].copy(); }, on_library);
 }
+
+void drawn_source(Generator& g) { drawn_like(g, g.any_variable()); }
 
 // ---- Elementwise
 
 void unary(Generator& g) {
   const Variable a = g.variable();
-  const auto operation = static_cast<Unary>(g.between(0, static_cast<int>(Unary::sign)));
-  g.define(spelled(operation, a.name()), [=](auto& v) { return apply(operation, v[a]); });
+  applied(g, static_cast<Unary>(g.between(0, static_cast<int>(Unary::sign))), a);
 }
 
 void binary(Generator& g) {
   const Variable a = g.variable();
   const Variable b = g.partner(a);
-  const Binary operation = g.chance(12)
-                               ? g.one_of({Binary::less, Binary::greater_equal, Binary::equal})
-                               : closed_operation(g, promote(a.type, b.type));
+  const Binary operation =
+      g.chance(12) ? comparison(g) : closed_operation(g, promote(a.type, b.type));
   const bool is_swapped = g.chance(30);
   combined(g, operation, is_swapped ? b : a, is_swapped ? a : b);
 }
@@ -130,22 +107,6 @@ void join_parts(Generator& g) {
   const Variable b = g.partner(a);
   g.define(format("make_complex({}, {})", a.name(), b.name()),
            [=](auto& v) { return make_complex(v[a], v[b]); });
-}
-
-/// A math function must give the bits that it gives unfused, so here the model asks the library.
-void math_function(Generator& g) {
-  using Function = std::pair<std::string_view, Array (*)(const Array&)>;
-  const Variable a = g.variable();
-  require(a.type.kind == eager::Kind::floating, "not a float");
-  const Function function = g.one_of<Function>({{"exp", exp}, {"sin", sin}, {"log1p", log1p}});
-  const auto unfused = [=](ModelState& v) {
-    std::vector<double> values;
-    for (const eager::Number x : v[a].numbers()) values.push_back(static_cast<double>(x.real));
-    const Array results = function.second(array(values, dtype_for(a.type)));
-    return eager::make_tensor(a.shape, a.type, numbers_of(results));
-  };
-  g.define(format("{}({})", function.first, a.name()), unfused,
-           [=](LibraryState& v) { return function.second(v[a]); });
 }
 
 /// Each element of a column with each of a row.
@@ -216,10 +177,28 @@ void reduce_nested(Generator& g) {
   reduced(g, reduction_over(g, inner, axes), inner, axes, g.chance(50));
 }
 
+void user_reduction(Generator& g) {
+  const Variable a = g.variable();
+  require(a.type.is_integer() && a.type.bytes < 8, "the width might overflow");
+  const Integers axes = some_axes(g, a);
+  const ReductionText text{"T low, high;", "{highest<T>(), lowest<T>()}", "{x, x}",
+                           "{min(a.low, b.low), max(a.high, b.high)}", "a.high - a.low"};
+  const auto on_model = [=](ModelState& v) {
+    const Tensor wide = astype(v[a], eager::i64);
+    return apply(Binary::subtract, reduce(Reduction::max, wide, axes, false),
+                 reduce(Reduction::min, wide, axes, false));
+  };
+  g.define(
+      format(R"(ReductionKernel("width", {{"{}", "{}", "{}", "{}", "{}"}}, {{int64}})({}, {}))",
+             text.state, text.identity, text.map, text.merge, text.finish, a.name(), braced(axes)),
+      on_model,
+      [=](LibraryState& v) { return ReductionKernel("width", text, {int64})(v[a], axes); });
+}
+
 void scan(Generator& g) {
   const Variable a = g.variable();
   const int axis = g.axis_of(a);
-  const bool multiplies = a.type.is_integer() && g.chance(30);
+  const bool multiplies = a.type.is_integer() && g.chance(40);
   g.define(format("{}({}, {})", multiplies ? "cumprod" : "cumsum", a.name(), axis),
            [=](auto& v) { return multiplies ? cumprod(v[a], axis) : cumsum(v[a], axis); });
 }
@@ -227,14 +206,59 @@ void scan(Generator& g) {
 }  // namespace
 
 std::vector<Move> elementwise_moves() {
-  return {{3, stored_source}, {4, counted_source}, {3, filled_source}, {7, unary},
-          {28, binary},       {10, with_number},   {8, cast},          {4, choose},
-          {3, join_parts},    {4, math_function},  {3, outer},         {11, stencil},
+  return {{3, stored_source}, {4, counted_source},  {3, filled_source}, {7, unary},
+          {28, binary},       {10, with_number},    {8, cast},          {4, choose},
+          {3, join_parts},    {2, unfilled_source}, {3, outer},         {11, stencil},
           {3, drawn_source}};
 }
 
 std::vector<Move> reduction_moves() {
-  return {{14, reduce_axes}, {12, normalize}, {6, reduce_nested}, {3, scan}};
+  return {{14, reduce_axes}, {12, normalize}, {6, reduce_nested}, {5, scan}, {2, user_reduction}};
+}
+
+Integers some_axes(Generator& g, const Variable& a) {
+  if (g.chance(30) && a.rank() > 0) return {a.rank() - 1};
+  Integers axes = g.permutation(a.rank());
+  axes.resize(g.chance(55) ? 1 : g.between(1, a.rank()));
+  require(a.rank() > 0, "no axes");
+  std::sort(axes.begin(), axes.end());
+  return axes;
+}
+
+/// A draw must give the bits that it gives when stored at once, so here the model asks the library.
+Variable drawn_like(Generator& g, const Variable& like) {
+  require(like.type.kind != eager::Kind::complex, "not real");
+  const int64_t seed = g.between(0, 99);
+  const bool is_normal = g.chance(40);
+  const int high = like.type == eager::boolean ? 2 : 100;
+  const auto draw = [=](auto&) {
+    random::Generator source(seed);
+    const Dtype dtype = dtype_for(like.type);
+    if (!like.type.is_inexact()) return source.integers(0, high, like.shape, dtype);
+    return is_normal ? source.normal(like.shape, dtype) : source.uniform(like.shape, dtype);
+  };
+  const auto stored = [=](ModelState& v) {
+    const Uncounted for_the_model;
+    return eager::make_tensor(like.shape, like.type, numbers_of(draw(v)));
+  };
+  const std::string call = !like.type.is_inexact() ? format("integers(0, {}, ", high)
+                           : is_normal             ? "normal("
+                                                   : "uniform(";
+  return g.define(
+      format("random::Generator({}).{}{}, {})", seed, call, braced(like.shape), like.type.name),
+      stored, draw);
+}
+
+Variable reduced(Generator& g, Reduction reduction, const Variable& a, const Integers& axes,
+                 bool keepdims) {
+  return g.define(format("{}({}, {}{})", spelled(reduction), a.name(),
+                         std::ssize(axes) == a.rank() ? "_" : braced(axes),
+                         keepdims ? ", {.keepdims = true}" : ""),
+                  [=](auto& v) { return reduce(reduction, v[a], axes, keepdims); });
+}
+
+Variable applied(Generator& g, Unary operation, const Variable& a) {
+  return g.define(spelled(operation, a.name()), [=](auto& v) { return apply(operation, v[a]); });
 }
 
 Variable converted(Generator& g, const Variable& a, Type type) {
@@ -260,6 +284,11 @@ Binary closed_operation(Generator& g, Type type) {
   if (type.is_inexact()) return g.one_of({multiply, multiply, divide, maximum, minimum});
   return g.one_of({multiply, multiply, floor_divide, remainder, maximum, minimum, bit_and, bit_or,
                    bit_xor, bit_xor, shift_left, shift_right});
+}
+
+Binary comparison(Generator& g) {
+  using enum Binary;
+  return g.one_of({less, less_equal, greater, greater_equal, equal, not_equal});
 }
 
 }  // namespace ingot::random_programs

@@ -32,11 +32,14 @@ std::vector<Move> chosen_moves(Generator& g, bool is_about_reductions) {
   add_family(copy_moves(), 1, 60);
   add_family(elementwise_moves(), 1, 70);
   add_family(reduction_moves(), is_about_reductions ? 4 : 1, 100);
+  add_family(rounding_moves(), is_about_reductions ? 4 : 1, 100);
+  add_family(function_moves(), 1, 100);
   add_family(editing_moves(), 1, 70);
   add_family(order_moves(), 1, 70);
   add_family(product_moves(), 1, 80);
   add_family(write_moves(), 1, is_about_reductions ? 30 : 80);
   add_family(host_moves(), 1, is_about_reductions ? 15 : 60);
+  add_family(aimed_moves(), 1, 100);
   return moves;
 }
 
@@ -106,7 +109,12 @@ void Generator::finish() {
   for (const Variable& variable : std::vector(live_)) {
     if (live_.size() > 1 && chance(used_.contains(variable.id) ? 70 : 3)) forget(variable);
   }
-  if (chance(85)) evaluate_together(*this, live_);
+  std::vector<Variable> results = live_;
+  for (const auto& [result, check] : last_checks_) {
+    if (chance(85)) results.push_back(result);
+  }
+  if (chance(85)) evaluate_together(*this, results);
+  for (const auto& [result, check] : last_checks_) add(check);
   for (const int64_t index : permutation(static_cast<int>(live_.size()))) {
     read_all(*this, live_[index]);
   }
@@ -238,8 +246,8 @@ Variable Generator::indices(const Variable& beside, const Integers& shape, int64
 Variable Generator::mask(const Variable& beside, const Integers& shape) {
   if (chance(30)) return new_input(shape, eager::boolean);
   const Variable a = shaped(beside, shape);
-  const Binary comparison = one_of({Binary::less, Binary::greater_equal, Binary::equal});
-  return combined(*this, comparison, a, number_for(a.type));
+  const Binary operation = comparison(*this);
+  return combined(*this, operation, a, number_for(a.type));
 }
 
 Variable Generator::new_input(const Integers& shape, Type type) {
@@ -279,6 +287,10 @@ Variable Generator::define(const std::string& expression,
 void Generator::add(Step step) {
   step.on_model(model_);
   program_.push_back(std::move(step));
+}
+
+void Generator::check_at_end(const Variable& result, Step check) {
+  last_checks_.emplace_back(result, std::move(check));
 }
 
 void Generator::mark_written(const Variable& target) {

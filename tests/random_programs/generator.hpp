@@ -72,6 +72,11 @@ class Generator {
   void perform(const std::string& statement, const auto& both) { add({statement, both, both}); }
   void add(Step step);
 
+  /// A name that other moves never pick.
+  Variable private_variable(Type type, const Integers& shape) { return {next_id_++, type, shape}; }
+  /// Adds `check` after the last evaluation, which often includes `result`.
+  void check_at_end(const Variable& result, Step check);
+
   /// Notes a write to `target`, so that the end of the program looks at its memory.
   void mark_written(const Variable& target);
 
@@ -91,6 +96,7 @@ class Generator {
   int64_t most_elements_ = 0;
 
   Program program_;
+  std::vector<std::pair<Variable, Step>> last_checks_;
   ModelState model_;
   std::vector<Variable> live_;
   /// The variables whose present values some later step depends on.
@@ -107,22 +113,36 @@ struct Move {
 std::vector<Move> view_moves();
 std::vector<Move> copy_moves();
 std::vector<Move> elementwise_moves();
+std::vector<Move> function_moves();
 std::vector<Move> reduction_moves();
+std::vector<Move> rounding_moves();
 std::vector<Move> editing_moves();
 std::vector<Move> order_moves();
 std::vector<Move> product_moves();
 std::vector<Move> write_moves();
 std::vector<Move> host_moves();
+std::vector<Move> aimed_moves();
 
 // ---- Steps that several moves share
 
 Variable slice_of(Generator& g, const Variable& a, const std::vector<Range>& ranges);
 Variable transposed(Generator& g, const Variable& a, const Integers& axes);
+Variable reinterpreted(Generator& g, const Variable& a, Type type);
+Variable drawn_like(Generator& g, const Variable& like);
+Integers some_axes(Generator& g, const Variable& a);
+Variable reduced(Generator& g, Reduction reduction, const Variable& a, const Integers& axes,
+                 bool keepdims);
+/// It ends a move, since no step may use its result.
+void reduce_with_rounding(Generator& g, const Variable& a, const Integers& axes);
+Variable applied(Generator& g, Unary operation, const Variable& a);
 Variable converted(Generator& g, const Variable& a, Type type);
 Variable combined(Generator& g, Binary operation, const Variable& a, const Variable& b);
 Variable combined(Generator& g, Binary operation, const Variable& a, double value);
 /// An operation that gives `type` from two operands of it.
 Binary closed_operation(Generator& g, Type type);
+Binary comparison(Generator& g);
+void write_all_of(Generator& g, const Variable& target);
+void add_at_indices_of(Generator& g, const Variable& target);
 void evaluate_together(Generator& g, const std::vector<Variable>& variables);
 void read_all(Generator& g, const Variable& a);
 

@@ -141,8 +141,7 @@ void evaluate_together(Generator& g, const std::vector<Variable>& variables) {
   }
   const std::string call = format("eval({});", names);
   const auto evaluate = [=]<class A>(State<A>& v) {
-    std::vector<A> arrays;
-    for (const Variable& variable : variables) arrays.push_back(v[variable]);
+    const std::vector<A> arrays = v[variables];
     if constexpr (std::same_as<A, Array>) eval(arrays);
   };
   if (g.chance(75)) return g.perform(call, evaluate);

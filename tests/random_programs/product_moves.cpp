@@ -120,15 +120,10 @@ void sum_by_letters(Generator& g) {
     if (may_stay && g.chance(55)) output += letter;
   }
   subscripts += "->" + output;
-  const auto bound = [=]<class A>(const State<A>& v) {
-    std::vector<A> arrays;
-    for (const Variable& each : operands) arrays.push_back(v[each]);
-    return arrays;
-  };
   g.define(
       format("einsum(\"{}\", {{{}}}) + 0", subscripts, names),
-      [=](ModelState& v) { return contracted(inputs, output, bound(v), false); },
-      [=](LibraryState& v) { return with_positive_zeros(einsum(subscripts, bound(v))); });
+      [=](ModelState& v) { return contracted(inputs, output, v[operands], false); },
+      [=](LibraryState& v) { return with_positive_zeros(einsum(subscripts, v[operands])); });
 }
 
 void cross_vectors(Generator& g) {

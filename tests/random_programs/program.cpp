@@ -24,11 +24,6 @@ Integers noise(const Variable& variable, int64_t low, int64_t count) {
   return values;
 }
 
-std::string shown(eager::Number number) {
-  return fmt::format("{}{}", number.real,
-                     number.imag == 0 ? "" : fmt::format("{:+}i", number.imag));
-}
-
 std::optional<std::string> difference(const Numbers& expected, const Numbers& actual) {
   if (expected.size() != actual.size()) {
     return fmt::format("{} elements instead of {}", actual.size(), expected.size());
@@ -141,9 +136,9 @@ std::optional<std::string> find_mismatch(const Program& program) {
     } catch (const std::exception& error) {
       return fmt::format("`{}` throws: {}", step.code, error.what());
     }
-    if (const auto wrong = difference(model.seen, library.seen)) {
-      return fmt::format("`{}`: {}", step.code, *wrong);
-    }
+    const auto wrong =
+        step.judge ? step.judge(model, library.seen) : difference(model.seen, library.seen);
+    if (wrong) return fmt::format("`{}`: {}", step.code, *wrong);
   }
   return std::nullopt;
 }

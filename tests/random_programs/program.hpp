@@ -34,6 +34,11 @@ struct State {
     eager::require(found != arrays.end(), "no such variable");
     return found->second;
   }
+  std::vector<A> operator[](const std::vector<Variable>& variables) const {
+    std::vector<A> found;
+    for (const Variable& variable : variables) found.push_back((*this)[variable]);
+    return found;
+  }
 };
 
 using ModelState = State<Tensor>;
@@ -45,6 +50,8 @@ struct Step {
   std::function<void(LibraryState&)> on_library;
   std::optional<Variable> defines = {};
   bool is_drop = false;
+  /// Says what is wrong with what the library has read, where that need not equal the model's.
+  std::function<std::optional<std::string>(const ModelState&, const Numbers&)> judge = {};
 };
 
 using Program = std::vector<Step>;

@@ -1,9 +1,10 @@
-// Random programs give the eager model's results, bit for bit. Each seed is a test.
+// Random programs give the eager model's results. Each seed is a test.
 #include <gtest/gtest.h>
 
 #include <iostream>
 #include <limits>
 
+#include "random_programs/coverage.hpp"
 #include "random_programs/generator.hpp"
 #include "runtime/environment.hpp"
 
@@ -20,7 +21,18 @@ auto seeds() {
   return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 20));
 }
 
-class RandomProgram : public testing::TestWithParam<int> {};
+class RandomProgram : public testing::TestWithParam<int> {
+ public:
+  static void SetUpTestSuite() {
+    if (reports_coverage()) start_counting();
+  }
+  static void TearDownTestSuite() {
+    if (reports_coverage()) std::cout << coverage_report();
+  }
+
+ private:
+  static bool reports_coverage() { return setting("INGOT_TEST_COVERAGE", 0) != 0; }
+};
 
 TEST_P(RandomProgram, AgreesWithTheEagerModel) {
   const Program program = generate(GetParam());

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <complex>
 
@@ -38,25 +39,26 @@ constexpr UnaryRow unary_rows[] = {
 };
 
 constexpr BinaryRow binary_rows[] = {
-    {"+", [](Operand a, Operand b) { return a + b; }, &Array::operator+= },
-     {"-", [](Operand a, Operand b) { return a - b; }, &Array::operator-= },
-      {"*", [](Operand a, Operand b) { return a * b; }, &Array::operator*= },
-       {"/", [](Operand a, Operand b) { return a / b; }, &Array::operator/= },
-        {"floor_divide", floor_divide},
-        {"%", [](Operand a, Operand b) { return a % b; }, &Array::operator%= },
-         {"maximum", maximum}, {"minimum", minimum},
-         {"&", [](Operand a, Operand b) { return a & b; }, &Array::operator&= },
-          {"|", [](Operand a, Operand b) { return a | b; }, &Array::operator|= },
-           {"^", [](Operand a, Operand b) { return a ^ b; }, &Array::operator^= },
-            {"<<", [](Operand a, Operand b) { return a << b; }, &Array::operator<<= },
-             {
-                 ">>",
-                 [](Operand a, Operand b) { return a >> b; },
-                 &Array::operator>>= },
-                 {"<", [](Operand a, Operand b) { return a < b; }},
-                 {">=", [](Operand a, Operand b) { return a >= b; }},
-                 {"==", [](Operand a, Operand b) { return a == b; }},
-            };
+    {"+", [](Operand a, Operand b) { return a + b; }, (&Array::operator+=)},
+    {"-", [](Operand a, Operand b) { return a - b; }, (&Array::operator-=)},
+    {"*", [](Operand a, Operand b) { return a * b; }, (&Array::operator*=)},
+    {"/", [](Operand a, Operand b) { return a / b; }, (&Array::operator/=)},
+    {"floor_divide", floor_divide},
+    {"%", [](Operand a, Operand b) { return a % b; }, (&Array::operator%=)},
+    {"maximum", maximum},
+    {"minimum", minimum},
+    {"&", [](Operand a, Operand b) { return a & b; }, (&Array::operator&=)},
+    {"|", [](Operand a, Operand b) { return a | b; }, (&Array::operator|=)},
+    {"^", [](Operand a, Operand b) { return a ^ b; }, (&Array::operator^=)},
+    {"<<", [](Operand a, Operand b) { return a << b; }, (&Array::operator<<=)},
+    {">>", [](Operand a, Operand b) { return a >> b; }, (&Array::operator>>=)},
+    {"<", [](Operand a, Operand b) { return a < b; }},
+    {"<=", [](Operand a, Operand b) { return a <= b; }},
+    {">", [](Operand a, Operand b) { return a > b; }},
+    {">=", [](Operand a, Operand b) { return a >= b; }},
+    {"==", [](Operand a, Operand b) { return a == b; }},
+    {"!=", [](Operand a, Operand b) { return a != b; }},
+};
 
 constexpr ReductionRow reduction_rows[] = {
     {"sum", sum},
@@ -111,6 +113,8 @@ Dtype dtype_for(Type type) {
   while (to_string(dtype) != type.name) dtype = static_cast<Dtype>(static_cast<int>(dtype) + 1);
   return dtype;
 }
+
+Type type_for(Dtype dtype) { return *std::ranges::find(eager::all_types, dtype, dtype_for); }
 
 Slice slice_for(const Range& range) {
   const int64_t stop = range.first + range.count * range.step;
@@ -186,6 +190,11 @@ std::string listed(const Integers& integers) {
 
 std::string braced(const Integers& integers) {
   return (integers.empty() ? "Shape{" : "{") + listed(integers) + "}";
+}
+
+std::string shown(eager::Number number) {
+  return fmt::format("{}{}", number.real,
+                     number.imag == 0 ? "" : fmt::format("{:+}i", number.imag));
 }
 
 std::string spelled(const Range& range) {

@@ -20,6 +20,7 @@ using eager::Type;
 using eager::Unary;
 
 Dtype dtype_for(Type type);
+Type type_for(Dtype dtype);
 Slice slice_for(const Range& range);
 
 /// Waits for the elements, which arrive with no rounding.
@@ -71,6 +72,7 @@ void replace(const Array& a, const std::function<double(double)>& function);
 
 std::string listed(const Integers& integers);
 std::string braced(const Integers& integers);
+std::string shown(eager::Number number);
 std::string spelled(const Range& range);
 std::string spelled(eager::Edge edge);
 std::string spelled(Reduction reduction);

@@ -128,8 +128,9 @@ void take_part(Generator& g) {
 
 void reinterpret(Generator& g) {
   Variable a = g.variable();
-  const Type type =
-      eager::all_types[g.chance(20) ? 0 : g.between(1, std::ssize(eager::all_types) - 1)];
+  std::vector<Type> types(std::begin(eager::all_types), std::end(eager::all_types));
+  if (g.chance(40)) std::erase_if(types, [&](Type each) { return each.bytes != a.type.bytes; });
+  const Type type = g.chance(15) ? eager::boolean : g.one_of(types);
   if (const int ratio = type.bytes / a.type.bytes; ratio > 1 && a.rank() > 0 && g.chance(70)) {
     // Whole items from a memory that may end in part of one.
     std::vector<Range> ranges;
@@ -138,8 +139,7 @@ void reinterpret(Generator& g) {
     require(a.size() > 0, "empty");
     a = slice_of(g, a, ranges);
   }
-  g.define(format("bitcast({}, {})", a.name(), type.name),
-           [=](auto& v) { return bitcast(v[a], type); });
+  reinterpreted(g, a, type);
 }
 
 // ---- Lasting selections
@@ -233,11 +233,8 @@ void join(Generator& g) {
   if (g.chance(40)) parts.insert(parts.begin(), part());
   std::string text;
   for (const Variable& each : parts) text += (text.empty() ? "" : ", ") + each.name();
-  g.define(format("concatenate({{{}}}, {})", text, axis), [=]<class A>(State<A>& v) {
-    std::vector<A> arrays;
-    for (const Variable& each : parts) arrays.push_back(v[each]);
-    return concatenate(arrays, axis);
-  });
+  g.define(format("concatenate({{{}}}, {})", text, axis),
+           [=](auto& v) { return concatenate(v[parts], axis); });
 }
 
 void lower_triangle(Generator& g) {
@@ -280,7 +277,7 @@ void find_nonzero(Generator& g) {
 std::vector<Move> view_moves() {
   return {{18, slice_axes},  {3, index_axis},    {14, transpose_axes}, {10, reshape_axes},
           {3, broadcast},    {3, flip_axis},     {3, take_diagonal},   {2, slide_window},
-          {20, take_part},   {7, reinterpret},   {4, lasting_tile},    {4, lasting_roll},
+          {20, take_part},   {10, reinterpret},  {4, lasting_tile},    {4, lasting_roll},
           {4, lasting_take}, {2, lasting_select}};
 }
 
@@ -299,6 +296,11 @@ Variable slice_of(Generator& g, const Variable& a, const std::vector<Range>& ran
 Variable transposed(Generator& g, const Variable& a, const Integers& axes) {
   return g.define(format("transpose({}, {})", a.name(), braced(axes)),
                   [=](auto& v) { return transpose(v[a], axes); });
+}
+
+Variable reinterpreted(Generator& g, const Variable& a, Type type) {
+  return g.define(format("bitcast({}, {})", a.name(), type.name),
+                  [=](auto& v) { return bitcast(v[a], type); });
 }
 
 Subscript Subscript::random(Generator& g, const Variable& parent) {

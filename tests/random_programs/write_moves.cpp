@@ -45,11 +45,6 @@ void write(Generator& g, const Variable& parent, const std::string& place_code, 
   g.mark_written(parent);
 }
 
-void write_all_of(Generator& g, const Variable& target) {
-  const auto place = [=](auto& v) { return v[target]; };
-  write(g, target, target.name(), place, source_for(g, target, target.shape));
-}
-
 void write_whole(Generator& g) { write_all_of(g, g.writable()); }
 
 void write_slice(Generator& g) {
@@ -86,17 +81,7 @@ void write_subscript(Generator& g) {
   write(g, parent, subscript.code(), subscript, source);
 }
 
-void add_at_indices(Generator& g) {
-  const Variable target = g.writable();
-  require(target.rank() > 0, "no axes");
-  Integers shape = target.shape;
-  shape[0] = g.one_of({shape[0], 2 * shape[0] + 1, g.between(1, 1500)});
-  const Variable indices = g.indices(target, {shape[0]}, target.shape[0]);
-  const Source source = source_for(g, target, shape);
-  g.perform(format("add_at({}, {}, {});", target.name(), indices.name(), source.code(target.type)),
-            [=](auto& v) { add_at(v[target], v[indices], source(v, target)); });
-  g.mark_written(target);
-}
+void add_at_indices(Generator& g) { add_at_indices_of(g, g.writable()); }
 
 }  // namespace
 
@@ -106,6 +91,22 @@ std::vector<Move> write_moves() {
           {6, write_summary},
           {12, write_subscript},
           {5, add_at_indices}};
+}
+
+void write_all_of(Generator& g, const Variable& target) {
+  const auto place = [=](auto& v) { return v[target]; };
+  write(g, target, target.name(), place, source_for(g, target, target.shape));
+}
+
+void add_at_indices_of(Generator& g, const Variable& target) {
+  require(target.rank() > 0, "no axes");
+  Integers shape = target.shape;
+  shape[0] = g.one_of({shape[0], 2 * shape[0] + 1, g.between(1, 1500)});
+  const Variable indices = g.indices(target, {shape[0]}, target.shape[0]);
+  const Source source = source_for(g, target, shape);
+  g.perform(format("add_at({}, {}, {});", target.name(), indices.name(), source.code(target.type)),
+            [=](auto& v) { add_at(v[target], v[indices], source(v, target)); });
+  g.mark_written(target);
 }
 
 }  // namespace ingot::random_programs

@@ -143,27 +143,39 @@ Tensor make_complex(const Tensor& real, const Tensor& imag) {
   return result;
 }
 
-Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims) {
+Integers reduced_shape(const Integers& shape, const Integers& axes, bool keepdims) {
+  Integers result;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const bool is_kept = std::ranges::count(axes, axis) == 0;
+    if (is_kept || keepdims) result.push_back(is_kept ? shape[axis] : 1);
+  }
+  return result;
+}
+
+std::vector<Numbers> rows_of(const Tensor& a, const Integers& axes) {
   require(a.size() > 0, "empty");
+  Integers order;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
+  }
+  order.insert(order.end(), axes.begin(), axes.end());
+  const Numbers numbers = transpose(a, order).numbers();
+  const int64_t length = a.size() / product(reduced_shape(a.shape, axes, false));
+  std::vector<Numbers> rows;
+  for (auto first = numbers.begin(); first != numbers.end(); first += length) {
+    rows.emplace_back(first, first + length);
+  }
+  return rows;
+}
+
+Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims) {
   require(a.type.kind != Kind::complex || reduction == Reduction::sum ||
               reduction == Reduction::kahan_sum,
           "no order is modelled");
-  Integers order;
-  Integers shape;
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    const bool is_kept = std::find(axes.begin(), axes.end(), axis) == axes.end();
-    if (is_kept) order.push_back(axis);
-    if (is_kept || keepdims) shape.push_back(is_kept ? a.shape[axis] : 1);
-  }
-  order.insert(order.end(), axes.begin(), axes.end());
-  const Numbers rows = transpose(a, order).numbers();
   const Type type = reduced_type(reduction, a.type);
-  Numbers results(product(shape));
-  const size_t length = rows.size() / results.size();
-  for (size_t row = 0; row < results.size(); ++row) {
-    results[row] = reduce_row(reduction, type, std::span(rows).subspan(row * length, length));
-  }
-  return make_tensor(shape, type, results);
+  Numbers results;
+  for (const Numbers& row : rows_of(a, axes)) results.push_back(reduce_row(reduction, type, row));
+  return make_tensor(reduced_shape(a.shape, axes, keepdims), type, results);
 }
 
 Tensor cumsum(const Tensor& a, int axis) {

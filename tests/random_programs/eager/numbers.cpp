@@ -227,6 +227,7 @@ Number apply(Unary operation, Type type, Number x) {
 
 Number apply(Binary operation, Type type, Number x, Number y) {
   if (operation == Binary::equal) return truth(x.real == y.real && x.imag == y.imag);
+  if (operation == Binary::not_equal) return truth(x.real != y.real || x.imag != y.imag);
   if (type.kind == Kind::complex) {
     require(operation <= Binary::subtract, "not modelled for complex numbers");
     return {apply(operation, part_type(type), {x.real}, {y.real}).real,
@@ -234,6 +235,8 @@ Number apply(Binary operation, Type type, Number x, Number y) {
   }
   switch (operation) {
     case Binary::less: return truth(x.real < y.real);
+    case Binary::less_equal: return truth(x.real <= y.real);
+    case Binary::greater: return truth(x.real > y.real);
     case Binary::greater_equal: return truth(x.real >= y.real);
     case Binary::maximum: return {larger(x.real, y.real)};
     case Binary::minimum: return {-larger(-x.real, -y.real)};

@@ -93,8 +93,11 @@ enum class Binary {
   shift_left,
   shift_right,
   less,
+  less_equal,
+  greater,
   greater_equal,
   equal,
+  not_equal,
 };
 
 /// The operands and the result are values of `type`, except that comparisons give 0 or 1.

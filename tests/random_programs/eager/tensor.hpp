@@ -133,6 +133,9 @@ Tensor apply(Unary operation, const Tensor& a);
 Tensor apply(Binary operation, const Tensor& a, const Tensor& b);
 Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
 Tensor make_complex(const Tensor& real, const Tensor& imag);
+Integers reduced_shape(const Integers& shape, const Integers& axes, bool keepdims);
+/// The elements that go into each result of a reduction over `axes`.
+std::vector<Numbers> rows_of(const Tensor& a, const Integers& axes);
 /// A float sum that might round in some order is refused, here and in add_at.
 Tensor reduce(Reduction reduction, const Tensor& a, const Integers& axes, bool keepdims);
 

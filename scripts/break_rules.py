@@ -1,0 +1,188 @@
+"""Breaks the scheduler's rules in turn, and fails unless the random programs catch each.
+
+A rule is broken in a copy of its source file. That one file is compiled, and linked ahead of the
+library that is already built, so neither the sources nor the build change.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from random_programs import PROGRAM, ROOT, add_common_options, batches, run_batch
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`edits` maps text that `file` of src/schedule has just once to what replaces it."""
+
+    name: str
+    backend: str
+    file: str
+    edits: dict[str, str]
+
+
+RULES = [
+    Rule(
+        "overlap",
+        "cpu",
+        "overlap.cpp",
+        {"if (whole.low > 0 || whole.high < 0) return false;": "if (whole.low != 0) return false;"},
+    ),
+    Rule(
+        "in-place",
+        "cpu",
+        "buffers.cpp",
+        {"(value.index == kernel.point_index && value.dtype": "(value.dtype"},
+    ),
+    Rule(
+        "live-buffer",
+        "cpu",
+        "buffers.cpp",
+        {"      is_needed_later[input] = true;\n": ""},
+    ),
+    Rule(
+        "own-points",
+        "cpu",
+        "groups.cpp",
+        {"if (reads_group && !reads_only_its_own(": "if (false && !reads_only_its_own("},
+    ),
+    Rule(
+        "same-domain",
+        "cpu",
+        "groups.cpp",
+        {"are_same_size : group == stage)": "are_same_size : group.shape == stage.shape)"},
+    ),
+    Rule(
+        "wrap",
+        "cpu",
+        "index.cpp",
+        {"if (range(rest).high < divisor) return": "if (range(rest).high <= divisor) return"},
+    ),
+    Rule(
+        "contraction",
+        "cpu",
+        "kernel_builder.cpp",
+        {"if (is_fast_math && (op ==": "if ((op ==", " && value.is_fast_math &&": " &&"},
+    ),
+    Rule(
+        "one-value",
+        "emulator",
+        "schedule.cpp",
+        {"step.kernel->has_short_rows() && std": "false && std"},
+    ),
+    Rule(
+        "whole-rows",
+        "emulator",
+        "gpu_mapping.cpp",
+        {"kernel_.has_short_rows() || kernel_.has_later_pass ||": "kernel_.has_short_rows() ||"},
+    ),
+    Rule(
+        "held-rows",
+        "emulator",
+        "gpu_mapping.cpp",
+        {"mapping_.holds_rows ? 1 : ceil_div(wanted": "false ? 1 : ceil_div(wanted"},
+    ),
+]
+
+
+def broken_text(rule: Rule, source: Path) -> str:
+    text = source.read_text()
+    for old, new in rule.edits.items():
+        if text.count(old) != 1:
+            sys.exit(f"{rule.name}: {source} has `{old}` {text.count(old)} times, not once")
+        text = text.replace(old, new)
+    return text
+
+
+def with_output(words: list[str], output: Path) -> list[str]:
+    place = words.index("-o") + 1
+    return [*words[:place], str(output), *words[place + 1 :]]
+
+
+class Builder:
+    """Repeats the commands of a build on other files."""
+
+    def __init__(self, build: Path) -> None:
+        self.build = build
+        self.units = json.loads((build / "compile_commands.json").read_text())
+        ninja = ["ninja", "-C", str(build), "-t", "commands", "-s", PROGRAM]
+        command = subprocess.run(ninja, capture_output=True, text=True, check=True).stdout
+        self.link = [word for word in shlex.split(command) if word not in (":", "&&")]
+
+    def compile_command(self, source: Path, copy: Path) -> list[str]:
+        """For `copy` in place of `source`, which a unity build includes in a larger unit."""
+        for unit in self.units:
+            file = Path(unit["file"])
+            if file != source:
+                if "Unity" not in file.parts or str(source) not in (text := file.read_text()):
+                    continue
+                including = copy.with_name(file.name)
+                including.write_text(text.replace(str(source), str(copy)))
+                copy = including
+            words = shlex.split(unit["command"])
+            return [str(copy) if word == str(file) else word for word in words]
+        sys.exit(f"{self.build} is not a build of {source}")
+
+    def broken_program(self, rule: Rule, folder: Path) -> Path:
+        folder.mkdir()
+        source = ROOT / "src/schedule" / rule.file
+        copy, compiled, program = folder / rule.file, folder / "broken.o", folder / "broken"
+        copy.write_text(broken_text(rule, source))
+        compile_ = with_output(self.compile_command(source, copy), compiled)
+        subprocess.run([*compile_, "-O0", "-w"], cwd=self.build, check=True)
+        compiler, *arguments = with_output(self.link, program)
+        subprocess.run([compiler, str(compiled), *arguments], cwd=self.build, check=True)
+        return program
+
+
+def catch(rule: Rule, broken: Path, sound: Path, seeds: range) -> str | None:
+    """How the first program that catches it fails, given that it passes with the rule intact."""
+    for batch in batches(rule.backend, seeds):
+        outcome = run_batch(broken, batch, "--gtest_fail_fast", INGOT_TEST_SHRINK_RUNS="0")
+        for seed, failure in outcome.failures.items():
+            if run_batch(sound, batch.only(seed)).agreed != 1:
+                sys.exit(f"This fails with no rule broken: {batch.only(seed).command(sound)}")
+            lines = [
+                line for line in failure.splitlines() if not line.endswith(("Failure", "Failed"))
+            ]
+            return f"seed {seed} on the {rule.backend}: {lines[0]}"
+    return None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="RULE", help="by default all of them")
+    add_common_options(parser)
+    parser.add_argument("--programs", type=int, default=2000, help="at most, for each rule")
+    options = parser.parse_args()
+    rules = {rule.name: rule for rule in RULES}
+    if unknown := set(options.names) - set(rules):
+        parser.error(f"no rule is called {', '.join(unknown)}; there are {', '.join(rules)}")
+    build = options.build.resolve()
+    if not (build / PROGRAM).exists():
+        parser.error(f"{build / PROGRAM} is not built")
+    os.environ.setdefault("INGOT_CACHE_DIR", str(build / "random-kernel-cache"))
+    builder = Builder(build)
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+
+        def is_caught(name: str) -> bool:
+            broken = builder.broken_program(rules[name], Path(scratch) / name)
+            caught = catch(rules[name], broken, build / PROGRAM, range(options.programs))
+            print(f"{name:12} {f'caught by {caught}' if caught else 'NOT CAUGHT'}", flush=True)
+            return caught is not None
+
+        verdicts = list(pool.map(is_caught, options.names or rules))
+    print(f"{sum(verdicts)} of {len(verdicts)} broken rules were caught")
+    sys.exit(0 if all(verdicts) else 1)
+
+
+if __name__ == "__main__":
+    main()
