@@ -7,6 +7,7 @@ library that is already built, so neither the sources nor the build change.
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -15,7 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from random_programs import PROGRAM, ROOT, add_common_options, batches, run_batch
+from random_programs import PROGRAM, ROOT, Batch, add_common_options, batches, run_batch
+
+GTEST_HEADING = re.compile(r"^(Failed)?$|: Failure$")
 
 
 @dataclass(frozen=True)
@@ -142,18 +145,29 @@ class Builder:
         return program
 
 
-def catch(rule: Rule, broken: Path, sound: Path, seeds: range) -> str | None:
-    """How the first program that catches it fails, given that it passes with the rule intact."""
-    for batch in batches(rule.backend, seeds):
-        outcome = run_batch(broken, batch, "--gtest_fail_fast", INGOT_TEST_SHRINK_RUNS="0")
-        for seed, failure in outcome.failures.items():
-            if run_batch(sound, batch.only(seed)).agreed != 1:
-                sys.exit(f"This fails with no rule broken: {batch.only(seed).command(sound)}")
-            lines = [
-                line for line in failure.splitlines() if not line.endswith(("Failure", "Failed"))
-            ]
-            return f"seed {seed} on the {rule.backend}: {lines[0]}"
-    return None
+class Hunt:
+    """Runs batches on the broken programs until each has been caught."""
+
+    def __init__(self, sound: Path, broken: dict[str, Path]) -> None:
+        self.sound = sound
+        self.uncaught = dict(broken)
+
+    def try_batch(self, batch: Batch) -> None:
+        """One worker takes all the rules in turn, since most of their kernels are the same."""
+        for rule in RULES:
+            program = self.uncaught.get(rule.name)
+            if program is None or rule.backend != batch.backend:
+                continue
+            outcome = run_batch(program, batch, "--gtest_fail_fast", INGOT_TEST_SHRINK_RUNS="0")
+            for seed, failure in outcome.failures.items():
+                self.confirm(rule, batch.only(seed), failure)
+
+    def confirm(self, rule: Rule, single: Batch, failure: str) -> None:
+        if run_batch(self.sound, single).agreed != 1:
+            print(f"This fails with no rule broken: {single.command(self.sound)}", flush=True)
+        elif self.uncaught.pop(rule.name, None):
+            symptom = next(line for line in failure.splitlines() if not GTEST_HEADING.search(line))
+            print(f"{rule.name}: caught by seed {single.seeds.start}: {symptom}", flush=True)
 
 
 def main() -> None:
@@ -171,17 +185,22 @@ def main() -> None:
     os.environ.setdefault("INGOT_CACHE_DIR", str(build / "random-kernel-cache"))
     builder = Builder(build)
 
+    names = options.names or list(rules)
+    seeds = range(options.programs)
+    work = [
+        batch
+        for backend in {rules[name].backend for name in names}
+        for batch in batches(backend, seeds)
+    ]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-
-        def is_caught(name: str) -> bool:
-            broken = builder.broken_program(rules[name], Path(scratch) / name)
-            caught = catch(rules[name], broken, build / PROGRAM, range(options.programs))
-            print(f"{name:12} {f'caught by {caught}' if caught else 'NOT CAUGHT'}", flush=True)
-            return caught is not None
-
-        verdicts = list(pool.map(is_caught, options.names or rules))
-    print(f"{sum(verdicts)} of {len(verdicts)} broken rules were caught")
-    sys.exit(0 if all(verdicts) else 1)
+        programs = pool.map(
+            lambda name: builder.broken_program(rules[name], Path(scratch) / name), names
+        )
+        hunt = Hunt(build / PROGRAM, dict(zip(names, programs, strict=True)))
+        list(pool.map(hunt.try_batch, sorted(work, key=lambda batch: batch.seeds.start)))
+    if hunt.uncaught:
+        sys.exit(f"Not caught in {options.programs} programs: {', '.join(hunt.uncaught)}")
+    print(f"All {len(names)} broken rules were caught")
 
 
 if __name__ == "__main__":
