@@ -5,8 +5,8 @@
 namespace ingot::graph {
 
 std::string_view name(Routine routine) {
-  static constexpr std::array names{"cumsum", "cumprod", "matmul",     "count_tiles", "compress",
-                                    "sort",   "argsort", "count_bins", "last_writers"};
+  static constexpr std::array names{"cumsum",   "cumprod", "matmul",  "conv",       "count_tiles",
+                                    "compress", "sort",    "argsort", "count_bins", "last_writers"};
   static_assert(names.size() == static_cast<size_t>(Routine::last_writers) + 1);
   return names[static_cast<size_t>(routine)];
 }

@@ -15,6 +15,8 @@ enum class Routine : uint8_t {
   cumulative_product,
   /// The Product of `a` and `b`.
   matrix_product,
+  /// A pass of a Convolution, from `a` and `b`. Only where the back end accepts it.
+  convolution,
   /// How many elements are true in each tile of the mask `a`, as int64.
   count_tiles,
   /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.

@@ -62,6 +62,12 @@ class Backend {
 
   /// Whether the function's library is installed. The first question loads it.
   virtual bool offers(codegen::LibraryFunction function) = 0;
+  /// Whether it offers the function, and the library takes such arguments, whatever their
+  /// addresses.
+  virtual bool accepts(codegen::LibraryFunction function,
+                       std::span<const std::byte> /*arguments*/) {
+    return offers(function);
+  }
   /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
   virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;
 

@@ -371,7 +371,7 @@ const Driver& driver() {
 std::unique_ptr<runtime::Backend> make_backend() {
   return runtime::make_cuda_backend(Context(driver(), Device::cuda()), make_compiler(),
                                     /*pooling=*/false,
-                                    Libraries{.cub = cub_part, .cublas = cublas});
+                                    Libraries{.cub = cub_part, .cublas = cublas, .cudnn = cudnn});
 }
 
 }  // namespace ingot::emulator

@@ -7,6 +7,7 @@
 #include "runtime/compiler.hpp"
 #include "runtime/cuda/cub/part.hpp"
 #include "runtime/cuda/cublas_library.hpp"
+#include "runtime/cuda/cudnn_library.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace ingot::emulator {
@@ -18,6 +19,18 @@ const runtime::cuda::Driver& driver();
 
 /// cuBLAS for that device, as plain loops.
 const runtime::cuda::Cublas* cublas();
+
+/// cuDNN for that device, as plain loops.
+const runtime::cuda::Cudnn* cudnn();
+/// It has no engine for this dilation, and each of its others needs this workspace.
+inline constexpr int64_t cudnn_refused_dilation = 7;
+inline constexpr int64_t cudnn_workspace_bytes = 1 << 16;
+
+struct CudnnPlans {
+  int64_t made;
+  int64_t alive;
+};
+CudnnPlans cudnn_plans();
 
 /// Its binaries are those that driver() loads.
 std::unique_ptr<runtime::Compiler> make_compiler();

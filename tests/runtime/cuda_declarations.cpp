@@ -1,5 +1,5 @@
-// Ingot declares the interfaces of the driver, NVRTC and cuBLAS itself. Where their headers are
-// installed, this file compiles only if the two agree.
+// Ingot declares the interfaces of the driver, NVRTC, cuBLAS and cuDNN itself. Where their headers
+// are installed, this file compiles only if the two agree.
 #if __has_include(<cudaTypedefs.h>) && __has_include(<nvrtc.h>)
 
 #include <cuda.h>
@@ -11,10 +11,15 @@
 #include <cublas_v2.h>
 #endif
 
+#if __has_include(<cudnn_graph.h>)
+#include <cudnn_graph.h>
+#endif
+
 #include <cstddef>
 #include <type_traits>
 
 #include "runtime/cuda/cublas_library.hpp"
+#include "runtime/cuda/cudnn_library.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 
@@ -209,6 +214,131 @@ static_assert(same(Cublas::default_algorithm, CUBLAS_GEMM_DEFAULT));
 static_assert(same(Cublas::epilogue_relu, CUBLASLT_EPILOGUE_RELU));
 static_assert(same(Cublas::epilogue_bias, CUBLASLT_EPILOGUE_BIAS));
 static_assert(same(Cublas::reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
+
+#endif
+
+#if __has_include(<cudnn_graph.h>)
+
+static_assert(same_abi(Cudnn{}.get_cudart_version, &cudnnGetCudartVersion));
+static_assert(same_abi(Cudnn{}.get_error_string, &cudnnGetErrorString));
+static_assert(same_abi(Cudnn{}.create, &cudnnCreate));
+static_assert(same_abi(Cudnn{}.set_stream, &cudnnSetStream));
+static_assert(same_abi(Cudnn{}.backend_create_descriptor, &cudnnBackendCreateDescriptor));
+static_assert(same_abi(Cudnn{}.backend_destroy_descriptor, &cudnnBackendDestroyDescriptor));
+static_assert(same_abi(Cudnn{}.backend_set_attribute, &cudnnBackendSetAttribute));
+static_assert(same_abi(Cudnn{}.backend_get_attribute, &cudnnBackendGetAttribute));
+static_assert(same_abi(Cudnn{}.backend_finalize, &cudnnBackendFinalize));
+static_assert(same_abi(Cudnn{}.backend_execute, &cudnnBackendExecute));
+
+static_assert(same(Cudnn::Status::success, CUDNN_STATUS_SUCCESS));
+static_assert(same(Cudnn::Status::bad_parameter, CUDNN_STATUS_BAD_PARAM));
+static_assert(same(Cudnn::Status::not_supported, CUDNN_STATUS_NOT_SUPPORTED));
+static_assert(same(Cudnn::Status::host_allocation_failed,
+                   CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED));
+static_assert(same(Cudnn::Status::device_allocation_failed,
+                   CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED));
+
+static_assert(same(Cudnn::DataType::f16, CUDNN_DATA_HALF));
+static_assert(same(Cudnn::DataType::bf16, CUDNN_DATA_BFLOAT16));
+static_assert(same(Cudnn::DataType::f32, CUDNN_DATA_FLOAT));
+static_assert(same(Cudnn::DataType::f64, CUDNN_DATA_DOUBLE));
+
+static_assert(same(Cudnn::ConvolutionMode::cross_correlation, CUDNN_CROSS_CORRELATION));
+
+static_assert(same(Cudnn::HeuristicMode::a, CUDNN_HEUR_MODE_A));
+static_assert(same(Cudnn::HeuristicMode::fallback, CUDNN_HEUR_MODE_FALLBACK));
+
+static_assert(same(Cudnn::Note::tensor_core, CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+static_assert(same(Cudnn::Note::down_converts_inputs, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS));
+static_assert(same(Cudnn::Note::reduced_precision_reduction,
+                   CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION));
+static_assert(same(Cudnn::Note::nondeterministic, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
+
+static_assert(same(Cudnn::Kind::convolution, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::engine, CUDNN_BACKEND_ENGINE_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::configuration, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::heuristic, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::forward, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::backward_filter,
+                   CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::backward_data,
+                   CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::graph, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::variant_pack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::tensor, CUDNN_BACKEND_TENSOR_DESCRIPTOR));
+
+static_assert(same(Cudnn::Attribute::convolution_compute_type, CUDNN_ATTR_CONVOLUTION_COMP_TYPE));
+static_assert(same(Cudnn::Attribute::convolution_mode, CUDNN_ATTR_CONVOLUTION_CONV_MODE));
+static_assert(same(Cudnn::Attribute::convolution_dilations, CUDNN_ATTR_CONVOLUTION_DILATIONS));
+static_assert(same(Cudnn::Attribute::convolution_strides, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES));
+static_assert(same(Cudnn::Attribute::convolution_post_paddings,
+                   CUDNN_ATTR_CONVOLUTION_POST_PADDINGS));
+static_assert(same(Cudnn::Attribute::convolution_pre_paddings,
+                   CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS));
+static_assert(same(Cudnn::Attribute::convolution_dimensions, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS));
+static_assert(same(Cudnn::Attribute::heuristic_mode, CUDNN_ATTR_ENGINEHEUR_MODE));
+static_assert(same(Cudnn::Attribute::heuristic_graph, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH));
+static_assert(same(Cudnn::Attribute::heuristic_results, CUDNN_ATTR_ENGINEHEUR_RESULTS));
+static_assert(same(Cudnn::Attribute::configuration_engine, CUDNN_ATTR_ENGINECFG_ENGINE));
+static_assert(same(Cudnn::Attribute::plan_handle, CUDNN_ATTR_EXECUTION_PLAN_HANDLE));
+static_assert(same(Cudnn::Attribute::plan_configuration, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG));
+static_assert(same(Cudnn::Attribute::plan_workspace_bytes,
+                   CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
+static_assert(same(Cudnn::Attribute::forward_alpha,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA));
+static_assert(same(Cudnn::Attribute::forward_beta, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA));
+static_assert(same(Cudnn::Attribute::forward_convolution,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC));
+static_assert(same(Cudnn::Attribute::forward_w, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W));
+static_assert(same(Cudnn::Attribute::forward_x, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X));
+static_assert(same(Cudnn::Attribute::forward_y, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y));
+static_assert(same(Cudnn::Attribute::backward_data_alpha,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA));
+static_assert(same(Cudnn::Attribute::backward_data_beta,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA));
+static_assert(same(Cudnn::Attribute::backward_data_convolution,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC));
+static_assert(same(Cudnn::Attribute::backward_data_w, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W));
+static_assert(same(Cudnn::Attribute::backward_data_dx,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX));
+static_assert(same(Cudnn::Attribute::backward_data_dy,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY));
+static_assert(same(Cudnn::Attribute::backward_filter_alpha,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA));
+static_assert(same(Cudnn::Attribute::backward_filter_beta,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA));
+static_assert(same(Cudnn::Attribute::backward_filter_convolution,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC));
+static_assert(same(Cudnn::Attribute::backward_filter_dw,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW));
+static_assert(same(Cudnn::Attribute::backward_filter_x,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X));
+static_assert(same(Cudnn::Attribute::backward_filter_dy,
+                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY));
+static_assert(same(Cudnn::Attribute::graph_handle, CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
+static_assert(same(Cudnn::Attribute::graph_operations, CUDNN_ATTR_OPERATIONGRAPH_OPS));
+static_assert(same(Cudnn::Attribute::tensor_alignment, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT));
+static_assert(same(Cudnn::Attribute::tensor_data_type, CUDNN_ATTR_TENSOR_DATA_TYPE));
+static_assert(same(Cudnn::Attribute::tensor_extents, CUDNN_ATTR_TENSOR_DIMENSIONS));
+static_assert(same(Cudnn::Attribute::tensor_strides, CUDNN_ATTR_TENSOR_STRIDES));
+static_assert(same(Cudnn::Attribute::tensor_id, CUDNN_ATTR_TENSOR_UNIQUE_ID));
+static_assert(same(Cudnn::Attribute::variant_pack_ids, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS));
+static_assert(same(Cudnn::Attribute::variant_pack_addresses,
+                   CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS));
+static_assert(same(Cudnn::Attribute::variant_pack_workspace, CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
+static_assert(same(Cudnn::Attribute::engine_notes, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE));
+
+static_assert(same(Cudnn::Type::handle, CUDNN_TYPE_HANDLE));
+static_assert(same(Cudnn::Type::data_type, CUDNN_TYPE_DATA_TYPE));
+static_assert(same(Cudnn::Type::integer, CUDNN_TYPE_INT64));
+static_assert(same(Cudnn::Type::single, CUDNN_TYPE_FLOAT));
+static_assert(same(Cudnn::Type::real, CUDNN_TYPE_DOUBLE));
+static_assert(same(Cudnn::Type::address, CUDNN_TYPE_VOID_PTR));
+static_assert(same(Cudnn::Type::convolution_mode, CUDNN_TYPE_CONVOLUTION_MODE));
+static_assert(same(Cudnn::Type::heuristic_mode, CUDNN_TYPE_HEUR_MODE));
+static_assert(same(Cudnn::Type::note, CUDNN_TYPE_NUMERICAL_NOTE));
+static_assert(same(Cudnn::Type::descriptor, CUDNN_TYPE_BACKEND_DESCRIPTOR));
 
 #endif
 

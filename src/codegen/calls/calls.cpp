@@ -7,6 +7,7 @@ std::vector<Launchable> write_call(const Call& call) {
     case graph::Routine::cumulative_sum:
     case graph::Routine::cumulative_product: return write_scan(call);
     case graph::Routine::matrix_product: return {write_product(call)};
+    case graph::Routine::convolution: return {write_convolution(call)};
     case graph::Routine::count_tiles: return {write_count_tiles(call)};
     case graph::Routine::compress: return {write_compress(call)};
     case graph::Routine::sort:

@@ -25,6 +25,7 @@ std::vector<Launchable> write_call(const Call& call);
 // One for each family of routines.
 std::vector<Launchable> write_scan(const Call& call);
 Launchable write_product(const Call& call);
+Launchable write_convolution(const Call& call);
 Launchable write_count_tiles(const Call& call);
 Launchable write_compress(const Call& call);
 Launchable write_sort(const Call& call);

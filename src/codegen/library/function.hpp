@@ -13,6 +13,7 @@ enum class LibraryFunction : uint8_t {
   sort,         ///< SortArguments
   running_sum,  ///< RunningSumArguments. Only where the Target has CUB.
   gemm,         ///< GemmArguments
+  convolution,  ///< ConvolutionArguments
 };
 
 /// The struct whose bytes a back end is given.

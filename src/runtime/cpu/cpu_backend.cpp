@@ -73,7 +73,8 @@ class CpuBackend final : public Backend {
     switch (function) {
       case codegen::LibraryFunction::gemm: return cblas_is_present();
       case codegen::LibraryFunction::sort: return true;
-      case codegen::LibraryFunction::running_sum: break;
+      case codegen::LibraryFunction::running_sum:
+      case codegen::LibraryFunction::convolution: break;
     }
     return false;
   }
@@ -86,7 +87,8 @@ class CpuBackend final : public Backend {
       case codegen::LibraryFunction::sort:
         sort_on_host(codegen::unpack_arguments<codegen::SortArguments>(arguments), *this);
         break;
-      case codegen::LibraryFunction::running_sum: ensure(false, "only a GPU has CUB");
+      case codegen::LibraryFunction::running_sum:
+      case codegen::LibraryFunction::convolution: ensure(false, "only a GPU has CUB and cuDNN");
     }
     statistics.library_calls.add();
   }

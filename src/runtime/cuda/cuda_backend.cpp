@@ -7,6 +7,7 @@
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/cublas.hpp"
+#include "runtime/cuda/cudnn.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
@@ -125,8 +126,16 @@ class CudaBackend final : public Backend {
       case codegen::LibraryFunction::sort: return true;
       case codegen::LibraryFunction::running_sum: return target_.has_cub;
       case codegen::LibraryFunction::gemm: return libraries_.cublas() != nullptr;
+      case codegen::LibraryFunction::convolution: return libraries_.cudnn() != nullptr;
     }
     return false;
+  }
+
+  bool accepts(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
+    if (!offers(function)) return false;
+    if (function != codegen::LibraryFunction::convolution) return true;
+    const Context::Current current(context_);
+    return convolver_.accepts(codegen::unpack_arguments<codegen::ConvolutionArguments>(arguments));
   }
 
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
@@ -143,6 +152,9 @@ class CudaBackend final : public Backend {
         break;
       case codegen::LibraryFunction::gemm:
         multiplier().gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments));
+        break;
+      case codegen::LibraryFunction::convolution:
+        convolver_.convolve(codegen::unpack_arguments<codegen::ConvolutionArguments>(arguments));
         break;
     }
     statistics.library_calls.add();
@@ -204,6 +216,7 @@ class CudaBackend final : public Backend {
   PerStream<uint32_t*> counters_;
   /// By stream, since each needs a workspace of its own. They are made on first use.
   std::map<int, Multiplier> multipliers_;
+  Convolver convolver_{libraries_.cudnn, context_, pool_};
 };
 
 }  // namespace

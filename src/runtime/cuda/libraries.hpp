@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/cublas_library.hpp"
+#include "runtime/cuda/cudnn_library.hpp"
 
 namespace ingot::runtime::cuda {
 
@@ -13,6 +14,7 @@ struct Libraries {
   /// Itself null where there is no part, since plans must know that without loading one.
   const CubPart* (*cub)() = nullptr;
   const Cublas* (*cublas)() = system_cublas;
+  const Cudnn* (*cudnn)() = system_cudnn;
 };
 
 }  // namespace ingot::runtime::cuda

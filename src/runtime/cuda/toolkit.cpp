@@ -43,11 +43,7 @@ std::string ask_dynamic_linker(const std::string& name) {
 
 }  // namespace
 
-std::string find_toolkit_library(std::string_view name, int newest_major) {
-  std::vector<std::string> files;
-  for (int major = std::min(newest_major, newest_cuda); major >= oldest_cuda; --major) {
-    files.push_back(fmt::format("lib{}.so.{}", name, major));
-  }
+std::string find_library(const std::vector<std::string>& files) {
   for (const std::string& folder : likely_folders()) {
     for (const std::string& file : files) {
       std::string path = fmt::format("{}/{}", folder, file);
@@ -58,6 +54,14 @@ std::string find_toolkit_library(std::string_view name, int newest_major) {
     if (std::string path = ask_dynamic_linker(file); !path.empty()) return path;
   }
   return "";
+}
+
+std::string find_toolkit_library(std::string_view name, int newest_major) {
+  std::vector<std::string> files;
+  for (int major = std::min(newest_major, newest_cuda); major >= oldest_cuda; --major) {
+    files.push_back(fmt::format("lib{}.so.{}", name, major));
+  }
+  return find_library(files);
 }
 
 void* open_for_ever(const std::string& path) {

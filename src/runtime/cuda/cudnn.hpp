@@ -1,0 +1,52 @@
+// Convolutions on a GPU, by cuDNN.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "codegen/library/convolution.hpp"
+#include "runtime/cuda/context.hpp"
+#include "runtime/cuda/cudnn_engine.hpp"
+#include "runtime/memory_pool.hpp"
+
+namespace ingot::runtime::cuda {
+
+/// Any thread may use it, with the context current. It lasts as long as that does.
+class Convolver {
+ public:
+  /// It keeps the engines of this many convolutions, the last that were used.
+  static constexpr size_t most_engines = 1024;
+
+  /// `library` gives cuDNN, and is first called by accepts().
+  Convolver(const Cudnn* (*library)(), const Context& context, MemoryPool& pool)
+      : library_(library), context_(context), pool_(pool) {}
+
+  /// Whether cuDNN, which is installed, has a suitable engine. The addresses do not matter.
+  bool accepts(const codegen::ConvolutionArguments& arguments);
+  /// Of arguments that it accepts.
+  void convolve(const codegen::ConvolutionArguments& arguments);
+
+ private:
+  struct Choice {
+    std::optional<Engine> engine;
+    uint64_t last_use = 0;
+  };
+
+  // These need the mutex.
+  Cudnn::Handle handle_on_this_stream();
+  const std::optional<Engine>& engine_for(const codegen::ConvolutionArguments& arguments);
+  void forget_stalest();
+
+  const Cudnn* (*library_)();
+  const Context& context_;
+  MemoryPool& pool_;
+
+  std::mutex mutex_;
+  Cudnn::Handle handle_ = nullptr;
+  /// By the packed convolution and its dtype.
+  std::map<std::vector<int64_t>, Choice> choices_;
+  uint64_t uses_ = 0;
+};
+
+}  // namespace ingot::runtime::cuda

@@ -1,0 +1,26 @@
+// Describes a convolution to cuDNN, and chooses the engine that runs it.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "graph/convolution.hpp"
+#include "runtime/cuda/cudnn_descriptor.hpp"
+
+namespace ingot::runtime::cuda {
+
+struct Engine {
+  /// What a plan knows the input, the weight and the output by.
+  static constexpr std::array<int64_t, 3> array_ids{'x', 'w', 'y'};
+
+  Descriptor configuration;
+  Descriptor plan;
+  int64_t workspace_bytes;
+};
+
+/// The first in the order of cuDNN's heuristic that is deterministic, keeps the precision and needs
+/// a bounded workspace. Nothing is timed, so the choice repeats. There may be none.
+std::optional<Engine> choose_engine(const Cudnn& cudnn, Cudnn::Handle handle,
+                                    const graph::Convolution& convolution, Dtype dtype);
+
+}  // namespace ingot::runtime::cuda

@@ -1,0 +1,134 @@
+// cuDNN's graph interface as a table of functions. The types and values are those of its header,
+// and a test compares them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "runtime/cuda/driver.hpp"
+
+namespace ingot::runtime::cuda {
+
+/// Members are named as the library's functions are: backend_execute is cudnnBackendExecute.
+struct Cudnn {
+  enum class Status : int {
+    success = 0,
+    bad_parameter = 2000,
+    not_supported = 3000,
+    host_allocation_failed = 4003,
+    device_allocation_failed = 4004,
+  };
+  enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, bf16 = 9 };
+  enum class ConvolutionMode : int { cross_correlation = 1 };
+  enum class HeuristicMode : int { fallback = 2, a = 3 };
+  enum class Note : int {
+    tensor_core = 0,
+    down_converts_inputs = 1,
+    reduced_precision_reduction = 2,
+    nondeterministic = 4,
+  };
+
+  /// Of a descriptor.
+  enum class Kind : int {
+    convolution = 1,
+    engine = 2,
+    configuration = 3,
+    heuristic = 4,
+    plan = 5,
+    forward = 10,
+    backward_filter = 11,
+    backward_data = 12,
+    graph = 15,
+    variant_pack = 16,
+    tensor = 17,
+  };
+
+  enum class Attribute : int {
+    convolution_compute_type = 100,
+    convolution_mode = 101,
+    convolution_dilations = 102,
+    convolution_strides = 103,
+    convolution_post_paddings = 104,
+    convolution_pre_paddings = 105,
+    convolution_dimensions = 106,
+    heuristic_mode = 200,
+    heuristic_graph = 201,
+    heuristic_results = 202,
+    configuration_engine = 300,
+    plan_handle = 400,
+    plan_configuration = 401,
+    plan_workspace_bytes = 402,
+    forward_alpha = 700,
+    forward_beta = 701,
+    forward_convolution = 702,
+    forward_w = 703,
+    forward_x = 704,
+    forward_y = 705,
+    backward_data_alpha = 706,
+    backward_data_beta = 707,
+    backward_data_convolution = 708,
+    backward_data_w = 709,
+    backward_data_dx = 710,
+    backward_data_dy = 711,
+    backward_filter_alpha = 712,
+    backward_filter_beta = 713,
+    backward_filter_convolution = 714,
+    backward_filter_dw = 715,
+    backward_filter_x = 716,
+    backward_filter_dy = 717,
+    graph_handle = 800,
+    graph_operations = 801,
+    tensor_alignment = 900,
+    tensor_data_type = 901,
+    tensor_extents = 902,
+    tensor_strides = 903,
+    tensor_id = 906,
+    variant_pack_ids = 1000,
+    variant_pack_addresses = 1001,
+    variant_pack_workspace = 1003,
+    engine_notes = 1303,
+  };
+
+  /// Of an attribute's elements.
+  enum class Type : int {
+    handle = 0,
+    data_type = 1,
+    integer = 3,
+    single = 4,
+    real = 5,
+    address = 6,
+    convolution_mode = 7,
+    heuristic_mode = 8,
+    note = 11,
+    descriptor = 15,
+  };
+
+  using Handle = struct OpaqueCudnn*;
+  using Descriptor = void*;
+
+  size_t (*get_cudart_version)();
+  const char* (*get_error_string)(Status status);
+  Status (*create)(Handle* handle);
+  Status (*set_stream)(Handle handle, StreamHandle stream);
+  Status (*backend_create_descriptor)(Kind kind, Descriptor* descriptor);
+  Status (*backend_destroy_descriptor)(Descriptor descriptor);
+  Status (*backend_set_attribute)(Descriptor descriptor, Attribute attribute, Type type,
+                                  int64_t count, const void* elements);
+  Status (*backend_get_attribute)(Descriptor descriptor, Attribute attribute, Type type,
+                                  int64_t wanted, int64_t* count, void* elements);
+  Status (*backend_finalize)(Descriptor descriptor);
+  Status (*backend_execute)(Handle handle, Descriptor plan, Descriptor variant_pack);
+};
+
+/// NVIDIA's cuDNN, loaded on first use and for ever. Null if it is not installed or was built for a
+/// newer CUDA than the driver's, and a DeviceError if it is installed and does not load.
+const Cudnn* system_cudnn();
+
+/// INGOT_CUDNN, or else where cuDNN 9 is installed. Empty if there is none.
+std::string find_cudnn();
+
+/// Throws DeviceError.
+Cudnn load_cudnn(const std::string& path);
+
+}  // namespace ingot::runtime::cuda
