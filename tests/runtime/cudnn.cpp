@@ -1,0 +1,86 @@
+// Loading cuDNN, keeping its engines, and reporting its failures.
+#include "runtime/cuda/cudnn.hpp"
+
+#include <gmock/gmock.h>
+
+#include "emulator/emulator.hpp"
+#include "nn/convolution_shapes.hpp"
+#include "support/environment.hpp"
+#include "support/expect.hpp"
+
+namespace ingot::runtime::cuda {
+namespace {
+
+using test::expect_error;
+using test::expect_error_with;
+
+class CudnnEngines : public testing::Test {
+ protected:
+  static codegen::ConvolutionArguments line(int64_t length, int64_t dilation = 1) {
+    return {nn::convolution_from("conv", {1, 1, length}, {1, 1, 1}, float32, {.dilation = dilation}),
+            float32};
+  }
+
+  /// A test may change its functions.
+  static inline Cudnn table;
+
+  CudnnEngines() { table = *emulator::cudnn(); }
+
+  const std::unique_ptr<Backend> gpu = emulator::make_backend();
+  const Context::Current current{*gpu->context()};
+  Convolver convolver{[]() -> const Cudnn* { return &table; }, *gpu->context(), gpu->memory()};
+};
+
+TEST_F(CudnnEngines, AreChosenOnceAndTheStalestIsDropped) {
+  const emulator::CudnnPlans before = emulator::cudnn_plans();
+  const auto most = static_cast<int64_t>(Convolver::most_engines);
+  for (int64_t length = 1; length <= most + 10; ++length) {
+    ASSERT_TRUE(convolver.accepts(line(length)) && convolver.accepts(line(1)));
+  }
+  const emulator::CudnnPlans after = emulator::cudnn_plans();
+  EXPECT_EQ(after.alive - before.alive, most);
+  EXPECT_TRUE(convolver.accepts(line(1)) && convolver.accepts(line(12)));
+  EXPECT_EQ(emulator::cudnn_plans().made, after.made);
+  EXPECT_TRUE(convolver.accepts(line(11)));
+  EXPECT_GT(emulator::cudnn_plans().made, after.made);
+}
+
+TEST_F(CudnnEngines, AreLackingForSomeShapes) {
+  EXPECT_FALSE(convolver.accepts(line(9, emulator::cudnn_refused_dilation)));
+  EXPECT_TRUE(convolver.accepts(line((int64_t{1} << 31) - 1)));
+  EXPECT_FALSE(convolver.accepts(line(int64_t{1} << 31)));
+}
+
+TEST_F(CudnnEngines, AreNotPassedOverForLackOfMemory) {
+  table.backend_finalize = [](Cudnn::Descriptor) { return Cudnn::Status::device_allocation_failed; };
+  expect_error<OutOfMemory>([&] { convolver.accepts(line(9)); },
+                            "cudnnBackendFinalize: cuDNN has no room: no device memory");
+  table = *emulator::cudnn();
+  EXPECT_TRUE(convolver.accepts(line(9)));
+}
+
+TEST_F(CudnnEngines, ReportAFailedLaunch) {
+  table.backend_execute = [](auto...) { return Cudnn::Status::bad_parameter; };
+  expect_error<DeviceError>([&] { convolver.convolve(line(9)); },
+                            "cudnnBackendExecute: cuDNN failed: a bad parameter");
+}
+
+TEST(CudnnLibrary, IsWhereTheVariableSays) {
+  const test::ScopedVariable chosen("INGOT_CUDNN", "/no/such/libcudnn.so.9");
+  expect_error_with<DeviceError>([] { load_cudnn(find_cudnn()); },
+                                 {"cannot load cuDNN: /no/such/libcudnn.so.9"});
+  expect_error<DeviceError>([] { load_cudnn("libm.so.6"); },
+                            "libm.so.6 has no cudnnGetCudartVersion; install cuDNN 9");
+  const test::ScopedVariable off("INGOT_CUDNN", "none");
+  EXPECT_EQ(find_cudnn(), "");
+}
+
+TEST(CudnnLibrary, HasEveryFunctionOfTheTable) {
+  const std::string path = find_cudnn();
+  if (path.empty()) GTEST_SKIP() << "cuDNN is not installed";
+  EXPECT_THAT(load_cudnn(path).get_error_string(Cudnn::Status::not_supported),
+              testing::HasSubstr("NOT_SUPPORTED"));
+}
+
+}  // namespace
+}  // namespace ingot::runtime::cuda
