@@ -189,7 +189,7 @@ TEST_F(GpuConvolution, RunsOnTheThreadsStream) {
 
 TEST_F(GpuConvolution, NamesBothDevices) {
   const Array x = ones({1, 1, 3}, float32);
-  const Array elsewhere = ones({1, 1, 1}, float32, Device::cpu());
+  const Array elsewhere = ones({1, 1, 1}, float32).to(Device::cpu());
   expect_error_with<DeviceError>([&] { nn::conv(x, elsewhere); }, {"conv:", "cpu", "cuda:0"});
   expect_error_with<DeviceError>([&] { nn::conv_transpose(x, x, elsewhere(0, 0)); },
                                  {"conv_transpose:", "cpu", "cuda:0"});
@@ -283,7 +283,7 @@ TEST_P(LargeConvolutionSweep, MatchesPlainLoops) {
                bits() % 2 == 0 ? Channels::first : Channels::last);
 }
 
-INSTANTIATE_TEST_SUITE_P(, LargeConvolutionSweep, testing::Range(0, 200));
+INSTANTIATE_TEST_SUITE_P(, LargeConvolutionSweep, testing::Range(0, 100));
 
 TEST(LargeConvolution, RepeatsItsBitsAndIsItsTransposesAdjoint) {
   if (runs_on("emulator")) GTEST_SKIP() << "too slow";

@@ -17,8 +17,8 @@ bool is_lack_of_memory(Cudnn::Status status) {
 void check(const Cudnn& cudnn, Cudnn::Status status, std::string_view call) {
   if (status == Cudnn::Status::success) return;
   const char* reason = cudnn.get_error_string(status);
-  if (is_lack_of_memory(status)) fail<OutOfMemory>("{} found no memory: {}", call, reason);
-  fail<DeviceError>("{} failed: {}", call, reason);
+  if (is_lack_of_memory(status)) fail<OutOfMemory>("{}: cuDNN has no room: {}", call, reason);
+  fail<DeviceError>("{}: cuDNN failed: {}", call, reason);
 }
 
 Descriptor::Descriptor(const Cudnn& cudnn, Cudnn::Kind kind)
