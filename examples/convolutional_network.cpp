@@ -52,15 +52,15 @@ Pass run(const Network& network, const Data& data) {
   const Array log_odds = nn::log_softmax(mean(maps, {2, 3}));
 
   const Array d_scores = nn::log_softmax_backward(-data.truth / images, log_odds);
-  const Array d_maps =
-      broadcast_to(d_scores(_, _, newaxis, newaxis) / (maps.shape(2) * maps.shape(3)), maps.shape());
+  const Array d_maps = broadcast_to(
+      d_scores(_, _, newaxis, newaxis) / (maps.shape(2) * maps.shape(3)), maps.shape());
   const Array d_pooled = nn::conv_backward(d_maps, pooled.shape(), network.second);
   const Array d_hidden = nn::relu_backward(nn::max_pool_backward(d_pooled, hidden, 2), hidden);
-  return {-sum(data.truth * log_odds) / images,
-          mean(argmax(log_odds, 1) == argmax(data.truth, 1)),
-          {nn::conv_weight_backward(d_hidden, data.pixels, network.first.shape(), same_size),
-           sum(d_hidden, {0, 2, 3}),
-           nn::conv_weight_backward(d_maps, pooled, network.second.shape())}};
+  return {
+      -sum(data.truth * log_odds) / images,
+      mean(argmax(log_odds, 1) == argmax(data.truth, 1)),
+      {nn::conv_weight_backward(d_hidden, data.pixels, network.first.shape(), same_size),
+       sum(d_hidden, {0, 2, 3}), nn::conv_weight_backward(d_maps, pooled, network.second.shape())}};
 }
 
 /// Gives the loss before the step.
@@ -87,7 +87,8 @@ int main() try {
 
   const auto accuracy = run(network, draw_stripes(generator)).accuracy.item<double>();
   const bool is_right = losses.back() < losses.front() / 10 && accuracy > 0.95;
-  std::cout << (is_right ? "" : "WRONG: ") << "It gets " << 100 * accuracy << "% of new images right.\n";
+  std::cout << (is_right ? "" : "WRONG: ") << "It gets " << 100 * accuracy
+            << "% of new images right.\n";
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

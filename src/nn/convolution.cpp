@@ -80,7 +80,8 @@ class ConvolutionPass {
       return record::filled(shape, Constant().cast(dtype), image_.device());
     }
     if (!suits_library()) {
-      return as_stored(convolve_by_windows(operation_, convolution_, first, second)).copy();
+      const int64_t most = most_window_elements(image_.device());
+      return as_stored(convolve_by_windows(operation_, convolution_, first, second, most)).copy();
     }
     graph::Parameters parameters;
     pack(convolution_, parameters);

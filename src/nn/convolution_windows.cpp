@@ -1,136 +1,47 @@
-// A *position* is an image of the batch and a place in the output. Arrays here have their
-// positions as their last axes, so that each group is one product for the whole batch.
 #include "nn/convolution_windows.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
 #include <optional>
 #include <vector>
 
 #include "eval/record.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/views.hpp"
+#include "nn/walks.hpp"
 #include "ops/arguments.hpp"
-#include "ops/contraction.hpp"
 
 namespace ingot::nn {
 namespace {
 
 using graph::Convolution;
+using ops::Factor;
+using ops::Labels;
 
-/// `count` indices from `first` on, `step` apart.
-struct Progression {
-  int64_t first;
-  int64_t count;
-  int64_t step = 1;
-
-  int64_t reach() const { return (count - 1) * step; }
-  /// Of the indices' elements, along an axis with that stride. A step that is never taken may be
-  /// too large to multiply.
-  int64_t stride_along(int64_t stride) const { return count == 1 ? 0 : step * stride; }
+/// Some of the windows: along the batch and then each spatial axis, `counts` from `firsts` on.
+struct WindowBlock {
+  Shape firsts;
+  Shape counts;
 };
 
-/// A progression for each of the last axes of an array.
-using Block = std::vector<Progression>;
-
-Array part_of(const Array& a, const Block& block) {
-  graph::Layout layout = record::layout(a);
-  int axis = a.ndim() - static_cast<int>(block.size());
-  for (const Progression& indices : block) {
-    layout.offset += indices.first * layout.strides[axis];
-    layout.shape[axis] = indices.count;
-    layout.strides[axis] = indices.stride_along(layout.strides[axis]);
-    ++axis;
-  }
-  return record::view(a, layout);
-}
-
-/// Along one spatial axis, a window holds element `start + tap` for each tap. Both may lie outside.
-struct Slide {
-  Progression starts;
-  Progression taps;
-};
-
-/// A view of shape (channels, taps..., batch, starts...), over `x` with the zeros that it needs.
-Array windows_of(const Array& x, const std::vector<Slide>& slides, bool stores_padding) {
-  std::vector<std::pair<int64_t, int64_t>> widths(Convolution::leading_axes);
-  for (const auto& [starts, taps] : slides) {
-    const int64_t end = starts.first + starts.reach() + taps.reach() + 1;
-    widths.emplace_back(std::max<int64_t>(-starts.first, 0),
-                        std::max<int64_t>(end - x.shape(static_cast<int>(widths.size())), 0));
-  }
-  const bool pads = std::ranges::any_of(widths, [](auto pair) { return pair != decltype(pair)(); });
-  const Array padded = pads ? pad(x, widths) : x;
-  if (stores_padding) padded.eval();
-
-  const graph::Layout& given = record::layout(padded);
-  graph::Layout layout{given.offset, {given.shape[1]}, {given.strides[1]}};
-  const auto add_axes = [&](Progression Slide::*member) {
-    int axis = Convolution::leading_axes;
-    for (const Slide& slide : slides) {
-      const Progression& indices = slide.*member;
-      layout.offset += std::max<int64_t>(indices.first, 0) * given.strides[axis];
-      layout.add_axis(indices.count, indices.stride_along(given.strides[axis]));
-      ++axis;
-    }
-  };
-  add_axes(&Slide::taps);
-  layout.add_axis(given.shape[0], given.strides[0]);
-  add_axes(&Slide::starts);
-  return record::view(padded, layout);
-}
-
-/// Calls `visit` for blocks of at most `most` positions, or else of one, that cover `extents`.
+/// Calls `visit` for blocks of at most `most` windows, or else of one, that cover `extents`.
 void for_each_block(const Shape& extents, int64_t most, const auto& visit) {
-  Block block;
+  WindowBlock block;
   int64_t inner = element_count(extents);
   for (const int64_t extent : extents) {
     inner /= extent;
-    const int64_t parts = ceil_div(extent, std::max<int64_t>(most / inner, 1));
-    block.push_back({0, ceil_div(extent, parts)});
+    block.firsts.push_back(0);
+    block.counts.push_back(ceil_div(extent, ceil_div(extent, std::max<int64_t>(most / inner, 1))));
   }
-  const Block first = block;
+  const Shape full = block.counts;
   for (int axis = 0; axis >= 0;) {
     visit(block);
     for (axis = rank(extents) - 1; axis >= 0; --axis) {
-      Progression& indices = block[axis];
-      indices.first += indices.count;
-      indices.count = std::min(indices.count, extents[axis] - indices.first);
-      if (indices.count > 0) break;
-      indices = first[axis];
+      block.firsts[axis] += full[axis];
+      if (block.firsts[axis] >= extents[axis]) block.firsts[axis] = 0;
+      block.counts[axis] = std::min(full[axis], extents[axis] - block.firsts[axis]);
+      if (block.firsts[axis] > 0) break;
     }
   }
-}
-
-/// Along one axis of a transposed convolution, the places of the result that the same taps reach.
-/// They are a plain convolution of the output with those taps in reverse.
-struct Phase {
-  Progression places;
-  Progression taps;
-  Slide slide;
-};
-
-std::vector<Phase> phases_along(const Convolution& convolution, int axis) {
-  const int64_t extent = convolution.input[Convolution::leading_axes + axis];
-  const int64_t window = convolution.weight[Convolution::leading_axes + axis];
-  const int64_t stride = convolution.stride[axis];
-  const int64_t dilation = convolution.dilation[axis];
-  const int64_t common = std::gcd(stride, dilation);
-  const int64_t period = stride / common;
-  std::vector<Phase> phases;
-  for (int64_t last = window - 1; last >= 0 && window - last <= period; --last) {
-    // From output element i, that tap reaches place `i * stride + shift`.
-    const int64_t shift = last * dilation - convolution.padding[axis];
-    const int64_t first_place = shift % stride + (shift % stride < 0 ? stride : 0);
-    if (first_place >= extent) continue;
-    const int64_t places = (extent - first_place - 1) / stride + 1;
-    const int64_t taps = last / period + 1;
-    phases.push_back({{first_place, places, stride},
-                      {last, taps, -period},
-                      {{(first_place - shift) / stride, places}, {0, taps, dilation / common}}});
-  }
-  return phases;
 }
 
 class WindowProducts {
@@ -140,132 +51,250 @@ class WindowProducts {
       : operation_(operation),
         convolution_(convolution),
         dtype_(dtype),
-        groups_(convolution.groups()),
-        most_elements_(most_elements) {}
+        dimensions_(convolution.dimensions()),
+        rows_(convolution.weight[0] / convolution.groups()),
+        depth_(element_count(convolution.weight) / convolution.weight[0]),
+        taps_(ops::consecutive_labels(tap, dimensions_)),
+        places_(ops::consecutive_labels(place, dimensions_)),
+        extents_{convolution.output[0]} {
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      extents_.push_back(convolution.output[Convolution::leading_axes + axis]);
+    }
+    // The windows of a single row are never stored.
+    const int64_t allowed = std::max(most_elements, element_count(convolution.input));
+    most_windows_ = rows_ == 1 ? element_count(extents_) : allowed / convolution.groups() / depth_;
+  }
 
   Array forward(const Array& input, const Array& weight) const {
-    return swapaxes(correlate(input, in_groups(weight), slides()), 0, 1);
-  }
-
-  Array input_gradient(const Array& weight, const Array& output) const {
-    std::vector<std::vector<Phase>> phases;
-    Shape counts;
-    for (int axis = 0; axis < convolution_.dimensions(); ++axis) {
-      counts.push_back(phases.emplace_back(phases_along(convolution_, axis)).size());
-    }
-    const Array result =
-        record::filled(convolution_.input, Constant().cast(dtype_), output.device());
-    if (element_count(counts) == 0) return result;
-    const Array transposed = swapaxes(in_groups(weight), 1, 2);
-    // The windows of all the phases together.
-    const int64_t depth = transposed.size() / convolution_.input[1];
-    const bool is_large =
-        output.size() / output.shape(1) > most_positions(transposed.shape(1), depth);
-    for_each_block(counts, 1, [&](const Block& which) {
-      Block places;
-      Block taps;
-      std::vector<Slide> slides;
-      for (size_t axis = 0; axis < which.size(); ++axis) {
-        const Phase& phase = phases[axis][which[axis].first];
-        places.push_back(phase.places);
-        taps.push_back(phase.taps);
-        slides.push_back(phase.slide);
-      }
-      record::assign(operation_, part_of(result, places),
-                     swapaxes(correlate(output, part_of(transposed, taps), slides), 0, 1));
-      if (is_large) result.eval();
-    });
-    return result;
-  }
-
-  Array weight_gradient(const Array& input, const Array& output) const {
-    const int64_t rows = convolution_.weight[0] / groups_;
-    const int64_t depth = element_count(convolution_.weight) / convolution_.weight[0];
-    const Shape positions = positions_of(input, slides());
-    const int64_t most = most_positions(rows, depth);
-    const bool is_split = element_count(positions) > most;
-    const Array windows = windows_of(input, slides(), is_split);
-    std::optional<Array> total;
-    for_each_block(positions, most, [&](const Block& block) {
-      const Array sums = ops::contract(
-          {.operation = operation_, .dtype = dtype_, .is_wide = is_split},
-          {matrices(part_of(swapaxes(output, 0, 1), block), rows), {group, row, position}},
-          {matrices(part_of(windows, block), depth), {group, tap, position}}, {group, row, tap});
-      total = total ? *total + sums : sums;
-      if (is_split) total->eval();
-    });
-    return ops::as_dtype(operation_, *total, dtype_).reshape(convolution_.weight);
-  }
-
- private:
-  enum Label { group, row, tap, position };
-
-  /// Axis 0 of `weight` becomes two, of which the first is the group.
-  Array in_groups(const Array& weight) const {
-    Shape shape{groups_};
-    for (const int64_t extent : weight.shape()) shape.push_back(extent);
-    shape[1] /= groups_;
-    return weight.reshape(shape);
-  }
-
-  Array matrices(const Array& a, int64_t rows) const { return a.reshape({groups_, rows, -1}); }
-
-  std::vector<Slide> slides() const {
-    std::vector<Slide> all;
-    for (int axis = 0; axis < convolution_.dimensions(); ++axis) {
-      const int place = Convolution::leading_axes + axis;
-      all.push_back(
-          {{-convolution_.padding[axis], convolution_.output[place], convolution_.stride[axis]},
-           {0, convolution_.weight[place], convolution_.dilation[axis]}});
-    }
-    return all;
-  }
-
-  static Shape positions_of(const Array& x, const std::vector<Slide>& slides) {
-    Shape positions{x.shape(0)};
-    for (const Slide& slide : slides) positions.push_back(slide.starts.count);
-    return positions;
-  }
-
-  /// In a block, if each group has `rows` sums of `depth` terms. The windows of a single row are
-  /// read where they lie.
-  int64_t most_positions(int64_t rows, int64_t depth) const {
-    if (rows == 1) return std::numeric_limits<int64_t>::max();
-    return most_elements_ / groups_ / std::max(rows, depth);
-  }
-
-  /// `filters` has shape (groups, rows, channels of a group, taps...), and the result
-  /// (groups * rows, positions...).
-  Array correlate(const Array& x, const Array& filters, const std::vector<Slide>& slides) const {
-    const int64_t rows = filters.shape(1);
-    const ops::Factor left{matrices(filters, rows), {group, row, tap}};
-    const int64_t depth = left.array.shape(2);
-    const Shape positions = positions_of(x, slides);
-    const int64_t most = most_positions(rows, depth);
-    const bool is_split = element_count(positions) > most;
-    const Array windows = windows_of(x, slides, is_split);
-    const auto sums_of = [&](const Array& part) {
-      return ops::contract({operation_, dtype_}, left,
-                           {matrices(part, depth), {group, tap, position}}, {group, row, position});
+    const Labels kept = stored_order({row}, places_);
+    const auto sums = [&](const WindowBlock& block) {
+      return Factor{
+          ops::contract({operation_, dtype_}, as_weight(weight), windows(input, block), kept),
+          kept};
     };
+    if (!is_split()) return merged(sums(whole()), row, places_, convolution_.output);
 
-    Shape shape{groups_ * rows};
-    for (const int64_t extent : positions) shape.push_back(extent);
-    if (!is_split) return sums_of(windows).reshape(shape);
-    const Array result = record::uninitialized(shape, dtype_, x.device());
-    for_each_block(positions, most, [&](const Block& block) {
-      const Array part = part_of(result, block);
-      record::assign(operation_, part, sums_of(part_of(windows, block)).reshape(part.shape()));
+    Array result = record::uninitialized(convolution_.output, dtype_, input.device());
+    for_each_block(extents_, most_windows_, [&](const WindowBlock& block) {
+      const Factor part = outputs(result, block);
+      record::assign(operation_, part.array, ops::arranged(sums(block), part.labels));
       result.eval();
     });
     return result;
   }
 
+  /// Each element of the output gives a window of terms, which are then added where they overlap.
+  Array input_gradient(const Array& weight, const Array& output) const {
+    const ops::Contraction how{operation_, dtype_, /*is_wide=*/depth_ > convolution_.weight[1]};
+    const Labels kept = stored_order(window_labels(), places_);
+    const auto terms = [&](const WindowBlock& block) {
+      return Factor{ops::contract(how, as_weight(weight), outputs(output, block), kept), kept};
+    };
+    if (!is_split()) {
+      const Array sums = fold(terms(whole()), extents_, convolution_.padding, convolution_.input);
+      return ops::as_dtype(operation_, sums, dtype_);
+    }
+
+    const Array sums = record::filled(
+        convolution_.input, Constant().cast(result_type(dtype_, float32)), output.device());
+    for_each_block(extents_, most_windows_, [&](const WindowBlock& block) {
+      Array part = sums(slice(block.firsts[0], block.firsts[0] + block.counts[0]));
+      Shape margins;
+      for (int axis = 0; axis < dimensions_; ++axis) {
+        const int64_t start = start_of(block, axis);
+        const int64_t last = start + (block.counts[1 + axis] - 1) * convolution_.stride[axis];
+        part = cut(part, axis, start, last + convolution_.reach(axis) + 1);
+        margins.push_back(std::max<int64_t>(-start, 0));
+      }
+      if (part.size() == 0) return;
+      part += fold(terms(block), block.counts, margins, part.shape());
+      sums.eval();
+    });
+    return ops::as_dtype(operation_, sums, dtype_);
+  }
+
+  Array weight_gradient(const Array& input, const Array& output) const {
+    const Labels kept = joined({{group, row}, window_labels()});
+    // With the batch outermost, one product needs its operands rearranged. One for each image does
+    // not, and their results are small if the images are large.
+    const bool sums_images_apart =
+        !convolution_.is_channels_last &&
+        element_count(extents_) / extents_[0] >= 2 * std::min(rows_, depth_) && rows_ > 1;
+    const Labels partial = sums_images_apart ? joined({{image}, kept}) : kept;
+    const ops::Contraction how{operation_, dtype_, /*is_wide=*/sums_images_apart || is_split()};
+    std::optional<Array> total;
+    for_each_block(extents_, most_windows_, [&](const WindowBlock& block) {
+      const Array products =
+          ops::contract(how, outputs(output, block), windows(input, block), partial);
+      const Array sums = ops::summed(operation_, {products, partial}, kept).array;
+      total = total ? *total + sums : sums;
+      if (is_split()) total->eval();
+    });
+    return ops::arranged({ops::as_dtype(operation_, total.value(), dtype_), kept},
+                         joined({{group, row, channel}, taps_}))
+        .reshape(convolution_.weight);
+  }
+
+ private:
+  /// `channel` and `row` are the input's and the output's channel within a group. The last three
+  /// each start a run of labels, one for each spatial axis.
+  enum Label { image, group, channel, row, tap, place = tap + 3, phase = place + 3 };
+
+  static Labels joined(std::initializer_list<Labels> parts) {
+    Labels all;
+    for (const Labels& part : parts) all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }
+
+  /// The elements from `begin` to `end` along a spatial axis, as far as there are any.
+  static Array cut(const Array& a, int axis, int64_t begin, int64_t end) {
+    const int along = Convolution::leading_axes + axis;
+    const Slice range = slice(std::max<int64_t>(begin, 0), std::max<int64_t>(end, 0));
+    return swapaxes(swapaxes(a, 0, along)(range), 0, along);
+  }
+
+  bool is_split() const { return element_count(extents_) > most_windows_; }
+  WindowBlock whole() const { return {std::vector<int64_t>(extents_.size()), extents_}; }
+
+  /// Of the block's first window along a spatial axis of the input.
+  int64_t start_of(const WindowBlock& block, int axis) const {
+    return block.firsts[1 + axis] * convolution_.stride[axis] - convolution_.padding[axis];
+  }
+
+  // ---- Orders in memory. They follow the images', so that a window of one element needs no copy.
+
+  Labels window_labels() const {
+    return convolution_.is_channels_last ? joined({taps_, {channel}}) : joined({{channel}, taps_});
+  }
+
+  /// Of an array that has the labels `own` for each image, group and place.
+  Labels stored_order(const Labels& own, const Labels& places) const {
+    if (convolution_.is_channels_last) return joined({{image}, places, {group}, own});
+    // A library takes a batch of groups or of images, but not of both.
+    if (convolution_.groups() > 1) return joined({{group}, own, {image}, places});
+    return joined({{image, group}, own, places});
+  }
+
+  // ---- Between arrays and factors
+
+  Factor in_groups(const Array& a, int split_axis, const Labels& labels) const {
+    Shape shape;
+    for (int axis = 0; axis < a.ndim(); ++axis) {
+      if (axis == split_axis) shape.push_back(convolution_.groups());
+      shape.push_back(a.shape(axis) / (axis == split_axis ? convolution_.groups() : 1));
+    }
+    return {a.reshape(shape), labels};
+  }
+
+  Factor as_weight(const Array& weight) const {
+    return in_groups(weight, 0, joined({{group, row, channel}, taps_}));
+  }
+
+  static Array merged(const Factor& images, Label own, const Labels& places, const Shape& shape) {
+    return ops::arranged(images, joined({{image, group, own}, places})).reshape(shape);
+  }
+
+  static Walk images_of(const WindowBlock& block) {
+    return {image, block.firsts[0], {{image, block.counts[0]}}};
+  }
+
+  /// A view of the block's part of the output.
+  Factor outputs(const Array& output, const WindowBlock& block) const {
+    std::vector<Walk> walks{images_of(block)};
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      walks.push_back(
+          {place + axis, block.firsts[1 + axis], {{place + axis, block.counts[1 + axis]}}});
+    }
+    return walked(in_groups(output, 1, joined({{image, group, row}, places_})), walks);
+  }
+
+  // ---- Windows, and their transpose
+
+  /// A dense copy, which a library reads as matrices. It is not stored until one does.
+  Factor windows(const Array& input, const WindowBlock& block) const {
+    std::vector<Walk> walks{images_of(block)};
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      const int64_t taps = convolution_.weight[Convolution::leading_axes + axis];
+      walks.push_back({place + axis,
+                       start_of(block, axis),
+                       {{tap + axis, taps, convolution_.dilation[axis]},
+                        {place + axis, block.counts[1 + axis], convolution_.stride[axis]}}});
+    }
+    const Factor view =
+        walked(in_groups(input, 1, joined({{image, group, channel}, places_})), walks);
+    const Labels order = stored_order(window_labels(), places_);
+    return {ops::arranged(view, order).copy(), order};
+  }
+
+  /// Puts zeros between the taps along a spatial axis, so that a window has no gaps.
+  void undilate(Factor& terms, int axis) const {
+    const int64_t dilation = convolution_.dilation[axis];
+    if (convolution_.reach(axis) == 0 || dilation == 1) return;
+    const auto along =
+        static_cast<int>(std::ranges::find(terms.labels, tap + axis) - terms.labels.begin());
+    Shape shape = terms.array.shape();
+    shape[along] = ops::multiply_extents(operation_, shape[along], dilation);
+    std::vector<std::pair<int64_t, int64_t>> widths(terms.labels.size() + 1);
+    widths[along + 1].second = dilation - 1;
+    terms.array = pad(expand_dims(terms.array, along + 1), widths).reshape(shape);
+  }
+
+  /// Adds windows of `terms` into images of `shape`, of which each element gathers its own. There
+  /// are `counts` of them, and the first starts `margins` before its image.
+  Array fold(Factor terms, const Shape& counts, const Shape& margins, const Shape& shape) const {
+    std::vector<Walk> walks;
+    Labels places;
+    Shape covered{shape[0], shape[1]};
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      const int64_t extent = shape[Convolution::leading_axes + axis];
+      const int64_t margin = margins[axis];
+      const int64_t reach = convolution_.reach(axis);
+      const int64_t stride =
+          counts[1 + axis] > 1 ? convolution_.stride[axis] : std::max(margin + extent, reach + 1);
+      // Element `cell * stride + phase` lies in a few of the windows around window `cell`.
+      const Leg cells{place + axis, ceil_div(extent, stride)};
+      const Leg phases{phase + axis, std::min(stride, extent)};
+      if (stride == 1) {
+        const int64_t taps = convolution_.weight[Convolution::leading_axes + axis];
+        walks.push_back(
+            {cells.label, margin, {cells, {tap + axis, taps, -convolution_.dilation[axis]}}});
+      } else {
+        undilate(terms, axis);
+        const int64_t last = (margin + phases.count - 1) / stride;
+        const int64_t first_tap = margin - last * stride;
+        const int64_t covers = std::max<int64_t>(reach - first_tap, 0) / stride + 1;
+        walks.push_back({cells.label, last, {cells, {tap + axis, covers, -1}}});
+        walks.push_back({tap + axis, first_tap, {phases, {tap + axis, covers, stride}}});
+      }
+      places.insert(places.end(), {cells.label, phases.label});
+      covered.push_back(cells.count * phases.count);
+    }
+    const Factor gathered = walked(terms, walks);
+    Labels order = stored_order(window_labels(), places);
+    std::erase_if(order,
+                  [&](int label) { return std::ranges::count(gathered.labels, label) == 0; });
+    const Factor sums = ops::summed(operation_, {ops::arranged(gathered, order), order},
+                                    stored_order({channel}, places));
+    Array images = merged(sums, channel, places, covered);
+    for (int axis = 0; axis < dimensions_; ++axis) {
+      images = cut(images, axis, 0, shape[Convolution::leading_axes + axis]);
+    }
+    return images;
+  }
+
   std::string_view operation_;
   const Convolution& convolution_;
   Dtype dtype_;
-  int64_t groups_;
-  int64_t most_elements_;
+  int dimensions_;
+  /// Each group's weight is a matrix of this shape.
+  int64_t rows_;
+  int64_t depth_;
+  Labels taps_;
+  Labels places_;
+  /// How many windows there are along the batch and each spatial axis.
+  Shape extents_;
+  /// In a block.
+  int64_t most_windows_ = 0;
 };
 
 }  // namespace

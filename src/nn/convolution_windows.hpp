@@ -8,14 +8,15 @@
 
 namespace ingot::nn {
 
-/// 32 MiB of float32.
-inline constexpr int64_t usual_window_elements = int64_t{1} << 23;
+/// How many elements of windows to store at once: 32 MiB of float32, or 256 MiB on a GPU.
+inline int64_t most_window_elements(Device device) {
+  return int64_t{1} << (device.is_cpu() ? 23 : 26);
+}
 
 /// The pass's result, in any layout, from the two arrays that it reads. They have one dtype, and
-/// none of the three is empty. Windows repeat their elements, so if they hold more than
-/// `most_elements` they are multiplied in blocks, each of which is evaluated before the next.
+/// none of the three is empty. If the windows hold more than `most_elements`, and more than the
+/// input, they are multiplied in blocks, each of which is evaluated before the next.
 Array convolve_by_windows(std::string_view operation, const graph::Convolution& convolution,
-                          const Array& first, const Array& second,
-                          int64_t most_elements = usual_window_elements);
+                          const Array& first, const Array& second, int64_t most_elements);
 
 }  // namespace ingot::nn

@@ -14,6 +14,11 @@ Array image_of(const std::vector<double>& values, const Shape& shape, Dtype dtyp
   return order == Channels::first ? image : moveaxis(moveaxis(image, 1, -1).copy().eval(), -1, 1);
 }
 
+/// One image of one channel, or one filter.
+Array one_line(const std::vector<double>& values) {
+  return image_of(values, {1, 1, values.size()});
+}
+
 void check_passes(const PlainConvolution& plain, Dtype dtype, Channels order = Channels::first) {
   SCOPED_TRACE(plain.name() + (order == Channels::last ? ", channels last" : ""));
   const Array x = image_of(plain.x, plain.input, dtype, order);
@@ -24,7 +29,8 @@ void check_passes(const PlainConvolution& plain, Dtype dtype, Channels order = C
   const Array dx = nn::conv_backward(dy, plain.input, w, options);
   const Array dw = nn::conv_weight_backward(dy, x, plain.weight, options);
   const Array transposed = nn::conv_transpose(
-      dy, w, {}, {options.stride, options.padding, plain.left_over, options.dilation, options.groups});
+      dy, w, {},
+      {options.stride, options.padding, plain.left_over, options.dilation, options.groups});
   expect_sums(y, plain.output, plain.y, dtype);
   expect_sums(dx, plain.input, plain.dx, dtype);
   expect_sums(dw, plain.weight, plain.dw, dtype);
@@ -79,12 +85,13 @@ TEST(Convolution, GradientsMatchFiniteDifferences) {
   };
   const Array dy = image_of(plain.dy, plain.output, float64);
   expect_near(nn::conv_backward(dy, plain.input, w(), plain.options), slopes(plain.x), 1e-9);
-  expect_near(nn::conv_weight_backward(dy, x(), plain.weight, plain.options), slopes(plain.w), 1e-9);
+  expect_near(nn::conv_weight_backward(dy, x(), plain.weight, plain.options), slopes(plain.w),
+              1e-9);
 }
 
 TEST(Convolution, AddsABiasToEachChannel) {
-  const Array x = array({{{1.F, 2.F, 4.F}}});
-  const Array w = array({{{1., -1.}}, {{0., 2.}}});
+  const Array x = one_line({1, 2, 4});
+  const Array w = array({{1., -1.}, {0., 2.}})(_, newaxis);
   const Array y = nn::conv(x, w, array({10., 20.}));
   EXPECT_EQ(y.dtype(), float32);
   expect_array(y, {1, 2, 2}, {9, 8, 24, 28});
@@ -93,7 +100,7 @@ TEST(Convolution, AddsABiasToEachChannel) {
 }
 
 TEST(Convolution, KeepsChannelsLast) {
-  const Array pixels = array({{{1.F, 2.F}, {3.F, 4.F}, {5.F, 6.F}}});
+  const Array pixels = array({{1.F, 2.F}, {3.F, 4.F}, {5.F, 6.F}})(newaxis);
   const Array y = nn::conv(moveaxis(pixels, -1, 1), ones({2, 2, 2}, float32), array({0.F, 100.F}));
   EXPECT_EQ(y.strides(), Shape({4, 1, 2}));
   expect_array(y, {1, 2, 2}, {10, 18, 110, 118});
@@ -101,22 +108,22 @@ TEST(Convolution, KeepsChannelsLast) {
 
 TEST(Convolution, ReadsAnyViewAsItWasAtTheCall) {
   const Array row = array({1.F, 2.F, 4.F, 8.F, 16.F});
-  const Array y = nn::conv(row(newaxis, newaxis, slice(3, _, -1)),
-                           broadcast_to(array({2.F}), {1, 1, 2}));
+  const Array y =
+      nn::conv(row(newaxis, newaxis, slice(3, _, -1)), broadcast_to(array({2.F}), {1, 1, 2}));
   row.assign(0);
   expect_array(y, {1, 1, 3}, {24, 12, 6});
 }
 
 TEST(Convolution, TransposePadsBeyondTheStrideIfItIsDilated) {
-  const Array y = nn::conv_transpose(array({{{1.F, 2.F}}}), array({{{1.F, 10.F}}}), {},
+  const Array y = nn::conv_transpose(one_line({1, 2}), one_line({1, 10}), {},
                                      {.padding = 1, .output_padding = 2, .dilation = 3});
   expect_array(y, {1, 1, 5}, {2, 0, 10, 20, 0});
 }
 
 TEST(Convolution, TakesAStrideThatIsNeverUsed) {
   constexpr std::int64_t vast = std::numeric_limits<std::int64_t>::max();
-  const Array w = array({{{1.F, 10.F}}});
-  const Array y = nn::conv(array({{{1.F, 2.F, 3.F}}}), w, {}, {.stride = vast});
+  const Array w = one_line({1, 10});
+  const Array y = nn::conv(one_line({1, 2, 3}), w, {}, {.stride = vast});
   expect_array(y, {1, 1, 1}, {21});
   expect_array(nn::conv_backward(y, {1, 1, 3}, w, {.stride = vast}), {1, 1, 3}, {21, 210, 0});
 }
@@ -174,7 +181,7 @@ TEST_F(GpuConvolution, UsesTf32OnlyUnderFastMath) {
 
 TEST_F(GpuConvolution, CountsItsWorkspaceAgainstTheLimit) {
   if (!runs_on("emulator")) GTEST_SKIP() << "a real engine may need none";
-  const Array y = nn::conv(array({{{1.F, 2.F, 3.F}}}), array({{{1.F, 10.F}}}));
+  const Array y = nn::conv(one_line({1, 2, 3}), one_line({1, 10}));
   set_memory_limit(stats().bytes_in_use + emulator::cudnn_workspace_bytes / 2);
   EXPECT_THROW(y.eval(), OutOfMemory);
   set_memory_limit(std::numeric_limits<std::int64_t>::max());
@@ -206,35 +213,51 @@ TEST(ConvolutionErrors, NameTheShapes) {
   expect([&] { nn::conv(x(0), w); },
          "conv: an input of shape (4, 5, 5) and a weight of shape (6, 4, 3, 3) must both have 3, 4 "
          "or 5 dimensions");
-  expect([&] { nn::conv(x, ones({6, 4, 0, 3})); },
-         "conv: a weight of shape (6, 4, 0, 3) has an empty window");
+  expect(
+      [&] {
+        nn::conv(x, ones({6, 4, 0, 3}));
+      },
+      "conv: a weight of shape (6, 4, 0, 3) has an empty window");
   expect([&] { nn::conv(x, w, {}, {.groups = 2}); },
          "conv: an input of shape (1, 4, 5, 5) has 4 channels, but a weight of shape (6, 4, 3, 3) "
          "takes 8 with groups = 2");
   expect([&] { nn::conv_transpose(x, w); },
          "conv_transpose: an input of shape (1, 4, 5, 5) has 4 channels, but a weight of shape (6, "
          "4, 3, 3) takes 6 with groups = 1");
-  expect([&] { nn::conv(x, ones({6, 1, 3, 3}), {}, {.groups = 4}); },
-         "conv: axis 0 of a weight of shape (6, 1, 3, 3) does not split into 4 groups");
-  expect([&] { nn::conv(x, w, {}, {.dilation = {1, 3}}); },
-         "conv: a weight of shape (6, 4, 3, 3) with dilation (1, 3) is larger than an input of "
-         "shape (1, 4, 5, 5) with padding (0, 0)");
+  expect(
+      [&] {
+        nn::conv(x, ones({6, 1, 3, 3}), {}, {.groups = 4});
+      },
+      "conv: axis 0 of a weight of shape (6, 1, 3, 3) does not split into 4 groups");
+  expect(
+      [&] {
+        nn::conv(x, w, {}, {.dilation = {1, 3}});
+      },
+      "conv: a weight of shape (6, 4, 3, 3) with dilation (1, 3) is larger than an input of "
+      "shape (1, 4, 5, 5) with padding (0, 0)");
   expect([&] { nn::conv(x, w, ones(4)); },
          "conv: a bias of shape (4,) does not fit the channels of a result of shape (1, 6, 3, 3)");
-  expect([&] { nn::conv(x, w, {}, {.stride = {1, 1, 1}}); },
-         "conv: the stride (1, 1, 1) does not match the spatial axes of shape (1, 4, 5, 5)");
+  expect(
+      [&] {
+        nn::conv(x, w, {}, {.stride = {1, 1, 1}});
+      },
+      "conv: the stride (1, 1, 1) does not match the spatial axes of shape (1, 4, 5, 5)");
   expect([&] { nn::conv_transpose(x, swapaxes(w, 0, 1), {}, {.padding = 4}); },
          "conv_transpose: an input of shape (1, 4, 5, 5) and a weight of shape (4, 6, 3, 3) leave "
          "no elements inside the padding (4, 4)");
-  expect([&] { nn::conv_backward(x, x.shape(), w); },
-         "conv_backward: the gradient has shape (1, 4, 5, 5), but the result has shape (1, 6, 3, 3)");
+  expect(
+      [&] { nn::conv_backward(x, x.shape(), w); },
+      "conv_backward: the gradient has shape (1, 4, 5, 5), but the result has shape (1, 6, 3, 3)");
   expect([&] { nn::conv_weight_backward(x, x, w.shape()); },
          "conv_weight_backward: the gradient has shape (1, 4, 5, 5), but the result has shape (1, "
          "6, 3, 3)");
   expect_error_with<ShapeError>([&] { nn::conv(x, w, {}, {.padding = 1L << 62}); },
                                 {"conv:", "too large"});
-  expect_error_with<ShapeError>([&] { nn::conv_backward(x, {1, 4, -5, 5}, w); },
-                                {"conv_backward:", "(1, 4, -5, 5)"});
+  expect_error_with<ShapeError>(
+      [&] {
+        nn::conv_backward(x, {1, 4, -5, 5}, w);
+      },
+      {"conv_backward:", "(1, 4, -5, 5)"});
 }
 
 TEST(ConvolutionErrors, NameTheOptionOrTheDtype) {
@@ -255,24 +278,6 @@ TEST(ConvolutionErrors, NameTheOptionOrTheDtype) {
 }
 
 // ---- Sweeps and sizes
-
-PlainConvolution random_convolution(std::mt19937& bits) {
-  const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(bits() % most); };
-  const auto channels = [&] { return up_to(3) == 1 ? 8 * up_to(2) : up_to(3); };
-  nn::ConvOptions options{{}, {}, {}, up_to(3)};
-  Shape weight{options.groups * channels(), channels()};
-  Shape input{up_to(3), options.groups * weight[1]};
-  const std::int64_t dimensions = up_to(3);
-  for (int axis = 0; axis < dimensions; ++axis) {
-    weight.push_back(up_to(6 - dimensions));
-    options.stride.push_back(up_to(2) == 1 ? 1 : up_to(4));
-    options.dilation.push_back(up_to(2) == 1 ? 1 : up_to(3));
-    options.padding.push_back(up_to(4) - 1);
-    const std::int64_t least = (weight[-1] - 1) * options.dilation[-1] - 2 * options.padding[-1];
-    input.push_back(std::max<std::int64_t>(least, 0) + up_to(12 / dimensions));
-  }
-  return {input, weight, options};
-}
 
 class LargeConvolutionSweep : public testing::TestWithParam<int> {};
 

@@ -217,20 +217,18 @@ Problem problem_of(const Object& holder_of_graph) {
 
 std::vector<Offer> offers_of(const Object& heuristic) {
   const Problem problem = problem_of(heuristic);
-  const bool is_fallback =
-      heuristic.one<Cudnn::HeuristicMode>(Attribute::heuristic_mode, Type::heuristic_mode) ==
-      Cudnn::HeuristicMode::fallback;
-  if (is_fallback) return {{.notes = {}, .is_right = true}};
-  std::vector<Offer> offers{{.notes = {Note::tensor_core, Note::nondeterministic}},
-                            {.notes = {Note::down_converts_inputs}},
-                            {.notes = {Note::reduced_precision_reduction}},
-                            {.notes = {}, .workspace_bytes = int64_t{1} << 40},
-                            {.notes = {}, .builds = false}};
-  // So that float64 needs the fallback list.
-  if (problem.tensors[0].dtype == float64) return offers;
-  offers.push_back({.notes = {Note::tensor_core}, .is_right = true});
-  offers.push_back({.notes = {}, .is_right = true});
-  return offers;
+  require(heuristic.one<Cudnn::HeuristicMode>(Attribute::heuristic_mode, Type::heuristic_mode) ==
+          Cudnn::HeuristicMode::a);
+  const Offer plain{.notes = {}, .is_right = true};
+  if (std::ranges::count(problem.dilation, cudnn_atomic_dilation) > 0) {
+    return {{.notes = {Note::nondeterministic}}, plain};
+  }
+  return {{.notes = {Note::tensor_core, Note::nondeterministic}},
+          {.notes = {Note::down_converts_inputs}},
+          {.notes = {}, .workspace_bytes = int64_t{1} << 40},
+          {.notes = {}, .builds = false},
+          {.notes = {Note::tensor_core}, .is_right = true},
+          plain};
 }
 
 std::atomic<int64_t> plans_made = 0;

@@ -22,8 +22,9 @@ const runtime::cuda::Cublas* cublas();
 
 /// cuDNN for that device, as plain loops.
 const runtime::cuda::Cudnn* cudnn();
-/// It has no engine for this dilation, and each of its others needs this workspace.
+/// It has no engine for one dilation, and for another its favourite is not deterministic.
 inline constexpr int64_t cudnn_refused_dilation = 7;
+inline constexpr int64_t cudnn_atomic_dilation = 8;
 inline constexpr int64_t cudnn_workspace_bytes = 1 << 16;
 
 struct CudnnPlans {

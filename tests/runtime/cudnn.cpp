@@ -17,8 +17,9 @@ using test::expect_error_with;
 class CudnnEngines : public testing::Test {
  protected:
   static codegen::ConvolutionArguments line(int64_t length, int64_t dilation = 1) {
-    return {nn::convolution_from("conv", {1, 1, length}, {1, 1, 1}, float32, {.dilation = dilation}),
-            float32};
+    return {
+        nn::convolution_from("conv", {1, 1, length}, {1, 1, 1}, float32, {.dilation = dilation}),
+        float32};
   }
 
   /// A test may change its functions.
@@ -47,12 +48,15 @@ TEST_F(CudnnEngines, AreChosenOnceAndTheStalestIsDropped) {
 
 TEST_F(CudnnEngines, AreLackingForSomeShapes) {
   EXPECT_FALSE(convolver.accepts(line(9, emulator::cudnn_refused_dilation)));
+  EXPECT_FALSE(convolver.accepts(line(9, emulator::cudnn_atomic_dilation)));
   EXPECT_TRUE(convolver.accepts(line((int64_t{1} << 31) - 1)));
   EXPECT_FALSE(convolver.accepts(line(int64_t{1} << 31)));
 }
 
 TEST_F(CudnnEngines, AreNotPassedOverForLackOfMemory) {
-  table.backend_finalize = [](Cudnn::Descriptor) { return Cudnn::Status::device_allocation_failed; };
+  table.backend_finalize = [](Cudnn::Descriptor) {
+    return Cudnn::Status::device_allocation_failed;
+  };
   expect_error<OutOfMemory>([&] { convolver.accepts(line(9)); },
                             "cudnnBackendFinalize: cuDNN has no room: no device memory");
   table = *emulator::cudnn();

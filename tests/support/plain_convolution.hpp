@@ -96,9 +96,30 @@ struct PlainConvolution {
   }
 };
 
+inline PlainConvolution random_convolution(std::mt19937& bits) {
+  const auto up_to = [&](std::int64_t most) {
+    return 1 + static_cast<std::int64_t>(bits() % most);
+  };
+  const auto channels = [&] { return up_to(3) == 1 ? 8 * up_to(2) : up_to(3); };
+  nn::ConvOptions options{{}, {}, {}, up_to(3)};
+  Shape weight{options.groups * channels(), channels()};
+  Shape input{up_to(3), options.groups * weight[1]};
+  const std::int64_t dimensions = up_to(3);
+  for (int axis = 0; axis < dimensions; ++axis) {
+    weight.push_back(up_to(6 - dimensions));
+    options.stride.push_back(up_to(2) == 1 ? 1 : up_to(4));
+    options.dilation.push_back(up_to(2) == 1 ? 1 : up_to(3));
+    options.padding.push_back(up_to(4) - 1);
+    const std::int64_t least = (weight[-1] - 1) * options.dilation[-1] - 2 * options.padding[-1];
+    input.push_back(std::max<std::int64_t>(least, 0) + up_to(12 / dimensions));
+  }
+  return {input, weight, options};
+}
+
 /// A library may transform its operands, so errors follow the largest of the sums.
-inline void expect_sums(const Array& actual, const Shape& shape, const std::vector<double>& expected,
-                        Dtype dtype, Caller caller = Caller()) {
+inline void expect_sums(const Array& actual, const Shape& shape,
+                        const std::vector<double>& expected, Dtype dtype,
+                        Caller caller = Caller()) {
   const testing::ScopedTrace trace(caller.file, caller.line, to_string(dtype));
   EXPECT_EQ(actual.dtype(), dtype);
   ASSERT_EQ(actual.shape(), shape);

@@ -29,11 +29,19 @@ class ConvolutionBlocks : public testing::Test {
   DeviceScope scope_{Device::cpu()};
 };
 
-TEST_F(ConvolutionBlocks, CutTheBatchOrTheRowsUnevenly) {
-  const PlainConvolution plain({3, 5, 11, 6}, {6, 5, 3, 3}, {.padding = 1});
-  check(plain, 45 * 66 * 2);
-  check(plain, 45 * 6 * 4);
+TEST_F(ConvolutionBlocks, CutTheBatchOrAnAxisUnevenly) {
+  check({{3, 5, 11}, {6, 5, 3}, {.padding = 1}}, 15 * 11 * 2);
+  check({{1, 5, 21}, {6, 5, 5}, {.stride = 2, .padding = 1}}, 25 * 4);
 }
+
+class LargeConvolutionBlocks : public ConvolutionBlocks, public testing::WithParamInterface<int> {};
+
+TEST_P(LargeConvolutionBlocks, MatchPlainLoops) {
+  std::mt19937 bits(GetParam());
+  check(random_convolution(bits), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(, LargeConvolutionBlocks, testing::Range(0, 40));
 
 TEST_F(ConvolutionBlocks, BoundTheMemoryOfEveryPass) {
   // All the windows of this one image would take 25 times its 8 MiB.
@@ -41,7 +49,7 @@ TEST_F(ConvolutionBlocks, BoundTheMemoryOfEveryPass) {
   const Array w = ones({8, 8, 5, 5}, float32).eval();
   const std::int64_t image_bytes = 4 * x.size();
   set_memory_limit(stats().bytes_in_use + 4 * image_bytes +
-                   4 * nn::usual_window_elements);
+                   4 * nn::most_window_elements(x.device()));
   EXPECT_EQ(nn::conv(x, w, {}, {.padding = 2})(0, 7, 511, 300).item<int>(), 8 * 3 * 5);
   EXPECT_EQ(nn::conv_transpose(x, w, {}, {.padding = 2})(0, 7, 511, 511).item<int>(), 8 * 3 * 3);
   EXPECT_EQ(nn::conv_weight_backward(x, x, w.shape(), {.padding = 2})(7, 7, 0, 1).item<int>(),

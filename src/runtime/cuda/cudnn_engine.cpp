@@ -80,10 +80,7 @@ class EngineChooser {
     if (!pass.try_to_finalize()) return {};
     Descriptor graph(cudnn_, Cudnn::Kind::graph);
     graph.set(graph_handle, handle_).set(graph_operations, pass);
-    if (!graph.try_to_finalize()) return {};
-
-    std::optional<Engine> engine = first_suitable(graph, Cudnn::HeuristicMode::a);
-    return engine ? std::move(engine) : first_suitable(graph, Cudnn::HeuristicMode::fallback);
+    return graph.try_to_finalize() ? first_suitable(graph) : std::nullopt;
   }
 
  private:
@@ -105,7 +102,7 @@ class EngineChooser {
 
   /// Fast engines make padded, rearranged copies of the arrays.
   int64_t most_workspace_bytes() const {
-    constexpr int64_t always_allowed = int64_t{256} << 20;
+    constexpr int64_t always_allowed = int64_t{512} << 20;
     const int64_t elements = element_count(convolution_.input) +
                              element_count(convolution_.weight) +
                              element_count(convolution_.output);
@@ -157,23 +154,24 @@ class EngineChooser {
     return made;
   }
 
-  bool is_ruled_out(Cudnn::Note note) const {
-    // Tensor cores take float32 as TF32.
-    if (note == Cudnn::Note::tensor_core) return dtype_ == float32 && !convolution_.allows_tf32;
-    return note == Cudnn::Note::nondeterministic || note == Cudnn::Note::down_converts_inputs ||
-           note == Cudnn::Note::reduced_precision_reduction;
-  }
-
-  std::optional<Engine> first_suitable(const Descriptor& graph, Cudnn::HeuristicMode mode) const {
+  /// cuDNN's list of fallbacks is not asked: those engines are far slower than windows and gemm.
+  std::optional<Engine> first_suitable(const Descriptor& graph) const {
     Descriptor heuristic(cudnn_, Cudnn::Kind::heuristic);
-    heuristic.set(heuristic_graph, graph).set(heuristic_mode, mode);
+    heuristic.set(heuristic_graph, graph).set(heuristic_mode, Cudnn::HeuristicMode::a);
     if (!heuristic.try_to_finalize()) return {};
     for (Descriptor& configuration :
          heuristic.parts(heuristic_results, Cudnn::Kind::configuration)) {
       const std::vector<Cudnn::Note> notes =
           configuration.part(configuration_engine, Cudnn::Kind::engine).notes(engine_notes);
-      if (std::ranges::any_of(notes, [&](Cudnn::Note note) { return is_ruled_out(note); })) {
+      const auto has = [&](Cudnn::Note note) { return std::ranges::count(notes, note) > 0; };
+      const bool uses_tf32 = has(Cudnn::Note::tensor_core) && dtype_ == float32;
+      if (has(Cudnn::Note::down_converts_inputs) || (uses_tf32 && !convolution_.allows_tf32)) {
         continue;
+      }
+      if (has(Cudnn::Note::nondeterministic)) {
+        if (has(Cudnn::Note::tensor_core)) continue;
+        // With no tensor cores, the runners-up take up to ten times as long, and gemm does not.
+        return {};
       }
       Descriptor plan(cudnn_, Cudnn::Kind::plan);
       plan.set(plan_handle, handle_).set(plan_configuration, configuration);

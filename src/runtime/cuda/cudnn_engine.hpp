@@ -19,7 +19,8 @@ struct Engine {
 };
 
 /// The first in the order of cuDNN's heuristic that is deterministic, keeps the precision and needs
-/// a bounded workspace. Nothing is timed, so the choice repeats. There may be none.
+/// a bounded workspace. Nothing is timed, so the choice repeats. There is none if cuDNN has no
+/// such engine, or only slow ones.
 std::optional<Engine> choose_engine(const Cudnn& cudnn, Cudnn::Handle handle,
                                     const graph::Convolution& convolution, Dtype dtype);
 
