@@ -30,6 +30,7 @@ struct Options {
   bool skip_check = false;
   std::string target;
   double scale = 1;
+  Batches batches;
   double copy_gb_s = 0;
 };
 
@@ -79,9 +80,9 @@ std::vector<Workload> chosen_workloads(const Options& options) {
   return chosen;
 }
 
-void time_workload(const Workload& workload, Json& line) {
+void time_workload(const Workload& workload, Batches batches, Json& line) {
   Loop loop(workload.run, workload.arguments(generate(workload.inputs)), workload.state);
-  const Timing timing = loop.time();
+  const Timing timing = loop.time(batches);
   line["us"] = rounded(timing.seconds * 1e6, 1);
   line["first_s"] = rounded(timing.first_seconds, 3);
   line["kernels"] = timing.kernels;
@@ -102,7 +103,7 @@ bool run_workloads(const Options& options) {
       continue;
     }
     const Json result = report(options, "workload", workload.name, [&](Json& line) {
-      time_workload(workload, line);
+      time_workload(workload, options.batches, line);
       if (!options.skip_check) verify(workload);
       line["checked"] = !options.skip_check;
     });
@@ -196,6 +197,8 @@ void describe(CLI::App& app, Options& options) {
                  "Workloads to run, or with --sweep or --nn parts of names; all by default");
   app.add_flag("--fast-math", options.fast_math, "Record everything under FastMath");
   app.add_option("--scale", options.scale, "Multiply the amount of work by this")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--batch-seconds", options.batches.seconds, "Time a workload in batches this long")
       ->check(CLI::PositiveNumber);
   CLI::Option* explain =
       app.add_flag("--explain", options.explain, "Print plans and kernel sources; run nothing");

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from peers import Torch, time_calls
+from convolution_peer import convolution_layers
+from peers import BATCH_SECONDS, Torch, time_calls
 from torch.nn import functional
 from workloads import Array, Run
 
@@ -86,6 +87,10 @@ LAYERS: dict[str, Layer] = {
         lambda x, w, b, _g: aten.native_batch_norm(x, w, b, None, None, True, 0.1, 1e-5)[1:],
     ),
 }
+LAYERS |= {
+    name: Layer(run, shapes, saved, compiles=False)
+    for name, run, shapes, saved in convolution_layers()
+}
 
 
 @contextlib.contextmanager
@@ -109,10 +114,13 @@ def main() -> None:
     parser.add_argument("peer", choices=["torch", "torch-compile"])
     parser.add_argument("parts", nargs="*", help="run the cases whose names contain any of these")
     parser.add_argument("--lock", type=Path, help="take turns to time with others, by this file")
+    parser.add_argument("--batch-seconds", type=float, default=BATCH_SECONDS)
+    parser.add_argument("--deterministic", action="store_true", help="as Ingot's convolutions are")
     arguments = parser.parse_args()
 
     # Ingot multiplies float32 in full precision.
     torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.deterministic = arguments.deterministic
     peer = Torch("cuda", compiled=arguments.peer == "torch-compile")
     for name, layer, dtype in cases(arguments.parts):
         if peer.compiled and not layer.compiles:
@@ -125,7 +133,7 @@ def main() -> None:
             call = torch.compile(layer.run, dynamic=False) if peer.compiled else layer.run
             peer.wait(call(*inputs))
             with turn(arguments.lock):
-                figures = time_calls(peer, call, inputs, state=0)
+                figures = time_calls(peer, call, inputs, 0, arguments.batch_seconds)
         except Exception as error:  # a peer that cannot run a case is a result too
             figures = {"error": repr(error)[:200]}
         line = {"peer": arguments.peer, "device": "cuda", "workload": name, **figures}

@@ -202,7 +202,9 @@ def measure(peer: Adapter, work: Workload) -> dict[str, float | str]:
     return time_calls(peer, peer.prepare(work), args, work.state)
 
 
-def time_calls(peer: Adapter, call: Run, args: list[Array], state: int) -> dict[str, float | str]:
+def time_calls(
+    peer: Adapter, call: Run, args: list[Array], state: int, batch_seconds: float = BATCH_SECONDS
+) -> dict[str, float | str]:
     peer.wait(args)
 
     def seconds_per_call(calls: int) -> float:
@@ -219,7 +221,7 @@ def time_calls(peer: Adapter, call: Run, args: list[Array], state: int) -> dict[
         calls, batches = 1, 3
     else:
         seconds_per_call(2)
-        calls, batches = max(3, int(BATCH_SECONDS / seconds_per_call(3))), BATCHES
+        calls, batches = max(3, int(batch_seconds / seconds_per_call(3))), BATCHES
     median = statistics.median(seconds_per_call(calls) for _ in range(batches))
     return {"us": round(median * 1e6, 1), "first_s": round(first, 3)}
 

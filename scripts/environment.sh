@@ -13,6 +13,9 @@ use_cuda_from_venv() {
   for library in "$venv"/lib/python*/site-packages/nvidia/*/lib/libcublas.so.1[23]; do
     if [[ -e $library ]]; then export INGOT_CUBLAS=${INGOT_CUBLAS:-$library}; fi
   done
+  for library in "$venv"/lib/python*/site-packages/nvidia/*/lib/libcudnn.so.9; do
+    if [[ -e $library ]]; then export INGOT_CUDNN=${INGOT_CUDNN:-$library}; fi
+  done
 }
 
 # Usage: prepare LEVEL, as for scripts/setup.

@@ -23,6 +23,7 @@ TITLES = {
     "numerics": "Norms and interpolation",
     "random": "Random numbers",
     "nn": "Neural networks",
+    "convolution": "Convolutions",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",

@@ -22,6 +22,7 @@
 #include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/cub/image.hpp"
 #include "runtime/cuda/cublas_library.hpp"
+#include "runtime/cuda/cudnn_library.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/environment.hpp"
@@ -145,6 +146,14 @@ std::string describe_cublas(int newest_major) {
   return path;
 }
 
+std::string describe_cudnn(int newest_major) {
+  const std::string path = found(cuda::find_cudnn(), "INGOT_CUDNN");
+  const auto major = static_cast<int>(cuda::load_cudnn(path).get_cudart_version() / 1000);
+  std::string text = fmt::format("{}: for CUDA {}", path, major);
+  if (major > newest_major) fail<DeviceError>("{}, which the driver is too old for", text);
+  return text;
+}
+
 std::string describe_cub(int driver_major, int oldest_gpu) {
   const cuda::CubImage image = cuda::cub_image();
   if (image.bytes.empty()) fail<DeviceError>("Ingot was built without it");
@@ -189,6 +198,11 @@ void check_gpus(std::vector<Device>& working) {
       fmt::format("Large matrix products are slow without it: install CUDA {}'s libcublas package, "
                   "or set INGOT_CUBLAS.",
                   major));
+  check(
+      "cuDNN", [&] { return describe_cudnn(major); },
+      fmt::format(
+          "Convolutions are slower without it: install cuDNN 9 for CUDA {}, or set INGOT_CUDNN.",
+          major));
   check(
       "CUB", [&] { return describe_cub(major, oldest_gpu); },
       "A GPU's sorts run on the host without it: build Ingot with an nvcc that suits this "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "runtime/cuda/room.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -39,8 +40,11 @@ void Convolver::convolve(const ConvolutionArguments& arguments) {
       .set_all<const void*>(Cudnn::Attribute::variant_pack_addresses, addresses_of(arguments))
       .set<const void*>(Cudnn::Attribute::variant_pack_workspace, workspace->address());
   check(cudnn, cudnn.backend_finalize(pack.get()), "cudnnBackendFinalize");
-  check(cudnn, cudnn.backend_execute(handle_on_this_stream(), engine->plan.get(), pack.get()),
-        "cudnnBackendExecute");
+  Cudnn::Handle handle = handle_on_this_stream();
+  with_room(pool_, [&] {
+    check(cudnn, cudnn.backend_execute(handle, engine->plan.get(), pack.get()),
+          "cudnnBackendExecute");
+  });
 }
 
 /// One handle serves every stream, since it holds no workspace.
@@ -49,7 +53,7 @@ Cudnn::Handle Convolver::handle_on_this_stream() {
   if (handle_ == nullptr) {
     Cudnn::Handle made = nullptr;
     if (cudnn.create(&made) != Cudnn::Status::success) {
-      pool_.release_pooled();  // It needs some memory of its own.
+      pool_.release_pooled();  // With no room, it may report any of several failures.
       check(cudnn, cudnn.create(&made), "cudnnCreate");
     }
     handle_ = made;
@@ -67,8 +71,10 @@ const std::optional<Engine>& Convolver::engine_for(const ConvolutionArguments& a
   auto found = choices_.find(key);
   if (found == choices_.end()) {
     if (choices_.size() == most_engines) forget_stalest();
-    Choice choice{choose_engine(*library_(), handle_on_this_stream(), arguments.convolution,
-                                arguments.dtype)};
+    Cudnn::Handle handle = handle_on_this_stream();
+    Choice choice{with_room(pool_, [&] {
+      return choose_engine(*library_(), handle, arguments.convolution, arguments.dtype);
+    })};
     found = choices_.emplace(std::move(key), std::move(choice)).first;
   }
   found->second.last_use = ++uses_;
