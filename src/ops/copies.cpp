@@ -140,6 +140,7 @@ Array repeat(const Array& a, const Array& counts, Axis axis) {
     fail<ShapeError>("repeat: axis {} of shape {} does not match counts of shape {}", along,
                      a.shape(), counts.shape());
   }
+  ops::check_same_device("repeat", a, counts);
   const evaluation::HostCall call("repeat");
   const std::vector<int64_t> list = record::is_weak(counts)
                                         ? std::vector{record::weak_value(counts).as<int64_t>()}

@@ -108,6 +108,7 @@ std::vector<Array> meshgrid(const std::vector<Array>& vectors) {
   std::vector<Array> grids;
   for (int position = 0; position < rank(shape); ++position) {
     const Array& vector = vectors[static_cast<size_t>(position)];
+    ops::check_same_device("meshgrid", vectors.front(), vector);
     check_shape("meshgrid", shape, vector.dtype());
     const int axis = swaps && position < 2 ? 1 - position : position;
     const Array along_axis = vector.reshape(ops::shape_along(shape, axis));

@@ -8,6 +8,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
 #include "ops/apply.hpp"
+#include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
 
 namespace ingot {
@@ -50,6 +51,7 @@ Array equals_infinity(std::string_view operation, const Array& x, float sign) {
 
 Array is_within_tolerance(std::string_view operation, const Array& a, const Array& b, double rtol,
                           double atol) {
+  ops::check_same_device(operation, a, b);
   ops::common_shape(operation, {&a, &b});
   if (record::is_weak(b)) {
     // As in Python, arithmetic on a number is in double precision, and gives a weak number.
@@ -94,6 +96,7 @@ bool allclose(const Array& a, const Array& b, double rtol, double atol) {
 }
 
 bool array_equal(const Array& a, const Array& b) {
+  ops::check_same_device("array_equal", a, b);
   const evaluation::HostCall call("array_equal");
   return a.shape() == b.shape() && all(a == b).item<bool>();
 }

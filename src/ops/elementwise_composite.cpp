@@ -7,6 +7,7 @@
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/apply.hpp"
+#include "ops/arguments.hpp"
 
 namespace ingot {
 namespace {
@@ -98,6 +99,7 @@ Array polyval(const Array& coefficients, const Array& x) {
     fail<ShapeError>("polyval: the coefficients need an axis, but the shapes are {} and {}",
                      coefficients.shape(), x.shape());
   }
+  ops::check_same_device("polyval", coefficients, x);
   const Array points = x.copy();
   Array total = record::copy("polyval", false, points.shape(), points.dtype(), points.device());
   for (int64_t term = 0; term < coefficients.shape(0); ++term) {
