@@ -1,9 +1,10 @@
-"""Lists the library's error messages that no test has provoked and checked.
+"""Lists the error messages of the library and the tool that no test has provoked and checked.
 
 The tests log what they check in the folder INGOT_TEST_MESSAGE_DIR (tests/support/messages.hpp).
 """
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Messages that no test can provoke, each with the reason.
-EXEMPT: dict[str, str] = {}
+EXEMPT = {
+    "Ingot was built without it": "only a build without CUB says it",
+    "{}, which the driver or a GPU is too old for": "only a build with CUB says it",
+}
+# The type that is logged for what a program printed.
+ANY_TYPE = "*"
 
 TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\])*"|\d[\w'.]*|'(?:\\.|[^'\\])+'|\w+|\S""",
@@ -85,7 +91,8 @@ def texts_in(name: str, source: str, throwers: set[str]) -> Iterator[Text]:
 
 
 def texts_of_library(root: Path) -> list[Text]:
-    paths = [path for top in ("include", "src") for path in sorted((root / top).rglob("*.[ch]pp"))]
+    tops = ("include", "src", "tools")
+    paths = [path for top in tops for path in sorted((root / top).rglob("*.[ch]pp"))]
     sources = {str(path.relative_to(root)): path.read_text() for path in paths}
     headers = "".join(source for name, source in sources.items() if name.endswith(".hpp"))
     shared = {"fail", *NEVER_RETURNS.findall(headers)}
@@ -94,6 +101,13 @@ def texts_of_library(root: Path) -> list[Text]:
         for name, source in sources.items()
         for text in texts_in(name, source, shared | set(NEVER_RETURNS.findall(source)))
     ]
+
+
+def note_printed(output: str) -> None:
+    """For tests in Python: logs what a failing program printed, as a whole and line by line."""
+    if folder := os.environ.get("INGOT_TEST_MESSAGE_DIR"):
+        with Path(folder, str(os.getpid())).open("a", encoding="utf-8") as log:
+            log.writelines(f"{ANY_TYPE} {text}\0" for text in (output, *output.splitlines()))
 
 
 def checked_errors(folder: Path) -> set[tuple[str, str]]:
@@ -110,7 +124,7 @@ def untested(texts: list[Text], checked: set[tuple[str, str]]) -> Iterator[Text]
         fitting = [
             message
             for error, message in checked
-            if (text.error or "") in error and text.matches(message)
+            if (error == ANY_TYPE or (text.error or "") in error) and text.matches(message)
         ]
         narrower = [
             other
@@ -121,19 +135,30 @@ def untested(texts: list[Text], checked: set[tuple[str, str]]) -> Iterator[Text]
             yield text
 
 
-def problems(root: Path, folder: Path, prefixes: list[str]) -> Iterator[str]:
-    missing = list(untested(texts_of_library(root), checked_errors(folder)))
-    for text in missing:
-        if text.text not in EXEMPT and text.place.startswith(tuple(prefixes or [""])):
+def problems(root: Path, folder: Path) -> Iterator[str]:
+    for text in untested(texts_of_library(root), checked_errors(folder)):
+        if text.text not in EXEMPT:
             yield f"{text.place}: no test checks {text.text!r}"
-    if not prefixes:
-        for needless in sorted(EXEMPT.keys() - {text.text for text in missing}):
-            yield f"scripts/check_messages.py: {needless!r} needs no exemption"
+
+
+def main() -> str | None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("log", type=Path, help="the folder that the tests write to")
+    parser.add_argument("prefixes", nargs="*", help="only these sources, such as src/ops")
+    parser.add_argument("--without", nargs="*", default=[], help="sources that are not built")
+    parser.add_argument("--start", action="store_true", help="only make the folder, empty")
+    options = parser.parse_args()
+    if options.start:
+        for old in options.log.glob("[0-9]*"):
+            old.unlink()
+        options.log.mkdir(exist_ok=True)
+        return None
+    wanted, unwanted = tuple(options.prefixes or [""]), tuple(options.without)
+    lines = problems(ROOT, options.log)
+    return (
+        "\n".join(x for x in lines if x.startswith(wanted) and not x.startswith(unwanted)) or None
+    )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=Path, help="the folder that the tests wrote to")
-    parser.add_argument("prefixes", nargs="*", help="only these sources, such as src/ops")
-    options = parser.parse_args()
-    sys.exit("\n".join(problems(ROOT, options.log, options.prefixes)) or None)
+    sys.exit(main())

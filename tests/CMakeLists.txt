@@ -96,6 +96,8 @@ endif()
 
 # ---- What ctest runs
 
+include(messages.cmake)
+
 # Splits a run of `program` into the tests NAME.1, NAME.2, ..., which ctest runs side by side.
 function(ingot_add_sharded_test name program)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS;ENVIRONMENT")
@@ -138,6 +140,7 @@ foreach(backend IN ITEMS cpu emulator gpu)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
+  ingot_log_messages(unit.${shard} cpu.${shard} emulator.${shard})
 endforeach()
 
 add_subdirectory(interop)
@@ -178,6 +181,7 @@ endif()
 if(INGOT_TOOLS)
   ingot_add_tool_test(tools
     ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools.py ${PROJECT_BINARY_DIR})
+  ingot_log_messages(tools)
 
   # Every example checks its own answers. tools.py runs the demo.
   get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)

@@ -23,6 +23,7 @@ BUILD = Path(sys.argv.pop(1))
 sys.path += [str(ROOT / "bench"), str(ROOT / "scripts")]
 
 import check_layers  # noqa: E402
+import check_messages  # noqa: E402
 import reference  # noqa: E402
 import workloads  # noqa: E402
 
@@ -34,7 +35,22 @@ class ToolTest(unittest.TestCase):
     def output_of(self, *command: str | Path, status: int = 0) -> str:
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(result.returncode, status, result.stdout + result.stderr)
-        return result.stdout if status == 0 else result.stderr
+        if status == 0:
+            return result.stdout
+        check_messages.note_printed(result.stderr)
+        return result.stderr
+
+    def stub_library(self, name: str, functions: str) -> Path:
+        source, library = self.scratch / "stub.cpp", self.scratch / name
+        source.write_text(f'extern "C" {{ {functions} }}')
+        self.output_of(os.environ.get("CXX", "c++"), "-shared", "-fPIC", source, "-o", library)
+        return library
+
+    def stub_program(self, name: str, script: str) -> Path:
+        program = self.scratch / name
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        program.chmod(0o755)
+        return program
 
 
 class Demo(ToolTest):
@@ -126,6 +142,8 @@ class CacheTool(ToolTest):
         self.run_tool("verify")
         self.files[0].write_bytes(self.files[0].read_bytes()[:-9])
         self.assertIn("--repair", self.run_tool("verify", status=1))
+        damaged = self.files[0].name[:10]
+        self.assertIn("is damaged: run ingot cache", self.run_tool("show", damaged, status=1))
         self.run_tool("verify", "--repair")
         self.assertEqual(set(self.cache.iterdir()), {*self.files[1:], self.stranger})
 
@@ -219,6 +237,31 @@ class CacheTool(ToolTest):
             "apt install binutils", self.output_of("env", "PATH=/nowhere", *command, status=1)
         )
 
+    def test_says_why_there_is_no_machine_code(self) -> None:
+        for name, binary, message in (
+            ("text", b"PTX", "the entry holds no machine code: the driver compiles its PTX"),
+            ("broken", b"\x7fELF" + bytes(99), "objdump failed:\n"),
+        ):
+            self.archive.write_bytes(archive_of(name, "x86-64", b"PTX", binary))
+            self.run_tool("import", self.archive)
+            (kernel,) = self.listed("--name", name)
+            self.assertIn(message, self.run_tool("show", kernel["id"], "--asm", status=1))
+
+    def test_says_what_it_could_not_remove_or_write(self) -> None:
+        # Permissions do not stop root.
+        read_only = self.stub_library("read_only.so", "int unlinkat() { return -1; }")
+        command = (BUILD / "ingot", "cache", "clear", "--dir", self.cache)
+        error = self.output_of("env", f"LD_PRELOAD={read_only}", *command, status=1)
+        self.assertIn(f"could not be removed: is {self.cache} read-only?", error)
+        self.run_tool("export", self.archive)
+        self.cache = self.stranger / "cache"
+        error = self.run_tool("import", self.archive, status=1)
+        self.assertIn(f"cannot write to {self.cache}: is it full or read-only?", error)
+
+    def test_says_when_there_is_no_folder(self) -> None:
+        error = self.output_of("env", "-i", BUILD / "ingot", "cache", "list", status=1)
+        self.assertIn("there is no cache folder: pass --dir or set INGOT_CACHE_DIR", error)
+
     def test_says_why_a_folder_is_not_used(self) -> None:
         self.cache.chmod(0o777)
         self.assertIn("chmod go-w", self.run_tool("list", status=1))
@@ -259,19 +302,42 @@ class CommandLine(ToolTest):
             self.assertIn(subject, report)
         self.assertEqual(list(self.scratch.iterdir()), [])
 
-    def test_doctor_says_what_to_do(self) -> None:
-        settings = (
-            "INGOT_DEVICE=cpu",
-            "INGOT_CXX=/nowhere",
-            "INGOT_NVRTC=/nowhere",
-            "INGOT_CBLAS=none",
-        )
-        command = ("env", *settings, BUILD / "ingot", "doctor")
+    def expect_diagnosis(self, settings: list[str], findings: list[str]) -> None:
+        command = ("env", "INGOT_DEVICE=cpu", *settings, BUILD / "ingot", "doctor")
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(result.returncode, 1)
-        self.assertIn("cpu, cannot run new kernels", result.stderr)
-        for advice in ("INGOT_CXX is '/nowhere'", "apt install g++", "cuda-nvrtc", "libopenblas"):
-            self.assertIn(advice, result.stdout)
+        self.assertIn("the default device, cpu, cannot run new kernels", result.stderr)
+        for finding in findings:
+            self.assertIn(finding, result.stdout)
+        check_messages.note_printed(result.stdout + result.stderr)
+
+    def test_doctor_says_what_to_do(self) -> None:
+        self.expect_diagnosis(
+            ["INGOT_CXX=/nowhere", "INGOT_NVRTC=/nowhere", "INGOT_CBLAS=none", "PATH=/nowhere"],
+            [
+                "INGOT_CXX is '/nowhere', which is not there",
+                "not found",
+                "apt install g++",
+                "cuda-nvrtc",
+                "libopenblas",
+            ],
+        )
+
+    def test_doctor_finds_what_is_there_but_broken(self) -> None:
+        compiler = self.stub_program("failing", "exit 1")
+        driver = "int nothing() { return 0; }"
+        driver += "int cuGetProcAddress_v2(char*, int (**found)()) { *found = nothing; return 0; }"
+        self.stub_library("libcuda.so.1", driver)
+        settings = [f"INGOT_CXX={compiler}", f"LD_LIBRARY_PATH={self.scratch}"]
+        self.expect_diagnosis(
+            [*settings, f"INGOT_CACHE_DIR={compiler}/cache"],
+            ["failing --version fails", "it finds no GPU", "failing/cache cannot be written to"],
+        )
+
+    def test_doctor_checks_the_answer_of_its_trial(self) -> None:
+        skip_the_work = "[ -e kernel.cpp ] && sed -i 's/i64 end) {/& return;/' kernel.cpp"
+        compiler = self.stub_program("idle", f'{skip_the_work}\nexec c++ "$@"')
+        self.expect_diagnosis([f"INGOT_CXX={compiler}"], ["the numbers below 1000 add up to "])
 
 
 class Profile(ToolTest):
@@ -301,6 +367,38 @@ class Profile(ToolTest):
         ):
             command = ("env", f"INGOT_PROFILE={value}", BUILD / "ingot-demo")
             self.assertRegex(self.output_of(*command, status=1), f"INGOT_PROFILE: .*{message}")
+
+    def test_a_trace_that_finds_no_room_says_so_at_exit(self) -> None:
+        trace = self.scratch / "trace.json"
+        trace.symlink_to("/dev/full")
+        command = ("env", f"INGOT_PROFILE={trace}", *SMALL_RUN)
+        errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        self.assertIn(f"INGOT_PROFILE: cannot write '{trace}': No space left on device", errors)
+
+
+class Messages(ToolTest):
+    def untested(self, source: str, *checked: str) -> list[str]:
+        for folder in ("src", "log"):
+            (self.scratch / folder).mkdir(exist_ok=True)
+        (self.scratch / "src/a.cpp").write_text(source)
+        (self.scratch / "log/1").write_text("".join(record + "\0" for record in checked))
+        lines = check_messages.problems(self.scratch, self.scratch / "log")
+        return [line.split("no test checks ")[1].strip("'") for line in lines]
+
+    def test_a_message_needs_its_whole_text_and_its_type(self) -> None:
+        source = 'fail<IoError>("{}: it is " /* "a comment" */ "{:.1f} long", name, length);'
+        self.assertEqual(self.untested(source, "IoError load: it is 3.0 long"), [])
+        for record in ("TypeError load: it is 3.0 long", "IoError load: it is 3.0 longer"):
+            self.assertEqual(self.untested(source, record), ["{}: it is {:.1f} long"])
+
+    def test_a_message_counts_only_for_the_narrowest_format(self) -> None:
+        source = 'fail<IoError>("{}: {}", a, b); fail<IoError>("{}: it is empty", a);'
+        self.assertEqual(self.untested(source, "IoError load: it is empty"), ["{}: {}"])
+
+    def test_each_phrase_needs_a_test_too(self) -> None:
+        source = """[[noreturn]] void refuse(Text why) { fail<IoError>("load: {}", why); }
+            void f() { refuse(a ? "too short" : "too long"); }"""
+        self.assertEqual(self.untested(source, "IoError load: too short"), ["too long"])
 
 
 class Manual(ToolTest):
