@@ -23,11 +23,10 @@ GTEST_HEADING = re.compile(r"^(Failed)?$|: Failure$")
 
 @dataclass(frozen=True)
 class Rule:
-    """`edits` maps text that `file` of src/schedule has just once to what replaces it."""
+    """`edits` maps text that src/schedule has just once, all in one file, to what replaces it."""
 
     name: str
     backend: str
-    file: str
     edits: dict[str, str]
 
 
@@ -35,73 +34,48 @@ RULES = [
     Rule(
         "overlap",
         "cpu",
-        "overlap.cpp",
         {"if (whole.low > 0 || whole.high < 0) return false;": "if (whole.low != 0) return false;"},
     ),
-    Rule(
-        "in-place",
-        "cpu",
-        "buffers.cpp",
-        {"(value.index == kernel.point_index && value.dtype": "(value.dtype"},
-    ),
-    Rule(
-        "live-buffer",
-        "cpu",
-        "buffers.cpp",
-        {"      is_needed_later[input] = true;\n": ""},
-    ),
-    Rule(
-        "own-points",
-        "cpu",
-        "groups.cpp",
-        {"if (reads_group && !reads_only_its_own(": "if (false && !reads_only_its_own("},
-    ),
+    Rule("in-place", "cpu", {"(value.index == kernel.point_index && value.dtype": "(value.dtype"}),
+    Rule("live-buffer", "cpu", {"      is_needed_later[input] = true;\n": ""}),
+    Rule("own-points", "cpu", {"return Barrier::reads_other_points;": "{}"}),
     Rule(
         "same-domain",
         "cpu",
-        "groups.cpp",
         {"are_same_size : group == stage)": "are_same_size : group.shape == stage.shape)"},
     ),
     Rule(
         "wrap",
         "cpu",
-        "index.cpp",
         {"if (range(rest).high < divisor) return": "if (range(rest).high <= divisor) return"},
     ),
     Rule(
         "contraction",
         "cpu",
-        "kernel_builder.cpp",
         {"if (is_fast_math && (op ==": "if ((op ==", " && value.is_fast_math &&": " &&"},
     ),
-    Rule(
-        "one-value",
-        "emulator",
-        "schedule.cpp",
-        {"step.kernel->has_short_rows() && std": "false && std"},
-    ),
+    Rule("one-value", "emulator", {"step.kernel->has_short_rows() && std": "false && std"}),
     Rule(
         "whole-rows",
         "emulator",
-        "gpu_mapping.cpp",
         {"kernel_.has_short_rows() || kernel_.has_later_pass ||": "kernel_.has_short_rows() ||"},
     ),
     Rule(
         "held-rows",
         "emulator",
-        "gpu_mapping.cpp",
         {"mapping_.holds_rows ? 1 : ceil_div(wanted": "false ? 1 : ceil_div(wanted"},
     ),
 ]
 
 
-def broken_text(rule: Rule, source: Path) -> str:
-    text = source.read_text()
-    for old, new in rule.edits.items():
-        if text.count(old) != 1:
-            sys.exit(f"{rule.name}: {source} has `{old}` {text.count(old)} times, not once")
-        text = text.replace(old, new)
-    return text
+def broken_source(rule: Rule) -> tuple[Path, str]:
+    for source in (ROOT / "src/schedule").rglob("*.cpp"):
+        text = source.read_text()
+        if all(text.count(old) == 1 for old in rule.edits):
+            for old, new in rule.edits.items():
+                text = text.replace(old, new)
+            return source, text
+    sys.exit(f"{rule.name}: no file of src/schedule has each of {list(rule.edits)} just once")
 
 
 def with_output(words: list[str], output: Path) -> list[str]:
@@ -135,9 +109,9 @@ class Builder:
 
     def broken_program(self, rule: Rule, folder: Path) -> Path:
         folder.mkdir()
-        source = ROOT / "src/schedule" / rule.file
-        copy, compiled, program = folder / rule.file, folder / "broken.o", folder / "broken"
-        copy.write_text(broken_text(rule, source))
+        source, text = broken_source(rule)
+        copy, compiled, program = folder / source.name, folder / "broken.o", folder / "broken"
+        copy.write_text(text)
         compile_ = with_output(self.compile_command(source, copy), compiled)
         subprocess.run([*compile_, "-O0", "-w"], cwd=self.build, check=True)
         compiler, *arguments = with_output(self.link, program)

@@ -32,6 +32,38 @@ void wide_stencil(Generator& g) {
   combined(g, Binary::subtract, lower, slice_of(g, a, ranges));
 }
 
+/// A pass along each row, and totals down the columns, as in a normalisation's gradient. An H100
+/// joins the two only from 528 rows on.
+void reduce_both_ways(Generator& g) {
+  const Integers shape{g.one_of({17, 70, 529, 540, 600, 700}), g.one_of({256, 259, 300, 400})};
+  const Variable a = g.new_input(shape, g.one_of({eager::f32, eager::f32, eager::f16}));
+  const Variable rest = combined(g, Binary::subtract, a, reduced(g, Reduction::max, a, {1}, true));
+  const Variable totals = reduced(g, Reduction::sum, g.chance(50) ? a : rest, {0}, false);
+  evaluate_together(g, {rest, totals});
+  read_all(g, rest);
+  read_all(g, totals);
+}
+
+/// Windows that overlap, as in pooling.
+void reduce_windows(Generator& g) {
+  const Variable a = g.variable();
+  require(a.rank() == 1 || a.rank() == 2, "too many axes");
+  Integers window;
+  Integers axes;
+  std::vector<Range> ranges;
+  for (const int64_t extent : a.shape) {
+    window.push_back(g.between(1, std::min<int64_t>(extent, 3)));
+    axes.push_back(a.rank() + std::ssize(axes));
+    const int64_t step = g.one_of({1, 2});
+    ranges.push_back({0, (extent - window.back()) / step + 1, step});
+  }
+  for (const int64_t extent : window) ranges.push_back({0, extent});
+  const Variable all = g.define(format("sliding_window_view({}, {})", a.name(), braced(window)),
+                                [=](auto& v) { return sliding_window_view(v[a], window); });
+  const Variable windows = slice_of(g, all, ranges);
+  reduced(g, g.one_of({Reduction::sum, Reduction::max, Reduction::min}), windows, axes, false);
+}
+
 /// More than the CPU vectorises in a small kernel.
 void add_many_draws(Generator& g) {
   Variable total = g.variable();
@@ -65,10 +97,8 @@ void write_bytes_as_bools(Generator& g) {
 }  // namespace
 
 std::vector<Move> aimed_moves() {
-  return {{3, reduce_narrow_columns},
-          {16, wide_stencil},
-          {1, add_many_draws},
-          {3, fill_masked_selection},
+  return {{3, reduce_narrow_columns}, {16, wide_stencil},  {10, reduce_both_ways},
+          {6, reduce_windows},        {1, add_many_draws}, {3, fill_masked_selection},
           {5, write_bytes_as_bools}};
 }
 
