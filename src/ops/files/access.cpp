@@ -34,30 +34,35 @@ fs::path draft_path(const fs::path& target) {
   return target.parent_path() / fmt::format(".ingot-{}-{}.tmp", getpid(), drafts++);
 }
 
-void write_through_draft(const fs::path& path, const Writer& write) {
-  const fs::file_status old = fs::status(path);
-  if (fs::exists(old) && !fs::is_regular_file(old)) {
-    write_file(path, write);  // A pipe or a device has no contents to keep.
-    return;
-  }
-  if (fs::exists(old) && access(path.c_str(), W_OK) != 0) throw_errno();
+}  // namespace
 
-  const fs::path target = fs::weakly_canonical(path);  // A link stays a link.
-  const fs::path draft = draft_path(target);
-  try {
-    write_file(draft, [&](std::ostream& stream) {
-      if (fs::exists(old)) fs::permissions(draft, old.permissions());
-      write(stream);
-    });
-    fs::rename(draft, target);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
+// Delegating makes the destructor run if this throws.
+Draft::Draft(const fs::path& target) : Draft() {
+  const fs::file_status old = fs::status(target);
+  if (fs::exists(old) && access(target.c_str(), W_OK) != 0) throw_errno();
+  target_ = fs::weakly_canonical(target);  // A link stays a link.
+  path_ = draft_path(target_);
+  if (!std::ofstream(path_)) throw_errno();
+  if (fs::exists(old)) fs::permissions(path_, old.permissions());
 }
 
-}  // namespace
+Draft::~Draft() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+void Draft::commit() {
+  fs::rename(path_, target_);
+  path_.clear();
+}
+
+void reporting_system_errors(std::string_view context, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::system_error& error) {
+    fail<IoError>("{}: {}", context, error.code().message());
+  }
+}
 
 std::string context_of(std::string_view operation, const fs::path& path) {
   return fmt::format("{}: '{}'", operation, path.string());
@@ -65,23 +70,23 @@ std::string context_of(std::string_view operation, const fs::path& path) {
 
 void read_file(const fs::path& path, std::string_view context,
                const std::function<void(std::istream&, std::optional<int64_t>)>& read) {
-  try {
+  reporting_system_errors(context, [&] {
     std::ifstream stream(path, std::ios::binary);
     if (!stream) throw_errno();
     std::optional<int64_t> size;
     if (!fs::is_other(path)) size = static_cast<int64_t>(fs::file_size(path));
     read(stream, size);
-  } catch (const std::system_error& error) {
-    fail<IoError>("{}: {}", context, error.code().message());
-  }
+  });
 }
 
 void replace_file(const fs::path& path, std::string_view context, const Writer& write) {
-  try {
-    write_through_draft(path, write);
-  } catch (const std::system_error& error) {
-    fail<IoError>("{}: {}", context, error.code().message());
-  }
+  reporting_system_errors(context, [&] {
+    // A pipe or a device has no contents to keep.
+    if (fs::exists(path) && !fs::is_regular_file(path)) return write_file(path, write);
+    Draft draft(path);
+    write_file(draft.path(), write);
+    draft.commit();
+  });
 }
 
 Source source_of(std::istream& stream) {

@@ -22,6 +22,27 @@ using Sink = std::function<void(std::string_view bytes)>;
 /// "load: 'table.npy'"
 std::string context_of(std::string_view operation, const std::filesystem::path& path);
 
+/// Runs `action`, and turns a std::system_error into an IoError.
+void reporting_system_errors(std::string_view context, const std::function<void()>& action);
+
+/// An empty file that will replace a regular or missing one, with the same permissions. It is
+/// removed unless it is committed. Both steps throw std::system_error.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& target);
+  Draft(Draft&&) = delete;
+  ~Draft();
+
+  const std::filesystem::path& path() const { return path_; }
+  void commit();
+
+ private:
+  Draft() = default;
+
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+};
+
 /// Gives `read` the file and its size, which a pipe lacks. A system error becomes an IoError.
 void read_file(const std::filesystem::path& path, std::string_view context,
                const std::function<void(std::istream&, std::optional<int64_t> size)>& read);

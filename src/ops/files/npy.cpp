@@ -69,7 +69,7 @@ class PartReader {
   int64_t taken_ = 0;
 };
 
-Header read_header(PartReader& reader, std::string_view context) {
+Header take_header(PartReader& reader, std::string_view context) {
   const std::string signature = reader.take(magic.size(), "the .npy signature");
   if (signature != magic) {
     fail<IoError>("{}: it is not a .npy file{}", context,
@@ -97,12 +97,18 @@ void normalize(std::string& bytes, const Header& header) {
   }
 }
 
+/// Returns their bytes.
+int64_t start_elements(PartReader& reader, const Header& header) {
+  const int64_t bytes = element_count(header.shape) * itemsize(header.dtype);
+  reader.start_part(bytes, fmt::format("{} {}", header.dtype, header.shape));
+  return bytes;
+}
+
 /// The elements in the file's order. If they may be missing, they wait on the host until all are
 /// in.
 Array read_elements(PartReader& reader, const Header& header, bool are_certain) {
   const int64_t count = element_count(header.shape);
-  const int64_t bytes = count * itemsize(header.dtype);
-  reader.start_part(bytes, fmt::format("{} {}", header.dtype, header.shape));
+  const int64_t bytes = start_elements(reader, header);
   std::deque<std::string> pieces;
   while (!are_certain && !reader.is_part_done()) pieces.push_back(reader.take_piece(chunk_bytes));
 
@@ -130,21 +136,36 @@ graph::Layout column_major(const Shape& shape) {
   return layout;
 }
 
-/// Version 1.0, padded so that the elements start at a multiple of 64 bytes.
-std::string bytes_before_elements(const Array& a) {
-  std::string bytes = std::string(magic) + '\1' + '\0';
-  std::string header = format_header(a.dtype(), a.shape());
-  header.append(63 - (bytes.size() + 2 + header.size()) % 64, ' ').push_back('\n');
-  return bytes + to_little_endian(header.size(), 2) + header;
+Array take_array(PartReader& reader, const Header& header, bool is_certain) {
+  const Array stored = read_elements(reader, header, is_certain);
+  return header.fortran_order ? record::view(stored, column_major(header.shape)) : stored;
 }
 
 }  // namespace
 
 Array read(const Source& source, Length length, std::string_view context) {
   PartReader reader(source, length.bytes, context);
-  const Header header = read_header(reader, context);
-  const Array stored = read_elements(reader, header, length.is_certain);
-  return header.fortran_order ? record::view(stored, column_major(header.shape)) : stored;
+  return take_array(reader, take_header(reader, context), length.is_certain);
+}
+
+Header read_header(const Source& source, int64_t file_bytes, std::string_view context) {
+  PartReader reader(source, file_bytes, context);
+  const Header header = take_header(reader, context);
+  start_elements(reader, header);
+  return header;
+}
+
+Array read_body(const Source& source, const Header& header, std::string_view context) {
+  PartReader reader(source, {}, context);
+  return take_array(reader, header, /*is_certain=*/true);
+}
+
+/// Version 1.0, padded so that the elements start at a multiple of 64 bytes.
+std::string bytes_before_elements(Dtype dtype, const Shape& shape) {
+  std::string bytes = std::string(magic) + '\1' + '\0';
+  std::string header = format_header(dtype, shape);
+  header.append(63 - (bytes.size() + 2 + header.size()) % 64, ' ').push_back('\n');
+  return bytes + to_little_endian(header.size(), 2) + header;
 }
 
 void check_writable(const Array& a, std::string_view context) {
@@ -154,11 +175,11 @@ void check_writable(const Array& a, std::string_view context) {
 }
 
 int64_t written_bytes(const Array& a) {
-  return std::ssize(bytes_before_elements(a)) + a.size() * itemsize(a.dtype());
+  return std::ssize(bytes_before_elements(a.dtype(), a.shape())) + a.size() * itemsize(a.dtype());
 }
 
 void write(const Sink& sink, const Array& a) {
-  sink(bytes_before_elements(a));
+  sink(bytes_before_elements(a.dtype(), a.shape()));
   for_each_chunk(a, a.dtype(), sink);
 }
 

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "ingot/array.hpp"
 #include "ops/files/access.hpp"
+#include "ops/files/npy_header.hpp"
 
 namespace ingot::files::npy {
 
@@ -21,8 +23,16 @@ struct Length {
 /// Reads one array onto the default device.
 Array read(const Source& source, Length length, std::string_view context);
 
+// The same in two steps, for a reader that wants only some of the elements.
+
+/// It refuses a header whose elements the file has no room for.
+Header read_header(const Source& source, int64_t file_bytes, std::string_view context);
+Array read_body(const Source& source, const Header& header, std::string_view context);
+
 /// Throws a TypeError unless the format can hold `a`.
 void check_writable(const Array& a, std::string_view context);
+
+std::string bytes_before_elements(Dtype dtype, const Shape& shape);
 
 /// How many bytes write() gives.
 int64_t written_bytes(const Array& a);
