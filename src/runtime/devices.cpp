@@ -45,10 +45,23 @@ Backend& create_backend(Device device, Slot& slot) {
   return *slot.backend;
 }
 
+constinit std::atomic<int> gpu_turn = 0;
+
+Device preferred_gpu() {
+  // A back end that was installed brings its own driver.
+  const Backend* first = slot_of(Device::cuda()).backend;
+  if (gpu_turn == 0 || (first == nullptr && !gpu_is_present())) return Device::cuda();
+  const cuda::Driver& driver =
+      first != nullptr ? first->context()->driver() : cuda::system_driver();
+  int count = 0;
+  driver.check(driver.device_get_count(&count), "cuDeviceGetCount");
+  return Device::cuda(gpu_turn % count);
+}
+
 Device choose_process_device() {
   const auto name = environment_text("INGOT_DEVICE");
-  if (!name) return gpu_is_present() ? Device::cuda() : Device::cpu();
-  const Device device = parse_device(*name);
+  if (!name) return gpu_is_present() ? preferred_gpu() : Device::cpu();
+  const Device device = *name == "cuda" ? preferred_gpu() : parse_device(*name);
   try {
     backend(device);
   } catch (const DeviceError& error) {
@@ -82,6 +95,8 @@ Device parse_device(std::string_view name) {
   }
   fail<DeviceError>("INGOT_DEVICE: '{}' is not 'cpu', 'cuda' or 'cuda:N'", name);
 }
+
+void prefer_gpu(int turn) { gpu_turn = turn; }
 
 Target& base_target() {
   static constinit Target target;

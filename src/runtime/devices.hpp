@@ -11,6 +11,10 @@ namespace ingot::runtime {
 /// Reads INGOT_DEVICE's "cpu", "cuda" or "cuda:N". Throws DeviceError.
 Device parse_device(std::string_view name);
 
+/// Where INGOT_DEVICE gives no number, the process takes GPU `turn`, counting round those that
+/// there are. It has no effect once the default device has been chosen.
+void prefer_gpu(int turn);
+
 /// The Target that a back end starts from, before it fills in the facts of its device.
 Target& base_target();
 
