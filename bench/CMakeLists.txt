@@ -15,3 +15,7 @@ if(INGOT_TOOLS)
   target_compile_options(ingot-bench PRIVATE -O0)
   set_target_properties(ingot-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
+
+if(INGOT_TOOLS AND TARGET ingot::dist)
+  add_subdirectory(dist)
+endif()

@@ -9,6 +9,10 @@ install(TARGETS ingot EXPORT ingot-targets INCLUDES DESTINATION ${CMAKE_INSTALL_
 install(DIRECTORY include/ingot TYPE INCLUDE)
 
 install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION ${package_dir})
+if(TARGET ingot-dist)
+  install(TARGETS ingot-dist EXPORT ingot-dist-targets)
+  install(EXPORT ingot-dist-targets NAMESPACE ingot:: DESTINATION ${package_dir})
+endif()
 configure_file(cmake/ingot-config.cmake.in ingot-config.cmake @ONLY)
 write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ingot-config.cmake

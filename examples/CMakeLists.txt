@@ -14,3 +14,7 @@ ingot_add_cuda_program(ingot-cuda_interop cuda_interop.cu)
 if(TARGET ingot-cuda_interop)
   set_target_properties(ingot-cuda_interop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
+
+if(TARGET ingot::dist)
+  add_subdirectory(dist)
+endif()

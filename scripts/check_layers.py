@@ -18,10 +18,13 @@ LAYERS = {
     "eval": "src/eval",
     "ops": "src/ops",
     "nn": "src/nn",
+    "dist": "src/dist",
 }
 KERNELS = "runtime_kernels"
 # It alone includes fmt, so no other public header may include it.
 FMT_HEADER = "ingot/fmt.hpp"
+# The headers of the optional component, on which nothing else may depend.
+DIST_HEADER = re.compile(r"(?:.*/)?ingot/(dist|sharded_\w+)\.hpp|mpi\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 
@@ -50,6 +53,9 @@ def violations(root: Path) -> Iterator[str]:
                 match = INCLUDE.match(line)
                 if match and match[2] == "fmt/core.h" and path.match(FMT_HEADER):
                     continue
+                is_dist = layer == "dist" or DIST_HEADER.fullmatch(path.as_posix())
+                if match and not is_dist and DIST_HEADER.fullmatch(match[2]):
+                    yield f"{path.relative_to(root)}:{number}: only dist may include {match[2]}"
                 if match and (reason := objection(layer, match[2], quoted=match[1] == '"')):
                     yield f"{path.relative_to(root)}:{number}: includes {match[2]}, but {reason}"
 

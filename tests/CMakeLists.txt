@@ -152,27 +152,42 @@ function(ingot_add_tool_test name)
     LABELS tools ENVIRONMENT "${kernel_cache};CXX=${CMAKE_CXX_COMPILER}")
 endfunction()
 
+# Adds a program that runs the samples of some pages.
+function(ingot_add_manual program)
+  set(script ${PROJECT_SOURCE_DIR}/tests/manual.py)
+  add_custom_command(OUTPUT manual.cpp DEPENDS ${script} ${ARGN}
+    COMMAND ${Python3_EXECUTABLE} -B ${script} manual.cpp ${ARGN})
+  add_executable(${program} ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
+  target_link_libraries(${program} ingot-test-support)
+  # A sample may stop at a result, and may name its own thing as Ingot names another.
+  target_compile_options(${program} PRIVATE -Wno-unused -Wno-shadow)
+endfunction()
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
-add_custom_command(OUTPUT manual.cpp DEPENDS manual.py ${pages}
-  COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual.py manual.cpp)
-add_executable(ingot-manual ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
-target_link_libraries(ingot-manual ingot-test-support)
-# A sample may stop at a result, and may name its own thing as Ingot names another.
-target_compile_options(ingot-manual PRIVATE -Wno-unused -Wno-shadow)
+list(FILTER pages EXCLUDE REGEX "/distributed\\.md$")  # It needs MPI, so dist runs it.
+ingot_add_manual(ingot-manual ${pages})
 ingot_add_tool_test(manual ingot-manual)
 
 # A program that refers to each function of the public headers. Clang lists them.
 find_program(INGOT_CLANG NAMES clang++-14 clang++)
 if(INGOT_CLANG)
   file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ingot/*.hpp)
+  if(NOT TARGET ingot::dist)
+    list(FILTER public_headers EXCLUDE REGEX "/(dist|sharded_[a-z]+)\\.hpp$")
+  endif()
   set(fmt_includes $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
   add_custom_command(OUTPUT every_function.cpp
     COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/every_function.py
-            every_function.cpp ${INGOT_CLANG} "${fmt_includes}"
+            every_function.cpp ${INGOT_CLANG} "${fmt_includes}" ${public_headers}
     DEPENDS every_function.py ${public_headers} VERBATIM)
   add_executable(ingot-every-function EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/every_function.cpp)
+  target_link_libraries(ingot-every-function $<TARGET_NAME_IF_EXISTS:ingot-dist>)
   ingot_add_tool_test(every-function
     ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target ingot-every-function)
+endif()
+
+if(TARGET ingot::dist)
+  add_subdirectory(dist)
 endif()
 
 if(INGOT_INSTALL AND PROJECT_IS_TOP_LEVEL)

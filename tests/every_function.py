@@ -1,6 +1,6 @@
 """Writes a program that links only if every function in the public headers is defined.
 
-Usage: every_function.py OUTPUT CLANG INCLUDE_DIRECTORIES
+Usage: every_function.py OUTPUT CLANG INCLUDE_DIRECTORIES HEADER...
 
 Clang lists the functions that the headers declare and do not define. The program refers to each by
 its symbol, which covers private members and constructors too. A template has no symbol, so one that
@@ -30,9 +30,9 @@ FEWEST_SYMBOLS = 200
 Node = dict[str, Any]
 
 
-def syntax_trees(clang: str, directories: list[str]) -> Iterator[Node]:
+def syntax_trees(clang: str, directories: list[str], headers: list[str]) -> Iterator[Node]:
     """One for each block of namespace ingot."""
-    source = "".join(f'#include "{path}"\n' for path in sorted(INCLUDE.rglob("*.hpp")))
+    source = "".join(f'#include "{path}"\n' for path in headers)
     command = [clang, "-std=c++20", "-fsyntax-only", "-w", "-x", "c++", "-", f"-I{INCLUDE}"]
     command += [f"-idirafter{directory}" for directory in directories if directory]
     command += ["-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=ingot"]
@@ -78,8 +78,8 @@ def program(symbols: list[str]) -> str:
 
 
 def main() -> None:
-    output, clang, directories = sys.argv[1:]
-    trees = syntax_trees(clang, directories.split(";"))
+    output, clang, directories, *headers = sys.argv[1:]
+    trees = syntax_trees(clang, directories.split(";"), headers)
     missing = undefined([function for tree in trees for function in functions(tree)])
     if templates := [node["name"] for node in missing if "mangledName" not in node]:
         sys.exit(f"these templates are declared and not defined: {', '.join(templates)}")

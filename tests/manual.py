@@ -1,8 +1,8 @@
 """Turns the manual's C++ into one program, which fails if a block throws or prints something else.
 
-Usage: manual.py OUTPUT.cpp
+Usage: manual.py OUTPUT.cpp PAGE...
 
-Each `cpp` block of README.md and docs/*.md becomes a function. An `output` block right after it
+Each `cpp` block of the pages becomes a function. An `output` block right after it
 holds what it must print. A line `<!-- given: CODE -->` before it declares what it assumes.
 In a table whose columns start with NumPy and Ingot, the code in the second is run in the same way.
 """
@@ -63,5 +63,5 @@ def program(found: list[Sample]) -> str:
 
 
 if __name__ == "__main__":
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [Path(name).resolve() for name in sys.argv[2:]]
     Path(sys.argv[1]).write_text(program([sample for page in pages for sample in samples(page)]))

@@ -16,3 +16,9 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE ingot::ingot)
+
+if(WITH_DIST)
+  find_package(ingot 0.1 REQUIRED COMPONENTS dist)
+  add_executable(dist-consumer dist.cpp)
+  target_link_libraries(dist-consumer PRIVATE ingot::dist)
+endif()

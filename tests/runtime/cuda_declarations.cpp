@@ -22,32 +22,12 @@
 #include "runtime/cuda/cudnn_library.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
+#include "support/same_abi.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
 
-/// Whether two types are passed alike, and so is what they point to. Handles are opaque.
-template <class Ours, class Theirs>
-constexpr bool alike() {
-  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
-    return alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
-  } else if constexpr (requires { sizeof(Ours) + sizeof(Theirs); }) {
-    return sizeof(Ours) == sizeof(Theirs) && alignof(Ours) == alignof(Theirs) &&
-           std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
-  } else {
-    return std::is_void_v<Ours> == std::is_void_v<Theirs> &&
-           std::is_class_v<Ours> == std::is_class_v<Theirs>;
-  }
-}
-
-template <class OurResult, class... Ours, class TheirResult, class... Theirs>
-constexpr bool same_abi(OurResult (* /*ours*/)(Ours...), TheirResult (* /*theirs*/)(Theirs...)) {
-  return alike<OurResult, TheirResult>() && (alike<Ours, Theirs>() && ...);
-}
-
-constexpr bool same(auto ours, auto theirs) {
-  return static_cast<int>(ours) == static_cast<int>(theirs);
-}
+using test::alike, test::same, test::same_abi;
 
 static_assert(!alike<int*, size_t*>() && !alike<StreamHandle, StreamHandle*>());
 

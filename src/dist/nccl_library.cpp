@@ -1,0 +1,57 @@
+#include "dist/nccl_library.hpp"
+
+#include <dlfcn.h>
+
+#include <optional>
+
+#include "core/fail.hpp"
+#include "runtime/cuda/toolkit.hpp"
+#include "runtime/environment.hpp"
+
+namespace ingot::dist {
+namespace {
+
+std::optional<Nccl> find_nccl() {
+  if (const auto chosen = runtime::environment_text("INGOT_NCCL")) {
+    return *chosen == "none" ? std::nullopt : std::optional(load_nccl(*chosen));
+  }
+  const std::string path = runtime::cuda::find_library({"libnccl.so.2"});
+  return path.empty() ? std::nullopt : std::optional(load_nccl(path));
+}
+
+}  // namespace
+
+void Nccl::check(Result result, std::string_view call) const {
+  if (result == Result::success) return;
+  fail<DeviceError>("{} failed: {}; INGOT_NCCL=none goes through host memory instead", call,
+                    get_error_string(result));
+}
+
+Nccl load_nccl(const std::string& path) {
+  void* library = runtime::cuda::open_for_ever(path);
+  if (library == nullptr) fail<DeviceError>("cannot load NCCL: {}", dlerror());
+  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+    if (function == nullptr)
+      fail<DeviceError>("{} has no {}; install NCCL 2.7 or later", path, name);
+  };
+
+  Nccl nccl{};
+  resolve(nccl.get_error_string, "ncclGetErrorString");
+  resolve(nccl.get_unique_id, "ncclGetUniqueId");
+  resolve(nccl.comm_init_rank, "ncclCommInitRank");
+  resolve(nccl.comm_destroy, "ncclCommDestroy");
+  resolve(nccl.group_start, "ncclGroupStart");
+  resolve(nccl.group_end, "ncclGroupEnd");
+  resolve(nccl.send, "ncclSend");
+  resolve(nccl.recv, "ncclRecv");
+  resolve(nccl.all_gather, "ncclAllGather");
+  return nccl;
+}
+
+const Nccl* system_nccl() {
+  static const std::optional<Nccl> nccl = find_nccl();
+  return nccl ? &*nccl : nullptr;
+}
+
+}  // namespace ingot::dist

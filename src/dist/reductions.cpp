@@ -1,0 +1,335 @@
+// Reductions of sharded arrays: what each rank accumulates, and how the accumulators merge.
+#include <bit>
+#include <limits>
+
+#include "core/dtype.hpp"
+#include "dist/accumulators.hpp"
+#include "dist/shards.hpp"
+#include "ops/positions.hpp"
+#include "ops/reduction.hpp"
+
+namespace ingot {
+namespace {
+
+using dist::rows;
+using dist::Split;
+using Arrays = std::vector<Array>;
+using Reduce = Array (*)(const Array&, const Axes&, ReduceOptions);
+
+/// One call that reduces the sharded axis of an array that is not empty.
+struct Across {
+  const ops::Reduction& reduction;
+  const Axes& axes;
+  const Split& split;
+  /// Where the rank has no rows, one of zeros, which the merge leaves out.
+  Array block;
+  /// The function for one device.
+  Reduce whole;
+
+  Array merged(const Arrays& accumulators, const dist::Merge& merge) const {
+    return dist::merge_accumulators(split.partition, accumulators, merge);
+  }
+
+  /// For a reduction whose results are its accumulators.
+  Array folded(Reduce fold, const Array& values, std::optional<Dtype> dtype = {}) const {
+    return merged({fold(values, axes, {.dtype = dtype})},
+                  [&](const Arrays& all) { return fold(all[0], 0, {.dtype = dtype}); });
+  }
+
+  /// The elements in the dtype that the caller asked for, else `usual`, then widened to accumulate.
+  Array terms(const Array& values, Dtype usual) const {
+    const Array converted = reduction.finish(values, usual);
+    return is_half(converted.dtype()) ? converted.astype(float32) : converted;
+  }
+
+  Array total(const Array& values) const { return folded(sum, values, values.dtype()); }
+  Array numbers_in(const Array& values) const { return count_nonzero(!isnan(values), axes); }
+  bool can_be_nan() const { return is_inexact(block.dtype()); }
+  Dtype real_average_dtype() const { return real_dtype(ops::average_dtype(block.dtype())); }
+};
+
+enum class Nans : uint8_t { propagate, skip };
+
+Array across_idempotent(const Across& call) {
+  const Array result = call.folded(call.whole, call.block);
+  return call.reduction.finish(result, result.dtype());
+}
+
+template <Reduce fold, int identity, Nans nans>
+Array across_total(const Across& call) {
+  const Dtype dtype = ops::total_dtype(call.block.dtype());
+  const Array values =
+      call.terms(nans == Nans::skip ? ops::replace_nan(call.block, identity) : call.block, dtype);
+  return call.reduction.finish(call.folded(fold, values, values.dtype()), dtype);
+}
+
+Array across_count(const Across& call) {
+  return call.reduction.finish(call.total(call.block.astype(bool_).astype(int64)), int64);
+}
+
+Array mean_across(const Across& call, const Array& values, Nans nans) {
+  if (nans == Nans::propagate || !is_inexact(values.dtype())) {
+    return call.total(values) / static_cast<double>(call.reduction.count());
+  }
+  return call.merged({nansum(values, call.axes), call.numbers_in(values)}, [](const Arrays& all) {
+    return sum(all[0], 0) / sum(all[1], 0).astype(real_dtype(all[0].dtype()));
+  });
+}
+
+template <Nans nans>
+Array across_mean(const Across& call) {
+  const Dtype dtype = ops::average_dtype(call.block.dtype());
+  const Array values = call.terms(call.block, dtype);
+  return call.reduction.finish(mean_across(call, values, nans), dtype);
+}
+
+template <Nans nans>
+Array across_rms(const Across& call) {
+  const Array squares = ops::squared_magnitude(ops::inexact_terms(call.reduction, call.block));
+  return call.reduction.finish(sqrt(mean_across(call, squares, nans)), call.real_average_dtype());
+}
+
+/// Merges each rank's count, mean and variance. A mean travels as an element of the block and the
+/// distance from that, since a rounded one would lose the differences between ranks' means.
+Array variance_across(const Across& call, Nans nans) {
+  const bool skips = nans == Nans::skip && call.can_be_nan();
+  const Array values = ops::inexact_terms(call.reduction, call.block);
+  Array pivot = values;
+  for (int axis = 0; axis < values.ndim(); ++axis) {
+    if (has_axis(call.reduction.axes(), axis)) pivot = rows(pivot, axis, {0, 1});
+  }
+  pivot = where(isfinite(pivot), pivot, 0);
+  const Array spread = skips ? nanvar(values, call.axes) : var(values, call.axes);
+  const Array distance =
+      skips ? nanmean(values - pivot, call.axes) : mean(values - pivot, call.axes);
+  const Array count = skips ? call.numbers_in(values)
+                            : full_like(spread.astype(int64), values.size() / spread.size());
+
+  const int ddof = call.reduction.options().ddof;
+  return call.merged(
+      {spread, distance, pivot.reshape(spread.shape()), count}, [=](const Arrays& all) {
+        const auto& [spreads, distances, pivots, counts] = std::tie(all[0], all[1], all[2], all[3]);
+        const Dtype real = spreads.dtype();
+        const auto weighted_sum = [&, &counts = counts](const Array& terms) {
+          return sum(where(counts > 0, counts.astype(real) * terms, 0), 0);
+        };
+        const Array means = (pivots - pivots(0)) + distances;
+        const Array centre = weighted_sum(means) / sum(counts, 0).astype(real);
+        const Array squares = weighted_sum(spreads + ops::squared_magnitude(means - centre));
+        const Array freedom = maximum(sum(counts, 0) - ddof, 0);
+        const Array result = squares / freedom.astype(real);
+        return skips ? where(freedom > 0, result, std::numeric_limits<double>::quiet_NaN())
+                     : result;
+      });
+}
+
+template <Nans nans>
+Array across_var(const Across& call) {
+  return call.reduction.finish(variance_across(call, nans), call.real_average_dtype());
+}
+
+template <Nans nans>
+Array across_std(const Across& call) {
+  return call.reduction.finish(sqrt(variance_across(call, nans)), call.real_average_dtype());
+}
+
+Array across_logsumexp(const Across& call) {
+  const Array result = call.folded(logsumexp, ops::inexact_terms(call.reduction, call.block));
+  return call.reduction.finish(result, ops::average_dtype(call.block.dtype()));
+}
+
+Array across_ptp(const Across& call) {
+  call.whole(call.block, call.axes, call.reduction.options());  // For its errors.
+  const auto [least, greatest] = minmax(call.block, call.axes);
+  return call.merged({least, greatest}, [&](const Arrays& all) {
+    const ReduceOptions options{.dtype = call.reduction.options().dtype};
+    return max(all[1], 0, options) - min(all[0], 0, options);
+  });
+}
+
+/// Positions in this rank's block as positions in the whole, along the sharded axis or flattened.
+Array whole_positions(const Across& call, const Array& positions) {
+  const int64_t start = call.split.block().start;
+  if (call.axes.list) return positions + start;
+  int64_t inner = 1;
+  for (int axis = call.split.axis + 1; axis < call.block.ndim(); ++axis)
+    inner *= call.block.shape(axis);
+  const int64_t own = call.block.shape(call.split.axis) * inner;
+  const int64_t others = call.split.partition.extent() * inner - own;
+  return positions + floor_divide(positions, own) * others + start * inner;
+}
+
+/// The first position among the ranks that have the extreme, or a NaN.
+Array position_across(const Across& call, Reduce find, Reduce extreme, const Array& values) {
+  const Array positions = whole_positions(call, find(values, call.axes, {}));
+  const Array found =
+      call.merged({extreme(values, call.axes, {}), positions}, [=](const Arrays& all) {
+        const Array wins = (all[0] == extreme(all[0], 0, {})) | isnan(all[0]);
+        return min(where(wins, all[1], std::numeric_limits<int64_t>::max()), 0);
+      });
+  return call.reduction.finish(found, int64);
+}
+
+template <Reduce extreme>
+Array across_position(const Across& call) {
+  return position_across(call, call.whole, extreme, call.block);
+}
+
+template <Reduce find, Reduce extreme, int losing_sign, DataError error>
+Array across_position_of_number(const Across& call) {
+  if (!call.can_be_nan()) return position_across(call, call.whole, extreme, call.block);
+  const Array is_missing = isnan(call.block);
+  const double loser = losing_sign * std::numeric_limits<double>::infinity();
+  const Array found = position_across(call, find, extreme, where(is_missing, loser, call.block));
+  return ops::raising_where(call.reduction.operation(), found, call.folded(all, is_missing), error);
+}
+
+/// With no `across`, the sharded axis is refused.
+ShardedArray reduce_shards(std::string_view operation, Reduce whole, Array (*across)(const Across&),
+                           const ShardedArray& a, const Axes& axes, const ReduceOptions& options) {
+  const auto& [local, shape, split] = dist::shards_of(a);
+  if (!split) return ShardedArray(whole(local, axes, options));
+  const Array model = dist::stand_in(local, shape);
+  const ops::Reduction reduction(operation, model, axes, options);
+  // An empty axis may be an error, which must name the whole shape.
+  const Array of_nothing = a.size() == 0 ? whole(model, axes, options) : Array();
+
+  if (!has_axis(reduction.axes(), split->axis)) {
+    const AxisMask dropped_before =
+        options.keepdims ? 0 : reduction.axes() & ((1U << split->axis) - 1);
+    return dist::make_sharded(whole(local, axes, options), reduction.result_shape(),
+                              Split{split->axis - std::popcount(dropped_before), split->partition});
+  }
+  if (across == nullptr) dist::refuse_sharded_axis(operation, a);
+  if (a.size() == 0) return ShardedArray(of_nothing);
+  if (dist::job().is_alone()) return ShardedArray(whole(local, axes, options));
+  const Array block = local.size() > 0 ? local : rows(model, split->axis, {0, 1});
+  return ShardedArray(
+      across({reduction, axes, *split, block, whole}).reshape(reduction.result_shape()));
+}
+
+}  // namespace
+
+ShardedArray sum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("sum", sum, across_total<sum, 0, Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nansum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nansum", nansum, across_total<sum, 0, Nans::skip>, a, axes, options);
+}
+
+ShardedArray prod(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("prod", prod, across_total<prod, 1, Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nanprod(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanprod", nanprod, across_total<prod, 1, Nans::skip>, a, axes, options);
+}
+
+ShardedArray count_nonzero(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("count_nonzero", count_nonzero, across_count, a, axes, options);
+}
+
+ShardedArray mean(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("mean", mean, across_mean<Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nanmean(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanmean", nanmean, across_mean<Nans::skip>, a, axes, options);
+}
+
+ShardedArray rms(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("rms", rms, across_rms<Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nanrms(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanrms", nanrms, across_rms<Nans::skip>, a, axes, options);
+}
+
+ShardedArray var(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("var", var, across_var<Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nanvar(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanvar", nanvar, across_var<Nans::skip>, a, axes, options);
+}
+
+ShardedArray stddev(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("stddev", stddev, across_std<Nans::propagate>, a, axes, options);
+}
+
+ShardedArray nanstd(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanstd", nanstd, across_std<Nans::skip>, a, axes, options);
+}
+
+ShardedArray logsumexp(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("logsumexp", logsumexp, across_logsumexp, a, axes, options);
+}
+
+ShardedArray min(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("min", min, across_idempotent, a, axes, options);
+}
+
+ShardedArray max(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("max", max, across_idempotent, a, axes, options);
+}
+
+ShardedArray nanmin(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanmin", nanmin, across_idempotent, a, axes, options);
+}
+
+ShardedArray nanmax(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanmax", nanmax, across_idempotent, a, axes, options);
+}
+
+ShardedArray all(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("all", all, across_idempotent, a, axes, options);
+}
+
+ShardedArray any(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("any", any, across_idempotent, a, axes, options);
+}
+
+ShardedArray ptp(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("ptp", ptp, across_ptp, a, axes, options);
+}
+
+ShardedArray argmin(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
+  return reduce_shards("argmin", argmin, across_position<min>, a, axis, options);
+}
+
+ShardedArray argmax(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
+  return reduce_shards("argmax", argmax, across_position<max>, a, axis, options);
+}
+
+ShardedArray nanargmin(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
+  return reduce_shards("nanargmin", nanargmin,
+                       across_position_of_number<argmin, min, 1, DataError::nanargmin_of_only_nan>,
+                       a, axis, options);
+}
+
+ShardedArray nanargmax(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
+  return reduce_shards("nanargmax", nanargmax,
+                       across_position_of_number<argmax, max, -1, DataError::nanargmax_of_only_nan>,
+                       a, axis, options);
+}
+
+ShardedArray kahan_sum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("kahan_sum", kahan_sum, nullptr, a, axes, options);
+}
+
+ShardedArray median(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("median", median, nullptr, a, axes, options);
+}
+
+ShardedArray nanmedian(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("nanmedian", nanmedian, nullptr, a, axes, options);
+}
+
+std::pair<ShardedArray, ShardedArray> minmax(const ShardedArray& a, const Axes& axes,
+                                             ReduceOptions options) {
+  return {reduce_shards("minmax", min, across_idempotent, a, axes, options),
+          reduce_shards("minmax", max, across_idempotent, a, axes, options)};
+}
+
+}  // namespace ingot

@@ -1,0 +1,96 @@
+// Slices and rolls across the edges of blocks.
+#include "dist/job.hpp"
+#include "sharded_checks.hpp"
+
+namespace ingot::test {
+namespace {
+
+constexpr Slice interior = slice(1, -1);
+constexpr Slice preceding = slice(_, -2);
+constexpr Slice following = slice(2, _);
+
+void jacobi_sweep(const auto& to, const auto& from) {
+  to(interior, interior) =
+      0.2 * (from(interior, interior) + from(interior, preceding) + from(interior, following) +
+             from(following, interior) + from(preceding, interior));
+}
+
+TEST(Halos, JacobiReadsAsOnOneDeviceAndSendsOnlyEdges) {
+  for (const int rows : {13, 130}) {
+    const Array a = jumbled({rows, 9});
+    const Array b = jumbled({rows, 9}, float64, 1);
+    const ShardedArray s = dist::shard(a).eval();
+    const ShardedArray t = dist::shard(b).eval();
+    for (int step = 0; step < 2; ++step) {
+      jacobi_sweep(b, a);
+      jacobi_sweep(a, b);
+      eval(a, b);
+      const int64_t sent = bytes_sent_by([&] {
+        jacobi_sweep(t, s);
+        jacobi_sweep(s, t);
+        eval(s, t);
+      });
+      EXPECT_EQ(sent, 2 * neighbours() * 7 * 8);
+    }
+    expect_same(s, a);
+    expect_same(t, b);
+  }
+}
+
+TEST(Halos, ASweepIsOneKernelThatStoresNothingElse) {
+  const ShardedArray from = dist::shard(jumbled({13, 9})).eval();
+  const ShardedArray to = dist::shard(jumbled({13, 9})).eval();
+  const int64_t kernels = stats().kernels;
+  jacobi_sweep(to, from);
+  EXPECT_EQ(stats().kernels, kernels);
+  expect_one_kernel({to.local()});
+}
+
+TEST(Halos, TheOrderOfTheTermsDoesNotChangeWhatIsSent) {
+  const ShardedArray s = dist::shard(jumbled({13, 9})).eval();
+  EXPECT_EQ(bytes_sent_by([&] { s(preceding) + s(following) - 2 * s(interior); }),
+            neighbours() * 9 * 8);
+}
+
+TEST(Halos, OnlyTheEdgeOfAPendingArrayIsEvaluated) {
+  const ShardedArray s = dist::shard(jumbled({13, 9})).eval();
+  const ShardedArray pending = s + 1;
+  const ShardedArray rolled = roll(pending, 1, 0);
+  EXPECT_FALSE(pending.is_evaluated());
+  EXPECT_FALSE(rolled.is_evaluated());
+}
+
+TEST(Halos, RollsCrossEdgesAndWrapRound) {
+  for (const int rows : {2, 13}) {
+    for (const int shift : {1, -1, 0, 5, -27}) {
+      expect_same_sharded([=](const auto& a) { return roll(a, shift, 0); }, jumbled({rows, 9}), 0);
+    }
+  }
+  const ShardedArray s = dist::shard(jumbled({13, 9})).eval();
+  EXPECT_EQ(bytes_sent_by([&] { roll(s, -2, 0); }), dist::size() > 1 ? 2 * 9 * 8 : 0);
+  EXPECT_EQ(bytes_sent_by([&] { roll(s, 3, 1); }), 0);
+}
+
+TEST(Halos, AnOverlappingWriteReadsAllOfTheRightSideFirst) {
+  const auto shift_down = [](const auto& given) {
+    auto a = given.copy();
+    a(slice(1, _)) = a(slice(_, -1));
+    return a;
+  };
+  expect_same_sharded(shift_down, jumbled({13, 9}), 0);
+}
+
+TEST(Halos, ALoneRankForcesNothing) {
+  if (!dist::job().is_alone()) GTEST_SKIP();
+  const Array a = jumbled({13, 9});
+  const int64_t kernels = stats().kernels;
+  const ShardedArray s = dist::scatter(a + 1);
+  const ShardedArray t = dist::reshard(roll(s, 1, 0), 1).T().T();
+  jacobi_sweep(s, dist::reshard(t, 0));
+  const Array results = dist::gather(s) + var(s) + argmax(t) + sum(matmul(s.T(), s));
+  EXPECT_EQ(stats().kernels, kernels);
+  EXPECT_EQ(dist::traffic().messages, 0);
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,150 @@
+// Creation, elementwise work, views and writes.
+#include "sharded_checks.hpp"
+
+namespace ingot::test {
+namespace {
+
+TEST(ShardedCreation, GivesWhatOneDeviceDoes) {
+  const int64_t sent = bytes_sent_by([] {
+    expect_same(dist::zeros({5, 2}), zeros({5, 2}));
+    expect_same(dist::ones({5, 2}, int8, 1), ones({5, 2}, int8));
+    expect_same(dist::full({5, 2}, array({1.5, 2.5})), full({5, 2}, array({1.5, 2.5})));
+    expect_same(dist::arange(3, 20, 2), arange(3, 20, 2));
+    expect_same(dist::linspace(-1, 2, 7), linspace(-1, 2, 7));
+  });
+  EXPECT_EQ(sent, 0);
+  EXPECT_EQ(dist::empty({5, 2}, float32).shape(), (Shape{5, 2}));
+}
+
+TEST(ShardedCreation, RandomValuesDoNotDependOnTheNumberOfRanks) {
+  dist::random::seed(7);
+  const ShardedArray uniform = dist::random::uniform({7, 3}, float32);
+  const ShardedArray normal = dist::random::normal({3, 7}, float64, 1);
+  const ShardedArray integers = dist::random::integers(-5, 5, {2});
+  random::Generator alone(7);
+  expect_same(uniform, alone.uniform({7, 3}, float32));
+  expect_same(normal, alone.normal({3, 7}));
+  expect_same(integers, alone.integers(-5, 5, {2}));
+}
+
+TEST(ShardedCreation, ADrawFusesAndIsNeverStoredWhole) {
+  constexpr int64_t count = int64_t{3} << 28;
+  const Array block = dist::random::normal({count}).local();
+  expect_one_kernel({sum(block * block)});
+  // Repeating it for each column would cost more than storing it.
+  const Plan plan = gpu_plan({sum(block(_, newaxis) * arange(64.0), 0)});
+  EXPECT_GT(plan.temporary_bytes(), 0);
+  EXPECT_LT(plan.temporary_bytes(), 8 * count / dist::size() + (1 << 24));
+}
+
+TEST(ShardedElementwise, TakesReplicatedOperandsAndSendsNothing) {
+  const Array column = jumbled({7, 1}, float64, 1);
+  const Array row = jumbled({5}, float64, 2);
+  const Array whole = jumbled({7, 5}, float64, 3);
+  const auto formula = [&](const auto& a) {
+    return where(a > row && !(whole == a), maximum(column * a, 2) - whole, clip(-a, row, 3) / 2);
+  };
+  for (const int axis : {0, 1}) {
+    EXPECT_EQ(bytes_sent_by([&] { expect_same_sharded(formula, jumbled({7, 5}), axis); }), 0);
+  }
+}
+
+TEST(ShardedElementwise, FusesAsOnOneDevice) {
+  const ShardedArray a = dist::shard(jumbled({64}, float32)).eval();
+  const ShardedArray chain = sqrt(abs((2.5 * a + a) * a - 0.5 * jumbled({64}, float32)));
+  EXPECT_EQ(chain.dtype(), float32);
+  expect_one_kernel({chain.local()});
+
+  // One kernel for the block, and at most one for the merge.
+  const int64_t kernels = stats().kernels;
+  sqrt(mean((a - 1) * a)).eval();
+  EXPECT_LE(stats().kernels - kernels, 2);
+}
+
+TEST(ShardedElementwise, TheShardedAxisMovesWithBroadcasting) {
+  const Array column = jumbled({2, 1});
+  const ShardedArray sum = dist::shard(jumbled({7})).eval() + column;
+  EXPECT_EQ(sum.axis(), 1);
+  expect_same(sum, jumbled({7}) + column);
+}
+
+TEST(ShardedElementwise, MapTakesAnyElementwiseFunction) {
+  const auto function = [](const Array& x, const Array& y) { return x + y; };
+  const Array a = jumbled({7});
+  expect_same(dist::map(function, dist::shard(a).eval(), a), a + a);
+}
+
+TEST(ShardedViews, SendNothing) {
+  const Array a = jumbled({7, 5, 2});
+  for (const int axis : {0, 1, 2}) {
+    const ShardedArray s = dist::shard(a, axis).eval();
+    const auto check = [&](const auto& view, Caller caller = Caller()) {
+      EXPECT_EQ(bytes_sent_by([&] { expect_same(view(s), view(a), 0, caller); }), 0);
+    };
+    check([](const auto& x) { return x(slice(1, 6, 2), slice(_, _, -1)); });
+    check([](const auto& x) { return x(slice(5, 0, -2))(slice(1, _), newaxis, ellipsis, 1); });
+    check([](const auto& x) { return x(-1, slice(3, _)); });
+    check([](const auto& x) { return x(_, 2)[slice(4, 4)]; });
+    check([](const auto& x) { return x.T(); });
+    check([](const auto& x) { return flip(expand_dims(moveaxis(x, 0, -1), 1)); });
+    check([](const auto& x) { return swapaxes(transpose(x, {1, 2, 0}), 0, 1); });
+    expect_same(s(6, 0, -1), a(6, 0, -1).reshape({1}));
+  }
+}
+
+TEST(ShardedViews, WriteThrough) {
+  const auto edit = [](const auto& given) {
+    const auto a = given.copy();
+    const auto before = a + 0;
+    a(0, _) = 100;
+    a(-1) = a(1);
+    a(3, 2) = -7;
+    a(slice(1, 6, 2)) += jumbled({3, 5});
+    a.T()(slice(_, 2)) *= 2;
+    return a - before;
+  };
+  expect_same_sharded(edit, jumbled({7, 5}), 0);
+}
+
+TEST(ShardedViews, OperandsThatAreSplitDifferentlyAreBroughtTogether) {
+  const auto combine = [](const auto& a) { return a(slice(_, 4)) + a(slice(_, _, -3)); };
+  expect_same_sharded(combine, jumbled({12}), 0);
+  expect_same_sharded([](const auto& a) { return diff(a, 2); }, jumbled({12}), 0);
+  expect_same_sharded([](const auto& a) { return roll(a, {2, -1}, {0, 1}); }, jumbled({3, 7}), 1);
+}
+
+TEST(ShardedLines, ScansAndSortsRunAlongOtherAxes) {
+  expect_same_sharded([](const auto& a) { return cumsum(a, 1); }, jumbled({3, 5}), 0);
+  expect_same_sharded([](const auto& a) { return sort(a); }, jumbled({3, 5}), 0);
+}
+
+TEST(CollectiveOrder, DoesNotDependOnWhatEachRankEvaluates) {
+  const Array a = jumbled({12});
+  const ShardedArray s = dist::shard(a).eval();
+  const Array total = sum(s);
+  const ShardedArray rolled = roll(s, 1);
+  const Array greatest = max(s);
+  const Array dropped = sum(s);
+  if (dist::rank() % 2 == 0) {
+    total.eval();
+    rolled.eval();
+  } else {
+    greatest.item<double>();
+  }
+  if (dist::rank() == 0) dropped.item<double>();
+  expect_same(rolled, roll(a, 1));
+  expect_same(greatest, max(a));
+  expect_same(total, sum(a));
+}
+
+TEST(CollectiveOrder, ADataErrorOnOneRankWaitsForItsNextRead) {
+  const ShardedArray divisors = dist::shard(counting({12})).eval();
+  const Array whole = dist::gather(floor_divide(12, divisors).eval());
+  if (dist::rank() == 0) {
+    expect_error_with<ZeroDivisionError>([&] { whole.to_vector<int>(); }, {"zero"});
+  }
+  EXPECT_EQ(whole(-1).item<int>(), 1);
+}
+
+}  // namespace
+}  // namespace ingot::test
