@@ -58,16 +58,28 @@ Affine IndexAlgebra::leaf(Variable::Kind kind, int source, int64_t extent, AxisS
 }
 
 IndexAlgebra::Division IndexAlgebra::divide(const Affine& dividend, int64_t divisor) const {
-  Division division{.rest = {dividend.constant, {}}};
-  for (const auto& [variable, coefficient] : dividend.terms) {
-    if (coefficient / divisor != 0)
-      division.whole.terms.push_back({variable, coefficient / divisor});
-    if (coefficient % divisor != 0)
-      division.rest.terms.push_back({variable, coefficient % divisor});
-  }
-  division.whole.constant = floor_div(range(division.rest).low, divisor);
-  division.rest.constant -= division.whole.constant * divisor;
-  return division;
+  const auto with_rests_up_to = [&](int64_t largest) {
+    Division division{.rest = {dividend.constant, {}}};
+    for (const auto& [variable, coefficient] : dividend.terms) {
+      int64_t whole = coefficient / divisor;
+      int64_t rest = coefficient % divisor;
+      if (std::abs(rest) > largest) {
+        const int64_t sign = rest > 0 ? 1 : -1;
+        whole += sign;
+        rest -= sign * divisor;
+      }
+      if (whole != 0) division.whole.terms.push_back({variable, whole});
+      if (rest != 0) division.rest.terms.push_back({variable, rest});
+    }
+    division.whole.constant = floor_div(range(division.rest).low, divisor);
+    division.rest.constant -= division.whole.constant * divisor;
+    return division;
+  };
+  Division plain = with_rests_up_to(divisor);
+  if (range(plain.rest).high < divisor) return plain;
+  // A step along an antidiagonal is a whole row less one element.
+  Division nearest = with_rests_up_to(divisor / 2);
+  return range(nearest.rest).high < divisor ? nearest : plain;
 }
 
 Affine IndexAlgebra::quotient(const Affine& dividend, int64_t divisor) {

@@ -43,6 +43,15 @@ TEST_P(LargeConvolutionBlocks, MatchPlainLoops) {
 
 INSTANTIATE_TEST_SUITE_P(, LargeConvolutionBlocks, testing::Range(0, 40));
 
+TEST_F(ConvolutionBlocks, AreFoldedWithNoDivision) {
+  const Array dy = empty({2, 16, 28, 28}, float32).eval();
+  const Array w = empty({16, 16, 3, 3}, float32).eval();
+  const Plan plan =
+      gpu_plan({nn::conv_backward(dy, {2, 16, 56, 56}, w, {.stride = 2, .padding = 1})});
+  EXPECT_EQ(plan.kernels(), 1);
+  EXPECT_EQ(plan.text().find("remainder"), std::string::npos) << plan.text();
+}
+
 TEST_F(ConvolutionBlocks, BoundTheMemoryOfEveryPass) {
   // All the windows of this one image would take 25 times its 8 MiB.
   const Array x = ones({1, 8, 512, 512}, float32).eval();
