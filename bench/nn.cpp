@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ingot/nn.hpp>
 
+#include "convolutions.hpp"
 #include "sampling.hpp"
 
 namespace ingot::bench {
@@ -101,7 +102,7 @@ std::vector<Layer> image_layers(double scale) {
 
 std::vector<Layer> all_layers(double scale) {
   std::vector<Layer> all;
-  for (const auto& group : {row_layers(scale), image_layers(scale)})
+  for (const auto& group : {row_layers(scale), image_layers(scale), convolution_layers(scale)})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }
