@@ -6,7 +6,7 @@
 #include <optional>
 #include <tuple>
 
-#include "graph/user_function.hpp"
+#include "schedule/facts.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/rows.hpp"
@@ -18,7 +18,6 @@ using graph::Instruction;
 using graph::Kind;
 
 // Costs count instructions for one element.
-constexpr double load_cost = 2;
 /// Of moving a byte to or from memory: about ten on both GPUs and many-core CPUs.
 constexpr double byte_cost = 10;
 constexpr double launch_cost = 3e7;
@@ -26,20 +25,8 @@ constexpr double launch_cost = 3e7;
 constexpr double free_cost = 16;
 /// Fewer points than this take no less time, since they do not fill the device.
 constexpr double fewest_points = 32768;
-constexpr double highest_cost = 1e6;
 /// An expression of indices and numbers alone is never worth a kernel if it is this short.
 constexpr int most_trivial_operations = 16;
-
-/// Nothing bounds the work of a user's function that seems to have a loop.
-double operation_cost(const graph::Program& program, InstructionId id) {
-  constexpr double loop_cost = 1000;
-  if (program[id].is(graph::Op::user)) {
-    const std::string& text =
-        graph::user_function(graph::unpack_user_function(program.parameters(id))).body;
-    if (text.find("for") != text.npos || text.find("while") != text.npos) return loop_cost;
-  }
-  return info(static_cast<graph::Op>(program[id].code)).cost;
-}
 
 /// One place where an inlined instruction would be evaluated.
 struct Site {
@@ -55,23 +42,12 @@ struct Site {
   bool is_same_as(const Site& other) const { return stage == other.stage && path == other.path; }
 };
 
-/// What is known of an instruction from its inputs alone.
-struct Facts {
-  /// Of computing one element with everything beneath inlined, counting shared work at each use.
-  double cost = 0;
-  /// Whether anything beneath is arithmetic, rather than only views of what is stored.
-  bool computes = false;
+/// What the instructions that use an instruction do to it.
+struct Usage {
   /// Whether a view broadcasts it, or a map of it.
   bool is_broadcast = false;
-  int64_t largest_source_bytes = 0;
-  /// Of the whole expression, if it is short and reads no memory, as the mask of a pad does.
-  std::optional<Bulk> trivial_bulk;
   /// Of all its views together.
   double viewed_bytes = 0;
-  /// The longest chain of long reductions that ends here.
-  int passes = 0;
-  /// The longest chain of writes that ends here.
-  int epoch = 0;
   /// The epoch of the first write to it.
   int overwritten_in = std::numeric_limits<int>::max();
 };
@@ -81,6 +57,8 @@ class Stager {
   Stager(const graph::Program& program, const std::vector<bool>& overlapping)
       : program_(program),
         facts_(program.size()),
+        usages_(program.size()),
+        trivial_bulks_(program.size()),
         sites_(program.size()),
         bulks_(program.size()),
         sources_(program.size()),
@@ -120,36 +98,15 @@ class Stager {
 
   void learn(InstructionId id) {
     const Instruction& instruction = program_[id];
-    Facts& facts = facts_[id];
-    for (const InstructionId input : instruction.inputs()) {
-      const Facts& given = facts_[input];
-      const bool is_loaded = staging_.reasons[input] != Reason::none;
-      facts.cost += is_loaded ? load_cost : given.cost;
-      facts.computes |= !is_loaded && given.computes;
-      facts.largest_source_bytes =
-          std::max(facts.largest_source_bytes,
-                   is_loaded ? program_[input].bytes() : given.largest_source_bytes);
-      facts.passes = std::max(facts.passes, given.passes);
-      facts.epoch = std::max(facts.epoch, given.epoch);
-    }
-    if (instruction.kind == Kind::map) {
-      facts.cost += operation_cost(program_, id);
-    } else if (instruction.kind == Kind::reduce) {
-      facts.cost = (facts.cost + 1) * static_cast<double>(row_length(id));
-      if (row_length(id) > longest_short_row) ++facts.passes;
-    } else if (instruction.kind != Kind::view && instruction.kind != Kind::scalar) {
-      facts.cost += 1;
-    }
-    facts.cost = std::min(facts.cost, highest_cost);
-    facts.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
+    facts_[id] = facts_of(program_, id, facts_, staging_.reasons);
     if (instruction.is_write()) {
-      int& first_write = facts_[instruction.input_ids[0]].overwritten_in;
-      first_write = std::min(first_write, ++facts.epoch);
+      int& first_write = usages_[instruction.input_ids[0]].overwritten_in;
+      first_write = std::min(first_write, facts_[id].epoch);
     }
     staging_.reasons[id] = inherent_reason(id);
-    facts.trivial_bulk = trivial_bulk_of(id);
+    trivial_bulks_[id] = trivial_bulk_of(id);
     if (instruction.kind == Kind::view) {
-      facts_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
+      usages_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
       stage_broadcast_reductions(id);
     }
   }
@@ -158,7 +115,7 @@ class Stager {
     if (staging_.reasons[id] != Reason::none || program_[id].kind == Kind::reduce) return {};
     Bulk bulk = own_bulk(program_, id, 0);
     for (const InstructionId input : program_[id].inputs()) {
-      const std::optional<Bulk>& given = facts_[input].trivial_bulk;
+      const std::optional<Bulk>& given = trivial_bulks_[input];
       if (!given) return {};
       bulk += *given;
     }
@@ -167,12 +124,12 @@ class Stager {
 
   /// A view is inlined whether it fits or not, so it cannot promise room for its input.
   bool pays_for(InstructionId consumer, InstructionId input) const {
-    return facts_[input].trivial_bulk && !is_mere_view(consumer);
+    return trivial_bulks_[input] && !is_mere_view(consumer);
   }
 
   /// The room that a kernel keeps for an input: an argument, in case it is stored, or all it needs.
   Bulk reserved_for(InstructionId consumer, InstructionId input) const {
-    Bulk bulk = pays_for(consumer, input) ? facts_[input].trivial_bulk.value_or(Bulk{}) : Bulk{};
+    Bulk bulk = pays_for(consumer, input) ? trivial_bulks_[input].value_or(Bulk{}) : Bulk{};
     bulk.width = std::max(bulk.width, one_argument.width);
     return bulk;
   }
@@ -190,7 +147,7 @@ class Stager {
       const InstructionId id = beneath.back();
       beneath.pop_back();
       const Instruction& instruction = program_[id];
-      if (std::exchange(facts_[id].is_broadcast, true)) continue;
+      if (std::exchange(usages_[id].is_broadcast, true)) continue;
       if (instruction.kind == Kind::map) {
         std::ranges::copy(instruction.inputs(), std::back_inserter(beneath));
       } else if (instruction.kind == Kind::reduce &&
@@ -264,7 +221,7 @@ class Stager {
   }
 
   bool is_overwritten(InstructionId id) const {
-    return facts_[id].overwritten_in != std::numeric_limits<int>::max();
+    return usages_[id].overwritten_in != std::numeric_limits<int>::max();
   }
 
   /// Whether it has a stage only for speed, so that a kernel may keep it in registers.
@@ -339,13 +296,13 @@ class Stager {
     if (!is_overwritten(old) || program_[id].bytes() >= program_[old].bytes()) return false;
     // One copy of the buffer is cheaper than the many large views of a stencil.
     const bool is_large = program_[id].bytes() > program_[old].bytes() / 16;
-    if (is_large && facts_[old].viewed_bytes > static_cast<double>(program_[old].bytes())) {
+    if (is_large && usages_[old].viewed_bytes > static_cast<double>(program_[old].bytes())) {
       return false;
     }
     return survives_[id] || std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
              const Instruction& consumer = program_[site.stage];
              const bool is_that_write = consumer.is_write() && consumer.input_ids[0] == old;
-             return !is_that_write && facts_[site.stage].epoch >= facts_[old].overwritten_in;
+             return !is_that_write && facts_[site.stage].epoch >= usages_[old].overwritten_in;
            });
   }
 
@@ -461,6 +418,9 @@ class Stager {
 
   const graph::Program& program_;
   std::vector<Facts> facts_;
+  std::vector<Usage> usages_;
+  /// Of each whole expression that is short and reads no memory, as the mask of a pad does.
+  std::vector<std::optional<Bulk>> trivial_bulks_;
   std::vector<std::vector<Site>> sites_;
   std::vector<Bulk> bulks_;
   std::vector<std::vector<InstructionId>> sources_;

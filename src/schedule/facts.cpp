@@ -1,0 +1,66 @@
+#include "schedule/facts.hpp"
+
+#include <algorithm>
+
+#include "graph/user_function.hpp"
+#include "schedule/lower.hpp"
+
+namespace ingot::schedule {
+namespace {
+
+constexpr double load_cost = 2;
+constexpr double highest_cost = 1e6;
+
+/// Nothing bounds the work of a user's function that seems to have a loop.
+double operation_cost(const graph::Program& program, InstructionId id) {
+  constexpr double loop_cost = 1000;
+  if (program[id].is(graph::Op::user)) {
+    const std::string& text =
+        graph::user_function(graph::unpack_user_function(program.parameters(id))).body;
+    if (text.find("for") != text.npos || text.find("while") != text.npos) return loop_cost;
+  }
+  return info(static_cast<graph::Op>(program[id].code)).cost;
+}
+
+/// Whether the view `id` shows each element of its input many times. Costly work beneath it then
+/// gets a stage of its own, or is done once for all that share it.
+bool is_wide_broadcast(const graph::Program& program, InstructionId id) {
+  return program[id].size / longest_short_row > program[program[id].input_ids[0]].size;
+}
+
+}  // namespace
+
+Facts facts_of(const graph::Program& program, InstructionId id, std::span<const Facts> known,
+               std::span<const Reason> reasons) {
+  using graph::Kind;
+  const graph::Instruction& instruction = program[id];
+  Facts facts;
+  for (const InstructionId input : instruction.inputs()) {
+    const Facts& given = known[input];
+    const bool is_loaded = reasons[input] != Reason::none;
+    facts.cost += is_loaded ? load_cost : given.cost;
+    facts.computes |= !is_loaded && given.computes;
+    facts.largest_source_bytes =
+        std::max(facts.largest_source_bytes,
+                 is_loaded ? program[input].bytes() : given.largest_source_bytes);
+    facts.passes = std::max(facts.passes, given.passes);
+    facts.epoch = std::max(facts.epoch, given.epoch);
+  }
+  if (instruction.kind == Kind::map) {
+    facts.cost += operation_cost(program, id);
+  } else if (instruction.kind == Kind::reduce) {
+    const int64_t row_length = domain_of(program, id).row_length();
+    facts.cost = (facts.cost + 1) * static_cast<double>(row_length);
+    if (row_length > longest_short_row) ++facts.passes;
+  } else if (instruction.kind == Kind::view) {
+    if (is_wide_broadcast(program, id)) facts.cost = std::min(facts.cost, load_cost);
+  } else if (instruction.kind != Kind::scalar) {
+    facts.cost += 1;
+  }
+  facts.cost = std::min(facts.cost, highest_cost);
+  facts.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
+  if (instruction.is_write()) ++facts.epoch;
+  return facts;
+}
+
+}  // namespace ingot::schedule
