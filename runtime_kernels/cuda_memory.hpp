@@ -52,6 +52,14 @@ INGOT_INLINE T load(const T* address, bool is_valid = true) {
   return element;
 }
 
+/// Asks the L2 cache for what will be loaded soon.
+INGOT_INLINE void prefetch([[maybe_unused]] const void* address,
+                           [[maybe_unused]] bool is_valid = true) {
+#if INGOT_SM
+  if (is_valid) asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 template <int count, class T>
 INGOT_INLINE Pack<T, count> load_pack(const T* address, bool is_valid = true) {
   return load(reinterpret_cast<const Pack<T, count>*>(address), is_valid);

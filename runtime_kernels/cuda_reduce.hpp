@@ -39,6 +39,14 @@ struct StateWords {
     INGOT_LIBC(memcpy)(&result, words, sizeof(State));
     return result;
   }
+
+  /// The same, of words in global memory that another block wrote.
+  INGOT_INLINE State fetch() const {
+    StateWords fetched;
+    INGOT_UNROLL for (int word = 0; word < count; ++word) fetched.words[word] =
+        __ldcg(words + word);
+    return fetched.state();
+  }
 };
 
 /// The state that thread `lane` of this warp holds.
@@ -77,6 +85,16 @@ INGOT_INLINE u32 count_in(u32* counter, u32 last) {
   __threadfence();
 #endif
   return before;
+}
+
+/// Whether all the other `blocks` that share `counter` have been here. It wraps back to zero.
+INGOT_INLINE bool is_last_block(u32* counter, int blocks) {
+  __shared__ bool is_last;
+  // The barriers extend the one thread's release and acquire to its whole block.
+  __syncthreads();
+  if (threadIdx.x == 0) is_last = count_in(counter, blocks - 1) == static_cast<u32>(blocks - 1);
+  __syncthreads();
+  return is_last;
 }
 
 /// In a block of `block` threads, `threads` that are `stride` apart share a row. All are powers
@@ -120,25 +138,12 @@ struct RowThreads {
     }
   }
 
-  /// Whether every other block of this row has published. The counter wraps back to zero.
-  static INGOT_INLINE bool is_last_block(u32* counter, int splits) {
-    __shared__ bool is_last;
-    // The barriers extend the one thread's release and acquire to its whole block.
-    __syncthreads();
-    if (threadIdx.x == 0) is_last = count_in(counter, splits - 1) == static_cast<u32>(splits - 1);
-    __syncthreads();
-    return is_last;
-  }
-
   /// Leaves each thread with a share of the published results, for merge() to finish.
   template <class Accumulator, int lanes, class State>
   static INGOT_INLINE void collect(State (&states)[lanes], char* partials, int splits) {
     const auto fetch = [&](int split, int lane) {
       if (split >= splits) return Accumulator::identity();
-      StateWords<State> fetched;
-      const u32* words = partial<State, lanes>(partials, split, lane)->words;
-      INGOT_UNROLL for (u32& word : fetched.words) word = __ldcg(words++);
-      return fetched.state();
+      return partial<State, lanes>(partials, split, lane)->fetch();
     };
     // Nothing waits for these first loads here, so those of sibling reductions overlap.
     INGOT_UNROLL for (int lane = 0; lane < lanes; ++lane) states[lane] = fetch(rank(), lane);

@@ -80,7 +80,8 @@ void BodyWriter::compute_reductions(const std::vector<ValueId>& targets) {
   });
   const auto loop_of = [&](ValueId id) {
     const Value& value = kernel.values[id];
-    return std::tuple(value.over, value.axes, is_along_rows(value) ? passes_[id] : heights_[id]);
+    const int level = is_along_rows(value) ? passes_[id] : heights_[id];
+    return std::tuple(value.over, value.axes, kernel.is_down_columns(value) ? 0 : level);
   };
   for (const ValueId first : reductions) {
     if (is_ready_[first]) continue;

@@ -40,6 +40,8 @@ enum class GpuForm : uint8_t {
   columns,
   narrow_columns,
   all_pairs,
+  windows,
+  rows_and_columns,
 };
 
 /// Blocks count off the tiles of the kept axes. Each loops over the tiles of the reduced axes,
@@ -56,6 +58,10 @@ struct GpuMapping {
   int tiles_per_block = 1;
   /// The blocks that share a row. The last to finish merges their partial results.
   int64_t splits = 1;
+  /// If not 0, only so many blocks run, and each takes one tile after another.
+  int64_t sweeping_blocks = 0;
+  /// If not 0, the compiler must leave registers for so many blocks on a multiprocessor.
+  int resident_blocks = 0;
   /// Whether rows stay in registers from one pass to the next.
   bool holds_rows = false;
   /// Whether the source may depend on short extents and on how tiles divide the long ones.
@@ -70,6 +76,7 @@ struct GpuMapping {
   int64_t tiles_along(const Kernel& kernel, const std::vector<int>& order) const;
   /// Before splitting.
   int64_t blocks(const Kernel& kernel) const {
+    if (sweeping_blocks > 0) return sweeping_blocks;
     return ceil_div(tiles_along(kernel, kept_order), tiles_per_block);
   }
 

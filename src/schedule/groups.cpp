@@ -11,6 +11,7 @@ namespace ingot::schedule {
 namespace {
 
 constexpr int no_group = -1;
+constexpr InstructionId no_leader = -1;
 
 class Merger {
  public:
@@ -20,11 +21,12 @@ class Merger {
         target_(target),
         group_of_(program.size(), no_group),
         readers_(program.size()),
-        partners_(program.size()),
+        leaders_(program.size(), no_leader),
+        family_groups_(program.size(), no_group),
         follows_reduction_(program.size()) {}
 
   std::vector<Group> run() && {
-    for (const Stage& stage : staging_.stages) find_partners(stage);
+    for (const Stage& stage : staging_.stages) find_family(stage);
     for (const Stage& stage : staging_.stages) {
       const Boundary boundary = try_to_join(stage);
       if (boundary.barrier == Barrier::none) continue;
@@ -42,24 +44,39 @@ class Merger {
 
   int64_t points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
 
+  bool has_rows_for_a_later_pass(InstructionId id) const {
+    return program_[id].kind == graph::Kind::reduce &&
+           rows_need_no_split(domain_of(program_, id), target_);
+  }
+
+  InstructionId head_of(InstructionId id) {
+    while (leaders_[id] != id) id = leaders_[id] = leaders_[leaders_[id]];
+    return id;
+  }
+
   /// A later pass along rows, as in a correlation, can join its reductions only if they are
-  /// together.
-  void find_partners(const Stage& stage) {
-    InstructionId last = -1;
+  /// together. So those that it reads, directly or through other stages, make one family.
+  void find_family(const Stage& stage) {
+    const InstructionId id = stage.result;
+    if (has_rows_for_a_later_pass(id)) leaders_[id] = id;
+    if (leaders_[id] == no_leader &&
+        (stands_alone(id) || program_[id].kind == graph::Kind::reduce)) {
+      return;
+    }
     for (const InstructionId source : stage.sources) {
-      if (program_[source].kind != graph::Kind::reduce || points(source) != points(stage.result)) {
-        continue;
+      if (leaders_[source] == no_leader) continue;
+      const InstructionId head = head_of(source);
+      if (leaders_[id] == no_leader) {
+        leaders_[id] = head;
+      } else if (points(id) == points(head) &&
+                 domain_of(program_, head) == domain_of(program_, head_of(id))) {
+        leaders_[head_of(id)] = head;
       }
-      if (last >= 0 && rows_need_no_split(domain_of(program_, source), target_)) {
-        partners_[source].push_back(last);
-        partners_[last].push_back(source);
-      }
-      last = source;
     }
   }
 
   /// The groups that the stage might join, the largest saving first.
-  std::vector<int> candidates(const Stage& stage) const {
+  std::vector<int> candidates(const Stage& stage) {
     int earliest = 0;
     for (const InstructionId source : stage.sources)
       earliest = std::max(earliest, group_of_[source]);
@@ -73,8 +90,9 @@ class Merger {
         if (reader >= earliest) saved_bytes[reader] += program_[source].bytes();
       }
     }
-    for (const InstructionId partner : partners_[stage.result]) {
-      if (group_of_[partner] >= earliest) saved_bytes[group_of_[partner]] += points(stage.result);
+    if (has_rows_for_a_later_pass(stage.result)) {
+      const int kin = family_groups_[head_of(stage.result)];
+      if (kin >= earliest) saved_bytes[kin] += points(stage.result);
     }
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
@@ -132,28 +150,17 @@ class Merger {
     const bool is_later_pass =
         reads_reduction && points(stage.result) == element_count(domain->shape);
     if (is_later_pass && !rows_need_no_split(*domain, target_)) return Barrier::split_rows;
-    if (reads_group && !reads_only_its_own(stage, index, *domain))
+    const KernelRequest alone{*domain, {stage.result}, {stage.result}};
+    if (reads_group &&
+        !reads_only_its_own(program_, lower(program_, staging_.is_stored, alone), group.members)) {
       return Barrier::reads_other_points;
+    }
 
     group.domain = *domain;
     group.has_later_pass |= is_later_pass;
     follows_reduction_[stage.result] = reads_reduction;
     add(stage, index);
     return Barrier::none;
-  }
-
-  /// Whether each point of the stage reads the group's results only for that point, or its row.
-  bool reads_only_its_own(const Stage& stage, int group, const graph::ReducedShape& domain) const {
-    const Kernel kernel =
-        lower(program_, staging_.is_stored, {domain, {stage.result}, {stage.result}});
-    return std::all_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
-      if (value.kind != Value::Kind::load) return true;
-      const InstructionId source = kernel.operands[value.slot].instruction;
-      if (group_of_[source] != group) return true;
-      const bool is_by_point = program_[source].size == element_count(domain.shape);
-      return value.dtype == program_[source].dtype &&
-             value.index == (is_by_point ? kernel.point_index : kernel.row_index);
-    });
   }
 
   void add(const Stage& stage, int index) {
@@ -163,6 +170,10 @@ class Merger {
     group.bulk += stage.bulk;
     group_of_[id] = index;
     if (domain_of(program_, id).reduced != 0) follows_reduction_[id] = true;
+    if (has_rows_for_a_later_pass(id)) {
+      int& latest = family_groups_[head_of(id)];
+      latest = std::max(latest, index);
+    }
     for (const InstructionId source : stage.sources) {
       if (std::find(group.sources.begin(), group.sources.end(), source) != group.sources.end()) {
         continue;
@@ -183,8 +194,10 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
-  /// The other reductions that one stage reads along with it.
-  std::vector<std::vector<InstructionId>> partners_;
+  /// A step towards the head of its family, if it is, or is computed from, a reduction of rows.
+  std::vector<InstructionId> leaders_;
+  /// Of the head of a family, the latest group that has one of its reductions.
+  std::vector<int> family_groups_;
   /// Whether it is, or is computed from, a reduction of its own group.
   std::vector<bool> follows_reduction_;
   /// By number of points.
@@ -208,6 +221,18 @@ std::string_view explanation(Barrier barrier) {
     case Barrier::none: break;
   }
   return "";
+}
+
+bool reads_only_its_own(const graph::Program& program, const Kernel& kernel,
+                        const std::vector<InstructionId>& results) {
+  return std::ranges::all_of(kernel.values, [&](const Value& value) {
+    if (value.kind != Value::Kind::load) return true;
+    const InstructionId source = kernel.operands[value.slot].instruction;
+    if (std::ranges::count(results, source) == 0) return true;
+    const bool is_by_point = program[source].size == kernel.points(kernel.domain());
+    return value.dtype == program[source].dtype &&
+           value.index == (is_by_point ? kernel.point_index : kernel.row_index);
+  });
 }
 
 std::vector<Group> merge_stages(const graph::Program& program, const Staging& staging,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/target.hpp"
+#include "schedule/kernel.hpp"
 #include "schedule/stages.hpp"
 
 namespace ingot::schedule {
@@ -40,7 +41,13 @@ struct Group {
   Bulk bulk;
   bool has_later_pass = false;
   Boundary boundary = {};
+  /// The members that have an element for every column, and not for every point or row.
+  std::vector<InstructionId> by_column = {};
 };
+
+/// Whether each point of `kernel` loads any of `results` only for that point, or for its row.
+bool reads_only_its_own(const graph::Program& program, const Kernel& kernel,
+                        const std::vector<InstructionId>& results);
 
 /// In the order they run. A stage only ever joins a group that follows all of its sources' groups,
 /// so no cycle can form.

@@ -82,6 +82,10 @@ int64_t Kernel::points(AxisSet axes) const {
   return count;
 }
 
+bool Kernel::has_column_results() const {
+  return std::ranges::any_of(values, [&](const Value& value) { return is_down_columns(value); });
+}
+
 std::vector<ValueId> Kernel::uses(const Value& value) const {
   std::vector<ValueId> used;
   std::copy_if(value.inputs.begin(), value.inputs.end(), std::back_inserter(used),
@@ -143,8 +147,8 @@ std::string Kernel::text() const {
 void Kernel::verify() const {
   for (ValueId id = 0; id < value_count(); ++id) {
     const Value& value = values[id];
-    ensure(value.over == reduced || is_subset(value.over, nested()),
-           "a reduction runs along a whole row, or along nested axes");
+    ensure(value.over == reduced || value.over == kept() || is_subset(value.over, nested()),
+           "a reduction runs along a whole row or column, or along nested axes");
     for (const ValueId used : uses(value)) {
       ensure(used < id, "a value comes after those that it uses");
       ensure(is_subset(values[used].axes, value.axes | value.over),
@@ -155,7 +159,8 @@ void Kernel::verify() const {
     ensure(operands[store.operand].is_written, "only outputs are stored to");
     ensure(store.adds() || operands[store.operand].dtype == values[store.value].dtype,
            "a store has the dtype of its operand, unless it adds");
-    ensure(store.axes == domain() || store.axes == kept(), "a store is by point or by row");
+    ensure(store.axes == domain() || store.axes == kept() || store.axes == reduced,
+           "a store is by point, by row or by column");
     for (const ValueId used : uses(store)) {
       ensure(is_subset(values[used].axes, store.axes), "a store covers the axes of its value");
     }

@@ -95,7 +95,7 @@ struct Store {
   int operand;
   Affine index;
   ValueId value;
-  /// It happens once for each point of these axes: the whole domain, or the kept axes.
+  /// It happens once for each point of these axes: the whole domain, the kept axes or the reduced.
   AxisSet axes;
   graph::Combine combine = graph::Combine::assign;
   /// It is skipped where this check failed.
@@ -116,9 +116,10 @@ struct Kernel {
   bool has_later_pass = false;
   /// Its rows are short, and other kernels may sum them too, so all must go in index order.
   bool sums_in_order = false;
-  /// The row-major numbers of a point in the domain, and of its row.
+  /// The row-major numbers of a point in the domain, of its row, and of its column.
   Affine point_index;
   Affine row_index;
+  Affine column_index;
 
   IndexAlgebra indices;
   /// For each index variable, the value that defines it; none for an axis.
@@ -138,6 +139,9 @@ struct Kernel {
   /// Those of the domain, times those of the longest nested reduction.
   int64_t most_points() const;
   bool has_short_rows() const { return points(reduced) <= longest_short_row; }
+  /// Whether `value` reduces along the kept axes, and so has a result for each column.
+  bool is_down_columns(const Value& value) const { return (value.over & kept()) != 0; }
+  bool has_column_results() const;
 
   /// The values that `value` or `store` uses directly, through its index too.
   std::vector<ValueId> uses(const Value& value) const;

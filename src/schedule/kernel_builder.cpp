@@ -15,6 +15,7 @@ KernelBuilder::KernelBuilder(const graph::ReducedShape& domain) {
   kernel_.reduced = domain.reduced;
   kernel_.point_index = flat_index(kernel_.domain());
   kernel_.row_index = flat_index(kernel_.kept());
+  kernel_.column_index = flat_index(kernel_.reduced);
 }
 
 Affine KernelBuilder::flat_index(AxisSet axes) {
@@ -170,7 +171,7 @@ ValueId KernelBuilder::add(Value value) {
   }
   value.axes &= ~value.over;
   // Even where rows are alike each has its own result, so that siblings share one loop.
-  if ((value.over & kernel_.reduced) != 0) value.axes = kernel_.kept();
+  if ((value.over & kernel_.domain()) != 0) value.axes = kernel_.domain() & ~value.over;
   return intern(std::move(value));
 }
 

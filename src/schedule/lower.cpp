@@ -64,7 +64,9 @@ class Lowering {
         store.combine = skips ? graph::Combine::assign : combine;
       }
     } else {
-      if (instruction.size != kernel.points(kernel.domain())) {
+      if (is_by_column(id)) {
+        store = {.index = kernel.column_index, .axes = kernel.reduced};
+      } else if (instruction.size != kernel.points(kernel.domain())) {
         store = {.index = kernel.row_index, .axes = kernel.kept()};
       }
       store.value = sealed(resolve({id, store.index}));
@@ -202,7 +204,7 @@ class Lowering {
   Attempt reduce(InstructionId id, const Affine& index) {
     const Instruction& instruction = program_[id];
     const graph::ReducedShape shape = graph::unpack_reduced_shape(program_.parameters(id));
-    AxisSet over = builder_.kernel().reduced;
+    AxisSet over = is_by_column(id) ? builder_.kernel().kept() : builder_.kernel().reduced;
     Affine input_index = builder_.kernel().point_index;
     if (!is_member(id) || shape.reduced == 0) {
       over = 0;
@@ -292,6 +294,10 @@ class Lowering {
   bool is_member(InstructionId id) const {
     return std::find(request_.members.begin(), request_.members.end(), id) !=
            request_.members.end();
+  }
+
+  bool is_by_column(InstructionId id) const {
+    return std::ranges::count(request_.by_column, id) > 0;
   }
 
   bool is_loaded(InstructionId id) const {

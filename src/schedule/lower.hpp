@@ -10,12 +10,14 @@
 namespace ingot::schedule {
 
 struct KernelRequest {
-  /// Each member has an element for every point of the domain, or for every row.
+  /// Each member has an element for every point of the domain, for every row, or for every column.
   graph::ReducedShape domain;
   /// The stored instructions that this kernel computes. It loads all other stored ones.
   std::vector<InstructionId> members;
   /// The members that it writes to memory.
   std::vector<InstructionId> outputs;
+  /// The members that have an element for every column.
+  std::vector<InstructionId> by_column = {};
 };
 
 /// The domain's axes are split wherever that removes a division, so the kernel has the fewest axes

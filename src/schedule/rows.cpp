@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schedule/kernel.hpp"
+
 namespace ingot::schedule {
 namespace {
 
@@ -24,6 +26,17 @@ bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target)
   if (!target.is_gpu()) return domain.rows() / rows_in_a_block(domain) >= enough_cpu_tasks;
   // A GPU reads long columns twice faster in two kernels, each with a mapping of its own.
   return rows_in_a_block(domain) == 1 && domain.rows() >= 4 * int64_t{target.multiprocessors};
+}
+
+bool rows_leave_room_for_columns(const graph::ReducedShape& domain, const Target& target) {
+  constexpr int shortest_row = 256;
+  // Merging the blocks' totals takes as long as reading a smaller array a second time.
+  const bool is_large = element_count(domain.shape) >= 4 * target.specialized_points &&
+                        domain.rows() >= 4 * int64_t{target.multiprocessors};
+  // Several blocks share each counter.
+  const bool has_counters = domain.rows() <= 4 * most_split_blocks * most_rows_of_a_block;
+  return target.is_gpu() && is_large && has_counters && domain.row_length() >= shortest_row &&
+         domain.row_length() <= longest_row_beside_columns;
 }
 
 }  // namespace ingot::schedule

@@ -1,6 +1,7 @@
 #include "schedule/schedule.hpp"
 
 #include "schedule/buffers.hpp"
+#include "schedule/columns.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
@@ -39,7 +40,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
   for (const Group& group : groups) {
     Step& step = steps.emplace_back();
     step.boundary = group.boundary;
-    KernelRequest request{group.domain, group.members, {}};
+    KernelRequest request{group.domain, group.members, {}, group.by_column};
     for (const InstructionId member : group.members) {
       if (!is_output[member]) continue;
       request.outputs.push_back(member);
@@ -69,7 +70,8 @@ Schedule make_schedule(graph::Program program, const Target& target) {
   rescale_exp_sums(program, target);
   widen_products(program, target);
   const Staging staging = choose_safe_stages(program);
-  const std::vector<Group> groups = merge_stages(program, staging, target);
+  std::vector<Group> groups = merge_stages(program, staging, target);
+  join_column_sums(program, staging, target, groups);
   Schedule schedule{lower_groups(program, staging, groups), {}};
   assign_buffers(program, schedule);
   schedule.program = std::move(program);

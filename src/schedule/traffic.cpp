@@ -124,6 +124,38 @@ std::vector<int> Traffic::stencil_axes() const {
   return axes;
 }
 
+AxisSet Traffic::repeating_axes() const {
+  constexpr int64_t most_repeats = 4;
+  AxisSet axes = kernel_.kept();
+  for (const Access& access : accesses_) {
+    if (!access.is_store) axes &= ~access.axes;
+  }
+  for (const int axis : axes_of(axes)) {
+    if (kernel_.extents[axis] > most_repeats) axes &= ~only(axis);
+  }
+  return axes;
+}
+
+std::optional<Traffic::Windows> Traffic::windows() const {
+  const AxisSet repeats = repeating_axes();
+  const auto slides = std::ranges::find_if(
+      axes_by_speed_, [&](int axis) { return contains(kernel_.kept() & ~repeats, axis); });
+  if (slides == axes_by_speed_.end()) return std::nullopt;
+  Windows windows{*slides, 1, repeats};
+  bool is_shared = false;
+  for (const Access& access : accesses_) {
+    const int64_t step = std::abs(access.strides[windows.axis]);
+    windows.step_bytes = std::max(windows.step_bytes, step * access.element_bytes);
+    if (access.is_store || step == 0) continue;
+    const AxisSet within = access.axes & ~kernel_.kept();
+    const bool runs_along_memory = std::ranges::any_of(
+        axes_of(within), [&](int axis) { return std::abs(access.strides[axis]) == 1; });
+    is_shared |= (runs_along_memory && step < kernel_.points(within)) ||
+                 contains(repeats, axes_by_speed_.front());
+  }
+  return is_shared && windows.step_bytes <= 16 ? std::optional(windows) : std::nullopt;
+}
+
 bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
   const int64_t direction = access.strides[axis];
   if (std::abs(direction) != 1 ||

@@ -37,6 +37,20 @@ class Traffic {
   /// The axes along which one operand is read at several nearby offsets, slowest first.
   std::vector<int> stencil_axes() const;
 
+  /// How neighbouring results come from the same elements of memory.
+  struct Windows {
+    /// The kept axis along which they slide.
+    int axis;
+    /// The most bytes that an access moves with a step along it.
+    int64_t step_bytes;
+    /// Short kept axes along which every point loads the same.
+    AxisSet repeats;
+  };
+
+  /// If short reductions slide along memory, as in pooling, or each load serves a few neighbouring
+  /// results, as in upsampling.
+  std::optional<Windows> windows() const;
+
   /// The most neighbours along `axis`, up to `most`, that a thread can access as aligned vectors.
   int vector_width(int axis, int most = 16) const;
 
@@ -66,6 +80,7 @@ class Traffic {
   void add(int operand, const Affine& index, bool is_store);
   void rank_axes();
   bool matters(const Access& access) const;
+  AxisSet repeating_axes() const;
   bool is_aligned_run(const Access& access, int axis, int width) const;
   bool vectors_suit(int axis, int width, bool bytes_need_alignment) const;
   int widest_vector(int axis, int most, bool bytes_need_alignment) const;

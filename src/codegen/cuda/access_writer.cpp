@@ -80,6 +80,17 @@ std::vector<std::vector<std::string>> AccessWriter::load(std::span<const ValueId
   return texts;
 }
 
+void AccessWriter::prefetch(ValueId load) {
+  const Value& value = kernel_.values[load];
+  for (const Lane& lane : tile_.lanes(value.axes)) {
+    const auto starts_run = [&](int axis) { return lane[axis] % tile_.tiling(axis).vector == 0; };
+    if (!std::ranges::all_of(schedule::axes_of(value.axes), starts_run)) continue;
+    const std::string guard = tile_.guard(value.axes, lane).text();
+    code_.line("prefetch({}{}{});", pointer(locate(value.slot, value.index, lane, load)),
+               guard.empty() ? "" : ", ", guard);
+  }
+}
+
 std::vector<std::string> AccessWriter::index(ValueId id, int group) {
   const Value& value = kernel_.values[id];
   std::vector<std::string> texts;

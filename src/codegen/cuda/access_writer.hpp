@@ -24,6 +24,8 @@ class AccessWriter {
 
   /// Loads the values together; gives, for each, the expression of each lane.
   std::vector<std::vector<std::string>> load(std::span<const ValueId> loads);
+  /// Prefetches a load whose index comes from the axes alone.
+  void prefetch(ValueId load);
   /// The expression of each lane of a Kind::index value. Lanes that are known to lie in one aligned
   /// `group` of indices, a power of two, all get the expression of its first.
   std::vector<std::string> index(ValueId id, int group = 1);

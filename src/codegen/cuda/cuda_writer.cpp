@@ -27,7 +27,8 @@ class CudaWriter final : BodyWriter {
       if (lanes > 1) lane_axes.push_back({axis, lanes, std::to_string(lanes)});
       if (lanes > 1 && contains(kernel.nested(), axis)) open_axes |= only(axis);
     }
-    open_axes |= mapping.holds_rows ? kernel.domain() : kernel.kept();
+    if (mapping.holds_rows) open_axes |= kernel.reduced;
+    if (!sweeps()) open_axes |= kernel.kept();
   }
 
   Launchable write() && {
@@ -35,19 +36,18 @@ class CudaWriter final : BodyWriter {
     result.source.name = kernel_name(kernel);
     code.open(
         fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
-                    mapping_.block_threads(), result.source.name));
+                    launch_bounds(), result.source.name));
     locate_thread();
-    hoist(uses_of(kernel.stores));
-    const std::vector<Store> by_point = stores_over(kernel.domain());
-    if (kernel.has_later_pass && !by_point.empty()) {
-      write_row_loop([&] { write_stores(by_point); });
+    if (sweeps()) {
+      write_stores(stores_over(kernel.reduced));
+    } else {
+      write_tile(kernel.stores);
     }
-    write_row_stores();
     code.close();
 
     std::vector<std::string> headers{"cuda_memory"};
     if (std::ranges::count(kernel.values, Value::Kind::reduce, &Value::kind) > 0) {
-      headers.emplace_back("cuda_reduce");
+      headers.emplace_back(sweeps() ? "cuda_columns" : "cuda_reduce");
     }
     result.source.text =
         preamble(kernel, headers, is_wide_ ? "i64" : "i32", arguments) + code.text();
@@ -62,6 +62,14 @@ class CudaWriter final : BodyWriter {
   int row_threads() const { return mapping_.threads_along(mapping_.reduced_order); }
   bool cooperates() const { return row_threads() > 1 || mapping_.splits > 1; }
   int64_t row_steps() const { return mapping_.tiles_along(kernel, mapping_.reduced_order); }
+
+  bool sweeps() const { return mapping_.sweeping_blocks > 0; }
+
+  std::string launch_bounds() const {
+    const std::string threads = std::to_string(mapping_.block_threads());
+    if (mapping_.resident_blocks == 0) return threads;
+    return fmt::format("{}, {}", threads, mapping_.resident_blocks);
+  }
 
   /// Writes `body` in braces after `head`, with `axes` open.
   void write_block(const std::string& head, AxisSet axes, const std::function<void()>& body) {
@@ -96,7 +104,7 @@ class CudaWriter final : BodyWriter {
       block += fmt::format(" * {} + threadIdx.x / {}", mapping_.tiles_per_block,
                            mapping_.block_threads() / mapping_.tiles_per_block);
     }
-    if (!mapping_.kept_order.empty()) locate_tile(mapping_.kept_order, "tile", block);
+    if (!mapping_.kept_order.empty() && !sweeps()) locate_tile(mapping_.kept_order, "tile", block);
     if (mapping_.holds_rows) locate_tile(mapping_.reduced_order, "", "");
     if (cooperates()) return;
     for (const int axis : mapping_.kept_order) {
@@ -205,6 +213,64 @@ class CudaWriter final : BodyWriter {
     for (const Store& store : stores) accesses_.store(store);
   }
 
+  /// All the work on one tile of the kept axes; `stores` are those by point and by row.
+  void write_tile(const std::vector<Store>& stores) {
+    hoist(uses_of(stores));
+    const std::vector<Store> by_point = stores_over(kernel.domain());
+    if (kernel.has_later_pass && !by_point.empty()) {
+      write_row_loop([&] { write_stores(by_point); });
+    }
+    write_row_stores();
+  }
+
+  /// The block works through its rows, and runs `accumulate` on each before it stores anything.
+  void write_sweep(const std::function<void()>& accumulate) {
+    const std::string rows = arguments.number("rows", -1, kernel.points(kernel.kept()));
+    const std::string blocks = arguments.number("sweepers", -1, mapping_.sweeping_blocks);
+    const std::string head =
+        fmt::format("INGOT_ROLLED for (Index row = blockIdx.x; row < {}; row += {})", rows, blocks);
+    write_block(head, kernel.kept(), [&] {
+      // Few blocks fit on the device, so each keeps memory busy while it computes.
+      write_block(fmt::format("if (row + {} < {})", blocks, rows), 0, [&] {
+        locate_tile(mapping_.kept_order, "tile", "row + " + blocks);
+        for (ValueId id = 0; id < kernel.value_count(); ++id) {
+          const Value& value = kernel.values[id];
+          const bool is_streamed = value.kind == Value::Kind::load && value.axes == kernel.domain();
+          if (is_streamed && kernel.uses(value).empty()) accesses_.prefetch(id);
+        }
+      });
+      locate_tile(mapping_.kept_order, "tile", "row");
+      accumulate();
+      std::vector<Store> stores = kernel.stores;
+      std::erase_if(stores, [&](const Store& store) { return store.axes == kernel.reduced; });
+      write_tile(stores);
+    });
+  }
+
+  /// Only the last block goes on from here, with the totals of all.
+  void merge_blocks(std::span<const ValueId> reductions) {
+    const int64_t states =
+        mapping_.sweeping_blocks * mapping_.block_threads() * lane_count(kernel.reduced);
+    std::vector<std::string> partials;
+    for (const ValueId id : reductions) {
+      partials.push_back(arguments.partials() + " + " +
+                         arguments.number("share", id, partial_bytes_));
+      partial_bytes_ += states * std::max(info(kernel.values[id].dtype).bytes, 4);
+    }
+    code.open(fmt::format(
+        "INGOT_ROLLED for (BlockTree<{}> tree({}); !tree.is_at_root(); tree.climb())",
+        mapping_.block_threads(), arguments.number("sweepers", -1, mapping_.sweeping_blocks)));
+    for (size_t index = 0; index < reductions.size(); ++index) {
+      code.line("tree.publish({}, {});", part(reductions[index], "state"), partials[index]);
+    }
+    code.line("if (!tree.is_last_of_group({})) return;", arguments.counters());
+    for (size_t index = 0; index < reductions.size(); ++index) {
+      code.line("tree.collect<{}>({}, {});", part(reductions[index], "reducer"),
+                part(reductions[index], "state"), partials[index]);
+    }
+    code.close();
+  }
+
   void write_row_stores() {
     const std::vector<Store> stores = stores_over(kernel.kept());
     if (stores.empty()) return;
@@ -235,7 +301,10 @@ class CudaWriter final : BodyWriter {
       }
       write_stores(stores);
     };
-    if (!is_along_rows(first)) {
+    if (kernel.is_down_columns(first)) {
+      write_sweep(step);
+      merge_blocks(reductions);
+    } else if (!is_along_rows(first)) {
       write_nested_loops(axes_of(first.over & ~open_axes), needed, step);
     } else if (batched.empty()) {
       write_row_loop(step);
@@ -341,7 +410,7 @@ class CudaWriter final : BodyWriter {
     for (int index = 0; index < count; ++index) {
       code.line("Row::publish({}, {}, split);", part(reductions[index], "state"), partials(index));
     }
-    code.line("if (!Row::is_last_block({} + block, {})) return;", arguments.counters(), splits);
+    code.line("if (!is_last_block({} + block, {})) return;", arguments.counters(), splits);
     for (int index = 0; index < count; ++index) {
       code.line("Row::collect<{}>({}, {}, {});", part(reductions[index], "reducer"),
                 part(reductions[index], "state"), partials(index), splits);
