@@ -1,10 +1,13 @@
 // Max and average pooling, and their gradients.
+#include <bit>
 #include <limits>
+#include <utility>
 
 #include "core/dtype.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
+#include "ingot/views.hpp"
 #include "nn/operands.hpp"
 #include "nn/pooling_windows.hpp"
 #include "nn/unfolding.hpp"
@@ -34,17 +37,9 @@ class Pooling {
   Pooling(std::string_view operation, const PoolingWindows& windows, Device device)
       : operation_(operation), windows_(windows), device_(device) {}
 
-  /// `reducer` is the maximum or its position.
-  Array largest(Reducer reducer, const Array& x) const {
+  Array maxima(const Array& x) const {
     const Unfolding taps = unfold(windows_.input, &PoolingAxis::window_walk);
-    // Without dilation, the element that stands in for padding is in the window anyway.
-    PoolingMask mask;
-    for (int index = 0; index < axis_count(); ++index) {
-      if (axis(index).dilation > 1) taps.keep_inside(mask, index);
-    }
-    const Array least =
-        ops::converted_like(operation_, -std::numeric_limits<double>::infinity(), x);
-    return taps.fold(reducer, pooling_masked(mask, taps.elements(x), least), windows_.result);
+    return taps.fold(Reducer::maximum, contenders(taps, x), windows_.result);
   }
 
   Array sums(const Array& x) const {
@@ -65,7 +60,8 @@ class Pooling {
         whole_axes *= static_cast<double>(along.taps);
         continue;
       }
-      const Array start = starts(index);
+      const Array window = ops::coordinates(windows_.result, leading_axes + index, device_);
+      const Array start = window * along.stride - along.padding;
       const Array count =
           minimum(start + along.taps, along.extent + margin) - maximum(start, -margin);
       cut_axes = cut_axes ? *cut_axes * count : count;
@@ -84,25 +80,22 @@ class Pooling {
   }
 
   /// Gives each element the sum of `gradient` over the windows that it wins.
-  Array spread_to_winners(const Array& gradient, const Array& x) const {
-    const Unfolding covers = unfold(windows_.result, &PoolingAxis::cover_walk);
-    const Array winning_taps = largest(Reducer::arg_maximum, x);
-    // A label stands for the depths along all axes. The winners' are stored, so they are narrow.
-    Array winner = 0;
-    Array candidate = 0;
-    int64_t labels = 1;
-    for (int index = axis_count() - 1; index >= 0; --index) {
-      Layout depths = axis(index).depth_walk();
-      const int64_t shift = -depths.lowest();
-      const int64_t count = std::max(depths.highest() + 1, axis(index).span()) + shift;
-      depths.offset += shift;
-      winner = winner + (winning_depths(winning_taps, index) + shift) * labels;
-      candidate = candidate + covers.positions(index, depths) * labels;
-      labels = ops::multiply_extents(operation_, labels, count);
+  Array spread_to_winners(Array gradient, const Array& x) const {
+    const Unfolding taps = unfold(windows_.input, &PoolingAxis::window_walk);
+    Array winning_taps = taps.fold(Reducer::arg_maximum, contenders(taps, x), windows_.result);
+    if (const PoolingMask is_real = real_taps(taps)) {
+      // Padding wins a tie at minus infinity, and may be all that a window has.
+      const Array first_real = taps.fold(Reducer::arg_maximum, *is_real, windows_.result);
+      winning_taps = maximum(winning_taps, first_real);
+      gradient = where(taps.fold(Reducer::maximum, *is_real, windows_.result), gradient, 0);
     }
-    const Dtype label = labels <= 1 << 8 ? uint8 : labels <= 1 << 16 ? uint16 : int64;
-    const Array wins = covers.elements(winner.astype(label)) == candidate.astype(label);
+    const auto [labels, narrow] = element_labels();
+    const Array winners = taps.pick(taps.elements(labels), winning_taps).astype(narrow);
+
+    const Unfolding covers = unfold(windows_.result, &PoolingAxis::cover_walk);
+    const Array own = unfold(windows_.input, &PoolingAxis::cell_walk).elements(labels);
     const Array offered = pooling_masked(inside(covers), covers.elements(gradient), 0);
+    const Array wins = covers.elements(winners) == own.astype(narrow);
     return collect(covers, where(wins, widened(operation_, offered), 0));
   }
 
@@ -122,24 +115,38 @@ class Pooling {
     return mask;
   }
 
-  /// Where each window's first tap lies along an axis. It broadcasts to the result's shape.
-  Array starts(int index) const {
-    const Array window = ops::coordinates(windows_.result, leading_axes + index, device_);
-    return window * axis(index).stride - axis(index).padding;
+  /// Along an axis without dilation, the element that stands in for padding is in the window too.
+  PoolingMask real_taps(const Unfolding& taps) const {
+    PoolingMask mask;
+    for (int index = 0; index < axis_count(); ++index) {
+      if (axis(index).dilation > 1) taps.keep_inside(mask, index);
+    }
+    return mask;
   }
 
-  /// How far each window's winner lies after its first tap, along an axis.
-  Array winning_depths(const Array& winning_taps, int index) const {
-    const PoolingAxis& along = axis(index);
-    Layout depths;
-    for (int other = 0; other < axis_count(); ++other) {
-      depths.add_axis(axis(other).taps, other == index ? along.dilation : 0);
+  Array contenders(const Unfolding& taps, const Array& x) const {
+    const Array least =
+        ops::converted_like(operation_, -std::numeric_limits<double>::infinity(), x);
+    return pooling_masked(real_taps(taps), taps.elements(x), least);
+  }
+
+  /// Numbers that tell each element of the input from the others in its covers, and a dtype that
+  /// holds them. They repeat beyond that, so that a stored winner mostly takes one byte.
+  std::pair<Array, Dtype> element_labels() const {
+    Shape periods;
+    for (const PoolingAxis& along : windows_.axes) {
+      const Layout depths = along.depth_walk();
+      const int64_t furthest = std::max(depths.highest(), along.span() - 1 - depths.lowest());
+      const auto period = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(furthest) + 1));
+      periods.push_back(furthest < along.extent ? std::min(period, along.extent) : along.extent);
     }
-    Array depth = record::gather(operation_, ops::positions_of(depths, device_), winning_taps);
-    if (along.padding == 0) return depth;
-    // A tap in the padding wins only in a tie with the first that is inside.
-    const Array start = starts(index);
-    return maximum(depth, along.dilation == 1 ? -start : start % along.dilation - start);
+    Array labels = record::iota(periods, device_);
+    for (int index = 0; index < axis_count(); ++index) {
+      labels = record::extend(labels, index, axis(index).extent, 0, graph::Boundary::wrap);
+    }
+    const int64_t count = element_count(periods);
+    const Dtype narrow = count <= 1 << 8 ? uint8 : count <= 1 << 16 ? uint16 : int64;
+    return {broadcast_to(labels, windows_.input), narrow};
   }
 
   /// Sums `terms` over the covers, into the input's shape.
@@ -167,7 +174,7 @@ Array max_pool(const Array& x, const Shape& window, const MaxPoolOptions& option
   if (is_complex(x.dtype()) || x.dtype() == bool_) ops::reject_dtypes(operation, {&x});
   const PoolingWindows windows(operation, x.shape(), window, options);
   if (x.size() == 0) return record::uninitialized(windows.result, x.dtype(), x.device());
-  return Pooling(operation, windows, x.device()).largest(Reducer::maximum, x);
+  return Pooling(operation, windows, x.device()).maxima(x);
 }
 
 Array max_pool_backward(const Array& gradient, const Array& x, const Shape& window,

@@ -1,6 +1,7 @@
 #include "nn/pooling_windows.hpp"
 
 #include "core/fail.hpp"
+#include "nn/per_axis.hpp"
 #include "nn/unfolding.hpp"
 #include "ops/arguments.hpp"
 
@@ -27,23 +28,14 @@ PoolingWindows::PoolingWindows(std::string_view operation, const Shape& shape, c
     fail<ShapeError>("{}: shape {} is not a batch, channels and one to three spatial axes",
                      operation, shape);
   }
+  const Shape taps = per_axis(operation, "window", window, shape, 1);
+  const Shape strides =
+      rank(options.stride) == 0 ? taps : per_axis(operation, "stride", options.stride, shape, 1);
+  const Shape paddings = per_axis(operation, "padding", options.padding, shape, 0);
+  const Shape dilations = per_axis(operation, "dilation", options.dilation, shape, 1);
   for (int index = 0; index < spatial_axes; ++index) {
-    const auto entry = [&](std::string_view name, const Shape& list, int64_t least) {
-      if (rank(list) != 1 && rank(list) != spatial_axes) {
-        fail<ShapeError>("{}: the {} {} does not match the spatial axes of shape {}", operation,
-                         name, list, shape);
-      }
-      const int64_t number = list[index % rank(list)];
-      if (number < least)
-        fail<ValueError>("{}: the {} {} is below {}", operation, name, list, least);
-      return number;
-    };
-    PoolingAxis axis{
-        .extent = shape[leading_axes + index],
-        .taps = entry("window", window, 1),
-        .stride = entry("stride", rank(options.stride) > 0 ? options.stride : window, 1),
-        .padding = entry("padding", options.padding, 0),
-        .dilation = entry("dilation", options.dilation, 1)};
+    PoolingAxis axis{shape[leading_axes + index], taps[index], strides[index], paddings[index],
+                     dilations[index]};
     if (axis.padding > axis.taps / 2) {
       fail<ValueError>("{}: the padding {} is more than half the window {}", operation,
                        options.padding, window);

@@ -39,6 +39,9 @@ struct PoolingAxis {
     return {first_cover(), {cells(), stride, covers()}, {1, 0, 1}};
   }
 
+  /// For the same, the element.
+  graph::Layout cell_walk() const { return {0, {cells(), stride, covers()}, {stride, 1, 0}}; }
+
   /// For the same, how far the element lies after the window's first tap.
   graph::Layout depth_walk() const {
     return {padding - first_cover() * stride, {cells(), stride, covers()}, {0, 1, -stride}};

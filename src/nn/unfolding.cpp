@@ -37,6 +37,7 @@ Array Unfolding::elements(const Array& source) const {
   Array places = record::iota(source_, device_);
   for (int axis = 0; axis < spatial_axes(); ++axis) {
     const Layout& walk = walks_[axis];
+    if (walk.offset == 0 && walk.highest() < source_[leading_axes + axis]) continue;
     Shape reached = places.shape();
     reached[leading_axes + axis] = walk.highest() - walk.offset + 1;
     check_shape(operation_, reached, int64);
@@ -53,20 +54,16 @@ Array Unfolding::elements(const Array& source) const {
   return record::gather(operation_, source, record::view(places, layout));
 }
 
-Array Unfolding::positions(int axis, const Layout& walk) const {
-  Layout layout = Layout{}.broadcast_to(shape_);
-  add_walk(layout, axis, walk, 1);
-  return ops::positions_of(layout, device_);
-}
-
 void Unfolding::keep_within(std::optional<Array>& mask, int axis, Layout walk,
                             int64_t extent) const {
   const auto narrow = [&](const Array& condition) { mask = mask ? *mask & condition : condition; };
   const int64_t lowest = walk.lowest();
   const int64_t highest = walk.highest();
   walk.offset -= lowest;
-  if (lowest < 0) narrow(positions(axis, walk) >= -lowest);
-  if (highest >= extent) narrow(positions(axis, walk) < extent - lowest);
+  Layout layout = Layout{}.broadcast_to(shape_);
+  add_walk(layout, axis, walk, 1);
+  if (lowest < 0) narrow(ops::positions_of(layout, device_) >= -lowest);
+  if (highest >= extent) narrow(ops::positions_of(layout, device_) < extent - lowest);
 }
 
 void Unfolding::keep_inside(std::optional<Array>& mask, int axis) const {
@@ -76,6 +73,15 @@ void Unfolding::keep_inside(std::optional<Array>& mask, int axis) const {
 Array Unfolding::fold(graph::Reducer reducer, const Array& values, const Shape& result) const {
   const AxisMask groups = ((1U << spatial_axes()) - 1) << (rank(shape_) - spatial_axes());
   return record::reduce(reducer, values, groups, result);
+}
+
+Array Unfolding::pick(const Array& values, const Array& members) const {
+  const int64_t group = values.size() / members.size();
+  const Array firsts =
+      ops::positions_of({0, members.size(), group}, device_).reshape(members.shape());
+  const Array places =
+      ops::move_along(operation_, firsts, members, {group, 1, DataError::bad_index});
+  return record::gather(operation_, values, places);
 }
 
 }  // namespace ingot::nn

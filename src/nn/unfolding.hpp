@@ -27,10 +27,8 @@ class Unfolding {
   /// Of an array with the source's shape. The nearest element stands in for one outside it.
   Array elements(const Array& source) const;
 
-  /// The int64 positions of another walk, of the shape of that of `axis`. None may be negative.
-  Array positions(int axis, const graph::Layout& walk) const;
-
-  /// Narrows `mask`, where nothing means everywhere, to the positions of `walk` in [0, extent).
+  /// Narrows `mask`, where nothing means everywhere, to where `walk` is in [0, extent). That
+  /// walk has the shape of the one along `axis`.
   void keep_within(std::optional<Array>& mask, int axis, graph::Layout walk, int64_t extent) const;
 
   /// The same for the positions that are inside the source along `axis`.
@@ -38,6 +36,9 @@ class Unfolding {
 
   /// Reduces each group of `values`, which have the shape of elements(), into an array of `result`.
   Array fold(graph::Reducer reducer, const Array& values, const Shape& result) const;
+
+  /// One member of each group of `values`, by its row-major number in the group.
+  Array pick(const Array& values, const Array& members) const;
 
  private:
   int spatial_axes() const { return static_cast<int>(walks_.size()); }
