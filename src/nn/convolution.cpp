@@ -1,7 +1,5 @@
 #include "ingot/convolution.hpp"
 
-#include <algorithm>
-
 #include "codegen/library/convolution.hpp"
 #include "core/fail.hpp"
 #include "eval/record.hpp"
@@ -54,6 +52,18 @@ class ConvolutionPass {
     return convolution_.is_channels_last ? moveaxis(a, 1, -1) : a;
   }
 
+  /// Of the result, in that order.
+  Shape stored_shape() const {
+    const Shape& result = convolution_.result();
+    if (!convolution_.is_channels_last) return result;
+    Shape shape{result[0]};
+    for (int axis = Convolution::leading_axes; axis < rank(result); ++axis) {
+      shape.push_back(result[axis]);
+    }
+    shape.push_back(result[1]);
+    return shape;
+  }
+
   Array per_channel(const Array& bias) const {
     const Shape& result = convolution_.result();
     if (bias.shape() != Shape{result[1]}) {
@@ -73,8 +83,7 @@ class ConvolutionPass {
 
   /// A row-major array, whose axes are in the order of as_stored().
   Array multiply(const Array& first, const Array& second) const {
-    Shape shape = convolution_.result();
-    if (convolution_.is_channels_last) std::rotate(&shape[1], &shape[2], &shape[-1] + 1);
+    const Shape shape = stored_shape();
     const Dtype dtype = image_.dtype();
     if (first.size() == 0 || second.size() == 0 || element_count(shape) == 0) {
       return record::filled(shape, Constant().cast(dtype), image_.device());
