@@ -40,5 +40,13 @@ Array take(const Array& a, const Array& indices, int axis = 0);
 /// The elements of `a(mask)`. It waits for their count. Later writes to `mask` do not move it.
 Array select(const Array& a, const Array& mask);
 
+/// Element i is element `i - shift` of `a`. Where there is none it reads as `fill`, a single value,
+/// and ignores writes. One shift for each leading axis; missing ones are 0.
+Array shift(const Array& a, const Shape& shifts, const Array& fill = 0);
+
+/// The box of `shape` whose first element is at `start` in `a`. It may overhang, as shift() does:
+/// a negative start lies before the first element, and does not count from the end.
+Array window(const Array& a, const Shape& start, const Shape& shape, const Array& fill = 0);
+
 }  // namespace view
 }  // namespace ingot

@@ -1,5 +1,6 @@
 #include "eval/handle.hpp"
 
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -29,6 +30,19 @@ bool holds(Dtype dtype, const Constant& integer) {
   const Constant narrowed = integer.cast(dtype);
   return narrowed.cast(integer.dtype).bytes == integer.bytes &&
          (narrowed.as<double>() < 0) == (integer.as<double>() < 0);
+}
+
+/// The storage's bytes in the dtype through which elements of `dtype` are read.
+graph::NodeRef bytes_for(const graph::Storage& storage, Dtype dtype) {
+  return graph::make_bitcast(storage.node, graph::access_dtype(*storage.node, dtype));
+}
+
+graph::NodeRef where_outside(const detail::Border& border, const graph::Layout& layout,
+                             graph::NodeRef outside, graph::NodeRef inside) {
+  const Dtype dtype = inside->dtype;
+  const std::array choice{graph::make_view(border.is_outside->node, layout), std::move(outside),
+                          std::move(inside)};
+  return graph::make_map(graph::Op::where, dtype, element_count(layout.shape), choice);
 }
 
 }  // namespace
@@ -74,13 +88,17 @@ void check_writable(std::string_view operation, const Handle& handle) {
 }
 
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
-  const graph::NodeRef& node = handle.storage->node;
-  graph::NodeRef stored = graph::make_bitcast(node, graph::access_dtype(*node, handle.dtype));
-  graph::NodeRef shown =
-      handle.positions
-          ? graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout))
-          : graph::make_view(std::move(stored), layout);
-  return graph::make_cast(std::move(shown), handle.dtype);
+  graph::NodeRef stored = bytes_for(*handle.storage, handle.dtype);
+  if (!handle.positions) {
+    return graph::make_cast(graph::make_view(std::move(stored), layout), handle.dtype);
+  }
+  graph::NodeRef chosen = graph::make_cast(
+      graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout)),
+      handle.dtype);
+  if (!handle.border) return chosen;
+  graph::NodeRef fills = graph::make_view(bytes_for(*handle.border->fills, handle.dtype), layout);
+  return where_outside(*handle.border, layout, graph::make_cast(std::move(fills), handle.dtype),
+                       std::move(chosen));
 }
 
 graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,
@@ -99,6 +117,18 @@ graph::NodeRef positions_of(const Handle& handle) {
   const int64_t size = graph::size_as(*handle.storage->node, handle.dtype);
   check_shape("index", {size}, int64);
   return graph::make_view(graph::make_iota(size), handle.layout);
+}
+
+graph::NodeRef unless_outside(const detail::Border* border, const graph::Layout& layout,
+                              graph::NodeRef positions, int64_t replacement) {
+  if (border == nullptr) return positions;
+  return where_outside(*border, layout, make_position(replacement), std::move(positions));
+}
+
+graph::NodeRef make_position(int64_t position) {
+  Constant value{int64};
+  std::memcpy(value.bytes.data(), &position, sizeof position);
+  return graph::make_scalar(value);
 }
 
 Device common_device(std::string_view operation, const Handle& first, const Handle& second) {

@@ -9,6 +9,14 @@
 
 namespace ingot::detail {
 
+/// What a selection shows where it reaches outside its parent. Writes there are ignored. Each
+/// storage has an element for each of the selection's positions, and is never written to.
+struct Border {
+  graph::StorageRef is_outside;
+  /// Its bytes count as the handle's dtype.
+  graph::StorageRef fills;
+};
+
 /// It does not change once it is made, unless it is deferred, so copies of an Array share it.
 /// It is made and deleted under the graph's Lock.
 struct Handle : graph::Pooled<Handle> {
@@ -39,6 +47,8 @@ struct Handle : graph::Pooled<Handle> {
   std::atomic<bool> is_deferred = false;
   /// Of a selection, the storage's elements that it shows. They are never written to.
   graph::StorageRef positions;
+  /// Of some selections. Their positions are in range even where they are outside.
+  std::shared_ptr<const Border> border;
   /// Over `positions` if there are any, else over the storage.
   graph::Layout layout;
   std::shared_ptr<record::Subscript> subscript;
@@ -53,6 +63,8 @@ struct Access {
     a.handle_ = handle;
     return a;
   }
+
+  static Array index(const Array& a, std::span<const AnyIndex> indices) { return a.index(indices); }
 };
 
 }  // namespace ingot::detail
@@ -107,6 +119,16 @@ graph::NodeRef read_operand(std::string_view operation, const Handle& handle, co
 
 /// Where in its storage each of the handle's elements is.
 graph::NodeRef positions_of(const Handle& handle);
+
+/// `positions`, one for each element that `layout` shows, with `replacement` for those outside
+/// the `border`, which may be null.
+graph::NodeRef unless_outside(const detail::Border* border, const graph::Layout& layout,
+                              graph::NodeRef positions, int64_t replacement);
+
+/// The position that Combine::assign_or_skip skips.
+inline constexpr int64_t nowhere = -1;
+
+graph::NodeRef make_position(int64_t position);
 
 /// The device that both are on. A weak number is on any.
 Device common_device(std::string_view operation, const Handle& first, const Handle& second);

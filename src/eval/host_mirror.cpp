@@ -27,6 +27,12 @@ int64_t position_in_storage(const Handle& handle, int64_t offset) {
       .as<int64_t>();
 }
 
+bool is_outside(const Handle& handle, int64_t offset) {
+  return handle.border && HostMirror::of(*handle.border->is_outside)
+                              .load(offset, bool_, HostMirror::Demand::page_alone)
+                              .as<bool>();
+}
+
 }  // namespace
 
 HostMirror& HostMirror::of(Storage& storage) {
@@ -80,7 +86,7 @@ void HostMirror::store_box(const Handle& target, const graph::Layout& box,
   const std::lock_guard guard(mutex_);
   drain_buffer();
   apply_log_to_stored();
-  send_elements(storage_, target.positions.get(), box, target.dtype, elements);
+  send_elements(storage_, target.positions.get(), box, target.dtype, elements, target.border.get());
   pages_.clear();
   count_write();
 }
@@ -164,10 +170,15 @@ const HostMirror::Page& HostMirror::fetch_page(int64_t number, Demand demand) {
 }
 
 Constant load_element(const Handle& handle, int64_t offset) {
+  if (is_outside(handle, offset)) {
+    return HostMirror::of(*handle.border->fills)
+        .load(offset, handle.dtype, HostMirror::Demand::page_alone);
+  }
   return HostMirror::of(*handle.storage).load(position_in_storage(handle, offset), handle.dtype);
 }
 
 void store_element(const Handle& handle, int64_t offset, const Constant& value) {
+  if (is_outside(handle, offset)) return;
   HostMirror::of(*handle.storage).store(position_in_storage(handle, offset), value);
 }
 

@@ -98,7 +98,7 @@ const Allocation* overwritable_memory(const Storage& storage, Dtype dtype) {
 }
 
 void send_elements(Storage& storage, const Storage* positions, const Layout& layout, Dtype dtype,
-                   const std::byte* host) {
+                   const std::byte* host, const detail::Border* border) {
   const int64_t count = element_count(layout.shape);
   if (positions == nullptr && layout.is_contiguous()) {
     if (const Allocation* memory = overwritable_memory(storage, dtype)) {
@@ -111,11 +111,14 @@ void send_elements(Storage& storage, const Storage* positions, const Layout& lay
   const Array sent = record::from_host(host, {count}, dtype, storage.device);
   const NodeRef& values = handle_of(sent).storage->node;
   const graph::Lock lock;
-  storage.node =
-      positions == nullptr
-          ? graph::make_update(storage.node, values, layout)
-          : graph::make_scatter(storage.node, values, graph::make_view(positions->node, layout),
-                                graph::Combine::assign);
+  if (positions == nullptr) {
+    storage.node = graph::make_update(storage.node, values, layout);
+    return;
+  }
+  storage.node = graph::make_scatter(
+      storage.node, values,
+      unless_outside(border, layout, graph::make_view(positions->node, layout), nowhere),
+      border != nullptr ? graph::Combine::assign_or_skip : graph::Combine::assign);
 }
 
 Layout leading_box(const Layout& layout, int64_t index, int64_t limit) {

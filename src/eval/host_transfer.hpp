@@ -35,9 +35,11 @@ void fetch_bytes_alone(const graph::Storage& storage, int64_t offset, int64_t by
 const Allocation* overwritable_memory(const graph::Storage& storage, Dtype dtype);
 
 /// Writes row-major host elements to the `layout` of a storage, or of `positions` in it if there
-/// are any. No two of them are one element. Pending readers keep the old value.
+/// are any, except where `border` says that they are outside. No two of them are one element.
+/// Pending readers keep the old value.
 void send_elements(graph::Storage& storage, const graph::Storage* positions,
-                   const graph::Layout& layout, Dtype dtype, const std::byte* host);
+                   const graph::Layout& layout, Dtype dtype, const std::byte* host,
+                   const detail::Border* border = nullptr);
 
 /// The largest part of `layout` that starts at row-major `index`, has at most `limit` elements and
 /// is a layout itself.

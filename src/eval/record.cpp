@@ -17,6 +17,7 @@ namespace ingot::record {
 namespace {
 
 using detail::Access;
+using detail::Border;
 using evaluation::common_device;
 using evaluation::Handle;
 using evaluation::handle_of;
@@ -136,6 +137,7 @@ Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
   handle->is_read_only = parent.is_read_only;
   handle->may_repeat = parent.may_repeat;
   handle->positions = parent.positions;
+  handle->border = parent.border;
   return handle;
 }
 
@@ -149,6 +151,36 @@ graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
                          {elements, parts, DataError::bad_index});
   return graph::StorageRef(new graph::Storage(std::move(positions), selection.device));
 }
+
+/// A selection's border, with each element split into `parts`. Needs the graph's lock.
+std::shared_ptr<const Border> border_of_parts(const Handle& selection, int64_t parts) {
+  const NodeRef& wholes = selection.border->is_outside->node;
+  NodeRef is_outside = graph::make_view(wholes, {0, {wholes->size, parts}, {1, 0}});
+  return std::make_shared<Border>(
+      Border{graph::StorageRef(new graph::Storage(std::move(is_outside), selection.device)),
+             selection.border->fills});
+}
+
+/// A selection's border as arrays of its shape.
+struct BorderArrays {
+  static BorderArrays of(const Handle& selection) {
+    const auto shown = [&](const graph::StorageRef& storage, Dtype dtype) {
+      const graph::Lock lock;
+      return Access::adopt(new Handle(storage, dtype, selection.device, selection.layout));
+    };
+    return {shown(selection.border->is_outside, bool_),
+            shown(selection.border->fills, selection.dtype)};
+  }
+
+  /// Of fresh row-major arrays. Needs the graph's lock.
+  std::shared_ptr<const Border> border() const {
+    return std::make_shared<Border>(
+        Border{Access::raw(is_outside)->storage, Access::raw(fills)->storage});
+  }
+
+  Array is_outside;
+  Array fills;
+};
 
 /// Throws if the device is missing, so that the error comes at the call that names it.
 Device checked(Device device) {
@@ -315,6 +347,7 @@ Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
   const graph::Lock lock;
   Handle* handle = share(parent, dtype, layout);
   if (parent.positions && parts > 1) handle->positions = positions_of_parts(parent, parts);
+  if (parent.border && parts > 1) handle->border = border_of_parts(parent, parts);
   return Access::adopt(handle);
 }
 
@@ -327,11 +360,44 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
     const Device device = common_device(operation, parent, where);
     return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where)), device};
   });
+  BorderArrays chosen;
+  if (parent.border) {
+    const BorderArrays all = BorderArrays::of(parent);
+    chosen = {gather(operation, all.is_outside, positions),
+              gather(operation, all.fills, positions)};
+  }
   const graph::Lock lock;
   Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
+  if (parent.border) handle->border = chosen.border();
   handle->may_repeat |= may_repeat;
   handle->positions = Access::raw(stored)->storage;
   return Access::adopt(handle);
+}
+
+Array with_border(const Array& selection, const Array& is_outside, const Array& fill) {
+  constexpr std::string_view operation = "view";
+  const Handle& inner = handle_of(selection);
+  const Shape& shape = inner.layout.shape;
+  const Dtype dtype = inner.dtype;
+  BorderArrays outer{copy(operation, is_outside, shape, bool_, inner.device),
+                     copy(operation, fill, shape, dtype)};
+  if (inner.border) {
+    const BorderArrays old = BorderArrays::of(inner);
+    outer = {
+        map(operation, graph::Op::bitwise_or, {{outer.is_outside, bool_}, {old.is_outside, bool_}},
+            shape, bool_),
+        map(operation, graph::Op::where,
+            {{outer.is_outside, bool_}, {outer.fills, dtype}, {old.fills, dtype}}, shape, dtype)};
+  }
+  const graph::Lock lock;
+  Handle* handle = share(inner, dtype, inner.layout);
+  handle->border = outer.border();
+  return Access::adopt(handle);
+}
+
+std::optional<Array> outside_of(const Array& a) {
+  const Handle& handle = unsettled_handle_of(a);
+  return handle.border ? std::optional(BorderArrays::of(handle).is_outside) : std::nullopt;
 }
 
 Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device) {

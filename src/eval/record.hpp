@@ -113,6 +113,13 @@ Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
 /// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
 Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat);
 
+/// `selection`, fresh from select(), which reads as `fill` and ignores writes where `is_outside`.
+/// Those two broadcast to it, and `fill` has its dtype.
+Array with_border(const Array& selection, const Array& is_outside, const Array& fill);
+
+/// Where `a` lies outside its parent, if it is or views the result of with_border().
+std::optional<Array> outside_of(const Array& a);
+
 // ---- Writes. `value` broadcasts to the target's shape and is cast to its dtype as an Operand is.
 // All of it is read before anything is written. A read-only target is a ValueError.
 
@@ -128,7 +135,7 @@ void assign_where(std::string_view operation, const Array& target, const Array& 
                   const Array& mask);
 
 /// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
-/// is made in `dtype`, which `value` is cast to instead.
+/// is made in `dtype`, which `value` is cast to instead. No element lies outside its parent.
 void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype);
 
 // ---- Advanced indexing, whose result is a copy when read and a reference when assigned to

@@ -13,15 +13,25 @@ namespace ingot::record {
 namespace {
 
 using evaluation::Handle;
+using evaluation::nowhere;
 using graph::Combine;
 using graph::NodeRef;
 
-/// For each of `positions` in `target`, the index of the last that equals it.
-NodeRef last_writers(const Handle& target, const NodeRef& positions) {
+/// The positions of the elements, with `replacement` for those that lie outside the parent.
+NodeRef positions_inside(const Handle& target, int64_t replacement) {
+  return evaluation::unless_outside(target.border.get(), target.layout,
+                                    evaluation::positions_of(target), replacement);
+}
+
+/// For each element of a selection, the index of the last that has the same position.
+NodeRef last_writers(const Handle& target) {
+  // Those outside the parent share a slot of their own.
+  const int64_t elements = graph::size_as(*target.storage->node, target.dtype);
+  const int64_t slots = target.border ? elements + 1 : elements;
+  const NodeRef positions = positions_inside(target, elements);
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
-  const int64_t slots = graph::size_as(*target.storage->node, target.dtype);
   const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
-  if (slots > few_slots && slots / 4 > positions->size) {
+  if (!target.device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
     return graph::make_call(graph::Routine::last_writers, int64, positions->size, {&positions, 1});
   }
   NodeRef writers = graph::make_scatter(graph::make_empty(int64, slots),
@@ -34,17 +44,16 @@ NodeRef last_writers(const Handle& target, const NodeRef& positions) {
 NodeRef assigned(const Handle& target, NodeRef values) {
   const NodeRef& old = target.storage->node;
   if (!target.positions) return graph::make_update(old, std::move(values), target.layout);
-  const NodeRef positions = evaluation::positions_of(target);
-  Combine combine = Combine::assign;
+  Combine combine = target.border ? Combine::assign_or_skip : Combine::assign;
   if (target.may_repeat && values->size > 1) {
-    if (target.device.is_cpu()) {
+    if (target.device.is_cpu() && !target.border) {
       combine = Combine::assign_last;
     } else {
-      // A GPU's threads have no order, so they all write the value of the last writer.
-      values = graph::make_gather(std::move(values), last_writers(target, positions));
+      // A GPU's threads have no order, nor has a write that skips, so all write the last value.
+      values = graph::make_gather(std::move(values), last_writers(target));
     }
   }
-  return graph::make_scatter(old, std::move(values), positions, combine);
+  return graph::make_scatter(old, std::move(values), positions_inside(target, nowhere), combine);
 }
 
 /// Lets go of the node of a value that no other array shows, which then counts as no reader.
@@ -122,12 +131,10 @@ void assign(std::string_view operation, const Array& target, Array&& value) {
 void assign_where(std::string_view operation, const Array& target, const Array& value,
                   const Array& mask) {
   const Handle& flags = evaluation::handle_of(mask);
-  Constant nowhere{int64};
-  nowhere.bytes.fill(std::byte{0xff});
   write(operation, target, value, target.dtype(), [&](const Handle& handle, NodeRef values) {
     const Shape& shape = handle.layout.shape;
     const std::array choice{evaluation::read_operand(operation, flags, shape, bool_),
-                            evaluation::positions_of(handle), graph::make_scalar(nowhere)};
+                            positions_inside(handle, nowhere), evaluation::make_position(nowhere)};
     return graph::make_scatter(
         handle.storage->node, std::move(values),
         graph::make_map(graph::Op::where, int64, element_count(shape), choice),

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <variant>
 
 #include "core/dtype.hpp"
@@ -10,6 +11,7 @@
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
 #include "ops/advanced_indexing.hpp"
 #include "ops/arguments.hpp"
 #include "ops/positions.hpp"
@@ -52,6 +54,37 @@ Array select_wrapped(std::string_view operation, const Array& a, const Shape& sh
     positions = record::extend(positions, axis, shape[axis], start, graph::Boundary::wrap);
   }
   return record::select(operation, run.elements, positions, /*may_repeat=*/shape != a.shape());
+}
+
+/// view::window, of arguments that have the rank of `a`.
+Array select_box(std::string_view operation, const Array& a, const Shape& start, const Shape& shape,
+                 const Array& fill) {
+  check_shape(operation, shape, int64);
+  check_shape(operation, shape, a.dtype());
+  const Array filling = ops::converted_like(operation, ops::fit_value(operation, {}, fill), a);
+  if (a.size() == 0 || element_count(shape) == 0) {
+    // There is no element to point at, so a stand-in takes the parent's place.
+    const Array origin = ops::positions_of(graph::Layout{}.broadcast_to(shape), a.device());
+    const Array chosen = record::select(operation, filling.copy(), origin, /*may_repeat=*/false);
+    return record::with_border(chosen, true, filling);
+  }
+
+  const ops::Run run(a);
+  Array positions = ops::positions_of(run.layout, a.device());
+  std::optional<Array> is_outside;
+  const auto add_outside = [&](const Array& side) {
+    is_outside = is_outside ? *is_outside | side : side;
+  };
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const int64_t first = std::clamp(start[axis], -shape[axis], a.shape(axis));
+    if (first == 0 && shape[axis] == a.shape(axis)) continue;
+    positions = record::extend(positions, axis, shape[axis], first, graph::Boundary::clamp);
+    const Array place = ops::coordinates(shape, axis, a.device());
+    if (first < 0) add_outside(place < -first);
+    if (shape[axis] > a.shape(axis) - first) add_outside(place >= a.shape(axis) - first);
+  }
+  const Array chosen = record::select(operation, run.elements, positions, /*may_repeat=*/false);
+  return is_outside ? record::with_border(chosen, *is_outside, filling) : chosen;
 }
 
 /// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms
@@ -117,10 +150,16 @@ Array take_along_axis(const Array& a, const Array& indices, int axis) {
 }
 
 void add_at(const Array& target, const Array& indices, const Array& values) {
-  const Array chosen =
-      index_axis("add_at", target, indices, 0, DataError::bad_add_at_index).select();
-  record::accumulate("add_at", chosen, ops::fit_value("add_at", chosen.shape(), values),
-                     dtype_of_terms(target, values));
+  Array chosen = index_axis("add_at", target, indices, 0, DataError::bad_add_at_index).select();
+  Array terms = ops::fit_value("add_at", chosen.shape(), values);
+  if (const std::optional<Array> is_outside = record::outside_of(chosen)) {
+    // An addition cannot be skipped, and adding zero may round, so those outside are left out.
+    const evaluation::HostCall call("add_at");
+    const Array is_inside = !*is_outside;
+    if (terms.ndim() > 0) terms = broadcast_to(terms, chosen.shape())(is_inside);
+    chosen = view::select(chosen, is_inside);
+  }
+  record::accumulate("add_at", chosen, terms, dtype_of_terms(target, values));
 }
 
 std::vector<Array> diag_indices(int64_t n, int ndim) {
@@ -190,6 +229,27 @@ Array view::select(const Array& a, const Array& mask) {
     fail<TypeError>("view::select: the mask must be bool, not {}", mask.dtype());
   }
   return index_axis("view::select", a, mask, 0, DataError::bad_index).select();
+}
+
+Array view::shift(const Array& a, const Shape& shifts, const Array& fill) {
+  if (rank(shifts) > a.ndim()) {
+    fail<ValueError>("view::shift: shape {} has too few axes for shifts {}", a.shape(), shifts);
+  }
+  Shape start;
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const int64_t extent = a.shape(axis);
+    start.push_back(axis < rank(shifts) ? -std::clamp(shifts[axis], -extent, extent) : 0);
+  }
+  return select_box("view::shift", a, start, a.shape(), fill);
+}
+
+Array view::window(const Array& a, const Shape& start, const Shape& shape, const Array& fill) {
+  if (rank(start) != a.ndim() || rank(shape) != a.ndim()) {
+    fail<ValueError>(
+        "view::window: shape {} needs a start and an extent for each axis, not {} and {}",
+        a.shape(), start, shape);
+  }
+  return select_box("view::window", a, start, shape, fill);
 }
 
 }  // namespace ingot
