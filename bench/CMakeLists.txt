@@ -1,7 +1,7 @@
 # The workloads are a library, so that the tests can plan and check them too.
 add_library(ingot-workloads STATIC
-  checks.cpp convolutions.cpp host_loops.cpp inputs.cpp nn.cpp products.cpp sampling.cpp sweep.cpp
-  timing.cpp workloads.cpp)
+  checks.cpp convolutions.cpp host_loops.cpp inputs.cpp masked.cpp nn.cpp products.cpp
+  sampling.cpp sweep.cpp timing.cpp workloads.cpp)
 ingot_compile_as_one_unit(ingot-workloads)
 target_link_libraries(ingot-workloads PUBLIC ingot::ingot PRIVATE fmt::fmt Threads::Threads)
 

@@ -131,7 +131,7 @@ class Torch:
         import torch
 
         self.torch, self.device, self.compiled = torch, device, compiled
-        for name in "sqrt log exp erf tanh relu roll cumsum".split():
+        for name in "sqrt log exp erf tanh relu roll cumsum where".split():
             setattr(self, name, getattr(torch, name))
 
     def sum(self, x: Array, axis: int | None = None, keepdims: bool = False) -> Array:

@@ -339,9 +339,10 @@ int64_t shrink(int64_t extent, double scale, int axes) {
 
 std::vector<Workload> workloads(double scale) {
   std::vector<Workload> all;
-  for (const auto& group : {elementwise_workloads(scale), reduction_workloads(scale),
-                            view_workloads(scale), product_workloads(scale), scan_workloads(scale),
-                            order_workloads(scale), small_workloads()}) {
+  for (const auto& group :
+       {elementwise_workloads(scale), reduction_workloads(scale), masked_workloads(scale),
+        view_workloads(scale), product_workloads(scale), scan_workloads(scale),
+        order_workloads(scale), small_workloads()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

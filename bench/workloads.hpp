@@ -42,6 +42,9 @@ std::vector<Workload> workloads(double scale = 1);
 /// Those of products.cpp.
 std::vector<Workload> product_workloads(double scale);
 
+/// Those of masked.cpp.
+std::vector<Workload> masked_workloads(double scale);
+
 /// One of `axes` equal extents that shrink together, so that their product shrinks by `scale`.
 std::int64_t shrink(std::int64_t extent, double scale, int axes = 1);
 

@@ -159,6 +159,26 @@ def nbody(xp: Adapter, x: Array, y: Array, z: Array, mass: Array) -> tuple[Array
     return xp.sum(dx * pull, axis=1), xp.sum(dy * pull, axis=1), xp.sum(dz * pull, axis=1)
 
 
+# Masked arrays. Most peers have none, so these spell out what numpy.ma does.
+
+MASKED_PAIR = [normal(32768, 4096)] * 2 + [below(2, 32768, 4096, dtype="bool")] * 2
+
+
+def masked_mean(xp: Adapter, values: Array, mask: Array, axis: int) -> tuple[Array, ...]:
+    count = xp.sum(~mask, axis=axis)
+    return xp.sum(xp.where(mask, 0, values), axis=axis) / xp.astype(count, "float32"), count == 0
+
+
+@workload(*MASKED_PAIR, floor=10 * 128 * M)
+def masked_mean_rows(xp: Adapter, a: Array, b: Array, no_a: Array, no_b: Array) -> Array:
+    return masked_mean(xp, a * b, no_a | no_b, 1)
+
+
+@workload(*MASKED_PAIR, floor=10 * 128 * M)
+def masked_mean_columns(xp: Adapter, a: Array, b: Array, no_a: Array, no_b: Array) -> Array:
+    return masked_mean(xp, a * b, no_a | no_b, 0)
+
+
 # Views and stencils
 
 

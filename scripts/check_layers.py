@@ -17,6 +17,7 @@ LAYERS = {
     "runtime": "src/runtime",
     "eval": "src/eval",
     "ops": "src/ops",
+    "ma": "src/ma",
     "nn": "src/nn",
     "dist": "src/dist",
 }

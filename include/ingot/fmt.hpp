@@ -17,10 +17,15 @@ namespace ingot {
 
 class Array;
 
+namespace ma {
+class MaskedArray;
+}
+
 namespace detail {
 
 /// As to_string(), with each number formatted by `specification`, such as ".3f", if there is one.
 std::string format_array(const Array& a, std::string_view specification);
+std::string format_array(const ma::MaskedArray& m, std::string_view specification);
 
 /// Keeps what follows the colon of a replacement field, to pass it on.
 class FormatSpecification {
@@ -61,6 +66,13 @@ class FormatSpecification {
   std::array<int, 2> arguments_{};
 };
 
+template <class T>
+struct ArrayFormatter : FormatSpecification {
+  auto format(const T& a, fmt::format_context& context) const {
+    return fmt::format_to(context.out(), "{}", format_array(a, resolved(context)));
+  }
+};
+
 /// The text of to_string(), which takes a width and an alignment as any string does.
 template <class T>
 struct NameFormatter : FormatSpecification {
@@ -76,11 +88,10 @@ struct NameFormatter : FormatSpecification {
 /// "{}" is to_string(a). Any other specification, as in "{:.3f}", applies to each number, and one
 /// that does not suit the dtype is a ValueError.
 template <>
-struct fmt::formatter<ingot::Array> : ingot::detail::FormatSpecification {
-  auto format(const ingot::Array& a, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", ingot::detail::format_array(a, resolved(context)));
-  }
-};
+struct fmt::formatter<ingot::Array> : ingot::detail::ArrayFormatter<ingot::Array> {};
+template <>
+struct fmt::formatter<ingot::ma::MaskedArray>
+    : ingot::detail::ArrayFormatter<ingot::ma::MaskedArray> {};
 
 template <>
 struct fmt::formatter<ingot::Shape> : ingot::detail::NameFormatter<ingot::Shape> {};

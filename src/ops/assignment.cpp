@@ -1,4 +1,6 @@
 // Writing to arrays: assignment and compound assignment, directly and through subscripts.
+#include "ops/assignment.hpp"
+
 #include <memory>
 #include <optional>
 
@@ -57,23 +59,16 @@ void write_masked(std::string_view operation, const ops::MaskedWrite& write, con
   }
 }
 
-/// The new value of `target`, which must be able to hold it by NumPy's same_kind rule.
+/// The new value of `target`.
 Array combine(const Compound& compound, const Array& target, const Array& other) {
-  if (!broadcasts_to(other.shape(), target.shape())) {
-    fail<ShapeError>("{}: shape {} cannot be updated from shape {}", compound.name, target.shape(),
-                     other.shape());
-  }
-  ops::check_same_device(compound.name, target, other);
+  ops::check_update_operand(compound.name, target, other);
   // A number that is written to stops being weak, so its own dtype counts.
   Array result =
       record::is_weak(target)
           ? compound.compute(
                 record::copy(compound.name, target, {}, target.dtype(), other.device()), other)
           : compound.compute(target, other);
-  if (info(result.dtype()).kind > info(target.dtype()).kind) {
-    fail<TypeError>("{}: {} and {} give {}, which the target cannot hold", compound.name,
-                    target.dtype(), other.dtype(), result.dtype());
-  }
+  ops::check_update_result(compound.name, target, other, result.dtype());
   return result;
 }
 
@@ -106,6 +101,23 @@ void update_through(const Compound& compound, Array& temporary, const Array& oth
 }
 
 }  // namespace
+
+void ops::check_update_operand(std::string_view operation, const Array& target,
+                               const Array& other) {
+  if (!broadcasts_to(other.shape(), target.shape())) {
+    fail<ShapeError>("{}: shape {} cannot be updated from shape {}", operation, target.shape(),
+                     other.shape());
+  }
+  check_same_device(operation, target, other);
+}
+
+void ops::check_update_result(std::string_view operation, const Array& target, const Array& other,
+                              Dtype result) {
+  if (info(result).kind > info(target.dtype()).kind) {
+    fail<TypeError>("{}: {} and {} give {}, which the target cannot hold", operation,
+                    target.dtype(), other.dtype(), result);
+  }
+}
 
 void Array::assign(const Array& value) const& {
   record::assign("assign", *this, ops::fit_value("assign", shape(), value));

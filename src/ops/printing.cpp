@@ -1,4 +1,6 @@
 // Arrays as text, laid out as NumPy's str() does with its default options.
+#include "ops/printing.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,7 +28,7 @@ constexpr int64_t summary_threshold = 1000;
 constexpr int64_t edge_items = 3;
 constexpr size_t line_width = 75;
 
-using Words = std::vector<std::string>;
+using ops::Words;
 
 /// Stands among an axis's indices for the ones that are left out.
 constexpr int64_t gap = -1;
@@ -45,27 +47,18 @@ std::vector<int64_t> shown_indices(const Shape& shape, int axis) {
   return indices;
 }
 
-/// The elements that are printed, in row-major order.
-Array shown_elements(const Array& a) {
-  if (a.size() <= summary_threshold) return a;
-  std::vector<int64_t> positions{0};
-  for (int axis = 0; axis < a.ndim(); ++axis) {
-    const std::vector<int64_t> indices = shown_indices(a.shape(), axis);
-    for (const int64_t outer : std::exchange(positions, {})) {
-      for (const int64_t index : indices) {
-        if (index != gap) positions.push_back(outer * a.shape(axis) + index);
-      }
-    }
-  }
-  return record::gather("to_string", a,
-                        record::from_host(positions.data(), positions.size(), int64, a.device()));
+template <class Number>
+Words lone_inexact_words(const Array& a) {
+  Words words;
+  for (const Number number : a.to_vector<Number>()) words.push_back(text::alone(number, a.dtype()));
+  return words;
 }
 
 template <class Number>
 Words inexact_words(const Array& a) {
+  if (a.ndim() == 0) return lone_inexact_words<Number>(a);
   const std::vector<Number> numbers = a.to_vector<Number>();
-  return a.ndim() == 0 ? Words{text::alone(numbers[0], a.dtype())}
-                       : text::aligned(numbers, a.dtype());
+  return text::aligned(numbers, a.dtype());
 }
 
 Words right_aligned(Words words) {
@@ -117,7 +110,7 @@ Words bool_words(const Array& a) {
 }
 
 /// Each element's text, all of one width.
-Words element_words(const Array& a) {
+Words default_words(const Array& a) {
   if (is_complex(a.dtype())) return inexact_words<std::complex<double>>(a);
   if (is_floating(a.dtype())) return inexact_words<double>(a);
   if (is_signed(a.dtype())) return plain_words<int64_t>(a);
@@ -125,7 +118,7 @@ Words element_words(const Array& a) {
 }
 
 /// The same by a format specification. Integers and bools take a float's too, as in Python.
-Words element_words(const Array& a, std::string_view specification) {
+Words specified_words(const Array& a, std::string_view specification) {
   const std::string field = fmt::format("{{:{}}}", specification);
   const Dtype dtype = a.dtype();
   const bool asks_for_float =
@@ -197,13 +190,41 @@ class Typesetter {
 
 }  // namespace
 
+Array ops::shown_elements(const Array& a) {
+  if (a.size() <= summary_threshold) return a;
+  std::vector<int64_t> positions{0};
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    const std::vector<int64_t> indices = shown_indices(a.shape(), axis);
+    for (const int64_t outer : std::exchange(positions, {})) {
+      for (const int64_t index : indices) {
+        if (index != gap) positions.push_back(outer * a.shape(axis) + index);
+      }
+    }
+  }
+  return record::gather("to_string", a,
+                        record::from_host(positions.data(), positions.size(), int64, a.device()));
+}
+
+Words ops::element_words(const Array& a, std::string_view specification) {
+  return specification.empty() ? default_words(a) : specified_words(a, specification);
+}
+
+Words ops::lone_words(const Array& a) {
+  if (is_complex(a.dtype())) return lone_inexact_words<std::complex<double>>(a);
+  if (is_floating(a.dtype())) return lone_inexact_words<double>(a);
+  Words words = default_words(a);
+  for (std::string& word : words) word.erase(0, word.find_first_not_of(' '));
+  return words;
+}
+
+std::string ops::typeset(const Shape& shape, const Words& words) {
+  return rank(shape) == 0 ? words[0] : Typesetter(shape, words).text();
+}
+
 std::string detail::format_array(const Array& a, std::string_view specification) {
   const evaluation::HostCall call("format");
   if (a.size() == 0) return "[]";
-  const Array shown = shown_elements(a);
-  const Words words =
-      specification.empty() ? element_words(shown) : element_words(shown, specification);
-  return a.ndim() == 0 ? words[0] : Typesetter(a.shape(), words).text();
+  return ops::typeset(a.shape(), ops::element_words(ops::shown_elements(a), specification));
 }
 
 std::string to_string(const Array& a) {

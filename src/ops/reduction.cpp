@@ -87,4 +87,27 @@ Array inexact_terms(const Reduction& reduction, const Array& a) {
   return reduction.cast(reduction.cast(a, dtype), is_half(dtype) ? float32 : dtype);
 }
 
+Array aligned_weights(const Array& a, const Axes& axes, const Array& weights) {
+  if (weights.shape() == a.shape()) return weights;
+  if (!axes.list) {
+    fail<ShapeError>("average: shape {} and weights of shape {} differ, so name the axes",
+                     a.shape(), weights.shape());
+  }
+  Shape extents;
+  for (const int64_t axis : *axes.list) extents.push_back(a.shape(static_cast<int>(axis)));
+  if (extents != weights.shape()) {
+    fail<ShapeError>("average: axes {} of shape {} do not match weights of shape {}", *axes.list,
+                     a.shape(), weights.shape());
+  }
+  const graph::Layout& given = record::layout(weights);
+  graph::Layout aligned{given.offset};
+  for (int axis = 0; axis < a.ndim(); ++axis) aligned.add_axis(1, 0);
+  for (int entry = 0; entry < rank(extents); ++entry) {
+    const auto axis = static_cast<int>((*axes.list)[entry]);
+    aligned.shape[axis] = extents[entry];
+    aligned.strides[axis] = given.strides[entry];
+  }
+  return record::view(weights, aligned);
+}
+
 }  // namespace ingot::ops

@@ -71,4 +71,8 @@ Reduction along_real_axes(std::string_view operation, const Array& a, const Axes
 /// The elements as floats of 32 bits or more. A complex array keeps both parts.
 Array inexact_terms(const Reduction& reduction, const Array& a);
 
+/// A view of `weights` with the rank of `a`: its axes are those that `axes` lists, and the rest
+/// are 1.
+Array aligned_weights(const Array& a, const Axes& axes, const Array& weights);
+
 }  // namespace ingot::ops

@@ -118,30 +118,6 @@ Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
                           real_dtype(average_dtype(a.dtype())));
 }
 
-/// `weights` with the rank of `a`: its axes are those that `axes` lists, and the rest are 1.
-Array aligned_weights(const Array& a, const Axes& axes, const Array& weights) {
-  if (weights.shape() == a.shape()) return weights;
-  if (!axes.list) {
-    fail<ShapeError>("average: shape {} and weights of shape {} differ, so name the axes",
-                     a.shape(), weights.shape());
-  }
-  Shape extents;
-  for (const int64_t axis : *axes.list) extents.push_back(a.shape(static_cast<int>(axis)));
-  if (extents != weights.shape()) {
-    fail<ShapeError>("average: axes {} of shape {} do not match weights of shape {}", *axes.list,
-                     a.shape(), weights.shape());
-  }
-  const graph::Layout& given = record::layout(weights);
-  graph::Layout aligned{given.offset};
-  for (int axis = 0; axis < a.ndim(); ++axis) aligned.add_axis(1, 0);
-  for (int entry = 0; entry < rank(extents); ++entry) {
-    const auto axis = static_cast<int>((*axes.list)[entry]);
-    aligned.shape[axis] = extents[entry];
-    aligned.strides[axis] = given.strides[entry];
-  }
-  return record::view(weights, aligned);
-}
-
 }  // namespace
 
 Array sum(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -186,7 +162,8 @@ Array detail::weighted_average(const Array& a, const Axes& axes, const Array& we
   ops::check_same_device(operation, a, weights);
   const Dtype dtype = result_type(average_dtype(a.dtype()), weights.dtype());
   const Array values = terms(reduction, a, dtype);
-  const Array shares = ops::converted_like(operation, aligned_weights(a, axes, weights), values);
+  const Array shares =
+      ops::converted_like(operation, ops::aligned_weights(a, axes, weights), values);
   const Array whole = add_up({operation, shares, axes, options}, shares);
   const Array divisor =
       ops::raising_where(operation, whole, whole == 0, DataError::weights_sum_to_zero);

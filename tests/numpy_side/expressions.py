@@ -37,8 +37,24 @@ def after_put(target: np.ndarray, places: object, values: object) -> np.ndarray:
     return copy
 
 
+def gaps(values: np.ndarray) -> np.ma.MaskedArray:
+    """Masks some scattered elements, and some whole lines."""
+    place = np.arange(values.size).reshape(values.shape)
+    return np.ma.masked_array(values, (place % 4 == 2) | (place % 5 == 0))
+
+
+def values_and_mask(m: np.ma.MaskedArray) -> np.ndarray:
+    return np.stack([np.ma.filled(m, 0), np.ma.getmaskarray(m).astype(m.dtype)])
+
+
+def masked_last(m: np.ma.MaskedArray, axis: int) -> np.ma.MaskedArray:
+    """numpy.ma.sort, but for its mixing masked elements with those of the greatest value."""
+    return np.take_along_axis(m, np.lexsort([m.data, m.mask], axis), axis)
+
+
 def described(expression: str, dtype: str) -> str:
-    names = {**vars(np), "norm": np.linalg.norm, "after_put": after_put, **operands(dtype)}
+    helpers = {each.__name__: each for each in (after_put, gaps, values_and_mask, masked_last)}
+    names = {**vars(np), "ma": np.ma, "norm": np.linalg.norm, **helpers, **operands(dtype)}
     try:
         result = np.asarray(eval(expression, names))
     except (IndexError, TypeError, ValueError, ZeroDivisionError):

@@ -1,0 +1,131 @@
+// Writing to masked arrays: assignment and compound assignment, directly and through subscripts.
+#include "ops/assignment.hpp"
+
+#include "eval/record.hpp"
+#include "ma/parts.hpp"
+#include "ma/subscript.hpp"
+
+namespace ingot::ma {
+namespace {
+
+/// Where a write goes: all of an array, or what a subscript chooses of it.
+class Destination {
+ public:
+  explicit Destination(MaskedArray target) : parent_(std::move(target)) {}
+
+  /// `temporary` may be `parent(rows)`. If it is also the `value`, it has a name and is a copy.
+  static Destination through(MaskedArray& temporary, const MaskedArray& value) {
+    if (&temporary == &value) return Destination(temporary);
+    std::shared_ptr<const Subscript> subscript = take_subscript(temporary);
+    Destination destination(subscript ? subscript->parent() : temporary);
+    destination.subscript_ = std::move(subscript);
+    return destination;
+  }
+
+  MaskedArray read() const {
+    return copy_both(parent_, [&](const Array& part) { return chosen(part); });
+  }
+
+  void write_values(const Array& values) const { chosen(parent_.data()).assign(values); }
+
+  /// Clearing flags that are clear already would store them.
+  void write_mask(const std::optional<Array>& flags) const {
+    if (flags || shares_any_mask(parent_))
+      chosen(parent_.mask()).assign(flags ? *flags : Array(false));
+  }
+
+ private:
+  Array chosen(const Array& part) const { return subscript_ ? subscript_->of(part) : part; }
+
+  MaskedArray parent_;
+  std::shared_ptr<const Subscript> subscript_;
+};
+
+/// The mask as it is now, unless it is known to be clear.
+std::optional<Array> flags_of(const MaskedArray& m) {
+  if (!has_mask(m)) return std::nullopt;
+  const Array mask = m.mask();
+  return record::is_weak(mask) ? mask : mask.copy();
+}
+
+void store(const Destination& destination, const MaskedArray& value) {
+  const std::optional<Array> flags = flags_of(value);
+  const bool is_masked_constant = flags && record::is_weak(*flags);
+  // The values go first, since it is they that may be refused.
+  if (!is_masked_constant) destination.write_values(value.data());
+  destination.write_mask(flags);
+}
+
+struct MaskedCompound {
+  std::string_view name;
+  MaskedArray (*compute)(const MaskedArray&, const MaskedArray&);
+  bool has_domain = false;
+};
+
+void apply(const MaskedCompound& compound, const Destination& destination,
+           const MaskedArray& other) {
+  const MaskedArray old = destination.read().copy();
+  ops::check_update_operand(compound.name, old.data(), other.data());
+  const MaskedArray result = compound.compute(old, other);
+  ops::check_update_result(compound.name, old.data(), other.data(), result.dtype());
+  const bool changes_mask = compound.has_domain || has_mask(other);
+  destination.write_values(result.astype(old.dtype()).filled(old.data()));
+  if (changes_mask) destination.write_mask(flags_of(result));
+}
+
+using Term = const MaskedArray&;
+
+constexpr MaskedCompound plus{"operator+=", [](Term a, Term b) { return a + b; }};
+constexpr MaskedCompound minus{"operator-=", [](Term a, Term b) { return a - b; }};
+constexpr MaskedCompound times{"operator*=", [](Term a, Term b) { return a * b; }};
+constexpr MaskedCompound over{"operator/=", [](Term a, Term b) { return a / b; }, true};
+constexpr MaskedCompound modulo{"operator%=", [](Term a, Term b) { return a % b; }, true};
+constexpr MaskedCompound bit_and{"operator&=", [](Term a, Term b) { return a & b; }};
+constexpr MaskedCompound bit_or{"operator|=", [](Term a, Term b) { return a | b; }};
+constexpr MaskedCompound bit_xor{"operator^=", [](Term a, Term b) { return a ^ b; }};
+constexpr MaskedCompound shift_left{"operator<<=", [](Term a, Term b) { return a << b; }};
+constexpr MaskedCompound shift_right{"operator>>=", [](Term a, Term b) { return a >> b; }};
+
+MaskedArray& update(const MaskedCompound& compound, MaskedArray& target, Term other) {
+  apply(compound, Destination(target), other);
+  return target;
+}
+
+void update_through(const MaskedCompound& compound, MaskedArray& temporary, Term other) {
+  apply(compound, Destination::through(temporary, other), other);
+}
+
+}  // namespace
+
+void MaskedArray::assign(const MaskedArray& value) const& { store(Destination(*this), value); }
+
+void MaskedArray::assign(const MaskedArray& value) && {
+  store(Destination::through(*this, value), value);
+}
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, and rebinds nothing.
+void MaskedArray::operator=(const MaskedArray& value) && { std::move(*this).assign(value); }
+
+MaskedArray& MaskedArray::operator+=(Term other) & { return update(plus, *this, other); }
+MaskedArray& MaskedArray::operator-=(Term other) & { return update(minus, *this, other); }
+MaskedArray& MaskedArray::operator*=(Term other) & { return update(times, *this, other); }
+MaskedArray& MaskedArray::operator/=(Term other) & { return update(over, *this, other); }
+MaskedArray& MaskedArray::operator%=(Term other) & { return update(modulo, *this, other); }
+MaskedArray& MaskedArray::operator&=(Term other) & { return update(bit_and, *this, other); }
+MaskedArray& MaskedArray::operator|=(Term other) & { return update(bit_or, *this, other); }
+MaskedArray& MaskedArray::operator^=(Term other) & { return update(bit_xor, *this, other); }
+MaskedArray& MaskedArray::operator<<=(Term other) & { return update(shift_left, *this, other); }
+MaskedArray& MaskedArray::operator>>=(Term other) & { return update(shift_right, *this, other); }
+
+void MaskedArray::operator+=(Term other) && { update_through(plus, *this, other); }
+void MaskedArray::operator-=(Term other) && { update_through(minus, *this, other); }
+void MaskedArray::operator*=(Term other) && { update_through(times, *this, other); }
+void MaskedArray::operator/=(Term other) && { update_through(over, *this, other); }
+void MaskedArray::operator%=(Term other) && { update_through(modulo, *this, other); }
+void MaskedArray::operator&=(Term other) && { update_through(bit_and, *this, other); }
+void MaskedArray::operator|=(Term other) && { update_through(bit_or, *this, other); }
+void MaskedArray::operator^=(Term other) && { update_through(bit_xor, *this, other); }
+void MaskedArray::operator<<=(Term other) && { update_through(shift_left, *this, other); }
+void MaskedArray::operator>>=(Term other) && { update_through(shift_right, *this, other); }
+
+}  // namespace ingot::ma
