@@ -25,8 +25,8 @@ Data draw_stripes(random::Generator& generator) {
   const Array angle = (direction * pi / directions).reshape({images, 1, 1, 1});
   const Array across = arange(side) * cos(angle) + arange(side)(_, newaxis) * sin(angle);
   const Array wave = sin(1.5 * across + 2 * pi * generator.uniform(angle.shape()));
-  const Data data{(wave + 0.5 * generator.normal(wave.shape())).astype(float32),
-                  (direction == arange(directions)).astype(float32)};
+  Data data{(wave + 0.5 * generator.normal(wave.shape())).astype(float32),
+            (direction == arange(directions)).astype(float32)};
   eval(data.pixels, data.truth);
   return data;
 }

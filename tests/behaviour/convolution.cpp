@@ -6,12 +6,13 @@
 namespace ingot::test {
 namespace {
 
-enum class Channels { first, last };
+enum class ChannelAxis { first, last };
 
 Array image_of(const std::vector<double>& values, const Shape& shape, Dtype dtype = float32,
-               Channels order = Channels::first) {
+               ChannelAxis order = ChannelAxis::first) {
   const Array image = array(values, dtype).reshape(shape);
-  return order == Channels::first ? image : moveaxis(moveaxis(image, 1, -1).copy().eval(), -1, 1);
+  return order == ChannelAxis::first ? image
+                                     : moveaxis(moveaxis(image, 1, -1).copy().eval(), -1, 1);
 }
 
 /// One image of one channel, or one filter.
@@ -19,8 +20,9 @@ Array one_line(const std::vector<double>& values) {
   return image_of(values, {1, 1, values.size()});
 }
 
-void check_passes(const PlainConvolution& plain, Dtype dtype, Channels order = Channels::first) {
-  SCOPED_TRACE(plain.name() + (order == Channels::last ? ", channels last" : ""));
+void check_passes(const PlainConvolution& plain, Dtype dtype,
+                  ChannelAxis order = ChannelAxis::first) {
+  SCOPED_TRACE(plain.name() + (order == ChannelAxis::last ? ", channels last" : ""));
   const Array x = image_of(plain.x, plain.input, dtype, order);
   const Array w = image_of(plain.w, plain.weight, dtype);
   const Array dy = image_of(plain.dy, plain.output, dtype, order);
@@ -55,7 +57,8 @@ TEST(Convolution, OfAVolume) {
 }
 
 TEST(Convolution, DepthwiseWithChannelsLast) {
-  check_passes({{2, 3, 5, 4}, {3, 1, 3, 3}, {.padding = 1, .groups = 3}}, float16, Channels::last);
+  check_passes({{2, 3, 5, 4}, {3, 1, 3, 3}, {.padding = 1, .groups = 3}}, float16,
+               ChannelAxis::last);
 }
 
 TEST(Convolution, OfAShapeThatTheLibraryRefuses) {
@@ -154,7 +157,7 @@ class GpuConvolution : public testing::Test {
 TEST_F(GpuConvolution, IsOneCallInEitherLayout) {
   if (runs_on("gpu") && runtime::cuda::system_cudnn() == nullptr) GTEST_SKIP() << "no cuDNN";
   const PlainConvolution plain = wide_image();
-  for (const Channels order : {Channels::first, Channels::last}) {
+  for (const ChannelAxis order : {ChannelAxis::first, ChannelAxis::last}) {
     const Array x = image_of(plain.x, plain.input, float16, order);
     const Array w = image_of(plain.w, plain.weight, float16, order);
     const Array dy = image_of(plain.dy, plain.output, float16, order);
@@ -285,7 +288,7 @@ TEST_P(LargeConvolutionSweep, MatchesPlainLoops) {
   std::mt19937 bits(GetParam());
   const PlainConvolution plain = random_convolution(bits);
   check_passes(plain, std::array{float16, bfloat16, float32, float64}[bits() % 4],
-               bits() % 2 == 0 ? Channels::first : Channels::last);
+               bits() % 2 == 0 ? ChannelAxis::first : ChannelAxis::last);
 }
 
 INSTANTIATE_TEST_SUITE_P(, LargeConvolutionSweep, testing::Range(0, 100));

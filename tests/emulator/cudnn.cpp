@@ -23,6 +23,15 @@ using Status = Cudnn::Status;
 using Type = Cudnn::Type;
 using Numbers = std::vector<int64_t>;
 
+/// The table turns it into a function's result.
+struct Failure {
+  Status status;
+};
+
+void require(bool holds, Status otherwise = Status::bad_parameter) {
+  if (!holds) throw Failure{otherwise};
+}
+
 struct Offer {
   std::vector<Note> notes;
   int64_t workspace_bytes = cudnn_workspace_bytes;
@@ -44,10 +53,10 @@ struct Object {
   /// Of a configuration or an engine.
   Offer offer = {};
 
-  /// These throw a Status if the attribute is missing or of another type.
+  /// These fail if the attribute is missing or of another type.
   const Value& value(Attribute attribute, Type type) const {
     const auto found = values.find(attribute);
-    if (found == values.end() || found->second.type != type) throw Status::bad_parameter;
+    require(found != values.end() && found->second.type == type);
     return found->second;
   }
   template <class T = int64_t>
@@ -67,10 +76,6 @@ struct Object {
 };
 
 Object& described(Cudnn::Descriptor descriptor) { return *static_cast<Object*>(descriptor); }
-
-void require(bool holds, Status otherwise = Status::bad_parameter) {
-  if (!holds) throw otherwise;
-}
 
 Dtype dtype_at(const Object& object, Attribute attribute) {
   switch (object.one<Cudnn::DataType>(attribute, Type::data_type)) {
@@ -339,8 +344,8 @@ Status status_of(const auto& action) {
   try {
     action();
     return Status::success;
-  } catch (Status failure) {
-    return failure;
+  } catch (const Failure& failure) {
+    return failure.status;
   }
 }
 
