@@ -96,7 +96,11 @@ Array map_over(std::string_view operation, graph::Op op, std::span<const Operand
   size_t count = 0;
   for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
   const int64_t size = element_count(shape);
-  if (size > always_addressable) check_shape(operation, shape, result);
+  if (size > always_addressable) {
+    check_shape(operation, shape, result);
+    for (const Operand& operand : operands)
+      check_shape(operation, operand.array.shape(), operand.dtype);
+  }
 
   return recorded(shape, [&] {
     const Handle* placed = handles[0];

@@ -118,6 +118,7 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.code = 0;
   node.is_fast_math = false;
   node.parameters.clear();
+  node.function.reset();
   node.allocation = std::move(result);
   node.depth = 0;
   node.history = 0;

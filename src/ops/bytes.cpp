@@ -143,7 +143,7 @@ Array packbits(const Array& a, Axis axis, BitOrder order) {
     fail<TypeError>("packbits: takes integers or bools, not {}", a.dtype());
   }
   const Lines lines("packbits", a, axis);
-  const int64_t bytes = ceil_div(lines.length(), byte_bits);
+  const int64_t bytes = ops::add_extents("packbits", lines.length(), byte_bits - 1) / byte_bits;
   const Array flags = lines.plain(a.astype(bool_).astype(uint8), lines.length());
   const Array bits = lines.in_bytes(with_length(flags, bytes * byte_bits), bytes, byte_bits);
   return sum(bits << bit_shifts(order, a.device()), 2, {.dtype = uint8})

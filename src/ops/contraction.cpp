@@ -242,6 +242,7 @@ class Contractor {
     const Array second = arranged(b, domain);
     const Dtype dtype = accumulator_dtype(how_.dtype);
     const Shape shape = broadcast_shapes(how_.operation, first.shape(), second.shape());
+    check_shape(how_.operation, shape, dtype);
     return {record::map(how_.operation, graph::Op::multiply, {{first, dtype}, {second, dtype}},
                         shape, dtype),
             domain};

@@ -142,6 +142,8 @@ Array cross(const Array& a, const Array& b, int axis) {
     const int64_t extent = u.shape(other);
     if (extent != v.shape(other) && extent != 1 && v.shape(other) != 1) refuse_shapes();
   }
+  check_shape(operation, broadcast_shapes(operation, u(ellipsis, slice(_, 1)).shape(), v.shape()),
+              dtype);
 
   if (u.shape(-1) == 2 && v.shape(-1) == 2) {
     return u(ellipsis, 0) * v(ellipsis, 1) - u(ellipsis, 1) * v(ellipsis, 0);

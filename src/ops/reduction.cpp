@@ -50,10 +50,14 @@ Array Reduction::fold(graph::Reducer reducer, const Array& values) const {
   if (count_ == 0) {
     fail<ValueError>("{}: cannot reduce an empty axis of shape {}", operation_, values.shape());
   }
+  if (reducer == graph::Reducer::arg_minimum || reducer == graph::Reducer::arg_maximum) {
+    check_shape(operation_, result_shape_, int64);
+  }
   return record::reduce(reducer, values, axes_, result_shape_);
 }
 
 Array Reduction::fold(const graph::UserFunctionRef& function, const Array& values) const {
+  check_shape(operation_, result_shape_, graph::user_function(*function).result);
   return record::reduce(function, values, axes_, result_shape_);
 }
 

@@ -71,6 +71,7 @@ Array ElementwiseKernel::apply(std::span<const Array> operands) const {
   }
   const Dtype dtype = options_.dtype.value_or(promotion.result());
   const Dtype result = options_.result.value_or(dtype);
+  check_shape(name_, shape, result);
 
   graph::UserFunction function{name_, native(dtype), native(result), {}, text_};
   std::vector<Array> rounded(operands.begin(), operands.end());

@@ -1,5 +1,6 @@
 #include "schedule/schedule.hpp"
 
+#include "core/fail.hpp"
 #include "schedule/buffers.hpp"
 #include "schedule/columns.hpp"
 #include "schedule/groups.hpp"
@@ -11,6 +12,16 @@
 
 namespace ingot::schedule {
 namespace {
+
+/// Sizes and positions are added and scaled from here on, with no thought of overflow.
+void check_sizes(const graph::Program& program) {
+  constexpr int64_t most_bytes = int64_t{1} << 58;
+  for (const graph::Instruction& instruction : program.instructions) {
+    if (instruction.size <= most_bytes / info(instruction.dtype).bytes) continue;
+    fail<OutOfMemory>("eval: {} elements of {} are too many to compute with, even in part",
+                      instruction.size, instruction.dtype);
+  }
+}
 
 Staging choose_safe_stages(const graph::Program& program) {
   std::vector<bool> overlapping(program.size());
@@ -67,6 +78,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
 }  // namespace
 
 Schedule make_schedule(graph::Program program, const Target& target) {
+  check_sizes(program);
   rescale_exp_sums(program, target);
   widen_products(program, target);
   const Staging staging = choose_safe_stages(program);

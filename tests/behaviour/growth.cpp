@@ -1,49 +1,18 @@
 // Loops that could grow the stack, the memory in use or the number of kernels without bound.
 #include <gtest/gtest.h>
-#include <pthread.h>
 
 #include <algorithm>
-#include <exception>
-#include <functional>
 #include <ingot/ingot.hpp>
 #include <string>
 #include <vector>
 
 #include "support/expect.hpp"
+#include "support/room.hpp"
+#include "support/small_stack.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
-
-/// Any traversal that recursed would overflow it.
-void on_a_small_stack(std::function<void()> action) {
-  const auto run = [](void* argument) -> void* {
-    EXPECT_NO_THROW((*static_cast<std::function<void()>*>(argument))());
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_t thread{};
-  ASSERT_EQ(pthread_attr_init(&attributes), 0);
-  ASSERT_EQ(pthread_attr_setstacksize(&attributes, 256 << 10), 0);
-  ASSERT_EQ(pthread_create(&thread, &attributes, run, &action), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-}
-
-TEST(Growth, AMillionAdditionsAreReadOrDropped) {
-  on_a_small_stack([] {
-    for (const bool is_read : {true, false}) {
-      const std::int64_t loaded = kernels_loaded();
-      const std::int64_t level = stats().bytes_in_use;
-      Array x = counting({2});
-      for (int step = 0; step < 1'000'000; ++step) x = x + 1;
-      EXPECT_LE(stats().bytes_in_use - level, 1 << 20);
-      if (is_read) expect_values(x, {1'000'000, 1'000'001});
-      x = Array();
-      EXPECT_EQ(stats().bytes_in_use, level);
-      EXPECT_LE(kernels_loaded() - loaded, 4);
-    }
-  });
-}
 
 TEST(Growth, KeptLossesDoNotKeepTheirBatchesWhileAChainIsCut) {
   const std::vector<float> ones(1 << 20, 1);
@@ -138,19 +107,6 @@ TEST(Growth, ManyShortExpressionsBehindViewsFitTheirKernels) {
   }
 }
 
-TEST(Growth, ThousandsOfStoredArraysAddUp) {
-  on_a_small_stack([] {
-    std::vector<Array> stored;
-    stored.reserve(5000);
-    for (int i = 0; i < 5000; ++i) stored.push_back(array({i, i}));
-    const std::int64_t loaded = kernels_loaded();
-    Array total = zeros({2}, int32);
-    for (const Array& a : stored) total = total + a;
-    expect_values(total, {12'497'500, 12'497'500});
-    EXPECT_LE(kernels_loaded() - loaded, 8);
-  });
-}
-
 TEST(Growth, OldBatchesAreFreed) {
   constexpr int batches = 40;
   constexpr int batch_bytes = 8 << 20;
@@ -174,9 +130,37 @@ TEST(Growth, AChangingScalarCompilesOnce) {
   EXPECT_LE(kernels_loaded() - loaded, 1);
 }
 
-TEST(Growth, AnImpossibleShapeIsAnError) {
-  constexpr std::int64_t extent = std::int64_t{1} << 40;
-  EXPECT_THROW(zeros({extent, extent}), ShapeError);
+TEST(Growth, AChangingLengthFillsNoTableWithoutBound) {
+  if (!has_real_thresholds()) GTEST_SKIP() << "these kernels are specialised by length";
+  const Array a = counting({8000}, float32);
+  const auto run = [&](int first, int end) {
+    for (int length = first; length < end; ++length) (a(slice(_, length)) * 2).eval();
+    release_pooled_memory();
+    return heap_bytes();
+  };
+  const std::int64_t loaded = kernels_loaded();
+  const std::int64_t with_full_tables = run(2, 2500);
+  // Each plan takes over a kibibyte.
+  EXPECT_LE(run(2500, 5000) - with_full_tables, 100 << 10);
+  EXPECT_LE(kernels_loaded() - loaded, 2);
+}
+
+TEST(Growth, TheTextsOfUnusedKernelsAreForgotten) {
+  const Array a = counting({2});
+  const auto times = [&](int factor) {
+    return ElementwiseKernel("times", {"x"}, "x * " + std::to_string(factor))(a);
+  };
+  expect_values(times(2), {0, 2});
+  const Array pending = times(3);
+  const std::int64_t level = heap_bytes();
+  for (int factor = 4; factor < 10'000; ++factor) times(factor);
+  EXPECT_LE(heap_bytes() - level, 256 << 10);
+
+  // Neither a node nor a cached plan loses its number to another text.
+  expect_values(pending, {0, 3});
+  const std::int64_t loaded = kernels_loaded();
+  expect_values(times(2), {0, 2});
+  EXPECT_EQ(kernels_loaded(), loaded);
 }
 
 }  // namespace
