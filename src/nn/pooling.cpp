@@ -1,5 +1,4 @@
 // Max and average pooling, and their gradients.
-#include <bit>
 #include <limits>
 #include <utility>
 
@@ -7,7 +6,6 @@
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
-#include "ingot/views.hpp"
 #include "nn/operands.hpp"
 #include "nn/pooling_windows.hpp"
 #include "nn/unfolding.hpp"
@@ -130,23 +128,20 @@ class Pooling {
     return pooling_masked(real_taps(taps), taps.elements(x), least);
   }
 
-  /// Numbers that tell each element of the input from the others in its covers, and a dtype that
-  /// holds them. They repeat beyond that, so that a stored winner mostly takes one byte.
+  /// Numbers that tell each element of the input from the others in its covers, and the narrowest
+  /// dtype in which they still do, wrapped around. A stored winner then mostly takes one byte.
   std::pair<Array, Dtype> element_labels() const {
-    Shape periods;
-    for (const PoolingAxis& along : windows_.axes) {
+    Layout labels = Layout{}.broadcast_to(windows_.input);
+    int64_t count = 1;
+    for (int index = axis_count() - 1; index >= 0; --index) {
+      const PoolingAxis& along = axis(index);
       const Layout depths = along.depth_walk();
       const int64_t furthest = std::max(depths.highest(), along.span() - 1 - depths.lowest());
-      const auto period = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(furthest) + 1));
-      periods.push_back(furthest < along.extent ? std::min(period, along.extent) : along.extent);
+      labels.strides[leading_axes + index] = count;
+      count *= std::min(furthest + 1, along.extent);
     }
-    Array labels = record::iota(periods, device_);
-    for (int index = 0; index < axis_count(); ++index) {
-      labels = record::extend(labels, index, axis(index).extent, 0, graph::Boundary::wrap);
-    }
-    const int64_t count = element_count(periods);
     const Dtype narrow = count <= 1 << 8 ? uint8 : count <= 1 << 16 ? uint16 : int64;
-    return {broadcast_to(labels, windows_.input), narrow};
+    return {ops::positions_of(labels, device_), narrow};
   }
 
   /// Sums `terms` over the covers, into the input's shape.
