@@ -63,6 +63,11 @@ MaskedArray masked_greater_equal(const MaskedArray& x, const Array& value);
 MaskedArray masked_inside(const MaskedArray& x, const Array& first, const Array& second);
 MaskedArray masked_outside(const MaskedArray& x, const Array& first, const Array& second);
 
+// ---- The members of these names, for plain arrays too.
+
+inline Array filled(const MaskedArray& m, const Array& value) { return m.filled(value); }
+inline Array compressed(const MaskedArray& m) { return m.compressed(); }
+
 // ---- Elementwise functions that are masked where an operand is.
 
 MaskedArray abs(const MaskedArray& x);

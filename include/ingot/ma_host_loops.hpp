@@ -59,7 +59,8 @@ class ElementRewriter : public ElementReader<T> {
         return store(index, static_cast<Result>(this->run_.template at<T>(index)));
       }
     }
-    this->run_ = {};
+    // That counts as a write, so the cursor reads again, and reads less ahead while they recur.
+    store_finished();
   }
 
   void store_finished() { this->cursor_.store_finished(); }

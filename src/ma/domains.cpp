@@ -105,7 +105,7 @@ MaskedArray pow(const MaskedArray& base, const MaskedArray& exponent) {
   const MaskUnion mask{&base, &exponent};
   // A number that is negative fails at the call, whatever is masked.
   if (is_signed(dtype) && !record::is_weak(exponents) && (has_mask(base) || has_mask(exponent))) {
-    exponents = ingot::where(base.mask() | exponent.mask(), 0, exponents);
+    exponents = ingot::where(base.mask() | exponent.mask(), false, exponents);
   }
   return unless_invalid(mask, ingot::pow(bases, exponents));
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <variant>
 
@@ -75,7 +76,12 @@ Array select_box(std::string_view operation, const Array& a, const Shape& start,
   const auto add_outside = [&](const Array& side) {
     is_outside = is_outside ? *is_outside | side : side;
   };
-  for (int axis = 0; axis < a.ndim(); ++axis) {
+  // Axes that shrink go first, so that no step is larger than both the parent and the result.
+  std::vector<int> axes(shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::stable_partition(axes.begin(), axes.end(),
+                        [&](int axis) { return shape[axis] <= a.shape(axis); });
+  for (const int axis : axes) {
     const int64_t first = std::clamp(start[axis], -shape[axis], a.shape(axis));
     if (first == 0 && shape[axis] == a.shape(axis)) continue;
     positions = record::extend(positions, axis, shape[axis], first, graph::Boundary::clamp);

@@ -26,9 +26,9 @@ static_assert(std::is_same_v<decltype(view::shift(Array(), {1}, 2)), Array>);
 TEST(MaskedArrays, GiveBackTheirParts) {
   const MaskedArray m = gappy({1, gone, 3, gone}).reshape({2, 2});
   Batch batch;
-  batch.add(m.filled(-1), {2, 2}, {1, -1, 3, -1});
+  batch.add(ma::filled(m, -1), {2, 2}, {1, -1, 3, -1});
   batch.add(m.filled(array({{7.5}, {8.5}})), {2, 2}, {1, 7, 3, 8});
-  batch.add(m.T().compressed(), {2}, {1, 3});
+  batch.add(ma::compressed(m.T()), {2}, {1, 3});
   batch.add(m.count(0), {2}, {2, 0});
   batch.add(m.mask(), {2, 2}, {0, 1, 0, 1});
   batch.add(m.data(), {2, 2}, {1, 99, 3, 99});
@@ -65,8 +65,8 @@ TEST(MaskedArrays, ResultsHaveAMaskOfTheirOwn) {
 
 TEST(MaskedArrays, NumbersAndTheMaskedConstantAreWeak) {
   const MaskedArray m = gappy({1, gone}, int8);
-  for (const MaskedArray& result :
-       {m + 1, m % 2, m % 0, ma::pow(m, 2), m * masked, ma::where(m, masked, m)}) {
+  for (const MaskedArray& result : {m + 1, m % 2, m % 0, ma::pow(m, 2), ma::pow(m, m > 0),
+                                    m * masked, ma::where(m, masked, m)}) {
     EXPECT_EQ(result.dtype(), int8);
   }
   expect_all_masked({{m + masked, {gone, gone}}, {2 - m, {1, gone}}});

@@ -1,5 +1,6 @@
 // view::shift and view::window: lasting views that may reach outside their parent.
 #include <limits>
+#include <random>
 
 #include "support/expect.hpp"
 
@@ -20,6 +21,12 @@ TEST(Windows, ReadTheFillOutsideTheParent) {
   batch.add(view::window(zeros({0}), {-1}, {2}, 4), {2}, {4, 4});
   batch.add(view::shift(a(1, 1), {}), {}, {5});
   batch.check();
+}
+
+TEST(Windows, MayBeVastAlongOneAxisOfAParentThatIsVastAlongAnother) {
+  constexpr int64_t vast = int64_t{1} << 40;
+  const Array column = view::window(broadcast_to(array({5}), {1, vast}), {-1, 3}, {vast, 1}, 2);
+  expect_values(column(slice(_, 3)), {2, 5, 2});
 }
 
 TEST(Windows, SeeLaterWritesToTheParentButNotToTheFill) {
@@ -127,6 +134,83 @@ TEST(LargeWindows, TheLastWriterInsideWins) {
   view::shift(a, {5})(array({0, 5, 4, 5})) = array({1, 2, 3, 4});
   expect_values(a(array({0, 1, -1})), {4, size + 6, 0});
 }
+
+/// A matrix view, and for each element its position in the parent, or its fill if that is negative.
+struct NestedView {
+  /// `source` gives a row and a column of this view for those of the `next`.
+  template <class Source>
+  void become(const Array& next, int fill, Source source) {
+    std::vector<int> moved;
+    for (int row = 0; row < next.shape(0); ++row) {
+      for (int column = 0; column < next.shape(1); ++column) {
+        const auto [i, j] = source(row, column);
+        const bool is_inside = i >= 0 && i < view.shape(0) && j >= 0 && j < view.shape(1);
+        moved.push_back(is_inside ? cells[i * view.shape(1) + j] : fill);
+      }
+    }
+    view = next;
+    cells = moved;
+  }
+
+  void nest(const std::function<int(int)>& below) {
+    const auto rows = static_cast<int>(view.shape(0));
+    const int down = below(5) - 2;
+    const int across = below(5) - 2;
+    const int fill = -1 - below(9);
+    switch (below(5)) {
+      case 0:
+        return become(view::shift(view, {down, across}, fill), fill,
+                      [=](int i, int j) { return std::pair(i - down, j - across); });
+      case 1:
+        return become(view::window(view, {down, across}, {1 + below(9), 1 + below(9)}, fill), fill,
+                      [=](int i, int j) { return std::pair(i + down, j + across); });
+      case 2:
+        return become(view::tile(view, {2, 1}), fill,
+                      [=](int i, int j) { return std::pair(i % rows, j); });
+      case 3:
+        return become(flip(view, 0), fill,
+                      [=](int i, int j) { return std::pair(rows - 1 - i, j); });
+      default: return become(view.T(), fill, [](int i, int j) { return std::pair(j, i); });
+    }
+  }
+
+  Array view;
+  std::vector<int> cells;
+};
+
+using LargeNestedWindows = testing::TestWithParam<int>;
+
+TEST_P(LargeNestedWindows, ReadAndWriteAsPlainLoopsDo) {
+  std::mt19937 engine(GetParam());
+  const auto below = [&](int limit) { return static_cast<int>(engine() % limit); };
+  const Array parent = counting({6, 7});
+  std::vector<int> expected = count_to(42);
+  NestedView nested{parent, expected};
+  for (int step = 0; step < 5; ++step) {
+    nested.nest(below);
+    const Array& view = nested.view;
+    const Array values = counting(view.shape()) + 100 * step;
+    const int write = below(4);
+    if (write == 0) view.assign(values);
+    if (write == 1) view(values % 3 == 0) = 7;
+    if (write == 2) add_at(view, arange(view.shape(0)), values);
+    if (write == 3) map_inplace<int>(view, [](int value) { return value + 1; });
+    int value = 100 * step;
+    for (const int cell : nested.cells) {
+      if (cell >= 0) {
+        const int old = expected[cell];
+        expected[cell] = std::array{value, value % 3 == 0 ? 7 : old, old + value, old + 1}[write];
+      }
+      ++value;
+    }
+    std::vector<int> shown;
+    for (const int cell : nested.cells) shown.push_back(cell < 0 ? cell : expected[cell]);
+    ASSERT_EQ(view.to_vector<int>(), shown) << "step " << step << ", write " << write;
+    ASSERT_EQ(parent.to_vector<int>(), expected) << "step " << step << ", write " << write;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(LargeSeeds, LargeNestedWindows, testing::Range(0, 40));
 
 }  // namespace
 }  // namespace ingot::test
