@@ -29,20 +29,36 @@ constexpr auto generic_rms_error = [](const auto& inputs) {
   return sqrt(mean(d * d)).eval();
 };
 
-constexpr auto generic_jacobi_2d = [](const auto& inputs) {
-  const auto relax = [](const auto& to, const auto& from) {
-    const Slice middle = slice(1, -1);
-    const Slice low = slice(_, -2);
-    const Slice high = slice(2, _);
-    to(middle, middle) = 0.2 * (from(middle, middle) + from(middle, low) + from(middle, high) +
-                                from(high, middle) + from(low, middle));
-  };
+constexpr Slice middle_cells = slice(1, -1);
+constexpr Slice low_cells = slice(_, -2);
+constexpr Slice high_cells = slice(2, _);
+
+auto relax_both_ways(const auto& inputs, const auto& relax) {
   const auto& [a, b] = std::tie(inputs[0], inputs[1]);
   relax(b, a);
   relax(a, b);
   eval(a, b);
   return a;
+}
+
+constexpr auto generic_jacobi_2d = [](const auto& inputs) {
+  return relax_both_ways(inputs, [](const auto& to, const auto& from) {
+    to(middle_cells, middle_cells) =
+        0.2 * (from(middle_cells, middle_cells) + from(middle_cells, low_cells) +
+               from(middle_cells, high_cells) + from(high_cells, middle_cells) +
+               from(low_cells, middle_cells));
+  });
 };
+
+/// The kernels of a rank between two others, which read a halo row on each side. It lets one GPU
+/// time them.
+Array jacobi_2d_with_halos(const Arrays& inputs) {
+  return relax_both_ways(inputs, [&](const Array& to, const Array& from) {
+    to(_, middle_cells) = 0.2 * (from(_, middle_cells) + from(_, low_cells) + from(_, high_cells) +
+                                 concatenate({from(slice(1, _), middle_cells), inputs[2]}) +
+                                 concatenate({inputs[3], from(slice(_, -1), middle_cells)}));
+  });
+}
 
 double microseconds_a_call(const auto& run, const auto& inputs) {
   const auto start = std::chrono::steady_clock::now();
@@ -74,6 +90,15 @@ void compare_with_plain(const std::string& name, const auto& run, double scale) 
              median(sharded_times), median(sharded_times) / median(plain_times), bytes);
 }
 
+void time_inner_rank(double scale) {
+  Arrays inputs = generate(find_workload("jacobi_2d", scale).inputs);
+  const Input halo = normal({1, inputs[0].shape(1) - 2});
+  inputs.insert(inputs.end(), {generate(halo, 2), generate(halo, 3)});
+  std::vector<double> times(timed_batches);
+  for (double& time : times) time = microseconds_a_call(jacobi_2d_with_halos, inputs);
+  fmt::print("jacobi_2d's kernels on a rank between two others: {:.1f} us\n", median(times));
+}
+
 }  // namespace
 }  // namespace ingot::bench
 
@@ -88,6 +113,7 @@ int main(int argc, char** argv) try {
   bench::compare_with_plain("chain", bench::generic_chain, scale);
   bench::compare_with_plain("rms_error", bench::generic_rms_error, scale);
   bench::compare_with_plain("jacobi_2d", bench::generic_jacobi_2d, scale);
+  if (dist::size() == 1) bench::time_inner_rank(scale);
 } catch (const std::exception& error) {
   std::cerr << "ingot-dist-bench: " << error.what() << '\n';
   return 1;
