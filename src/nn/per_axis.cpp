@@ -1,6 +1,7 @@
 #include "nn/per_axis.hpp"
 
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 
 namespace ingot::nn {
 
