@@ -73,6 +73,22 @@ bool repeats_elements(const Layout& layout) {
   return false;
 }
 
+/// A kernel that strays from the GPU's memory would end the context for the whole process.
+void check_on_gpu(std::string_view operation, const runtime::cuda::Context& gpu,
+                  const std::byte* first, const Layout& layout, Dtype dtype) {
+  if (!gpu.knows(first)) {
+    fail<ValueError>("{}: the address of shape {} is not memory of {}", operation, layout.shape,
+                     gpu.device());
+  }
+  for (const int64_t end : {layout.lowest(), layout.highest()}) {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(first) + end * info(dtype).bytes;
+    if (!gpu.knows(reinterpret_cast<const void*>(address))) {
+      fail<ValueError>("{}: shape {} with strides {} reaches beyond the memory of {}", operation,
+                       layout.shape, layout.strides, gpu.device());
+    }
+  }
+}
+
 Array wrap_as(std::string_view operation, std::byte* first, const Shape& shape,
               const std::optional<Shape>& strides, Dtype dtype, Device device, bool is_read_only,
               std::function<void()> release) {
@@ -82,9 +98,7 @@ Array wrap_as(std::string_view operation, std::byte* first, const Shape& shape,
   const runtime::cuda::Context* gpu = runtime::backend(device).context();
   if (element_count(shape) > 0) {
     if (first == nullptr) fail<ValueError>("{}: the address of shape {} is null", operation, shape);
-    if (gpu != nullptr && !gpu->knows(first)) {
-      fail<ValueError>("{}: the address of shape {} is not memory of {}", operation, shape, device);
-    }
+    if (gpu != nullptr) check_on_gpu(operation, *gpu, first, layout, dtype);
   }
   return evaluation::adopt_memory(first, layout, dtype, device,
                                   is_read_only || repeats_elements(layout), release);

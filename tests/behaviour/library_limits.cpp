@@ -1,6 +1,7 @@
 // Work at the edges of what the CUDA driver and cuBLAS take in one call.
 #include "support/backend.hpp"
 #include "support/expect.hpp"
+#include "support/process.hpp"
 
 namespace ingot::test {
 namespace {
@@ -36,6 +37,21 @@ TEST(LargeLibraryLimits, MoreBlocksThanAGridsRowHolds) {
   if (!runs_on("gpu")) GTEST_SKIP() << "It is 18 trillion steps.";
   const Array doubled = doubled_by_rows(row_labels()).eval();
   EXPECT_TRUE(array_equal(doubled, 2 * row_labels()));
+}
+
+TEST(LargeLibraryLimits, AKernelsFaultEndsTheGpuAndNothingElse) {
+  if (!runs_on("gpu")) GTEST_SKIP() << "Only a real context ends.";
+  expect_in_new_process([] {
+    const Array a = counting({3});
+    const Array on_cpu = a.to(Device::cpu());
+    (a % 2).eval();  // The next read looks at the error flag, which is the context's memory.
+    ElementwiseKernel("stop", {"x"}, "__trap(); return x;")(a).eval();
+    for (int round = 0; round < 2; ++round) {
+      expect_error_with<DeviceError>([&] { a.to_vector<int>(); }, {"cannot use its GPU again"});
+    }
+    expect_error_with<DeviceError>([&] { on_cpu.to_vector<int>(); }, {"cannot use its GPU again"});
+    expect_values(on_cpu + 1, {1, 2, 3});
+  });
 }
 
 /// Beyond 65,535, which bounds the grid dimensions in which cuBLAS's kernels count these.

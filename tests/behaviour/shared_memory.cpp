@@ -265,6 +265,11 @@ TEST(Wrap, RefusesBadArgumentsAndKeepsTheMemoryTheCallers) {
   int on_host = 0;
   expect_error<ValueError>([&] { wrap(&on_host, {1}, int32, device, never); },
                            "wrap: the address of shape (1,) is not memory of cuda:0");
+  for (const std::int64_t stride : {std::int64_t{1} << 44, -(std::int64_t{1} << 44)}) {
+    expect_error<ValueError>([&] { wrap(memory.data(), {2}, {stride}, int32, device, never); },
+                             "wrap: shape (2,) with strides (" + std::to_string(stride) +
+                                 ",) reaches beyond the memory of cuda:0");
+  }
 }
 
 TEST(Wrap, IsReadAsItIsAfterPlainWrites) {
