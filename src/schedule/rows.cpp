@@ -32,7 +32,7 @@ bool rows_leave_room_for_columns(const graph::ReducedShape& domain, const Target
   constexpr int shortest_row = 256;
   // Merging the blocks' totals takes as long as reading a smaller array a second time.
   const bool is_large = element_count(domain.shape) >= 4 * target.specialized_points &&
-                        domain.rows() >= 4 * int64_t{target.multiprocessors};
+                        domain.rows() > longest_short_row;
   // Several blocks share each counter.
   const bool has_counters = domain.rows() <= 4 * most_split_blocks * most_rows_of_a_block;
   return target.is_gpu() && is_large && has_counters && domain.row_length() >= shortest_row &&

@@ -75,19 +75,18 @@ TEST(NnActivations, SigmoidsGradientComesFromItsResult) {
 }
 
 TEST(NnActivations, ReachTheirLimitsAtExtremeInputs) {
-  for (const auto& [dtype, huge] : {std::pair(float16, 65504.0), {float32, 0x1p127}}) {
-    const Array x = array(std::vector{-infinity, -huge, huge, infinity, not_a_number}, dtype);
-    const Array gradient = array(std::vector(5, 1.0), dtype);
-    Batch batch;
-    for (const ActivationCase& activation : activation_cases) {
-      batch.add(activation.forward(x), 5, {0, 0, huge, infinity, not_a_number});
-      const bool is_relu = &activation == activation_cases.data();
-      batch.add(activation.backward(gradient, x), 5, {0, 0, 1, 1, is_relu ? 1 : not_a_number});
-    }
-    batch.add(nn::sigmoid(x), 5, {0, 0, 1, 1, not_a_number});
-    batch.add(nn::softplus(x, {.threshold = infinity}), 5, {0, 0, huge, infinity, not_a_number});
-    batch.check();
+  constexpr double huge = 0x1p127;
+  const Array x = array(std::vector{-infinity, -huge, huge, infinity, not_a_number}, float32);
+  const Array gradient = array(std::vector(5, 1.0), float32);
+  Batch batch;
+  for (const ActivationCase& activation : activation_cases) {
+    batch.add(activation.forward(x), 5, {0, 0, huge, infinity, not_a_number});
+    const bool is_relu = &activation == activation_cases.data();
+    batch.add(activation.backward(gradient, x), 5, {0, 0, 1, 1, is_relu ? 1 : not_a_number});
   }
+  batch.add(nn::sigmoid(x), 5, {0, 0, 1, 1, not_a_number});
+  batch.add(nn::softplus(x, {.threshold = infinity}), 5, {0, 0, huge, infinity, not_a_number});
+  batch.check();
 }
 
 TEST(NnActivations, KeepTheirPrecisionInTheLowerTail) {

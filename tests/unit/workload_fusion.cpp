@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "bench/nn.hpp"
 #include "bench/workloads.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 
@@ -182,6 +183,13 @@ TEST_P(EmittedKernels, CompileUnderNvrtc) {
   for (const Workload& workload : workloads()) {
     const Plan found = plan_for("sm_" + std::to_string(GetParam()), workload.name).plan;
     for (int kernel = 0; kernel < found.kernels(); ++kernel) sources.insert(found.source(kernel));
+  }
+  // The forms that only layers reach.
+  for (const Workload& layer :
+       nn_workloads(0.125, {"rms_norm_backward/float16", "max_pool/float16"})) {
+    const Plan found =
+        plan(layer.run, placeholders(layer.inputs), {.target = "sm_" + std::to_string(GetParam())});
+    sources.insert(found.source(0));
   }
   for (const std::string& source : sources) {
     EXPECT_FALSE(compiler.compile({"workload", source, ""}).binary.empty());
