@@ -107,7 +107,11 @@ class Stager {
     trivial_bulks_[id] = trivial_bulk_of(id);
     if (instruction.kind == Kind::view) {
       usages_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
-      stage_broadcast_reductions(id);
+    }
+    if (instruction.kind == Kind::view || instruction.kind == Kind::map) {
+      for (const InstructionId input : instruction.inputs()) {
+        stage_broadcast_reductions(input, instruction.size);
+      }
     }
   }
 
@@ -140,9 +144,9 @@ class Stager {
 
   /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
   /// kernel. Nested, it would be repeated for every element.
-  void stage_broadcast_reductions(InstructionId view) {
-    std::vector<InstructionId> beneath{program_[view].input_ids[0]};
-    if (program_[beneath.front()].size >= program_[view].size) return;
+  void stage_broadcast_reductions(InstructionId source, int64_t broadcast_size) {
+    if (program_[source].size >= broadcast_size) return;
+    std::vector<InstructionId> beneath{source};
     while (!beneath.empty()) {
       const InstructionId id = beneath.back();
       beneath.pop_back();
@@ -151,7 +155,7 @@ class Stager {
       if (instruction.kind == Kind::map) {
         std::ranges::copy(instruction.inputs(), std::back_inserter(beneath));
       } else if (instruction.kind == Kind::reduce &&
-                 program_[instruction.input_ids[0]].size == program_[view].size &&
+                 program_[instruction.input_ids[0]].size == broadcast_size &&
                  !is_better_repeated(id, static_cast<double>(row_length(id)))) {
         require(id, Reason::costly_to_repeat);
       }

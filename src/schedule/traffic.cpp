@@ -9,6 +9,9 @@ namespace {
 
 using Strides = std::vector<int64_t>;
 
+/// So many neighbouring points may load one element, and still count as moving along memory.
+constexpr int64_t most_repeats = 4;
+
 Strides strides_of(const Kernel& kernel, const Affine& index, const std::vector<Strides>& known) {
   Strides strides(kernel.extents.size());
   for (const auto& [variable, coefficient] : index.terms) {
@@ -23,7 +26,9 @@ std::vector<Strides> strides_of_variables(const Kernel& kernel) {
   std::vector<Strides> known;
   for (VariableId id = 0; id < kernel.indices.size(); ++id) {
     const Variable& variable = kernel.indices[id];
-    const bool jumps = variable.kind == Variable::Kind::quotient;
+    // A point's coordinate over a small number, as in upsampling, moves along with it.
+    const bool creeps = variable.bound <= most_repeats && is_subset(variable.axes, kernel.kept());
+    const bool jumps = variable.kind == Variable::Kind::quotient && !creeps;
     known.push_back(strides_of(kernel, jumps ? Affine{} : variable.operand, known));
     if (variable.kind == Variable::Kind::axis) known.back()[variable.source] = 1;
   }
@@ -125,7 +130,6 @@ std::vector<int> Traffic::stencil_axes() const {
 }
 
 AxisSet Traffic::repeating_axes() const {
-  constexpr int64_t most_repeats = 4;
   AxisSet axes = kernel_.kept();
   for (const Access& access : accesses_) {
     if (!access.is_store) axes &= ~access.axes;

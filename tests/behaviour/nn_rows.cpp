@@ -173,7 +173,7 @@ TEST(NnRows, AreStableAtExtremeInputs) {
 
 TEST(NnRows, AreOneKernelWithTheirNeighbours) {
   for (const Dtype dtype : float_dtypes) {
-    for (const Shape& shape : {Shape{3, 8}, Shape{5, 100}, Shape{4096, 4096}}) {
+    for (const Shape& shape : {Shape{1, 7}, Shape{3, 8}, Shape{5, 100}, Shape{4096, 4096}}) {
       SCOPED_TRACE(to_string(shape) + to_string(dtype));
       const Array x = empty(shape, dtype).eval();
       const Array y = empty(shape, dtype).eval();
