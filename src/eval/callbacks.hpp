@@ -35,18 +35,16 @@ template <class Mutex>
 class DeferringMutex {
  public:
   void lock() {
-    runtime::ForkDelay::begin();
     mutex_.lock();
     Callbacks::hold();
   }
   void unlock() {
     mutex_.unlock();
-    runtime::ForkDelay::end();
     Callbacks::let_go();
   }
 
  private:
-  Mutex mutex_;
+  runtime::ForkSafeMutex<Mutex> mutex_;
 };
 
 }  // namespace ingot::evaluation

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
 namespace ingot::runtime {
 
@@ -38,6 +39,23 @@ class ForkDelay {
   /// How many threads hold one, and the bit `forking`.
   static inline constinit std::atomic<uint32_t> holders = 0;
   static inline constinit thread_local int depth = 0;
+};
+
+/// A mutex that a forked child always finds open.
+template <class Mutex = std::mutex>
+class ForkSafeMutex {
+ public:
+  void lock() {
+    ForkDelay::begin();
+    mutex_.lock();
+  }
+  void unlock() {
+    mutex_.unlock();
+    ForkDelay::end();
+  }
+
+ private:
+  Mutex mutex_;
 };
 
 }  // namespace ingot::runtime

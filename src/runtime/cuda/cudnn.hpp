@@ -2,12 +2,12 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <vector>
 
 #include "codegen/library/convolution.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cudnn_engine.hpp"
+#include "runtime/fork_delay.hpp"
 #include "runtime/memory_pool.hpp"
 
 namespace ingot::runtime::cuda {
@@ -42,7 +42,7 @@ class Convolver {
   const Context& context_;
   MemoryPool& pool_;
 
-  std::mutex mutex_;
+  ForkSafeMutex<> mutex_;
   Cudnn::Handle handle_ = nullptr;
   /// By the packed convolution and its dtype.
   std::map<std::vector<int64_t>, Choice> choices_;

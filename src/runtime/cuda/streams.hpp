@@ -9,12 +9,12 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "core/allocation.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/fork_delay.hpp"
 
 namespace ingot::runtime::cuda {
 
@@ -107,7 +107,7 @@ class Streams {
 
   const Driver& driver_;
   StreamHandle main_;
-  std::mutex mutex_;
+  ForkSafeMutex<> mutex_;
   std::deque<Queue> queues_;
   /// The oldest first.
   std::vector<int> closed_;
@@ -136,7 +136,7 @@ class PerStream {
  private:
   std::function<std::unique_ptr<T>()> make_;
   std::unique_ptr<T> main_;
-  std::mutex mutex_;
+  ForkSafeMutex<> mutex_;
   std::vector<std::unique_ptr<T>> others_;
 };
 

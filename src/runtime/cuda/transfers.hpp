@@ -5,9 +5,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "runtime/cuda/context.hpp"
+#include "runtime/fork_delay.hpp"
 
 namespace ingot::runtime::cuda {
 
@@ -35,7 +35,7 @@ class StagingRing {
 
   const Context& context_;
   const int64_t buffer_bytes_;
-  std::mutex mutex_;
+  ForkSafeMutex<> mutex_;
   std::array<Buffer, 4> buffers_;
   /// Uploads have filled `used_` bytes of buffer(turn_).
   int64_t turn_ = 0;
