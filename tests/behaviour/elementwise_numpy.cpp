@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "core/dtype.hpp"
 #include "support/data.hpp"
 #include "support/expect.hpp"
 #include "support/files.hpp"
@@ -123,7 +124,6 @@ Dtype dtype_named(const std::string& name) {
 }
 
 bool is_exact(Dtype dtype) { return dtype < float16; }
-bool is_complex(Dtype dtype) { return dtype >= complex64; }
 
 bool matches(uint64_t actual, uint64_t expected, Dtype /*dtype*/, int /*ulps*/) {
   return actual == expected;
