@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/device.hpp"
 #include "core/fail.hpp"
 #include "eval/callbacks.hpp"
 #include "eval/host_mirror.hpp"
@@ -133,10 +134,7 @@ graph::NodeRef make_position(int64_t position) {
 
 Device common_device(std::string_view operation, const Handle& first, const Handle& second) {
   if (is_weak(first)) return second.device;
-  if (!is_weak(second) && first.device != second.device) {
-    fail<DeviceError>("{}: the arrays are on different devices, {} and {}; move one with .to()",
-                      operation, first.device, second.device);
-  }
+  if (!is_weak(second)) check_one_device(operation, first.device, second.device);
   return first.device;
 }
 

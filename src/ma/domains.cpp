@@ -130,6 +130,7 @@ MaskedArray fmod(const MaskedArray& a, const MaskedArray& b) {
 }
 
 std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArray& b) {
+  ops::check_same_device("divmod", a.data(), b.data());
   return {floor_divide(a, b), remainder(a, b)};
 }
 

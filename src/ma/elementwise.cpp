@@ -1,6 +1,7 @@
 // Elementwise functions that are defined everywhere, and so are masked only where an operand is.
 #include "eval/host_wait.hpp"
 #include "ma/parts.hpp"
+#include "ops/arguments.hpp"
 
 namespace ingot::ma {
 namespace {
@@ -205,11 +206,13 @@ MaskedArray where(const MaskedArray& condition, const MaskedArray& a, const Mask
 }
 
 bool allclose(const MaskedArray& a, const MaskedArray& b, double rtol, double atol) {
+  ops::check_same_device("allclose", a.data(), b.data());
   const evaluation::HostCall call("allclose");
   return holds_where_unmasked(isclose(a, b, rtol, atol));
 }
 
 bool allequal(const MaskedArray& a, const MaskedArray& b) {
+  ops::check_same_device("allequal", a.data(), b.data());
   const evaluation::HostCall call("allequal");
   return holds_where_unmasked(a == b);
 }

@@ -34,6 +34,12 @@ std::vector<Array> parts_to_store(const std::vector<MaskedArray>& arrays) {
   return parts;
 }
 
+/// The values of `x`, once it is known that `operation` can compare them with its `bounds`.
+Array comparable(std::string_view operation, const MaskedArray& x, const auto&... bounds) {
+  (ops::check_same_device(operation, x.data(), bounds), ...);
+  return x.data();
+}
+
 Array is_between(const Array& x, const Array& low, const Array& high) {
   return (x >= low) & (x <= high);
 }
@@ -111,40 +117,42 @@ MaskedArray masked_invalid(const MaskedArray& x) {
 }
 
 MaskedArray masked_values(const MaskedArray& x, const Array& value, double rtol, double atol) {
-  if (!is_floating(x.dtype())) return masked_equal(x, value);
-  return masked_where(ingot::isclose(x.data(), value, rtol, atol), x);
+  const Array values = comparable("masked_values", x, value);
+  return masked_where(
+      is_floating(x.dtype()) ? ingot::isclose(values, value, rtol, atol) : values == value, x);
 }
 
 MaskedArray masked_equal(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() == value, x);
+  return masked_where(comparable("masked_equal", x, value) == value, x);
 }
 
 MaskedArray masked_not_equal(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() != value, x);
+  return masked_where(comparable("masked_not_equal", x, value) != value, x);
 }
 
 MaskedArray masked_less(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() < value, x);
+  return masked_where(comparable("masked_less", x, value) < value, x);
 }
 
 MaskedArray masked_less_equal(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() <= value, x);
+  return masked_where(comparable("masked_less_equal", x, value) <= value, x);
 }
 
 MaskedArray masked_greater(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() > value, x);
+  return masked_where(comparable("masked_greater", x, value) > value, x);
 }
 
 MaskedArray masked_greater_equal(const MaskedArray& x, const Array& value) {
-  return masked_where(x.data() >= value, x);
+  return masked_where(comparable("masked_greater_equal", x, value) >= value, x);
 }
 
 MaskedArray masked_inside(const MaskedArray& x, const Array& first, const Array& second) {
-  return masked_where(is_between(x.data(), first, second) | is_between(x.data(), second, first), x);
+  const Array values = comparable("masked_inside", x, first, second);
+  return masked_where(is_between(values, first, second) | is_between(values, second, first), x);
 }
 
 MaskedArray masked_outside(const MaskedArray& x, const Array& first, const Array& second) {
-  const Array values = x.data();
+  const Array values = comparable("masked_outside", x, first, second);
   // Not the opposite of inside, since NaN is neither.
   return masked_where(
       ((values < first) & (values < second)) | ((values > first) & (values > second)), x);

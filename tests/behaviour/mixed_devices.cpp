@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <ingot/fmt.hpp>
+#include <ingot/ma.hpp>
+#include <ingot/nn.hpp>
 
 #include "support/expect.hpp"
 
@@ -166,6 +168,8 @@ TEST_F(MixedDevices, InIndexingJoiningAndEditing) {
          {"take_along_axis", {reals, integers}, [](Mixed x) { take_along_axis(x[0], x[1], 0); }},
          {"view::take", {reals, integers}, [](Mixed x) { view::take(x[0], x[1]); }},
          {"view::select", {reals, flags}, [](Mixed x) { view::select(x[0], x[1]); }},
+         {"view::shift", {reals, real}, [](Mixed x) { view::shift(x[0], 1, x[1]); }},
+         {"view::window", {reals, real}, [](Mixed x) { view::window(x[0], -1, 2, x[1]); }},
          {"repeat", {reals, integers}, [](Mixed x) { repeat(x[0], x[1]); }},
          {"concatenate", {reals, reals, reals}, [](Mixed x) { concatenate(x); }},
          {"stack", {reals, reals, reals}, [](Mixed x) { stack(x); }},
@@ -206,6 +210,189 @@ TEST_F(MixedDevices, InProductsAndStatistics) {
          {"bincount", {integers, reals}, [](Mixed x) { bincount(x[0], x[1]); }},
          {"interp", {reals, reals, reals, real, real}, interpolate},
          {"explain", {reals, reals}, [](Mixed x) { explain(x); }}});
+}
+
+TEST_F(MixedDevices, InMaskedArrays) {
+  using ma::MaskedArray;
+  using Binary = MaskedArray (*)(const MaskedArray&, const MaskedArray&);
+  const std::vector<std::pair<std::string, Binary>> functions{
+      {"hypot", ma::hypot},
+      {"logaddexp", ma::logaddexp},
+      {"maximum", ma::maximum},
+      {"minimum", ma::minimum},
+      {"fmax", ma::fmax},
+      {"fmin", ma::fmin},
+      {"logical_and", ma::logical_and},
+      {"logical_or", ma::logical_or},
+      {"logical_xor", ma::logical_xor},
+      {"atan2", ma::atan2},
+      {"ldexp", ma::ldexp},
+      {"copysign", ma::copysign},
+      {"make_complex", ma::make_complex},
+      {"pow", ma::pow},
+      {"floor_divide", ma::floor_divide},
+      {"remainder", ma::remainder},
+      {"fmod", ma::fmod},
+      {"dot", ma::dot},
+      {"masked_where", ma::masked_where},
+      {"masked_array", ma::masked_array},
+      {"add", [](auto& a, auto& b) { return a + b; }},
+      {"subtract", [](auto& a, auto& b) { return a - b; }},
+      {"multiply", [](auto& a, auto& b) { return a * b; }},
+      {"divide", [](auto& a, auto& b) { return a / b; }},
+      {"remainder", [](auto& a, auto& b) { return a % b; }},
+      {"bitwise_and", [](auto& a, auto& b) { return a & b; }},
+      {"left_shift", [](auto& a, auto& b) { return a << b; }},
+      {"equal", [](auto& a, auto& b) { return a == b; }},
+      {"less", [](auto& a, auto& b) { return a < b; }}};
+  for (const bool has_mask : {false, true}) {
+    const auto m = [has_mask](const Array& a) {
+      return has_mask ? ma::masked_equal(a, 1) : ma::masked_array(a);
+    };
+    for (const auto& [name, function] : functions) {
+      sweep({{name, {integers, integers}, [&, call = function](Mixed x) {
+                call(m(x[0]), m(x[1]));
+              }}});
+    }
+    sweep(
+        {{"divmod", {reals, reals}, [&](Mixed x) { ma::divmod(m(x[0]), m(x[1])); }},
+         {"isclose", {reals, reals}, [&](Mixed x) { ma::isclose(m(x[0]), m(x[1])); }},
+         {"allclose", {reals, reals}, [&](Mixed x) { ma::allclose(m(x[0]), m(x[1])); }},
+         {"allequal", {reals, reals}, [&](Mixed x) { ma::allequal(m(x[0]), m(x[1])); }},
+         {"average", {reals, reals}, [&](Mixed x) { ma::average(m(x[0]), m(x[1])); }},
+         {"fma", {reals, reals, reals}, [&](Mixed x) { ma::fma(m(x[0]), m(x[1]), m(x[2])); }},
+         {"clip", {reals, reals, reals}, [&](Mixed x) { ma::clip(m(x[0]), m(x[1]), m(x[2])); }},
+         {"where", {reals, reals, reals}, [&](Mixed x) { ma::where(m(x[0]), m(x[1]), m(x[2])); }},
+         {"concatenate",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::concatenate({m(x[0]), m(x[1])});
+          }},
+         {"stack",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::stack({m(x[0]), m(x[1])});
+          }},
+         {"hstack",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::hstack({m(x[0]), m(x[1])});
+          }},
+         {"vstack",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::vstack({m(x[0]), m(x[1])});
+          }},
+         {"dstack",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::dstack({m(x[0]), m(x[1])});
+          }},
+         {"column_stack",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::column_stack({m(x[0]), m(x[1])});
+          }},
+         {"explain",
+          {reals, reals},
+          [&](Mixed x) {
+            ma::explain({m(x[0]), m(x[1])});
+          }},
+         {"filled", {reals, real}, [&](Mixed x) { ma::filled(m(x[0]), x[1]); }},
+         {"masked_values", {reals, real}, [&](Mixed x) { ma::masked_values(m(x[0]), x[1]); }},
+         {"masked_equal", {reals, real}, [&](Mixed x) { ma::masked_equal(m(x[0]), x[1]); }},
+         {"masked_not_equal", {reals, real}, [&](Mixed x) { ma::masked_not_equal(m(x[0]), x[1]); }},
+         {"masked_less", {reals, real}, [&](Mixed x) { ma::masked_less(m(x[0]), x[1]); }},
+         {"masked_less_equal",
+          {reals, real},
+          [&](Mixed x) { ma::masked_less_equal(m(x[0]), x[1]); }},
+         {"masked_greater", {reals, real}, [&](Mixed x) { ma::masked_greater(m(x[0]), x[1]); }},
+         {"masked_greater_equal",
+          {reals, real},
+          [&](Mixed x) { ma::masked_greater_equal(m(x[0]), x[1]); }},
+         {"masked_inside",
+          {reals, real, real},
+          [&](Mixed x) { ma::masked_inside(m(x[0]), x[1], x[2]); }},
+         {"masked_outside",
+          {reals, real, real},
+          [&](Mixed x) { ma::masked_outside(m(x[0]), x[1], x[2]); }},
+         {"take", {reals, integers}, [&](Mixed x) { ma::take(m(x[0]), m(x[1])); }},
+         {"take_along_axis",
+          {reals, integers},
+          [&](Mixed x) { ma::take_along_axis(m(x[0]), m(x[1]), 0); }},
+         {"repeat", {reals, integers}, [&](Mixed x) { ma::repeat(m(x[0]), x[1]); }},
+         {"pad",
+          {reals, real},
+          [&](Mixed x) {
+            ma::pad(m(x[0]), {{1, 1}}, Pad::constant, m(x[1]));
+          }},
+         {"view::take", {reals, integers}, [&](Mixed x) { view::take(m(x[0]), m(x[1])); }},
+         {"view::select", {reals, flags}, [&](Mixed x) { view::select(m(x[0]), m(x[1])); }},
+         {"view::shift", {reals, real}, [&](Mixed x) { view::shift(m(x[0]), 1, m(x[1])); }},
+         {"view::window", {reals, real}, [&](Mixed x) { view::window(m(x[0]), -1, 2, m(x[1])); }},
+         {"index", {reals, integers}, [&](Mixed x) { m(x[0])(x[1]); }},
+         {"index", {reals, flags}, [&](Mixed x) { m(x[0])(x[1]) = ma::masked; }},
+         {"assign", {reals, reals}, [&](Mixed x) { m(x[0]).assign(m(x[1])); }},
+         {"operator+=", {reals, reals}, [&](Mixed x) { m(x[0]) += m(x[1]); }}});
+  }
+}
+
+TEST_F(MixedDevices, InNeuralNetworks) {
+  const Array image = stored({1, 3, 4}, float32);
+  const Array taps = stored({3, 3, 1}, float32);
+  sweep({{"relu_backward", {reals, reals}, [&](Mixed x) { nn::relu_backward(x[0], x[1]); }},
+         {"gelu_backward", {reals, reals}, [&](Mixed x) { nn::gelu_backward(x[0], x[1]); }},
+         {"sigmoid_backward", {reals, reals}, [&](Mixed x) { nn::sigmoid_backward(x[0], x[1]); }},
+         {"silu_backward", {reals, reals}, [&](Mixed x) { nn::silu_backward(x[0], x[1]); }},
+         {"softplus_backward", {reals, reals}, [&](Mixed x) { nn::softplus_backward(x[0], x[1]); }},
+         {"softmax_backward", {reals, reals}, [&](Mixed x) { nn::softmax_backward(x[0], x[1]); }},
+         {"log_softmax_backward",
+          {reals, reals},
+          [&](Mixed x) { nn::log_softmax_backward(x[0], x[1]); }},
+         {"layer_norm", {matrix, reals, reals}, [&](Mixed x) { nn::layer_norm(x[0], x[1], x[2]); }},
+         {"rms_norm", {matrix, reals}, [&](Mixed x) { nn::rms_norm(x[0], x[1]); }},
+         {"layer_norm_backward",
+          {matrix, matrix, reals},
+          [&](Mixed x) { nn::layer_norm_backward(x[0], x[1], x[2]); }},
+         {"rms_norm_backward",
+          {matrix, matrix, reals},
+          [&](Mixed x) { nn::rms_norm_backward(x[0], x[1], x[2]); }},
+         {"batch_norm_backward",
+          {matrix, matrix, reals},
+          [&](Mixed x) { nn::batch_norm_backward(x[0], x[1], x[2]); }},
+         {"batch_norm",
+          {matrix, reals, reals, reals, reals},
+          [&](Mixed x) {
+            nn::batch_norm(x[0], x[1], x[2], {.running = {{x[3], x[4]}}});
+          }},
+         {"batch_norm",
+          {matrix, reals, reals, reals, reals},
+          [&](Mixed x) {
+            nn::batch_norm(x[0], x[1], x[2], {.running = {{x[3], x[4]}}, .training = false});
+          }},
+         {"batch_norm",
+          {matrix, reals, reals, reals, reals},
+          [&](Mixed x) {
+            nn::batch_norm(x[0], x[1], x[2], {.batch = {{x[3], x[4]}}});
+          }},
+         {"batch_norm_backward",
+          {matrix, matrix, reals, reals},
+          [&](Mixed x) {
+            nn::batch_norm_backward(x[0], x[1], {}, {.batch = {{x[2], x[3]}}});
+          }},
+         {"max_pool_backward",
+          {image, image},
+          [&](Mixed x) { nn::max_pool_backward(x[0], x[1], 1); }},
+         {"conv", {image, taps, reals}, [&](Mixed x) { nn::conv(x[0], x[1], x[2]); }},
+         {"conv_transpose",
+          {image, taps, reals},
+          [&](Mixed x) { nn::conv_transpose(x[0], x[1], x[2]); }},
+         {"conv_backward",
+          {image, taps},
+          [&](Mixed x) { nn::conv_backward(x[0], image.shape(), x[1]); }},
+         {"conv_weight_backward", {image, image}, [&](Mixed x) {
+            nn::conv_weight_backward(x[0], x[1], taps.shape());
+          }}});
 }
 
 TEST_F(MixedDevices, ANumberIsOnAnyAndEvalTakesBoth) {
