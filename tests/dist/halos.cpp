@@ -1,4 +1,6 @@
 // Slices and rolls across the edges of blocks.
+#include <random>
+
 #include "dist/job.hpp"
 #include "sharded_checks.hpp"
 
@@ -90,6 +92,38 @@ TEST(Halos, ALoneRankForcesNothing) {
   const Array results = dist::gather(s) + var(s) + argmax(t) + sum(matmul(s.T(), s));
   EXPECT_EQ(stats().kernels, kernels);
   EXPECT_EQ(dist::traffic().messages, 0);
+}
+
+TEST(LargeHalos, RandomWritesBetweenSlicesMatchOneDevice) {
+  std::mt19937 engine(1);
+  const auto below = [&](int64_t limit) { return static_cast<int64_t>(engine() % limit); };
+  for (int program = 0; program < 40; ++program) {
+    SCOPED_TRACE(program);
+    const int64_t extent = 1 + below(14);
+    const int axis = program % 2;
+    const Array a = counting(axis == 0 ? Shape{extent, 3} : Shape{3, extent}, float64);
+    const ShardedArray s = dist::shard(a, axis);
+    for (int write = 0; write < 5; ++write) {
+      const int64_t count = 1 + below(extent);
+      const auto any_slice = [&] {
+        const int64_t step = 1 + below(count > 1 ? (extent - 1) / (count - 1) : 3);
+        const int64_t first = below(extent - (count - 1) * step);
+        const int64_t last = first + (count - 1) * step;
+        return below(2) == 0 ? slice(first, last + 1, step)
+                             : slice(last, first - 1 - extent, -step);
+      };
+      const std::array ranges{any_slice(), any_slice(), any_slice()};
+      const int64_t shift = below(9) - 4;
+      const auto apply = [&](const auto& x) {
+        const auto lines = moveaxis(x, axis, 0);
+        lines(ranges[0]) += lines(ranges[1]) - roll(lines(ranges[2]), shift, 0);
+        x.eval();
+      };
+      apply(a);
+      apply(s);
+    }
+    expect_same(s, a);
+  }
 }
 
 }  // namespace

@@ -61,6 +61,61 @@ TEST(ShardedElementwise, FusesAsOnOneDevice) {
   EXPECT_LE(stats().kernels - kernels, 2);
 }
 
+// The expression of a, b and n is the same kernel on sharded arrays as on their blocks.
+#define INGOT_EXPECT_SAME_KERNEL(...)                                                             \
+  {                                                                                               \
+    const auto results = [](const auto& a, [[maybe_unused]] const auto& b,                        \
+                            [[maybe_unused]] const auto& n) { return std::vector{__VA_ARGS__}; }; \
+    expect_same_kernels(results(reals, others, integers),                                         \
+                        results(reals.local(), others.local(), integers.local()));                \
+  }
+
+auto updated(const auto& a, const auto& update) {
+  auto copy = a.copy();
+  update(copy);
+  return copy;
+}
+
+void expect_same_kernels(const std::vector<ShardedArray>& sharded,
+                         const std::vector<Array>& plain) {
+  for (size_t index = 0; index < plain.size(); ++index) {
+    EXPECT_EQ(gpu_plan({sharded[index].local()}).source(0), gpu_plan({plain[index]}).source(0))
+        << index;
+  }
+}
+
+TEST(ShardedElementwise, EveryFunctionIsTheCoresOwn) {
+  const ShardedArray reals = dist::shard(jumbled({12})).eval();
+  const ShardedArray others = dist::shard(jumbled({12})).eval();
+  const ShardedArray integers = dist::shard(counting({12})).eval();
+  INGOT_EXPECT_SAME_KERNEL(-a, +a + 1, ~n, !a, a + b, a - b, a * b, a / b, a % b, n & 1, n | 1,
+                           n ^ 1, n << 1, 1 >> n, a == b, a != b, a<b, a <= b, a> b, a >= b, a && b,
+                           a || b);
+  INGOT_EXPECT_SAME_KERNEL(abs(a), sign(a), square(a), reciprocal(a), sqrt(a), rsqrt(a), cbrt(a),
+                           exp(a), exp2(a), exp10(a), expm1(a), log(a), log2(a), log10(a), log1p(a),
+                           sin(a), cos(a), tan(a), asin(a), acos(a), atan(a), sinh(a), cosh(a),
+                           tanh(a), asinh(a), acosh(a), atanh(a), sinc(a), deg2rad(a), rad2deg(a),
+                           erf(a), erfc(a), lgamma(a), floor(a), ceil(a), trunc(a), rint(a),
+                           signbit(a), isnan(a), isinf(a), isposinf(a), isneginf(a), isfinite(a),
+                           angle(a), logical_not(a));
+  INGOT_EXPECT_SAME_KERNEL(pow(a, b), floor_divide(a, b), remainder(a, b), fmod(a, b), hypot(a, b),
+                           logaddexp(a, b), atan2(a, b), copysign(a, b), make_complex(a, b),
+                           maximum(a, b), minimum(a, b), fmax(a, b), fmin(a, b), logical_and(a, b),
+                           logical_or(a, b), logical_xor(a, b), ldexp(a, n), divmod(a, b).first,
+                           divmod(a, b).second, isclose(a, b, 0.5), where(n, a, 2), clip(a, b, 2),
+                           fma(a, b, 2));
+  INGOT_EXPECT_SAME_KERNEL(conj(make_complex(a, b)), real(make_complex(a, b)) + 1,
+                           imag(make_complex(a, b)) + 1, round(a, 1), modf(a).first, modf(a).second,
+                           frexp(a).first, frexp(a).second, polyval(array({1.0, 2.0}), a),
+                           zeros_like(a), ones_like(n), full_like(n, 2.5));
+  INGOT_EXPECT_SAME_KERNEL(updated(a, [](auto& x) { x += 3; }), updated(a, [](auto& x) { x -= 3; }),
+                           updated(a, [](auto& x) { x *= 3; }), updated(a, [](auto& x) { x /= 3; }),
+                           updated(a, [](auto& x) { x %= 3; }), updated(n, [](auto& x) { x &= 3; }),
+                           updated(n, [](auto& x) { x |= 3; }), updated(n, [](auto& x) { x ^= 3; }),
+                           updated(n, [](auto& x) { x <<= 3; }),
+                           updated(n, [](auto& x) { x >>= 3; }));
+}
+
 TEST(ShardedElementwise, TheShardedAxisMovesWithBroadcasting) {
   const Array column = jumbled({2, 1});
   const ShardedArray sum = dist::shard(jumbled({7})).eval() + column;
