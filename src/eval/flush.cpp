@@ -62,7 +62,10 @@ bool has_too_many_orphans() {
 /// The loop's other variables go too, or they would recompute the chain for themselves.
 std::vector<NodeRef> cut_chain(Node& end) {
   last_cut = end.place_in_loop();
-  std::vector<NodeRef> roots = graph::held_readers(graph::pending_ancestors(end));
+  std::vector<Node*> chain = graph::pending_ancestors(end);
+  // Sources such as ones() stay pending through every cut, and may gain a reader on every step.
+  std::erase_if(chain, [](const Node* node) { return node->was_demanded || node->depth == 0; });
+  std::vector<NodeRef> roots = graph::held_readers(chain);
   std::erase_if(roots, [](const NodeRef& node) {
     return node->depth < usual_depth / 4 || !is_affordable(*node);
   });

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "eval/handle.hpp"
 #include "eval/plan.hpp"
 #include "support/expect.hpp"
 #include "support/room.hpp"
@@ -40,6 +41,7 @@ Effort effort_of(int first, int end, const LoopBody& body) {
   for (int step = first; step < end; ++step) {
     body(step);
     if ((end - 1 - step) % ((end - first) / 32 + 1) != 0) continue;
+    synchronize();  // Work that is queued takes memory too.
     effort.heap_bytes = std::max(effort.heap_bytes, heap_bytes());
     effort.device_bytes = std::max(effort.device_bytes, stats().bytes_in_use);
   }
@@ -94,6 +96,19 @@ TEST(Depth, ThousandsOfStoredArraysAddUp) {
   expect_steady(5000, [&](int step) { total = total + stored[step]; });
   on_a_small_stack([&] { expect_values(total, {12'497'500, 12'497'500}); });
   EXPECT_LE(kernels_loaded() - loaded, 8);
+}
+
+TEST(Depth, ACutDoesNotWalkTheReadersThatEarlierOnesLeftPending) {
+  const Array one = ones({2}, int32);
+  const Array kept = one * 2;
+  Array x = counting({2});
+  const auto run = [&] {
+    for (int step = 0; step < 1000; ++step) x = x + one;
+    return evaluation::handle_of(kept).storage->node->visit;
+  };
+  const std::uint64_t last_walk = run();
+  EXPECT_EQ(run(), last_walk);
+  expect_values(x, {2000, 2001});
 }
 
 TEST(Depth, ElementWritesThatNothingReadsDoNotPileUp) {
@@ -162,6 +177,11 @@ const std::vector<Layer> selecting_layers{
     {"Take",
      [](const Array& a) {
        return view::take(a, array({1, 2, 3, 0}));
+     }},
+    {"Shift", [](const Array& a) { return view::shift(view::shift(a, {-1}), {1}, -7); }},
+    {"Window",
+     [](const Array& a) {
+       return view::window(a, {-1, 0}, {5, 4})(slice(1, _));
      }},
     {"Select", [](const Array& a) { return view::select(a.T(), ones({4}, bool_)); }}};
 

@@ -90,7 +90,7 @@ const std::vector<Scenario> scenarios{
        const FastMath with_a_workspace;
        return Trial{{c, maximum(matmul(a, a) + stored_floats({16}), 0)}};
      }},
-    {"Convolution", 3,
+    {"Convolution", 2,
      [] {
        const Array image = counting({1, 4, 8, 8}, float64);
        return Trial{{nn::conv(image, counting({8, 4, 3, 3}, float64))}};

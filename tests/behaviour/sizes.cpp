@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <ingot/ingot.hpp>
+#include <ingot/ma.hpp>
+#include <ingot/nn.hpp>
 #include <limits>
 #include <string>
 #include <vector>
@@ -79,6 +81,7 @@ TEST(Sizes, BytesThatOverflowAreAnErrorAtOnce) {
   const Array half = zeros({two_to(59)});
   const Array bytes = zeros({two_to(62)}, uint8);
   const Array tall = zeros({two_to(40), 2});
+  const Array image = zeros({1, 1, two_to(40)});
   const Array nothing = zeros({0, two_to(62)}, uint8);
   const std::int64_t most = std::numeric_limits<std::int64_t>::max();
   const ElementwiseKernel own("own", {"a", "b"}, "a + b");
@@ -204,6 +207,19 @@ TEST(Sizes, BytesThatOverflowAreAnErrorAtOnce) {
       {"median", [&] { median(nothing, 0); }},
       {"histogram", [&] { histogram(line, two_to(60), 0, 1); }},
       {"interp", [&] { interp(bytes, line, line); }},
+
+      {"view::window",
+       [&] {
+         view::window(tall, {0, 0}, vast);
+       }},
+      {"masked_all", [&] { ma::masked_all(vast); }},
+      {"conv", [&] { nn::conv(image, image(ellipsis, slice(_, 1)), {}, {.padding = two_to(61)}); }},
+      {"conv", [&] { nn::conv(tall(_, newaxis), tall(_, newaxis)); }},
+      {"conv_transpose", [&] { nn::conv_transpose(image, image, {}, {.stride = two_to(40)}); }},
+      {"avg_pool_backward",
+       [&] {
+         nn::avg_pool_backward(image, {1, 1, most}, 2);
+       }},
   });
 }
 
