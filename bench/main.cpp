@@ -28,6 +28,7 @@ struct Options {
   bool host_loops = false;
   bool check = false;
   bool skip_check = false;
+  bool skip_peak = false;
   std::string target;
   double scale = 1;
   Batches batches;
@@ -80,15 +81,16 @@ std::vector<Workload> chosen_workloads(const Options& options) {
   return chosen;
 }
 
-void time_workload(const Workload& workload, Batches batches, Json& line) {
+void time_workload(const Workload& workload, const Options& options, Json& line) {
   Loop loop(workload.run, workload.arguments(generate(workload.inputs)), workload.state);
-  const Timing timing = loop.time(batches);
+  const Timing timing = loop.time(options.batches);
   line["us"] = rounded(timing.seconds * 1e6, 1);
   line["first_s"] = rounded(timing.first_seconds, 3);
   line["kernels"] = timing.kernels;
   line["library_calls"] = timing.library_calls;
   line["compiles"] = timing.compiles;
-  if (const auto bytes = loop.allocated_bytes()) line["allocated_bytes"] = *bytes;
+  const auto bytes = options.skip_peak ? std::nullopt : loop.allocated_bytes();
+  if (bytes) line["allocated_bytes"] = *bytes;
   if (workload.floor_bytes == 0) return;
   line["floor_bytes"] = workload.floor_bytes;
   line["floor_gb_s"] = rounded(gigabytes_per_second(workload.floor_bytes, timing.seconds), 1);
@@ -103,7 +105,7 @@ bool run_workloads(const Options& options) {
       continue;
     }
     const Json result = report(options, "workload", workload.name, [&](Json& line) {
-      time_workload(workload, options.batches, line);
+      time_workload(workload, options, line);
       if (!options.skip_check) verify(workload);
       line["checked"] = !options.skip_check;
     });
@@ -212,6 +214,7 @@ void describe(CLI::App& app, Options& options) {
                  "Rate the sweep against these GB/s, not a measured copy")
       ->needs(sweep)
       ->check(CLI::PositiveNumber);
+  app.add_flag("--no-peak", options.skip_peak, "Do not measure the memory that a call allocates");
   app.add_flag("--no-check", options.skip_check, "Do not check the workloads' results")
       ->excludes(sweep);
   CLI::Option* nn =

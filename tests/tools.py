@@ -298,7 +298,7 @@ class CommandLine(ToolTest):
         )
         report = self.output_of(*command)
         self.assertRegex(report, r"(?s)^Ingot 0\..*ok +Trial +a kernel compiled and ran on cpu")
-        for subject in ("C++ compiler", "CBLAS", "Driver", "NVRTC", "cuBLAS", "CUB"):
+        for subject in ("C++ compiler", "CBLAS", "Driver", "NVRTC", "cuBLAS", "cuDNN", "CUB"):
             self.assertIn(subject, report)
         self.assertEqual(list(self.scratch.iterdir()), [])
 

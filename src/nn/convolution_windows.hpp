@@ -8,9 +8,9 @@
 
 namespace ingot::nn {
 
-/// How many elements of windows to store at once: 32 MiB of float32, or 256 MiB on a GPU.
+/// How many elements of windows to store at once: 32 MiB of float32, or 512 MiB on a GPU.
 inline int64_t most_window_elements(Device device) {
-  return int64_t{1} << (device.is_cpu() ? 23 : 26);
+  return int64_t{1} << (device.is_cpu() ? 23 : 27);
 }
 
 /// The pass's result, in any layout, from the two arrays that it reads. They have one dtype, and
