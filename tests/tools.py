@@ -140,9 +140,11 @@ class CacheTool(ToolTest):
 
     def test_finds_and_repairs_damage(self) -> None:
         self.run_tool("verify")
+        for age, file in enumerate(self.files):
+            os.utime(file, (time.time() - 60 * age,) * 2)
+        damaged = self.listed("--sort", "used")[0]["id"]
         self.files[0].write_bytes(self.files[0].read_bytes()[:-9])
         self.assertIn("--repair", self.run_tool("verify", status=1))
-        damaged = self.files[0].name[:10]
         self.assertIn("is damaged: run ingot cache", self.run_tool("show", damaged, status=1))
         self.run_tool("verify", "--repair")
         self.assertEqual(set(self.cache.iterdir()), {*self.files[1:], self.stranger})
@@ -328,10 +330,20 @@ class CommandLine(ToolTest):
         driver = "int nothing() { return 0; }"
         driver += "int cuGetProcAddress_v2(char*, int (**found)()) { *found = nothing; return 0; }"
         self.stub_library("libcuda.so.1", driver)
+        names = re.findall(
+            r'"(cudnn\w+)"', (ROOT / "src/runtime/cuda/cudnn_library.cpp").read_text()
+        )
+        newer = "".join(f"long {name}() {{ return 99000; }}" for name in names)
         settings = [f"INGOT_CXX={compiler}", f"LD_LIBRARY_PATH={self.scratch}"]
+        settings.append(f"INGOT_CUDNN={self.stub_library('cudnn.so', newer)}")
         self.expect_diagnosis(
             [*settings, f"INGOT_CACHE_DIR={compiler}/cache"],
-            ["failing --version fails", "it finds no GPU", "failing/cache cannot be written to"],
+            [
+                "failing --version fails",
+                "it finds no GPU",
+                "for CUDA 99, which the driver is too old for",
+                "failing/cache cannot be written to",
+            ],
         )
 
     def test_doctor_checks_the_answer_of_its_trial(self) -> None:

@@ -336,11 +336,7 @@ TEST(DataErrors, ABadIndexInAViewIsSkipped) {
 std::string reports(const char* mode, const std::function<void()>& action) {
   const ScopedVariable setting("INGOT_WARN_SYNC", mode);
   testing::internal::CaptureStderr();
-  try {
-    action();
-  } catch (const ValueError& error) {
-    return testing::internal::GetCapturedStderr() + error.what();
-  }
+  EXPECT_NO_THROW(action());
   return testing::internal::GetCapturedStderr();
 }
 
@@ -373,7 +369,8 @@ TEST(WarnSync, OnceNamesACallOnlyTheFirstTime) {
   EXPECT_EQ(reports("", twice), "");
   EXPECT_EQ(reports("each", twice), report_of("synchronize") + report_of("synchronize"));
   EXPECT_EQ(reports("once", twice), report_of("synchronize"));
-  EXPECT_EQ(reports("often", twice), "INGOT_WARN_SYNC: 'often' is not once or each");
+  const ScopedVariable setting("INGOT_WARN_SYNC", "often");
+  expect_error<ValueError>(twice, "INGOT_WARN_SYNC: 'often' is not once or each");
 }
 
 }  // namespace

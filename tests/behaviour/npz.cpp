@@ -102,6 +102,9 @@ TEST_F(Archives, ADamagedDirectoryIsRefusedWithItsCause) {
                  "it is damaged: the directory reaches beyond the file");
   expect_refused(patched(whole, entry, 28, "\x7f"), "it is damaged: the directory is cut short");
   expect_refused(patched(whole, entry, 0, "Q"), "it is damaged: the directory lacks its signature");
+  const std::string zip64_locator = "PK\6\7" + std::string(16, '\xff');
+  expect_refused(zip64_locator + "PK\5\6" + std::string(18, '\0'),
+                 "it is damaged: the end of the directory holds an impossible size");
 }
 
 TEST_F(Archives, ADamagedMemberIsRefusedWithItsCause) {

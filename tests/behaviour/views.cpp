@@ -61,6 +61,11 @@ TEST(BasicIndexing, RefusesBadIndices) {
                            "index: there is more than one ellipsis");
   expect_error<ValueError>([&] { a(slice(_, _, 0)); }, "index: a slice's step is zero");
   EXPECT_THROW(a(~uint64_t{0}), IndexError);
+  expect_error<IndexError>(
+      [] {
+        Shape{2, 3}[-3];
+      },
+      "shape: axis -3 is out of range for shape (2, 3)");
   EXPECT_THROW(zeros(std::vector(12, 1))(newaxis), ShapeError);
 }
 
