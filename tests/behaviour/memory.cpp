@@ -129,11 +129,14 @@ TEST_F(LargeMemory, AFullDeviceWorksAgainOnceThereIsRoom) {
   const Array a = ones({4096, 4096}, float32).eval();
   const Array result = cumsum(sort(matmul(a, a) - arange(4096).astype(float32))(_, -1));
   std::vector<Array> blocks = fill_device();
-  expect_error_with<OutOfMemory>([&] { result.eval(); }, {});
+  // So large that no other process will happen to make room for it.
+  const Array spare = empty({blocks.front().size() / 2}, uint8);
+  EXPECT_THROW(eval(result, spare), OutOfMemory);
   EXPECT_EQ(a(-1, -1).item<int>(), 1);
 
   // All the room is now in the pool, in a block of a size that nothing asks for.
   blocks.erase(blocks.begin());
+  eval(result, spare);
   EXPECT_EQ(result(-1).item<int>(), 4096 * 4096);
 }
 

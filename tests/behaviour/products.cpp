@@ -184,6 +184,40 @@ TEST(Products, OfManySmallMatrices) {
   }
 }
 
+/// A library's kernels each have their own demands of strides and alignment.
+TEST(LargeProducts, TakeBatchesHoweverTheyLie) {
+  using Arrange = Array (*)(const Array&, int side);
+  const std::vector<Arrange> arrangements{
+      [](const Array& a, int side) { return a(_, slice(_, side), slice(_, side)).copy().eval(); },
+      [](const Array& a, int side) { return a(_, slice(1, side + 1), slice(1, side + 1)); },
+      [](const Array& a, int side) { return swapaxes(a(_, slice(_, side), slice(_, side)), 1, 2); },
+      [](const Array& a, int side) { return a(0, slice(_, side), slice(_, side)); },
+      [](const Array& a, int side) {
+        return swapaxes(a.reshape({a.shape(1), -1, a.shape(2)}), 0, 1)(_, slice(_, side),
+                                                                       slice(_, side));
+      }};
+  const int many = runs_on("gpu") ? 70'000 : 5;  // More than a grid has layers.
+  for (const auto& [batch, side, stored] : {std::array{3, 24, 32}, {3, 23, 25}, {many, 24, 25}}) {
+    const Array integers =
+        random::Generator(1).integers(0, 4, {batch, stored, stored}, int32).eval();
+    for (const Arrange first : arrangements) {
+      for (const Arrange second : arrangements) {
+        const Array expected = matmul(first(integers, side), second(integers, side)).eval();
+        for (const Dtype dtype : {float16, bfloat16, float32, float64, complex64, complex128}) {
+          const Array a = integers.astype(dtype).eval();
+          const Array left = first(a, side);
+          const Array right = second(a, side);
+          const Array wide = ones(expected.shape(), result_type(dtype, float32)).eval();
+          EXPECT_TRUE(all(matmul(left, right) == expected)) << dtype << wide.shape();
+          const FastMath allows_tf32;
+          gemm(left, right, wide, 2, 3);
+          EXPECT_TRUE(all(wide == 2 * expected + 3)) << dtype << wide.shape();
+        }
+      }
+    }
+  }
+}
+
 TEST(Einsum, KeepsTheStepsOfHalvesInFloat32) {
   // Each step's value is beyond float16.
   const Array large = array({512, 512, 512, 512}, float16);

@@ -1,4 +1,4 @@
-// cuBLAS and cuBLASLt as their manual defines them, in plain loops over column-major matrices.
+// cuBLASLt as its manual defines it, in plain loops over column-major matrices.
 #include <algorithm>
 #include <complex>
 #include <cstring>
@@ -37,6 +37,8 @@ struct Layout {
   int64_t rows;
   int64_t columns;
   int64_t leading;
+  int32_t batch = 1;
+  int64_t batch_stride = 0;
 };
 
 struct Matrix {
@@ -141,7 +143,7 @@ Status multiply(StreamHandle stream, const Matmul& matmul, const void* alpha, co
   return Status::success;
 }
 
-// ---- The table. A handle is the stream that it was given.
+// ---- The table.
 
 template <class Object>
 Object& behind(void* handle) {
@@ -167,28 +169,6 @@ Status set(Field& field, const void* value, size_t bytes) {
   return Status::success;
 }
 
-Status gemm_strided_batched_ex(Cublas::Handle handle, Operation form_a, Operation form_b, int m,
-                               int n, int k, const void* alpha, const void* a, DataType type_a,
-                               int leading_a, long long stride_a, const void* b, DataType type_b,
-                               int leading_b, long long stride_b, const void* beta, void* c,
-                               DataType type_c, int leading_c, long long stride_c, int batch,
-                               Cublas::ComputeType compute, int /*algorithm*/) {
-  const Matmul matmul{compute, result_type(dtype_named(type_c), float32)};
-  Status status = Status::success;
-  for (int index = 0; index < batch && status == Status::success; ++index) {
-    const auto matrix = [&](const void* first, long long stride, Layout layout, Operation form) {
-      if (form == Operation::transpose) std::swap(layout.rows, layout.columns);
-      const int64_t offset = index * stride * info(layout.dtype).bytes;
-      return Matrix{layout, static_cast<const std::byte*>(first) + offset, form};
-    };
-    status = multiply(behind<StreamHandle>(handle), matmul, alpha,
-                      matrix(a, stride_a, {dtype_named(type_a), m, k, leading_a}, form_a),
-                      matrix(b, stride_b, {dtype_named(type_b), k, n, leading_b}, form_b), beta,
-                      matrix(c, stride_c, {dtype_named(type_c), m, n, leading_c}, Operation::none));
-  }
-  return status;
-}
-
 Status set_matmul_attribute(Cublas::Matmul handle, Cublas::MatmulAttribute attribute,
                             const void* value, size_t bytes) {
   auto& matmul = behind<Matmul>(handle);
@@ -199,6 +179,13 @@ Status set_matmul_attribute(Cublas::Matmul handle, Cublas::MatmulAttribute attri
     case Cublas::MatmulAttribute::bias: break;
   }
   return set(matmul.bias, value, bytes);
+}
+
+Status set_layout_attribute(Cublas::Layout handle, Cublas::LayoutAttribute attribute,
+                            const void* value, size_t bytes) {
+  auto& layout = behind<Layout>(handle);
+  return attribute == Cublas::LayoutAttribute::batch_count ? set(layout.batch, value, bytes)
+                                                           : set(layout.batch_stride, value, bytes);
 }
 
 Status set_preference_attribute(Cublas::Preference handle, Cublas::PreferenceAttribute attribute,
@@ -226,35 +213,45 @@ Status lt_matmul(Cublas::Handle /*handle*/, Cublas::Matmul description, const vo
                  const void* beta, const void* c, Cublas::Layout /*layout_c*/, void* d,
                  Cublas::Layout layout_d, const Cublas::Algorithm* algorithm, void* workspace,
                  size_t bytes, StreamHandle stream) {
-  if (c != d || bytes < workspace_bytes || reinterpret_cast<uintptr_t>(a) % (*algorithm)[0] != 0 ||
-      reinterpret_cast<uintptr_t>(b) % (*algorithm)[1] != 0) {
+  const auto& matmul = behind<Matmul>(description);
+  const int32_t batch = behind<Layout>(layout_d).batch;
+  if (behind<Layout>(layout_a).batch != batch || behind<Layout>(layout_b).batch != batch) {
+    return Status::invalid_value;
+  }
+  const auto is_aligned = [](const void* address, uint64_t alignment) {
+    return reinterpret_cast<uintptr_t>(address) % alignment == 0;
+  };
+  if (c != d || bytes < workspace_bytes || !is_aligned(matmul.bias, 16)) {
     return Status::not_supported;
   }
-  const auto& matmul = behind<Matmul>(description);
-  if (reinterpret_cast<uintptr_t>(matmul.bias) % 16 != 0) return Status::not_supported;
-  const Status status =
-      multiply(stream, matmul, alpha, {behind<Layout>(layout_a), a, matmul.form_a},
-               {behind<Layout>(layout_b), b, matmul.form_b}, beta, {behind<Layout>(layout_d), d});
+  for (int32_t index = 0; index < batch; ++index) {
+    const auto matrix = [&](Cublas::Layout handle, const void* first, Operation form) {
+      const auto& layout = behind<Layout>(handle);
+      const int64_t offset = index * layout.batch_stride * info(layout.dtype).bytes;
+      return Matrix{layout, static_cast<const std::byte*>(first) + offset, form};
+    };
+    const Matrix left = matrix(layout_a, a, matmul.form_a);
+    const Matrix right = matrix(layout_b, b, matmul.form_b);
+    if (!is_aligned(left.first, (*algorithm)[0]) || !is_aligned(right.first, (*algorithm)[1])) {
+      return Status::not_supported;
+    }
+    const Status status =
+        multiply(stream, matmul, alpha, left, right, beta, matrix(layout_d, d, Operation::none));
+    if (status != Status::success) return status;
+  }
   std::memset(workspace, 0, bytes);
-  return status;
+  return Status::success;
 }
 
 }  // namespace
 
 const Cublas* cublas() {
   static constexpr Cublas table{
-      .create = [](Cublas::Handle* handle) { return create(handle, StreamHandle()); },
-      .set_stream =
-          [](Cublas::Handle handle, StreamHandle stream) {
-            behind<StreamHandle>(handle) = stream;
-            return Status::success;
-          },
-      .set_math_mode = [](Cublas::Handle /*handle*/, int /*mode*/) { return Status::success; },
-      .get_status_string =
+      .lt_create = [](Cublas::Handle* /*handle*/) { return Status::success; },
+      .lt_get_status_string =
           [](Status status) {
             return status == Status::not_supported ? "not supported" : "an invalid value";
           },
-      .gemm_strided_batched_ex = gemm_strided_batched_ex,
       .lt_matmul_desc_create =
           [](Cublas::Matmul* matmul, Cublas::ComputeType compute, DataType scale) {
             return create(matmul, Matmul{compute, dtype_named(scale)});
@@ -267,6 +264,7 @@ const Cublas* cublas() {
             return create(layout, Layout{dtype_named(type), static_cast<int64_t>(rows),
                                          static_cast<int64_t>(columns), leading});
           },
+      .lt_matrix_layout_set_attribute = set_layout_attribute,
       .lt_matrix_layout_destroy = destroy<Layout>,
       .lt_matmul_preference_create =
           [](Cublas::Preference* preference) { return create(preference, Preference()); },

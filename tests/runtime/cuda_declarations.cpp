@@ -8,7 +8,6 @@
 
 #if __has_include(<cublasLt.h>)
 #include <cublasLt.h>
-#include <cublas_v2.h>
 #endif
 
 #if __has_include(<cudnn_graph.h>)
@@ -130,19 +129,9 @@ static_assert(offsetof(PoolProperties, location_id) == offsetof(CUmemPoolProps, 
 
 #if __has_include(<cublasLt.h>)
 
-/// The header overloads it for an older type of `compute`.
-template <class... Before>
-using Gemm = cublasStatus_t (*)(Before..., cublasComputeType_t, cublasGemmAlgo_t);
-using StridedGemm =
-    Gemm<cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
-         const void*, cudaDataType, int, long long, const void*, cudaDataType, int, long long,
-         const void*, void*, cudaDataType, int, long long, int>;
-static_assert(same_abi(Cublas{}.gemm_strided_batched_ex, StridedGemm{cublasGemmStridedBatchedEx}));
-static_assert(same_abi(Cublas{}.create, &cublasCreate_v2));
-static_assert(same_abi(Cublas{}.set_stream, &cublasSetStream_v2));
-static_assert(same_abi(Cublas{}.set_math_mode, &cublasSetMathMode));
-static_assert(same_abi(Cublas{}.get_status_string, &cublasGetStatusString));
-
+static_assert(same_abi(Cublas{}.lt_create, &cublasLtCreate));
+static_assert(same_abi(Cublas{}.lt_get_status_string, &cublasLtGetStatusString));
+static_assert(same_abi(Cublas{}.lt_matrix_layout_set_attribute, &cublasLtMatrixLayoutSetAttribute));
 static_assert(alike<Cublas::Heuristic, cublasLtMatmulHeuristicResult_t>());
 static_assert(offsetof(Cublas::Heuristic, workspace_bytes) ==
               offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
@@ -188,9 +177,9 @@ static_assert(same(Cublas::PreferenceAttribute::alignment_c,
                    CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES));
 static_assert(same(Cublas::PreferenceAttribute::alignment_d,
                    CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES));
-static_assert(same(Cublas::disallow_reduced_precision_reduction,
-                   CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-static_assert(same(Cublas::default_algorithm, CUBLAS_GEMM_DEFAULT));
+static_assert(same(Cublas::LayoutAttribute::batch_count, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT));
+static_assert(same(Cublas::LayoutAttribute::batch_stride,
+                   CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET));
 static_assert(same(Cublas::epilogue_relu, CUBLASLT_EPILOGUE_RELU));
 static_assert(same(Cublas::epilogue_bias, CUBLASLT_EPILOGUE_BIAS));
 static_assert(same(Cublas::reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));

@@ -53,7 +53,7 @@ TEST(CudaLibraries, AMissingOrForeignOneIsNamed) {
                                  {"cannot load cuBLAS: /no/such/libcublas.so"});
   expect_error<DeviceError>(
       [&] { cuda::load_cublas(foreign.path()); },
-      foreign.path() + " has no cublasCreate_v2; install the cuBLAS of CUDA 12 or 13");
+      foreign.path() + " has no cublasLtCreate; install the cuBLAS of CUDA 12 or 13");
   expect_error<CompileError>(
       [&] { cuda::load_nvrtc(foreign.path()); },
       "compile: " + foreign.path() + " has no nvrtcVersion; install the NVRTC of CUDA 12 or 13");
@@ -145,9 +145,9 @@ const cuda::Driver& breakable_driver() {
 
 const cuda::Cublas* breakable_cublas() {
   static cuda::Cublas table = *emulator::cublas();
-  table.get_status_string = [](cuda::Cublas::Status /*status*/) { return "the reason"; };
-  INGOT_BREAKABLE(table, create, *emulator::cublas());
-  INGOT_BREAKABLE(table, gemm_strided_batched_ex, *emulator::cublas());
+  table.lt_get_status_string = [](cuda::Cublas::Status /*status*/) { return "the reason"; };
+  INGOT_BREAKABLE(table, lt_create, *emulator::cublas());
+  INGOT_BREAKABLE(table, lt_matmul, *emulator::cublas());
   return &table;
 }
 
@@ -212,10 +212,10 @@ TEST(CudaFailures, ALibraryThatFindsNoRoomGetsThePoolsMemory) {
                       "cuModuleLoadData" + no_room);
     expect_second_try("launch_kernel_ex", driver_is_full, increment, 5,
                       "cuLaunchKernelEx" + no_room);
-    expect_second_try("create", cublas_is_full, stored_product, 64 * 64 * 64,
-                      "cublasCreate: cuBLAS has no room: the reason");
-    expect_second_try("gemm_strided_batched_ex", cublas_is_full, stored_product, 64 * 64 * 64,
-                      "cublasGemmStridedBatchedEx: cuBLAS has no room: the reason");
+    expect_second_try("lt_create", cublas_is_full, stored_product, 64 * 64 * 64,
+                      "cublasLtCreate: cuBLAS has no room: the reason");
+    expect_second_try("lt_matmul", cublas_is_full, stored_product, 64 * 64 * 64,
+                      "cublasLtMatmul: cuBLAS has no room: the reason");
     expect_second_try(
         "sort", driver_is_full,
         [] {
@@ -238,9 +238,8 @@ TEST(CudaFailures, ARefusedCallIsNamedAndCanBeTriedAgain) {
     expect_values(incremented, {2, 3});
 
     const Array product = stored_product();
-    outage = {"gemm_strided_batched_ex", 13, 1};
-    expect_error<DeviceError>([&] { product.eval(); },
-                              "cublasGemmStridedBatchedEx: cuBLAS failed: the reason");
+    outage = {"lt_matmul", 13, 1};
+    expect_error<DeviceError>([&] { product.eval(); }, "cublasLtMatmul: cuBLAS failed: the reason");
     expect_values(product(0, 0), {64});
 
     const Array sorted = sort(array({3, 1, 2}));

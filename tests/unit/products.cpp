@@ -117,7 +117,7 @@ TEST(CublasLibrary, HasEveryFunctionOfTheTable) {
       runtime::cuda::find_toolkit_library("cublas", runtime::cuda::newest_cuda);
   if (path.empty()) GTEST_SKIP() << "cuBLAS is not installed";
   const runtime::cuda::Cublas cublas = runtime::cuda::load_cublas(path);
-  EXPECT_THAT(cublas.get_status_string(runtime::cuda::Cublas::Status::not_supported),
+  EXPECT_THAT(cublas.lt_get_status_string(runtime::cuda::Cublas::Status::not_supported),
               HasSubstr("not supported"));
   EXPECT_THROW(runtime::cuda::load_cublas("libm.so.6"), DeviceError);
 }

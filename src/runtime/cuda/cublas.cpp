@@ -42,8 +42,10 @@ Cublas::Operation form(const Matrices& matrices) {
   return matrices.is_transposed ? Cublas::Operation::transpose : Cublas::Operation::none;
 }
 
-uint32_t alignment(const std::byte* address) {
-  const auto bits = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address)) | widest_alignment;
+/// Of every one of the addresses that are `step` bytes apart.
+uint32_t alignment(const std::byte* first, int64_t step = 0) {
+  const auto bits = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(first)) |
+                    static_cast<uint32_t>(step) | widest_alignment;
   return bits & -bits;
 }
 
@@ -62,49 +64,21 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>
 
 }  // namespace
 
-Multiplier::Multiplier(const Cublas& cublas, StreamHandle stream, Backend& gpu)
-    : cublas_(cublas), stream_(stream), gpu_(gpu) {
-  Status created = cublas.create(&handle_);
+Multiplier::Multiplier(const Cublas& cublas, Backend& gpu) : cublas_(cublas), gpu_(gpu) {
+  Status created = cublas.lt_create(&handle_);
   if (created != Status::success) {
-    // With no room for its workspace, it may report either a failed allocation or a failed start.
+    // With no room, it may report either a failed allocation or a failed start.
     gpu.memory().release_pooled();
-    created = cublas.create(&handle_);
+    created = cublas.lt_create(&handle_);
   }
-  check(created, "cublasCreate");
-  check(cublas.set_stream(handle_, stream), "cublasSetStream");
-  check(cublas.set_math_mode(handle_, Cublas::disallow_reduced_precision_reduction),
-        "cublasSetMathMode");
+  check(created, "cublasLtCreate");
 }
 
-void Multiplier::move_to(StreamHandle stream) {
-  if (stream == stream_) return;
-  check(cublas_.set_stream(handle_, stream), "cublasSetStream");
-  stream_ = stream;
+void Multiplier::gemm(const GemmArguments& arguments, StreamHandle stream) const {
+  with_room(gpu_.memory(), [&] { submit(arguments, stream); });
 }
 
-void Multiplier::gemm(const GemmArguments& arguments) const {
-  const graph::Epilogue& epilogue = arguments.product.epilogue;
-  const bool has_epilogue = epilogue.addend == Addend::bias || epilogue.rectifies;
-  with_room(gpu_.memory(),
-            [&] { has_epilogue ? gemm_with_epilogue(arguments) : plain_gemm(arguments); });
-}
-
-void Multiplier::plain_gemm(const GemmArguments& arguments) const {
-  const graph::Product& product = arguments.product;
-  const Factors factors(arguments);
-  const Cublas::DataType operands = data_type(arguments.operand_dtype);
-  const auto columns = static_cast<int>(product.columns);
-  check(cublas_.gemm_strided_batched_ex(
-            handle_, form(product.b), form(product.a), columns, static_cast<int>(product.rows),
-            static_cast<int>(product.depth), &factors.alpha, arguments.first_of_b(), operands,
-            static_cast<int>(product.b.leading), product.b.batch_stride, arguments.first_of_a(),
-            operands, static_cast<int>(product.a.leading), product.a.batch_stride, &factors.beta,
-            arguments.c, data_type(arguments.result_dtype), columns, product.rows * product.columns,
-            static_cast<int>(product.batch), compute_type(arguments), Cublas::default_algorithm),
-        "cublasGemmStridedBatchedEx");
-}
-
-void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
+void Multiplier::submit(const GemmArguments& arguments, StreamHandle stream) const {
   const graph::Product& product = arguments.product;
   const Dtype dtype = arguments.result_dtype;
   const auto create = [&]<class Handle>(auto make, Status (*destroy)(Handle), auto... parameters) {
@@ -115,14 +89,24 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
   const auto set = [&](auto setter, const auto& owned, auto attribute, auto value) {
     check(setter(owned.get(), attribute, &value, sizeof value), "setting a cuBLASLt attribute");
   };
-  const auto layout_of = [&](const Matrices& matrices, int64_t rows, int64_t columns) {
+  const auto layout_of = [&](const Matrices& matrices, Dtype of, int64_t rows, int64_t columns) {
     if (matrices.is_transposed) std::swap(rows, columns);
-    return create(cublas_.lt_matrix_layout_create, cublas_.lt_matrix_layout_destroy,
-                  data_type(dtype), columns, rows, matrices.leading);
+    auto layout = create(cublas_.lt_matrix_layout_create, cublas_.lt_matrix_layout_destroy,
+                         data_type(of), columns, rows, matrices.leading);
+    if (product.batch > 1) {
+      set(cublas_.lt_matrix_layout_set_attribute, layout, Cublas::LayoutAttribute::batch_count,
+          static_cast<int32_t>(product.batch));
+      set(cublas_.lt_matrix_layout_set_attribute, layout, Cublas::LayoutAttribute::batch_stride,
+          matrices.batch_stride);
+    }
+    return layout;
   };
-  const auto a = layout_of(product.a, product.rows, product.depth);
-  const auto b = layout_of(product.b, product.depth, product.columns);
-  const auto c = layout_of({.leading = product.columns}, product.rows, product.columns);
+  const Dtype operands = arguments.operand_dtype;
+  const Matrices results{.batch_stride = product.batch > 1 ? product.rows * product.columns : 0,
+                         .leading = product.columns};
+  const auto a = layout_of(product.a, operands, product.rows, product.depth);
+  const auto b = layout_of(product.b, operands, product.depth, product.columns);
+  const auto c = layout_of(results, dtype, product.rows, product.columns);
 
   const auto matmul = create(cublas_.lt_matmul_desc_create, cublas_.lt_matmul_desc_destroy,
                              compute_type(arguments), data_type(arguments.wide_dtype()));
@@ -143,7 +127,7 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
     }
     describe(Cublas::MatmulAttribute::bias, bias);
   }
-  describe(Cublas::MatmulAttribute::epilogue, epilogue);
+  if (epilogue != 0) describe(Cublas::MatmulAttribute::epilogue, epilogue);
 
   const auto preference =
       create(cublas_.lt_matmul_preference_create, cublas_.lt_matmul_preference_destroy);
@@ -152,10 +136,14 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
   };
   prefer(Cublas::PreferenceAttribute::workspace_bytes, most_workspace_bytes);
   prefer(Cublas::PreferenceAttribute::reduction_schemes, Cublas::reduce_in_compute_type);
-  prefer(Cublas::PreferenceAttribute::alignment_a, alignment(arguments.first_of_b()));
-  prefer(Cublas::PreferenceAttribute::alignment_b, alignment(arguments.first_of_a()));
-  prefer(Cublas::PreferenceAttribute::alignment_c, alignment(arguments.c));
-  prefer(Cublas::PreferenceAttribute::alignment_d, alignment(arguments.c));
+  const int64_t item_bytes = info(operands).bytes;
+  prefer(Cublas::PreferenceAttribute::alignment_a,
+         alignment(arguments.first_of_b(), product.b.batch_stride * item_bytes));
+  prefer(Cublas::PreferenceAttribute::alignment_b,
+         alignment(arguments.first_of_a(), product.a.batch_stride * item_bytes));
+  const uint32_t of_results = alignment(arguments.c, results.batch_stride * info(dtype).bytes);
+  prefer(Cublas::PreferenceAttribute::alignment_c, of_results);
+  prefer(Cublas::PreferenceAttribute::alignment_d, of_results);
 
   Cublas::Heuristic best{};
   int found = 0;
@@ -169,13 +157,13 @@ void Multiplier::gemm_with_epilogue(const GemmArguments& arguments) const {
   check(cublas_.lt_matmul(handle_, matmul.get(), &factors.alpha, arguments.first_of_b(), b.get(),
                           arguments.first_of_a(), a.get(), &factors.beta, arguments.c, c.get(),
                           arguments.c, c.get(), &best.algorithm, workspace->address(),
-                          best.workspace_bytes, stream_),
+                          best.workspace_bytes, stream),
         "cublasLtMatmul");
 }
 
 void Multiplier::check(Status status, std::string_view call) const {
   if (status == Status::success) return;
-  const char* reason = cublas_.get_status_string(status);
+  const char* reason = cublas_.lt_get_status_string(status);
   if (status == Status::alloc_failed) fail<OutOfMemory>("{}: cuBLAS has no room: {}", call, reason);
   fail<DeviceError>("{}: cuBLAS failed: {}", call, reason);
 }

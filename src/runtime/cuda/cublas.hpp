@@ -1,4 +1,5 @@
-// Matrix products on a GPU: by cuBLAS, or by cuBLASLt where they end in a bias or a ReLU.
+// Matrix products on a GPU, by cuBLASLt. It takes its workspace from the caller, and so within the
+// memory limit. Each handle of cuBLAS proper would keep 64 MiB of its own on an H100.
 #pragma once
 
 #include <string_view>
@@ -13,20 +14,17 @@ namespace ingot::runtime::cuda {
 /// Kernels are chosen from a product's shape and alignment, never by timing, so results repeat.
 class Multiplier {
  public:
-  Multiplier(const Cublas& cublas, StreamHandle stream, Backend& gpu);
+  Multiplier(const Cublas& cublas, Backend& gpu);
 
-  /// For a stream whose handle has changed, as an adopted one's does from one user to the next.
-  void move_to(StreamHandle stream);
-  void gemm(const codegen::GemmArguments& arguments) const;
+  /// `stream` is this thread's, on which the workspace is allocated.
+  void gemm(const codegen::GemmArguments& arguments, StreamHandle stream) const;
 
  private:
-  void plain_gemm(const codegen::GemmArguments& arguments) const;
-  void gemm_with_epilogue(const codegen::GemmArguments& arguments) const;
+  void submit(const codegen::GemmArguments& arguments, StreamHandle stream) const;
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
   void check(Cublas::Status status, std::string_view call) const;
 
   const Cublas& cublas_;
-  StreamHandle stream_;
   Backend& gpu_;
   Cublas::Handle handle_ = nullptr;
 };

@@ -27,7 +27,7 @@ std::optional<Cublas> find_cublas() {
 Cublas load_cublas(const std::string& path) {
   void* library = open_for_ever(path);
   if (library == nullptr) fail<DeviceError>("cannot load cuBLAS: {}", dlerror());
-  // cuBLAS depends on cuBLASLt, so one handle finds the functions of both.
+  // cuBLAS depends on cuBLASLt, so the path of either will do.
   const auto resolve = [&]<class Function>(Function*& function, const char* name) {
     function = reinterpret_cast<Function*>(dlsym(library, name));
     if (function == nullptr) {
@@ -36,15 +36,13 @@ Cublas load_cublas(const std::string& path) {
   };
 
   Cublas cublas{};
-  resolve(cublas.create, "cublasCreate_v2");
-  resolve(cublas.set_stream, "cublasSetStream_v2");
-  resolve(cublas.set_math_mode, "cublasSetMathMode");
-  resolve(cublas.get_status_string, "cublasGetStatusString");
-  resolve(cublas.gemm_strided_batched_ex, "cublasGemmStridedBatchedEx");
+  resolve(cublas.lt_create, "cublasLtCreate");
+  resolve(cublas.lt_get_status_string, "cublasLtGetStatusString");
   resolve(cublas.lt_matmul_desc_create, "cublasLtMatmulDescCreate");
   resolve(cublas.lt_matmul_desc_set_attribute, "cublasLtMatmulDescSetAttribute");
   resolve(cublas.lt_matmul_desc_destroy, "cublasLtMatmulDescDestroy");
   resolve(cublas.lt_matrix_layout_create, "cublasLtMatrixLayoutCreate");
+  resolve(cublas.lt_matrix_layout_set_attribute, "cublasLtMatrixLayoutSetAttribute");
   resolve(cublas.lt_matrix_layout_destroy, "cublasLtMatrixLayoutDestroy");
   resolve(cublas.lt_matmul_preference_create, "cublasLtMatmulPreferenceCreate");
   resolve(cublas.lt_matmul_preference_set_attribute, "cublasLtMatmulPreferenceSetAttribute");

@@ -1,5 +1,5 @@
-// cuBLAS and cuBLASLt as a table of functions. The types and values are those of their headers,
-// and a test compares them.
+// cuBLASLt as a table of functions. The types and values are those of its header, and a test
+// compares them.
 #pragma once
 
 #include <array>
@@ -10,12 +10,13 @@
 
 namespace ingot::runtime::cuda {
 
-/// Members are named as the libraries' functions are: lt_matmul is cublasLtMatmul.
+/// Members are named as the library's functions are: lt_matmul is cublasLtMatmul.
 struct Cublas {
   enum class Status : int { success = 0, alloc_failed = 3, invalid_value = 7, not_supported = 15 };
   enum class Operation : int { none = 0, transpose = 1 };
   enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, c64 = 4, c128 = 5, bf16 = 14 };
   enum class ComputeType : int { f32 = 68, f64 = 70, tf32 = 77 };
+  enum class LayoutAttribute : int { batch_count = 5, batch_stride = 6 };
   enum class MatmulAttribute : int { transpose_a = 3, transpose_b = 4, epilogue = 7, bias = 8 };
   enum class PreferenceAttribute : int {
     workspace_bytes = 1,
@@ -26,13 +27,10 @@ struct Cublas {
     alignment_d = 8,
   };
 
-  static constexpr int disallow_reduced_precision_reduction = 16;
-  static constexpr int default_algorithm = -1;
   static constexpr uint32_t epilogue_relu = 2;
   static constexpr uint32_t epilogue_bias = 4;
   static constexpr uint32_t reduce_in_compute_type = 2;
 
-  /// It serves both libraries.
   using Handle = struct OpaqueHandle*;
   using Matmul = struct OpaqueMatmul*;
   using Layout = struct OpaqueLayout*;
@@ -47,24 +45,16 @@ struct Cublas {
     std::array<int, 4> reserved;
   };
 
-  Status (*create)(Handle* handle);
-  Status (*set_stream)(Handle handle, StreamHandle stream);
-  Status (*set_math_mode)(Handle handle, int mode);
-  const char* (*get_status_string)(Status status);
-  Status (*gemm_strided_batched_ex)(Handle handle, Operation form_a, Operation form_b, int m, int n,
-                                    int k, const void* alpha, const void* a, DataType type_a,
-                                    int leading_a, long long stride_a, const void* b,
-                                    DataType type_b, int leading_b, long long stride_b,
-                                    const void* beta, void* c, DataType type_c, int leading_c,
-                                    long long stride_c, int batch, ComputeType compute,
-                                    int algorithm);
-
+  Status (*lt_create)(Handle* handle);
+  const char* (*lt_get_status_string)(Status status);
   Status (*lt_matmul_desc_create)(Matmul* matmul, ComputeType compute, DataType scale);
   Status (*lt_matmul_desc_set_attribute)(Matmul matmul, MatmulAttribute attribute,
                                          const void* value, size_t bytes);
   Status (*lt_matmul_desc_destroy)(Matmul matmul);
   Status (*lt_matrix_layout_create)(Layout* layout, DataType type, uint64_t rows, uint64_t columns,
                                     int64_t leading);
+  Status (*lt_matrix_layout_set_attribute)(Layout layout, LayoutAttribute attribute,
+                                           const void* value, size_t bytes);
   Status (*lt_matrix_layout_destroy)(Layout layout);
   Status (*lt_matmul_preference_create)(Preference* preference);
   Status (*lt_matmul_preference_set_attribute)(Preference preference, PreferenceAttribute attribute,

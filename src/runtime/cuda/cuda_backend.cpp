@@ -1,6 +1,6 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
-#include <map>
+#include <optional>
 
 #include "codegen/cuda/grid_rows.hpp"
 #include "core/fail.hpp"
@@ -151,7 +151,9 @@ class CudaBackend final : public Backend {
                     *this);
         break;
       case codegen::LibraryFunction::gemm:
-        multiplier().gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments));
+        if (!multiplier_) multiplier_.emplace(*libraries_.cublas(), *this);
+        multiplier_->gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments),
+                          context_.stream());
         break;
       case codegen::LibraryFunction::convolution:
         convolver_.convolve(codegen::unpack_arguments<codegen::ConvolutionArguments>(arguments));
@@ -186,14 +188,6 @@ class CudaBackend final : public Backend {
   const Driver& driver() const { return context_.driver(); }
   int stream() const { return context_.streams().current(); }
 
-  const Multiplier& multiplier() {
-    Multiplier& found =
-        multipliers_.try_emplace(stream(), *libraries_.cublas(), context_.stream(), *this)
-            .first->second;
-    found.move_to(context_.stream());
-    return found;
-  }
-
   /// They are no array's, so they stay out of the pool and its statistics.
   uint32_t* allocate_counters() {
     constexpr size_t bytes = codegen::counter_count * sizeof(uint32_t);
@@ -214,8 +208,7 @@ class CudaBackend final : public Backend {
   PerStream<Transfers> transfers_;
   ErrorFlags error_flags_;
   PerStream<uint32_t*> counters_;
-  /// By stream, since each needs a workspace of its own. They are made on first use.
-  std::map<int, Multiplier> multipliers_;
+  std::optional<Multiplier> multiplier_;
   Convolver convolver_{libraries_.cudnn, context_, pool_};
 };
 
