@@ -450,7 +450,12 @@ TEST(ProductErrors, EinsumSaysWhatIsWrongWithItsSubscripts) {
   expect_error<ValueError>([] { einsum("", {}); },
                            "einsum: '' of nothing: the subscripts are for 1 operand");
   const Array seven = empty({1, 1, 1, 1, 1, 1, 1});
-  EXPECT_THROW(einsum("abcdefg,hijklmn", {seven, seven}), ShapeError);
+  expect_error_with<ShapeError>(
+      [&] {
+        einsum("abcdefg,hijklmn", {seven, seven});
+      },
+      {"einsum: 'abcdefg,hijklmn' of ",
+       "the result has 14 dimensions, and an array has at most 12"});
 }
 
 }  // namespace
