@@ -60,6 +60,8 @@ struct GpuMapping {
   int64_t splits = 1;
   /// If not 0, only so many blocks run, and each takes one tile after another.
   int64_t sweeping_blocks = 0;
+  /// Whether each of those asks the cache for its next tile before it works on this one.
+  bool prefetches_rows = false;
   /// If not 0, the compiler must leave registers for so many blocks on a multiprocessor.
   int resident_blocks = 0;
   /// Whether rows stay in registers from one pass to the next.

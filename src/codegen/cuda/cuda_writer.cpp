@@ -223,23 +223,34 @@ class CudaWriter final : BodyWriter {
     write_row_stores();
   }
 
+  /// Those that have an element for each point, at an index that comes from the axes alone.
+  std::vector<ValueId> streamed_loads() const {
+    std::vector<ValueId> loads;
+    for (ValueId id = 0; id < kernel.value_count(); ++id) {
+      const Value& value = kernel.values[id];
+      const bool is_by_point = value.kind == Value::Kind::load && value.axes == kernel.domain();
+      if (is_by_point && kernel.uses(value).empty()) loads.push_back(id);
+    }
+    return loads;
+  }
+
   /// The block works through its rows, and runs `accumulate` on each before it stores anything.
   void write_sweep(const std::function<void()>& accumulate) {
     const std::string rows = arguments.number("rows", -1, kernel.points(kernel.kept()));
     const std::string blocks = arguments.number("sweepers", -1, mapping_.sweeping_blocks);
     const std::string head =
         fmt::format("INGOT_ROLLED for (Index row = blockIdx.x; row < {}; row += {})", rows, blocks);
+    const std::vector<ValueId> streamed = streamed_loads();
     write_block(head, kernel.kept(), [&] {
-      // Few blocks fit on the device, so each keeps memory busy while it computes.
-      write_block(fmt::format("if (row + {} < {})", blocks, rows), 0, [&] {
-        locate_tile(mapping_.kept_order, "tile", "row + " + blocks);
-        for (ValueId id = 0; id < kernel.value_count(); ++id) {
-          const Value& value = kernel.values[id];
-          const bool is_streamed = value.kind == Value::Kind::load && value.axes == kernel.domain();
-          if (is_streamed && kernel.uses(value).empty()) accesses_.prefetch(id);
-        }
-      });
+      if (mapping_.prefetches_rows) {
+        write_block(fmt::format("if (row + {} < {})", blocks, rows), 0, [&] {
+          locate_tile(mapping_.kept_order, "tile", "row + " + blocks);
+          for (const ValueId id : streamed) accesses_.prefetch(id);
+        });
+      }
       locate_tile(mapping_.kept_order, "tile", "row");
+      // Few blocks fit on the device, so each asks for all of its row before it waits for any.
+      compute(streamed);
       accumulate();
       std::vector<Store> stores = kernel.stores;
       std::erase_if(stores, [&](const Store& store) { return store.axes == kernel.reduced; });

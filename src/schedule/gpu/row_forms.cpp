@@ -21,6 +21,8 @@ void GpuMapper::map_rows_and_columns() {
   tiling(reduced().front()).vector = vector_width(reduced().front(), lanes / 2);
   share_threads(reduced(), threads);
   unroll_along_rows(1, longest_row_beside_columns);
+  // Wider loads keep memory busy alone, and were measured to be slower with it.
+  mapping_.prefetches_rows = traffic_.streamed_load_bytes() <= 4;
   // All the blocks of a wave start together and take as many rows, so none is left running alone.
   mapping_.resident_blocks = resident_threads / threads;
   const int64_t wave = int64_t{target_.multiprocessors} * mapping_.resident_blocks;
