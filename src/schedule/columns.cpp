@@ -14,8 +14,9 @@ namespace {
 constexpr AxisMask down_columns = 1;
 constexpr AxisMask along_rows = 2;
 
-/// A thread's registers hold so many bytes of totals for each of its columns.
+// For each of its columns, a thread's registers hold so many bytes of totals, and of loads.
 constexpr int most_column_bytes = 8;
+constexpr int most_swept_bytes = 12;
 /// Looking no further keeps the pass linear.
 constexpr int furthest_row_group = 8;
 
@@ -92,9 +93,9 @@ class ColumnJoiner {
     const Kernel kernel = lower(program_, staging_.is_stored,
                                 {group.domain, group.members, group.members, group.by_column});
     const Traffic traffic(kernel);
-    return column_bytes <= most_column_bytes && traffic.widest_element() <= 4 &&
-           kernel.nested() == 0 && contains(kernel.reduced, traffic.axes_by_speed().front()) &&
-           !traffic.transposed_axis();
+    return column_bytes <= most_column_bytes && traffic.streamed_load_bytes() <= most_swept_bytes &&
+           traffic.widest_element() <= 4 && kernel.nested() == 0 &&
+           contains(kernel.reduced, traffic.axes_by_speed().front()) && !traffic.transposed_axis();
   }
 
   bool try_to_join(int from, int to) {
