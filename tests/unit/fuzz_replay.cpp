@@ -35,6 +35,11 @@ TEST_P(FuzzTarget, HoldsForEachTruncationAndChangedByte) {
   EXPECT_LT(accepted, seed.size());
 }
 
+TEST(FuzzFindings, StayMended) {
+  // The result fits an array, and the count of its terms overflowed.
+  EXPECT_FALSE(einsum_target().run("ab,bc,cd->da\nGGg\nGgg\nJg#"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Parsers, FuzzTarget, testing::ValuesIn(all_targets()), target_name);
 
 }  // namespace

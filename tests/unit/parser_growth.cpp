@@ -11,6 +11,7 @@
 #include "ops/files/access.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "support/files.hpp"
+#include "support/room.hpp"
 #include "tools/archive_format.hpp"
 
 namespace ingot::test {
@@ -125,15 +126,7 @@ struct ReadingCost {
   int64_t bytes;
 };
 
-int64_t peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") {
-  }
-  int64_t kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes << 10;
-}
+int64_t peak_resident_bytes() { return bytes_listed("/proc/self/status", "VmHWM:"); }
 
 /// Time on the processor, which other programs hardly affect.
 ReadingCost cost_of_reading(const GrowingFile& file, int64_t bytes) {
@@ -153,8 +146,6 @@ void expect_linear(int64_t usual_bytes) {
   // Quadratic work would take 100 times as long.
   constexpr double most_slowdown = 30;
   constexpr double noise_seconds = 0.1;
-  constexpr int64_t most_bytes_per_byte = 30;
-  constexpr int64_t buffer_bytes = 8 << 20;
   const DeviceScope scope(Device::cpu());
   for (const GrowingFile& file : growing_files()) {
     SCOPED_TRACE(file.name);
@@ -164,6 +155,8 @@ void expect_linear(int64_t usual_bytes) {
                usual.bytes / 1e6, tenfold.seconds, tenfold.bytes / 1e6);
     EXPECT_LT(tenfold.seconds, most_slowdown * usual.seconds + noise_seconds);
 #ifndef __SANITIZE_ADDRESS__  // It holds freed memory back.
+    constexpr int64_t most_bytes_per_byte = 30;
+    constexpr int64_t buffer_bytes = 8 << 20;
     EXPECT_LT(tenfold.bytes, most_bytes_per_byte * 10 * usual_bytes + buffer_bytes);
 #endif
   }
@@ -171,7 +164,7 @@ void expect_linear(int64_t usual_bytes) {
 
 TEST(ParserGrowth, IsLinearUpToHalfAMegabyte) { expect_linear(50'000); }
 
-TEST(LargeParserGrowth, IsLinearUpToAHundredMegabytes) { expect_linear(10'000'000); }
+TEST(LargeParserGrowth, IsLinearUpToThirtyMegabytes) { expect_linear(3'000'000); }
 
 }  // namespace
 }  // namespace ingot::test

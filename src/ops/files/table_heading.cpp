@@ -64,7 +64,7 @@ Evidence gather_evidence(Place sample, char delimiter, const LoadTextOptions& op
 
 Place first_lines(Place start) {
   Place end = start;
-  for (int line = 0; line < sampled_lines; ++line) end.skip_line();
+  for (int line = 0; line < sampled_lines && !end.rest.empty(); ++line) end.skip_line();
   start.rest.remove_suffix(end.rest.size());
   return start;
 }
