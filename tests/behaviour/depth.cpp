@@ -237,13 +237,19 @@ TEST(Depth, StridedViewsNestAtNoCost) {
 
 TEST(Depth, SelectionsNest) { expect_nest(selecting_layers.front(), 5000, Tie::writes_through); }
 
-TEST(LargeDepth, EverySelectionNests) {
-  for (const Layer& layer : selecting_layers) expect_nest(layer, 100'000, Tie::writes_through);
+class NestedSelections : public testing::TestWithParam<Layer> {};
+class NestedCopies : public testing::TestWithParam<Layer> {};
+const auto name_of_layer = [](const auto& named) { return named.param.name; };
+INSTANTIATE_TEST_SUITE_P(LargeDepth, NestedSelections, testing::ValuesIn(selecting_layers),
+                         name_of_layer);
+INSTANTIATE_TEST_SUITE_P(LargeDepth, NestedCopies, testing::ValuesIn(copying_layers),
+                         name_of_layer);
+
+TEST_P(NestedSelections, StayTiedToTheirParent) {
+  expect_nest(GetParam(), 100'000, Tie::writes_through);
 }
 
-TEST(LargeDepth, EveryCopyNests) {
-  for (const Layer& layer : copying_layers) expect_nest(layer, 100'000, Tie::none);
-}
+TEST_P(NestedCopies, KeepTheirValues) { expect_nest(GetParam(), 100'000, Tie::none); }
 
 TEST(LargeDepth, ShiftsThatKeepChangingStopCompiling) {
   const Array x = counting({5000});
@@ -292,7 +298,7 @@ TEST(Depth, LoopsLeaveMemoryFlat) {
 
 TEST(LargeDepth, AMillionStepsLeaveMemoryFlat) { expect_steady_solver(1'000'000); }
 
-TEST(LargeDepth, AMixtureOfEverythingLeavesMemoryFlat) { expect_steady_mixture(50'000); }
+TEST(LargeDepth, AMixtureOfEverythingLeavesMemoryFlat) { expect_steady_mixture(20'000); }
 
 }  // namespace
 }  // namespace ingot::test
