@@ -346,6 +346,19 @@ class CommandLine(ToolTest):
             ],
         )
 
+    def test_doctor_offers_the_cpu_where_the_gpu_cannot_compile(self) -> None:
+        driver = """
+            int nothing(int*) { return 0; }
+            int one(int* count) { *count = 1; return 0; }
+            int cuGetProcAddress_v2(char* name, int (**found)(int*)) {
+              *found = __builtin_strcmp(name, "cuDeviceGetCount") == 0 ? one : nothing;
+              return 0;
+            }"""
+        self.stub_library("libcuda.so.1", driver)
+        settings = ("--unset=INGOT_DEVICE", f"LD_LIBRARY_PATH={self.scratch}", "INGOT_NVRTC=/none")
+        error = self.output_of("env", *settings, BUILD / "ingot", "doctor", status=1)
+        self.assertIn("cuda:0, cannot run new kernels; INGOT_DEVICE=cpu can", error)
+
     def test_doctor_checks_the_answer_of_its_trial(self) -> None:
         skip_the_work = "[ -e kernel.cpp ] && sed -i 's/i64 end) {/& return;/' kernel.cpp"
         compiler = self.stub_program("idle", f'{skip_the_work}\nexec c++ "$@"')
