@@ -202,7 +202,9 @@ struct Moments {
 
   static INGOT_INLINE State add(State state, T x) {
     const bool counts = !skips_nan || x == x;
-    return merge(state, {counts ? T(1) : T(0), counts ? x : T(0), 0});
+    const T mean = counts ? x : T(0);
+    // An infinity's deviation from itself is NaN, as in NumPy and in a chunk.
+    return merge(state, {counts ? T(1) : T(0), mean, mean - mean});
   }
 
   /// Two passes over the chunk, so that the merge's division is paid once.

@@ -243,6 +243,16 @@ TEST(Reductions, APositionAmongOnlyNanIsAnErrorAtTheNextRead) {
   EXPECT_EQ(nanargmax(a(1)).item<int64_t>(), 0);
 }
 
+TEST(Reductions, AnInfinityMakesAVarianceNan) {
+  const Array a = array({{infinity, 1.0, 1.0}, {2.0, -infinity, 2.0}, {3.0, 4.0, infinity}});
+  const std::vector<double> nans(3, not_a_number);
+  Batch batch;
+  batch.add(var(a, 0), {3}, nans);
+  batch.add(nanvar(a, 1), {3}, nans);
+  batch.add(var(a(-1, -1)), {}, {not_a_number});
+  batch.check();
+}
+
 TEST(Reductions, DegreesOfFreedom) {
   const Array a = array({1.0, 2.0, 6.0});
   Batch batch;
