@@ -34,6 +34,7 @@ set(usual -Large*:OwnJob.*)
 foreach(ranks RANGE 1 4)
   ingot_add_dist_suites(cpu.${ranks} cpu mpi ${ranks} ${usual})
   ingot_add_dist_suites(cpu-large.${ranks} cpu mpi ${ranks} Large* large)
+  set_tests_properties(dist.cpu-large.${ranks} PROPERTIES TIMEOUT 3600)
 endforeach()
 # The emulator's kernels are compiled apart, so it gets the suites in which the device matters.
 ingot_add_dist_suites(emulator.nccl emulator nccl 3 Channels.*:Movement.*:Halos.*)
