@@ -66,8 +66,8 @@ class CudaWriter final : BodyWriter {
   bool sweeps() const { return mapping_.sweeping_blocks > 0; }
 
   std::string launch_bounds() const {
-    const std::string threads = std::to_string(mapping_.block_threads());
-    if (mapping_.resident_blocks == 0) return threads;
+    const int threads = mapping_.block_threads();
+    if (mapping_.resident_blocks == 0) return std::to_string(threads);
     return fmt::format("{}, {}", threads, mapping_.resident_blocks);
   }
 
