@@ -199,12 +199,14 @@ Status set_preference_attribute(Cublas::Preference handle, Cublas::PreferenceAtt
 
 /// The algorithm relies on the alignments that it was promised.
 Status get_heuristic(Cublas::Handle /*handle*/, Cublas::Matmul /*matmul*/, Cublas::Layout /*a*/,
-                     Cublas::Layout /*b*/, Cublas::Layout /*c*/, Cublas::Layout /*d*/,
+                     Cublas::Layout /*b*/, Cublas::Layout /*c*/, Cublas::Layout d,
                      Cublas::Preference preference, int /*wanted*/, Cublas::Heuristic* results,
                      int* found) {
   const auto& promised = behind<Preference>(preference);
   *results = {{promised.alignment_a, promised.alignment_b}, workspace_bytes, {}, {}, {}};
-  *found = 1;
+  const auto& c = behind<Layout>(d);
+  const bool fits_a_grid = c.batch <= 65535 && std::max(c.rows, c.columns) <= int64_t{65535} * 64;
+  *found = fits_a_grid ? 1 : 0;
   return Status::success;
 }
 

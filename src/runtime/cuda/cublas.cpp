@@ -21,6 +21,9 @@ constexpr uint64_t most_workspace_bytes = uint64_t{32} << 20;
 constexpr uint32_t widest_alignment = 256;
 /// No preference states the alignment of a bias, and some GPUs' kernels take this for granted.
 constexpr uint32_t bias_alignment = 16;
+/// cuBLASLt counts matrices, and some kernels' tiles, along a grid dimension that ends at 65,535.
+constexpr int64_t most_matrices = 65535;
+constexpr int64_t longest_side = int64_t{65535} * 32;
 
 Cublas::DataType data_type(Dtype dtype) {
   switch (dtype) {
@@ -59,6 +62,22 @@ struct Factors {
   alignas(16) GemmArguments::Number beta;
 };
 
+/// The largest part of a product that one call takes, from this matrix, row and column on.
+GemmArguments piece_of(GemmArguments whole, int64_t matrix, int64_t row, int64_t column) {
+  graph::Product& product = whole.product;
+  Matrices& a = product.a;
+  Matrices& b = product.b;
+  a.offset += matrix * a.batch_stride + row * (a.is_transposed ? 1 : a.leading);
+  b.offset += matrix * b.batch_stride + column * (b.is_transposed ? b.leading : 1);
+  whole.c +=
+      ((matrix * product.rows + row) * product.columns + column) * info(whole.result_dtype).bytes;
+  product.epilogue.bias_offset += column;
+  product.batch = std::min(product.batch - matrix, most_matrices);
+  product.rows = std::min(product.rows - row, longest_side);
+  product.columns = std::min(product.columns - column, longest_side);
+  return whole;
+}
+
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
 
@@ -75,10 +94,25 @@ Multiplier::Multiplier(const Cublas& cublas, Backend& gpu) : cublas_(cublas), gp
 }
 
 void Multiplier::gemm(const GemmArguments& arguments, StreamHandle stream) const {
-  with_room(gpu_.memory(), [&] { submit(arguments, stream); });
+  const graph::Product& product = arguments.product;
+  const Matrices results{.batch_stride = product.batch > 1 ? product.rows * product.columns : 0,
+                         .leading = product.columns};
+  // Pieces may add to `c`, so none must find the pool empty once the first has run.
+  const bool has_pieces =
+      product.batch > most_matrices || std::max(product.rows, product.columns) > longest_side;
+  const auto workspace = has_pieces ? gpu_.allocate(most_workspace_bytes) : nullptr;
+  for (int64_t matrix = 0; matrix < product.batch; matrix += most_matrices) {
+    for (int64_t row = 0; row < product.rows; row += longest_side) {
+      for (int64_t column = 0; column < product.columns; column += longest_side) {
+        const GemmArguments piece = piece_of(arguments, matrix, row, column);
+        with_room(gpu_.memory(), [&] { submit(piece, results, workspace.get(), stream); });
+      }
+    }
+  }
 }
 
-void Multiplier::submit(const GemmArguments& arguments, StreamHandle stream) const {
+void Multiplier::submit(const GemmArguments& arguments, const Matrices& results,
+                        const Allocation* workspace, StreamHandle stream) const {
   const graph::Product& product = arguments.product;
   const Dtype dtype = arguments.result_dtype;
   const auto create = [&]<class Handle>(auto make, Status (*destroy)(Handle), auto... parameters) {
@@ -102,8 +136,6 @@ void Multiplier::submit(const GemmArguments& arguments, StreamHandle stream) con
     return layout;
   };
   const Dtype operands = arguments.operand_dtype;
-  const Matrices results{.batch_stride = product.batch > 1 ? product.rows * product.columns : 0,
-                         .leading = product.columns};
   const auto a = layout_of(product.a, operands, product.rows, product.depth);
   const auto b = layout_of(product.b, operands, product.depth, product.columns);
   const auto c = layout_of(results, dtype, product.rows, product.columns);
@@ -152,7 +184,9 @@ void Multiplier::submit(const GemmArguments& arguments, StreamHandle stream) con
                                            c.get(), preference.get(), 1, &best, &found);
   check(search == Status::success && found == 0 ? Status::not_supported : search,
         "cublasLtMatmulAlgoGetHeuristic");
-  const auto workspace = gpu_.allocate(static_cast<int64_t>(best.workspace_bytes));
+  const auto own_workspace =
+      workspace == nullptr ? gpu_.allocate(static_cast<int64_t>(best.workspace_bytes)) : nullptr;
+  if (workspace == nullptr) workspace = own_workspace.get();
   const Factors factors(arguments);
   check(cublas_.lt_matmul(handle_, matmul.get(), &factors.alpha, arguments.first_of_b(), b.get(),
                           arguments.first_of_a(), a.get(), &factors.beta, arguments.c, c.get(),

@@ -20,7 +20,9 @@ class Multiplier {
   void gemm(const codegen::GemmArguments& arguments, StreamHandle stream) const;
 
  private:
-  void submit(const codegen::GemmArguments& arguments, StreamHandle stream) const;
+  /// One call. `results` is how `c` is laid out. Without a `workspace` it allocates what it needs.
+  void submit(const codegen::GemmArguments& arguments, const graph::Matrices& results,
+              const Allocation* workspace, StreamHandle stream) const;
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
   void check(Cublas::Status status, std::string_view call) const;
 

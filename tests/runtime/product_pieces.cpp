@@ -1,0 +1,59 @@
+// Products that are too long for one call of cuBLASLt, which the emulator's refuses too.
+#include "codegen/library/gemm.hpp"
+#include "emulator/emulator.hpp"
+#include "runtime/support.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+std::vector<float> cycling(int64_t count, int modulus) {
+  std::vector<float> values(count);
+  for (int64_t index = 0; index < count; ++index)
+    values[index] = static_cast<float>(index % modulus);
+  return values;
+}
+
+/// Adds products of depth 1 to `c`. The vectors' elements are two apart, unless `is_transposed`
+/// makes those of `a` neighbours; for `b` it is the other way round.
+void expect_pieces_add_up(int64_t batch, int64_t rows, int64_t columns, bool is_transposed) {
+  const int64_t a_step = is_transposed ? 1 : 2;
+  const int64_t b_step = is_transposed ? 2 : 1;
+  const std::vector<float> a = cycling(batch * rows * a_step, 11);
+  const std::vector<float> b = cycling(batch * columns * b_step, 13);
+  std::vector<float> expected = cycling(batch * rows * columns, 17);
+
+  const auto gpu = emulator::make_backend();
+  const auto left = upload(*gpu, a);
+  const auto right = upload(*gpu, b);
+  const auto sums = upload(*gpu, expected);
+  const auto one = Constant{bool_, {std::byte{1}}}.cast(float32).bytes;
+  const graph::Product product{
+      .batch = batch,
+      .rows = rows,
+      .columns = columns,
+      .a = {0, rows * a_step, is_transposed ? rows : a_step, is_transposed},
+      .b = {0, columns * b_step, is_transposed ? b_step : columns, is_transposed},
+      .epilogue = {.addend = graph::Epilogue::Addend::matrix}};
+  const codegen::GemmArguments arguments{
+      product,          float32, float32,        one, one, left->address(),
+      right->address(), nullptr, sums->address()};
+  gpu->call(codegen::LibraryFunction::gemm, std::as_bytes(std::span(&arguments, 1)));
+
+  for (int64_t index = 0; index < std::ssize(expected); ++index) {
+    const int64_t column = index / (rows * columns) * columns + index % columns;
+    expected[index] += a[index / columns * a_step] * b[column * b_step];
+  }
+  EXPECT_TRUE(download<float>(*gpu, *sums) == expected);
+}
+
+TEST(ProductPieces, OfALongBatch) { expect_pieces_add_up(70'000, 2, 3, false); }
+
+TEST(LargeProductPieces, OfLongSides) {
+  for (const bool is_transposed : {false, true}) {
+    expect_pieces_add_up(1, 4'200'000, 2, is_transposed);
+    expect_pieces_add_up(1, 2, 4'200'000, is_transposed);
+  }
+}
+
+}  // namespace
+}  // namespace ingot::runtime
