@@ -34,7 +34,8 @@ const std::vector<ActivationCase> activation_cases{
      [](const Array& g, const Array& x) { return nn::softplus_backward(g, x, steep_softplus); }},
 };
 
-TEST(NnActivations, MatchTheirFormulasAndFiniteDifferencesOfThem) {
+/// Against their formulas, and finite differences of those.
+void expect_activations(std::initializer_list<Dtype> dtypes) {
   const std::vector<double> points{-9, -4, -1.5, -0.25, 0.125, 1, 2.5, 2.75, 7};
   const std::vector<double> incoming{1, -2, 0.5, 3, -1, 1.5, 2, -0.5, 1};
   const auto each = [&](const auto& function) {
@@ -43,7 +44,7 @@ TEST(NnActivations, MatchTheirFormulasAndFiniteDifferencesOfThem) {
       values.push_back(function(points[i], incoming[i]));
     return values;
   };
-  for (const Dtype dtype : float_dtypes) {
+  for (const Dtype dtype : dtypes) {
     SCOPED_TRACE(to_string(dtype));
     const Array x = array(points, dtype);
     const Array gradient = array(incoming, dtype);
@@ -64,6 +65,10 @@ TEST(NnActivations, MatchTheirFormulasAndFiniteDifferencesOfThem) {
     batch.check();
   }
 }
+
+TEST(NnActivations, MatchTheirFormulas) { expect_activations({float16, float64}); }
+
+TEST(LargeNnActivations, MatchTheirFormulas) { expect_activations({bfloat16, float32}); }
 
 TEST(NnActivations, SigmoidsGradientComesFromItsResult) {
   const Array x = coarse_noise(9, 1);

@@ -131,7 +131,7 @@ void expect_pooling(const PoolCase& pool, Dtype dtype, bool is_view) {
   batch.check();
 }
 
-TEST(NnPooling, MatchesPlainLoopsInOneDimension) {
+TEST(LargeNnPoolingOfLines, MatchesPlainLoops) {
   expect_pooling({{2, 9, 11}, {4}, {{3}, {2}, {2}, true}}, bfloat16, true);
 }
 

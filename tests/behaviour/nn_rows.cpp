@@ -1,6 +1,7 @@
 // Softmax and the normalisations of ingot::nn, against plain loops and finite differences.
 #include <ingot/nn.hpp>
 
+#include "support/backend.hpp"
 #include "support/layers.hpp"
 #include "support/thresholds.hpp"
 
@@ -45,12 +46,12 @@ std::vector<Array> row_gradients(const Array& gradient, const Array& x, const Ar
   return {layer.input, layer.weight, layer.bias, root.input, root.weight};
 }
 
-TEST(NnRows, MatchPlainLoopsInEveryDtype) {
+void expect_plain_rows(std::initializer_list<Dtype> dtypes) {
   constexpr int length = 300;
   const Shape shape{4, length};
   const Doubles w = doubles_of(coarse_noise(length, 2));
   const Doubles b = doubles_of(coarse_noise(length, 3));
-  for (const Dtype dtype : float_dtypes) {
+  for (const Dtype dtype : dtypes) {
     SCOPED_TRACE(to_string(dtype));
     const Array x = coarse_noise(shape, 1, dtype);
     Batch batch;
@@ -74,6 +75,10 @@ TEST(NnRows, MatchPlainLoopsInEveryDtype) {
     batch.check();
   }
 }
+
+TEST(NnRows, MatchPlainLoops) { expect_plain_rows({bfloat16, float32}); }
+
+TEST(LargeNnRows, MatchPlainLoops) { expect_plain_rows({float16, float64}); }
 
 TEST(NnRows, TakeAnyAxisAndRowsOfSeveralDimensions) {
   const Array x = coarse_noise({2, 3, 4}, 1);
@@ -133,7 +138,10 @@ void expect_row_gradients(const Shape& shape, Dtype dtype) {
   }
 }
 
-TEST(NnRows, GradientsOfHalvesRoundOnce) { expect_row_gradients({150, 264}, float16); }
+TEST(NnRows, GradientsOfHalvesRoundOnce) {
+  if (runs_on("cpu")) GTEST_SKIP() << "this shape is for a GPU's kernel of rows and columns";
+  expect_row_gradients({150, 264}, float16);
+}
 
 TEST(LargeNnRows, GradientsHoldForManyShapes) {
   const std::int64_t points = has_real_thresholds() ? 1 << 24 : 1 << 18;
