@@ -16,6 +16,39 @@ void reduce_narrow_columns(Generator& g) {
   reduced(g, g.one_of({Reduction::sum, Reduction::max, Reduction::argmin}), a, {0}, false);
 }
 
+/// Rows or columns too long to stay on chip.
+void reduce_long_lines(Generator& g) {
+  const Integers shape = g.one_of<Integers>({{33'000}, {36'001}, {1030, 33}, {1100, 32}});
+  const Variable a = g.new_input(shape, g.one_of({eager::f32, eager::f32, eager::f64, eager::f16}));
+  reduce_with_rounding(g, a, {0});
+}
+
+/// Columns that one block takes whole, but has no registers for.
+void normalize_long_columns(Generator& g) {
+  const Integers shape{g.between(700, 1024), g.one_of({32, 33, 36})};
+  const Variable a = g.new_input(shape, g.one_of({eager::f32, eager::i32, eager::f64}));
+  combined(g, Binary::subtract, a, reduced(g, Reduction::max, a, {0}, true));
+}
+
+/// Each row of one array against each of another, as in pairwise distances.
+void reduce_all_pairs(Generator& g) {
+  const int64_t length = g.between(33, 48);
+  const Type type = g.type();
+  const Variable a = g.new_input({g.between(8, 25), 1, length}, type);
+  const Variable b = g.new_input({g.between(8, 33), length}, type);
+  const Variable terms = combined(g, closed_operation(g, type), a, b);
+  reduced(g, g.one_of({Reduction::sum, Reduction::max, Reduction::argmin}), terms, {2}, false);
+}
+
+/// Of a value that stays in a register.
+void reinterpret_in_passing(Generator& g) {
+  const Variable a = g.variable();
+  const Variable value = combined(g, Binary::add, a, 1);
+  std::vector<Type> types(std::begin(eager::all_types), std::end(eager::all_types));
+  std::erase_if(types, [&](Type each) { return each.bytes != a.type.bytes || each == a.type; });
+  combined(g, Binary::add, reinterpreted(g, value, g.one_of(types)), 1);
+}
+
 /// Its slabs are too large for a core's cache. Only the largest programs have room for it.
 void wide_stencil(Generator& g) {
   const Integers slab = g.one_of<Integers>({{33'001}, {130, 256}});
@@ -97,9 +130,10 @@ void write_bytes_as_bools(Generator& g) {
 }  // namespace
 
 std::vector<Move> aimed_moves() {
-  return {{3, reduce_narrow_columns}, {16, wide_stencil},  {10, reduce_both_ways},
-          {6, reduce_windows},        {1, add_many_draws}, {3, fill_masked_selection},
-          {5, write_bytes_as_bools}};
+  return {{3, reduce_narrow_columns}, {24, wide_stencil},          {10, reduce_both_ways},
+          {12, reduce_windows},       {4, reduce_long_lines},      {2, normalize_long_columns},
+          {3, reduce_all_pairs},      {5, reinterpret_in_passing}, {2, add_many_draws},
+          {3, fill_masked_selection}, {5, write_bytes_as_bools}};
 }
 
 }  // namespace ingot::random_programs

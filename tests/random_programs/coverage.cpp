@@ -115,7 +115,6 @@ void count_kernel(const Kernel& kernel, const Target& target) {
   }
   for (const schedule::Store& store : kernel.stores) {
     reach("stored", kernel.operands[store.operand].dtype);
-    reach("combine", store.combine);
   }
   count_sizes(kernel, target);
   if (target.is_gpu()) return count_gpu_mapping(kernel, map_to_gpu(kernel, target));
@@ -128,6 +127,8 @@ void count_plan(const graph::Program& program, const Target& target) {
     reach("node", instruction.kind);
     if (instruction.kind == graph::Kind::extend) {
       reach("boundary", static_cast<graph::Boundary>(instruction.code));
+    } else if (instruction.kind == graph::Kind::scatter) {
+      reach("combine", static_cast<graph::Combine>(instruction.code));
     } else if (instruction.kind == graph::Kind::call) {
       reach("routine", static_cast<graph::Routine>(instruction.code));
     }

@@ -240,7 +240,7 @@ void user_function(Generator& g) {
 }  // namespace
 
 std::vector<Move> function_moves() {
-  return {{12, exact_function}, {24, math_function}, {3, user_function}};
+  return {{15, exact_function}, {32, math_function}, {3, user_function}};
 }
 
 }  // namespace ingot::random_programs

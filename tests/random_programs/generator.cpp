@@ -69,7 +69,9 @@ Program Generator::run() {
   const bool is_about_reductions = chance(is_large ? 80 : 35);
   const std::vector<Move> moves = chosen_moves(*this, is_about_reductions);
   new_input(extents_, type());
-  int64_t left = is_about_reductions ? between(2, 5) : between(3, 12);
+  // The time goes on compiling, about a kernel for every two moves, so few programs are long.
+  int64_t left = is_about_reductions ? between(1, 3) : between(2, 6);
+  if (chance(10)) left *= 2;
   for (int tries = 0; left > 0 && tries < 100; ++tries) {
     const size_t length = program_.size();
     attempt(one_of(moves).make);
