@@ -32,10 +32,10 @@ std::vector<std::string> enumerator_names() {
   }
   (std::make_integer_sequence<int, most_enumerators>());
   std::vector<std::string> names;
-  for (const std::string signature : signatures) {
+  for (const std::string_view signature : signatures) {
     const size_t before = signature.find_last_of(":) ");
     if (signature[before] != ':') break;
-    names.push_back(signature.substr(before + 1, signature.size() - before - 2));
+    names.emplace_back(signature.substr(before + 1, signature.size() - before - 2));
   }
   return names;
 }
