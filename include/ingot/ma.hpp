@@ -1,7 +1,6 @@
 // Masked arrays, after numpy.ma. Each function does to the values what its namesake in `ingot`
 // does, and takes an Array or a number as a masked array with nothing masked. This header is
-// optional:
-// `<ingot/ingot.hpp>` leaves it out.
+// optional: `<ingot/ingot.hpp>` leaves it out.
 #pragma once
 
 #include <concepts>
@@ -196,7 +195,8 @@ MaskedArray average(const MaskedArray& m, const AnyArray auto& weights, const Ax
   return detail::weighted_average(m, axes, weights, options);
 }
 
-/// Sums the products of which neither factor is masked, and is masked where there is none.
+/// Masked where every product has a masked factor. As in numpy.ma, such a factor counts as zero, so
+/// a NaN or an infinity that meets it gives NaN.
 MaskedArray dot(const MaskedArray& a, const MaskedArray& b);
 
 /// As for plain arrays, max(i, j) and var(m, {.ddof = 1}) do not compile.

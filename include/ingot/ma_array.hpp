@@ -29,6 +29,10 @@ namespace detail {
 
 struct MaskedAccess;
 
+/// Comes before each host read. Evaluated apart, the values and the mask would repeat the work that
+/// they share, and raise each of its data errors twice.
+void evaluate_for_host(const ma::MaskedArray& m);
+
 using MaskedIndex = std::variant<AnyIndex, const ma::MaskedArray*>;
 
 template <class I>
@@ -167,6 +171,7 @@ class MaskedArray {
 
   template <class Element>
   std::optional<Element> item() const {
+    detail::evaluate_for_host(*this);
     const auto element = data_.item<Element>();
     return mask().item<bool>() ? std::nullopt : std::optional(element);
   }
@@ -174,6 +179,7 @@ class MaskedArray {
   template <class Element>
   std::vector<std::optional<Element>> to_vector() const {
     using Elements = std::vector<std::optional<Element>>;
+    detail::evaluate_for_host(*this);
     const std::vector<Element> all = data_.to_vector<Element>();
     const std::vector<bool> is_masked = mask().to_vector<bool>();
     Elements elements =
@@ -191,7 +197,7 @@ class MaskedArray {
   }
 
   /// Of a single element. A masked one is false.
-  explicit operator bool() const { return static_cast<bool>(data_) && !mask().item<bool>(); }
+  explicit operator bool() const;
 
  private:
   friend struct detail::MaskedAccess;

@@ -117,6 +117,7 @@ using NumberOf = Carrier<typename decltype(std::optional(
 template <class T, class Function>
 [[gnu::always_inline]] inline void visit_masked(const char* operation, const ma::MaskedArray& m,
                                                 Function&& function) {
+  evaluate_for_host(m);
   ElementReader<bool> mask(operation, m.mask());
   visit_each<T>(operation, m.data(), beside_mask<T>(mask, function));
 }
@@ -131,6 +132,7 @@ ma::MaskedArray map_masked(const char* operation, const ma::MaskedArray& m, Func
     is_masked.push_back(!result);
     return result.value_or(Result{});
   };
+  evaluate_for_host(m);
   ElementReader<bool> mask(operation, m.mask());
   const Array values = map_each<T>(operation, m.data(), beside_mask<T>(mask, separate));
   return with_host_mask(values, is_masked);
@@ -139,6 +141,7 @@ ma::MaskedArray map_masked(const char* operation, const ma::MaskedArray& m, Func
 template <class T, class Function>
 void replace_masked(const char* operation, const ma::MaskedArray& m, Function&& function) {
   using Result = NumberOf<T, Function>;
+  evaluate_for_host(m);
   ElementRewriter<T, Result> values(operation, m.data());
   MaskRewriter mask(operation, m.mask());
   const auto store_finished = [&] {
@@ -235,14 +238,18 @@ class MaskedValues {
     Values<bool>::Iterator is_masked_;
   };
 
-  explicit MaskedValues(const MaskedArray& m) : values_(m.data()), mask_(m.mask()) {}
+  explicit MaskedValues(MaskedArray m) : array_(std::move(m)) {}
 
-  Iterator begin() const { return {values_.begin(), mask_.begin()}; }
-  Iterator end() const { return {values_.end(), mask_.end()}; }
+  Iterator begin() const {
+    detail::evaluate_for_host(array_);
+    return {array_.data().values<T>().begin(), array_.mask().values<bool>().begin()};
+  }
+  Iterator end() const {
+    return {array_.data().values<T>().end(), array_.mask().values<bool>().end()};
+  }
 
  private:
-  Values<T> values_;
-  Values<bool> mask_;
+  MaskedArray array_;
 };
 
 }  // namespace ma

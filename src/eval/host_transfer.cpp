@@ -58,6 +58,17 @@ const Allocation& stored_memory(const Storage& storage) {
   return *storage.node->allocation;
 }
 
+void store_together(const Storage& first, const Storage& second) {
+  const auto is_stored_by_a_read = [](const Storage& storage) {
+    return is_pending(storage) && !constant_of(storage) && !is_vast_beside(storage, 0);
+  };
+  if (first.device != second.device) return;
+  if (!is_stored_by_a_read(first) || !is_stored_by_a_read(second)) return;
+  evaluate_nodes(first.device, [&](std::vector<NodeRef>& roots) {
+    roots.insert(roots.end(), {first.node, second.node});
+  });
+}
+
 Array dense_form(std::string_view operation, const Array& a) {
   const bool is_dense = !record::is_selection(a) && !record::shows_bytes_as_bools(a) &&
                         record::layout(a).is_contiguous() && a.size() > 0;

@@ -19,6 +19,9 @@ inline std::byte* stored_address(const graph::Storage& storage) {
   return stored_memory(storage).address();
 }
 
+/// Evaluates in one plan two nodes that fetch_bytes() would evaluate in turn.
+void store_together(const graph::Storage& first, const graph::Storage& second);
+
 /// `a` if its elements follow one another in its storage just as it shows them, else such a copy.
 Array dense_form(std::string_view operation, const Array& a);
 

@@ -22,6 +22,21 @@ class Destination {
     return destination;
   }
 
+  const MaskedArray& parent() const { return parent_; }
+
+  /// Which elements of the parent `parent(condition)` chooses, unless writing the others back could
+  /// do harm, as it would to a selection's repeats.
+  std::optional<Array> chosen_flags() const {
+    const Array values = parent_.data();
+    if (!subscript_ || !subscript_->is_lone_condition() || record::is_selection(values) ||
+        record::is_selection(parent_.mask()) || record::shows_bytes_as_bools(values)) {
+      return std::nullopt;
+    }
+    const Array flags = clear_mask(values);
+    chosen(flags) = true;
+    return flags;
+  }
+
   MaskedArray read() const {
     return copy_both(parent_, [&](const Array& part) { return chosen(part); });
   }
@@ -92,7 +107,14 @@ MaskedArray& update(const MaskedCompound& compound, MaskedArray& target, Term ot
 }
 
 void update_through(const MaskedCompound& compound, MaskedArray& temporary, Term other) {
-  apply(compound, Destination::through(temporary, other), other);
+  const Destination destination = Destination::through(temporary, other);
+  const std::optional<Array> is_chosen =
+      other.ndim() == 0 ? destination.chosen_flags() : std::nullopt;
+  if (!is_chosen) return apply(compound, destination, other);
+  // Updating every element, and keeping those chosen, needs no wait for their count.
+  const MaskedArray& parent = destination.parent();
+  MaskedArray updated = parent.copy();
+  parent.assign(where(*is_chosen, update(compound, updated, other), parent));
 }
 
 }  // namespace

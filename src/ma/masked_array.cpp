@@ -1,6 +1,4 @@
 // Making masked arrays, getting plain ones back, and evaluating them.
-#include <algorithm>
-
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
@@ -8,8 +6,7 @@
 #include "ma/parts.hpp"
 #include "ops/arguments.hpp"
 
-namespace ingot {
-namespace ma {
+namespace ingot::ma {
 namespace {
 
 /// The values of `x` themselves, masked also where `condition` is true or masked.
@@ -63,7 +60,9 @@ Array MaskedArray::filled(const Array& value) const {
 
 Array MaskedArray::compressed() const {
   const evaluation::HostCall call("compressed");
-  return has_mask(*this) ? record::compress(data_, !mask_) : data_.copy().reshape({size()});
+  if (!has_mask(*this)) return data_.copy().reshape({size()});
+  detail::evaluate_for_host(*this);
+  return record::compress(data_, !mask_);
 }
 
 Array MaskedArray::count(const Axes& axes) const { return ma::count(*this, axes); }
@@ -83,6 +82,7 @@ MaskedArray MaskedArray::copy() const { return MaskUnion{this}.over(data_.copy()
 
 MaskedArray MaskedArray::to(Device destination) const {
   if (destination == device()) return *this;
+  detail::evaluate_for_host(*this);
   return copy_both(*this, [&](const Array& part) { return part.to(destination); });
 }
 
@@ -158,17 +158,4 @@ MaskedArray masked_outside(const MaskedArray& x, const Array& first, const Array
       ((values < first) & (values < second)) | ((values > first) & (values > second)), x);
 }
 
-}  // namespace ma
-
-bool detail::survives_conversion(Dtype dtype, Dtype through) {
-  // Promotion lets 64-bit integers round.
-  const bool may_round = is_integer(dtype) && is_inexact(through) && itemsize(dtype) == 8;
-  return result_type(dtype, through) == through && !may_round;
-}
-
-ma::MaskedArray detail::with_host_mask(const Array& values, const std::vector<uint8_t>& is_masked) {
-  if (std::ranges::count(is_masked, 1) == 0) return values;
-  return MaskedAccess::adopt(values, from_results(is_masked.data(), bool_, values));
-}
-
-}  // namespace ingot
+}  // namespace ingot::ma

@@ -13,13 +13,14 @@ namespace ingot {
 std::string detail::format_array(const ma::MaskedArray& m, std::string_view specification) {
   const evaluation::HostCall call("format");
   if (!ma::has_mask(m)) return format_array(m.data(), specification);
-  const std::vector<bool> is_masked = ops::shown_elements(m.mask()).to_vector<bool>();
+  const ma::MaskedArray shown = ma::view_both(m, ops::shown_elements);
+  evaluate_for_host(shown);
+  const std::vector<bool> is_masked = shown.mask().to_vector<bool>();
   if (std::ranges::count(is_masked, true) == 0) return format_array(m.data(), specification);
 
   // What lies under the mask must not widen the columns.
-  const Array shown = ops::shown_elements(m.filled(0));
-  ops::Words words =
-      specification.empty() ? ops::lone_words(shown) : ops::element_words(shown, specification);
+  ops::Words words = specification.empty() ? ops::lone_words(shown.data())
+                                           : ops::element_words(shown.filled(0), specification);
   for (size_t index = 0; index < words.size(); ++index) {
     if (!is_masked[index]) continue;
     words[index] = fmt::format("{:>{}}", "--", specification.empty() ? 0 : words[index].size());

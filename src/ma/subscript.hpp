@@ -18,6 +18,11 @@ class Subscript {
 
   const MaskedArray& parent() const { return parent_; }
 
+  /// Whether it is `parent(condition)`, whose shape has to be waited for.
+  bool is_lone_condition() const {
+    return indices_.size() == 1 && arrays_.size() == 1 && arrays_.front().dtype() == bool_;
+  }
+
   /// `part(indices...)`, for the values or the mask of parent().
   Array of(const Array& part) const;
 

@@ -136,6 +136,17 @@ TEST(MaskedArrays, MaskedElementsLoseTiesWithTheGreatestValue) {
                      {ma::sort(floats), {1, infinity, not_a_number, gone, gone}}});
 }
 
+TEST(MaskedArrays, CopiesMoveTheMaskWithTheValues) {
+  const MaskedArray m = gappy({1, gone});
+  const MaskedArray bare = array({3, 4});
+  expect_all_masked({{ma::pad(bare, {{1, 0}}, Pad::constant, masked), {gone, 3, 4}},
+                     {ma::pad(m, {{1, 1}}, Pad::constant, 7), {7, 1, gone, 7}},
+                     {ma::pad(m, {{1, 1}}, Pad::wrap), {gone, 1, gone, 1}},
+                     {ma::hstack({m, 5, masked}), {1, gone, 5, gone}},
+                     {ma::column_stack({m, bare}), {1, 3, gone, 4}},
+                     {ma::dstack({bare, m}), {3, 1, 4, gone}}});
+}
+
 TEST(MaskedArrays, MaskedElementsMatchAnything) {
   const MaskedArray m = gappy({1, gone});
   EXPECT_TRUE(ma::allequal(m, array({1, 5})));
@@ -154,6 +165,32 @@ TEST(MaskedArrays, AMeanOfProductsIsOnePass) {
     const Plan plan = ma::explain({ma::mean(a * b, axis)}, {.target = "sm_90"});
     EXPECT_EQ(plan.kernels(), 1) << plan.text();
     EXPECT_LT(plan.temporary_bytes(), a.size() / 8) << plan.text();
+  }
+}
+
+TEST(MaskedArrays, AHostReadComputesTheValuesAndTheMaskTogether) {
+  const std::vector<void (*)(const MaskedArray&)> reads{
+      [](const MaskedArray& m) { m.to_vector<int>(); },
+      [](const MaskedArray& m) { m(0).item<int>(); },
+      [](const MaskedArray& m) { static_cast<void>(static_cast<bool>(m(0))); },
+      [](const MaskedArray& m) { to_string(m); },
+      [](const MaskedArray& m) { *m.values<int>().begin(); },
+      [](const MaskedArray& m) { ma::for_each<int>(m, [](auto) {}); },
+      [](const MaskedArray& m) { ma::map_values<int>(m, [](auto value) { return value; }); },
+      [](const MaskedArray& m) { ma::map_inplace<int>(m, [](auto value) { return value; }); }};
+  const MaskedArray a = gappy({gone, gone, 3, 4}).reshape({2, 2});
+  for (size_t index = 0; index < reads.size(); ++index) {
+    SCOPED_TRACE(index);
+    const MaskedArray means = ma::mean(a * a, 1);
+    const int64_t before = stats().kernels;
+    reads[index](means);
+    EXPECT_EQ(stats().kernels - before, 1);
+
+    // Both parts meet the bad index, and the error is thrown once.
+    const MaskedArray m = gappy({gone, 1});
+    m(array({1, 9})) = 5;
+    expect_error_with<IndexError>([&] { reads[index](m); }, {"out of range"});
+    expect_masked(m, {gone, 5});
   }
 }
 

@@ -10,11 +10,11 @@ using MaybeInt = std::optional<int>;
 
 TEST(MaskedViews, CarryTheMask) {
   const MaskedArray m = gappy({1, gone, 3});
-  expect_values(view::tile(m, {2}).mask(), {0, 1, 0, 0, 1, 0});
-  expect_masked(view::roll(m, {1}), {3, 1, gone});
-  expect_masked(view::shift(m, {1}), {gone, 1, gone});
-  expect_masked(view::window(m, {1}, {3}, 8), {gone, 3, 8});
-  expect_masked(view::shift(m.data(), {-1}, masked), {99, 3, gone});
+  expect_all_masked({{view::tile(m, {2}), {1, gone, 3, 1, gone, 3}},
+                     {view::roll(m, {1}), {3, 1, gone}},
+                     {view::shift(m, {1}), {gone, 1, gone}},
+                     {view::window(m, {1}, {3}, 8), {gone, 3, 8}},
+                     {view::shift(m.data(), {-1}, masked), {99, 3, gone}}});
 }
 
 TEST(MaskedViews, ShareAMaskThatDoesNotExistYet) {
@@ -106,6 +106,19 @@ TEST(MaskedViews, ASubscriptIsACopyWhenNamedAndAReferenceWhenAssignedTo) {
   m(std::vector{1, 2, 1}) = gappy({gone, gone, 6});
   expect_masked(m, {20, 6, gone, gone, 8});
   expect_masked(m(m != 6), {20, 8});
+}
+
+TEST(MaskedViews, AnUpdateUnderAConditionDoesNotWait) {
+  const MaskedArray m = gappy({1, gone, 3, 4});
+  const MaskedArray repeated = gappy({1, 2});
+  const int64_t before = stats().kernels;
+  m(m.data() > 1) += 10;
+  m(m > 13) %= 0;
+  EXPECT_EQ(stats().kernels, before);
+  expect_error_with<TypeError>([&] { m(m > 1) += 0.5; }, {"operator+=: "});
+  // The repeats that are not chosen must not put the old value back.
+  view::tile(repeated, {2})(array({true, false, false, false})) += 10;
+  expect_all_masked({{m, {1, gone, 13, gone}}, {m.data(), {1, 99, 13, 14}}, {repeated, {11, 2}}});
 }
 
 TEST(MaskedViews, AMaskedIndexIsMaskedAndIgnoresWrites) {

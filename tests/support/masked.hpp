@@ -3,6 +3,7 @@
 
 #include <ingot/ma.hpp>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "support/expect.hpp"
@@ -40,16 +41,22 @@ inline void expect_masked(const MaskedArray& actual, const MaybeNumbers& expecte
                                            << "\n  expected: " << testing::PrintToString(expected);
 }
 
-/// As expect_masked() for each, in one evaluation.
+/// As expect_masked() for each. They are read as one joined array, so that they share a kernel.
 inline void expect_all_masked(const std::vector<std::pair<MaskedArray, MaybeNumbers>>& cases,
                               Caller caller = Caller()) {
-  std::vector<MaskedArray> arrays;
-  arrays.reserve(cases.size());
-  for (const auto& each : cases) arrays.push_back(each.first);
-  ma::eval(arrays);
+  std::vector<Array> values;
+  std::vector<Array> flags;
+  for (const auto& [actual, expected] : cases) {
+    EXPECT_EQ(actual.mask().shape(), actual.shape());
+    values.push_back(ravel(actual.data()).astype(float64));
+    flags.push_back(ravel(actual.mask()));
+  }
+  const MaskedArray joined = ma::masked_array(concatenate(values), concatenate(flags)).eval();
+  int64_t end = 0;
   for (size_t index = 0; index < cases.size(); ++index) {
     SCOPED_TRACE("case " + std::to_string(index));
-    expect_masked(cases[index].first, cases[index].second, caller);
+    const int64_t start = std::exchange(end, end + cases[index].first.size());
+    expect_masked(joined(slice(start, end)), cases[index].second, caller);
   }
 }
 
