@@ -16,7 +16,11 @@ Strides strides_of(const Kernel& kernel, const Affine& index, const std::vector<
   Strides strides(kernel.extents.size());
   for (const auto& [variable, coefficient] : index.terms) {
     for (size_t axis = 0; axis < strides.size(); ++axis) {
-      strides[axis] += coefficient * known[variable][axis];
+      // Down a chain of remainders strides multiply without bound, though positions do not.
+      constexpr double longest = 0x1p48;
+      const double step =
+          static_cast<double>(coefficient) * static_cast<double>(known[variable][axis]);
+      strides[axis] += static_cast<int64_t>(std::clamp(step, -longest, longest));
     }
   }
   return strides;

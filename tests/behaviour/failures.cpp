@@ -41,7 +41,7 @@ Contents contents_of(const Trial& trial) {
 Array stored_floats(const Shape& shape) { return counting(shape, float32); }
 
 Array shared_floats(int count) {
-  const Array a = stored_floats({count});
+  Array a = stored_floats({count});
   a.data<float>();
   return a;
 }

@@ -277,7 +277,7 @@ const std::vector<std::pair<std::string, Transform>>& transforms() {
       {"vecdot", [](const Array& a) { return vecdot(a, a); }},
       {"random", [](const Array& a) { return random::uniform(a.shape()); }},
       {"writes", [=](const Array& a) {
-         const Array b = a.copy();
+         Array b = a.copy();
          b(slice(1, _)) = b(slice(_, -1));
          b(b > 0) = 1;
          add_at(b, first(a), 1);
