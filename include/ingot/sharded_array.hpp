@@ -49,9 +49,10 @@ class ShardedArray {
   Dtype dtype() const { return local().dtype(); }
   Device device() const { return local().device(); }
 
-  /// The sharded axis; nothing if it is replicated.
+  /// The axis of local() along which the ranks' blocks join; nothing if it is replicated.
   std::optional<int> axis() const;
-  /// This rank's block, as a view. It may be empty.
+  /// This rank's block, as a view. It may be empty, so that of a single element such as `s(2, 3)`
+  /// has shape {1} or {0}.
   Array local() const;
   /// The index along the sharded axis at which that block starts.
   std::int64_t offset() const;
@@ -61,7 +62,7 @@ class ShardedArray {
   operator Array() const;
 
   /// A view, by integers, slices, `newaxis` and `ellipsis`. An integer on the sharded axis gives an
-  /// array that one rank holds, with shape {1} if no axis is left.
+  /// array that one rank holds.
   template <ShardedIndex... I>
   ShardedArray operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{to_index(indices)...};

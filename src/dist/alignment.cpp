@@ -15,6 +15,8 @@ Array part_along(const ShardedArray& operand, int axis, const Partition& partiti
 
 Array part_within(std::string_view operation, const ShardedArray& operand, const Shape& shape,
                   const Split& split) {
+  if (is_element(operand) && rank(shape) == 0) return fetch(shards_of(operand), split.partition);
+  if (is_element(operand) || rank(shape) == 0) return replica(operand);
   const int axis = split.axis + operand.ndim() - rank(shape);
   if (const std::optional<int> own = operand.axis()) {
     if (*own != axis) refuse_splits(operation, shape, split.axis, operand.shape(), *own);

@@ -6,7 +6,7 @@
 namespace ingot {
 namespace {
 
-/// Of a result of `shape`; nothing if all the operands are replicated.
+/// Of a result of `shape`; nothing if it is replicated.
 std::optional<dist::Split> common_split(std::string_view operation,
                                         std::span<const ShardedArray> operands,
                                         const Shape& shape) {
@@ -14,9 +14,10 @@ std::optional<dist::Split> common_split(std::string_view operation,
   const ShardedArray* first = nullptr;
   for (const ShardedArray& operand : operands) {
     const std::optional<dist::Split>& split = dist::shards_of(operand).split;
-    if (!split) continue;
+    // An element that is broadcast goes to every rank.
+    if (!split || (dist::is_element(operand) && rank(shape) > 0)) continue;
     const int axis = split->axis + rank(shape) - operand.ndim();
-    dist::check_not_broadcast(operation, operand, shape[axis]);
+    if (rank(shape) > 0) dist::check_not_broadcast(operation, operand, shape[axis]);
     if (first == nullptr) {
       first = &operand;
       common = {axis, split->partition};
@@ -50,7 +51,8 @@ ShardedArray detail::align_blocks(const char* operation, std::span<const Sharded
   const std::optional<dist::Split> split = common_split(operation, operands, shape);
   for (size_t index = 0; index < operands.size(); ++index) {
     const ShardedArray& operand = operands[index];
-    blocks[index] = split ? dist::part_within(operation, operand, shape, *split) : operand.local();
+    blocks[index] =
+        split ? dist::part_within(operation, operand, shape, *split) : dist::replica(operand);
   }
   Array local = compute();
   if (const Shape expected = split ? split->block_shape(shape) : shape; local.shape() != expected) {

@@ -30,10 +30,11 @@ struct FileRuns {
 /// Where this rank's block is, among row-major elements that start at `start`.
 FileRuns runs_of_block(int64_t start, const Shape& shape, Dtype dtype, const dist::Split& split) {
   const dist::Range block = split.block();
-  if (block.size() == shape[split.axis]) return {start};
+  const int64_t extent = split.partition.extent();
+  if (block.size() == extent) return {start};
   int64_t row_bytes = itemsize(dtype);
   for (int axis = split.axis + 1; axis < rank(shape); ++axis) row_bytes *= shape[axis];
-  return {start + block.start * row_bytes, block.size() * row_bytes, shape[split.axis] * row_bytes};
+  return {start + block.start * row_bytes, block.size() * row_bytes, extent * row_bytes};
 }
 
 /// Reads or writes some runs of a file from first to last, with no buffer that could overshoot.

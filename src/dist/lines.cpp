@@ -24,7 +24,7 @@ ShardedArray sliced_along(const ShardedArray& a, int axis, const Slice& range) {
 
 ShardedArray roll(const ShardedArray& a, int64_t shift, Axis axis) {
   if (!a.axis()) return ShardedArray(roll(a.local(), shift, axis));
-  if (!axis.value && a.ndim() > 1) dist::refuse_sharded_axis("roll", a);
+  if (!axis.value && a.ndim() != 1) dist::refuse_sharded_axis("roll", a);
   const int along = normalize_axis("roll", axis.value.value_or(0), a.shape());
   if (along != *a.axis() || a.size() == 0 || dist::job().is_alone()) {
     return dist::with_local(a, roll(a.local(), shift, along));

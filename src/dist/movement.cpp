@@ -33,16 +33,19 @@ ShardedArray scatter(const Array& a, int axis) {
 }
 
 Array gather(const ShardedArray& a) {
-  return (a.axis() ? fetch_whole(shards_of(a)) : a.local()).copy();
+  return (a.axis() ? fetch_whole(shards_of(a)).reshape(a.shape()) : a.local()).copy();
 }
 
 Array gather(const ShardedArray& a, int root) {
   if (root < 0 || root >= size()) {
     fail<ValueError>("dist::gather: there is no rank {} among {}", root, size());
   }
+  const Shards& shards = shards_of(a);
   const Array whole =
-      a.axis() ? fetch(shards_of(a), Partition::on_rank(a.shape(*a.axis()), root)) : a.local();
-  return rank() == root ? whole.copy() : record::uninitialized({0}, a.dtype(), a.device());
+      shards.split ? fetch(shards, Partition::on_rank(shards.split->partition.extent(), root))
+                   : shards.local;
+  return rank() == root ? whole.reshape(a.shape()).copy()
+                        : record::uninitialized({0}, a.dtype(), a.device());
 }
 
 ShardedArray reshard(const ShardedArray& a, int axis) {

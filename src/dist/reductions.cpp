@@ -188,7 +188,7 @@ Array across_position_of_number(const Across& call) {
 ShardedArray reduce_shards(std::string_view operation, Reduce whole, Array (*across)(const Across&),
                            const ShardedArray& a, const Axes& axes, const ReduceOptions& options) {
   const auto& [local, shape, split] = dist::shards_of(a);
-  if (!split) return ShardedArray(whole(local, axes, options));
+  if (!split || dist::is_element(a)) return ShardedArray(whole(dist::replica(a), axes, options));
   const Array model = dist::stand_in(local, shape);
   const ops::Reduction reduction(operation, model, axes, options);
   // An empty axis may be an error, which must name the whole shape.

@@ -19,6 +19,7 @@ struct Split {
   Range block() const { return partition.block(job().rank()); }
   /// This rank's part of an array of shape `whole`.
   Shape block_shape(Shape whole) const {
+    if (whole.size() == 0) return {block().size()};
     whole[axis] = block().size();
     return whole;
   }
@@ -54,6 +55,12 @@ inline const Shards& shards_of(const ShardedArray& a) { return detail::ShardAcce
 inline ShardedArray make_sharded(Array local, const Shape& shape, std::optional<Split> split) {
   return detail::ShardAccess::adopt({std::move(local), shape, split});
 }
+
+/// Whether it has no axes and one rank holds it, as `s(2, 3)`. It is split as shape {1} would be.
+inline bool is_element(const ShardedArray& a) { return a.axis() && a.ndim() == 0; }
+
+/// All of `a`, which is replicated or has a single element.
+inline Array replica(const ShardedArray& a) { return a.axis() ? gather(a) : a.local(); }
 
 /// Split as `model` is.
 inline ShardedArray with_local(const ShardedArray& model, Array local) {

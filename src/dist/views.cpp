@@ -30,14 +30,16 @@ ShardedArray sharded_view(const ShardedArray& a, const Rearrange& rearranged) {
   Layout elements = record::layout(local);
   elements.offset -= old->block().start * elements.strides[old->axis];
   elements.shape = shape;
+  if (rank(shape) == 0) elements.strides = {};
   elements = rearranged(elements);
-  if (rank(elements.shape) == 0) elements.add_axis(1, 0);
   const Shape whole = elements.shape;
+  if (rank(whole) == 0) elements.add_axis(1, 0);
 
   const auto axis = static_cast<int>(step - indices.strides.begin());
   const dist::Split split =
       step == indices.strides.end()
-          ? dist::Split{0, dist::Partition::on_rank(whole[0], old->partition.owner(indices.offset))}
+          ? dist::Split{0, dist::Partition::on_rank(elements.shape[0],
+                                                    old->partition.owner(indices.offset))}
           : dist::Split{axis, old->partition.sliced(indices.offset, *step, whole[axis])};
   const dist::Range block = split.block();
   elements.shape[split.axis] = block.size();
@@ -65,8 +67,7 @@ ShardedArray ShardedArray::index(std::span<const detail::AnyIndex> indices) cons
         std::holds_alternative<std::vector<int64_t>>(entry)) {
       fail<ValueError>(
           "index: arrays as indices are not supported for a ShardedArray; use where() for a mask, "
-          "or "
-          "dist::gather");
+          "or dist::gather");
     }
   }
   return sharded_view(*this, [&](const Layout& layout) {

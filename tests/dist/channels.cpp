@@ -115,8 +115,15 @@ TEST(Channels, LongMessagesGoInPieces) {
 
 TEST(Channels, AnOperandOnAnotherDeviceIsAnErrorThatNamesBoth) {
   if (dist::device().is_cpu()) GTEST_SKIP();
-  expect_error_with<DeviceError>([] { dist::ones({2}) + ones({2}).to(Device::cpu()); },
-                                 {"cpu", to_string(dist::device())});
+  // Some ranks hold nothing, and must throw too.
+  ShardedArray s = dist::ones({1, 2});
+  const Array stray = ones({2}).to(Device::cpu());
+  for (const auto& call : std::vector<std::function<void()>>{
+           [&] { s + stray; }, [&] { s.assign(stray); }, [&] { s(0) = stray; }, [&] { s += stray; },
+           [&] { where(s > 0, s, stray); }, [&] { clip(s, stray, 2); }, [&] { matmul(s, stray); },
+           [&] { dot(stray, s.T()); }}) {
+    expect_error_with<DeviceError>(call, {"cpu", to_string(dist::device())});
+  }
 }
 
 }  // namespace

@@ -61,6 +61,8 @@ TEST_F(ShardedFiles, TakeViewsAndReplicatedArrays) {
   const Array a = jumbled({7, 5});
   save(file, dist::shard(a).eval()(slice(_, _, -2)).T());
   expect_same(load(file), a(slice(_, _, -2)).T());
+  save(file, dist::shard(a)(6, 1));
+  expect_same(load(file), a(6, 1));
   save(file, ShardedArray(a));
   expect_same(load(file), a);
 }

@@ -143,8 +143,23 @@ TEST(ShardedViews, SendNothing) {
     check([](const auto& x) { return x.T(); });
     check([](const auto& x) { return flip(expand_dims(moveaxis(x, 0, -1), 1)); });
     check([](const auto& x) { return swapaxes(transpose(x, {1, 2, 0}), 0, 1); });
-    expect_same(s(6, 0, -1), a(6, 0, -1).reshape({1}));
+    check([](const auto& x) { return x(6, 0, -1); });
+    check([](const auto& x) { return expand_dims(x(6, 0, -1).T(), 0)(newaxis); });
   }
+}
+
+TEST(ShardedViews, AnElementHasNoAxes) {
+  const Array a = jumbled({7, 5});
+  const ShardedArray s = dist::shard(a).eval();
+  expect_same(dist::gather(s(6, 1)), a(6, 1));
+  expect_same(dist::gather(s(6, 1), 0), dist::rank() == 0 ? a(6, 1) : zeros({0}));
+  expect_same(max(s(6, 1)), a(6, 1));
+  expect_same(s(6, 1) - s(0, 2) - 1, a(6, 1) - a(0, 2) - 1);
+  expect_same(a - s(6, 1), a - a(6, 1));
+  const int64_t sent = bytes_sent_by([&] { expect_same(s - s(0, 1), a - a(0, 1)); });
+  EXPECT_EQ(sent, dist::rank() == 0 ? (dist::size() - 1) * 8 : 0);
+  expect_error<ShapeError>([&] { s(6, 1).assign(s(0)); },
+                           "assign: shape () cannot be filled from shape (5,)");
 }
 
 TEST(ShardedViews, WriteThrough) {
@@ -154,6 +169,9 @@ TEST(ShardedViews, WriteThrough) {
     a(0, _) = 100;
     a(-1) = a(1);
     a(3, 2) = -7;
+    a(0, 1) += a(6, 1);
+    a(6, 0) = a(slice(1, 2), 1);
+    a(4) = a(0, 1);
     a(slice(1, 6, 2)) += jumbled({3, 5});
     a.T()(slice(_, 2)) *= 2;
     return a - before;

@@ -48,10 +48,11 @@ inline void expect_same(const ShardedArray& actual, const Array& expected, doubl
   Array own = expected.eval();
   if (const std::optional<int> axis = actual.axis()) {
     std::int64_t rows = actual.local().shape(*axis);
-    own =
-        swapaxes(swapaxes(own, 0, *axis)(slice(actual.offset(), actual.offset() + rows)), 0, *axis);
+    if (own.ndim() == 0) own = own(newaxis);
+    const Array lines = swapaxes(own, 0, *axis);
+    own = swapaxes(lines(slice(actual.offset(), actual.offset() + rows)), 0, *axis);
     MPI_Allreduce(MPI_IN_PLACE, &rows, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-    EXPECT_EQ(rows, actual.shape(*axis));
+    EXPECT_EQ(rows, lines.shape(0));
   }
   EXPECT_EQ(actual.local().shape(), own.shape());
   const std::vector<double> got = parts_of(actual.local());
