@@ -40,6 +40,8 @@ ShardedArray nanargmin(const ShardedArray& a, const Axes& axis, ReduceOptions op
 ShardedArray nanargmax(const ShardedArray& a, const Axes& axis, ReduceOptions options = {});
 std::pair<ShardedArray, ShardedArray> minmax(const ShardedArray& a, const Axes& axes = _,
                                              ReduceOptions options = {});
+/// Only of the usual order, `_`: the root of the sum of squares.
+ShardedArray norm(const ShardedArray& a, None order, const Axes& axes, ReduceOptions options = {});
 
 // Say var(x, _, {.ddof = 1}).
 void var(const ShardedArray&, detail::DdofInPlaceOfAxes) = delete;
@@ -55,6 +57,7 @@ inline Array mean(const ShardedArray& a) { return mean(a, _); }
 inline Array var(const ShardedArray& a) { return var(a, _); }
 inline Array stddev(const ShardedArray& a) { return stddev(a, _); }
 inline Array rms(const ShardedArray& a) { return rms(a, _); }
+inline Array norm(const ShardedArray& a) { return norm(a, _, _); }
 inline Array logsumexp(const ShardedArray& a) { return logsumexp(a, _); }
 inline Array min(const ShardedArray& a) { return min(a, _); }
 inline Array max(const ShardedArray& a) { return max(a, _); }
@@ -90,6 +93,8 @@ ShardedArray median(const ShardedArray& a, const Axes& axes = _, ReduceOptions o
 ShardedArray nanmedian(const ShardedArray& a, const Axes& axes = _, ReduceOptions options = {});
 ShardedArray cumsum(const ShardedArray& a, Axis axis = _);
 ShardedArray cumprod(const ShardedArray& a, Axis axis = _);
+ShardedArray nancumsum(const ShardedArray& a, Axis axis = _);
+ShardedArray nancumprod(const ShardedArray& a, Axis axis = _);
 ShardedArray sort(const ShardedArray& a, Axis axis = -1);
 ShardedArray argsort(const ShardedArray& a, Axis axis = -1);
 

@@ -68,6 +68,14 @@ ShardedArray cumprod(const ShardedArray& a, Axis axis) {
   return along_whole_lines("cumprod", cumprod, a, axis);
 }
 
+ShardedArray nancumsum(const ShardedArray& a, Axis axis) {
+  return along_whole_lines("nancumsum", nancumsum, a, axis);
+}
+
+ShardedArray nancumprod(const ShardedArray& a, Axis axis) {
+  return along_whole_lines("nancumprod", nancumprod, a, axis);
+}
+
 ShardedArray sort(const ShardedArray& a, Axis axis) {
   return along_whole_lines("sort", sort, a, axis);
 }

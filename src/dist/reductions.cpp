@@ -43,6 +43,7 @@ struct Across {
   }
 
   Array total(const Array& values) const { return folded(sum, values, values.dtype()); }
+  Array squares() const { return ops::squared_magnitude(ops::inexact_terms(reduction, block)); }
   Array numbers_in(const Array& values) const { return count_nonzero(!isnan(values), axes); }
   bool can_be_nan() const { return is_inexact(block.dtype()); }
   Dtype real_average_dtype() const { return real_dtype(ops::average_dtype(block.dtype())); }
@@ -85,8 +86,17 @@ Array across_mean(const Across& call) {
 
 template <Nans nans>
 Array across_rms(const Across& call) {
-  const Array squares = ops::squared_magnitude(ops::inexact_terms(call.reduction, call.block));
-  return call.reduction.finish(sqrt(mean_across(call, squares, nans)), call.real_average_dtype());
+  return call.reduction.finish(sqrt(mean_across(call, call.squares(), nans)),
+                               call.real_average_dtype());
+}
+
+Array euclidean_norm(const Array& a, const Axes& axes, ReduceOptions options) {
+  return norm(a, _, axes, options);
+}
+
+Array across_norm(const Across& call) {
+  call.whole(call.block, call.axes, call.reduction.options());  // For its errors.
+  return call.reduction.finish(sqrt(call.total(call.squares())), call.real_average_dtype());
 }
 
 /// Merges each rank's count, mean and variance. A mean travels as an element of the block and the
@@ -244,6 +254,10 @@ ShardedArray rms(const ShardedArray& a, const Axes& axes, ReduceOptions options)
 
 ShardedArray nanrms(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
   return reduce_shards("nanrms", nanrms, across_rms<Nans::skip>, a, axes, options);
+}
+
+ShardedArray norm(const ShardedArray& a, None /*order*/, const Axes& axes, ReduceOptions options) {
+  return reduce_shards("norm", euclidean_norm, across_norm, a, axes, options);
 }
 
 ShardedArray var(const ShardedArray& a, const Axes& axes, ReduceOptions options) {

@@ -34,6 +34,7 @@ TEST(ShardedReductions, OverEveryAxisGiveAnArray) {
   const ShardedArray s = dist::scatter(a);
   static_assert(std::same_as<decltype(sum(s * s)), Array>);
   expect_same(sum(s * s), sum(a * a));
+  expect_same(norm(s), norm(a));
   EXPECT_TRUE(array_equal(s, a));
 }
 
@@ -135,16 +136,25 @@ TEST(ShardedProducts, OverTheShardedAxisAreReplicated) {
   }
 }
 
+constexpr auto norm_along = [](const auto& a, const Axes& axes, ReduceOptions options) {
+  return norm(a, _, axes, options);
+};
+constexpr NamedReduction usual_norm{"norm", norm_along, norm_along};
+
 const std::vector<NamedReduction> every_reduction{
-    INGOT_NAMED(sum),      INGOT_NAMED(prod),          INGOT_NAMED(mean),
-    INGOT_NAMED(var),      INGOT_NAMED(stddev),        INGOT_NAMED(rms),
-    INGOT_NAMED(min),      INGOT_NAMED(max),           INGOT_NAMED(ptp),
-    INGOT_NAMED(argmin),   INGOT_NAMED(argmax),        INGOT_NAMED(all),
-    INGOT_NAMED(any),      INGOT_NAMED(count_nonzero), INGOT_NAMED(nansum),
-    INGOT_NAMED(nanprod),  INGOT_NAMED(nanmean),       INGOT_NAMED(nanvar),
-    INGOT_NAMED(nanstd),   INGOT_NAMED(nanrms),        INGOT_NAMED(nanmin),
-    INGOT_NAMED(nanmax),   INGOT_NAMED(nanargmin),     INGOT_NAMED(nanargmax),
-    INGOT_NAMED(logsumexp)};
+    INGOT_NAMED(sum),       INGOT_NAMED(prod),
+    INGOT_NAMED(mean),      INGOT_NAMED(var),
+    INGOT_NAMED(stddev),    INGOT_NAMED(rms),
+    INGOT_NAMED(min),       INGOT_NAMED(max),
+    INGOT_NAMED(ptp),       INGOT_NAMED(argmin),
+    INGOT_NAMED(argmax),    INGOT_NAMED(all),
+    INGOT_NAMED(any),       INGOT_NAMED(count_nonzero),
+    INGOT_NAMED(nansum),    INGOT_NAMED(nanprod),
+    INGOT_NAMED(nanmean),   INGOT_NAMED(nanvar),
+    INGOT_NAMED(nanstd),    INGOT_NAMED(nanrms),
+    INGOT_NAMED(nanmin),    INGOT_NAMED(nanmax),
+    INGOT_NAMED(nanargmin), INGOT_NAMED(nanargmax),
+    INGOT_NAMED(logsumexp), usual_norm};
 
 class LargeShardedReductions : public testing::TestWithParam<NamedReduction> {};
 

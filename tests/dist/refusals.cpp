@@ -31,6 +31,8 @@ TEST_F(Refusals, LinesAcrossRanks) {
       "dist::gather first";
   expect_error<ValueError>([&] { sort(rows, 0); }, "sort" + reason);
   expect_error<ValueError>([&] { cumsum(rows); }, "cumsum" + reason);
+  expect_error<ValueError>([&] { nancumsum(rows, 0); }, "nancumsum" + reason);
+  expect_error<ValueError>([&] { nancumprod(rows); }, "nancumprod" + reason);
   expect_error<ValueError>([&] { median(rows); }, "median" + reason);
   expect_error<ValueError>([&] { roll(rows, 1); }, "roll" + reason);
 }
