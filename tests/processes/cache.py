@@ -166,7 +166,7 @@ class Folders(CacheTest):
     def test_a_noexec_disk_serves_and_so_does_a_read_only_one(self) -> None:
         disk = self.mount("noexec")
         self.expect("compiled", "cached")
-        subprocess.run(("mount", "-o", "remount,ro", disk), check=True)
+        subprocess.run(("mount", "-o", "remount,bind,ro", disk), check=True)
         self.expect("cached")
         self.expect("compiled", comment="another")
         self.only_file()
