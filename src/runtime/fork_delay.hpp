@@ -9,9 +9,16 @@ namespace ingot::runtime {
 
 /// While one lives, fork() in any other thread waits, so a child finds every mutex open and every
 /// static made. They nest. A thread's outermost waits for a fork that is under way, so the holder
-/// of one must not wait for a thread that has yet to make its own.
+/// of one must not wait for a thread that has yet to make its own, unless that one has Borrowed it.
 class ForkDelay {
  public:
+  /// For a thread that works for the holder of one, which waits for it to finish.
+  struct Borrowed {
+    Borrowed() { ++depth; }
+    Borrowed(Borrowed&&) = delete;
+    ~Borrowed() { --depth; }
+  };
+
   ForkDelay() { begin(); }
   ForkDelay(ForkDelay&&) = delete;
   ~ForkDelay() { end(); }
@@ -24,6 +31,9 @@ class ForkDelay {
   static void end() {
     if (--depth == 0) holders.fetch_sub(1, std::memory_order_release);
   }
+
+  /// Makes fork() wait before it runs the handlers of the libraries that have been loaded so far.
+  static void precede_other_handlers();
 
   /// For the handlers of fork().
   static void before_fork();

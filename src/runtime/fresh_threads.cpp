@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/fork_delay.hpp"
+
 namespace ingot::runtime {
 namespace {
 
@@ -45,13 +47,16 @@ struct Crew {
 }  // namespace
 
 void run_on_fresh_threads(int count, const std::function<void()>& work) {
+  const ForkDelay delay;
   const auto crew = std::make_shared<Crew>();
   std::vector<std::jthread> threads;
   try {
     while (std::ssize(threads) < count) {
       threads.emplace_back([crew, &work] {
         pass_through_loader();
-        if (crew->try_to_join()) work();
+        if (!crew->try_to_join()) return;
+        const ForkDelay::Borrowed borrowed;
+        work();
       });
     }
   } catch (const std::system_error&) {

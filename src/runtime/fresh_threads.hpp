@@ -5,9 +5,9 @@
 
 namespace ingot::runtime {
 
-/// Runs `work`, which must not throw, on up to `count` new threads at once, and waits for it.
-/// If none can start, or use the dynamic loader, it runs on the caller's thread instead. The loader
-/// is closed to them while the caller constructs the globals of a library that is being opened.
+/// Runs `work`, which must not throw, on up to `count` new threads at once, and waits for it, as
+/// does a fork. If none can start, or use the dynamic loader, it runs on the caller's thread. The
+/// loader is closed to them while the caller constructs the globals of a library being opened.
 void run_on_fresh_threads(int count, const std::function<void()>& work);
 
 }  // namespace ingot::runtime

@@ -1,5 +1,6 @@
 // A process may end, or fork, whatever its arrays and its other threads are doing.
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <ingot/ingot.hpp>
 #include <ingot/streams.hpp>
@@ -74,6 +75,18 @@ TEST(Exit, OtherThreadsMayBeWorking) {
   });
 }
 
+TEST(Exit, AnotherThreadMayBeMultiplying) {
+  expect_in_new_process([] {
+    static std::atomic<int> laps = 0;
+    std::thread([] {
+      const DeviceScope scope(Device::cpu());
+      for (const Array a = ones({600, 600}, float32).eval();; ++laps) matmul(a, a).eval();
+    }).detach();
+    while (laps < 2) std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  });
+}
+
 TEST(Exit, AGlobalsDestructorMayCompileAndEvaluateOnTheCpu) {
   const ScratchDirectory empty_cache;
   const ScopedVariable variable("INGOT_CACHE_DIR", empty_cache.path());
@@ -118,6 +131,24 @@ TEST(Forking, AChildWorksWhateverOtherThreadsWereDoing) {
   for (int round = 0; round < 30; ++round) {
     ASSERT_TRUE(Child([&] { use_every_lock(shared); }).passed());
   }
+}
+
+TEST(Forking, MayComeWhileAnotherThreadMultiplies) {
+  // In a child, so that a deadlock ends.
+  const Child parent([] {
+    constexpr int side = 300;  // Enough for a BLAS to use its threads.
+    const Array a = [] {
+      const DeviceScope scope(Device::cpu());
+      return ones({side, side}, float32).eval();
+    }();
+    const auto multiply = [&] { EXPECT_EQ(matmul(a, a).eval()(-1, -1).item<float>(), side); };
+    multiply();
+    const std::jthread busy([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) multiply();
+    });
+    for (int round = 0; round < 10; ++round) ASSERT_TRUE(Child(multiply).passed());
+  });
+  EXPECT_TRUE(parent.passed());
 }
 
 TEST(Forking, AChildIsRefusedItsParentsGpuAndMayDropItsArrays) {

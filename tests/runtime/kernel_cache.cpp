@@ -9,6 +9,7 @@
 #include <latch>
 
 #include "runtime/cpu/subprocess.hpp"
+#include "runtime/fork_delay.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/support.hpp"
 #include "runtime/thread_pool.hpp"
@@ -129,21 +130,26 @@ TEST_F(Caches, MemoryKeepsTheMostRecentAndWhatIsInUse) {
   EXPECT_EQ(held.use_count(), 1);
 }
 
-TEST_F(Caches, AForkedChildDoesNotWaitForItsParentsCompile) {
-  std::latch compiling(1);
-  std::latch forked(1);
-  const pid_t parent = getpid();
-  compiler.during_compile = [&] {
-    if (getpid() != parent) return;
-    compiling.count_down();
-    forked.wait();
-  };
-  KernelCache cache(compiler, load_fake, no_disk);
-  const auto load = [&] { EXPECT_EQ(binary_of(load_one(cache, source("a"))), "a for v2"); };
-  const std::jthread loader(load);
-  compiling.wait();
-  EXPECT_TRUE(Child(load).passed());
-  forked.count_down();
+TEST_F(Caches, AForkWaitsForACompileWhateverLocksThatTakes) {
+  // In a child, so that a deadlock ends.
+  const Child parent([&] {
+    std::latch compiling(1);
+    ForkSafeMutex<> mutex;  // As when loading a kernel must first empty a GPU's pool.
+    compiler.during_compile = [&] {
+      compiling.count_down();
+      std::this_thread::sleep_for(100ms);
+      const std::lock_guard guard(mutex);
+    };
+    KernelCache cache(compiler, load_fake, no_disk);
+    const auto load = [&] {
+      EXPECT_EQ(binary_of(load_one(cache, source("a"))), "a for v2");
+      EXPECT_EQ(compiler.compiles, 1);
+    };
+    const std::jthread loader(load);
+    compiling.wait();
+    EXPECT_TRUE(Child(load).passed());
+  });
+  EXPECT_TRUE(parent.passed());
 }
 
 TEST_F(Caches, ASecondRunCompilesNothing) {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ingot/errors.hpp"
+#include "runtime/fork_delay.hpp"
 #include "runtime/fresh_threads.hpp"
 #include "runtime/profile/profile.hpp"
 #include "runtime/statistics.hpp"
@@ -20,6 +21,7 @@ KernelCache::KernelCache(const Compiler& compiler, Loader loader, DiskCache& dis
 
 std::vector<KernelCache::Kernel> KernelCache::load(
     std::span<const codegen::Source* const> sources) {
+  const ForkDelay delay;  // A child would wait for ever for the claims of a vanished thread.
   std::vector<Claim> claims;
   std::vector<std::shared_future<Kernel>> futures;
   claims.reserve(sources.size());
@@ -42,13 +44,11 @@ std::vector<KernelCache::Kernel> KernelCache::load(
 
 std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen::Source& source,
                                                                    std::vector<Claim>& claims) {
-  const int generation = fork_generation();
   const std::lock_guard guard(lock_);
   Slot& slot = slots_[source.text];
-  const bool on_its_way = slot.kernel.valid() && slot.generation == generation;
-  if (!slot.ready && !on_its_way) {
+  if (!slot.kernel.valid()) {
     claims.push_back({&source, {}});
-    slot = {.kernel = claims.back().promise.get_future(), .generation = generation};
+    slot.kernel = claims.back().promise.get_future();
   }
   slot.last_use = ++clock_;
   return slot.kernel;

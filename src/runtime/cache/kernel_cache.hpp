@@ -39,8 +39,6 @@ class KernelCache {
     std::shared_future<Kernel> kernel;
     uint64_t last_use = 0;
     bool ready = false;
-    /// The fork generation of the thread that fills it.
-    int generation = 0;
   };
 
   /// The duty to fill a slot, which other threads may be waiting for.

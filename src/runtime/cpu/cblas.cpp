@@ -1,12 +1,16 @@
 #include "runtime/cpu/cblas.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 
 #include "core/fail.hpp"
 #include "runtime/cpu/parts.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/fork_delay.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
@@ -46,6 +50,8 @@ std::optional<Cblas> load(const char* name) {
       !resolve(cblas.cgemm, "cblas_cgemm") || !resolve(cblas.zgemm, "cblas_zgemm")) {
     return {};
   }
+  // OpenBLAS stops its threads at a fork, and hangs if they are in the middle of a product.
+  ForkDelay::precede_other_handlers();
   void (*set_threads)(int) = nullptr;
   if (!is_the_programs && !environment_text("OPENBLAS_NUM_THREADS") &&
       resolve(set_threads, "openblas_set_num_threads")) {
@@ -70,6 +76,25 @@ std::optional<Cblas> find_cblas() {
 const std::optional<Cblas>& system_cblas() {
   static const std::optional<Cblas> cblas = find_cblas();
   return cblas;
+}
+
+/// Held during a product. It is recursive since a signal handler may call exit() there.
+constinit std::recursive_mutex multiplying;
+constinit std::atomic<pid_t> exiting_thread = 0;
+
+/// OpenBLAS's own destructor hangs or crashes beside a product. This one comes before it, and after
+/// those of the program's globals, which may wait for threads that multiply.
+[[gnu::destructor(101)]] void end_products() {
+  exiting_thread = gettid();
+  const std::lock_guard wait(multiplying);
+}
+
+/// Once the process is ending, other threads stay here.
+std::unique_lock<std::recursive_mutex> begin_product() {
+  std::unique_lock guard(multiplying);
+  if (exiting_thread == 0 || exiting_thread == gettid()) return guard;
+  guard.unlock();
+  while (true) pause();
 }
 
 /// Calls `body(index)` for each index below `count`, with about `grain` of them in a task.
@@ -183,6 +208,7 @@ std::string cblas_path() {
 
 void cblas_gemm(const GemmArguments& arguments, MemoryPool& pool) {
   const Cblas& cblas = system_cblas().value();
+  const auto guard = begin_product();
   if (is_half(arguments.operand_dtype)) return multiply_halves(cblas, arguments, pool);
   multiply(cblas, arguments);
 }
