@@ -117,6 +117,17 @@ TEST(Convolution, ReadsAnyViewAsItWasAtTheCall) {
   expect_array(y, {1, 1, 3}, {24, 12, 6});
 }
 
+TEST(Convolution, TakesWrappedMemoryAtAnyElement) {
+  const Array memory = array({0.F, 1.F, 2.F, 4.F, 0.F, 3.F, 5.F, 0.F, 0.F, 0.F, 0.F});
+  auto* first = memory.data<float>();
+  const auto line_at = [&](int64_t start, int64_t length) {
+    return wrap(first + start, {1, 1, length}, float32, memory.device());
+  };
+  const Array y = line_at(9, 2);
+  y.assign(nn::conv(line_at(1, 3), line_at(5, 2)));
+  expect_array(y, {1, 1, 2}, {13, 26});
+}
+
 TEST(Convolution, TransposePadsBeyondTheStrideIfItIsDilated) {
   const Array y = nn::conv_transpose(one_line({1, 2}), one_line({1, 10}), {},
                                      {.padding = 1, .output_padding = 2, .dilation = 3});
