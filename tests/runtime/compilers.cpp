@@ -1,15 +1,18 @@
 // The host compiler and NVRTC: what their flags promise, and what happens when they are missing.
 #include <fmt/core.h>
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/shared_object.hpp"
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/support.hpp"
+#include "support/expect.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -145,6 +148,28 @@ TEST_F(Nvrtc, LeavesPtxForANewerGpuAndRefusesAnOlderOne) {
   EXPECT_THAT(cuda::NvrtcCompiler(990).compile(source).binary, HasSubstr(".entry divide"));
   EXPECT_THAT([&] { cuda::NvrtcCompiler(20).compile(source); },
               throws<CompileError>("no longer supports sm_20"));
+}
+
+TEST_F(Nvrtc, MayBeCompilingOnAnotherThreadAtExit) {
+  test::expect_in_new_process([&] {
+    // It is made before NVRTC's globals, so it waits for the thread after they have gone.
+    static struct Worker {
+      ~Worker() {
+        thread.join();
+        if (HasFailure()) _exit(EXIT_FAILURE);
+      }
+      std::thread thread;
+    } worker;
+    static std::atomic<int> compiles = 0;
+    const auto compile_for_ever = [text = source] {
+      for (;; ++compiles) cuda::NvrtcCompiler(90).compile(text);
+    };
+    worker.thread = std::thread([compile_for_ever] {
+      test::expect_error<DeviceError>(
+          compile_for_ever, "compile divide: the process is exiting, and NVRTC has shut down");
+    });
+    while (compiles == 0) std::this_thread::yield();
+  });
 }
 
 TEST(NvrtcCompiler, RunsTheEarlierCubinsOfItsGeneration) {

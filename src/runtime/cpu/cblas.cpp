@@ -3,13 +3,12 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <mutex>
 #include <optional>
 
 #include "core/fail.hpp"
 #include "runtime/cpu/parts.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/exit_gate.hpp"
 #include "runtime/fork_delay.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -78,24 +77,11 @@ const std::optional<Cblas>& system_cblas() {
   return cblas;
 }
 
-/// Held during a product. It is recursive since a signal handler may call exit() there.
-constinit std::recursive_mutex multiplying;
-constinit std::atomic<pid_t> exiting_thread = 0;
+constinit ExitGate cblas_gate;
 
 /// OpenBLAS's own destructor hangs or crashes beside a product. This one comes before it, and after
 /// those of the program's globals, which may wait for threads that multiply.
-[[gnu::destructor(101)]] void end_products() {
-  exiting_thread = gettid();
-  const std::lock_guard wait(multiplying);
-}
-
-/// Once the process is ending, other threads stay here.
-std::unique_lock<std::recursive_mutex> begin_product() {
-  std::unique_lock guard(multiplying);
-  if (exiting_thread == 0 || exiting_thread == gettid()) return guard;
-  guard.unlock();
-  while (true) pause();
-}
+[[gnu::destructor(101)]] void end_products() { cblas_gate.close(); }
 
 /// Calls `body(index)` for each index below `count`, with about `grain` of them in a task.
 template <class Body>
@@ -208,7 +194,8 @@ std::string cblas_path() {
 
 void cblas_gemm(const GemmArguments& arguments, MemoryPool& pool) {
   const Cblas& cblas = system_cblas().value();
-  const auto guard = begin_product();
+  const ExitGate::Pass pass(cblas_gate);
+  while (!pass.is_granted()) pause();  // The process is about to end.
   if (is_half(arguments.operand_dtype)) return multiply_halves(cblas, arguments, pool);
   multiply(cblas, arguments);
 }
