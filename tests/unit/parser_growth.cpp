@@ -164,7 +164,7 @@ void expect_linear(int64_t usual_bytes) {
 
 TEST(ParserGrowth, IsLinearUpToHalfAMegabyte) { expect_linear(50'000); }
 
-TEST(LargeParserGrowth, IsLinearUpToThirtyMegabytes) { expect_linear(3'000'000); }
+TEST(LargeParserGrowth, IsLinearUpToAHundredMegabytes) { expect_linear(10'000'000); }
 
 }  // namespace
 }  // namespace ingot::test
