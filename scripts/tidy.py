@@ -25,6 +25,7 @@ CUDA_BUILTINS = ROOT / "tests/emulator/kernel/cuda.hpp"
 
 # clang-tidy wants at least one check; this one costs nothing.
 PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
+MAIN = re.compile(r"^int main\(", re.MULTILINE)
 ERROR = re.compile(r"^(\S+?):\d+:\d+: error: .*\[clang-diagnostic-error\]$", re.MULTILINE)
 
 
@@ -51,8 +52,10 @@ class Linter:
         included = [CUDA_BUILTINS, *files] if is_kernel_code(files[0]) else files
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
             for number, file in enumerate(included):
-                # Renaming each main() lets programs share a unit.
-                lines = (f"#define main main_{number}", f'#include "{file}"', "#undef main")
+                lines = [f'#include "{file}"']
+                if MAIN.search(file.read_text()):
+                    # Renaming each main() lets programs share a unit.
+                    lines = [f"#define main main_{number}", *lines, "#undef main"]
                 unit.writelines(f"{line}  // NOLINT\n" for line in lines)
             unit.flush()
             command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options]
@@ -77,10 +80,16 @@ def family(file: Path) -> str:
     return {"include": "src", "tools": "bench"}.get(top, top)
 
 
+def reading_order(file: Path) -> tuple[bool, bool, Path]:
+    """Headers come first. The distributed component comes last, since it overloads core names."""
+    is_distributed = re.search(r"dist\b|sharded", str(file.relative_to(ROOT))) is not None
+    return is_distributed, file.suffix != ".hpp", file
+
+
 def folders(files: list[Path]) -> list[list[Path]]:
-    """The files by family, with headers first."""
+    """The files by family."""
     groups: dict[str, list[Path]] = {}
-    for file in sorted(files, key=lambda file: (file.suffix != ".hpp", file)):
+    for file in sorted(files, key=reading_order):
         groups.setdefault(family(file), []).append(file)
     return list(groups.values())
 
