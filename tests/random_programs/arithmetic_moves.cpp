@@ -1,5 +1,6 @@
 // Moves that compute: sources, elementwise operations, stencils and reductions.
 #include <algorithm>
+#include <cmath>
 
 #include "random_programs/coverage.hpp"
 #include "random_programs/eager/functions.hpp"
@@ -121,6 +122,30 @@ void outer(Generator& g) {
 }
 
 /// Combines windows of one array that lie a few elements apart.
+/// Its own product is exact, so contracting it changes nothing. One in `c` must stay rounded.
+void fast_multiply_add(Generator& g) {
+  const Variable a = g.variable();
+  const Variable b = g.partner(a);
+  require(a.type.kind == eager::Kind::floating && b.type == a.type, "not floats of one type");
+  const Variable c = g.chance(50) ? g.partner(a) : combined(g, Binary::multiply, a, 0.1);
+  const Binary operation = g.one_of({Binary::add, Binary::subtract});
+  const auto on_model = [=](ModelState& v) {
+    const Tensor product = apply(Binary::multiply, v[a], v[b]);
+    const Tensor factor = broadcast_to(v[b], a.shape);
+    for (int64_t index = 0; index < a.size(); ++index) {
+      require(std::fma(v[a].at(index).real, factor.at(index).real, -product.at(index).real) == 0,
+              "the product rounds");
+    }
+    return apply(operation, v[c], product);
+  };
+  const auto on_library = [=](LibraryState& v) {
+    const FastMath fast;
+    return apply(operation, v[c], v[a] * v[b]);
+  };
+  const std::string product = spelled(Binary::multiply, a.name(), b.name());
+  g.define(format("(FastMath(), {})", spelled(operation, c.name(), product)), on_model, on_library);
+}
+
 void stencil(Generator& g) {
   const Variable a = g.variable();
   Integers margins;
@@ -206,10 +231,10 @@ void scan(Generator& g) {
 }  // namespace
 
 std::vector<Move> elementwise_moves() {
-  return {{3, stored_source}, {4, counted_source},  {3, filled_source}, {7, unary},
-          {28, binary},       {10, with_number},    {8, cast},          {4, choose},
-          {3, join_parts},    {2, unfilled_source}, {3, outer},         {11, stencil},
-          {3, drawn_source}};
+  return {{3, stored_source}, {4, counted_source},   {3, filled_source}, {7, unary},
+          {28, binary},       {10, with_number},     {8, cast},          {4, choose},
+          {3, join_parts},    {2, unfilled_source},  {3, outer},         {11, stencil},
+          {3, drawn_source},  {8, fast_multiply_add}};
 }
 
 std::vector<Move> reduction_moves() {

@@ -1,4 +1,6 @@
-// Moves on the host: evaluating, reading, writing single elements, and loops.
+// Moves on the host: evaluating, reading, writing single elements, loops, and sharing memory.
+#include <algorithm>
+
 #include "random_programs/generator.hpp"
 
 namespace ingot::random_programs {
@@ -125,11 +127,48 @@ void loop(Generator& g) {
   if (stores) g.mark_written(a);
 }
 
+/// A host loop over shared memory is slow, so there is not much of it.
+Variable shareable(Generator& g) {
+  Variable a = g.writable();
+  const Tensor& tensor = g.model()[a];
+  eager::require(!tensor.is_selection && a.size() > 0, "no address");
+  eager::require(tensor.memory->own_bytes / a.type.bytes <= 8192, "too large");
+  return a;
+}
+
+/// From here on each write happens at once and in place, though results may be pending.
+void share_memory(Generator& g) {
+  const Variable a = shareable(g);
+  g.add({a.name() + ".data<void>();", [=](ModelState& v) { v[a]; },
+         [=](LibraryState& v) { v[a].data<void>(); }});
+  write_all_of(g, a);
+}
+
+/// An alias that the library can tell only by its addresses.
+void wrap_memory(Generator& g) {
+  const Variable a = shareable(g);
+  eager::require(a.type != eager::boolean, "its bytes may be neither 0 nor 1");
+  const eager::Element lowest =
+      std::ranges::min(g.model()[a].elements, {}, &eager::Element::address);
+  eager::require(lowest.address % 16 == 0, "a later bitcast would count from another start");
+  const auto on_library = [=](LibraryState& v) {
+    const Array lender = v[a];
+    return wrap(lender.data<void>(), lender.shape(), lender.strides(), lender.dtype(),
+                lender.device(), [lender] {});
+  };
+  const Variable alias = g.define(
+      format("wrap({0}.data<void>(), {0}.shape(), {0}.strides(), {0}.dtype(), {0}.device(), "
+             "[{0}] {{}})",
+             a.name()),
+      [=](ModelState& v) { return v[a]; }, on_library);
+  if (g.chance(60)) write_all_of(g, g.chance(50) ? a : alias);
+}
+
 }  // namespace
 
 std::vector<Move> host_moves() {
-  return {{16, evaluate_some}, {3, read_whole},     {7, read_element},
-          {10, write_element}, {4, write_elements}, {10, loop}};
+  return {{16, evaluate_some}, {3, read_whole}, {7, read_element}, {10, write_element},
+          {4, write_elements}, {10, loop},      {8, share_memory}, {8, wrap_memory}};
 }
 
 void evaluate_together(Generator& g, const std::vector<Variable>& variables) {

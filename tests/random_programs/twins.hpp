@@ -51,6 +51,13 @@ inline Array view_roll(const Array& a, const Integers& shifts) { return view::ro
 inline Array view_take(const Array& a, const Array& indices, int axis) {
   return view::take(a, indices, axis);
 }
+inline Array view_shift(const Array& a, const Integers& shifts, const Array& fill) {
+  return view::shift(a, shifts, fill);
+}
+inline Array view_window(const Array& a, const Integers& start, const Integers& shape,
+                         const Array& fill) {
+  return view::window(a, start, shape, fill);
+}
 
 Array apply(Unary operation, const Array& a);
 Array apply(Binary operation, const Array& a, const Array& b);

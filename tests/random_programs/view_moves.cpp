@@ -38,6 +38,11 @@ int64_t shift_along(Generator& g, int64_t extent) {
   return g.one_of<int64_t>({1, -1, 2, 4, -16, g.between(-2 * extent, 2 * extent)});
 }
 
+/// How far a window reaches beyond one end of an axis. Most leave much of the parent in sight.
+int64_t overhang_of(Generator& g, int64_t extent) {
+  return g.one_of<int64_t>({0, 0, 1, 1, -1, 2, extent / 4, g.between(-extent, extent)});
+}
+
 // ---- Views
 
 void slice_axes(Generator& g) {
@@ -160,6 +165,36 @@ void lasting_roll(Generator& g) {
            [=](auto& v) { return view_roll(v[a], shifts); });
 }
 
+void lasting_shift(Generator& g) {
+  const Variable a = g.variable();
+  Integers shifts(g.axis_of(a) + 1);
+  for (size_t axis = 0; axis < shifts.size(); ++axis) {
+    shifts[axis] = overhang_of(g, a.shape[axis]);
+  }
+  const double fill = g.number_for(a.type);
+  const Variable view =
+      g.define(format("view::shift({}, {}, {})", a.name(), braced(shifts), spelled(fill, a.type)),
+               [=](auto& v) { return view_shift(v[a], shifts, number(fill, v[a])); });
+  if (g.chance(40)) write_all_of(g, view);
+}
+
+void lasting_window(Generator& g) {
+  const Variable a = g.variable();
+  require(a.rank() > 0, "no axes");
+  Integers start;
+  Integers shape;
+  for (const int64_t extent : a.shape) {
+    start.push_back(-overhang_of(g, extent));
+    shape.push_back(std::max<int64_t>(extent + overhang_of(g, extent) - start.back(), 1));
+  }
+  const double fill = g.number_for(a.type);
+  const Variable view =
+      g.define(format("view::window({}, {}, {}, {})", a.name(), braced(start), braced(shape),
+                      spelled(fill, a.type)),
+               [=](auto& v) { return view_window(v[a], start, shape, number(fill, v[a])); });
+  if (g.chance(40)) write_all_of(g, view);
+}
+
 void lasting_take(Generator& g) {
   const Variable a = g.variable();
   const int axis = g.axis_of(a);
@@ -275,10 +310,10 @@ void find_nonzero(Generator& g) {
 }  // namespace
 
 std::vector<Move> view_moves() {
-  return {{18, slice_axes},  {3, index_axis},    {14, transpose_axes}, {10, reshape_axes},
-          {3, broadcast},    {3, flip_axis},     {3, take_diagonal},   {2, slide_window},
-          {20, take_part},   {10, reinterpret},  {4, lasting_tile},    {4, lasting_roll},
-          {4, lasting_take}, {2, lasting_select}};
+  return {{18, slice_axes},  {3, index_axis},     {14, transpose_axes}, {10, reshape_axes},
+          {3, broadcast},    {3, flip_axis},      {3, take_diagonal},   {2, slide_window},
+          {20, take_part},   {10, reinterpret},   {4, lasting_tile},    {4, lasting_roll},
+          {4, lasting_take}, {2, lasting_select}, {5, lasting_shift},   {5, lasting_window}};
 }
 
 std::vector<Move> copy_moves() {

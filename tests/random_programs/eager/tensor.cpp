@@ -12,10 +12,16 @@ void admit(Memory& memory, const Numbers& numbers) {
   memory.has_held_nan = true;
 }
 
+void write_element(const Tensor& target, int64_t index, Number number) {
+  const int64_t address = target.elements[index].address;
+  if (address < target.memory->own_bytes)
+    store(&target.memory->bytes[address], target.type, number);
+}
+
 void write(const Tensor& target, const Numbers& numbers) {
   admit(*target.memory, numbers);
   for (int64_t index = 0; index < target.size(); ++index) {
-    store(&target.memory->bytes[target.elements[index].address], target.type, numbers[index]);
+    write_element(target, index, numbers[index]);
   }
 }
 
@@ -58,7 +64,8 @@ Integers broadcast_shapes(Integers first, Integers second) {
 Tensor make_tensor(const Integers& shape, Type type, const Numbers& numbers) {
   require(product(shape) <= most_elements, "too large");
   Tensor result{std::make_shared<Memory>(), type, shape, std::vector<Element>(numbers.size())};
-  result.memory->bytes.resize(numbers.size() * type.bytes);
+  result.memory->own_bytes = result.size() * type.bytes;
+  result.memory->bytes.resize(result.memory->own_bytes);
   for (int64_t index = 0; index < result.size(); ++index) {
     result.elements[index] = {index * type.bytes, index * type.bytes};
   }
@@ -80,11 +87,11 @@ void visit(const Tensor& a, const std::function<void(double)>& function) {
 
 void replace(const Tensor& a, const std::function<double(double)>& function) {
   require(!a.is_read_only, "read-only");
-  auto element = a.elements.begin();
+  int64_t index = 0;
   visit(a, [&](double value) {
     const Number result = convert({function(value)}, f64, a.type);
     admit(*a.memory, {result});
-    store(&a.memory->bytes[(element++)->address], a.type, result);
+    write_element(a, index++, result);
   });
 }
 

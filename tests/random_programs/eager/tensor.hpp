@@ -20,7 +20,9 @@ inline constexpr int64_t most_elements = 300'000;
 inline constexpr int most_axes = 4;
 
 struct Memory {
+  /// The array's own bytes, then the fill values of its windows, which ignore writes.
   std::vector<std::byte> bytes;
+  int64_t own_bytes = 0;
   // Never both, since the bits of a NaN are left open.
   bool has_held_nan = false;
   bool is_bitcast = false;
@@ -94,6 +96,10 @@ Tensor view_take(const Tensor& a, const Tensor& indices, int axis);
 Tensor view_select(const Tensor& a, const Tensor& mask);
 Tensor view_tile(const Tensor& a, const Integers& counts);
 Tensor view_roll(const Tensor& a, const Integers& shifts);
+/// `fill` has the type of `a`, and is no NaN.
+Tensor view_window(const Tensor& a, const Integers& start, const Integers& shape,
+                   const Tensor& fill);
+Tensor view_shift(const Tensor& a, const Integers& shifts, const Tensor& fill);
 
 // ---- Copies
 

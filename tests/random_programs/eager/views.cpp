@@ -295,6 +295,32 @@ Tensor view_roll(const Tensor& a, const Integers& shifts) {
   }));
 }
 
+Tensor view_window(const Tensor& a, const Integers& start, const Integers& shape,
+                   const Tensor& fill) {
+  require(a.size() > 0, "empty");
+  std::vector<bool> is_outside;
+  Tensor result = rearranged(a, shape, [&](Integers& at) {
+    is_outside.push_back(false);
+    for (int axis = 0; axis < a.rank(); ++axis) {
+      const int64_t index = start[axis] + at[axis];
+      at[axis] = beyond_edge(index, a.shape[axis], Edge::edge);
+      if (at[axis] != index) is_outside.back() = true;
+    }
+  });
+  std::vector<std::byte>& bytes = a.memory->bytes;
+  for (int64_t index = 0; index < result.size(); ++index) {
+    if (is_outside[index]) result.elements[index].address = std::ssize(bytes);
+  }
+  bytes.insert(bytes.end(), fill.memory->bytes.begin(), fill.memory->bytes.end());
+  return as_selection(result);
+}
+
+Tensor view_shift(const Tensor& a, const Integers& shifts, const Tensor& fill) {
+  Integers start(a.shape.size());
+  std::transform(shifts.begin(), shifts.end(), start.begin(), std::negate<>());
+  return view_window(a, start, a.shape, fill);
+}
+
 // ---- Copies
 
 Tensor roll(const Tensor& a, int64_t shift, int axis) {
