@@ -87,15 +87,15 @@ std::vector<Layer> image_layers(double scale) {
        3 * size},
       {"batch_norm_backward",
        [](const Arrays& in) {
-         const nn::NormGradients of =
-             nn::batch_norm_backward(in[3], in[0], in[1], {.batch = nn::Statistics{in[4], in[5]}});
+         const nn::NormGradients of = nn::batch_norm_backward(
+             in[3], in[0], in[1], {.batch = nn::BatchStatistics{in[4], in[5]}});
          return Arrays{of.input, of.weight, of.bias};
        },
        {stem, channels, channels, stem},
        5 * size,
        [](const Arrays& in) {
-         const nn::Statistics batch_statistics = nn::batch_statistics(in[0]);
-         return Arrays{batch_statistics.mean, batch_statistics.variance};
+         const nn::BatchStatistics batch_statistics = nn::batch_statistics(in[0]);
+         return Arrays{batch_statistics.mean, batch_statistics.deviation};
        }},
   };
 }

@@ -82,7 +82,7 @@ struct NormOptions {
 /// shape.
 Array layer_norm(const Array& x, const std::optional<Array>& weight = {},
                  const std::optional<Array>& bias = {}, const NormOptions& options = {});
-/// `x` is the input.
+/// `x` is the input. With no weight, rows of several axes need `options.dimensions`.
 NormGradients layer_norm_backward(const Array& gradient, const Array& x,
                                   const std::optional<Array>& weight = {},
                                   const NormOptions& options = {});
@@ -96,25 +96,32 @@ NormGradients rms_norm_backward(const Array& gradient, const Array& x,
                                 const NormOptions& options = {});
 
 /// Each has an element for each channel.
-struct Statistics {
+struct RunningStatistics {
   Array mean;
   Array variance;
 };
 
+/// Each has an element for each channel.
+struct BatchStatistics {
+  Array mean;
+  /// The root of the biased variance. Unlike that, it cannot overflow.
+  Array deviation;
+};
+
 struct BatchNormOptions {
   /// Training moves these arrays, in place, towards the batch's mean and unbiased variance.
-  std::optional<Statistics> running = {};
+  std::optional<RunningStatistics> running = {};
   /// Normalise by the batch's own statistics, and not by the running ones.
   bool training = true;
   /// The batch's share in the new running statistics.
   double momentum = 0.1;
   double eps = 1e-5;
   /// `batch_statistics(x)`. Given to both forms, it saves the backward one a pass over `x`.
-  std::optional<Statistics> batch = {};
+  std::optional<BatchStatistics> batch = {};
 };
 
-/// The mean and biased variance of each channel of `x`, in float32 or wider.
-Statistics batch_statistics(const Array& x);
+/// The mean and standard deviation of each channel of `x`, in float32 or wider.
+BatchStatistics batch_statistics(const Array& x);
 
 /// Normalises each channel of `x`, which has shape (batch, channels, ...).
 Array batch_norm(const Array& x, const std::optional<Array>& weight = {},

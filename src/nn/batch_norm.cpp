@@ -1,11 +1,15 @@
 // Batch normalisation: its statistics, the running ones, and its gradients.
+#include <bit>
+
 #include "core/fail.hpp"
 #include "eval/handle.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
+#include "nn/overflow_guard.hpp"
 #include "ops/arguments.hpp"
+#include "ops/basic_indexing.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot::nn {
@@ -13,11 +17,23 @@ namespace {
 
 using graph::Reducer;
 
+/// The normalised input is `centred * inverse`, in factors that do not overflow.
+struct Normalisation {
+  /// The input less its mean, perhaps scaled down.
+  Array centred;
+  /// For each channel.
+  Array inverse;
+  /// The same, but for the input as it is.
+  Array unscaled_inverse;
+};
+
 /// The input of one call, with shape (batch, channels, ...).
 class Channels {
  public:
   Channels(std::string_view operation, const Array& x)
-      : values_(widened(operation, x)), reduction_(operation, x, other_axes(operation, x), {}) {}
+      : values_(widened(operation, x)),
+        reduction_(operation, x, other_axes(operation, x), {}),
+        guard_(OverflowGuard::of(x.dtype())) {}
 
   const Array& values() const { return values_; }
   /// The elements of each channel.
@@ -33,20 +49,17 @@ class Channels {
   /// An array with an element for each channel, in a form that broadcasts against values().
   Array spread(const Array& each) const { return each.reshape(reduction_.kept_shape()); }
 
-  Statistics statistics() const {
-    // The mean of a constant channel must be exact, since 1 / sqrt(eps) magnifies its error.
-    return {(sums(values_.astype(float64)) / count()).astype(values_.dtype()),
-            reduction_.fold(Reducer::squared_deviations, values_, 0) / count()};
-  }
+  BatchStatistics statistics() const { return {means(), deviations()}; }
 
   /// Those that `options` says to normalise by.
-  Statistics statistics(const BatchNormOptions& options) const {
+  BatchStatistics statistics(const BatchNormOptions& options) const {
     const std::string_view operation = reduction_.operation();
     if (!options.training) {
       if (!options.running) {
         fail<ValueError>("{}: needs running statistics unless it is training", operation);
       }
-      return running(*options.running);
+      const RunningStatistics given = running(*options.running);
+      return {given.mean, sqrt(given.variance)};
     }
     if (reduction_.count() == 1) {
       fail<ShapeError>("{}: training needs several values for each channel, but the shape is {}",
@@ -54,23 +67,32 @@ class Channels {
     }
     if (!options.batch) return statistics();
     return {parameter("batch mean", options.batch->mean),
-            parameter("batch variance", options.batch->variance)};
+            parameter("batch deviation", options.batch->deviation)};
   }
 
-  Array inverse_deviation(const Statistics& used, double eps) const {
-    return rsqrt(used.variance + checked_eps(reduction_.operation(), eps));
+  Normalisation normalisation(const BatchStatistics& used, double eps) const {
+    checked_eps(reduction_.operation(), eps);
+    if (!guard_) {
+      const Array inverse = rsqrt(square(used.deviation) + eps);
+      return {values_ - spread(used.mean), inverse, inverse};
+    }
+    const Array factors = guard_->factors(reduction_.operation(), used.deviation);
+    const Array inverse = rsqrt(square(used.deviation * factors) + eps * factors * factors);
+    return {values_ * spread(factors) - spread(used.mean * factors), inverse, inverse * factors};
   }
 
-  void update(const Statistics& targets, const Statistics& batch, double momentum) const {
+  void update(const RunningStatistics& targets, const BatchStatistics& batch,
+              double momentum) const {
     const std::string_view operation = reduction_.operation();
-    const Statistics old = running(targets);
+    const RunningStatistics old = running(targets);
     // So that an error changes neither.
     evaluation::check_writable(operation, evaluation::handle_of(targets.variance));
     if (values_.size() == 0) return;
     record::assign(operation, targets.mean, (1 - momentum) * old.mean + momentum * batch.mean);
     const double unbiased_share = momentum * count() / (count() - 1);
-    record::assign(operation, targets.variance,
-                   (1 - momentum) * old.variance + unbiased_share * batch.variance);
+    record::assign(
+        operation, targets.variance,
+        (1 - momentum) * old.variance + unbiased_share * batch.deviation * batch.deviation);
   }
 
  private:
@@ -81,25 +103,57 @@ class Channels {
     return axes;
   }
 
-  Statistics running(const Statistics& given) const {
+  /// That of a constant channel is exact, since 1 / sqrt(eps) magnifies its error.
+  Array means() const {
+    if (values_.dtype() != float64 || values_.size() == 0) {
+      return (sums(values_.astype(float64)) / count()).astype(values_.dtype());
+    }
+    // With nothing wider to sum in, sum offsets from one element, scaled so as not to overflow.
+    const double unit =
+        0.25 / static_cast<double>(std::bit_floor(static_cast<uint64_t>(reduction_.count())));
+    Array origin = values_;
+    for (int axis = 0; axis < origin.ndim(); ++axis) {
+      if (axis != 1) origin = ops::sliced(origin, axis, slice(0, 1));
+    }
+    origin = origin * unit;
+    return (origin.reshape(values_.shape(1)) + sums(values_ * unit - origin) / count()) / unit;
+  }
+
+  Array deviations() const {
+    const auto deviations_of = [&](const Array& terms) {
+      return sqrt(reduction_.fold(Reducer::squared_deviations, terms, 0) / count());
+    };
+    Array plain = deviations_of(values_);
+    if (!guard_) return plain;
+    // Choosing a factor first would take a pass of its own, so this pass folds both ways.
+    // Subnormal squares would slow a CPU.
+    const Array scaled = where(abs(values_) < guard_->negligible, 0, values_) * guard_->factor;
+    const Array rescued = minimum(deviations_of(scaled) / guard_->factor, guard_->highest);
+    return where(isfinite(plain), plain, rescued);
+  }
+
+  RunningStatistics running(const RunningStatistics& given) const {
     return {parameter("running mean", given.mean), parameter("running variance", given.variance)};
   }
 
   Array values_;
   ops::Reduction reduction_;
+  std::optional<OverflowGuard> guard_;
 };
 
 }  // namespace
 
-Statistics batch_statistics(const Array& x) { return Channels("batch_statistics", x).statistics(); }
+BatchStatistics batch_statistics(const Array& x) {
+  return Channels("batch_statistics", x).statistics();
+}
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, const BatchNormOptions& options) {
   const Channels channels("batch_norm", x);
-  const Statistics used = channels.statistics(options);
-  Array gain = channels.inverse_deviation(used, options.eps);
-  if (weight) gain = gain * channels.parameter("weight", *weight);
-  Array result = (channels.values() - channels.spread(used.mean)) * channels.spread(gain);
+  const BatchStatistics used = channels.statistics(options);
+  const Normalisation by = channels.normalisation(used, options.eps);
+  const Array gain = weight ? by.inverse * channels.parameter("weight", *weight) : by.inverse;
+  Array result = by.centred * channels.spread(gain);
   if (bias) result = result + channels.spread(channels.parameter("bias", *bias));
   if (options.training && options.running) {
     channels.update(*options.running, used, options.momentum);
@@ -113,19 +167,19 @@ NormGradients batch_norm_backward(const Array& gradient, const Array& x,
   constexpr std::string_view operation = "batch_norm_backward";
   const Channels channels(operation, x);
   const Array incoming = gradient_like(operation, gradient, channels.values());
-  const Statistics used = channels.statistics(options);
-  const Array inverse = channels.inverse_deviation(used, options.eps);
-  const Array gain = weight ? inverse * channels.parameter("weight", *weight) : inverse;
-  const Array deviations = channels.values() - channels.spread(used.mean);
+  const auto [centred, inverse, unscaled_inverse] =
+      channels.normalisation(channels.statistics(options), options.eps);
+  const Array gain =
+      weight ? unscaled_inverse * channels.parameter("weight", *weight) : unscaled_inverse;
   const Array of_bias = channels.sums(incoming);
   const Array of_weight =
-      channels.count() == 0 ? of_bias : channels.sums(incoming * deviations) * inverse;
+      channels.count() == 0 ? of_bias : channels.sums(incoming * centred) * inverse;
 
   Array projected = incoming;
   if (options.training) {
     const double share = 1 / channels.count();
     projected = incoming - channels.spread(of_bias * share) -
-                deviations * channels.spread(of_weight * inverse * share);
+                centred * channels.spread(of_weight * inverse * share);
   }
   const Dtype parameter_dtype = weight ? weight->dtype() : x.dtype();
   return {(projected * channels.spread(gain)).astype(x.dtype()), of_weight.astype(parameter_dtype),

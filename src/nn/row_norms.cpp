@@ -6,6 +6,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
+#include "nn/overflow_guard.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot::nn {
@@ -35,6 +36,7 @@ class NormalisedRows {
                  const OptionalArray& parameter, const NormOptions& options)
       : centring_(centring),
         dtype_(x.dtype()),
+        guard_(OverflowGuard::of(dtype_)),
         rows_(operation, x, norm_axes(operation, x, parameter, options), {.keepdims = true}),
         values_(widened(operation, x)) {
     for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -60,12 +62,10 @@ class NormalisedRows {
   }
 
  private:
-  bool is_double() const { return dtype_ == float64; }
-
   double default_eps() const {
     if (centring_ == Centring::by_mean) return 1e-5;
-    return is_double() ? std::numeric_limits<double>::epsilon()
-                       : std::numeric_limits<float>::epsilon();
+    return dtype_ == float64 ? std::numeric_limits<double>::epsilon()
+                             : std::numeric_limits<float>::epsilon();
   }
 
   Array parameter(std::string_view name, const Array& given) const {
@@ -82,16 +82,13 @@ class NormalisedRows {
   }
 
   /// For each row, a power of two that keeps its sum of squares from overflowing.
-  std::optional<Array> overflow_guard() const {
-    if (dtype_ == float16) return std::nullopt;
-    const double large = is_double() ? 0x1p480 : 0x1p44;
-    const double small = is_double() ? 0x1p-540 : 0x1p-82;
-    const Array peak = rows_.fold(Reducer::maximum, abs(values_), 0);
-    return where(peak > large, small, operand_like(rows_.operation(), 1.0, values_));
+  std::optional<Array> guard_factors() const {
+    if (!guard_) return std::nullopt;
+    return guard_->factors(rows_.operation(), rows_.fold(Reducer::maximum, abs(values_), 0));
   }
 
   void normalise(double eps) {
-    const std::optional<Array> guard = overflow_guard();
+    const std::optional<Array> guard = guard_factors();
     const auto guarded = [&](const Array& a) { return guard ? a * *guard : a; };
     Array deviations = guarded(values_);
     Array variance;
@@ -113,15 +110,14 @@ class NormalisedRows {
 
   /// They need no guard, and so no pass of their own.
   Array rough_means() const {
-    if (dtype_ == float16) return row_means(values_);
-    const double highest =
-        is_double() ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+    if (!guard_) return row_means(values_);
     const Array shares = values_ * (1 / static_cast<double>(rows_.count()));
-    return clip(rows_.fold(Reducer::sum, shares, 0), -highest, highest);
+    return clip(rows_.fold(Reducer::sum, shares, 0), -guard_->highest, guard_->highest);
   }
 
   Centring centring_;
   Dtype dtype_;
+  std::optional<OverflowGuard> guard_;
   ops::Reduction rows_;
   Shape row_shape_;
   Array values_;

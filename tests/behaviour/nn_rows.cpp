@@ -248,7 +248,7 @@ TEST(NnBatchNorm, NormalisesEachChannelAndMovesTheRunningStatistics) {
   const Doubles b{1, 3};
   for (const Dtype dtype : {bfloat16, float64}) {
     const Array x = coarse_noise(shape, 1, dtype);
-    const nn::Statistics running{array({1.0, 2.0}), array({3.0, 4.0})};
+    const nn::RunningStatistics running{array({1.0, 2.0}), array({3.0, 4.0})};
     Doubles means;
     Doubles variances;
     const Doubles trained = by_plain_rows(by_channel(x), count, [&](std::span<double> row) {
@@ -284,7 +284,7 @@ TEST(NnBatchNorm, GradientsMatchFiniteDifferences) {
   const Array gradient = coarse_noise(x.shape(), 2);
   const Array w = array({2.0, -0.5});
   const Array b = array({1.0, 3.0});
-  const nn::Statistics running{array({1.0, 2.0}), array({3.0, 4.0})};
+  const nn::RunningStatistics running{array({1.0, 2.0}), array({3.0, 4.0})};
   for (const nn::BatchNormOptions& options :
        {nn::BatchNormOptions{}, {.running = running, .training = false}}) {
     Batch batch;
@@ -301,10 +301,40 @@ TEST(NnBatchNorm, GradientsMatchFiniteDifferences) {
   }
 }
 
-TEST(NnBatchNorm, GivesZeroForAConstantChannel) {
-  const Array x = array(std::vector(1001, 12345.678F)).reshape({1001, 1});
-  expect_values(nn::batch_norm(x), Doubles(1001, 0));
+/// `huge` is near the largest finite number.
+void expect_stable_channels(Dtype dtype, double huge) {
+  SCOPED_TRACE(to_string(dtype));
+  constexpr int repeats = 111;
+  const auto channels = [&](const Doubles& three_rows) {
+    Doubles values;
+    for (int i = 0; i < repeats; ++i)
+      values.insert(values.end(), three_rows.begin(), three_rows.end());
+    return array(values, dtype).reshape({-1, 4});
+  };
+  // In turn the squares overflow, `x - mean` does, the sum of a constant does, and nothing does.
+  const double far = huge * 0x1p-40;
+  const Array x = channels({-far, huge, huge, -1, 0, huge, huge, 0, far, -huge, huge, 1});
+  const double root = std::sqrt(1.5);
+  const double third = std::sqrt(0.5);
+  const double usual = 1 / std::sqrt(2.0 / 3 + 1e-5);
+  const Array gradient = channels({1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+  const nn::BatchNormOptions saved{.batch = nn::batch_statistics(x)};
+  const Array y = nn::batch_norm(x, {}, {}, saved);
+  const nn::NormGradients of = nn::batch_norm_backward(gradient, x, {}, saved);
+  eval(y, of.input, of.weight);
+  const double tolerance = layer_tolerance(dtype);
+  expect_near(y(slice(0, 3)), {-root, third, 0, -usual, 0, third, 0, 0, root, -2 * third, 0, usual},
+              tolerance);
+  expect_near(of.weight, {-root * repeats, third * repeats, 0, 0}, tolerance);
+  EXPECT_NEAR(doubles_of(of.input)[0] * far, root / 6, tolerance);
 }
+
+TEST(NnBatchNorm, IsStableAtExtremeInputs) {
+  expect_stable_channels(float32, std::numeric_limits<float>::max());
+  expect_stable_channels(float64, 1.7e308);
+}
+
+TEST(LargeNnBatchNorm, IsStableAtExtremeInputs) { expect_stable_channels(bfloat16, 0x1.fep127); }
 
 TEST(NnBatchNorm, RefusesWhatDoesNotFitAndThenChangesNothing) {
   const Array x = ones({2, 3}, float32);
@@ -318,15 +348,15 @@ TEST(NnBatchNorm, RefusesWhatDoesNotFitAndThenChangesNothing) {
   const Array mean = array({5.0, 5.0, 5.0});
   expect_error<ShapeError>(
       [&] {
-        nn::batch_norm(x, {}, {}, {.running = nn::Statistics{mean, ones(2)}});
+        nn::batch_norm(x, {}, {}, {.running = nn::RunningStatistics{mean, ones(2)}});
       },
       "batch_norm: the running variance has shape (2,), but an input of shape (2, 3) needs (3,)");
-  const nn::Statistics fixed{mean, broadcast_to(ones(1), 3)};
+  const nn::RunningStatistics fixed{mean, broadcast_to(ones(1), 3)};
   expect_error_with<ValueError>([&] { nn::batch_norm(x, {}, {}, {.running = fixed}); },
                                 {"batch_norm: ", "read-only"});
-  EXPECT_EQ(
-      nn::batch_norm(zeros({0, 3}), {}, {}, {.running = nn::Statistics{mean, ones(3)}}).shape(),
-      Shape({0, 3}));
+  EXPECT_EQ(nn::batch_norm(zeros({0, 3}), {}, {}, {.running = nn::RunningStatistics{mean, ones(3)}})
+                .shape(),
+            Shape({0, 3}));
   expect_values(mean, {5, 5, 5});
 }
 
