@@ -7,7 +7,7 @@ namespace ingot::nn {
 
 Shape per_axis(std::string_view operation, std::string_view name, const Shape& list,
                const Shape& image, int64_t least) {
-  const int spatial_axes = rank(image) - 2;  // After the batch and the channels.
+  const int spatial_axes = rank(image) - leading_axes;
   if (rank(list) != 1 && rank(list) != spatial_axes) {
     fail<ShapeError>("{}: the {} {} does not match the spatial axes of shape {}", operation, name,
                      list, image);

@@ -8,6 +8,9 @@
 
 namespace ingot::nn {
 
+/// The batch and the channels.
+inline constexpr int leading_axes = 2;
+
 /// A number for each spatial axis of `image`. None of the option called `name` may be below
 /// `least`.
 Shape per_axis(std::string_view operation, std::string_view name, const Shape& list,

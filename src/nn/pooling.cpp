@@ -7,6 +7,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
+#include "nn/per_axis.hpp"
 #include "nn/pooling_windows.hpp"
 #include "nn/unfolding.hpp"
 #include "ops/apply.hpp"
@@ -200,8 +201,9 @@ Array avg_pool_backward(const Array& gradient, const Shape& shape, const Shape& 
   check_shape(operation, shape, incoming.dtype());
   const PoolingWindows windows(operation, shape, window, undilated(options));
   check_gradient_shape(operation, gradient, windows.result);
-  if (gradient.size() == 0)
+  if (gradient.size() == 0) {
     return record::uninitialized(shape, gradient.dtype(), gradient.device());
+  }
   const Pooling pooling(operation, windows, gradient.device());
   const Array shares = pooling.averaged(incoming, options.count_include_pad);
   return pooling.spread(shares).astype(gradient.dtype());

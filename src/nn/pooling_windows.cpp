@@ -2,7 +2,6 @@
 
 #include "core/fail.hpp"
 #include "nn/per_axis.hpp"
-#include "nn/unfolding.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::nn {

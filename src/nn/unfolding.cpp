@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "eval/record.hpp"
+#include "nn/per_axis.hpp"
 #include "ops/positions.hpp"
 
 namespace ingot::nn {

@@ -1,5 +1,6 @@
 // Seeing an array of shape (batch, channels, ...) as overlapping groups of elements, which a short
-// reduction then folds. It is all index arithmetic: nothing is stored.
+// reduction then folds. It is all index arithmetic: nothing is stored. It gathers, and repeats the
+// edge; a product needs the strided, zero-padded views of nn/walks.hpp instead.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +13,6 @@
 #include "ingot/array.hpp"
 
 namespace ingot::nn {
-
-/// The batch and the channels.
-inline constexpr int leading_axes = 2;
 
 /// Each spatial axis gives way to the axes of a *walk*: a layout of positions along it, which may
 /// lie outside it. The last axes of the walks make up a group.
