@@ -336,6 +336,16 @@ TEST(NnBatchNorm, IsStableAtExtremeInputs) {
 
 TEST(LargeNnBatchNorm, IsStableAtExtremeInputs) { expect_stable_channels(bfloat16, 0x1.fep127); }
 
+TEST(NnBatchNorm, TakesAllItsStatisticsInOnePass) {
+  for (const Dtype dtype : float_dtypes) {
+    const Array y = nn::relu(nn::batch_norm(empty({16, 8, 256, 256}, dtype).eval()));
+    for (const char* target : {"cpu", "sm_90"}) {
+      const Plan plan = explain({y}, {.target = target});
+      EXPECT_LE(plan.kernels(), 2) << plan.text();
+    }
+  }
+}
+
 TEST(NnBatchNorm, RefusesWhatDoesNotFitAndThenChangesNothing) {
   const Array x = ones({2, 3}, float32);
   expect_error<ShapeError>([&] { nn::batch_norm(x(0)); },
