@@ -152,7 +152,7 @@ void wrap_memory(Generator& g) {
       std::ranges::min(g.model()[a].elements, {}, &eager::Element::address);
   eager::require(lowest.address % 16 == 0, "a later bitcast would count from another start");
   const auto on_library = [=](LibraryState& v) {
-    const Array lender = v[a];
+    const Array& lender = v[a];
     return wrap(lender.data<void>(), lender.shape(), lender.strides(), lender.dtype(),
                 lender.device(), [lender] {});
   };
