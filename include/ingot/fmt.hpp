@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string>
@@ -26,6 +27,11 @@ namespace detail {
 /// As to_string(), with each number formatted by `specification`, such as ".3f", if there is one.
 std::string format_array(const Array& a, std::string_view specification);
 std::string format_array(const ma::MaskedArray& m, std::string_view specification);
+
+/// Unlike fmt::format_to(), it links when clang 14 calls a libfmt 9 that g++ built.
+inline auto write_text(std::string_view text, fmt::format_context& context) {
+  return std::copy(text.begin(), text.end(), context.out());
+}
 
 /// Keeps what follows the colon of a replacement field, to pass it on.
 class FormatSpecification {
@@ -69,7 +75,7 @@ class FormatSpecification {
 template <class T>
 struct ArrayFormatter : FormatSpecification {
   auto format(const T& a, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", format_array(a, resolved(context)));
+    return write_text(format_array(a, resolved(context)), context);
   }
 };
 
@@ -78,7 +84,7 @@ template <class T>
 struct NameFormatter : FormatSpecification {
   auto format(const T& value, fmt::format_context& context) const {
     const std::string field = "{:" + resolved(context) + "}";
-    return fmt::format_to(context.out(), fmt::runtime(field), to_string(value));
+    return write_text(fmt::format(fmt::runtime(field), to_string(value)), context);
   }
 };
 

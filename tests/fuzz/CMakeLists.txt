@@ -24,13 +24,6 @@ foreach(target IN ITEMS ingot-parsers ingot-fuzz-targets)
   target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()
 
-# The system's libfmt was built by g++, which mangles one of its names unlike clang 14.
-file(CONFIGURE OUTPUT fmt.cpp CONTENT [[
-#define FMT_HEADER_ONLY
-#include <fmt/format.h>
-void instantiate_format_to(char* text) { fmt::format_to(text, ""); }
-]])
-
-add_executable(ingot-fuzz main.cpp ${CMAKE_CURRENT_BINARY_DIR}/fmt.cpp)
+add_executable(ingot-fuzz main.cpp)
 target_link_libraries(ingot-fuzz PRIVATE ingot-parsers ingot-fuzz-targets)
 target_link_options(ingot-fuzz PRIVATE -fsanitize=address,undefined,fuzzer)
