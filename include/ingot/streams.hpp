@@ -86,7 +86,7 @@ class Event {
 
   /// Whether the work before it has finished. It does not wait.
   bool is_done() const;
-  /// Waits until it is done.
+  /// Waits until it is done, and throws this thread's data error if the work before it raised one.
   void synchronize() const;
 
  private:
