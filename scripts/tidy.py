@@ -71,6 +71,15 @@ class Linter:
             moved += clashing
         return [kept, *self.units(moved)] if moved else [kept]
 
+    def check(self, files: list[Path]) -> list[subprocess.CompletedProcess[str]]:
+        """A result for each unit. Most families compile as one, which then needs no trial."""
+        whole = self.run(files)
+        return (
+            [self.run(unit) for unit in self.units(files)]
+            if ERROR.search(whole.stdout)
+            else [whole]
+        )
+
 
 def family(file: Path) -> str:
     """Files of one family seldom share a local name."""
@@ -100,8 +109,8 @@ def main() -> None:
     linter = Linter(Path(sys.argv[1]))
     files = [Path(name).resolve() for name in sys.argv[2:] if name.endswith((".cpp", ".hpp"))]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        units = chain.from_iterable(pool.map(linter.units, folders(files)))
-        results = list(pool.map(linter.run, sorted(units, key=len, reverse=True)))
+        families = sorted(folders(files), key=len, reverse=True)
+        results = list(chain.from_iterable(pool.map(linter.check, families)))
     failures = [result for result in results if result.returncode != 0]
     for failure in failures:
         print(failure.stdout or failure.stderr, end="")

@@ -113,9 +113,14 @@ endfunction()
 
 set(large_tests Large*)
 set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
-set(ordinary_tests GTEST_FILTER=-${large_tests}:${numpy_tests})
+set(layer_tests Masked*:Nn*:*Convolution*)
+set(nvrtc_tests *CompileUnderNvrtc*)
+set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests})
+set(layer_filter GTEST_FILTER=${layer_tests}-${large_tests})
 
-ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${ordinary_tests})
+ingot_add_sharded_test(unit ingot-unit-tests
+  LABELS unit quick ENVIRONMENT GTEST_FILTER=-${large_tests}:${nvrtc_tests})
+ingot_add_sharded_test(nvrtc ingot-unit-tests LABELS nvrtc ENVIRONMENT GTEST_FILTER=${nvrtc_tests})
 add_test(NAME unit-large COMMAND ingot-unit-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(unit-large PROPERTIES ENVIRONMENT ${kernel_cache} LABELS "unit;large" RUN_SERIAL ON)
 foreach(backend IN ITEMS cpu emulator gpu)
@@ -123,9 +128,17 @@ foreach(backend IN ITEMS cpu emulator gpu)
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   set(tuned ${here} INGOT_TEST_SMALL_THRESHOLDS=1)
   ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ENVIRONMENT ${here} ${ordinary_tests})
+    LABELS ${backend} ENVIRONMENT ${here} ${core_filter})
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
-    LABELS ${backend} tuned ENVIRONMENT ${tuned} ${ordinary_tests})
+    LABELS ${backend} tuned ENVIRONMENT ${tuned} ${core_filter})
+  # The layers only compose the core, so one set of thresholds on each back end is enough.
+  if(backend STREQUAL cpu)
+    set(layer_setting ${here})
+  else()
+    set(layer_setting ${tuned})
+  endif()
+  ingot_add_sharded_test(${backend}-layers ingot-behaviour-tests
+    LABELS ${backend} layers ENVIRONMENT ${layer_setting} ${layer_filter})
   ingot_add_sharded_test(${backend}-numpy ingot-behaviour-tests
     LABELS ${backend} numpy ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
   ingot_add_sharded_test(${backend}-random ingot-random-programs
@@ -140,7 +153,7 @@ foreach(backend IN ITEMS cpu emulator gpu)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
-  ingot_log_messages(unit.${shard} cpu.${shard} emulator.${shard})
+  ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator.${shard} emulator-layers.${shard})
 endforeach()
 
 add_subdirectory(interop)
