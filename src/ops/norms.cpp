@@ -151,7 +151,7 @@ Array cross(const Array& a, const Array& b, int axis) {
   const auto ahead = [](const Array& vectors, int64_t steps) {
     return roll(with_three_components(vectors), -steps, -1);
   };
-  return moveaxis(ahead(u, 1) * ahead(v, 2) - ahead(u, 2) * ahead(v, 1), -1, axis);
+  return moveaxis(ahead(u, 1) * ahead(v, 2) - ahead(u, 2) * ahead(v, 1), -1, axis).copy();
 }
 
 }  // namespace ingot

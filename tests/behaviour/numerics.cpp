@@ -102,6 +102,12 @@ TEST(Cross, TakesVectorsInAPlane) {
   batch.check();
 }
 
+TEST(Cross, IsRowMajorAlongAnyAxis) {
+  const Array product = cross(array({{1, 0}, {0, 2}, {0, 0}}), array({{0, 0}, {3, 0}, {0, 4}}), 0);
+  EXPECT_EQ(product.strides(), Shape({2, 1}));
+  expect_array(product, {3, 2}, {0, 8, 0, 0, 3, 0});
+}
+
 TEST(Cross, RefusesOtherShapesAndBools) {
   expect_error<ShapeError>(
       [] {
