@@ -91,7 +91,8 @@ class NeedsRoom : public testing::Test {
   void SetUp() override {
     if (runs_on("emulator")) GTEST_SKIP() << "The emulator would take hours.";
     release_pooled_memory();
-    constexpr int64_t needed = bytes_an_element * elements / 10 * 11;
+    constexpr int64_t held = bytes_an_element * elements;
+    constexpr int64_t needed = held + std::min(held / 10, int64_t{4} << 30);
     const int64_t free = free_device_bytes();
     if (free < needed) {
       GTEST_SKIP() << "It needs " << (needed >> 20) << " MiB; " << (free >> 20) << " are free.";
@@ -102,6 +103,8 @@ class NeedsRoom : public testing::Test {
 using LargeInputs = NeedsRoom<1>;
 using LargeResults = NeedsRoom<3>;
 using LargeWideResults = NeedsRoom<9>;
+/// A GPU sorts bytes as pairs of 32-bit words, between two buffers.
+using LargeSortedResults = NeedsRoom<2 + 16>;
 
 TEST_F(LargeInputs, ArgmaxFindsPositionsBeyond32Bits) {
   const Array x = residues();
@@ -239,7 +242,7 @@ TEST_F(LargeWideResults, OfFloatScans) {
   expect_formula(cumsum(x), [](int64_t i) { return i / 1024 + 1; });
 }
 
-TEST_F(LargeWideResults, OfSorts) {
+TEST_F(LargeSortedResults, OfBytes) {
   expect_formula(sort(residues()), [](int64_t i) { return i / (elements / period); });
 }
 
