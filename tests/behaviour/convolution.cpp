@@ -21,7 +21,7 @@ Array one_line(const std::vector<double>& values) {
 }
 
 void check_passes(const PlainConvolution& plain, Dtype dtype,
-                  ChannelAxis order = ChannelAxis::first) {
+                  ChannelAxis order = ChannelAxis::first, void (*before_each)() = nullptr) {
   SCOPED_TRACE(plain.name() + (order == ChannelAxis::last ? ", channels last" : ""));
   const Array x = image_of(plain.x, plain.input, dtype, order);
   const Array w = image_of(plain.w, plain.weight, dtype);
@@ -33,10 +33,15 @@ void check_passes(const PlainConvolution& plain, Dtype dtype,
   const Array transposed = nn::conv_transpose(
       dy, w, {},
       {options.stride, options.padding, plain.left_over, options.dilation, options.groups});
-  expect_sums(y, plain.output, plain.y, dtype);
-  expect_sums(dx, plain.input, plain.dx, dtype);
-  expect_sums(dw, plain.weight, plain.dw, dtype);
-  expect_sums(transposed, plain.input, plain.dx, dtype);
+  const auto check = [&](const Array& result, const Shape& shape, const std::vector<double>& sums,
+                         Caller caller = Caller()) {
+    if (before_each != nullptr) before_each();
+    expect_sums(result, shape, sums, dtype, caller);
+  };
+  check(y, plain.output, plain.y);
+  check(dx, plain.input, plain.dx);
+  check(dw, plain.weight, plain.dw);
+  check(transposed, plain.input, plain.dx);
 }
 
 PlainConvolution grouped_line() {
@@ -47,14 +52,15 @@ PlainConvolution wide_image() {
   return {{2, 10, 5, 6}, {12, 10, 3, 2}, {.stride = {2, 1}, .padding = {1, 0}}};
 }
 
+PlainConvolution dilated_volume() {
+  return {{1, 2, 4, 3, 5}, {3, 2, 2, 1, 3}, {.padding = {0, 0, 1}, .dilation = {2, 1, 1}}};
+}
+
 TEST(Convolution, OfALine) { check_passes(grouped_line(), float64); }
 
 TEST(Convolution, OfAnImage) { check_passes(wide_image(), float32); }
 
-TEST(Convolution, OfAVolume) {
-  check_passes({{1, 2, 4, 3, 5}, {3, 2, 2, 1, 3}, {.padding = {0, 0, 1}, .dilation = {2, 1, 1}}},
-               bfloat16);
-}
+TEST(Convolution, OfAVolume) { check_passes(dilated_volume(), bfloat16); }
 
 TEST(Convolution, DepthwiseWithChannelsLast) {
   check_passes({{2, 3, 5, 4}, {3, 1, 3, 3}, {.padding = 1, .groups = 3}}, float16,
@@ -154,6 +160,38 @@ TEST(Convolution, OfEmptyArrays) {
   batch.add(nn::conv(ones({1, 3, 4}), ones({0, 3, 2})), {1, 0, 3}, {});
   batch.add(nn::conv(ones({1, 3, 0}), w, {}, {.padding = 1}), {1, 2, 1}, {0, 0});
   batch.check();
+}
+
+/// Leaves the pool with free blocks of every size, whose bytes are NaN in any float dtype.
+void fill_free_blocks_with_nan() {
+  const int64_t largest = runs_on("gpu") ? 32 << 20 : 64 << 10;
+  release_pooled_memory();
+  std::vector<Array> blocks;
+  for (int64_t bytes = 32; bytes <= largest; bytes += bytes / 32) {
+    blocks.push_back(full({bytes}, 0xFF, uint8).eval());
+  }
+  blocks.clear();
+  EXPECT_GT(stats().bytes_pooled, largest);
+}
+
+TEST(Convolution, IgnoresWhatItsMemoryHeldBefore) {
+  if (runs_on("emulator")) GTEST_SKIP() << "its memory always starts as NaN";
+  if (std::getenv("INGOT_POOL") != nullptr) GTEST_SKIP() << "INGOT_POOL is set.";
+  const auto check = [](const PlainConvolution& plain, Dtype dtype, ChannelAxis order) {
+    check_passes(plain, dtype, order, fill_free_blocks_with_nan);
+  };
+  check(dilated_volume(), bfloat16, ChannelAxis::first);
+  if (!runs_on("gpu")) return;  // Only cuDNN has a different engine for each.
+  const PlainConvolution dilated_image{
+      {1, 2, 4, 5}, {3, 2, 2, 3}, {.padding = {0, 1}, .dilation = {2, 1}}};
+  // No window touches most of these two inputs.
+  const PlainConvolution sparse_image{{2, 8, 8, 9}, {8, 8, 1, 2}, {.stride = 3}};
+  const PlainConvolution sparse_volume{{1, 2, 5, 6, 5}, {3, 2, 1, 2, 1}, {.stride = 3}};
+  for (const auto& plain : {dilated_image, dilated_volume(), sparse_image, sparse_volume}) {
+    for (const Dtype dtype : {float16, bfloat16, float32}) {
+      for (const auto order : {ChannelAxis::first, ChannelAxis::last}) check(plain, dtype, order);
+    }
+  }
 }
 
 // ---- What a GPU's library is asked for

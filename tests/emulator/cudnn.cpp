@@ -366,6 +366,11 @@ constexpr Cudnn table{
           *handle = static_cast<Cudnn::Handle>(static_cast<void*>(new StreamHandle()));
           return Status::success;
         },
+    .destroy =
+        [](Cudnn::Handle handle) {
+          delete &stream_of(handle);
+          return Status::success;
+        },
     .set_stream =
         [](Cudnn::Handle handle, StreamHandle stream) {
           stream_of(handle) = stream;

@@ -191,6 +191,7 @@ static_assert(same(Cublas::reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COM
 static_assert(same_abi(Cudnn{}.get_cudart_version, &cudnnGetCudartVersion));
 static_assert(same_abi(Cudnn{}.get_error_string, &cudnnGetErrorString));
 static_assert(same_abi(Cudnn{}.create, &cudnnCreate));
+static_assert(same_abi(Cudnn{}.destroy, &cudnnDestroy));
 static_assert(same_abi(Cudnn{}.set_stream, &cudnnSetStream));
 static_assert(same_abi(Cudnn{}.backend_create_descriptor, &cudnnBackendCreateDescriptor));
 static_assert(same_abi(Cudnn{}.backend_destroy_descriptor, &cudnnBackendDestroyDescriptor));

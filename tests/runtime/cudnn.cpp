@@ -69,6 +69,40 @@ TEST_F(CudnnEngines, ReportAFailedLaunch) {
                             "cudnnBackendExecute: cuDNN failed: a bad parameter");
 }
 
+TEST_F(CudnnEngines, GoBeforeTheirHandleIsDestroyed) {
+  static std::optional<int64_t> plans_then;
+  table.destroy = [](Cudnn::Handle handle) {
+    plans_then = emulator::cudnn_plans().alive;
+    return emulator::cudnn()->destroy(handle);
+  };
+  const int64_t before = emulator::cudnn_plans().alive;
+  EXPECT_TRUE(Convolver([]() -> const Cudnn* { return &table; }, *gpu->context(), gpu->memory())
+                  .accepts(line(9)));
+  EXPECT_EQ(plans_then, before);
+}
+
+TEST_F(CudnnEngines, GetAClearWorkspaceForTheWeightGradientOfAVolume) {
+  static Backend* device = nullptr;
+  static std::vector<uint8_t> held(emulator::cudnn_workspace_bytes, 1);
+  static const std::byte* workspace = nullptr;
+  device = gpu.get();
+  table.backend_set_attribute = [](Cudnn::Descriptor descriptor, Cudnn::Attribute attribute,
+                                   Cudnn::Type type, int64_t count, const void* elements) {
+    if (attribute == Cudnn::Attribute::variant_pack_workspace) {
+      workspace = *static_cast<const std::byte* const*>(elements);
+    }
+    return emulator::cudnn()->backend_set_attribute(descriptor, attribute, type, count, elements);
+  };
+  table.backend_execute = [](auto...) {
+    device->download(held.data(), workspace, std::ssize(held));
+    return Cudnn::Status::success;
+  };
+  auto volume = nn::convolution_from("conv", {1, 1, 2, 2, 2}, {1, 1, 1, 1, 1}, float32, {});
+  volume.pass = graph::Convolution::Pass::weight_gradient;
+  convolver.convolve({volume, float32});
+  EXPECT_THAT(held, testing::Each(0));
+}
+
 TEST(CudnnLibrary, IsWhereTheVariableSays) {
   const test::ScopedVariable chosen("INGOT_CUDNN", "/no/such/libcudnn.so.9");
   expect_error_with<DeviceError>([] { load_cudnn(find_cudnn()); },

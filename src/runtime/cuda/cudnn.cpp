@@ -20,7 +20,25 @@ std::array<const void*, 3> addresses_of(const ConvolutionArguments& given) {
   return {given.first, given.result, given.second};
 }
 
+/// On Hopper, an engine for this pass reads back a part of its workspace that initcheck never sees
+/// it write. Zeros are right whether that engine stores there or adds.
+bool needs_clear_workspace(const graph::Convolution& convolution) {
+  return convolution.pass == graph::Convolution::Pass::weight_gradient &&
+         convolution.dimensions() == 3;
+}
+
 }  // namespace
+
+Convolver::~Convolver() {
+  if (handle_ == nullptr) return;
+  try {
+    const Context::Current current(context_);
+    choices_.clear();  // Their plans refer to the handle.
+    library_()->destroy(handle_);
+  } catch (const Error&) {
+    // The context has gone, and the handle with it.
+  }
+}
 
 bool Convolver::accepts(const ConvolutionArguments& arguments) {
   const std::lock_guard guard(mutex_);
@@ -33,6 +51,12 @@ void Convolver::convolve(const ConvolutionArguments& arguments) {
   ensure(engine.has_value(), "cuDNN runs a convolution that it has accepted");
   // The pool lends it again only to work that comes later on the stream.
   const auto workspace = pool_.allocate(engine->workspace_bytes);
+  if (needs_clear_workspace(arguments.convolution) && engine->workspace_bytes > 0) {
+    const Driver& driver = context_.driver();
+    driver.check(driver.memset_d8_async(device_pointer(workspace->address()), 0,
+                                        engine->workspace_bytes, context_.stream()),
+                 "cuMemsetD8Async");
+  }
 
   const Cudnn& cudnn = *library_();
   Descriptor pack(cudnn, Cudnn::Kind::variant_pack);

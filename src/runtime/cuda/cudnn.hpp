@@ -21,6 +21,8 @@ class Convolver {
   /// `library` gives cuDNN, and is first called by accepts().
   Convolver(const Cudnn* (*library)(), const Context& context, MemoryPool& pool)
       : library_(library), context_(context), pool_(pool) {}
+  Convolver(Convolver&&) = delete;
+  ~Convolver();
 
   /// Whether cuDNN, which is installed, has a suitable engine. The addresses do not matter.
   bool accepts(const codegen::ConvolutionArguments& arguments);

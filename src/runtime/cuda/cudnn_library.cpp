@@ -41,6 +41,7 @@ Cudnn load_cudnn(const std::string& path) {
   resolve(cudnn.get_cudart_version, "cudnnGetCudartVersion");
   resolve(cudnn.get_error_string, "cudnnGetErrorString");
   resolve(cudnn.create, "cudnnCreate");
+  resolve(cudnn.destroy, "cudnnDestroy");
   resolve(cudnn.set_stream, "cudnnSetStream");
   resolve(cudnn.backend_create_descriptor, "cudnnBackendCreateDescriptor");
   resolve(cudnn.backend_destroy_descriptor, "cudnnBackendDestroyDescriptor");

@@ -105,6 +105,7 @@ struct Cudnn {
   size_t (*get_cudart_version)();
   const char* (*get_error_string)(Status status);
   Status (*create)(Handle* handle);
+  Status (*destroy)(Handle handle);
   Status (*set_stream)(Handle handle, StreamHandle stream);
   Status (*backend_create_descriptor)(Kind kind, Descriptor* descriptor);
   Status (*backend_destroy_descriptor)(Descriptor descriptor);
