@@ -43,6 +43,24 @@ INGOT_INLINE To saturate(From x) {
   }
 }
 
+/// `x` as a To. An integer keeps its low bits.
+template <class To, class From>
+INGOT_INLINE To narrow(From x) {
+#if INGOT_SM
+  // In 16-bit registers, CUDA 13.0 can forget to wrap: -i16(-32768) comes out as 32768, and a sum
+  // with the low byte of a 64-bit value loses its sign extension. The empty asm keeps `x` in 32
+  // bits and hides its origin. Arithmetic on u8 keeps its masks, so it is left alone.
+  if constexpr (sizeof(To) < 4 && (!traits::is_same<To, u8> || sizeof(From) == 8)) {
+    auto bits = static_cast<u32>(x);
+    asm("" : "+r"(bits));
+    return static_cast<To>(bits);
+  } else
+#endif
+  {
+    return static_cast<To>(x);
+  }
+}
+
 /// As astype converts. A complex number loses its imaginary part, unless it becomes a bool.
 template <class To, class From>
 INGOT_INLINE To cast(From x) {
@@ -76,7 +94,7 @@ INGOT_INLINE To cast(From x) {
   } else if constexpr (is_floating<From> && !is_floating<To>) {
     return saturate<To>(x);
   } else {
-    return static_cast<To>(x);
+    return narrow<To>(x);
   }
 }
 

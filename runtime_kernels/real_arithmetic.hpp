@@ -14,7 +14,7 @@ INGOT_INLINE T add(T a, T b) {
   } else if constexpr (traits::is_bool<T>) {
     return a | b;
   } else {
-    return static_cast<T>(traits::Wrapping<T>(a) + traits::Wrapping<T>(b));
+    return narrow<T>(traits::Wrapping<T>(a) + traits::Wrapping<T>(b));
   }
 }
 
@@ -25,7 +25,7 @@ INGOT_INLINE T subtract(T a, T b) {
   } else if constexpr (traits::is_floating<T>) {
     return cast<T>(native(a) - native(b));
   } else {
-    return static_cast<T>(traits::Wrapping<T>(a) - traits::Wrapping<T>(b));
+    return narrow<T>(traits::Wrapping<T>(a) - traits::Wrapping<T>(b));
   }
 }
 
@@ -49,7 +49,7 @@ INGOT_INLINE T multiply(T a, T b) {
   } else if constexpr (traits::is_bool<T>) {
     return a & b;
   } else {
-    return static_cast<T>(traits::Wrapping<T>(a) * traits::Wrapping<T>(b));
+    return narrow<T>(traits::Wrapping<T>(a) * traits::Wrapping<T>(b));
   }
 }
 

@@ -1,7 +1,11 @@
 // Corners of the pipeline that ordinary programs seldom reach.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <ingot/ingot.hpp>
+#include <limits>
+#include <vector>
 
 #include "support/expect.hpp"
 
@@ -101,6 +105,60 @@ TEST(LongChains, OfJoinsFitInKernels) {
   Array a = counting({8});
   for (int step = 0; step < 32; ++step) a = concatenate({a(slice(3, _)), a(slice(_, 3))});
   expect_values(a(slice(0, 4)), {0, 1, 2, 3});
+}
+
+// The GPU's compiler has dropped each of these wraps; see `narrow` in runtime_kernels/cast.hpp.
+template <class T>
+void expect_row_extrema_to_wrap(Dtype dtype) {
+  constexpr int rows = 128;
+  constexpr int length = 33;
+  std::vector<T> values;
+  std::vector<double> least_differences;
+  std::vector<double> greatest_sums;
+  std::vector<double> counts_below;
+  for (int row = 0; row < rows; ++row) {
+    // Odd, so that each row has `length` nonzero elements.
+    const auto element = [&](int column) { return static_cast<T>(row * 74 + column * 7910 + 1); };
+    T least = std::numeric_limits<T>::max();
+    T greatest = std::numeric_limits<T>::min();
+    int below = 0;
+    for (int column = 0; column < length; ++column) {
+      values.push_back(element(column));
+      const auto difference = static_cast<T>(element(column) - length);
+      least = std::min(least, difference);
+      greatest = std::max(greatest, static_cast<T>(element(column) + length));
+      below += difference < element(column) ? 1 : 0;
+    }
+    least_differences.push_back(least);
+    greatest_sums.push_back(greatest);
+    counts_below.push_back(below);
+  }
+  const Array x = array(values, dtype).reshape({rows, length});
+  const auto count = [&] { return count_nonzero(x, {1}, {.keepdims = true}).astype(dtype); };
+  Batch batch;
+  batch.add(min(x - count(), 1), {rows}, least_differences);
+  batch.add(max(x + count(), 1), {rows}, greatest_sums);
+  batch.add(sum(x - count() < x, 1), {rows}, counts_below);
+  batch.check();
+}
+
+TEST(NarrowIntegers, WrapBeforeTheyAreCompared) {
+  expect_row_extrema_to_wrap<int8_t>(int8);
+  expect_row_extrema_to_wrap<uint8_t>(uint8);
+  expect_row_extrema_to_wrap<int16_t>(int16);
+}
+
+TEST(NarrowIntegers, WrapWhenTheLowestIsNegated) {
+  const Array x = array({-32768, -5, 7}, int16);
+  const Array bytes = array({-128, -5, 7}, int8);
+  const Array bits = array({32768, 5, 0}, uint16);
+  Batch batch;
+  batch.add((-x).astype(int32), {3}, {-32768, 5, -7});
+  batch.add(abs(x).astype(int32), {3}, {-32768, 5, 7});
+  batch.add(x < -x, {3}, {0, 1, 0});
+  batch.add(abs(bytes).astype(int32), {3}, {-128, 5, 7});
+  batch.add(bitcast(-bits, int16).astype(int32), {3}, {-32768, -5, 0});
+  batch.check();
 }
 
 }  // namespace
