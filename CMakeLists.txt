@@ -21,23 +21,14 @@ file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER ingot_sources EXCLUDE REGEX "/src/dist/[^/]*$")
 add_library(ingot ${ingot_sources})
 add_library(ingot::ingot ALIAS ingot)
-foreach(source IN LISTS ingot_sources)
-  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${source})
-  string(REGEX REPLACE "/.*" "" folder ${folder})
-  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
-endforeach()
+ingot_compile_as_library(ingot)
 set_target_properties(ingot PROPERTIES
-  UNITY_BUILD "${INGOT_UNITY_BUILD}"
-  UNITY_BUILD_MODE GROUP
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ingot PUBLIC cxx_std_20)
 # Position-independent code may not otherwise inline the library's own functions.
 target_compile_options(ingot PRIVATE -fno-semantic-interposition)
-# g++ takes a scope guard's address in a thread-local for dangling, though the guard clears it.
-target_compile_options(ingot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
-target_compile_definitions(ingot PRIVATE ZLIB_CONST)
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PROJECT_SOURCE_DIR})

@@ -45,3 +45,19 @@ function(ingot_compile_as_one_unit target)
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
+
+# Compiles a target as the library is, with each folder of src as one unit.
+function(ingot_compile_as_library target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    string(REPLACE "${PROJECT_SOURCE_DIR}/src/" "" path "${source}")
+    if(NOT path STREQUAL source)
+      string(REGEX REPLACE "/.*" "" folder ${path})
+      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_MODE GROUP)
+  # g++ takes a scope guard's address in a thread-local for dangling, though the guard clears it.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
+  target_compile_definitions(${target} PRIVATE ZLIB_CONST)
+endfunction()

@@ -8,14 +8,12 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
 set(INGOT_TEST_SHARDS ${cores} CACHE STRING "How many processes share each run of a test program")
-set(INGOT_TEST_KERNEL_CACHE ${PROJECT_BINARY_DIR}/kernel-cache CACHE PATH "Where the tests keep their kernels")
-set(INGOT_TEST_OPTIONS "" CACHE STRING "A list of compiler options for the tests alone")
 
-set(kernel_cache INGOT_CACHE_DIR=${INGOT_TEST_KERNEL_CACHE})
+set(kernel_cache INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 set(skipped_status 77)
 
 # Tests spend their time in generated kernels, so optimising them would only slow the build.
-add_compile_options(-O0 ${INGOT_TEST_OPTIONS})
+add_compile_options(-O0)
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
 link_libraries(ingot::ingot fmt::fmt GTest::gtest GTest::gmock Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -27,8 +25,6 @@ add_library(ingot-test-support STATIC ${support_sources})
 ingot_embed_files(ingot-test-support ingot::emulator emulator_headers "tests/emulator/kernel/*.hpp")
 # Unlike the tests, the emulator is where the time goes.
 set_property(SOURCE emulator/cublas.cpp emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
-# The sanitizers cannot follow a fiber from one stack to another.
-set_property(SOURCE emulator/executor.cpp emulator/fiber.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
 set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   INGOT_PYTHON="${Python3_EXECUTABLE}")
@@ -115,11 +111,11 @@ set(large_tests Large*)
 set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
 set(layer_tests Masked*:Nn*:*Convolution*)
 set(nvrtc_tests *CompileUnderNvrtc*)
+set(unit_filter GTEST_FILTER=-${large_tests}:${nvrtc_tests})
 set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests})
 set(layer_filter GTEST_FILTER=${layer_tests}-${large_tests})
 
-ingot_add_sharded_test(unit ingot-unit-tests
-  LABELS unit quick ENVIRONMENT GTEST_FILTER=-${large_tests}:${nvrtc_tests})
+ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${unit_filter})
 ingot_add_sharded_test(nvrtc ingot-unit-tests LABELS nvrtc ENVIRONMENT GTEST_FILTER=${nvrtc_tests})
 add_test(NAME unit-large COMMAND ingot-unit-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(unit-large PROPERTIES ENVIRONMENT ${kernel_cache} LABELS "unit;large" RUN_SERIAL ON)
@@ -156,6 +152,7 @@ foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator.${shard} emulator-layers.${shard})
 endforeach()
 
+include(sanitizers.cmake)
 add_subdirectory(interop)
 add_subdirectory(processes)
 

@@ -3,6 +3,7 @@
 #include <ingot/fmt.hpp>
 
 #include "support/expect.hpp"
+#include "support/sanitizer.hpp"
 
 namespace ingot::test {
 namespace {
@@ -52,12 +53,11 @@ TEST(Bytes, MoreThanTheHostHoldsIsOutOfMemory) {
   const std::string complaint =
       ": the host has no room for the elements of shape (1152921504606846976,)";
   expect_error<OutOfMemory>([&] { huge.to_vector<double>(); }, "to_vector" + complaint);
-#ifndef __SANITIZE_ADDRESS__  // Its allocator aborts instead of throwing.
+  if (is_sanitized()) return;  // Its allocator aborts instead of throwing.
   expect_error<OutOfMemory>([&] { huge.to_vector<bool>(); }, "to_vector" + complaint);
   expect_error<OutOfMemory>([&] { to_bytes(huge); }, "to_bytes" + complaint);
   expect_error<OutOfMemory>([&] { map_values<float>(huge, [](float x) { return x; }); },
                             "map_values" + complaint);
-#endif
 }
 
 TEST(Bits, FuseAndUndoEachOther) {

@@ -120,6 +120,7 @@ TEST_F(Files, EveryTruncationIsAnIoError) {
 
 TEST_F(Files, MalformedHeadersAreRefusedWithTheirCause) {
   expect_refused("1,2,3\n4,5,6\n", "it is not a .npy file");
+  expect_refused("PK\3\4 and more", "it is not a .npy file; load_npz reads archives");
   expect_refused("\x93NUMPY\4\0"s, "its format version is 4.0, not 1.0, 2.0 or 3.0");
   const std::vector<std::pair<std::string, std::string>> causes{
       {"{}", "its header lacks 'descr'"},
@@ -135,6 +136,7 @@ TEST_F(Files, MalformedHeadersAreRefusedWithTheirCause) {
       {"{'shape': (99999999999999999999,)}",
        "its header is malformed: expected an extent at \"99999999999999999999,)}\""},
       {"{'shape': (1,1,1,1,1,1,1,1,1,1,1,1,1)}", "it has more than 12 dimensions"},
+      {npy_header("[('x', '<f4')]", "()"), "it holds records, and Ingot has no structured dtypes"},
       {npy_header("'|O'", "()"), "it holds Python objects ('|O'), for which Ingot has no dtype"},
       {npy_header("'<M8[s]'", "()"),
        "it holds dates or durations ('<M8[s]'), for which Ingot has no dtype"},

@@ -12,22 +12,15 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
-#endif
+#include "support/sanitizer.hpp"
 
 namespace ingot::test {
 
 /// What has been allocated by malloc or new, and not freed.
 inline std::int64_t heap_bytes() {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  return static_cast<std::int64_t>(__sanitizer_get_current_allocated_bytes());
-#else
+  if (is_sanitized()) return static_cast<std::int64_t>(__sanitizer_get_current_allocated_bytes());
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
-#endif
 }
 
 /// A figure in kB from a file such as /proc/meminfo.

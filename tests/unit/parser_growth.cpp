@@ -154,11 +154,10 @@ void expect_linear(int64_t usual_bytes) {
     fmt::print("{:22} {:6.3f} s {:6.1f} MB, then {:6.3f} s {:6.1f} MB\n", file.name, usual.seconds,
                usual.bytes / 1e6, tenfold.seconds, tenfold.bytes / 1e6);
     EXPECT_LT(tenfold.seconds, most_slowdown * usual.seconds + noise_seconds);
-#ifndef __SANITIZE_ADDRESS__  // It holds freed memory back.
+    if (test::is_sanitized()) continue;  // Its allocator holds freed memory back.
     constexpr int64_t most_bytes_per_byte = 30;
     constexpr int64_t buffer_bytes = 8 << 20;
     EXPECT_LT(tenfold.bytes, most_bytes_per_byte * 10 * usual_bytes + buffer_bytes);
-#endif
   }
 }
 

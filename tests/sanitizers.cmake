@@ -1,0 +1,45 @@
+# The test programs again, with the library under sanitizers. scripts/test --sanitize builds them.
+# Only the library is compiled again. Its objects are linked first, so they replace the plain ones.
+
+# Usage: ingot_add_sanitized_objects(TARGET SANITIZERS SOURCE...)
+function(ingot_add_sanitized_objects target sanitizers)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  ingot_compile_as_library(${target})
+  target_compile_options(${target} PRIVATE -Og -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  target_link_options(${target} INTERFACE -fsanitize=${sanitizers})
+endfunction()
+
+function(ingot_add_sanitized_program program)
+  add_executable(${program} EXCLUDE_FROM_ALL)
+  target_link_libraries(${program} ${ARGN} ingot-test-support)
+endfunction()
+
+ingot_add_sanitized_objects(ingot-address address,undefined,float-cast-overflow ${ingot_sources}
+  ${PROJECT_SOURCE_DIR}/tools/archive_format.cpp ${PROJECT_SOURCE_DIR}/tools/binary.cpp)
+target_compile_definitions(ingot-address PRIVATE _GLIBCXX_ASSERTIONS)
+foreach(kind IN ITEMS behaviour unit)
+  get_target_property(parts ingot-${kind}-tests LINK_LIBRARIES)
+  ingot_add_sanitized_program(ingot-${kind}-tests-address ingot-address ${parts})
+endforeach()
+ingot_add_sharded_test(address-unit ingot-unit-tests-address
+  LABELS sanitized ENVIRONMENT ${unit_filter})
+ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
+  LABELS sanitized ENVIRONMENT GTEST_FILTER=-${large_tests}:${numpy_tests})
+
+# ThreadSanitizer must see the tests' own synchronisation too. They use none of the layers.
+set(core_sources ${ingot_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/(ma|nn)/[^/]*$")
+ingot_add_sanitized_objects(ingot-thread thread ${core_sources} behaviour/threads.cpp)
+ingot_add_sanitized_program(ingot-thread-tests ingot-thread ingot-test-main)
+
+# It cannot place its shadow memory where the kernel randomises addresses widely.
+set(unrandomised setarch ${CMAKE_HOST_SYSTEM_PROCESSOR} --addr-no-randomize)
+execute_process(COMMAND ${unrandomised} true RESULT_VARIABLE is_refused OUTPUT_QUIET ERROR_QUIET)
+if(is_refused)
+  set(unrandomised "")
+endif()
+foreach(backend IN ITEMS cpu emulator)
+  add_test(NAME thread-${backend} COMMAND ${unrandomised} $<TARGET_FILE:ingot-thread-tests> --gtest_brief=1)
+  set_tests_properties(thread-${backend} PROPERTIES
+    LABELS sanitized ENVIRONMENT "${kernel_cache};INGOT_TEST_BACKEND=${backend};TSAN_OPTIONS=halt_on_error=1")
+endforeach()
