@@ -123,8 +123,13 @@ foreach(backend IN ITEMS cpu emulator gpu)
   set(here INGOT_TEST_BACKEND=${backend})
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   set(tuned ${here} INGOT_TEST_SMALL_THRESHOLDS=1)
+  # The emulator is slow, and its tuned run reaches the most kernels.
+  set(if_emulated "")
+  if(backend STREQUAL emulator)
+    set(if_emulated large)
+  endif()
   ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ENVIRONMENT ${here} ${core_filter})
+    LABELS ${backend} ${if_emulated} ENVIRONMENT ${here} ${core_filter})
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT ${tuned} ${core_filter})
   # The layers only compose the core, so one set of thresholds on each back end is enough.
@@ -136,7 +141,7 @@ foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend}-layers ingot-behaviour-tests
     LABELS ${backend} layers ENVIRONMENT ${layer_setting} ${layer_filter})
   ingot_add_sharded_test(${backend}-numpy ingot-behaviour-tests
-    LABELS ${backend} numpy ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
+    LABELS ${backend} numpy ${if_emulated} ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
   ingot_add_sharded_test(${backend}-random ingot-random-programs
     LABELS ${backend} random ENVIRONMENT ${tuned})
   ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
@@ -149,7 +154,7 @@ foreach(backend IN ITEMS cpu emulator gpu)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
-  ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator.${shard} emulator-layers.${shard})
+  ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
 endforeach()
 
 include(sanitizers.cmake)
