@@ -116,20 +116,17 @@ set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests})
 set(layer_filter GTEST_FILTER=${layer_tests}-${large_tests})
 
 ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${unit_filter})
-ingot_add_sharded_test(nvrtc ingot-unit-tests LABELS nvrtc ENVIRONMENT GTEST_FILTER=${nvrtc_tests})
+set(other_gpus *CompileUnderNvrtc/75:*CompileUnderNvrtc/100)
+ingot_add_sharded_test(nvrtc ingot-unit-tests LABELS nvrtc ENVIRONMENT GTEST_FILTER=${nvrtc_tests}-${other_gpus})
+ingot_add_sharded_test(nvrtc-others ingot-unit-tests LABELS nvrtc large ENVIRONMENT GTEST_FILTER=${other_gpus})
 add_test(NAME unit-large COMMAND ingot-unit-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(unit-large PROPERTIES ENVIRONMENT ${kernel_cache} LABELS "unit;large" RUN_SERIAL ON)
 foreach(backend IN ITEMS cpu emulator gpu)
   set(here INGOT_TEST_BACKEND=${backend})
   # Lowered thresholds send the tests' small arrays through the kernels meant for large ones.
   set(tuned ${here} INGOT_TEST_SMALL_THRESHOLDS=1)
-  # The emulator is slow, and its tuned run reaches the most kernels.
-  set(if_emulated "")
-  if(backend STREQUAL emulator)
-    set(if_emulated large)
-  endif()
   ingot_add_sharded_test(${backend} ingot-behaviour-tests
-    LABELS ${backend} ${if_emulated} ENVIRONMENT ${here} ${core_filter})
+    LABELS ${backend} ENVIRONMENT ${here} ${core_filter})
   ingot_add_sharded_test(${backend}-tuned ingot-behaviour-tests
     LABELS ${backend} tuned ENVIRONMENT ${tuned} ${core_filter})
   # The layers only compose the core, so one set of thresholds on each back end is enough.
@@ -141,7 +138,7 @@ foreach(backend IN ITEMS cpu emulator gpu)
   ingot_add_sharded_test(${backend}-layers ingot-behaviour-tests
     LABELS ${backend} layers ENVIRONMENT ${layer_setting} ${layer_filter})
   ingot_add_sharded_test(${backend}-numpy ingot-behaviour-tests
-    LABELS ${backend} numpy ${if_emulated} ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
+    LABELS ${backend} numpy ENVIRONMENT ${tuned} GTEST_FILTER=${numpy_tests}-${large_tests})
   ingot_add_sharded_test(${backend}-random ingot-random-programs
     LABELS ${backend} random ENVIRONMENT ${tuned})
   ingot_add_sharded_test(${backend}-pairs ingot-behaviour-tests
@@ -154,6 +151,8 @@ foreach(backend IN ITEMS cpu emulator gpu)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
+  # CI has time for the CPU with the real thresholds and the emulator with the low ones.
+  set_property(TEST cpu-tuned.${shard} emulator.${shard} emulator-numpy.${shard} APPEND PROPERTY LABELS large)
   ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
 endforeach()
 
