@@ -1,6 +1,6 @@
 #include "convolutions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <ingot/nn.hpp>

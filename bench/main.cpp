@@ -1,5 +1,5 @@
 // ingot-bench: times workloads on the default device, and prints a JSON line for each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "sampling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

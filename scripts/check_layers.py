@@ -52,7 +52,7 @@ def violations(root: Path) -> Iterator[str]:
         for path in sorted((root / folder).rglob("*.[ch][pu]*")):
             for number, line in enumerate(path.read_text().splitlines(), start=1):
                 match = INCLUDE.match(line)
-                if match and match[2] == "fmt/core.h" and path.match(FMT_HEADER):
+                if match and match[2] == "fmt/format.h" and path.match(FMT_HEADER):
                     continue
                 is_dist = layer == "dist" or DIST_HEADER.fullmatch(path.as_posix())
                 if match and not is_dist and DIST_HEADER.fullmatch(match[2]):

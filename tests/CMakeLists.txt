@@ -34,7 +34,7 @@ set_property(SOURCE support/data.cpp PROPERTY COMPILE_DEFINITIONS
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(ingot-test-precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
 target_precompile_headers(ingot-test-precompiled PRIVATE
-  <gtest/gtest.h> <gmock/gmock.h> <fmt/core.h> <algorithm> <cmath> <complex> <filesystem>
+  <gtest/gtest.h> <gmock/gmock.h> <fmt/format.h> <algorithm> <cmath> <complex> <filesystem>
   <fstream> <numeric> <span> <thread> <variant>)
 
 function(ingot_add_test_object target)

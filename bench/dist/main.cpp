@@ -1,6 +1,6 @@
 // Times three workloads on sharded arrays, beside the same code on plain ones, and checks that the
 // two agree. Usage: mpirun -n RANKS ingot-dist-bench [SCALE]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <ingot/dist.hpp>

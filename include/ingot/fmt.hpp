@@ -2,7 +2,7 @@
 // header is optional: <ingot/ingot.hpp> leaves it out, and a program that includes it links fmt.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

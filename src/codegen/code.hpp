@@ -1,7 +1,7 @@
 // Indented source text.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 // Throwing errors with formatted messages, which may mention shapes, dtypes and devices.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string_view>

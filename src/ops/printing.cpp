@@ -1,7 +1,7 @@
 // Arrays as text, laid out as NumPy's str() does with its default options.
 #include "ops/printing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

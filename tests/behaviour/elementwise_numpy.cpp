@@ -1,6 +1,6 @@
 // Dtypes, values and TypeErrors of every elementwise operation, against NumPy's.
 // numpy_side/elementwise.py makes the cases, and describes their format.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>

@@ -1,5 +1,5 @@
 // Loading, saving and printing arrays, against NumPy.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 

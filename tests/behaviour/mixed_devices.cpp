@@ -1,5 +1,5 @@
 // Every function of several arrays refuses them if they are on different devices, and names both.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ingot/fmt.hpp>
 #include <ingot/ma.hpp>

@@ -1,5 +1,5 @@
 // Pooling, against plain loops over the windows and finite differences.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ingot/nn.hpp>
 

@@ -1,5 +1,5 @@
 // Products against NumPy and plain loops: their values, their copies and their errors.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <map>

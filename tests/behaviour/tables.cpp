@@ -1,5 +1,5 @@
 // Tables of numbers as text: what is read, what is refused, and what is written.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <bit>

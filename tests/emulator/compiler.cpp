@@ -1,5 +1,5 @@
 // Compiles CUDA text with the host's compiler, and loads the result.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <string>

@@ -3,7 +3,7 @@
 //   ingot-fuzz                                   lists the targets
 //   ingot-fuzz TARGET CORPUS [-OPTION=VALUE...]  adds the seeds to the folder CORPUS, and searches
 //   ingot-fuzz TARGET FILE                       runs one input
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

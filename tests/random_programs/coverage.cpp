@@ -1,6 +1,6 @@
 #include "random_programs/coverage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>

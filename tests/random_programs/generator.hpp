@@ -1,7 +1,7 @@
 // Builds a random program move by move, running it on the model to keep it valid.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <initializer_list>
 #include <random>

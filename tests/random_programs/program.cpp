@@ -1,6 +1,6 @@
 #include "random_programs/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

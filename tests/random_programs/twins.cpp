@@ -1,6 +1,6 @@
 #include "random_programs/twins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,5 +1,5 @@
 // Backend's contract, on the CPU, on the emulator with a pool, and on a GPU where there is one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <numeric>

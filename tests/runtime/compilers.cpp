@@ -1,5 +1,5 @@
 // The host compiler and NVRTC: what their flags promise, and what happens when they are missing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <csignal>

@@ -1,6 +1,6 @@
 // What the CUDA back end does when the driver, NVRTC, cuBLAS or CUB fails, or is not what it should
 // be. The emulator's tables and tiny libraries stand in for them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/resource.h>
 

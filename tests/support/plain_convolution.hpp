@@ -1,7 +1,7 @@
 // A convolution and its two gradients as plain loops, over values that every float dtype holds.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ingot/fmt.hpp>
 #include <ingot/nn.hpp>

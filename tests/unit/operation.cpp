@@ -1,7 +1,7 @@
 // Every row of the operation table compiles, for every dtype that it takes and on every back end.
 #include "graph/operation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <string>

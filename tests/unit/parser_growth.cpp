@@ -1,5 +1,5 @@
 // Ten times the input takes about ten times the time and memory, in each way that a file can grow.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <malloc.h>
 

@@ -1,5 +1,5 @@
 // The launches of compaction. A warp takes one tile of the mask, and a CPU task several.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "codegen/calls/calls.hpp"
 #include "codegen/calls/instance.hpp"

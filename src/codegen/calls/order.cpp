@@ -1,7 +1,7 @@
 // The launches of sorts, which are a library's, and of counts in bins.
 #include "codegen/library/order.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The launch of a matrix product: one call of the device's BLAS, or a template of our own for a
 // GPU's batch of small matrices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

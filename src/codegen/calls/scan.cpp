@@ -1,7 +1,7 @@
 // The launches of a scan. A GPU scans rows in a single pass, which for the sum of one long row is
 // CUB's. Columns, and everything on the CPU, are walked in order, and cut into chunks if they are
 // too few to fill the device.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "runtime/cuda/toolkit.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <unistd.h>
 

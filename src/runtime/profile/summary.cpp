@@ -1,5 +1,5 @@
 // INGOT_PROFILE=1: a row for each kernel and library call, and where the host's time went.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
