@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@
 namespace ingot::runtime {
 
 File::~File() {
-  if (*this) close(descriptor_);
+  if (*this) ::close(descriptor_);
 }
 
 std::optional<std::string> File::read_all() const {
@@ -23,8 +24,8 @@ std::optional<std::string> File::read_all() const {
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   std::string bytes(status.st_size, '\0');
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = read(descriptor_, bytes.data() + done, bytes.size() - done);
-    if (count < 0 && errno == EINTR) continue;
+    const ssize_t count = retry_interrupted(
+        [&] { return read(descriptor_, bytes.data() + done, bytes.size() - done); });
     if (count <= 0) return std::nullopt;
     done += count;
   }
@@ -33,20 +34,55 @@ std::optional<std::string> File::read_all() const {
 
 bool File::write_all(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return false;
-    bytes.remove_prefix(count);
+    const ssize_t count =
+        retry_interrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
+    if (count > 0) {
+      bytes.remove_prefix(count);
+    } else if (count < 0 && errno == EAGAIN) {
+      // Whoever shares a descriptor, such as the standard output, can make it non-blocking.
+      pollfd writable{.fd = descriptor_, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else {
+      return false;
+    }
   }
   return true;
 }
 
+// Linux frees the descriptor even if the call is interrupted.
+bool File::close() { return ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR; }
+
+File open_file(const std::string& path, int flags, mode_t mode, int folder) {
+  return File(
+      retry_interrupted([&] { return openat(folder, path.c_str(), flags | O_CLOEXEC, mode); }));
+}
+
+Draft::Draft(const File& folder, std::string_view prefix, std::string_view suffix, mode_t mode)
+    : folder_(folder.descriptor()) {
+  uint64_t random = 0;
+  if (getentropy(&random, sizeof(random)) != 0) return;
+  std::string name = fmt::format("{}{:016x}{}", prefix, random, suffix);
+  file_ = open_file(name, O_WRONLY | O_CREAT | O_EXCL, mode, folder_);
+  if (file_) name_ = std::move(name);
+}
+
+Draft::~Draft() {
+  if (!name_.empty()) unlinkat(folder_, name_.c_str(), 0);
+}
+
+bool Draft::commit(const std::string& target) {
+  const auto rename = [&] { return renameat(folder_, name_.c_str(), folder_, target.c_str()); };
+  if (!file_.close() || retry_interrupted(rename) != 0) return false;
+  name_.clear();
+  return true;
+}
+
 std::optional<std::string> read_file(const std::string& path) {
-  return File(open(path.c_str(), O_RDONLY | O_CLOEXEC)).read_all();
+  return open_file(path, O_RDONLY).read_all();
 }
 
 bool write_file(const std::string& path, std::string_view bytes) {
-  const File file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  const File file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
   return file && file.write_all(bytes);
 }
 

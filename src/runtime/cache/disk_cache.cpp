@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <memory>
 
 #include "runtime/cache/digest.hpp"
@@ -49,15 +48,6 @@ std::string id_of(std::string_view file_name) {
   return Digest().add(file_name).text().substr(0, length);
 }
 
-/// No two writers share a draft, even on different machines.
-std::string draft_name(const Recipe& recipe) {
-  const std::string writer = Digest()
-                                 .add(std::to_string(gettid()))
-                                 .add(std::to_string(Clock::now().time_since_epoch().count()))
-                                 .text();
-  return (kernel_digest(recipe) + "-" + writer).append(draft_suffix);
-}
-
 /// The folder may hold files of the user's too, which must be left alone.
 bool is_our_name(std::string_view name, std::string_view suffix) {
   constexpr size_t length = Digest::text_length;
@@ -67,8 +57,7 @@ bool is_our_name(std::string_view name, std::string_view suffix) {
 }
 
 std::optional<CacheEntry> read_entry(const File& folder, const std::string& name) {
-  const File file(
-      openat(folder.descriptor(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const File file = open_file(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0, folder.descriptor());
   struct stat status {};
   if (fstat(file.descriptor(), &status) != 0 || !is_trusted(status) ||
       status.st_size > largest_entry) {
@@ -127,7 +116,7 @@ DiskCache DiskCache::from_environment() {
 
 File DiskCache::open_folder() const {
   // All access goes through this descriptor, so the folder cannot be swapped after the check.
-  File folder(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  File folder = open_file(folder_, O_RDONLY | O_DIRECTORY);
   struct stat status {};
   if (fstat(folder.descriptor(), &status) != 0 || !is_trusted(status)) return File();
   return folder;
@@ -165,19 +154,13 @@ bool DiskCache::store(const CacheEntry& entry) {
   if (folder_.empty() || std::ssize(bytes) > capacity_) return false;
   make_private_folders(folder_);
   const File folder = open_folder();
-  const std::string draft = draft_name(entry.recipe);
-  const File file(openat(folder.descriptor(), draft.c_str(),
-                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) return false;
-
+  Draft draft(folder, kernel_digest(entry.recipe) + "-", draft_suffix, S_IRUSR | S_IWUSR);
   // There is no fsync: the checksum catches what a power cut leaves behind.
-  if (file.write_all(bytes) && renameat(folder.descriptor(), draft.c_str(), folder.descriptor(),
-                                        entry_name(entry.recipe).c_str()) == 0) {
-    enforce_capacity(std::ssize(bytes));
-    return true;
+  if (!draft.file() || !draft.file().write_all(bytes) || !draft.commit(entry_name(entry.recipe))) {
+    return false;
   }
-  remove_file(folder, draft);
-  return false;
+  enforce_capacity(std::ssize(bytes));
+  return true;
 }
 
 /// Measuring takes a call for each entry, so it happens only now and then. Pruning leaves room for
