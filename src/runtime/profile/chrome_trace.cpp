@@ -47,7 +47,7 @@ std::string json_string(std::string_view text) {
 class ChromeTrace final : public SpanSink {
  public:
   explicit ChromeTrace(const std::string& path)
-      : path_(path), file_(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      : path_(path), file_(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666)) {
     if (!file_) fail<IoError>("INGOT_PROFILE: cannot write '{}': {}", path, last_system_error());
     buffer_ = fmt::format(
         R"({{"traceEvents":[{{"name":"process_name","ph":"M","pid":{},"tid":0,"args":{{"name":"ingot"}}}})",
