@@ -187,6 +187,12 @@ class CacheTool(ToolTest):
             "raise INGOT_CACHE_SIZE",
             self.output_of("env", "INGOT_CACHE_SIZE=1K", *command, status=1),
         )
+        endless = "(echo ingot kernel archive 1; cat /dev/zero) | INGOT_CACHE_SIZE=1M $0 $@"
+        piped = (*command[:3], "/dev/stdin", *command[4:])
+        self.assertIn(
+            "raise INGOT_CACHE_SIZE",
+            self.output_of("sh", "-c", f"ulimit -v 1000000; {endless}", *piped, status=1),
+        )
         for content, message in (
             (b"", "not an archive"),
             (whole[:21], "damaged"),

@@ -1,4 +1,5 @@
 // ingot cache export and import.
+#include <algorithm>
 #include <map>
 #include <ostream>
 
@@ -6,6 +7,7 @@
 #include "cache_commands.hpp"
 #include "core/fail.hpp"
 #include "ops/files/access.hpp"
+#include "ops/files/user_files.hpp"
 #include "runtime/environment.hpp"
 
 namespace ingot::tool {
@@ -24,12 +26,22 @@ std::string contents_text(const TargetCounts& counts) {
   return kernels_text(total) + (parts.empty() ? "" : parts + ")");
 }
 
-std::string read_archive(const std::string& path, std::string_view context) {
+/// It stops reading a file that is no archive, or that outgrows the cache.
+std::string read_archive(const DiskCache& cache, const std::string& path,
+                         std::string_view context) {
+  // An archive of no kernels suits any cache.
+  const int64_t room =
+      std::max<int64_t>(cache.lasting_capacity(), std::ssize(ArchiveWriter().finish()));
   std::string bytes;
-  files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> /*size*/) {
+  files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> size) {
     const files::Source source = files::source_of(stream);
     bytes = files::read_up_to(source, std::ssize(archive_signature));
-    if (bytes == archive_signature) bytes += files::read_up_to(source);
+    if (bytes != archive_signature) return;
+    if (size.value_or(0) <= room) bytes += files::read_up_to(source, room);
+    if (size.value_or(std::ssize(bytes)) > room) {
+      fail<IoError>("{}: it would not stay in a cache of {}; raise INGOT_CACHE_SIZE", context,
+                    runtime::format_bytes(cache.capacity()));
+    }
   });
   return bytes;
 }
@@ -44,8 +56,8 @@ void export_archive(const DiskCache& cache, const Filter& filter, const std::str
     ++counts[entry.recipe.target];
   });
   const std::string bytes = std::move(writer).finish();
-  files::replace_file(path, files::context_of("export", path),
-                      [&](std::ostream& stream) { files::sink_of(stream)(bytes); });
+  files::write_file(path, files::context_of("export", path),
+                    [&](std::ostream& stream) { files::sink_of(stream)(bytes); });
   fmt::print("Exported {} to {}, {}.\n", contents_text(counts), path,
              runtime::format_bytes(std::ssize(bytes)));
 }
@@ -53,13 +65,8 @@ void export_archive(const DiskCache& cache, const Filter& filter, const std::str
 /// An archive names no files. The cache names each after its contents, so none can land elsewhere.
 void import_archive(DiskCache& cache, const std::string& path) {
   const std::string context = files::context_of("import", path);
-  const std::string bytes = read_archive(path, context);
-  const std::vector<CacheEntry> entries = parse_archive(bytes, context);
-  if (!entries.empty() && std::ssize(bytes) > cache.lasting_capacity()) {
-    fail<IoError>("{}: its {} would not stay in a cache of {}; raise INGOT_CACHE_SIZE", context,
-                  runtime::format_bytes(std::ssize(bytes)),
-                  runtime::format_bytes(cache.capacity()));
-  }
+  const std::vector<CacheEntry> entries =
+      parse_archive(read_archive(cache, path, context), context);
   TargetCounts counts;
   for (const CacheEntry& entry : entries) {
     if (!cache.store(entry)) {

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <system_error>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
@@ -13,6 +11,7 @@
 #include "eval/host_wait.hpp"
 #include "ops/files/chunks.hpp"
 #include "ops/files/npy.hpp"
+#include "ops/files/user_files.hpp"
 #include "runtime/files.hpp"
 
 namespace ingot {
@@ -42,8 +41,8 @@ FileRuns runs_of_block(int64_t start, const Shape& shape, Dtype dtype, const dis
 class RunCursor {
  public:
   RunCursor(const fs::path& path, int mode, FileRuns runs = {})
-      : file_(open(path.c_str(), mode | O_CLOEXEC)), runs_(runs) {
-    if (!file_) throw_last_error();
+      : file_(runtime::open_file(path, mode)), runs_(runs) {
+    if (!file_) files::throw_errno();
   }
 
   int64_t bytes_moved() const { return moved_; }
@@ -55,25 +54,23 @@ class RunCursor {
 
   /// Other machines see the bytes only after this, and a full disk may not show before.
   void flush() const {
-    if (fdatasync(file_.descriptor()) != 0) throw_last_error();
+    if (runtime::retry_interrupted([&] { return fdatasync(file_.descriptor()); }) != 0) {
+      files::throw_errno();
+    }
   }
 
  private:
-  [[noreturn]] static void throw_last_error() {
-    throw std::system_error(errno, std::generic_category());
-  }
-
   /// It stops short only at the end of the file.
   int64_t move(const auto& call, auto* buffer, int64_t size) {
     int64_t done = 0;
     while (done < size) {
       const int64_t in_run = moved_ % runs_.length;
-      const int64_t count =
-          call(file_.descriptor(), buffer + done, std::min(size - done, runs_.length - in_run),
-               runs_.first + moved_ / runs_.length * runs_.spacing + in_run);
+      const int64_t count = runtime::retry_interrupted([&] {
+        return call(file_.descriptor(), buffer + done, std::min(size - done, runs_.length - in_run),
+                    runs_.first + moved_ / runs_.length * runs_.spacing + in_run);
+      });
       if (count == 0) break;
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw_last_error();
+      if (count < 0) files::throw_errno();
       done += count;
       moved_ += count;
     }
@@ -90,9 +87,8 @@ void file_step(std::string_view context, const std::function<void()>& step) {
   dist::job().ranks().together([&] { files::reporting_system_errors(context, step); });
 }
 
-void check_regular(const fs::path& path, std::string_view context) {
-  if (fs::exists(path) && !fs::is_regular_file(path))
-    fail<IoError>("{}: the ranks can share only a regular file", context);
+[[noreturn]] void refuse_irregular(std::string_view context) {
+  fail<IoError>("{}: the ranks can share only a regular file", context);
 }
 
 Shape reversed(const Shape& shape) {
@@ -111,7 +107,7 @@ ShardedArray dist::load(const fs::path& path, int axis) {
   } file;
   file_step(context, [&] {
     if (rank() != 0) return;
-    check_regular(path, context);
+    if (fs::exists(path) && !fs::is_regular_file(path)) refuse_irregular(context);
     RunCursor cursor(path, O_RDONLY);
     file.header = files::npy::read_header(cursor.source(),
                                           static_cast<int64_t>(fs::file_size(path)), context);
@@ -139,7 +135,9 @@ void save(const fs::path& path, const ShardedArray& a) {
   const dist::Shards& shards = dist::shards_of(a);
   const std::string context = files::context_of("save", path);
   // No rank passes this until all are done with the old file.
-  file_step(context, [&] { check_regular(path, context); });
+  file_step(context, [&] {
+    if (!files::is_replaceable(path)) refuse_irregular(context);
+  });
   if (!shards.split) {
     return file_step(context, [&] {
       if (is_root) save(path, shards.local);
@@ -149,11 +147,11 @@ void save(const fs::path& path, const ShardedArray& a) {
   const evaluation::HostCall call("save");
   const std::string header = files::npy::bytes_before_elements(a.dtype(), a.shape());
 
-  std::optional<files::Draft> draft;
+  std::optional<files::Replacement> draft;
   std::string draft_path;
   file_step(context, [&] {
     if (!is_root) return;
-    draft_path = fs::absolute(draft.emplace(path).path());
+    draft_path = fs::absolute(draft.emplace(path).draft_path());
     RunCursor(draft_path, O_WRONLY).write(header);
   });
   dist::job().ranks().broadcast(draft_path);

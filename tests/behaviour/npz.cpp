@@ -83,6 +83,15 @@ TEST_F(Archives, EveryLayoutThatPythonWritesLoads) {
   }
 }
 
+TEST_F(Archives, MembersThatAreNoArraysAreLeftOut) {
+  run_python("numpy_side/archives.py", {scratch.path()});
+  const Members arrays = load_npz(scratch / "annotated.zip");
+  ASSERT_THAT(arrays, ElementsAre(Key("a"), Key("bare")));
+  expect_values(arrays.at("a"), {0, 1, 2});
+  expect_values(arrays.at("bare"), {0, 1});
+  expect_refused(file_contents(scratch / "documents.zip"), "none of its members is a .npy file");
+}
+
 TEST_F(Archives, OtherFilesAreRefused) {
   expect_error<IoError>([&] { load_npz(file); },
                         "load_npz: '" + file.string() + "': No such file or directory");

@@ -101,6 +101,10 @@ TEST_F(ShardedFiles, AFailureIsThrownOnEveryRank) {
   expect_error_with<IoError>([&] { save(folder / "no/a.npy", s); }, {"save: ", "No such file"});
   expect_error<IoError>([&] { save(folder, s); },
                         "save: '" + folder.string() + "': the ranks can share only a regular file");
+  std::FILE* output = std::tmpfile();
+  expect_error_with<IoError>([&] { save("/dev/fd/" + std::to_string(fileno(output)), s); },
+                             {"only a regular file"});
+  std::fclose(output);
   expect_error_with<TypeError>([&] { save(file, s.astype(bfloat16)); }, {"cannot hold bfloat16"});
 
   // Only rank 0 divides by zero, and the old file stays.

@@ -33,12 +33,26 @@ def write(file: Path | BinaryIO, method: int = zipfile.ZIP_STORED) -> None:
                 np.save(member, array)
 
 
+def add_documents(file: Path) -> None:
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("meta.json", '{"epoch": 3}')
+        archive.writestr("empty", "")
+        archive.writestr("__MACOSX/._a.npy", b"\0\5\x16\7\0\2\0\0")
+
+
 def main() -> None:
     warnings.filterwarnings("ignore", message="Duplicate name")
     folder = Path(sys.argv[1])
     np.savez(folder / "stored.npz", **ARRAYS)
     np.savez_compressed(folder / "deflated.npz", **ARRAYS)
     write(folder / "plain.npz")
+
+    with zipfile.ZipFile(folder / "annotated.zip", "w") as archive:
+        for name, count in [("a.npy", 3), ("bare", 2)]:
+            with archive.open(name, "w") as member:
+                np.save(member, np.arange(count))
+    add_documents(folder / "annotated.zip")
+    add_documents(folder / "documents.zip")
 
     pipe = Pipe()
     write(pipe, zipfile.ZIP_DEFLATED)

@@ -1,92 +1,20 @@
 #include "ops/files/access.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <fstream>
+#include <istream>
+#include <ostream>
 #include <system_error>
 
 #include "core/fail.hpp"
 #include "ops/files/encoding.hpp"
 
 namespace ingot::files {
-namespace {
 
-namespace fs = std::filesystem;
+void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
-using Writer = std::function<void(std::ostream&)>;
-
-[[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
-
-void write_file(const fs::path& path, const Writer& write) {
-  std::ofstream stream(path, std::ios::binary);
-  if (!stream) throw_errno();
-  write(stream);
-  stream.close();
-  if (!stream) throw_errno();
-}
-
-/// A name beside `target` that no other thread or process is using.
-fs::path draft_path(const fs::path& target) {
-  static std::atomic<uint64_t> drafts = 0;
-  return target.parent_path() / fmt::format(".ingot-{}-{}.tmp", getpid(), drafts++);
-}
-
-}  // namespace
-
-// Delegating makes the destructor run if this throws.
-Draft::Draft(const fs::path& target) : Draft() {
-  const fs::file_status old = fs::status(target);
-  if (fs::exists(old) && access(target.c_str(), W_OK) != 0) throw_errno();
-  target_ = fs::weakly_canonical(target);  // A link stays a link.
-  path_ = draft_path(target_);
-  if (!std::ofstream(path_)) throw_errno();
-  if (fs::exists(old)) fs::permissions(path_, old.permissions());
-}
-
-Draft::~Draft() {
-  std::error_code ignored;
-  fs::remove(path_, ignored);
-}
-
-void Draft::commit() {
-  fs::rename(path_, target_);
-  path_.clear();
-}
-
-void reporting_system_errors(std::string_view context, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const std::system_error& error) {
-    fail<IoError>("{}: {}", context, error.code().message());
-  }
-}
-
-std::string context_of(std::string_view operation, const fs::path& path) {
+std::string context_of(std::string_view operation, const std::filesystem::path& path) {
   return fmt::format("{}: '{}'", operation, path.string());
-}
-
-void read_file(const fs::path& path, std::string_view context,
-               const std::function<void(std::istream&, std::optional<int64_t>)>& read) {
-  reporting_system_errors(context, [&] {
-    std::ifstream stream(path, std::ios::binary);
-    if (!stream) throw_errno();
-    std::optional<int64_t> size;
-    if (!fs::is_other(path)) size = static_cast<int64_t>(fs::file_size(path));
-    read(stream, size);
-  });
-}
-
-void replace_file(const fs::path& path, std::string_view context, const Writer& write) {
-  reporting_system_errors(context, [&] {
-    // A pipe or a device has no contents to keep.
-    if (fs::exists(path) && !fs::is_regular_file(path)) return write_file(path, write);
-    Draft draft(path);
-    write_file(draft.path(), write);
-    draft.commit();
-  });
 }
 
 Source source_of(std::istream& stream) {

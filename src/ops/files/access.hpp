@@ -1,12 +1,10 @@
-// Opening the user's files and replacing them safely. The formats themselves work on streams.
-// Here and in them, `context` starts every error message.
+// What the file formats share: streams of bytes, and their messages, which `context` starts.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,35 +20,8 @@ using Sink = std::function<void(std::string_view bytes)>;
 /// "load: 'table.npy'"
 std::string context_of(std::string_view operation, const std::filesystem::path& path);
 
-/// Runs `action`, and turns a std::system_error into an IoError.
-void reporting_system_errors(std::string_view context, const std::function<void()>& action);
-
-/// An empty file that will replace a regular or missing one, with the same permissions. It is
-/// removed unless it is committed. Both steps throw std::system_error.
-class Draft {
- public:
-  explicit Draft(const std::filesystem::path& target);
-  Draft(Draft&&) = delete;
-  ~Draft();
-
-  const std::filesystem::path& path() const { return path_; }
-  void commit();
-
- private:
-  Draft() = default;
-
-  std::filesystem::path target_;
-  std::filesystem::path path_;
-};
-
-/// Gives `read` the file and its size, which a pipe lacks. A system error becomes an IoError.
-void read_file(const std::filesystem::path& path, std::string_view context,
-               const std::function<void(std::istream&, std::optional<int64_t> size)>& read);
-
-/// Has `write` fill a draft, and renames that into place, so that readers see the old file or the
-/// whole new one. A system error becomes an IoError.
-void replace_file(const std::filesystem::path& path, std::string_view context,
-                  const std::function<void(std::ostream&)>& write);
+/// Throws a std::system_error.
+[[noreturn]] void throw_errno();
 
 // These throw a std::system_error as soon as the stream fails.
 Source source_of(std::istream& stream);

@@ -13,12 +13,11 @@
 #include "ingot/io.hpp"
 #include "ops/files/chunks.hpp"
 #include "ops/files/npy_header.hpp"
+#include "ops/files/user_files.hpp"
 
 namespace ingot {
 namespace files::npy {
 namespace {
-
-constexpr std::string_view magic = "\x93NUMPY";
 
 /// Takes the parts of a file in turn, and says which one a truncated file lacks.
 class PartReader {
@@ -198,8 +197,8 @@ void save(const std::filesystem::path& path, const Array& a) {
   const std::string context = files::context_of("save", path);
   files::npy::check_writable(a, context);
   const evaluation::HostCall call("save");
-  files::replace_file(path, context,
-                      [&](std::ostream& stream) { files::npy::write(files::sink_of(stream), a); });
+  files::write_file(path, context,
+                    [&](std::ostream& stream) { files::npy::write(files::sink_of(stream), a); });
 }
 
 }  // namespace ingot

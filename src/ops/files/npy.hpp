@@ -12,6 +12,9 @@
 
 namespace ingot::files::npy {
 
+/// What every such file starts with.
+inline constexpr std::string_view magic = "\x93NUMPY";
+
 /// What is known of a source's length.
 struct Length {
   /// A header that claims more than this is refused at once.

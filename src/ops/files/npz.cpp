@@ -7,6 +7,7 @@
 #include "ingot/io.hpp"
 #include "ops/files/encoding.hpp"
 #include "ops/files/npy.hpp"
+#include "ops/files/user_files.hpp"
 
 namespace ingot {
 namespace files::npz {
@@ -26,19 +27,50 @@ void check_writable(const std::string& name, const Array& a, std::string_view ar
   }
 }
 
+/// Whether a member must hold an array. Beside each a.npy, macOS adds a ._a.npy that does not.
+bool is_named_as_array(std::string_view name) {
+  return name.ends_with(extension) && !name.substr(name.rfind('/') + 1).starts_with("._");
+}
+
+/// Puts `taken` back before the rest of its source.
+Source with_prefix(std::string_view taken, const Source& rest) {
+  return [taken, &rest](char* buffer, int64_t size) mutable {
+    const auto count = static_cast<int64_t>(taken.copy(buffer, size));
+    taken.remove_prefix(count);
+    return count + rest(buffer + count, size - count);
+  };
+}
+
+/// The directory comes last, and a pipe cannot go back. One that is no archive may never end.
+Arrays read_from_pipe(const Source& source, std::string_view context) {
+  std::string bytes = read_up_to(source, std::ssize(zip::local_header_signature));
+  if (bytes == zip::local_header_signature || bytes == zip::end_signature)
+    bytes += read_up_to(source);
+  std::istringstream whole(std::move(bytes));
+  return read(whole, context);
+}
+
 }  // namespace
 
 Arrays read(std::istream& stream, std::string_view context) {
   Arrays arrays;
+  bool has_other_files = false;
   zip::read_members(stream, context, [&](const zip::Member& member, const Source& contents) {
     std::string_view name = member.name;
     if (name.ends_with('/')) return;  // A folder.
+    const std::string start = read_up_to(contents, std::ssize(npy::magic));
+    if (start != npy::magic && !is_named_as_array(name)) {
+      has_other_files = true;
+      return;
+    }
     if (name.ends_with(extension)) name.remove_suffix(extension.size());
     // Appending to an archive repeats a name, and NumPy reads the last.
     arrays[std::string(name)] =
-        npy::read(contents, {member.size, member.method == zip::Method::stored},
+        npy::read(with_prefix(start, contents), {member.size, member.method == zip::Method::stored},
                   zip::member_context(context, member.name));
   });
+  if (arrays.empty() && has_other_files)
+    fail<IoError>("{}: none of its members is a .npy file", context);
   return arrays;
 }
 
@@ -56,13 +88,8 @@ std::map<std::string, Array> load_npz(const std::filesystem::path& path) {
   const std::string context = files::context_of("load_npz", path);
   files::npz::Arrays arrays;
   files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> size) {
-    if (size) {
-      arrays = files::npz::read(stream, context);
-    } else {
-      // The directory comes last, and a pipe cannot go back.
-      std::istringstream whole(files::read_up_to(files::source_of(stream)));
-      arrays = files::npz::read(whole, context);
-    }
+    arrays = size ? files::npz::read(stream, context)
+                  : files::npz::read_from_pipe(files::source_of(stream), context);
   });
   return arrays;
 }
@@ -73,7 +100,7 @@ void save_npz(const std::filesystem::path& path, const std::map<std::string, Arr
   const std::string context = files::context_of("save_npz", path);
   for (const auto& [name, a] : arrays) files::npz::check_writable(name, a, context);
   const evaluation::HostCall call("save_npz");
-  files::replace_file(path, context, [&](std::ostream& stream) {
+  files::write_file(path, context, [&](std::ostream& stream) {
     files::zip::Writer writer(stream);
     files::npz::write(writer, arrays, options.compress ? Method::deflated : Method::stored);
   });

@@ -8,6 +8,7 @@
 #include "ops/files/encoding.hpp"
 #include "ops/files/table.hpp"
 #include "ops/files/table_heading.hpp"
+#include "ops/files/user_files.hpp"
 
 namespace ingot {
 namespace files::table {

@@ -8,6 +8,7 @@
 #include "eval/host_wait.hpp"
 #include "ops/files/chunks.hpp"
 #include "ops/files/table.hpp"
+#include "ops/files/user_files.hpp"
 
 namespace ingot {
 namespace files::table {
@@ -97,7 +98,7 @@ void savetxt(const std::filesystem::path& path, const Array& a, const SaveTextOp
     fail<ValueError>("{}: a comma cannot be both the delimiter and the decimal mark", context);
   }
   const evaluation::HostCall call("savetxt");
-  files::replace_file(path, context, [&](std::ostream& stream) {
+  files::write_file(path, context, [&](std::ostream& stream) {
     files::table::write(files::sink_of(stream), a, options);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 #include <ostream>
 
 #include "core/fail.hpp"

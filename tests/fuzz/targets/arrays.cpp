@@ -92,7 +92,7 @@ Contents contents_by_member(const std::string& archive) {
   Contents contents;
   for_each_member(archive, [&](const zip::Member& member, const std::string& bytes) {
     std::string_view name = member.name;
-    if (name.ends_with('/')) return;
+    if (name.ends_with('/') || !bytes.starts_with(files::npy::magic)) return;
     if (name.ends_with(".npy")) name.remove_suffix(4);
     contents[std::string(name)] = read_npy(bytes, {}).value_or("refused");
   });
