@@ -22,7 +22,7 @@ Array load(const std::filesystem::path& path);
 void save(const std::filesystem::path& path, const Array& a);
 
 /// Reads every array of a .npz archive, stored or deflated, by its name without ".npy".
-/// Each is read as load() does, and a wrong checksum is an IoError.
+/// Each is read as load() does, and a wrong checksum is an IoError. Other files in it are left out.
 std::map<std::string, Array> load_npz(const std::filesystem::path& path);
 
 struct SaveNpzOptions {
@@ -48,10 +48,12 @@ struct LoadTextOptions {
   std::optional<std::int64_t> max_rows = {};
   /// The columns to read, in this order; by default all. A negative one counts from the end.
   std::vector<std::int64_t> usecols = {};
-  /// Further words that mean NaN, beside an empty cell, NA, N/A, #N/A, null and None.
+  /// Further words that mean NaN, beside an empty cell, NA, N/A, #N/A, <NA>, null and None.
   std::vector<std::string> missing = {};
   /// 0, 1 or 2. Axes of length 1 are dropped until the result has only this many.
   int ndmin = 0;
+  /// What starts a comment, with no exception for labels such as #12; empty if nothing does.
+  std::optional<std::string> comments = {};
 };
 
 /// Reads a table of numbers as people and spreadsheets save them, onto the default device.

@@ -22,11 +22,14 @@ using namespace std::string_literals;
 
 constexpr double gap = not_a_number;
 
-const std::string first_row_advice =
-    " is not a number; set skiprows to leave out a heading, usecols to leave out a column, or "
-    "missing to read a word as NaN";
-const std::string later_row_advice =
-    " is not a number; set missing to read it as NaN, or max_rows to leave out a footer";
+const std::string cell_advice =
+    " is not a number; set missing to read it as NaN, usecols to leave out its column, or skiprows "
+    "or max_rows to leave out a heading or a footer";
+
+std::string length_advice(const std::string& line) {
+  return "; set delimiter if '" + line +
+         "' is split wrongly, or skiprows or max_rows to leave out a heading or a footer";
+}
 
 class Tables : public testing::Test {
  protected:
@@ -78,6 +81,34 @@ TEST_F(Tables, OfWholeNumbersNeedNoHeading) {
   EXPECT_EQ(read("1,1\n2,4\n3,9\n4,16\n5,25\n6,36\n7,49\n8,64\n").shape(), Shape({8, 2}));
 }
 
+TEST_F(Tables, ThatNumpyReadsAreNotRefusedWithoutEvidence) {
+  std::string pairs;
+  for (int row = 0; row < 10; ++row) pairs += fmt::format("{},{}\n", row, 20 + row);
+  expect_values(read(pairs)(-1), {9, 29});
+  expect_array(read("1,100\n2,200\n"), {2, 2}, {1, 100, 2, 200});
+  for (const std::string text :
+       {"0 1\n0.1 0.995\n", "0\t1\n0.1\t0.995\n", "# t,cos\n0,1\n0.1,0.995\n"}) {
+    expect_array(read(text), {2, 2}, {0, 1, 0.1, 0.995});
+  }
+  expect_array(read("1.234;5.678\n"), 2, {1.234, 5.678});
+  expect_array(read("2023,2024\n0.5,0.6\n"), {2, 2}, {2023, 2024, 0.5, 0.6});
+  expect_array(read("1,2#note\n#RATE,100\n3,nan # note\n"), {2, 2}, {1, 2, 3, gap});
+  expect_values(read("a,1,2\nb,3,4\n", {.usecols = {1, 2}}), {1, 2, 3, 4});
+  expect_values(read("Ann,1950,2010\nBob,1920,1960\n", {.usecols = {1, 2}}),
+                {1950, 2010, 1920, 1960});
+}
+
+TEST_F(Tables, HoldNumbersAsFortranAndMatlabWriteThem) {
+  expect_array(read("  0.10000E+01  0.31400-114\n -0.20000+101  0.25000E-98\n"), {2, 2},
+               {1, 3.14e-115, -2e100, 2.5e-99});
+  for (const std::string cell : {"555-123", "12.5-100", "0.5-10", "1.#INF"}) {
+    expect_refused("1,2\n3," + cell, "line 2, cell 2: '" + cell + "'" + cell_advice);
+  }
+  EXPECT_EQ(
+      read("1+2i,3-4i\n5e-1+0I,-1J\n", {.dtype = complex128}).to_vector<std::complex<double>>(),
+      (std::vector<std::complex<double>>{{1, 2}, {3, -4}, {0.5, 0}, {0, -1}}));
+}
+
 TEST_F(Tables, FindTheirNotation) {
   expect_sample({"1,5;-2\n1234,25;4\n", "1,5\t-2\n1234,25\t4\n", "1,5 -2\n1234,25 4\n",
                  "\"1,5\",-2\n\"1234,25\",4\n", "1,5;-2\n1.234,25;4\n", "1.5,-2\n\"1,234.25\",4\n",
@@ -115,7 +146,43 @@ TEST_F(Tables, LeaveOutHeadingsCommentsAndBlankRows) {
                  "Run 3, again\n1,5;-2\n1234,25;4\n"});
 }
 
+TEST_F(Tables, LeaveOutUnitsThatCannotBeData) {
+  for (const std::string units :
+       {"m,m", "s,T", "[furlong],[furlong]", "-,%", ",kg", "1/s,1/m", "acre,bushel", "---,---"}) {
+    expect_sample({"x,y\n" + units + "\n1.5,-2\n1234.25,4\n"});
+  }
+  expect_sample({"Results, again\nx,y\nm,s\n1.5,-2\n1234.25,4\n",
+                 "Author,Ann\nSite,Oslo\n\nx,y\n1.5,-2\n1234.25,4\n"});
+  expect_values(read("t x n\ns m\n1 2 3\n"), {1, 2, 3});
+  expect_values(read("Results\ndepth\nm\n1\n2\n"), {1, 2});
+  for (const std::string units : {"day,mm", "-,mm"}) {
+    expect_values(read("date,rain\n" + units + "\n2024-01-03,0.5\n", {.usecols = {1}}), {0.5});
+  }
+  for (const std::string units : {",furlongs", "name,mm"}) {
+    expect_values(read("site,rain\n" + units + "\nOslo,0.5\n", {.usecols = {1}}), {0.5});
+  }
+}
+
+TEST_F(Tables, ReadALabelThatStartsLikeAComment) {
+  const LoadTextOptions second{.usecols = {1}};
+  expect_values(read("tag,x\n#1,2.5\nA7,3.5\n#12,4.5\n#13,\n", second), {2.5, 3.5, 4.5, gap});
+  expect_values(read("colour;x\n#f00;1,5\n#0f0;2\n", second), {1.5, 2});
+  expect_values(read("#a 1\nb 2\n# 3\n", {.usecols = {-1}}), {1, 2});
+  expect_values(read("#rate,100\ntag,x\n# a note\n# padded,\n#a,\"b\n#a,1,2\nA7,3.5\n", second),
+                {3.5});
+  expect_values(read("1,2\n#3,4\n", {.usecols = {0, 1}}), {1, 2});
+
+  const std::string advice =
+      "' may be a comment or a row; set comments to \"#\" to leave it out, or to \"\" to read it";
+  expect_refused("1,2\n#3,4\n", "line 2: '#3,4" + advice, second);
+  expect_refused("a,2\n# b,4\n", "line 2: '# b,4" + advice, second);
+  expect_values(read("1,2\n#3,4\n", {.usecols = {1}, .comments = "#"}), {2});
+  expect_values(read("1,2\n#3,4\n", {.usecols = {1}, .comments = ""}), {2, 4});
+  expect_values(read("// 0 0\n1 2 // first\n// 9 9\n3 4\n", {.comments = "//"}), {1, 2, 3, 4});
+}
+
 TEST_F(Tables, ReadGapsAsNan) {
+  expect_array(read("x,y\n<NA>,<NA>\n1.5,2\n"), {2, 2}, {gap, gap, 1.5, 2});
   expect_array(read(",2,\n4,,6\n"), {2, 3}, {gap, 2, gap, 4, gap, 6});
   expect_array(read("Run 3\n1\t\t3\n\t5\t6\n"), {2, 3}, {1, gap, 3, gap, 5, 6});
   expect_array(read("a,b,c\n1,2,\n3,4,\n"), {2, 3}, {1, 2, gap, 3, 4, gap});
@@ -159,15 +226,18 @@ TEST_F(Tables, HoldExactlyWhatTheirDtypeCan) {
       {"2", bool_},      {"1.5", int32},     {"inf", int32},   {"65520", float16},
       {"1e39", float32}, {"1e999", float64}, {"1+2j", float64}};
   for (const auto& [cell, dtype] : misfits) {
-    expect_refused("0 " + cell, "line 1, cell 2: '" + cell + "' does not fit " + to_string(dtype),
-                   {.dtype = dtype});
+    expect_refused(
+        "0 " + cell,
+        "line 1, cell 2: '" + cell + "' does not fit " + to_string(dtype) + "; set dtype",
+        {.dtype = dtype});
   }
   for (const std::string cell :
        {"0.99999999999999999999999", "18446744073709551614.5", "1e-9999", "120e-2"}) {
-    expect_refused(cell, "line 1, cell 1: '" + cell + "' does not fit uint64", {.dtype = uint64});
+    expect_refused(cell, "line 1, cell 1: '" + cell + "' does not fit uint64; set dtype",
+                   {.dtype = uint64});
   }
   expect_values(read("-3.00 1200e-2 0.05e2 0.0e-9 7.", {.dtype = int8}), {-3, 12, 5, 0, 7});
-  expect_refused("1;;3", "line 1, cell 2: '' means NaN, which does not fit int32",
+  expect_refused("1;;3", "line 1, cell 2: '' means NaN, which does not fit int32; set dtype",
                  {.dtype = int32});
 }
 
@@ -187,16 +257,14 @@ TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
       "' may be one number or 2; set delimiter to ',' to split it, or to ';' to keep it whole";
   expect_refused("x\n1,5\n2,25\n", "line 2: '1,5" + one_or_two);
   expect_refused("1,5\n2,05\n", "line 1: '1,5" + one_or_two);
-  expect_refused("1,234\n5,678\n", "line 1: '1,234" + one_or_two);
+  expect_refused("1,234\n5,078\n", "line 1: '1,234" + one_or_two);
   const std::string readings = "20,5\n20,7\n21,0\n21,4\n21,3\n20,9\n20,6\n20,2\n";
-  expect_refused(readings, "line 1: '20,5" + one_or_two);
   expect_refused("Depth, m\n" + readings, "line 2: '20,5" + one_or_two);
   expect_refused("Amount\n1 234\n2 345\n",
                  "line 2: '1 234' may be one number or 2; set delimiter to ' ' to split it, or to "
                  "';' to keep it whole");
-  expect_refused(
-      "1,5, 2,5\n3,5, 4,25\n",
-      "line 1: '1,5, 2,5' may be 2 numbers or 4; set delimiter to ',' if no comma is decimal");
+  const std::string inside = "; set delimiter to ',' if no comma is part of a number";
+  expect_refused("1,5, 2,5\n3,5, 4,25\n", "line 1: '1,5, 2,5' may be 2 cells or 4" + inside);
   expect_refused("Depth\n1,234.5\n", "line 2: '1,234.5" + one_or_two);
   expect_array(read("1,5\n2,25\n", {.delimiter = ','}), {2, 2}, {1, 5, 2, 25});
   expect_array(read("1,5\n2,25\n", {.decimal = '.'}), {2, 2}, {1, 5, 2, 25});
@@ -218,14 +286,10 @@ TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
   expect_values(read("1 234\t5\n", {.delimiter = '\t'}), {1234, 5});
   expect_values(read("1 234\t5\n", {.delimiter = ' '}), {1, 234, 5});
 
-  expect_refused("x,y\n1,5,2,5\n",
-                 "line 2: it has 4 cells under 2 names, so some commas may be decimal; set "
-                 "delimiter to ',' if none is");
-  for (const std::string rows : {"1,234.5,2\n", "0.5,-12,000\n7,100.25,3\n"}) {
-    expect_refused("x,y\n" + rows,
-                   "line 2: it has 3 cells under 2 names, so some commas may mark thousands; set "
-                   "delimiter to ',' if none does");
-  }
+  expect_refused("x,y\n1,5,2,5\n", "line 2: '1,5,2,5' may be 2 cells or 4" + inside);
+  expect_refused("x,y\n1,234.5,2\n", "line 2: '1,234.5,2' may be 2 cells or 3" + inside);
+  expect_refused("x,y\n0.5,-12,000\n7,100.25,3\n",
+                 "line 2: '0.5,-12,000' may be 2 cells or 3" + inside);
   expect_values(read("x,y\n1,234.5,2\n", {.delimiter = ','}), {1, 234.5, 2});
   for (const std::string last : {"1,23.5,2", "1, 234.5,2", "1.5,234,2"}) {
     EXPECT_EQ(read("Run,again\n1,234.5,2\n" + last).shape(), Shape({2, 3})) << last;
@@ -237,17 +301,67 @@ TEST_F(Tables, WithTwoMeaningsNeedAnOption) {
   expect_values(read("0,1\n0.5,1.5\n", {.skiprows = 1}), {0.5, 1.5});
 }
 
+TEST_F(Tables, NeverTakeNamesForARow) {
+  const auto expect_names = [&](const std::string& names, const std::string& rows,
+                                const LoadTextOptions& options) {
+    expect_refused(names + "\n" + rows,
+                   "line 1: '" + names +
+                       "' may be a row or the columns' names; set skiprows to 0 to read it, or to "
+                       "1 to leave it out",
+                   options);
+  };
+  const LoadTextOptions numbers{.usecols = {1, 2}};
+  expect_names("region,2023,2024", "North,0.5,0.6\nSouth,0.7,0.8\n", numbers);
+  expect_names("country;2020;2010", "Aruba;106585;100341\n", numbers);
+  expect_names("sample,400,450", "A,0.5,0.6\n", numbers);
+  expect_names("date,0.5,0.1", "2024-01-01,7,8\n", numbers);
+  expect_names("id 10 5", "1 7 8\n2 9 9\n", numbers);
+  expect_names(",name", "1,Ann\n", {.usecols = {0}});
+  expect_names("Mon,,", "Tue,1,2\n", numbers);
+  expect_names(",2023,2024", "0,0.5,0.6\n1,0.8,0.9\n", {});
+  expect_names(",0.1,0.5", "0,7,8\n", {});
+  expect_names(",7,3", "North,7,8\n", numbers);
+  expect_values(read("region,2023,2024\nNorth,0.5,0.6\n", {.skiprows = 1, .usecols = {1, 2}}),
+                {0.5, 0.6});
+  expect_refused("Region,People,People\nname,2023,2024\nNorth,5,6\n",
+                 "line 2: 'name,2023,2024' may be a row or the columns' names; set skiprows to 1 "
+                 "to read it, or to 2 to leave it out",
+                 numbers);
+}
+
+TEST_F(Tables, NeverTakeARowOfWordsForUnits) {
+  const std::string rain = "date,rain\n2024-01-01,T\n2024-01-02,T\n2024-01-03,0.5\n";
+  expect_refused(rain, "line 2, cell 2: 'T'" + cell_advice, {.usecols = {1}});
+  expect_values(read(rain, {.usecols = {1}, .missing = {"T"}}), {gap, gap, 0.5});
+  expect_refused("2024-01-01,dry\n2024-01-02,0.5\n", "line 1, cell 2: 'dry'" + cell_advice,
+                 {.usecols = {1}});
+  expect_refused("site,rain\nOslo,dry\nRome,0.5\n", "line 2, cell 2: 'dry'" + cell_advice,
+                 {.usecols = {1}});
+  expect_refused("site,rain\nOslo,about 23\nRome,1\n", "line 2, cell 2: 'about 23'" + cell_advice,
+                 {.usecols = {1}});
+  expect_refused("Oslo,<0.5\nRome,1\n", "line 1, cell 2: '<0.5'" + cell_advice, {.usecols = {1}});
+  expect_refused("rain\nT\n0.5\n", "line 2, cell 1: 'T'" + cell_advice);
+  for (const std::string line : {"T,M", "offline,offline", "***,***", "yes,no", "<0.5,ND"}) {
+    expect_refused("x,y\n" + line + "\n1,2\n",
+                   "line 2, cell 1: '" + line.substr(0, line.find(',')) + "'" + cell_advice);
+  }
+  expect_refused("x,y\nm,s\nfoo,bar\n3,4\n", "line 3, cell 1: 'foo'" + cell_advice);
+  expect_refused("x,y\n1,oops\nfoo,bar\n3,4\n", "line 2, cell 2: 'oops'" + cell_advice);
+  expect_refused("x,y\nprobe off\n1,2\n",
+                 "line 2: it has 1 cell, and line 3 has 2" + length_advice("probe off"));
+}
+
 TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {
-  expect_refused("about 1,2\n3,4\n", "line 1, cell 1: 'about 1'" + first_row_advice);
-  expect_refused("x,y,z\nno,no,1\n4,5,6\n", "line 2, cell 1: 'no'" + first_row_advice);
-  expect_refused("name,2023,2024\n1,2,3\n", "line 1, cell 1: 'name'" + first_row_advice);
-  expect_refused("day,x\nMon,1\nTue,\n3,4\n", "line 2, cell 1: 'Mon'" + first_row_advice);
-  expect_refused("day,x\nMon,1\nTue,2\n", "line 2, cell 1: 'Mon'" + first_row_advice);
-  expect_refused("\"Title\n1,2\n\"3\",x\n", "line 3, cell 2: 'x'" + later_row_advice);
+  expect_refused("about 1,2\n3,4\n", "line 1, cell 1: 'about 1'" + cell_advice);
+  expect_refused("x,y,z\nno,no,1\n4,5,6\n", "line 2, cell 1: 'no'" + cell_advice);
+  expect_refused("name,2023,2024\n1,2,3\n", "line 1, cell 1: 'name'" + cell_advice);
+  expect_refused("day,x\nMon,1\nTue,\n3,4\n", "line 2, cell 1: 'Mon'" + cell_advice);
+  expect_refused("day,x\nMon,1\nTue,2\n", "line 2, cell 1: 'Mon'" + cell_advice);
+  expect_refused("\"Title\n1,2\n\"3\",x\n", "line 3, cell 2: 'x'" + cell_advice);
   for (const std::string cell :
        {"#DIV/0!", "12kg", "$5", "(3.5)", "3-", "5€", "€5", "£5", "?", "2024-01-05"}) {
     expect_refused("x\n" + cell + "\n7\n",
-                   fmt::format("line 2, cell 1: '{}'{}", cell, first_row_advice));
+                   fmt::format("line 2, cell 1: '{}'{}", cell, cell_advice));
   }
 }
 
@@ -255,30 +369,33 @@ TEST_F(Tables, NeverTakeASpreadsheetsErrorForAComment) {
   for (const std::string cell :
        {"#Н/Д", "#N/B", "#YOK", "#NENÍ_K_DISPOZICI", "#####", "#Error", "#Num!"}) {
     const std::string text = "x;y\n1;2\n" + cell + ";4\n";
-    expect_refused(text, fmt::format("line 3, cell 1: '{}'{}", cell, later_row_advice));
+    expect_refused(text, fmt::format("line 3, cell 1: '{}'{}", cell, cell_advice));
     expect_values(read(text, {.missing = {cell}}), {1, 2, gap, 4});
   }
-  expect_refused("1\n#Error\n3\n", "line 2, cell 1: '#Error'" + later_row_advice);
+  expect_refused("x,y\n#Error,2\n3,4\n", "line 2, cell 1: '#Error'" + cell_advice);
+  expect_refused("1\n#Error\n3\n", "line 2, cell 1: '#Error'" + cell_advice);
   expect_values(read("#Rate,100\n1,2\n#Error in the probe\n3,4\n"), {1, 2, 3, 4});
   expect_values(read("Канал #1,Канал #2\n1,5\n"), {1, 5});
 }
 
 TEST_F(Tables, ThatAreBadGetTheLineAndTheCause) {
-  expect_refused("\"a\r\nb\",c\r\n\r\n1,2\r\n3,1.2.3\r\n",
-                 "line 5, cell 2: '1.2.3'" + later_row_advice);
-  expect_refused("1 2\n#WERT! 4\n", "line 2, cell 1: '#WERT!'" + later_row_advice);
-  expect_refused("1 2\nTotal\n", "line 2, cell 1: 'Total'" + later_row_advice);
-  expect_refused("1;2\n\"3;4\n", "line 2, cell 1: '\"3'" + later_row_advice);
-  expect_refused("1,2,3\n4,5\n", "line 2: it has 2 cells, and line 1 has 3");
-  expect_refused("1 2\n3 4\n5 6 7\n", "line 3: it has 3 cells, and line 1 has 2");
+  expect_refused("\"a\r\nb\",c\r\n\r\n1,2\r\n3,1.2.3\r\n", "line 5, cell 2: '1.2.3'" + cell_advice);
+  expect_refused("1 2\n#WERT! 4\n", "line 2, cell 1: '#WERT!'" + cell_advice);
+  expect_refused("1 2\nTotal\n",
+                 "line 2: it has 1 cell, and line 1 has 2" + length_advice("Total"));
+  expect_refused("1;2\n\"3;4\n", "line 2, cell 1: '\"3'" + cell_advice);
+  expect_refused("1,2,3\n4,5\n", "line 2: it has 2 cells, and line 1 has 3" + length_advice("4,5"));
+  expect_refused("1 2\n3 4\n5 6 7\n",
+                 "line 3: it has 3 cells, and line 1 has 2" + length_advice("5 6 7"));
+  expect_refused("1,5\n2\n", "line 2: it has 1 cell, and line 1 has 2" + length_advice("2"));
+  const std::string mark_advice = "; set decimal, or missing to read it as NaN";
   expect_refused(
-      "1,5\n2\n",
-      "line 2: it has 1 cell, and line 1 has 2; set delimiter to ';' if each line is one number");
-  expect_refused("1;2,5\n3.5;4\n",
-                 "line 2, cell 1: '3.5' does not suit the decimal comma that line 1 has");
-  expect_refused("1;2,5\n",
-                 "line 1, cell 2: '2,5' does not suit the decimal point that the options give",
-                 {.decimal = '.'});
+      "1;2,5\n3.5;4\n",
+      "line 2, cell 1: '3.5' does not suit the decimal comma that line 1 has" + mark_advice);
+  expect_refused(
+      "1;2,5\n",
+      "line 1, cell 2: '2,5' does not suit the decimal point that the options give" + mark_advice,
+      {.decimal = '.'});
   for (const std::string text : {"", "\n \n", "x,y\n", "# 1\n"}) {
     expect_refused(text, "it holds no row of numbers");
   }

@@ -72,6 +72,16 @@ std::string decode_text(std::string bytes, std::string_view context) {
   return bytes;
 }
 
+bool has_null_character(std::string_view piece, std::string_view start) {
+  const char* wide = wide_encoding(start);
+  const size_t width = wide == nullptr ? 1 : std::string_view(wide).starts_with("UTF-16") ? 2 : 4;
+  const std::string null(width, '\0');
+  for (size_t at = piece.find(null); at != piece.npos; at = piece.find(null, at + 1)) {
+    if (at % width == 0) return true;
+  }
+  return false;
+}
+
 bool is_utf8(std::string_view text) {
   const auto is_ascii = [](char c) { return static_cast<uint8_t>(c) < 0x80; };
   return std::all_of(text.begin(), text.end(), is_ascii) ||

@@ -9,7 +9,7 @@
 namespace ingot::files::table {
 
 /// Reads a file's bytes onto the default device. The options are valid.
-Array read(std::string bytes, const LoadTextOptions& options, std::string_view context);
+Array read(std::string bytes, LoadTextOptions options, std::string_view context);
 
 /// A ValueError unless numbers can be written between `delimiter`s, with the mark `decimal`.
 void check_punctuation(char delimiter, char decimal, std::string_view context);

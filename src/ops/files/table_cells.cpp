@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "core/convert.hpp"
 #include "core/dtype.hpp"
-#include "ops/files/table_rows.hpp"
 
 namespace ingot::files::table {
 namespace {
@@ -29,11 +29,17 @@ bool is_letter(char c) {
   return (byte >= 'a' && byte <= 'z') || (byte > 0xc2 && byte < 0xef && byte != 0xe2);
 }
 
-bool is_any_of(std::string_view text, std::initializer_list<std::string_view> lower_case_words) {
-  return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
-    return std::equal(text.begin(), text.end(), word.begin(), word.end(),
-                      [](char a, char b) { return lower_case(a) == b; });
-  });
+bool starts_with_letter(std::string_view text) { return !text.empty() && is_letter(text[0]); }
+
+/// Whether `word` is in a list that spaces separate, in any case.
+bool is_listed(std::string_view word, std::string_view list) {
+  for (size_t start = 0, end = 0; end != list.npos; start = end + 1) {
+    end = list.find(' ', start);
+    const std::string_view entry = list.substr(start, end - start);
+    const auto match = [](char a, char b) { return lower_case(a) == lower_case(b); };
+    if (std::equal(word.begin(), word.end(), entry.begin(), entry.end(), match)) return true;
+  }
+  return false;
 }
 
 /// Rewrites a real number as C++ spells it.
@@ -44,7 +50,8 @@ class Respeller {
   /// Nothing if the text is not a number.
   std::optional<std::string> respell() && {
     take_sign();
-    if (is_any_of(rest_, {"nan", "inf", "infinity"})) return std::move(plain_.append(rest_));
+    if (starts_with_letter(rest_) && is_listed(rest_, "nan inf infinity"))
+      return std::move(plain_.append(rest_));
     const bool may_group = !rest_.starts_with('0');
     const size_t whole = take_digits();
     if (may_group && whole >= 1 && whole <= 3 && !take_groups()) return std::nullopt;
@@ -55,7 +62,9 @@ class Respeller {
       // In "1, 2" and "1 ,2" the comma is a delimiter.
       if (notation_.decimal == ',' && (whole == 0 || fraction == 0)) return std::nullopt;
     }
-    if (whole + fraction == 0 || !take_exponent() || !rest_.empty()) return std::nullopt;
+    if (whole + fraction == 0 ||
+        !take_exponent(notation_.decimal == '.' && whole <= 1 && fraction > 0) || !rest_.empty())
+      return std::nullopt;
     return std::move(plain_);
   }
 
@@ -95,9 +104,10 @@ class Respeller {
     return true;
   }
 
-  /// Fortran writes a D.
-  bool take_exponent() {
-    if (!accept("e") && !accept("E") && !accept("D") && !accept("d")) return true;
+  /// Fortran may write a D, or no letter at all to make room for three digits: 0.314-114.
+  bool take_exponent(bool is_normalized) {
+    const bool is_bare = is_normalized && rest_.size() == 4 && rest_.find_first_of("+-") == 0;
+    if (!is_bare && !accept("e") && !accept("E") && !accept("D") && !accept("d")) return true;
     plain_ += 'e';
     take_sign();
     return take_digits() > 0;
@@ -114,10 +124,10 @@ struct PlainNumber {
   std::string imaginary;
 };
 
-/// As Python writes one: "(1+2j)", "1e-3-2j" or "2j".
+/// As Python or MATLAB writes one: "(1+2j)", "1e-3-2i" or "2j".
 std::optional<PlainNumber> respell_complex(std::string_view cell, Notation notation) {
   if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
-  if (!cell.ends_with('j')) return std::nullopt;
+  if (cell.empty() || !is_listed(cell.substr(cell.size() - 1), "i j")) return std::nullopt;
   cell.remove_suffix(1);
   size_t split = cell.find_last_of("+-");
   if (split != std::string_view::npos && split > 0 && lower_case(cell[split - 1]) == 'e') {
@@ -203,8 +213,39 @@ bool parse_plain_double(std::string_view cell, void* element) {
 }  // namespace
 
 bool is_missing(std::string_view cell, std::span<const std::string> further_words) {
-  return is_any_of(cell, {"", "na", "n/a", "#n/a", "null", "none"}) ||
+  return cell.empty() ||
+         (!is_digit(cell.back()) && is_listed(cell, "NA N/A #N/A <NA> null None")) ||
          std::find(further_words.begin(), further_words.end(), cell) != further_words.end();
+}
+
+bool is_spreadsheet_error(std::string_view cell) {
+  if (cell.size() < 3 || cell[0] != '#') return false;
+  // Each language has its own words, most of them like #VALUE!, #WERT! and #NAME?.
+  const bool is_shouted = cell.find_first_of(" abcdefghijklmnopqrstuvwxyz") == cell.npos &&
+                          (cell.ends_with('!') || cell.ends_with('?'));
+  return is_shouted ||
+         is_listed(cell,
+                   "#N/A #NV #N/D #N/B #I/T #Н/Д #Δ/Υ #YOK #HIÁNYZIK #NENÍ_K_DISPOZICI "
+                   "#Error #Deleted #Div/0! #Name? #Num! #Size! #Type!");
+}
+
+bool is_placeholder(std::string_view word) {
+  return word == "T" || word == "M" || word.find_first_not_of("*?") == word.npos ||
+         is_listed(word,
+                   "missing unknown undefined invalid error err fail failed trace tr nil NaT "
+                   "ND n.d. n/d n.a. \\N BDL <LOD true false yes no");
+}
+
+bool is_unit(std::string_view word) {
+  constexpr std::string_view signs = "([/%^\xb0\xb5";  // The last two end ° and µ.
+  return word.find_first_of(signs) != word.npos ||
+         std::none_of(word.begin(), word.end(), is_letter) ||
+         is_listed(
+             word,
+             "m m2 m3 km km2 cm mm um nm in ft mi s ms us ns sec min h g kg mg t lb mol l ml K C "
+             "F degC "
+             "deg rad V mV kV A mA W kW kWh J eV N Pa hPa kPa MPa psi Hz kHz MHz dB "
+             "ppm ppb rpm px USD EUR count counts meters metres seconds degrees volts");
 }
 
 bool is_number(std::string_view cell, Notation notation) {
@@ -217,12 +258,12 @@ CellKind classify(std::string_view cell, bool has_spaces, std::span<const std::s
   if (is_number(cell, {'.', has_spaces}) || is_number(cell, {',', has_spaces})) {
     return CellKind::number;
   }
-  const bool has_digit_first = std::find_if(cell.begin(), cell.end(), is_digit) <
-                               std::find_if(cell.begin(), cell.end(), is_letter);
+  const auto* const letter = std::find_if(cell.begin(), cell.end(), is_letter);
+  const bool is_reciprocal_unit = std::string_view(cell.begin(), letter).ends_with("1/");
+  const bool has_digit_first = std::any_of(cell.begin(), letter, is_digit) && !is_reciprocal_unit;
   const bool has_full_width_digit = cell.starts_with("\xef\xbc");
-  const bool is_doubtful = has_digit_first || has_full_width_digit ||
-                           starts_with_spreadsheet_error(cell) ||
-                           is_any_of(cell, {"-", "--", "?", ".", "*", "\u2013", "\u2014"});
+  const bool is_doubtful = has_digit_first || has_full_width_digit || is_spreadsheet_error(cell) ||
+                           is_listed(cell, "- -- ? . * \u2013 \u2014");
   return is_doubtful ? CellKind::doubtful : CellKind::word;
 }
 

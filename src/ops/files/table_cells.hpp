@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +30,13 @@ enum class CellKind : uint8_t {
 };
 
 bool is_missing(std::string_view cell, std::span<const std::string> further_words);
+
+/// Such as #DIV/0!.
+bool is_spreadsheet_error(std::string_view cell);
+/// Whether people write this word in place of a number, as T for a trace of rain.
+bool is_placeholder(std::string_view word);
+/// Whether a word is a common unit, or has the signs of one.
+bool is_unit(std::string_view word);
 
 /// Real or complex.
 bool is_number(std::string_view cell, Notation notation);

@@ -10,12 +10,26 @@ constexpr size_t npos = std::string_view::npos;
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-bool starts_like_number(std::string_view text) { return text.find_first_of("+-.0123456789") == 0; }
-
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+/// Whether the # that starts a line belongs to its first cell: a spreadsheet's error, or a label
+/// that usecols leaves out.
+bool is_row_despite_hash(const Row& row, const Dialect& dialect) {
+  if (!dialect.model.cells.empty() && !row.lines_up_with(dialect.model)) return false;
+  const std::string_view first = row.cells[0];
+  if (is_spreadsheet_error(first)) return true;
+  const bool has_rest = row.filled > 1;
+  if (first.find_first_not_of('#') == npos) {
+    // A column that is too narrow shows #####. Between blanks, that is a banner.
+    if (dialect.delimiter == blanks || !has_rest) return false;
+    if (first.size() > 3) return true;
+  }
+  // A spreadsheet pads a comment with empty cells.
+  return dialect.count_values(row) && (has_rest || first.find(' ') == npos);
 }
 
 }  // namespace
@@ -26,8 +40,36 @@ void Place::skip_line() {
   ++line;
 }
 
+CellKind Dialect::kind(std::string_view cell) const {
+  return classify(cell, delimiter == ';' || delimiter == '\t' || options.delimiter,
+                  options.missing);
+}
+
+int64_t Dialect::count_cells(const Row& row, CellKind wanted) const {
+  return std::count_if(row.cells.begin(), row.cells.end(),
+                       [&](std::string_view cell) { return kind(cell) == wanted; });
+}
+
+std::optional<int64_t> Dialect::count_values(const Row& row) const {
+  const std::vector<int64_t>& chosen = options.usecols;
+  int64_t values = 0;
+  for (int64_t index = 0; index < (chosen.empty() ? row.filled : std::ssize(chosen)); ++index) {
+    int64_t column = chosen.empty() ? index : chosen[index];
+    if (column < 0) column += std::max(row.filled, model.filled);
+    if (column < 0 || column >= std::ssize(row.cells)) return std::nullopt;
+    const CellKind cell = kind(row.cells[column]);
+    if (cell == CellKind::word || cell == CellKind::doubtful) return std::nullopt;
+    if (cell != CellKind::empty) ++values;
+  }
+  return values;
+}
+
 const Row* RowScanner::next() {
   while (!place_.rest.empty()) {
+    if (!marker_.empty() && place_.rest.substr(after_padding(0)).starts_with(marker_)) {
+      if (scan_marked_line()) return &row_;
+      continue;
+    }
     scan_row();
     // A table of one column can tell an empty cell from a blank line only by quoting it.
     if (row_.text == "\"\"") row_.filled = 1;
@@ -43,10 +85,11 @@ void RowScanner::scan_row() {
   row_.filled = 0;
   for (bool has_cell = true; has_cell;) {
     rest.remove_prefix(after_padding(0));
-    const bool is_over = rest.empty() || is_line_end(rest[0]) || is_at_comment();
-    if (is_over && delimiter_ == blanks) break;
-    row_.cells.push_back(is_over ? "" : take_cell());
-    if (!row_.cells.back().empty()) row_.filled = std::ssize(row_.cells);
+    const std::string_view before = rest;
+    const std::string_view cell = take_cell();
+    if (delimiter_ == blanks && rest.size() == before.size()) break;
+    row_.cells.push_back(cell);
+    if (!cell.empty()) row_.filled = std::ssize(row_.cells);
     has_cell = delimiter_ == blanks || rest.starts_with(delimiter_);
     if (has_cell && delimiter_ != blanks) rest.remove_prefix(1);
   }
@@ -54,28 +97,39 @@ void RowScanner::scan_row() {
   place_.skip_line();
 }
 
+/// Says whether a line that starts like a comment is a row. It scans that line alone, so that a
+/// quote in a comment cannot swallow rows.
+bool RowScanner::scan_marked_line() {
+  const Place start = place_;
+  Place end = start;
+  end.skip_line();
+  place_.rest.remove_suffix(end.rest.size());
+  scan_row();
+  row_.start = start;
+  place_ = end;
+  return row_.filled > 0 && is_row_despite_hash(row_, dialect_);
+}
+
 std::string_view RowScanner::take_cell() {
-  const size_t length = quoted_length();
-  if (length == 0) return take_plain_cell();
-  const std::string_view cell = place_.rest.substr(1, length - 2);
+  const size_t quoted = quoted_length();
+  if (quoted == 0) {
+    const std::string_view cell = place_.rest.substr(0, plain_length());
+    place_.rest.remove_prefix(cell.size());
+    return trimmed(cell);
+  }
+  const std::string_view cell = place_.rest.substr(1, quoted - 2);
   place_.line += std::max(std::count(cell.begin(), cell.end(), '\n'),
                           std::count(cell.begin(), cell.end(), '\r'));
-  place_.rest.remove_prefix(after_padding(length));
+  place_.rest.remove_prefix(after_padding(quoted));
   return trimmed(cell);
 }
 
-std::string_view RowScanner::take_plain_cell() {
+size_t RowScanner::plain_length() const {
   const std::string_view rest = place_.rest;
-  const auto is_comment_after_number = [&](size_t at) {
-    return rest[at] == '#' && at >= 2 && is_blank(rest[at - 1]) &&
-           static_cast<uint8_t>(trimmed(rest.substr(0, at)).back()) <= '9';
-  };
   size_t length = 0;
-  while (length < rest.size() && !ends_cell(rest[length]) && !is_comment_after_number(length)) {
-    ++length;
-  }
-  place_.rest.remove_prefix(length);
-  return trimmed(rest.substr(0, length));
+  while (length < rest.size() && !ends_cell(rest[length])) ++length;
+  const size_t marker = marker_.empty() ? npos : rest.substr(0, length).find(marker_);
+  return marker != npos && is_comment_at(marker, length) ? marker : length;
 }
 
 /// Of the quoted cell that starts here, or 0. Quotes that do not enclose a whole cell are ordinary
@@ -87,14 +141,23 @@ size_t RowScanner::quoted_length() const {
   while (close != npos && rest.substr(close).starts_with("\"\"")) close = rest.find('"', close + 2);
   if (close == npos) return 0;
   const size_t next = delimiter_ == blanks ? close + 1 : after_padding(close + 1);
-  return next == rest.size() || ends_cell(rest[next]) || rest[next] == '#' ? close + 1 : 0;
+  const bool is_at_marker = !marker_.empty() && rest.substr(next).starts_with(marker_);
+  return next == rest.size() || ends_cell(rest[next]) || is_at_marker ? close + 1 : 0;
 }
 
-/// At the start of a cell. After a delimiter, "#5" is a cell and "# 5" a comment.
-bool RowScanner::is_at_comment() const {
-  const std::string_view rest = place_.rest;
-  if (!rest.starts_with('#') || starts_with_spreadsheet_error(rest)) return false;
-  return row_.cells.empty() || delimiter_ == blanks || rest.starts_with("# ");
+/// In the next cell, of `length`. "1.5 # note" and "# note" hold comments. "Run #5", "#5" after a
+/// delimiter, a label "5#" and Microsoft's "1.#INF" do not.
+bool RowScanner::is_comment_at(size_t position, size_t length) const {
+  if (dialect_.options.comments) return true;
+  const std::string_view cell = place_.rest.substr(0, length);
+  if (position == 0) {
+    return !row_.cells.empty() && !is_spreadsheet_error(cell) &&
+           (delimiter_ == blanks || cell.starts_with("# "));
+  }
+  const bool is_apart =
+      is_blank(cell[position - 1]) || (!row_.cells.empty() && cell[position - 1] != '.');
+  const CellKind before = dialect_.kind(trimmed(cell.substr(0, position)));
+  return is_apart && (before == CellKind::number || before == CellKind::missing);
 }
 
 bool RowScanner::ends_cell(char c) const {
@@ -106,29 +169,6 @@ size_t RowScanner::after_padding(size_t position) const {
   const auto is_padding = [&](char c) { return c == ' ' || (c == '\t' && delimiter_ != '\t'); };
   while (position < rest.size() && is_padding(rest[position])) ++position;
   return position;
-}
-
-bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr size_t longest = 32;
-  text = text.substr(0, longest);
-  const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n,;|"));
-  for (const std::string_view known : {"#N/A", "#n/a", "#NV", "#N/D", "#N/B", "#I/T", "#Н/Д"}) {
-    if (word == known) return true;
-  }
-  const std::string_view after = text.substr(word.size());
-  const bool is_prose = after.size() > 1 && after[0] == ' ' && after[1] >= 'A';
-  // Access and its reports write these. With more words they start a comment.
-  for (const std::string_view known :
-       {"#Error", "#Deleted", "#Div/0!", "#Name?", "#Num!", "#Size!", "#Type!"}) {
-    if (word == known) return !is_prose;
-  }
-  // Each language has its own words, such as #VALUE!, #WERT! and #NAME?.
-  const bool has_lower_case = word.find_first_of("abcdefghijklmnopqrstuvwxyz") != npos;
-  if (word.size() <= 3 || word[0] != '#' || has_lower_case) return false;
-  if (word.back() == '!' || word.back() == '?') return true;
-  // Others, such as #YOK and a narrow column's #####, show by standing beside a number.
-  return !starts_like_number(word.substr(1)) && after.find_first_of(",;\t|") == 0 &&
-         starts_like_number(after.substr(1));
 }
 
 }  // namespace ingot::files::table

@@ -2,8 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
+
+#include "ingot/io.hpp"
+#include "ops/files/table_cells.hpp"
 
 namespace ingot::files::table {
 
@@ -27,31 +32,50 @@ struct Row {
   std::vector<std::string_view> cells;
   /// How many cells there are, up to the last that is not empty.
   int64_t filled = 0;
+
+  /// Whether it has the length of `other`, give or take empty cells at the end.
+  bool lines_up_with(const Row& other) const {
+    return filled <= std::ssize(other.cells) && other.filled <= std::ssize(cells);
+  }
+};
+
+/// How a file is written.
+struct Dialect {
+  const LoadTextOptions& options;
+  char delimiter = blanks;
+  /// A row to compare other lines with. It has no cells until one is found.
+  Row model = {};
+
+  /// By any notation that goes with the delimiter.
+  CellKind kind(std::string_view cell) const;
+  int64_t count_cells(const Row& row, CellKind wanted) const;
+  /// The filled cells among those to be read. Nothing if one of them cannot be.
+  std::optional<int64_t> count_values(const Row& row) const;
 };
 
 /// Gives the rows in turn, leaving out comments and rows with nothing in them.
 class RowScanner {
  public:
-  RowScanner(Place start, char delimiter) : place_(start), delimiter_(delimiter) {}
+  RowScanner(Place start, const Dialect& dialect) : place_(start), dialect_(dialect) {}
 
   /// Null at the end. The row is valid until the next call.
   const Row* next();
 
  private:
   void scan_row();
+  bool scan_marked_line();
   std::string_view take_cell();
-  std::string_view take_plain_cell();
+  size_t plain_length() const;
   size_t quoted_length() const;
-  bool is_at_comment() const;
+  bool is_comment_at(size_t position, size_t length) const;
   bool ends_cell(char c) const;
   size_t after_padding(size_t position) const;
 
   Place place_;
-  char delimiter_;
+  const Dialect& dialect_;
+  const char delimiter_ = dialect_.delimiter;
+  const std::string marker_ = dialect_.options.comments.value_or("#");
   Row row_;
 };
-
-/// Whether `text` starts with something like #DIV/0! or #N/A, which is a cell and not a comment.
-bool starts_with_spreadsheet_error(std::string_view text);
 
 }  // namespace ingot::files::table

@@ -27,6 +27,8 @@ LoadTextOptions table_options(std::string_view letters) {
       options.max_rows = options.max_rows.value_or(0) + 1;
     } else if (letter == 'm') {
       options.missing = {"-", "-999"};
+    } else if (letter == 'h' || letter == 'l') {
+      options.comments = letter == 'h' ? "#" : "";
     } else if (letter == 'n') {
       options.ndmin = std::min(options.ndmin + 1, 2);
     }
@@ -85,6 +87,8 @@ std::vector<std::string> table_seeds() {
           "\n0,1\n1,20\n2,300\n",
           "mnn\n- 1\n-999 2\n",
           "sssrr64\nLog\nwhen,x,y\nJan 5,1,\n\"May, 6\",3,4\nTotal: 7\n",
+          "6\ntag,x\n,mm\n#1,2.5\nA7,0.314-114\n# a,b\n",
+          "h67\nAnn,1950,2010\n#Bob,1,2\nCy,1920,1960\n",
           ";c\n1,5\n2 000\n",
           with_dtype(int64, "\n9007199254740993 -9223372036854775808 1.2e1"),
           with_dtype(float16, "p\n65504,1e-9"),
