@@ -102,7 +102,7 @@ TEST_F(Tables, HoldNumbersAsFortranAndMatlabWriteThem) {
   expect_array(read("  0.10000E+01  0.31400-114\n -0.20000+101  0.25000E-98\n"), {2, 2},
                {1, 3.14e-115, -2e100, 2.5e-99});
   for (const std::string cell : {"555-123", "12.5-100", "0.5-10", "1.#INF"}) {
-    expect_refused("1,2\n3," + cell, "line 2, cell 2: '" + cell + "'" + cell_advice);
+    expect_refused("1,2\n3," + cell, fmt::format("line 2, cell 2: '{}'{}", cell, cell_advice));
   }
   EXPECT_EQ(
       read("1+2i,3-4i\n5e-1+0I,-1J\n", {.dtype = complex128}).to_vector<std::complex<double>>(),

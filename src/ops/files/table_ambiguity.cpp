@@ -163,6 +163,7 @@ void check_first_row(const Layout& table, const Row& first, std::string_view con
 /// "# 12", or "#12" where other rows start with a number, may be a row that was commented out.
 void check_labels(const Layout& table, std::string_view context) {
   if (table.options.comments || table.options.usecols.empty()) return;
+  if (!contains(table.start.rest, "#")) return;
   const bool has_labels = table.kind(table.model.cells[0]) != number;
   table.all_rows([&](const Row& row) {
     const std::string_view label = row.cells[0];
