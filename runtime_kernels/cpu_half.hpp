@@ -32,32 +32,32 @@ inline constexpr int converted_at_once = 16;
 inline constexpr int converted_at_once = 8;
 #endif
 
-// Neither needs more alignment than an element has.
-using Packed = i16 __attribute__((vector_size(2 * converted_at_once), aligned(2)));
-using Unpacked = f32 __attribute__((vector_size(4 * converted_at_once), aligned(4)));
+using Packed = i16 __attribute__((vector_size(2 * converted_at_once)));
+using Unpacked = f32 __attribute__((vector_size(4 * converted_at_once)));
 
-INGOT_INLINE Packed load_packed(const f16* x) { return *reinterpret_cast<const Packed*>(x); }
+// The conversions are assembly, since compilers have no builtins for them in common.
+
+INGOT_INLINE Packed load_packed(const f16* x) {
+  Packed packed;
+  __builtin_memcpy(&packed, x, sizeof(packed));
+  return packed;
+}
 
 INGOT_INLINE Packed load_packed(const f32* x) {
   constexpr int to_nearest = 0;
-  const Unpacked unpacked = *reinterpret_cast<const Unpacked*>(x);
-#ifdef __AVX512F__
-  return __builtin_ia32_vcvtps2ph512_mask(unpacked, to_nearest, Packed{}, 0xffff);
-#else
-  return __builtin_ia32_vcvtps2ph256(unpacked, to_nearest);
-#endif
+  Unpacked unpacked;
+  __builtin_memcpy(&unpacked, x, sizeof(unpacked));
+  Packed packed;
+  __asm__("vcvtps2ph %2, %1, %0" : "=v"(packed) : "v"(unpacked), "i"(to_nearest));
+  return packed;
 }
 
-INGOT_INLINE void store_packed(f16* out, Packed x) { *reinterpret_cast<Packed*>(out) = x; }
+INGOT_INLINE void store_packed(f16* out, Packed x) { __builtin_memcpy(out, &x, sizeof(x)); }
 
 INGOT_INLINE void store_packed(f32* out, Packed x) {
-#ifdef __AVX512F__
-  constexpr int current_rounding = 4;
-  *reinterpret_cast<Unpacked*>(out) =
-      __builtin_ia32_vcvtph2ps512_mask(x, Unpacked{}, 0xffff, current_rounding);
-#else
-  *reinterpret_cast<Unpacked*>(out) = __builtin_ia32_vcvtph2ps256(x);
-#endif
+  Unpacked unpacked;
+  __asm__("vcvtph2ps %1, %0" : "=v"(unpacked) : "v"(x));
+  __builtin_memcpy(out, &unpacked, sizeof(unpacked));
 }
 
 template <class To, class From>

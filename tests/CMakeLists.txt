@@ -156,6 +156,19 @@ foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
 endforeach()
 
+# Clang compiles the kernels that rely most on a compiler's extensions, and some random programs.
+find_program(INGOT_CLANG NAMES clang++-14 clang++)
+if(INGOT_CLANG)
+  set(with_clang INGOT_CXX=${INGOT_CLANG} INGOT_TEST_SMALL_THRESHOLDS=1)
+  ingot_add_sharded_test(clang ingot-behaviour-tests
+    LABELS clang ENVIRONMENT ${with_clang} GTEST_FILTER=ExactBits.*:TilesAndStrips.*:*HalfFloats*)
+  ingot_add_sharded_test(clang-random ingot-random-programs
+    LABELS clang random ENVIRONMENT ${with_clang} INGOT_TEST_PROGRAMS=8)
+else()
+  add_test(NAME clang COMMAND sh -c "echo 'Skipped, since there is no clang++' && exit ${skipped_status}")
+  set_tests_properties(clang PROPERTIES LABELS clang SKIP_RETURN_CODE ${skipped_status})
+endif()
+
 include(sanitizers.cmake)
 add_subdirectory(interop)
 add_subdirectory(processes)
@@ -183,7 +196,6 @@ ingot_add_manual(ingot-manual ${pages})
 ingot_add_tool_test(manual ingot-manual)
 
 # A program that refers to each function of the public headers. Clang lists them.
-find_program(INGOT_CLANG NAMES clang++-14 clang++)
 if(INGOT_CLANG)
   file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ingot/*.hpp)
   if(NOT TARGET ingot::dist)
