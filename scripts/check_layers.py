@@ -32,6 +32,8 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 def objection(layer: str, header: str, quoted: bool) -> str | None:
     """Why a file of `layer` may not include `header`."""
     folder = header.partition("/")[0]
+    if header == "fmt/core.h":
+        return "from fmt 12.2 that lacks fmt::format, which is in fmt/format.h"
     if layer == KERNELS:
         return None if folder == KERNELS else "kernels include only one another"
     if layer == "ingot":
