@@ -9,7 +9,8 @@
 
 namespace ingot {
 
-/// Converts `count` elements as astype does. Neither side need be aligned.
+/// Converts `count` elements as astype does, in any floating-point mode. Neither side need be
+/// aligned.
 void convert(const void* source, Dtype from, void* destination, Dtype to, int64_t count);
 
 /// One element of any dtype.

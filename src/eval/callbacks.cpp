@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/float_mode.hpp"
+
 namespace ingot::evaluation {
 
 namespace {
@@ -27,6 +29,7 @@ void Callbacks::run_when_unlocked(std::function<void()> callback) noexcept {
 void Callbacks::run_waiting() noexcept {
   if (callback_depth == deepest_callback) return;
   ++callback_depth;
+  const DefaultFloatMode::Suspended callers_mode;
   while (waiting != nullptr) {
     const std::unique_ptr<Waiting> due(std::exchange(waiting, nullptr));
     for (const std::function<void()>& callback : *due) callback();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/float_mode.hpp"
 #include "eval/callbacks.hpp"
 #include "eval/executor.hpp"
 #include "eval/handle.hpp"
@@ -49,6 +50,7 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
 }
 
 void evaluate_nodes(Device device, const RootFinder& find_roots) {
+  const DefaultFloatMode float_mode;
   runtime::Backend& backend = runtime::backend(device);
   Evaluator& shared = evaluator();
   std::unique_lock turn(shared.turn);

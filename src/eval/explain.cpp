@@ -5,6 +5,7 @@
 #include "codegen/generate.hpp"
 #include "core/device.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/handle.hpp"
 #include "graph/lock.hpp"
@@ -187,6 +188,7 @@ class Reporter {
 }  // namespace
 
 Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
+  const DefaultFloatMode float_mode;
   for (const Array& a : arrays) evaluation::handle_of(a);
   const Device device = arrays.empty() ? default_device() : arrays.front().device();
   for (const Array& a : arrays) check_one_device("explain", device, a.device());

@@ -28,9 +28,10 @@ const Handle& empty_handle() {
 }
 
 bool holds(Dtype dtype, const Constant& integer) {
-  const Constant narrowed = integer.cast(dtype);
-  return narrowed.cast(integer.dtype).bytes == integer.bytes &&
-         (narrowed.as<double>() < 0) == (integer.as<double>() < 0);
+  // The cast keeps the low bits, so only a change of sign can survive the way back.
+  const bool changes_sign =
+      is_signed(dtype) != is_signed(integer.dtype) && integer.as<int64_t>() < 0;
+  return !changes_sign && integer.cast(dtype).cast(integer.dtype).bytes == integer.bytes;
 }
 
 /// The storage's bytes in the dtype through which elements of `dtype` are read.

@@ -38,6 +38,24 @@ TEST(Convert, RoundsToTheNearestSixteenBitFloat) {
   expect_rounding_to_nearest_even<float>(bfloat16, 0x7f7f);
 }
 
+TEST(Convert, OneNumberRoundsAsTheProcessorDoes) {
+  for (int exponent = -155; exponent <= 127; ++exponent) {
+    for (const double fraction : {1.0, 1 + 0x1p-24, 1 + 0x3p-24, 1.1, 2 - 0x1p-24, 2 - 0x3p-24}) {
+      const double x = std::ldexp(fraction, exponent);
+      for (const double near : {std::nextafter(x, 0), x, -std::nextafter(x, 2 * x)}) {
+        const auto narrow = static_cast<float>(near);
+        ASSERT_EQ(converted<float>(near), narrow) << near;
+        ASSERT_EQ(converted<double>(narrow), narrow) << near;
+      }
+    }
+  }
+  for (const int64_t n : {0L, -16777217L, 16777219L, 2147483647L, 2147483648L, (1L << 60) + 1}) {
+    EXPECT_EQ(converted<float>(n), static_cast<float>(n));
+    EXPECT_EQ(converted<double>(n), static_cast<double>(n));
+  }
+  EXPECT_TRUE(std::signbit(converted<float>(-0.0)));
+}
+
 TEST(Convert, WidensFloat16ByItsDefinition) {
   for (uint16_t bits = 0; bits < 0x7c00; ++bits) {
     const int exponent = bits >> 10;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/memory_pool.hpp"
@@ -99,6 +100,7 @@ Profile& profile() {
 
 /// Nothing may be thrown at exit, or by a destructor.
 void report_errors_of(const std::function<void()>& action) noexcept {
+  const DefaultFloatMode float_mode;
   try {
     action();
   } catch (const std::exception& error) {
