@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "runtime/cpu/cpu_backend.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fork_delay.hpp"
+#include "runtime/loader.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot {
@@ -25,6 +27,9 @@ struct Slot {
   std::mutex creation;
 };
 
+// Now, since the first use may be a destructor that dlclose runs.
+[[maybe_unused]] const bool stays_loaded = keep_ingot_loaded();
+
 /// The CPU, then the GPUs.
 constinit std::array<Slot, 1 + most_gpus> slots;
 
@@ -37,6 +42,7 @@ Slot& slot_of(Device device) {
 
 Backend& create_backend(Device device, Slot& slot) {
   const ForkDelay delay;
+  const DefaultFloatMode float_mode;
   start_profile_if_asked();
   const std::lock_guard guard(slot.creation);
   if (slot.backend == nullptr) {
@@ -74,6 +80,7 @@ Device process_device() {
   static constinit std::atomic<const Device*> known = nullptr;
   if (const Device* device = known.load(std::memory_order_acquire)) return *device;
   const ForkDelay delay;  // The choice starts the driver, which takes a while.
+  const DefaultFloatMode float_mode;
   static const Device chosen = choose_process_device();
   known = &chosen;
   return chosen;

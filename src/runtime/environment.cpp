@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -46,6 +47,12 @@ std::optional<int> environment_integer(const char* name, int lowest, int highest
     fail<ValueError>("{}: '{}' is not an integer from {} to {}", name, *text, lowest, highest);
   }
   return static_cast<int>(*value);
+}
+
+std::optional<int> thread_setting(const char* name) {
+  const int64_t count = std::strtoll(environment_text(name).value_or("").c_str(), nullptr, 10);
+  if (count < 1 || count > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(count);
 }
 
 std::optional<int64_t> environment_bytes(const char* name) {
@@ -89,6 +96,7 @@ std::optional<int64_t> parse_bytes(std::string_view text) {
 
 std::string format_bytes(int64_t bytes) {
   if (bytes < (1 << bits_per_prefix)) return fmt::format("{} bytes", bytes);
+  const DefaultFloatMode float_mode;
   const int power = (63 - std::countl_zero(static_cast<uint64_t>(bytes))) / bits_per_prefix;
   const auto unit = static_cast<double>(int64_t{1} << (power * bits_per_prefix));
   return fmt::format("{:.1f} {}iB", static_cast<double>(bytes) / unit, unit_prefixes[power - 1]);

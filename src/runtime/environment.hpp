@@ -14,6 +14,10 @@ std::optional<std::string> environment_text(const char* name);
 
 std::optional<int> environment_integer(const char* name, int lowest, int highest);
 
+/// A count of threads in another library's variable, such as OMP_NUM_THREADS: the first of a list.
+/// Judging a bad value is left to that library.
+std::optional<int> thread_setting(const char* name);
+
 /// A size as parse_bytes reads it.
 std::optional<int64_t> environment_bytes(const char* name);
 

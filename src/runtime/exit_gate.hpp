@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <string>
 
 namespace ingot::runtime {
 
@@ -26,7 +27,14 @@ class ExitGate {
   /// Refuses other threads from now on, and waits for those that are inside.
   void close();
 
+  /// Loads a library, and has exit() close the gate before it destroys any of the library's
+  /// globals. Call it before taking a Pass. If the library does not load, it does nothing.
+  void guard_library(const std::string& path);
+
  private:
+  void close_at_exit();
+
+  std::atomic<void*> guarded_ = nullptr;
   std::atomic<int> inside_ = 0;
   std::atomic<pid_t> closed_by_ = 0;
 };

@@ -11,9 +11,14 @@
 #include <vector>
 
 #include "runtime/fork_delay.hpp"
+#include "runtime/host_room.hpp"
+#include "runtime/thread_start.hpp"
 
 namespace ingot::runtime {
 namespace {
+
+/// Ample for one compile, by NVRTC or by another process.
+constexpr int64_t compiler_bytes = int64_t{256} << 20;
 
 /// Returns once no other thread holds the dynamic loader's lock.
 void pass_through_loader() {
@@ -48,9 +53,11 @@ struct Crew {
 
 void run_on_fresh_threads(int count, const std::function<void()>& work) {
   const ForkDelay delay;
+  make_room(count * compiler_bytes);
   const auto crew = std::make_shared<Crew>();
   std::vector<std::jthread> threads;
   try {
+    const ThreadStart start(count);
     while (std::ssize(threads) < count) {
       threads.emplace_back([crew, &work] {
         pass_through_loader();

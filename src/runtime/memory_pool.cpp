@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <mutex>
 #include <new>
+#include <thread>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "runtime/environment.hpp"
@@ -89,6 +92,22 @@ void MemoryPool::set_limit(int64_t bytes) {
 void MemoryPool::release_pooled() {
   empty_free_lists();
   source_.trim();
+}
+
+bool MemoryPool::try_to_empty() noexcept {
+  constexpr int most_tries = 1000;
+  std::unique_lock guard(lock_, std::defer_lock);
+  for (int tries = 0; !guard.try_lock(); ++tries) {
+    if (tries == most_tries) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+  if (std::exchange(pooled_, 0) == 0) return false;
+  for (int64_t index = 0; index < std::ssize(free_lists_); ++index) {
+    for (std::byte* block : free_lists_[index]) source_.release(block, class_bytes(index));
+    free_lists_[index].clear();
+  }
+  source_.trim();
+  return true;
 }
 
 int64_t MemoryPool::bytes_pooled() const {

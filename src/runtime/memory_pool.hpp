@@ -52,6 +52,8 @@ class MemoryPool {
   void set_limit(int64_t bytes);
   /// Gives every freed block back to the system.
   void release_pooled();
+  /// The same for a caller that may hold any lock, even the pool's. True if it freed something.
+  bool try_to_empty() noexcept;
   int64_t bytes_pooled() const;
 
  private:

@@ -1,16 +1,16 @@
 #include "runtime/thread_pool.hpp"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <cstring>
 #include <system_error>
 
 #include "runtime/environment.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/system_limits.hpp"
+#include "runtime/thread_start.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -28,26 +28,10 @@ uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
   return word.load();
 }
 
-/// Threads started while it lives leave asynchronous signals to the program's own threads.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &outer_);
-  }
-  SignalsBlocked(SignalsBlocked&&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &outer_, nullptr); }
-
- private:
-  sigset_t outer_{};
-};
-
-int usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+int default_thread_count() {
+  const int cores = process_core_count();
+  const int asked = thread_setting("OMP_NUM_THREADS").value_or(cores);
+  return static_cast<int>(std::min<int64_t>({cores, asked, system_limits().core_quota()}));
 }
 
 ThreadPool& process_pool() {
@@ -69,7 +53,7 @@ ThreadPool& process_pool() {
 }  // namespace
 
 ThreadPool::ThreadPool(int threads) : shares_(threads) {
-  const SignalsBlocked blocked;
+  const ThreadStart start(threads - 1);
   workers_.reserve(shares_.size());
   try {
     for (size_t worker = 1; worker < shares_.size(); ++worker) {
@@ -140,7 +124,7 @@ void ThreadPool::work(size_t first_share) {
 
 int thread_count() {
   static const int count =
-      environment_integer("INGOT_THREADS", 1, most_threads).value_or(usable_cores());
+      environment_integer("INGOT_THREADS", 1, most_threads).value_or(default_thread_count());
   return count;
 }
 

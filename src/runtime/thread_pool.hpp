@@ -56,7 +56,7 @@ class ThreadPool {
   alignas(cache_line_bytes) std::atomic<uint32_t> attendance_ = 0;
 };
 
-/// INGOT_THREADS, else the number of cores that the process may use.
+/// INGOT_THREADS, else the least of the process's cores, its CPU quota and OMP_NUM_THREADS.
 int thread_count();
 
 /// Runs tasks on the process's pool, which starts on first use and again in a forked child.

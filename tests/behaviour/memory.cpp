@@ -104,10 +104,14 @@ TEST(FullMemory, IsAnErrorRatherThanTheEndOfTheProcess) {
   if (!runs_on("cpu")) GTEST_SKIP() << "Other tests share the GPU.";
   const std::int64_t installed =
       bytes_listed("/proc/meminfo", "MemTotal:") + bytes_listed("/proc/meminfo", "SwapTotal:");
-  const std::vector<Array> blocks = fill_device();
-  EXPECT_LE(stats().bytes_in_use, installed);
-  expect_error_with<OutOfMemory>([] { block_of(one_gibibyte); },
+  std::vector<Array> blocks = fill_device();
+  // Other processes may free some memory meanwhile.
+  const auto take_the_rest = [&] {
+    while (stats().bytes_in_use <= installed) blocks.push_back(block_of(one_gibibyte));
+  };
+  expect_error_with<OutOfMemory>(take_the_rest,
                                  {"no room for 1.0 GiB on cpu", "the device's memory is full"});
+  EXPECT_LE(stats().bytes_in_use, installed);
 }
 
 // ---- These need the device to themselves.

@@ -11,6 +11,7 @@
 #include "runtime/cpu/shared_object.hpp"
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
+#include "runtime/loader.hpp"
 #include "runtime/support.hpp"
 #include "support/expect.hpp"
 
@@ -170,6 +171,34 @@ TEST_F(Nvrtc, MayBeCompilingOnAnotherThreadAtExit) {
     });
     while (compiles == 0) std::this_thread::yield();
   });
+}
+
+TEST_F(Nvrtc, MayBeLoadingOrCompilingForTheFirstTimeAtExit) {
+  const auto start_compiling = [text = source] {
+    std::thread([text] {
+      try {
+        cuda::NvrtcCompiler(90).compile(text);
+      } catch (const DeviceError&) {
+        return;  // The process is exiting.
+      }
+    }).detach();
+  };
+  const auto pause_for = [](int time) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(time));
+  };
+  for (int delay = 1; delay < 100; delay += 1 + delay / 3) {
+    test::expect_in_new_process([&] {
+      start_compiling();
+      pause_for(delay);
+    });
+    // Any thread may exit once NVRTC has loaded.
+    test::expect_in_new_process([&] {
+      start_compiling();
+      while (loaded_library(cuda::find_nvrtc()) == nullptr) pause_for(1);
+      pause_for(delay);
+      std::thread([] { std::exit(EXIT_SUCCESS); }).join();
+    });
+  }
 }
 
 TEST(NvrtcCompiler, RunsTheEarlierCubinsOfItsGeneration) {

@@ -1,141 +1,131 @@
 #include "runtime/cpu/cblas.hpp"
 
-#include <dlfcn.h>
-#include <unistd.h>
+#include <algorithm>
+#include <complex>
+#include <numeric>
 
-#include <optional>
-
-#include "core/fail.hpp"
+#include "runtime/cpu/blas_library.hpp"
 #include "runtime/cpu/parts.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/exit_gate.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
 namespace {
 
 using codegen::GemmArguments;
 
-// The values of cblas.h.
-constexpr int row_major = 101;
-constexpr int no_transpose = 111;
-constexpr int transpose = 112;
+/// Fewer multiplications do not repay a task of their own.
+constexpr int64_t terms_in_a_task = int64_t{1} << 19;
 
-/// Real factors are passed by value, and complex ones by address.
-template <class Factor>
-using Gemm = void (*)(int order, int transpose_a, int transpose_b, int rows, int columns, int depth,
-                      Factor alpha, const void* a, int leading_a, const void* b, int leading_b,
-                      Factor beta, void* c, int leading_c);
-
-struct Cblas {
-  Gemm<float> sgemm;
-  Gemm<double> dgemm;
-  Gemm<const void*> cgemm;
-  Gemm<const void*> zgemm;
+/// A rectangle of one product's result.
+struct ProductTile {
+  int64_t product;
+  int64_t first_row;
+  int64_t rows;
+  int64_t first_column;
+  int64_t columns;
 };
 
-/// The library stays loaded for ever.
-std::optional<Cblas> load(const char* name) {
-  const bool is_the_programs = dlopen(name, RTLD_NOW | RTLD_NOLOAD) != nullptr;
-  void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return {};
-  const auto resolve = [&]<class Function>(Function*& function, const char* symbol) {
-    function = reinterpret_cast<Function*>(dlsym(library, symbol));
-    return function != nullptr;
-  };
-  Cblas cblas{};
-  if (!resolve(cblas.sgemm, "cblas_sgemm") || !resolve(cblas.dgemm, "cblas_dgemm") ||
-      !resolve(cblas.cgemm, "cblas_cgemm") || !resolve(cblas.zgemm, "cblas_zgemm")) {
-    return {};
-  }
-  // OpenBLAS stops its threads at a fork, and hangs if they are in the middle of a product.
-  ForkDelay::precede_other_handlers();
-  void (*set_threads)(int) = nullptr;
-  if (!is_the_programs && !environment_text("OPENBLAS_NUM_THREADS") &&
-      resolve(set_threads, "openblas_set_num_threads")) {
-    set_threads(thread_count());
-  }
-  return cblas;
-}
-
-std::optional<Cblas> find_cblas() {
-  if (const auto chosen = environment_text("INGOT_CBLAS")) {
-    if (*chosen == "none") return {};
-    if (const auto cblas = load(chosen->c_str())) return cblas;
-    fail<ValueError>("INGOT_CBLAS: '{}' is neither 'none' nor a library that has CBLAS", *chosen);
-  }
-  for (const char* name : {"libopenblas.so.0", "libmkl_rt.so.2", "libflexiblas.so.3",
-                           "libblis.so.4", "libcblas.so.3", "libblas.so.3"}) {
-    if (const auto cblas = load(name)) return cblas;
-  }
-  return {};
-}
-
-const std::optional<Cblas>& system_cblas() {
-  static const std::optional<Cblas> cblas = find_cblas();
-  return cblas;
-}
-
-constinit ExitGate cblas_gate;
-
-/// OpenBLAS's own destructor hangs or crashes beside a product. This one comes before it, and after
-/// those of the program's globals, which may wait for threads that multiply.
-[[gnu::destructor(101)]] void end_products() { cblas_gate.close(); }
-
-/// Calls `body(index)` for each index below `count`, with about `grain` of them in a task.
-template <class Body>
-void for_each_in_parallel(int64_t count, int64_t grain, const Body& body) {
-  for_each_part(count, ceil_div(count, grain), [&](int64_t /*part*/, int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) body(index);
-  });
-}
-
-void multiply_one(const Cblas& cblas, const GemmArguments& arguments, int64_t index) {
-  const graph::Product& product = arguments.product;
-  const int64_t step = index * info(arguments.result_dtype).bytes;
-  const auto call = [&](auto gemm, auto alpha, auto beta) {
-    const auto form = [](const graph::Matrices& x) {
-      return x.is_transposed ? transpose : no_transpose;
+/// Cuts each product of a batch into equal tiles.
+class ProductTiling {
+ public:
+  /// Into at most `tiles`, as square as may be, since each packs its rows of a and columns of b.
+  ProductTiling(const graph::Product& product, int64_t tiles)
+      : all_rows_(product.rows), all_columns_(product.columns) {
+    // A multiple of the register blocks of the libraries' kernels.
+    const auto side = [](int64_t extent, int64_t parts) {
+      return std::min(extent, ceil_div(extent, 16 * parts) * 16);
     };
-    gemm(row_major, form(product.a), form(product.b), static_cast<int>(product.rows),
-         static_cast<int>(product.columns), static_cast<int>(product.depth), alpha,
-         arguments.first_of_a() + step * product.a.batch_stride,
-         static_cast<int>(product.a.leading),
-         arguments.first_of_b() + step * product.b.batch_stride,
-         static_cast<int>(product.b.leading), beta,
-         arguments.c + step * product.rows * product.columns, static_cast<int>(product.columns));
+    // Packing an element takes about as long as this many multiplications.
+    const auto cost = [](int64_t rows, int64_t columns) {
+      return rows * columns + 16 * (rows + columns);
+    };
+    for (int64_t down = tiles; down > 0; --down) {
+      const int64_t rows = side(all_rows_, down);
+      const int64_t columns = side(all_columns_, tiles / down);
+      if (cost(rows, columns) >= cost(rows_, columns_)) continue;
+      rows_ = rows;
+      columns_ = columns;
+    }
+  }
+
+  int64_t tiles_in_a_product() const { return ceil_div(all_rows_, rows_) * across(); }
+
+  ProductTile operator[](int64_t index) const {
+    const int64_t row = index % tiles_in_a_product() / across() * rows_;
+    const int64_t column = index % across() * columns_;
+    return {index / tiles_in_a_product(), row, std::min(rows_, all_rows_ - row), column,
+            std::min(columns_, all_columns_ - column)};
+  }
+
+ private:
+  int64_t across() const { return ceil_div(all_columns_, columns_); }
+
+  int64_t all_rows_;
+  int64_t all_columns_;
+  int64_t rows_ = all_rows_;
+  int64_t columns_ = all_columns_;
+};
+
+void multiply_tile(const BlasLibrary& blas, const GemmArguments& arguments,
+                   const ProductTile& tile) {
+  const graph::Product& product = arguments.product;
+  const int64_t item_bytes = info(arguments.result_dtype).bytes;
+  const auto offset = [&](const graph::Matrices& x, int64_t row, int64_t column) {
+    if (x.is_transposed) std::swap(row, column);
+    return (tile.product * x.batch_stride + row * x.leading + column) * item_bytes;
+  };
+  const auto form = [](const graph::Matrices& x) {
+    return x.is_transposed ? BlasLibrary::transpose : BlasLibrary::no_transpose;
+  };
+  const graph::Matrices result{0, product.rows * product.columns, product.columns};
+  const auto call = [&](auto gemm, auto alpha, auto beta) {
+    gemm(BlasLibrary::row_major, form(product.a), form(product.b), tile.rows, tile.columns,
+         product.depth, alpha, arguments.first_of_a() + offset(product.a, tile.first_row, 0),
+         product.a.leading, arguments.first_of_b() + offset(product.b, 0, tile.first_column),
+         product.b.leading, beta, arguments.c + offset(result, tile.first_row, tile.first_column),
+         result.leading);
   };
   const Constant alpha{arguments.result_dtype, arguments.alpha};
   const Constant beta{arguments.result_dtype, arguments.beta};
-  const auto by_address = [&]<class Complex>(Gemm<const void*> gemm, Complex first, Complex last) {
-    call(gemm, &first, &last);
-  };
+  const auto by_address = [&](auto gemm, auto first, auto last) { call(gemm, &first, &last); };
   using Single = std::complex<float>;
   using Double = std::complex<double>;
   switch (arguments.result_dtype) {
-    case float32: return call(cblas.sgemm, alpha.as<float>(), beta.as<float>());
-    case float64: return call(cblas.dgemm, alpha.as<double>(), beta.as<double>());
-    case complex64: return by_address(cblas.cgemm, alpha.as<Single>(), beta.as<Single>());
-    default: return by_address(cblas.zgemm, alpha.as<Double>(), beta.as<Double>());
+    case float32: return call(blas.sgemm, alpha.as<float>(), beta.as<float>());
+    case float64: return call(blas.dgemm, alpha.as<double>(), beta.as<double>());
+    case complex64: return by_address(blas.cgemm, alpha.as<Single>(), beta.as<Single>());
+    default: return by_address(blas.zgemm, alpha.as<Double>(), beta.as<Double>());
   }
 }
 
-/// A library uses one thread for a small product, so a batch of those is shared out here.
-void multiply(const Cblas& cblas, const GemmArguments& arguments) {
-  constexpr int64_t most_terms_on_one_thread = int64_t{64} * 64 * 64;
+/// Small products share a task. Large ones are cut so that each thread has as many tiles.
+void multiply(BlasLibrary& blas, const GemmArguments& arguments) {
   const graph::Product& product = arguments.product;
-  const int64_t fitting = most_terms_on_one_thread / product.rows / product.columns / product.depth;
-  for_each_in_parallel(product.batch, fitting > 0 ? 2 * fitting : product.batch,
-                       [&](int64_t index) { multiply_one(cblas, arguments, index); });
+  const int64_t area = product.rows * product.columns;
+  const int64_t in_a_task = terms_in_a_task / area / product.depth;
+  const int64_t threads = blas.most_callers();
+  const int64_t worthwhile = area / ceil_div(terms_in_a_task, product.depth);
+  const int64_t even = threads / std::gcd(threads, product.batch);
+  const bool is_cut = !blas.has_own_threads() && product.batch < 4 * threads;
+  const ProductTiling tiling(product, is_cut ? std::min(even, worthwhile) : 1);
+
+  const int64_t tiles = product.batch * tiling.tiles_in_a_product();
+  const int64_t grain = in_a_task > 0 ? in_a_task : blas.has_own_threads() ? tiles : 1;
+  blas.run(ceil_div(tiles, grain), [&](int64_t task) {
+    for (int64_t index = task * grain; index < std::min(tiles, (task + 1) * grain); ++index) {
+      multiply_tile(blas, arguments, tiling[index]);
+    }
+  });
 }
 
 /// Converts `lines` runs of `length` elements into consecutive ones. Run i is at `source(i)`.
 void convert_lines(const auto& source, Dtype from, std::byte* destination, Dtype to, int64_t lines,
                    int64_t length) {
   constexpr int64_t elements_in_a_task = 1 << 15;
-  for_each_in_parallel(lines, ceil_div(elements_in_a_task, length), [&](int64_t line) {
-    convert(source(line), from, destination + line * length * info(to).bytes, to, length);
+  const int64_t parts = ceil_div(lines, ceil_div(elements_in_a_task, length));
+  for_each_part(lines, parts, [&](int64_t /*part*/, int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      convert(source(line), from, destination + line * length * info(to).bytes, to, length);
+    }
   });
 }
 
@@ -154,7 +144,7 @@ std::unique_ptr<Allocation> widen(const std::byte* first, Dtype dtype, graph::Ma
   return wide;
 }
 
-void multiply_halves(const Cblas& cblas, const GemmArguments& given, MemoryPool& pool) {
+void multiply_halves(BlasLibrary& blas, const GemmArguments& given, MemoryPool& pool) {
   GemmArguments wide{given.product, float32, float32, given.widened(given.alpha).bytes,
                      given.widened(given.beta).bytes};
   graph::Product& product = wide.product;
@@ -166,7 +156,7 @@ void multiply_halves(const Cblas& cblas, const GemmArguments& given, MemoryPool&
   wide.a = a->address();
   wide.b = b->address();
   wide.c = given.c;
-  if (given.result_dtype == float32) return multiply(cblas, wide);
+  if (given.result_dtype == float32) return multiply(blas, wide);
 
   const int64_t lines = product.batch * product.rows;
   const auto sums = pool.allocate(lines * product.columns * info(float32).bytes);
@@ -177,27 +167,20 @@ void multiply_halves(const Cblas& cblas, const GemmArguments& given, MemoryPool&
                   to.result_dtype, lines, product.columns);
   };
   if (product.epilogue.addend == graph::Epilogue::Addend::matrix) convert_result(given, wide);
-  multiply(cblas, wide);
+  multiply(blas, wide);
   convert_result(wide, given);
 }
 
 }  // namespace
 
-bool cblas_is_present() { return system_cblas().has_value(); }
+bool cblas_is_present() { return BlasLibrary::instance() != nullptr; }
 
-std::string cblas_path() {
-  const std::optional<Cblas>& cblas = system_cblas();
-  Dl_info origin{};
-  return cblas && dladdr(reinterpret_cast<void*>(cblas->sgemm), &origin) != 0 ? origin.dli_fname
-                                                                              : "";
-}
+std::string cblas_path() { return cblas_is_present() ? BlasLibrary::instance()->path() : ""; }
 
 void cblas_gemm(const GemmArguments& arguments, MemoryPool& pool) {
-  const Cblas& cblas = system_cblas().value();
-  const ExitGate::Pass pass(cblas_gate);
-  while (!pass.is_granted()) pause();  // The process is about to end.
-  if (is_half(arguments.operand_dtype)) return multiply_halves(cblas, arguments, pool);
-  multiply(cblas, arguments);
+  BlasLibrary& blas = *BlasLibrary::instance();
+  if (is_half(arguments.operand_dtype)) return multiply_halves(blas, arguments, pool);
+  multiply(blas, arguments);
 }
 
 }  // namespace ingot::runtime

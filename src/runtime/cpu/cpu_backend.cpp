@@ -11,6 +11,7 @@
 #include "runtime/cpu/shared_object.hpp"
 #include "runtime/cpu/sort.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/host_room.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/timestamp.hpp"
@@ -46,12 +47,14 @@ class CpuTimestamp final : public Timestamp {
   std::chrono::steady_clock::time_point moment_;
 };
 
-int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::physical_bytes() / 4 : 0; }
+int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::capacity() / 4 : 0; }
 
 constinit thread_local DataError thread_error = DataError::none;
 
 class CpuBackend final : public Backend {
  public:
+  CpuBackend() { reclaim_on_demand(pool_); }
+
   const Target& target() const override { return target_; }
 
   std::vector<std::shared_ptr<const LoadedKernel>> load(

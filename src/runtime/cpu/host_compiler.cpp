@@ -1,13 +1,18 @@
 #include "runtime/cpu/host_compiler.hpp"
 
+#include <gnu/libc-version.h>
+
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <iterator>
 
 #include "core/fail.hpp"
 #include "runtime/cache/digest.hpp"
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/files.hpp"
+#include "runtime/loader.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -25,9 +30,6 @@ constexpr std::array common_flags = {
     "-nostdinc", "-nostdlib", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics",
     "-fno-stack-protector", "-fPIC", "-fno-plt", "-fno-semantic-interposition", "-shared", "-pipe",
     "-Wno-psabi"};
-
-/// Where there is a libmvec, the libm that the linker sees is a script that names it too.
-constexpr std::array libraries = {"-lm", "-lc", "-lgcc"};
 
 constexpr const char* source_name = "kernel.cpp";
 constexpr const char* exports_name = "exports.map";
@@ -53,13 +55,26 @@ std::vector<std::string> supported_instruction_sets() {
 #endif
 }
 
-/// Whether the C library has all the vector functions that runtime_kernels/cpu_math.hpp calls.
+/// Whether the C library that this process runs on has all the vector functions that
+/// runtime_kernels/cpu_math.hpp calls.
 bool has_libmvec() {
-#if defined(__x86_64__) && defined(__GLIBC__)
-  return __GLIBC_PREREQ(2, 35);
+#if defined(__x86_64__)
+  return strverscmp(gnu_get_libc_version(), "2.35") >= 0;
 #else
   return false;
 #endif
+}
+
+/// The files that the kernel will be loaded with come first, since a compiler may bring an older or
+/// newer C library of its own, as conda's do.
+std::vector<std::string> libraries_to_link() {
+  std::vector<std::string> words = {"-Wl,--as-needed"};
+  for (const char* name : {"libmvec.so.1", "libm.so.6", "libc.so.6"}) {
+    void* library = dlopen(name, RTLD_LAZY);
+    if (library != nullptr) words.push_back(absolute_path(library_path(library)));
+  }
+  words.insert(words.end(), {"-lm", "-lc", "-lgcc"});
+  return words;
 }
 
 [[noreturn]] void fail_without_compiler(const codegen::Source& source) {
@@ -113,7 +128,7 @@ std::vector<std::string> HostCompiler::command(const std::string& program) const
   words.insert(words.end(), settings_.target_flags.begin(), settings_.target_flags.end());
   words.insert(words.end(), {"-I.", source_name, "-o", binary_name, "-Wl,-z,defs",
                              fmt::format("-Wl,--version-script={}", exports_name)});
-  words.insert(words.end(), libraries.begin(), libraries.end());
+  std::ranges::move(libraries_to_link(), std::back_inserter(words));
   return words;
 }
 

@@ -2,12 +2,15 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <limits>
 #include <memory>
+
+#include "runtime/host_room.hpp"
+#include "runtime/system_limits.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -18,13 +21,6 @@ constexpr int64_t huge_page_bytes = int64_t{2} << 20;
 size_t whole_pages(int64_t bytes) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   return (bytes + page - 1) / page * page;
-}
-
-/// Linux grants more than this, and kills the process that goes on to use it.
-int64_t memory_and_swap_bytes() {
-  struct sysinfo system {};
-  if (sysinfo(&system) != 0) return std::numeric_limits<int64_t>::max();
-  return static_cast<int64_t>((system.totalram + system.totalswap) * system.mem_unit);
 }
 
 /// Huge pages need aligned addresses, so this maps a little extra and cuts off both ends.
@@ -44,13 +40,49 @@ std::byte* map_huge_pages(size_t bytes) {
 
 }  // namespace
 
-int64_t HostMemory::physical_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+int64_t HostMemory::capacity() {
+  auto bytes = static_cast<rlim_t>(system_limits().memory_bytes());
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+bool HostMemory::has_room_for(int64_t bytes) {
+  if ((unchecked_bytes_ += bytes) < slack_bytes) return true;
+  if (!memory_is_available(untouched_bytes() + bytes)) {
+    unchecked_bytes_ -= bytes;
+    return false;
+  }
+  unchecked_bytes_ = 0;
+  return true;
+}
+
+/// A kernel writes all of its output, so one page in the middle stands for a block.
+int64_t HostMemory::untouched_bytes() {
+  int64_t total = 0;
+  for (Untouched& entry : untouched_) {
+    std::byte* block = entry.block;
+    if (block == nullptr) continue;
+    unsigned char is_resident = 0;
+    mincore(block + whole_pages(entry.bytes / 2), 1, &is_resident);
+    if (is_resident % 2 == 0) {
+      total += entry.bytes;
+    } else {
+      entry.block.compare_exchange_strong(block, nullptr);
+    }
+  }
+  return total;
+}
 
 std::byte* HostMemory::acquire(int64_t bytes) {
+  if (!has_room_for(bytes)) return nullptr;
   if (bytes >= huge_page_bytes) {
-    const bool fits = (mapped_bytes_ += bytes) <= memory_and_swap_bytes();
-    std::byte* block = fits ? map_huge_pages(whole_pages(bytes)) : nullptr;
-    if (block == nullptr) mapped_bytes_ -= bytes;
+    std::byte* block = map_huge_pages(whole_pages(bytes));
+    Untouched& entry = untouched_[mappings_++ % untouched_.size()];
+    entry.bytes = bytes;
+    entry.block = block;
     return block;
   }
   void* block = nullptr;
@@ -60,8 +92,10 @@ std::byte* HostMemory::acquire(int64_t bytes) {
 
 void HostMemory::release(std::byte* block, int64_t bytes) noexcept {
   if (bytes >= huge_page_bytes) {
+    for (Untouched& entry : untouched_) {
+      if (entry.block == block) entry.block = nullptr;
+    }
     munmap(block, whole_pages(bytes));
-    mapped_bytes_ -= bytes;
   } else {
     std::free(block);
   }

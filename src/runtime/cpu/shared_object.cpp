@@ -10,6 +10,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/files.hpp"
+#include "runtime/host_room.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -34,6 +35,7 @@ std::string unique_path(const File& file) {
 
 SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
     : handle_(nullptr, dlclose) {
+  make_address_room(slack_bytes);
   const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
   if (!file || !file.write_all(image)) {
     fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name,

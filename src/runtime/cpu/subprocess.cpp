@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -16,6 +17,7 @@
 #include "core/fail.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/files.hpp"
+#include "runtime/thread_start.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -72,8 +74,35 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// Returns the child's id, or -1 with errno set.
-pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
+/// Kills a process group when this process ends, however it does. The group holds one end of a
+/// pipe, and has Linux signal it when the other end is closed.
+class Lifeline {
+ public:
+  Lifeline() {
+    std::array ends{-1, -1};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+    far_end_ = File(ends[0]);
+    near_end_ = File(ends[1]);
+  }
+
+  /// For the group to inherit.
+  const File& far_end() const { return far_end_; }
+
+  void tie_to(pid_t group) {
+    const File end = std::move(far_end_);
+    fcntl(end.descriptor(), F_SETOWN, -group);
+    fcntl(end.descriptor(), F_SETSIG, SIGKILL);
+    fcntl(end.descriptor(), F_SETFL, O_ASYNC);
+  }
+
+ private:
+  File far_end_;
+  File near_end_;
+};
+
+/// The child leads a process group of its own. Returns its id, or -1 with errno set.
+pid_t spawn(std::vector<std::string>& command, const std::string& folder, const File& inherited) {
+  if (!inherited) return -1;
   std::vector<std::string> environment = child_environment(folder);
   const std::vector<char*> words = null_terminated(command);
   const std::vector<char*> variables = null_terminated(environment);
@@ -81,21 +110,24 @@ pid_t spawn(std::vector<std::string>& command, const std::string& folder) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_adddup2(&actions, inherited.descriptor(), STDERR_FILENO + 1);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_name, O_WRONLY | O_CREAT,
                                    S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
 
-  // The child waits for children of its own, so it must not inherit an ignored SIGCHLD.
+  // Signals are for the program to judge, even those that a service manager sends to each process.
+  // But the child waits for children of its own, so it must not inherit an ignored SIGCHLD.
+  sigset_t blocked = asynchronous_signals();
+  sigdelset(&blocked, SIGCHLD);
   sigset_t all_signals;
-  sigset_t no_signals;
   sigfillset(&all_signals);
-  sigemptyset(&no_signals);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &all_signals);
-  posix_spawnattr_setsigmask(&attributes, &no_signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
   pid_t child = -1;
   const int error =
@@ -149,8 +181,10 @@ void ScratchFolder::write(std::string_view name, std::string_view bytes) const {
 }
 
 ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command) const {
-  const pid_t child = spawn(command, path_);
+  Lifeline lifeline;
+  const pid_t child = spawn(command, path_, lifeline.far_end());
   if (child < 0) return {false, "it cannot be run: " + last_system_error()};
+  lifeline.tie_to(child);
 
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {

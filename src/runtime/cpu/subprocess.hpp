@@ -28,7 +28,8 @@ class ScratchFolder {
     std::string output;
   };
 
-  /// Runs `command`, whose first word is an absolute path, in this folder and waits for it.
+  /// Runs `command`, whose first word is an absolute path, in this folder and waits for it. No
+  /// signal to the program stops it, and it ends at the latest when the program does.
   Outcome run(std::vector<std::string> command) const;
 
  private:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -21,11 +20,6 @@ constexpr std::array common_flags = {"--std=c++20", "--fmad=false", "--prec-div=
                                      "--prec-sqrt=true", "--ftz=false"};
 
 constinit ExitGate nvrtc_gate;
-
-/// NVRTC makes globals as it loads and as it first compiles, and exit() destroys the latest first.
-bool guard_globals_made_so_far() {
-  return std::atexit([] { nvrtc_gate.close(); }) == 0;
-}
 
 class Program {
  public:
@@ -141,12 +135,12 @@ std::string NvrtcCompiler::identity() const { return identify_file(find_nvrtc(dr
 CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {
   const std::string path = find_nvrtc(driver_major_);
   if (path.empty()) fail_without_nvrtc(source, driver_major_);
+  nvrtc_gate.guard_library(path);
   const ExitGate::Pass pass(nvrtc_gate);
   if (!pass.is_granted()) {
     fail<DeviceError>("compile {}: the process is exiting, and NVRTC has shut down", source.name);
   }
   const Nvrtc nvrtc = load_nvrtc(path);
-  [[maybe_unused]] static const bool after_loading = guard_globals_made_so_far();
 
   const int architecture = closest_architecture(nvrtc, compute_capability_);
   if (architecture == 0) {
@@ -166,7 +160,6 @@ CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {
 
   Program program(nvrtc, source);
   program.compile(flags);
-  [[maybe_unused]] static const bool after_compiling = guard_globals_made_so_far();
   return {.binary = native ? program.cubin() : program.ptx(), .ptx = program.ptx()};
 }
 

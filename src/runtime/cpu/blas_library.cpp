@@ -1,0 +1,233 @@
+#include "runtime/cpu/blas_library.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "runtime/cpu/parts.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/exit_gate.hpp"
+#include "runtime/fork_delay.hpp"
+#include "runtime/host_room.hpp"
+#include "runtime/loader.hpp"
+#include "runtime/thread_pool.hpp"
+#include "runtime/thread_start.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+/// OpenBLAS maps this much for each thread in it. If that fails it tries for ever, or exits.
+constexpr int64_t blas_buffer_bytes = int64_t{129} << 20;
+constexpr int64_t blas_code_bytes = int64_t{64} << 20;
+
+/// The answers of openblas_get_parallel().
+enum class OpenblasBuild { serial, pthreads, openmp };
+
+constinit ExitGate blas_gate;
+
+/// OpenBLAS's own destructor hangs or crashes beside a product. This one comes before it, and after
+/// those of the program's globals, which may wait for threads that multiply.
+[[gnu::destructor(101)]] void end_products() { blas_gate.close(); }
+
+void require_blas_room(int64_t bytes) {
+  if (make_address_room(bytes)) return;
+  fail<OutOfMemory>(
+      "matmul: no room for the {} of address space that BLAS takes; raise ulimit -v, or use fewer "
+      "threads by OMP_NUM_THREADS",
+      format_bytes(bytes));
+}
+
+/// How many threads OpenBLAS prepares for as it loads.
+int initial_blas_threads() {
+  const int cores = process_core_count();
+  return std::min(cores, thread_setting("OPENBLAS_NUM_THREADS")
+                             .value_or(thread_setting("OMP_NUM_THREADS").value_or(cores)));
+}
+
+/// Its table of buffers has a fixed size.
+int most_openblas_threads(std::string_view configuration) {
+  constexpr std::string_view label = "MAX_THREADS=";
+  const size_t found = configuration.find(label);
+  if (found == std::string_view::npos) return INT_MAX;
+  return std::max(1, std::atoi(&configuration[found + label.size()]));
+}
+
+}  // namespace
+
+/// Changes a setting, if the library has it, while it lives.
+class BlasLibrary::Override {
+ public:
+  Override(const Setting& setting, int value)
+      : outer_(setting.get != nullptr ? setting.get() : value),
+        set_(outer_ != value ? setting.set : nullptr) {
+    if (set_ != nullptr) set_(value);
+  }
+  Override(Override&&) = delete;
+  ~Override() {
+    if (set_ != nullptr) set_(outer_);
+  }
+
+ private:
+  int outer_;
+  void (*set_)(int);
+};
+
+/// Keeps this thread's calls on this thread.
+class BlasLibrary::OneThread {
+ public:
+  explicit OneThread(const BlasLibrary& library)
+      : threads_(library.openmp_threads_, 1),
+        levels_(library.openmp_levels_, 0),  // BLIS asks for a team of a size of its own.
+        exchange_mkl_threads_(library.exchange_mkl_threads_),
+        mkl_threads_(exchange_mkl_threads_ != nullptr ? exchange_mkl_threads_(1) : 0) {}
+  OneThread(OneThread&&) = delete;
+  ~OneThread() {
+    if (exchange_mkl_threads_ != nullptr) exchange_mkl_threads_(mkl_threads_);
+  }
+
+ private:
+  Override threads_;
+  Override levels_;
+  int (*exchange_mkl_threads_)(int);
+  int mkl_threads_;
+};
+
+BlasLibrary* BlasLibrary::instance() {
+  const ForkDelay delay;  // A child would wait for ever for a load that it found half done.
+  static BlasLibrary* const library = find();
+  return library;
+}
+
+BlasLibrary* BlasLibrary::find() {
+  if (const auto chosen = environment_text("INGOT_CBLAS")) {
+    if (*chosen == "none") return nullptr;
+    if (BlasLibrary* library = load(*chosen)) return library;
+    fail<ValueError>("INGOT_CBLAS: '{}' is neither 'none' nor a library that has CBLAS", *chosen);
+  }
+  for (const char* name : {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2",
+                           "libflexiblas.so.3", "libblis.so.4", "libcblas.so.3", "libblas.so.3"}) {
+    if (BlasLibrary* library = load(name)) return library;
+  }
+  return nullptr;
+}
+
+BlasLibrary* BlasLibrary::load(const std::string& name) {
+  if (!library_exists(name)) return nullptr;
+  const std::vector<void*> programs_own = loaded_libraries();
+  const int threads = loaded_library(name) != nullptr ? 0 : initial_blas_threads();
+  require_blas_room(blas_code_bytes + threads * (blas_buffer_bytes + thread_stack_bytes()));
+
+  // It may start threads, and its OpenMP may pin this one.
+  const ThreadStart start(0);
+  void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  for (const char* function : {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"}) {
+    if (find_function<void()>(handle, function) == nullptr) return nullptr;
+  }
+  std::unique_ptr<BlasLibrary> library(new BlasLibrary(handle));
+  library->stop_threads_unless_in(programs_own);
+  // OpenBLAS stops its threads at a fork, and a product must not start them again meanwhile.
+  ForkDelay::precede_other_handlers();
+
+  // MKL loads most of itself at its first call. A worker cannot while this thread opens a plugin.
+  library->run(1, [&](int64_t /*index*/) {
+    const float one = 1;
+    float product = 0;
+    library->sgemm(row_major, no_transpose, no_transpose, 1, 1, 1, 1, &one, 1, &one, 1, 0, &product,
+                   1);
+  });
+  return library.release();
+}
+
+BlasLibrary::BlasLibrary(void* handle)
+    : sgemm(find_function<Gemm<float>>(handle, "cblas_sgemm")),
+      dgemm(find_function<Gemm<double>>(handle, "cblas_dgemm")),
+      cgemm(find_function<Gemm<const void*>>(handle, "cblas_cgemm")),
+      zgemm(find_function<Gemm<const void*>>(handle, "cblas_zgemm")),
+      handle_(handle),
+      most_callers_(thread_count()),
+      openmp_threads_{control<int()>("omp_get_max_threads"),
+                      control<void(int)>("omp_set_num_threads")},
+      openmp_levels_{control<int()>("omp_get_max_active_levels"),
+                     control<void(int)>("omp_set_max_active_levels")},
+      exchange_mkl_threads_(control<int(int)>("MKL_Set_Num_Threads_Local")) {
+  const auto build = control<OpenblasBuild()>("openblas_get_parallel");
+  if (build == nullptr) return;
+  most_callers_ =
+      std::min({most_callers_, thread_setting("OPENBLAS_NUM_THREADS").value_or(INT_MAX),
+                most_openblas_threads(control<const char*()>("openblas_get_config")())});
+  // A build with no threads has no locks either.
+  if (build() == OpenblasBuild::serial) most_callers_ = 1;
+  if (build() == OpenblasBuild::pthreads) {
+    openblas_threads_ = {control<int()>("openblas_get_num_threads"),
+                         control<void(int)>("openblas_set_num_threads")};
+  }
+}
+
+/// FlexiBLAS opens the library that does its work privately, so the controls are sought in every
+/// other BLAS that is loaded.
+template <class Function>
+Function* BlasLibrary::control(const char* name) const {
+  const auto is_flexiblas = [](void* library) {
+    return find_function<int()>(library, "flexiblas_get_num_threads") != nullptr;
+  };
+  if (!is_flexiblas(handle_)) return find_function<Function>(handle_, name);
+  for (void* library : loaded_libraries()) {
+    if (is_flexiblas(library) || find_function<void()>(library, "sgemm_") == nullptr) continue;
+    if (Function* function = find_function<Function>(library, name)) return function;
+  }
+  return nullptr;
+}
+
+std::string BlasLibrary::path() const { return library_path(handle_); }
+
+bool BlasLibrary::has_own_threads() const {
+  return openblas_threads_.set == nullptr && openmp_threads_.set == nullptr &&
+         exchange_mkl_threads_ == nullptr;
+}
+
+/// Those that OpenBLAS has just started would only hold buffers. And a fork that is already waiting
+/// skips its new handler, so the child would take them for alive.
+void BlasLibrary::stop_threads_unless_in(std::span<void* const> programs_own) const {
+  constexpr const char* name = "blas_thread_shutdown_";
+  const auto shut_down = control<int()>(name);
+  const auto has_it = [&](void* other) { return find_function<int()>(other, name) == shut_down; };
+  if (shut_down == nullptr || std::ranges::any_of(programs_own, has_it)) return;
+  const ExitGate::Pass pass(blas_gate);
+  if (!pass.is_granted()) return;
+  if (openblas_threads_.set != nullptr) openblas_threads_.set(1);
+  shut_down();
+}
+
+/// OpenBLAS keeps each buffer that it has mapped, so this is the one place where it maps any.
+void BlasLibrary::reserve_buffers(int count) {
+  if (count <= reserved_buffers_) return;
+  const auto take = control<void*(int)>("blas_memory_alloc");
+  const auto give_back = control<void(void*)>("blas_memory_free");
+  std::vector<std::unique_ptr<void, void (*)(void*)>> held;
+  for (int index = 0; index < count; ++index) {
+    if (index >= reserved_buffers_) require_blas_room(blas_buffer_bytes);
+    if (take != nullptr) held.emplace_back(take(0), give_back);
+  }
+  reserved_buffers_ = count;
+}
+
+void BlasLibrary::run(int64_t count, const std::function<void(int64_t)>& task) {
+  const ExitGate::Pass pass(blas_gate);
+  while (!pass.is_granted()) pause();  // The process is about to end.
+  const auto callers = static_cast<int>(std::min<int64_t>(count, most_callers_));
+  reserve_buffers(callers);
+  const Override one_thread_each(openblas_threads_, 1);
+  // Where the whole pool may call, it evens out the tasks by itself.
+  const int64_t parts = most_callers_ == thread_count() ? count : callers;
+  for_each_part(count, parts, [&](int64_t /*part*/, int64_t begin, int64_t end) {
+    const OneThread one_thread(*this);
+    for (int64_t index = begin; index < end; ++index) task(index);
+  });
+}
+
+}  // namespace ingot::runtime
