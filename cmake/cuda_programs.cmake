@@ -2,8 +2,8 @@
 
 # Adds the executable `name` from the .cu file `source`, if there is an nvcc to build it.
 function(ingot_add_cuda_program name source)
-  ingot_check_nvcc(cuda_major)
-  if(NOT cuda_major)
+  ingot_check_nvcc(cuda_version architectures)
+  if(NOT cuda_version)
     return()
   endif()
   file(REAL_PATH "${INGOT_NVCC}" nvcc)
@@ -13,12 +13,11 @@ function(ingot_add_cuda_program name source)
     return()
   endif()
 
-  # The driver compiles the oldest architecture's PTX for whichever GPU is there.
-  list(GET INGOT_CUDA_ARCHITECTURES 0 oldest)
+  ingot_nvcc_flags(flags ${architectures})
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
   add_custom_command(
     OUTPUT "${object}"
-    COMMAND "${INGOT_NVCC}" -ccbin "${CMAKE_CXX_COMPILER}" -std=c++20 -arch=compute_${oldest}
+    COMMAND "${INGOT_NVCC}" ${flags} -std=c++20
             "-I${PROJECT_SOURCE_DIR}/include" -MMD -MF "${object}.d"
             -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${object}"
     DEPENDS "${source}"

@@ -1,12 +1,13 @@
 #include "doctor.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
-#include <limits>
+#include <map>
 #include <string_view>
 
 #include "binary.hpp"
@@ -20,9 +21,9 @@
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cub.hpp"
-#include "runtime/cuda/cub/image.hpp"
 #include "runtime/cuda/cublas_library.hpp"
-#include "runtime/cuda/cudnn_library.hpp"
+#include "runtime/cuda/cudnn_descriptor.hpp"
+#include "runtime/cuda/nccl_search.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/environment.hpp"
@@ -110,6 +111,11 @@ void check_cpu(std::vector<Device>& working) {
   check_disassembler(cpu_disassembler());
 }
 
+/// 12040 is CUDA 12.4.
+std::string version_text(int cuda_version) {
+  return fmt::format("{}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
+}
+
 std::string describe_gpu(Device device) {
   const cuda::Driver& driver = cuda::system_driver();
   const cuda::Context context(driver, device);
@@ -129,84 +135,152 @@ std::string describe_gpu(Device device) {
                      format_bytes(static_cast<int64_t>(total)));
 }
 
-std::string describe_nvrtc(int newest_major) {
-  const std::string path = found(cuda::find_nvrtc(newest_major), "INGOT_NVRTC");
-  int major = 0;
-  int minor = 0;
-  cuda::load_nvrtc(path).version(&major, &minor);
-  return fmt::format("{}: version {}.{}", path, major, minor);
-}
+/// Checks the libraries that a GPU would get. With none it asks no driver, so that a machine can be
+/// checked before it has a GPU.
+class LibraryChecks {
+ public:
+  LibraryChecks(const cuda::Platform& platform, const cuda::Context* gpu)
+      : platform_(platform), major_(platform.newest_toolkit()), gpu_(gpu) {}
 
-/// It asks no driver, so that a machine can be checked before it has a GPU.
-std::string describe_cublas(int newest_major) {
-  std::string path = runtime::environment_text("INGOT_CUBLAS")
-                         .value_or(cuda::find_toolkit_library("cublas", newest_major));
-  path = found(path == "none" ? "" : path, "INGOT_CUBLAS");
-  cuda::load_cublas(path);
-  return path;
-}
-
-std::string describe_cudnn(int newest_major) {
-  const std::string path = found(cuda::find_cudnn(), "INGOT_CUDNN");
-  const auto major = static_cast<int>(cuda::load_cudnn(path).get_cudart_version() / 1000);
-  std::string text = fmt::format("{}: for CUDA {}", path, major);
-  if (major > newest_major) fail<DeviceError>("{}, which the driver is too old for", text);
-  return text;
-}
-
-std::string describe_cub(int driver_major, int oldest_gpu) {
-  const cuda::CubImage image = cuda::cub_image();
-  if (image.bytes.empty()) fail<DeviceError>("Ingot was built without it");
-  std::string built = fmt::format("built in, with CUDA {}, for sm_{} and later", image.cuda_major,
-                                  image.oldest_compute_capability);
-  if (!cuda::cub_part_suits(driver_major, oldest_gpu)) {
-    fail<DeviceError>("{}, which the driver or a GPU is too old for", built);
+  /// Returns whether there is an NVRTC.
+  bool run() const {
+    const auto check_one = [&](std::string_view name, std::string (LibraryChecks::*probe)() const,
+                               const std::string& advice) {
+      return check(name, std::bind_front(probe, this), advice);
+    };
+    const bool has_nvrtc = check_one(
+        "NVRTC", &LibraryChecks::nvrtc,
+        fmt::format("New GPU kernels need it: install the CUDA {} toolkit or its cuda-nvrtc "
+                    "package, or set INGOT_NVRTC.",
+                    major_));
+    check_one("cuBLAS", &LibraryChecks::cublas,
+              fmt::format("Large matrix products are slow without it: install CUDA {}'s libcublas "
+                          "package, or set INGOT_CUBLAS.",
+                          major_));
+    check_one("cuDNN", &LibraryChecks::cudnn,
+              fmt::format("Convolutions are slower without it: install cuDNN {} for CUDA {}, or "
+                          "set INGOT_CUDNN.",
+                          platform_.compute_capability < cuda::turing ? "9.10" : "9", major_));
+    check_one("NCCL", &LibraryChecks::nccl,
+              fmt::format("Sharded arrays pass through host memory without it: install NCCL for "
+                          "CUDA {}, or set INGOT_NCCL.",
+                          major_));
+    check_one("CUB", &LibraryChecks::cub,
+              fmt::format("Sorts are slower without it: build Ingot with the nvcc of CUDA {}, and "
+                          "this GPU in INGOT_CUDA_ARCHITECTURES.",
+                          major_));
+    return has_nvrtc;
   }
-  return built;
-}
+
+ private:
+  /// Gives `text` back if the platform runs the release.
+  std::string suitable(std::string text, cuda::Release release) const {
+    if (platform_.runs(release)) return text;
+    fail<DeviceError>("{}, which {} is too old for", text,
+                      platform_.driver_runs(release) ? gpu_name() : "the driver");
+  }
+
+  std::string gpu_name() const { return fmt::format("sm_{}", platform_.compute_capability); }
+
+  /// Where no library suits, one that does not is worth naming.
+  static std::string either(const std::string& best, const char* variable, const char* file) {
+    const bool is_searched = best.empty() && !runtime::environment_text(variable);
+    return found(is_searched ? cuda::find_library({file}) : best, variable);
+  }
+
+  std::string nvrtc() const {
+    const std::string path = found(cuda::find_nvrtc(major_), "INGOT_NVRTC");
+    int major = 0;
+    int minor = 0;
+    cuda::load_nvrtc(path).version(&major, &minor);
+    return suitable(fmt::format("{}: version {}.{}", path, major, minor), {major});
+  }
+
+  std::string cublas() const {
+    std::string path = either(cuda::find_cublas(platform_), "INGOT_CUBLAS",
+                              fmt::format("libcublas.so.{}", major_).c_str());
+    const cuda::Cublas library = cuda::load_cublas(path);
+    if (gpu_ != nullptr) {
+      const cuda::Context::Current current(*gpu_);
+      cuda::Cublas::Handle handle = nullptr;
+      library.check(library.lt_create(&handle), "cublasLtCreate");
+    }
+    return path;
+  }
+
+  std::string cudnn() const {
+    const std::string path = either(cuda::find_cudnn(platform_), "INGOT_CUDNN", "libcudnn.so.9");
+    const cuda::Cudnn library = cuda::load_cudnn(path);
+    const cuda::Release release = library.release();
+    const size_t version = library.get_version();  // 91002 is 9.10.2.
+    std::string text = suitable(fmt::format("{}: version {}.{}, for CUDA {}", path, version / 10000,
+                                            version / 100 % 100, release.cuda_major),
+                                release);
+    if (gpu_ != nullptr) {
+      const cuda::Context::Current current(*gpu_);
+      cuda::Cudnn::Handle handle = nullptr;
+      cuda::check(library, library.create(&handle), "cudnnCreate");
+      library.destroy(handle);
+    }
+    return text;
+  }
+
+  std::string nccl() const {
+    std::string path = either(cuda::find_nccl(platform_), "INGOT_NCCL", "libnccl.so.2");
+    path = found(access(path.c_str(), R_OK) == 0 ? path : "", "INGOT_NCCL");
+    const cuda::Release release = cuda::nccl_release(path);
+    if (release.cuda_major == 0) return path;
+    return suitable(fmt::format("{}: for CUDA {}", path, release.cuda_major), release);
+  }
+
+  std::string cub() const {
+    const cuda::CubImage image = cuda::cub_image();
+    if (image.bytes.empty()) fail<DeviceError>("Ingot was built without it");
+    std::string built =
+        fmt::format("built in, with CUDA {}, for sm_{}", version_text(image.cuda_version),
+                    fmt::join(image.architectures, ", sm_"));
+    const bool suits = gpu_ == nullptr || cuda::cub_part_suits(image, platform_);
+    if (!suits || cuda::embedded_cub_part() == nullptr) {
+      fail<DeviceError>("{}, which does not run here", built);
+    }
+    return built;
+  }
+
+  cuda::Platform platform_;
+  int major_;
+  const cuda::Context* gpu_;
+};
 
 void check_gpus(std::vector<Device>& working) {
   fmt::print("\nGPU\n");
-  int version = 1000 * cuda::newest_cuda;  // 12040 is CUDA 12.4.
+  cuda::Platform without_gpu;
   int count = 0;
   const auto describe_driver = [&] {
     const cuda::Driver& driver = cuda::system_driver();
-    driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
+    driver.check(driver.driver_get_version(&without_gpu.driver_version), "cuDriverGetVersion");
     driver.check(driver.device_get_count(&count), "cuDeviceGetCount");
     if (count == 0) fail<DeviceError>("it finds no GPU");
-    return fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
+    return "for CUDA " + version_text(without_gpu.driver_version);
   };
   check("Driver", describe_driver,
         "For an NVIDIA GPU, install driver 525 or later and check nvidia-smi. The CPU needs none.");
-  const int major = std::min(version / 1000, cuda::newest_cuda);
-  const bool has_nvrtc = check(
-      "NVRTC", [&] { return describe_nvrtc(major); },
-      fmt::format("New GPU kernels need it: install the CUDA {} toolkit or its cuda-nvrtc package, "
-                  "or set INGOT_NVRTC.",
-                  major));
-  int oldest_gpu = std::numeric_limits<int>::max();
+
+  // GPUs of one compute capability get the same libraries.
+  std::map<int, bool> has_nvrtc;
   for (int index = 0; index < count; ++index) {
     const Device device = Device::cuda(index);
-    const bool is_there = check(to_string(device), [&] {
-      oldest_gpu = std::min(oldest_gpu, runtime::backend(device).target().compute_capability);
+    const cuda::Context* gpu = nullptr;
+    const auto describe = [&] {
+      gpu = runtime::backend(device).context();
       return describe_gpu(device);
-    });
-    if (is_there && has_nvrtc && check_trial(device)) working.push_back(device);
+    };
+    if (!check(to_string(device), describe)) continue;
+    const cuda::Platform platform = gpu->platform();
+    const auto [entry, is_new] = has_nvrtc.try_emplace(platform.compute_capability);
+    if (is_new) entry->second = LibraryChecks(platform, gpu).run();
+    if (entry->second && check_trial(device)) working.push_back(device);
   }
-  check(
-      "cuBLAS", [&] { return describe_cublas(major); },
-      fmt::format("Large matrix products are slow without it: install CUDA {}'s libcublas package, "
-                  "or set INGOT_CUBLAS.",
-                  major));
-  check(
-      "cuDNN", [&] { return describe_cudnn(major); },
-      fmt::format(
-          "Convolutions are slower without it: install cuDNN 9 for CUDA {}, or set INGOT_CUDNN.",
-          major));
-  check(
-      "CUB", [&] { return describe_cub(major, oldest_gpu); },
-      "A GPU's sorts run on the host without it: build Ingot with an nvcc that suits this "
-      "machine.");
+  if (has_nvrtc.empty()) LibraryChecks(without_gpu, nullptr).run();
   check_disassembler(gpu_disassembler());
 }
 

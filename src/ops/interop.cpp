@@ -9,7 +9,7 @@
 #include "eval/sharing.hpp"
 #include "ops/dlpack_abi.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/cuda/context.hpp"
+#include "runtime/cuda/addresses.hpp"
 
 namespace ingot {
 namespace {
@@ -73,18 +73,22 @@ bool repeats_elements(const Layout& layout) {
   return false;
 }
 
-/// A kernel that strays from the GPU's memory would end the context for the whole process.
-void check_on_gpu(std::string_view operation, const runtime::cuda::Context& gpu,
-                  const std::byte* first, const Layout& layout, Dtype dtype) {
-  if (!gpu.knows(first)) {
-    fail<ValueError>("{}: the address of shape {} is not memory of {}", operation, layout.shape,
-                     gpu.device());
+/// Code that strays from its device's memory would crash, or end the GPU's context for the whole
+/// process.
+void check_on_device(std::string_view operation, Device device, const std::byte* first,
+                     const Layout& layout, Dtype dtype) {
+  const runtime::cuda::Residence residence = runtime::cuda::residence_of(first, device);
+  if (!residence.is_usable_by(device)) {
+    fail<ValueError>("{}: the address of shape {} is not memory of {}{}", operation, layout.shape,
+                     device, residence.gpu ? fmt::format(", but of {}", *residence.gpu) : "");
   }
+  if (device.is_cpu()) return;
   for (const int64_t end : {layout.lowest(), layout.highest()}) {
     const uintptr_t address = reinterpret_cast<uintptr_t>(first) + end * info(dtype).bytes;
-    if (!gpu.knows(reinterpret_cast<const void*>(address))) {
+    if (!runtime::cuda::residence_of(reinterpret_cast<const void*>(address), device)
+             .is_usable_by(device)) {
       fail<ValueError>("{}: shape {} with strides {} reaches beyond the memory of {}", operation,
-                       layout.shape, layout.strides, gpu.device());
+                       layout.shape, layout.strides, device);
     }
   }
 }
@@ -95,10 +99,10 @@ Array wrap_as(std::string_view operation, std::byte* first, const Shape& shape,
   check_shape(operation, shape, dtype);
   const Layout layout =
       strides ? checked_layout(operation, shape, *strides, dtype) : Layout::row_major(shape);
-  const runtime::cuda::Context* gpu = runtime::backend(device).context();
+  runtime::backend(device);  // A missing GPU is an error even for no elements.
   if (element_count(shape) > 0) {
     if (first == nullptr) fail<ValueError>("{}: the address of shape {} is null", operation, shape);
-    if (gpu != nullptr) check_on_gpu(operation, *gpu, first, layout, dtype);
+    check_on_device(operation, device, first, layout, dtype);
   }
   return evaluation::adopt_memory(first, layout, dtype, device,
                                   is_read_only || repeats_elements(layout), release);

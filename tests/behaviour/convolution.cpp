@@ -204,7 +204,9 @@ class GpuConvolution : public testing::Test {
 };
 
 TEST_F(GpuConvolution, IsOneCallInEitherLayout) {
-  if (runs_on("gpu") && runtime::cuda::system_cudnn() == nullptr) GTEST_SKIP() << "no cuDNN";
+  if (!runtime::backend(default_device()).offers(codegen::LibraryFunction::convolution)) {
+    GTEST_SKIP() << "no cuDNN";
+  }
   const PlainConvolution plain = wide_image();
   for (const ChannelAxis order : {ChannelAxis::first, ChannelAxis::last}) {
     const Array x = image_of(plain.x, plain.input, float16, order);

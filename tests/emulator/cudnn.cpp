@@ -356,6 +356,7 @@ StreamHandle& stream_of(Cudnn::Handle handle) {
 
 constexpr Cudnn table{
     .get_cudart_version = []() -> size_t { return 12000; },
+    .get_version = []() -> size_t { return 91000; },
     .get_error_string =
         [](Status status) {
           return status == Status::device_allocation_failed ? "no device memory"

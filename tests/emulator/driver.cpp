@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "core/fail.hpp"
@@ -27,6 +28,9 @@ struct Gpu {
   std::mutex mutex;
   GuardedMemory memory;
   GuardedMemory pinned;
+  /// A table may claim several GPUs. They differ only in their contexts, and in whose a block is.
+  std::array<std::byte, 8> contexts{};
+  std::map<const std::byte*, int> ordinals;
   Executor executor{memory};
   /// The first is the legacy stream, which orders no others here.
   std::deque<Stream> streams{Stream(0)};
@@ -57,6 +61,14 @@ Object& object_of(void* handle) {
   return *static_cast<Object*>(handle);
 }
 
+/// -1 for a context that is not the emulator's.
+int current_ordinal() {
+  for (int ordinal = 0; ordinal < std::ssize(gpu().contexts); ++ordinal) {
+    if (current_context == handle_to<ContextHandle>(&gpu().contexts[ordinal])) return ordinal;
+  }
+  return -1;
+}
+
 Result report(Result result, const char* message) {
   std::strncpy(last_fault.data(), message, last_fault.size() - 1);
   return result;
@@ -65,7 +77,7 @@ Result report(Result result, const char* message) {
 /// Makes an entry of the table from a function that needs the context, and fails by throwing.
 template <auto function, class... Parameters>
 Result in_context(Parameters... parameters) {
-  if (current_context != handle_to<ContextHandle>(&gpu())) {
+  if (current_ordinal() < 0) {
     return report(Result::invalid_context, "the context is not current");
   }
   const std::lock_guard guard(gpu().mutex);
@@ -106,8 +118,8 @@ void device_get_attribute(int* value, DeviceAttribute attribute, DeviceHandle /*
   }
 }
 
-void device_primary_ctx_retain(ContextHandle* context, DeviceHandle /*device*/) {
-  *context = handle_to<ContextHandle>(&gpu());
+void device_primary_ctx_retain(ContextHandle* context, DeviceHandle device) {
+  *context = handle_to<ContextHandle>(&gpu().contexts.at(device));
 }
 void ctx_get_current(ContextHandle* context) { *context = current_context; }
 void ctx_set_current(ContextHandle context) { current_context = context; }
@@ -185,6 +197,7 @@ void event_elapsed_time(float* milliseconds, EventHandle start, EventHandle end)
 std::byte* allocate_from(GuardedMemory& memory, size_t bytes) {
   std::byte* block = memory.allocate(bytes);
   if (block == nullptr) throw OutOfMemory("out of memory");
+  gpu().ordinals[block] = current_ordinal();
   return block;
 }
 
@@ -201,19 +214,36 @@ void free_after(const Clock& clock, DevicePointer block) {
     for (Stream& stream : gpu().streams) stream.drain();
   }
   gpu().memory.free(device_address(block));
+  gpu().ordinals.erase(device_address(block));
 }
 void mem_free(DevicePointer block) { free_after(gpu().host, block); }
 void mem_host_alloc(void** block, size_t bytes, unsigned /*flags*/) {
   *block = allocate_from(gpu().pinned, bytes);
 }
-void mem_free_host(void* block) { gpu().pinned.free(static_cast<std::byte*>(block)); }
+void mem_free_host(void* block) {
+  gpu().pinned.free(static_cast<std::byte*>(block));
+  gpu().ordinals.erase(static_cast<std::byte*>(block));
+}
 
-Result pointer_get_attributes(unsigned /*count*/, PointerAttribute* /*attributes*/, void** values,
+Result pointer_get_attributes(unsigned count, PointerAttribute* attributes, void** values,
                               DevicePointer pointer) {
   const std::lock_guard guard(gpu().mutex);
-  const bool is_known = !gpu().memory.block_around(device_address(pointer)).empty() ||
-                        !gpu().pinned.block_around(device_address(pointer)).empty();
-  *static_cast<unsigned*>(values[0]) = is_known ? 2 : 0;  // CU_MEMORYTYPE_DEVICE, or none.
+  const std::span on_device = gpu().memory.block_around(device_address(pointer));
+  const std::span block =
+      on_device.empty() ? gpu().pinned.block_around(device_address(pointer)) : on_device;
+  const MemoryType type = block.empty()       ? MemoryType::unknown
+                          : on_device.empty() ? MemoryType::host
+                                              : MemoryType::device;
+  for (unsigned index = 0; index < count; ++index) {
+    int& value = *static_cast<int*>(values[index]);
+    switch (attributes[index]) {
+      case PointerAttribute::memory_type: value = static_cast<int>(type); break;
+      case PointerAttribute::is_managed: value = 0; break;
+      case PointerAttribute::device_ordinal:
+        value = block.empty() ? -2 : gpu().ordinals.at(block.data());
+        break;
+    }
+  }
   return Result::success;
 }
 

@@ -54,6 +54,25 @@ TEST(CudaCode, SeesWritesToItsMemoryAndGetsItBack) {
   EXPECT_EQ(releases, 1);
 }
 
+TEST(CudaCode, LendsManagedAndPinnedMemoryToAnyDeviceAndDeviceMemoryToItsOwn) {
+  float* managed = other::allocate_managed(2);
+  PinnedVector<float> pinned(2);
+  for (float* memory : {managed, pinned.data()}) {
+    wrap(memory, {2}, float32, Device::cuda()).assign(3);
+    synchronize();
+    expect_values(wrap(memory, {2}, float32, Device::cpu()), {3, 3});
+  }
+  other::deallocate(managed);
+
+  float* memory = other::allocate({1, 2});
+  const Array pooled = ones({2}, float32);
+  for (float* address : {memory, pooled.data<float>()}) {
+    expect_error<ValueError>([&] { wrap(address, {2}, float32, Device::cpu()); },
+                             "wrap: the address of shape (2,) is not memory of cpu, but of cuda:0");
+  }
+  other::deallocate(memory);
+}
+
 TEST(CudaCode, GetsItsMemoryBackOnlyWhenTheDeviceIsDone) {
   float* memory = other::allocate({1, 2, 3});
   const Stream stream;

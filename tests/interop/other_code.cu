@@ -31,6 +31,12 @@ float* allocate(const std::vector<float>& values) {
   return memory;
 }
 
+float* allocate_managed(int count) {
+  float* memory = nullptr;
+  check(cudaMallocManaged(&memory, count * sizeof(float)));
+  return memory;
+}
+
 std::vector<float> read(const float* memory, int count) {
   std::vector<float> values(count);
   check(cudaMemcpy(values.data(), memory, count * sizeof(float), cudaMemcpyDeviceToHost));

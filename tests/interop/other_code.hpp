@@ -8,6 +8,7 @@ struct CUstream_st;
 namespace other {
 
 float* allocate(const std::vector<float>& values);
+float* allocate_managed(int count);
 /// With cudaMemcpy, which waits for no non-blocking stream.
 std::vector<float> read(const float* memory, int count);
 void deallocate(float* memory);

@@ -147,6 +147,7 @@ TEST_F(Nvrtc, CompilesExactCubinsWithNoDriver) {
 
 TEST_F(Nvrtc, LeavesPtxForANewerGpuAndRefusesAnOlderOne) {
   EXPECT_THAT(cuda::NvrtcCompiler(990).compile(source).binary, HasSubstr(".entry divide"));
+  const ScopedVariable chosen("INGOT_NVRTC", cuda::find_nvrtc());
   EXPECT_THAT([&] { cuda::NvrtcCompiler(20).compile(source); },
               throws<CompileError>("no longer supports sm_20"));
 }

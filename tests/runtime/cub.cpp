@@ -7,7 +7,7 @@
 #include <span>
 
 #include "emulator/emulator.hpp"
-#include "runtime/cuda/cub/image.hpp"
+#include "ingot/ingot.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 
 namespace ingot::runtime {
@@ -15,12 +15,25 @@ namespace {
 
 constexpr codegen::Ranking int32_ranking{4, 0x8000'0000, 0};
 
-TEST(CubPart, LoadsFromMemoryAndSuitsOnlyNewEnoughGpus) {
+TEST(CubPart, SuitsAGpuThatHasACubinOrADriverThatReadsItsPtx) {
+  const auto suits = [](int nvcc, const std::vector<int>& architectures, int driver, int gpu) {
+    return cuda::cub_part_suits({"image", nvcc, architectures}, {driver, gpu});
+  };
+  EXPECT_TRUE(suits(13020, {75, 80, 90}, 13000, 89));
+  EXPECT_TRUE(suits(13020, {75, 80, 90}, 13020, 100));
+  EXPECT_FALSE(suits(13020, {75, 80, 90}, 13000, 100));
+  EXPECT_TRUE(suits(13020, {90, 100, 120}, 13000, 103));
+  EXPECT_FALSE(suits(13000, {90, 100, 120}, 13000, 110));
+  EXPECT_FALSE(suits(13000, {75, 80, 90}, 12040, 90));
+  EXPECT_FALSE(suits(13000, {75, 80, 90}, 13000, 70));
+  EXPECT_TRUE(suits(12090, {70, 75}, 13000, 70));
+  EXPECT_FALSE(cuda::cub_part_suits({"", 0, {}}, {}));
+}
+
+TEST(CubPart, LoadsFromMemory) {
   const cuda::CubImage image = cuda::cub_image();
   if (image.bytes.empty()) GTEST_SKIP() << "the library was built without nvcc";
-  EXPECT_TRUE(cuda::cub_part_suits(image.cuda_major, image.oldest_compute_capability));
-  EXPECT_FALSE(cuda::cub_part_suits(image.cuda_major - 1, image.oldest_compute_capability));
-  EXPECT_FALSE(cuda::cub_part_suits(image.cuda_major, image.oldest_compute_capability - 1));
+  EXPECT_TRUE(cuda::cub_part_suits(image, {image.cuda_version, image.architectures.front()}));
 
   // Short rows need no scratch, and saying so needs no GPU.
   const codegen::SortArguments arguments{.rows = 5, .length = 100, .ranking = int32_ranking};
@@ -30,7 +43,7 @@ TEST(CubPart, LoadsFromMemoryAndSuitsOnlyNewEnoughGpus) {
   EXPECT_EQ(bytes, 0);
 }
 
-TEST(CubPart, WithoutItRowsAreSortedOnTheHost) {
+TEST(CubPart, WithoutItRowsAreSortedOnTheGpu) {
   const auto gpu = make_cuda_backend(cuda::Context(emulator::driver(), Device::cuda()),
                                      emulator::make_compiler(), /*pooling=*/false, {});
   EXPECT_FALSE(gpu->target().has_cub);
@@ -40,7 +53,10 @@ TEST(CubPart, WithoutItRowsAreSortedOnTheHost) {
   const auto out = gpu->allocate(sizeof positions);
   gpu->upload(in->address(), elements.data(), sizeof elements);
   const codegen::SortArguments arguments{in->address(), out->address(), 2, 3, int32_ranking, true};
+  const Stats before = stats();
   gpu->call(codegen::LibraryFunction::sort, std::as_bytes(std::span(&arguments, 1)));
+  EXPECT_EQ(stats().syncs, before.syncs);
+  EXPECT_EQ(stats().host_transfers, before.host_transfers);
   gpu->download(positions.data(), out->address(), sizeof positions);
   EXPECT_EQ(positions, (std::array<int64_t, 6>{1, 2, 0, 2, 0, 1}));
 }

@@ -104,6 +104,10 @@ static_assert(same(LaunchAttributeId::programmatic_stream_serialization,
                    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION));
 static_assert(same(stream_default, CU_STREAM_DEFAULT));
 static_assert(same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE));
+static_assert(same(PointerAttribute::is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED));
+static_assert(same(PointerAttribute::device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
+static_assert(same(MemoryType::host, CU_MEMORYTYPE_HOST));
+static_assert(same(MemoryType::device, CU_MEMORYTYPE_DEVICE));
 static_assert(same(Result::invalid_value, CUDA_ERROR_INVALID_VALUE));
 static_assert(same(event_disable_timing, CU_EVENT_DISABLE_TIMING));
 static_assert(same(host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE));
@@ -149,6 +153,7 @@ static_assert(same_abi(Cublas{}.lt_matmul, &cublasLtMatmul));
 
 static_assert(same(Cublas::Status::alloc_failed, CUBLAS_STATUS_ALLOC_FAILED));
 static_assert(same(Cublas::Status::invalid_value, CUBLAS_STATUS_INVALID_VALUE));
+static_assert(same(Cublas::Status::arch_mismatch, CUBLAS_STATUS_ARCH_MISMATCH));
 static_assert(same(Cublas::Status::not_supported, CUBLAS_STATUS_NOT_SUPPORTED));
 static_assert(same(Cublas::Operation::none, CUBLAS_OP_N));
 static_assert(same(Cublas::Operation::transpose, CUBLAS_OP_T));
@@ -189,6 +194,7 @@ static_assert(same(Cublas::reduce_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COM
 #if __has_include(<cudnn_graph.h>)
 
 static_assert(same_abi(Cudnn{}.get_cudart_version, &cudnnGetCudartVersion));
+static_assert(same_abi(Cudnn{}.get_version, &cudnnGetVersion));
 static_assert(same_abi(Cudnn{}.get_error_string, &cudnnGetErrorString));
 static_assert(same_abi(Cudnn{}.create, &cudnnCreate));
 static_assert(same_abi(Cudnn{}.destroy, &cudnnDestroy));

@@ -1,13 +1,17 @@
 // What the CUDA back end does when the driver, NVRTC, cuBLAS or CUB fails, or is not what it should
 // be. The emulator's tables and tiny libraries stand in for them.
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
 #include <future>
+#include <ingot/nn.hpp>
+#include <map>
 #include <numeric>
 
 #include "emulator/emulator.hpp"
+#include "ops/dlpack_abi.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
@@ -28,16 +32,18 @@ using test::expect_values;
 /// A shared library of C functions.
 class StubLibrary {
  public:
-  explicit StubLibrary(const std::string& functions) {
+  explicit StubLibrary(const std::string& functions, const std::string& name = "stub.so")
+      : name_(name) {
     folder_.write("stub.cpp", "extern \"C\" {" + functions + "}");
-    const auto [succeeded, output] =
-        folder_.run({find_host_compiler(), "-shared", "-fPIC", "stub.cpp", "-o", "stub.so"});
+    const auto [succeeded, output] = folder_.run(
+        {find_host_compiler(), "-shared", "-fPIC", "stub.cpp", "-o", name, "-Wl,-soname," + name});
     EXPECT_TRUE(succeeded) << output;
   }
 
-  std::string path() const { return folder_.path("stub.so"); }
+  std::string path() const { return folder_.path(name_); }
 
  private:
+  std::string name_;
   ScratchFolder folder_;
 };
 
@@ -136,6 +142,10 @@ const cuda::Driver& breakable_driver() {
     *text = "the reason";
     return Result::success;
   };
+  table.device_get_count = [](int* count) {
+    *count = 8;
+    return Result::success;
+  };
   INGOT_BREAKABLE(table, module_load_data, emulator::driver());
   INGOT_BREAKABLE(table, launch_kernel_ex, emulator::driver());
   INGOT_BREAKABLE(table, mem_host_alloc, emulator::driver());
@@ -147,7 +157,16 @@ const cuda::Cublas* breakable_cublas() {
   static cuda::Cublas table = *emulator::cublas();
   table.lt_get_status_string = [](cuda::Cublas::Status /*status*/) { return "the reason"; };
   INGOT_BREAKABLE(table, lt_create, *emulator::cublas());
+  INGOT_BREAKABLE(table, lt_matmul_algo_get_heuristic, *emulator::cublas());
   INGOT_BREAKABLE(table, lt_matmul, *emulator::cublas());
+  return &table;
+}
+
+const cuda::Cudnn* breakable_cudnn() {
+  static cuda::Cudnn table = *emulator::cudnn();
+  INGOT_BREAKABLE(table, create, *emulator::cudnn());
+  INGOT_BREAKABLE(table, backend_create_descriptor, *emulator::cudnn());
+  INGOT_BREAKABLE(table, backend_execute, *emulator::cudnn());
   return &table;
 }
 
@@ -161,20 +180,18 @@ const cuda::CubPart* breakable_cub() {
   return &part;
 }
 
+void install_breakable_gpu(Device device, const cuda::Driver& driver) {
+  install_backend(device,
+                  make_cuda_backend(cuda::Context(driver, device), emulator::make_compiler(), true,
+                                    {breakable_cub, breakable_cublas, breakable_cudnn}));
+}
+
 /// Runs `checks` in a child whose default device is an emulated GPU, pooled, that outages can hit.
 void on_breakable_gpu(const std::function<void()>& checks) {
   EXPECT_TRUE(Child([&] {
                 // The parent may have a real cuda:0, which the child must leave alone.
-                const Device device = Device::cuda(7);
-                cuda::Driver driver = breakable_driver();
-                driver.device_get_count = [](int* count) {
-                  *count = 8;
-                  return Result::success;
-                };
-                install_backend(device, make_cuda_backend(cuda::Context(driver, device),
-                                                          emulator::make_compiler(), true,
-                                                          {breakable_cub, breakable_cublas}));
-                const DeviceScope scope(device);
+                install_breakable_gpu(Device::cuda(7), breakable_driver());
+                const DeviceScope scope(Device::cuda(7));
                 checks();
               }).passed());
 }
@@ -241,11 +258,130 @@ TEST(CudaFailures, ARefusedCallIsNamedAndCanBeTriedAgain) {
     outage = {"lt_matmul", 13, 1};
     expect_error<DeviceError>([&] { product.eval(); }, "cublasLtMatmul: cuBLAS failed: the reason");
     expect_values(product(0, 0), {64});
+  });
+}
 
-    const Array sorted = sort(array({3, 1, 2}));
-    outage = {"sort", 1, 1};
-    expect_error<DeviceError>([&] { sorted.eval(); }, "sort: CUB failed on cuda:7: the reason");
-    expect_values(sorted, {1, 2, 3});
+/// While `function` fails, `record` gives `expected` with no library's call and no trip to the
+/// host.
+void expect_kernels_take_over(std::string_view function, int status,
+                              const std::function<Array()>& record,
+                              const std::vector<double>& expected) {
+  SCOPED_TRACE(function);
+  on_breakable_gpu([&] {
+    outage = {function, status, 1000};
+    for (int run = 0; run < 2; ++run) {
+      const Array result = record();
+      const Stats before = stats();
+      result.eval();
+      EXPECT_EQ(stats().library_calls, before.library_calls);
+      EXPECT_EQ(stats().host_transfers, before.host_transfers);
+      expect_values(result, expected);
+    }
+    EXPECT_LT(outage.times, 1000);
+  });
+}
+
+TEST(CudaFailures, KernelsTakeOverFromCublas) {
+  const auto accumulated = [] {
+    Array c = stored_ones();
+    gemm(stored_ones(), stored_ones().T(), c, 2.0, 3.0);
+    return c;
+  };
+  const std::vector<double> expected(size_t{64} * 64, 2 * 64 + 3);
+  constexpr int not_initialized = 1;
+  constexpr int not_supported = 15;
+  expect_kernels_take_over("lt_create", not_initialized, accumulated, expected);
+  expect_kernels_take_over("lt_matmul_algo_get_heuristic", not_supported, accumulated, expected);
+  expect_kernels_take_over("lt_matmul", not_supported, accumulated, expected);
+}
+
+TEST(CudaFailures, KernelsTakeOverFromCudnn) {
+  const auto convolved = [] {
+    return nn::conv(array({1.0, 2.0, 3.0}).reshape({1, 1, 3}),
+                    array({1.0, 10.0}).reshape({1, 1, 2}));
+  };
+  constexpr int not_initialized = 1001;
+  constexpr int version_mismatch = 1002;
+  constexpr int execution_failed = 5000;
+  expect_kernels_take_over("create", not_initialized, convolved, {21, 32});
+  expect_kernels_take_over("backend_create_descriptor", version_mismatch, convolved, {21, 32});
+  expect_kernels_take_over("backend_execute", execution_failed, convolved, {21, 32});
+}
+
+TEST(CudaFailures, KernelsTakeOverFromCub) {
+  constexpr int unsupported_ptx_version = 222;
+  expect_kernels_take_over("sort", unsupported_ptx_version,
+                           [] {
+                             return sort(array({3, 1, 2}));
+                           },
+                           {1, 2, 3});
+}
+
+/// Made-up addresses that the driver calls managed memory of cuda:6.
+std::array<int, 2> managed_memory{};
+
+TEST(WrapAcrossDevices, RefusesAnotherDevicesOwnMemory) {
+  expect_in_new_process([] {
+    static cuda::Driver driver = breakable_driver();
+    driver.pointer_get_attributes = [](unsigned count, cuda::PointerAttribute* attributes,
+                                       void** values, cuda::DevicePointer pointer) {
+      if (pointer - cuda::device_pointer(managed_memory.data()) >= sizeof managed_memory) {
+        return emulator::driver().pointer_get_attributes(count, attributes, values, pointer);
+      }
+      // By the numbers of cuda.h: the type is device memory, it is managed, and the ordinal.
+      const std::map<int, int> answers{{2, 2}, {8, 1}, {9, 6}};
+      for (unsigned index = 0; index < count; ++index) {
+        *static_cast<int*>(values[index]) = answers.at(static_cast<int>(attributes[index]));
+      }
+      return Result::success;
+    };
+    const Device owner = Device::cuda(6);
+    const Device other = Device::cuda(7);
+    install_breakable_gpu(owner, driver);
+    install_breakable_gpu(other, driver);
+    const DeviceScope scope(owner);
+    const Array a = array({1, 2});
+    int* memory = a.data<int>();
+    expect_values(wrap(memory, {2}, int32, owner), {1, 2});
+    expect_error<ValueError>(
+        [&] { wrap(memory, {2}, int32, other); },
+        "wrap: the address of shape (2,) is not memory of cuda:7, but of cuda:6");
+    expect_error<ValueError>([&] { wrap(memory, {2}, int32, Device::cpu()); },
+                             "wrap: the address of shape (2,) is not memory of cpu, but of cuda:6");
+
+    DLManagedTensorVersioned* tensor = to_dlpack(a);
+    reinterpret_cast<dlpack::Tensor*>(tensor)->dl_tensor.device.device_id = other.index();
+    expect_error<ValueError>(
+        [&] { from_dlpack(tensor); },
+        "from_dlpack: the address of shape (2,) is not memory of cuda:7, but of cuda:6");
+
+    const Array elsewhere = a.to(other);
+    const int64_t stride = elsewhere.data<int>() - memory;
+    expect_error_with<ValueError>([&] { wrap(memory, {2}, {stride}, int32, owner); },
+                                  {"reaches beyond the memory of cuda:6"});
+
+    PinnedVector<int> pinned{3, 4};
+    for (const Device device : {owner, other, Device::cpu()}) {
+      EXPECT_EQ(wrap(pinned.data(), {2}, int32, device).data<int>(), pinned.data());
+      EXPECT_EQ(wrap(managed_memory.data(), {2}, int32, device).data<int>(), managed_memory.data());
+    }
+  });
+}
+
+TEST(WrapAcrossDevices, AsksADriverThatOnlyOtherCodeHasLoaded) {
+  expect_in_new_process([] {
+    const StubLibrary stub(R"(
+      int cuPointerGetAttributes(unsigned count, int* attributes, int** values, int* pointer) {
+        for (unsigned i = 0; i < count; ++i) *values[i] = attributes[i] == 8 ? 0 : *pointer;
+        return 0;
+      })",
+                           "libcuda.so.1");
+    ASSERT_NE(dlopen(stub.path().c_str(), RTLD_NOW), nullptr);
+    int on_host = 0;
+    int on_gpu = 2;
+    EXPECT_EQ(wrap(&on_host, {}, int32, Device::cpu()).data<int>(), &on_host);
+    expect_error<ValueError>([&] { wrap(&on_gpu, {}, int32, Device::cpu()); },
+                             "wrap: the address of shape () is not memory of cpu, but of cuda:2");
   });
 }
 

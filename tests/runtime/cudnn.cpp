@@ -63,10 +63,26 @@ TEST_F(CudnnEngines, AreNotPassedOverForLackOfMemory) {
   EXPECT_TRUE(convolver.accepts(line(9)));
 }
 
+TEST_F(CudnnEngines, AreNotGivenUpIfCudnnHasNoRoomToStart) {
+  table.create = [](Cudnn::Handle*) { return Cudnn::Status::device_allocation_failed; };
+  expect_error<OutOfMemory>([&] { convolver.accepts(line(9)); },
+                            "cudnnCreate: cuDNN has no room: no device memory");
+  table = *emulator::cudnn();
+  EXPECT_TRUE(convolver.accepts(line(9)));
+}
+
 TEST_F(CudnnEngines, ReportAFailedLaunch) {
   table.backend_execute = [](auto...) { return Cudnn::Status::bad_parameter; };
-  expect_error<DeviceError>([&] { convolver.convolve(line(9)); },
+  expect_error<DeviceError>([&] { std::ignore = convolver.convolve(line(9)); },
                             "cudnnBackendExecute: cuDNN failed: a bad parameter");
+}
+
+TEST_F(CudnnEngines, AreDroppedIfTheyCannotRun) {
+  table.backend_execute = [](auto...) { return Cudnn::Status::not_supported; };
+  EXPECT_TRUE(convolver.accepts(line(9)));
+  EXPECT_FALSE(convolver.convolve(line(9)));
+  EXPECT_FALSE(convolver.accepts(line(9)));
+  EXPECT_TRUE(convolver.accepts(line(10)));
 }
 
 TEST_F(CudnnEngines, GoBeforeTheirHandleIsDestroyed) {
@@ -99,7 +115,7 @@ TEST_F(CudnnEngines, GetAClearWorkspaceForTheWeightGradientOfAVolume) {
   };
   auto volume = nn::convolution_from("conv", {1, 1, 2, 2, 2}, {1, 1, 1, 1, 1}, float32, {});
   volume.pass = graph::Convolution::Pass::weight_gradient;
-  convolver.convolve({volume, float32});
+  EXPECT_TRUE(convolver.convolve({volume, float32}));
   EXPECT_THAT(held, testing::Each(0));
 }
 

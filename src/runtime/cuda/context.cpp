@@ -43,6 +43,14 @@ int Context::attribute(DeviceAttribute which) const {
   return value;
 }
 
+Platform Context::platform() const {
+  Platform platform{.compute_capability =
+                        10 * attribute(DeviceAttribute::compute_capability_major) +
+                        attribute(DeviceAttribute::compute_capability_minor)};
+  driver_.check(driver_.driver_get_version(&platform.driver_version), "cuDriverGetVersion");
+  return platform;
+}
+
 void Context::synchronize() const {
   if (is_inherited()) return;
   const Current current(*this);
@@ -83,18 +91,6 @@ void Context::free_pinned(void* block) const noexcept {
   } catch (const Error&) {
     // At exit or in a forked child the context is out of reach, and so is its memory.
   }
-}
-
-bool Context::knows(const void* address) const {
-  const Current current(*this);
-  unsigned type = 0;
-  void* destination = &type;
-  PointerAttribute attribute = PointerAttribute::memory_type;
-  // Unlike the call for one attribute, this one takes a stranger's address without an error.
-  driver_.check(
-      driver_.pointer_get_attributes(1, &attribute, &destination, device_pointer(address)),
-      "cuPointerGetAttributes");
-  return type != 0;
 }
 
 }  // namespace ingot::runtime::cuda

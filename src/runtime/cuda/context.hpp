@@ -7,6 +7,7 @@
 
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/platform.hpp"
 #include "runtime/cuda/streams.hpp"
 #include "runtime/fork.hpp"
 
@@ -41,6 +42,7 @@ class Context {
   /// True in a forked child, which has no work on the GPU and may not even touch pinned memory.
   bool is_inherited() const { return generation_ != fork_generation(); }
   int attribute(DeviceAttribute which) const;
+  Platform platform() const;
 
   /// Waits for all the streams, for one, or for an event.
   void synchronize() const;
@@ -50,8 +52,6 @@ class Context {
   std::byte* allocate_pinned(int64_t bytes) const;
   /// It waits first, since a copy may still be using the block.
   void free_pinned(void* block) const noexcept;
-  /// Whether the driver knows the address: false for plain host memory.
-  bool knows(const void* address) const;
 
  private:
   const Driver& driver_;

@@ -3,22 +3,24 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
+#include "runtime/cuda/cub/image.hpp"
 #include "runtime/cuda/cub/part.hpp"
 
 namespace ingot::runtime::cuda {
 
-/// Whether the library has a part that suits the driver and the GPU. It loads nothing.
-bool cub_part_suits(int driver_major, int compute_capability);
+/// Whether the image holds code that the platform runs. It loads nothing.
+bool cub_part_suits(const CubImage& image, const Platform& platform);
 
-/// Loads that part on first use. Throws DeviceError.
+/// Loads the library's own part on first use. Null if that fails.
 const CubPart* embedded_cub_part();
 
-/// `gpu` is the back end of `context`, which is current. With no `part`, the rows make the trip to
-/// the host and are sorted there, which waits.
-void sort(const CubPart* part, const codegen::SortArguments& arguments, const Context& context,
+// These return false if there is no `part`, or it cannot launch its kernels. `gpu` is the back end
+// of `context`, which is current.
+
+bool sort(const CubPart* part, const codegen::SortArguments& arguments, const Context& context,
           Backend& gpu);
 
-void running_sum(const CubPart& part, const codegen::RunningSumArguments& arguments,
+bool running_sum(const CubPart* part, const codegen::RunningSumArguments& arguments,
                  const Context& context, Backend& gpu);
 
 }  // namespace ingot::runtime::cuda

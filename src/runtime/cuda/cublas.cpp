@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
+#include <vector>
 
-#include "core/fail.hpp"
+#include "runtime/cuda/fallback.hpp"
 #include "runtime/cuda/room.hpp"
 
 namespace ingot::runtime::cuda {
@@ -81,6 +83,128 @@ GemmArguments piece_of(GemmArguments whole, int64_t matrix, int64_t row, int64_t
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
 
+/// One call of cublasLtMatmul, with its descriptors.
+class MatmulCall {
+ public:
+  /// `results` is how `c` is laid out.
+  MatmulCall(const Cublas& cublas, Cublas::Handle handle, Backend& gpu,
+             const GemmArguments& arguments, const Matrices& results)
+      : cublas_(cublas),
+        handle_(handle),
+        arguments_(arguments),
+        a_(layout(arguments.product.a, arguments.operand_dtype, product().rows, product().depth)),
+        b_(layout(arguments.product.b, arguments.operand_dtype, product().depth,
+                  product().columns)),
+        c_(layout(results, arguments.result_dtype, product().rows, product().columns)),
+        matmul_(create(cublas.lt_matmul_desc_create, cublas.lt_matmul_desc_destroy,
+                       compute_type(arguments), data_type(arguments.wide_dtype()))) {
+    describe(Cublas::MatmulAttribute::transpose_a, form(product().b));
+    describe(Cublas::MatmulAttribute::transpose_b, form(product().a));
+    describe_epilogue(gpu);
+    has_algorithm_ = choose_algorithm(results);
+  }
+
+  const GemmArguments& arguments() const { return arguments_; }
+  bool has_algorithm() const { return has_algorithm_; }
+  int64_t workspace_bytes() const { return static_cast<int64_t>(best_.workspace_bytes); }
+
+  Status submit(std::byte* workspace, StreamHandle stream) const {
+    const Factors factors(arguments_);
+    return cublas_.lt_matmul(handle_, matmul_.get(), &factors.alpha, arguments_.first_of_b(),
+                             b_.get(), arguments_.first_of_a(), a_.get(), &factors.beta,
+                             arguments_.c, c_.get(), arguments_.c, c_.get(), &best_.algorithm,
+                             workspace, best_.workspace_bytes, stream);
+  }
+
+ private:
+  const graph::Product& product() const { return arguments_.product; }
+
+  template <class Handle>
+  Owned<Handle> create(auto make, Status (*destroy)(Handle), auto... parameters) const {
+    Handle handle = nullptr;
+    cublas_.check(make(&handle, parameters...), "making a cuBLASLt descriptor");
+    return Owned<Handle>(handle, destroy);
+  }
+
+  void set(auto setter, const auto& owned, auto attribute, auto value) const {
+    cublas_.check(setter(owned.get(), attribute, &value, sizeof value),
+                  "setting a cuBLASLt attribute");
+  }
+
+  void describe(Cublas::MatmulAttribute attribute, auto value) const {
+    set(cublas_.lt_matmul_desc_set_attribute, matmul_, attribute, value);
+  }
+
+  Owned<Cublas::Layout> layout(const Matrices& matrices, Dtype dtype, int64_t rows,
+                               int64_t columns) const {
+    if (matrices.is_transposed) std::swap(rows, columns);
+    auto made = create(cublas_.lt_matrix_layout_create, cublas_.lt_matrix_layout_destroy,
+                       data_type(dtype), columns, rows, matrices.leading);
+    if (product().batch > 1) {
+      set(cublas_.lt_matrix_layout_set_attribute, made, Cublas::LayoutAttribute::batch_count,
+          static_cast<int32_t>(product().batch));
+      set(cublas_.lt_matrix_layout_set_attribute, made, Cublas::LayoutAttribute::batch_stride,
+          matrices.batch_stride);
+    }
+    return made;
+  }
+
+  void describe_epilogue(Backend& gpu) {
+    const graph::Epilogue& wanted = product().epilogue;
+    uint32_t epilogue = wanted.rectifies ? Cublas::epilogue_relu : 0;
+    if (wanted.addend == Addend::bias) {
+      epilogue |= Cublas::epilogue_bias;
+      const int64_t item_bytes = info(arguments_.result_dtype).bytes;
+      const std::byte* bias = arguments_.bias + wanted.bias_offset * item_bytes;
+      if (alignment(bias) < bias_alignment) {
+        aligned_bias_ = gpu.allocate(product().columns * item_bytes);
+        gpu.copy(aligned_bias_->address(), bias, aligned_bias_->bytes());
+        bias = aligned_bias_->address();
+      }
+      describe(Cublas::MatmulAttribute::bias, bias);
+    }
+    if (epilogue != 0) describe(Cublas::MatmulAttribute::epilogue, epilogue);
+  }
+
+  bool choose_algorithm(const Matrices& results) {
+    const auto preference =
+        create(cublas_.lt_matmul_preference_create, cublas_.lt_matmul_preference_destroy);
+    const auto prefer = [&](Cublas::PreferenceAttribute attribute, auto value) {
+      set(cublas_.lt_matmul_preference_set_attribute, preference, attribute, value);
+    };
+    prefer(Cublas::PreferenceAttribute::workspace_bytes, most_workspace_bytes);
+    prefer(Cublas::PreferenceAttribute::reduction_schemes, Cublas::reduce_in_compute_type);
+    const int64_t item_bytes = info(arguments_.operand_dtype).bytes;
+    prefer(Cublas::PreferenceAttribute::alignment_a,
+           alignment(arguments_.first_of_b(), product().b.batch_stride * item_bytes));
+    prefer(Cublas::PreferenceAttribute::alignment_b,
+           alignment(arguments_.first_of_a(), product().a.batch_stride * item_bytes));
+    const uint32_t of_results =
+        alignment(arguments_.c, results.batch_stride * info(arguments_.result_dtype).bytes);
+    prefer(Cublas::PreferenceAttribute::alignment_c, of_results);
+    prefer(Cublas::PreferenceAttribute::alignment_d, of_results);
+
+    int found = 0;
+    const Status search =
+        cublas_.lt_matmul_algo_get_heuristic(handle_, matmul_.get(), b_.get(), a_.get(), c_.get(),
+                                             c_.get(), preference.get(), 1, &best_, &found);
+    // So that the choice of a kernel never depends on the memory that was free.
+    if (search == Status::alloc_failed) cublas_.check(search, "cublasLtMatmulAlgoGetHeuristic");
+    return search == Status::success && found > 0;
+  }
+
+  const Cublas& cublas_;
+  Cublas::Handle handle_;
+  GemmArguments arguments_;
+  Owned<Cublas::Layout> a_;
+  Owned<Cublas::Layout> b_;
+  Owned<Cublas::Layout> c_;
+  Owned<Cublas::Matmul> matmul_;
+  std::unique_ptr<Allocation> aligned_bias_;
+  Cublas::Heuristic best_{};
+  bool has_algorithm_ = false;
+};
+
 }  // namespace
 
 Multiplier::Multiplier(const Cublas& cublas, Backend& gpu) : cublas_(cublas), gpu_(gpu) {
@@ -90,116 +214,46 @@ Multiplier::Multiplier(const Cublas& cublas, Backend& gpu) : cublas_(cublas), gp
     gpu.memory().release_pooled();
     created = cublas.lt_create(&handle_);
   }
-  check(created, "cublasLtCreate");
+  if (created == Status::alloc_failed) cublas.check(created, "cublasLtCreate");
+  has_started_ = created == Status::success;
 }
 
-void Multiplier::gemm(const GemmArguments& arguments, StreamHandle stream) const {
+bool Multiplier::gemm(const GemmArguments& arguments, StreamHandle stream) const {
+  if (!has_started_) return false;
   const graph::Product& product = arguments.product;
   const Matrices results{.batch_stride = product.batch > 1 ? product.rows * product.columns : 0,
                          .leading = product.columns};
-  // Pieces may add to `c`, so none must find the pool empty once the first has run.
-  const bool has_pieces =
-      product.batch > most_matrices || std::max(product.rows, product.columns) > longest_side;
-  const auto workspace = has_pieces ? gpu_.allocate(most_workspace_bytes) : nullptr;
+  // Pieces may add to `c`, so all of them have an algorithm and memory before the first one runs.
+  std::vector<MatmulCall> pieces;
+  int64_t workspace_bytes = 0;
   for (int64_t matrix = 0; matrix < product.batch; matrix += most_matrices) {
     for (int64_t row = 0; row < product.rows; row += longest_side) {
       for (int64_t column = 0; column < product.columns; column += longest_side) {
         const GemmArguments piece = piece_of(arguments, matrix, row, column);
-        with_room(gpu_.memory(), [&] { submit(piece, results, workspace.get(), stream); });
+        with_room(gpu_.memory(),
+                  [&] { pieces.emplace_back(cublas_, handle_, gpu_, piece, results); });
+        if (!pieces.back().has_algorithm()) return false;
+        workspace_bytes = std::max(workspace_bytes, pieces.back().workspace_bytes());
       }
     }
   }
-}
 
-void Multiplier::submit(const GemmArguments& arguments, const Matrices& results,
-                        const Allocation* workspace, StreamHandle stream) const {
-  const graph::Product& product = arguments.product;
-  const Dtype dtype = arguments.result_dtype;
-  const auto create = [&]<class Handle>(auto make, Status (*destroy)(Handle), auto... parameters) {
-    Handle handle = nullptr;
-    check(make(&handle, parameters...), "making a cuBLASLt descriptor");
-    return Owned<Handle>(handle, destroy);
-  };
-  const auto set = [&](auto setter, const auto& owned, auto attribute, auto value) {
-    check(setter(owned.get(), attribute, &value, sizeof value), "setting a cuBLASLt attribute");
-  };
-  const auto layout_of = [&](const Matrices& matrices, Dtype of, int64_t rows, int64_t columns) {
-    if (matrices.is_transposed) std::swap(rows, columns);
-    auto layout = create(cublas_.lt_matrix_layout_create, cublas_.lt_matrix_layout_destroy,
-                         data_type(of), columns, rows, matrices.leading);
-    if (product.batch > 1) {
-      set(cublas_.lt_matrix_layout_set_attribute, layout, Cublas::LayoutAttribute::batch_count,
-          static_cast<int32_t>(product.batch));
-      set(cublas_.lt_matrix_layout_set_attribute, layout, Cublas::LayoutAttribute::batch_stride,
-          matrices.batch_stride);
+  const auto workspace = gpu_.allocate(workspace_bytes);
+  const bool has_begun = with_room(gpu_.memory(), [&] {
+    const Status status = pieces.front().submit(workspace->address(), stream);
+    // The heuristic offers some kernels that the launch then refuses.
+    if (status == Status::not_supported || status == Status::arch_mismatch) return false;
+    cublas_.check(status, "cublasLtMatmul");
+    return true;
+  });
+  if (!has_begun) return false;
+  // After an error now, a second try would add the earlier pieces twice.
+  for (const MatmulCall& piece : std::span(pieces).subspan(1)) {
+    if (piece.submit(workspace->address(), stream) != Status::success) {
+      run_fallback(piece.arguments(), results, gpu_);
     }
-    return layout;
-  };
-  const Dtype operands = arguments.operand_dtype;
-  const auto a = layout_of(product.a, operands, product.rows, product.depth);
-  const auto b = layout_of(product.b, operands, product.depth, product.columns);
-  const auto c = layout_of(results, dtype, product.rows, product.columns);
-
-  const auto matmul = create(cublas_.lt_matmul_desc_create, cublas_.lt_matmul_desc_destroy,
-                             compute_type(arguments), data_type(arguments.wide_dtype()));
-  const auto describe = [&](Cublas::MatmulAttribute attribute, auto value) {
-    set(cublas_.lt_matmul_desc_set_attribute, matmul, attribute, value);
-  };
-  describe(Cublas::MatmulAttribute::transpose_a, form(product.b));
-  describe(Cublas::MatmulAttribute::transpose_b, form(product.a));
-  uint32_t epilogue = product.epilogue.rectifies ? Cublas::epilogue_relu : 0;
-  std::unique_ptr<Allocation> aligned_bias;
-  if (product.epilogue.addend == Addend::bias) {
-    epilogue |= Cublas::epilogue_bias;
-    const std::byte* bias = arguments.bias + product.epilogue.bias_offset * info(dtype).bytes;
-    if (alignment(bias) < bias_alignment) {
-      aligned_bias = gpu_.allocate(product.columns * info(dtype).bytes);
-      gpu_.copy(aligned_bias->address(), bias, aligned_bias->bytes());
-      bias = aligned_bias->address();
-    }
-    describe(Cublas::MatmulAttribute::bias, bias);
   }
-  if (epilogue != 0) describe(Cublas::MatmulAttribute::epilogue, epilogue);
-
-  const auto preference =
-      create(cublas_.lt_matmul_preference_create, cublas_.lt_matmul_preference_destroy);
-  const auto prefer = [&](Cublas::PreferenceAttribute attribute, auto value) {
-    set(cublas_.lt_matmul_preference_set_attribute, preference, attribute, value);
-  };
-  prefer(Cublas::PreferenceAttribute::workspace_bytes, most_workspace_bytes);
-  prefer(Cublas::PreferenceAttribute::reduction_schemes, Cublas::reduce_in_compute_type);
-  const int64_t item_bytes = info(operands).bytes;
-  prefer(Cublas::PreferenceAttribute::alignment_a,
-         alignment(arguments.first_of_b(), product.b.batch_stride * item_bytes));
-  prefer(Cublas::PreferenceAttribute::alignment_b,
-         alignment(arguments.first_of_a(), product.a.batch_stride * item_bytes));
-  const uint32_t of_results = alignment(arguments.c, results.batch_stride * info(dtype).bytes);
-  prefer(Cublas::PreferenceAttribute::alignment_c, of_results);
-  prefer(Cublas::PreferenceAttribute::alignment_d, of_results);
-
-  Cublas::Heuristic best{};
-  int found = 0;
-  const Status search =
-      cublas_.lt_matmul_algo_get_heuristic(handle_, matmul.get(), b.get(), a.get(), c.get(),
-                                           c.get(), preference.get(), 1, &best, &found);
-  check(search == Status::success && found == 0 ? Status::not_supported : search,
-        "cublasLtMatmulAlgoGetHeuristic");
-  const auto own_workspace =
-      workspace == nullptr ? gpu_.allocate(static_cast<int64_t>(best.workspace_bytes)) : nullptr;
-  if (workspace == nullptr) workspace = own_workspace.get();
-  const Factors factors(arguments);
-  check(cublas_.lt_matmul(handle_, matmul.get(), &factors.alpha, arguments.first_of_b(), b.get(),
-                          arguments.first_of_a(), a.get(), &factors.beta, arguments.c, c.get(),
-                          arguments.c, c.get(), &best.algorithm, workspace->address(),
-                          best.workspace_bytes, stream),
-        "cublasLtMatmul");
-}
-
-void Multiplier::check(Status status, std::string_view call) const {
-  if (status == Status::success) return;
-  const char* reason = cublas_.lt_get_status_string(status);
-  if (status == Status::alloc_failed) fail<OutOfMemory>("{}: cuBLAS has no room: {}", call, reason);
-  fail<DeviceError>("{}: cuBLAS failed: {}", call, reason);
+  return true;
 }
 
 }  // namespace ingot::runtime::cuda

@@ -11,18 +11,33 @@
 namespace ingot::runtime::cuda {
 namespace {
 
-std::optional<Cublas> find_cublas() {
-  if (const auto chosen = environment_text("INGOT_CUBLAS")) {
-    return *chosen == "none" ? std::nullopt : std::optional(load_cublas(*chosen));
+bool cublas_loads(const std::string& path) {
+  try {
+    load_cublas(path);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
   }
-  const Driver& driver = system_driver();
-  int version = 0;  // 12040 is CUDA 12.4.
-  driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
-  const std::string path = find_toolkit_library("cublas", version / 1000);
+}
+
+std::optional<Cublas> load_suitable_cublas(const Platform& platform) {
+  const std::string path = find_cublas(platform);
   return path.empty() ? std::nullopt : std::optional(load_cublas(path));
 }
 
 }  // namespace
+
+void Cublas::check(Status status, std::string_view call) const {
+  if (status == Status::success) return;
+  const char* reason = lt_get_status_string(status);
+  if (status == Status::alloc_failed) fail<OutOfMemory>("{}: cuBLAS has no room: {}", call, reason);
+  fail<DeviceError>("{}: cuBLAS failed: {}", call, reason);
+}
+
+std::string find_cublas(const Platform& platform) {
+  if (const auto chosen = environment_text("INGOT_CUBLAS")) return *chosen == "none" ? "" : *chosen;
+  return find_toolkit_library("cublas", platform.newest_toolkit(), cublas_loads);
+}
 
 Cublas load_cublas(const std::string& path) {
   void* library = open_for_ever(path);
@@ -52,9 +67,14 @@ Cublas load_cublas(const std::string& path) {
   return cublas;
 }
 
-const Cublas* system_cublas() {
-  static const std::optional<Cublas> cublas = find_cublas();
-  return cublas ? &*cublas : nullptr;
+const Cublas* system_cublas(const Platform& platform) {
+  // An old GPU and a new one in the same machine may each need a version of their own.
+  if (platform.newest_toolkit() < newest_cuda) {
+    static const std::optional<Cublas> older = load_suitable_cublas(platform);
+    return older ? &*older : nullptr;
+  }
+  static const std::optional<Cublas> newest = load_suitable_cublas(platform);
+  return newest ? &*newest : nullptr;
 }
 
 }  // namespace ingot::runtime::cuda

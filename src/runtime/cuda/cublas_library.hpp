@@ -5,14 +5,23 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/platform.hpp"
 
 namespace ingot::runtime::cuda {
 
 /// Members are named as the library's functions are: lt_matmul is cublasLtMatmul.
 struct Cublas {
-  enum class Status : int { success = 0, alloc_failed = 3, invalid_value = 7, not_supported = 15 };
+  enum class Status : int {
+    success = 0,
+    alloc_failed = 3,
+    invalid_value = 7,
+    arch_mismatch = 8,
+    not_supported = 15,
+  };
   enum class Operation : int { none = 0, transpose = 1 };
   enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, c64 = 4, c128 = 5, bf16 = 14 };
   enum class ComputeType : int { f32 = 68, f64 = 70, tf32 = 77 };
@@ -68,11 +77,18 @@ struct Cublas {
                       const void* c, Layout layout_c, void* d, Layout layout_d,
                       const Algorithm* algorithm, void* workspace, size_t workspace_bytes,
                       StreamHandle stream);
+
+  /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
+  void check(Status status, std::string_view call) const;
 };
 
-/// NVIDIA's cuBLAS, loaded on first use and for ever. Null if it is not installed, and a
-/// DeviceError if it is and does not load.
-const Cublas* system_cublas();
+/// NVIDIA's cuBLAS for the platform, loaded on first use and for ever. Null if there is none, and a
+/// DeviceError if INGOT_CUBLAS names one that does not load.
+const Cublas* system_cublas(const Platform& platform);
+
+/// INGOT_CUBLAS, or else where a cuBLAS is that suits the platform and loads. Empty if there is
+/// none.
+std::string find_cublas(const Platform& platform);
 
 /// Throws DeviceError.
 Cublas load_cublas(const std::string& path);

@@ -11,6 +11,7 @@
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
+#include "runtime/cuda/fallback.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/cuda/room.hpp"
 #include "runtime/cuda/transfers.hpp"
@@ -55,13 +56,18 @@ class CudaKernel final : public LoadedKernel {
   FunctionHandle function_ = nullptr;
 };
 
-Target target_of(const Context& context, const Libraries& libraries = {}) {
+Target target_of(const Context& context, const Libraries& libraries) {
   Target target = base_target();
-  target.compute_capability = 10 * context.attribute(DeviceAttribute::compute_capability_major) +
-                              context.attribute(DeviceAttribute::compute_capability_minor);
+  target.compute_capability = context.platform().compute_capability;
   target.multiprocessors = context.attribute(DeviceAttribute::multiprocessor_count);
   target.has_cub = libraries.cub != nullptr;
   return target;
+}
+
+Libraries system_libraries(const Platform& platform) {
+  return {.cub = cub_part_suits(cub_image(), platform) ? embedded_cub_part : nullptr,
+          .cublas = [platform] { return system_cublas(platform); },
+          .cudnn = [platform] { return system_cudnn(platform); }};
 }
 
 class CudaBackend final : public Backend {
@@ -141,25 +147,13 @@ class CudaBackend final : public Backend {
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
     switch (function) {
-      case codegen::LibraryFunction::sort:
-        sort(target_.has_cub ? libraries_.cub() : nullptr,
-             codegen::unpack_arguments<codegen::SortArguments>(arguments), context_, *this);
-        break;
+      case codegen::LibraryFunction::sort: return serve<codegen::SortArguments>(arguments);
       case codegen::LibraryFunction::running_sum:
-        running_sum(*libraries_.cub(),
-                    codegen::unpack_arguments<codegen::RunningSumArguments>(arguments), context_,
-                    *this);
-        break;
-      case codegen::LibraryFunction::gemm:
-        if (!multiplier_) multiplier_.emplace(*libraries_.cublas(), *this);
-        multiplier_->gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments),
-                          context_.stream());
-        break;
+        return serve<codegen::RunningSumArguments>(arguments);
+      case codegen::LibraryFunction::gemm: return serve<codegen::GemmArguments>(arguments);
       case codegen::LibraryFunction::convolution:
-        convolver_.convolve(codegen::unpack_arguments<codegen::ConvolutionArguments>(arguments));
-        break;
+        return serve<codegen::ConvolutionArguments>(arguments);
     }
-    statistics.library_calls.add();
   }
 
   void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
@@ -187,6 +181,33 @@ class CudaBackend final : public Backend {
  private:
   const Driver& driver() const { return context_.driver(); }
   int stream() const { return context_.streams().current(); }
+
+  /// A library may turn a call down as late as this, when it sees the addresses or first launches.
+  template <class Arguments>
+  void serve(std::span<const std::byte> bytes) {
+    const auto arguments = codegen::unpack_arguments<Arguments>(bytes);
+    if (try_library(arguments)) {
+      statistics.library_calls.add();
+    } else {
+      run_fallback(arguments, *this);
+    }
+  }
+
+  const CubPart* cub() const { return target_.has_cub ? libraries_.cub() : nullptr; }
+
+  bool try_library(const codegen::SortArguments& arguments) {
+    return sort(cub(), arguments, context_, *this);
+  }
+  bool try_library(const codegen::RunningSumArguments& arguments) {
+    return running_sum(cub(), arguments, context_, *this);
+  }
+  bool try_library(const codegen::GemmArguments& arguments) {
+    if (!multiplier_) multiplier_.emplace(*libraries_.cublas(), *this);
+    return multiplier_->gemm(arguments, context_.stream());
+  }
+  bool try_library(const codegen::ConvolutionArguments& arguments) {
+    return convolver_.convolve(arguments);
+  }
 
   /// They are no array's, so they stay out of the pool and its statistics.
   uint32_t* allocate_counters() {
@@ -226,15 +247,12 @@ bool gpu_is_present() {
 
 std::unique_ptr<Backend> make_cuda_backend(Device device) {
   try {
-    const cuda::Driver& driver = cuda::system_driver();
-    const cuda::Context context(driver, device);
-    int version = 0;  // 12040 is CUDA 12.4.
-    driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
-    const int capability = cuda::target_of(context).compute_capability;
-    auto compiler = std::make_unique<cuda::NvrtcCompiler>(capability, version / 1000);
-    cuda::Libraries libraries;
-    if (cuda::cub_part_suits(version / 1000, capability)) libraries.cub = cuda::embedded_cub_part;
-    return make_cuda_backend(context, std::move(compiler), pooling_is_enabled(), libraries);
+    const cuda::Context context(cuda::system_driver(), device);
+    const cuda::Platform platform = context.platform();
+    auto compiler = std::make_unique<cuda::NvrtcCompiler>(platform.compute_capability,
+                                                          platform.driver_version / 1000);
+    return make_cuda_backend(context, std::move(compiler), pooling_is_enabled(),
+                             cuda::system_libraries(platform));
   } catch (const DeviceError& error) {
     fail<DeviceError>("{} is not available: {}", device, error.what());
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
 #include "runtime/cuda/room.hpp"
 
 namespace ingot::runtime::cuda {
@@ -27,6 +26,12 @@ bool needs_clear_workspace(const graph::Convolution& convolution) {
          convolution.dimensions() == 3;
 }
 
+/// Statuses are grouped by the thousand. A bad parameter is Ingot's mistake, and must not be
+/// hidden.
+bool is_bad_parameter(Cudnn::Status status) {
+  return static_cast<int>(status) / 1000 == static_cast<int>(Cudnn::Status::bad_parameter) / 1000;
+}
+
 }  // namespace
 
 Convolver::~Convolver() {
@@ -45,10 +50,10 @@ bool Convolver::accepts(const ConvolutionArguments& arguments) {
   return engine_for(arguments).has_value();
 }
 
-void Convolver::convolve(const ConvolutionArguments& arguments) {
+bool Convolver::convolve(const ConvolutionArguments& arguments) {
   const std::lock_guard guard(mutex_);
-  const std::optional<Engine>& engine = engine_for(arguments);
-  ensure(engine.has_value(), "cuDNN runs a convolution that it has accepted");
+  std::optional<Engine>& engine = engine_for(arguments);
+  if (!engine) return false;
   // The pool lends it again only to work that comes later on the stream.
   const auto workspace = pool_.allocate(engine->workspace_bytes);
   if (needs_clear_workspace(arguments.convolution) && engine->workspace_bytes > 0) {
@@ -65,28 +70,56 @@ void Convolver::convolve(const ConvolutionArguments& arguments) {
       .set<const void*>(Cudnn::Attribute::variant_pack_workspace, workspace->address());
   check(cudnn, cudnn.backend_finalize(pack.get()), "cudnnBackendFinalize");
   Cudnn::Handle handle = handle_on_this_stream();
-  with_room(pool_, [&] {
-    check(cudnn, cudnn.backend_execute(handle, engine->plan.get(), pack.get()),
-          "cudnnBackendExecute");
+  const bool has_run = with_room(pool_, [&] {
+    const Cudnn::Status status = cudnn.backend_execute(handle, engine->plan.get(), pack.get());
+    if (is_lack_of_memory(status) || is_bad_parameter(status)) {
+      check(cudnn, status, "cudnnBackendExecute");
+    }
+    return status == Cudnn::Status::success;
   });
+  if (!has_run) {
+    context_.synchronize();  // An earlier launch may still be running the code that its plan owns.
+    engine.reset();
+  }
+  return has_run;
+}
+
+/// Throws OutOfMemory. Any other failure is for good.
+bool Convolver::start() {
+  if (handle_ != nullptr || cannot_start_) return !cannot_start_;
+  const Cudnn& cudnn = *library_();
+  Cudnn::Handle made = nullptr;
+  Cudnn::Status status = cudnn.create(&made);
+  if (status != Cudnn::Status::success) {
+    pool_.release_pooled();  // With no room, it may report any of several failures.
+    status = cudnn.create(&made);
+  }
+  if (is_lack_of_memory(status)) check(cudnn, status, "cudnnCreate");
+  cannot_start_ = status != Cudnn::Status::success;
+  if (!cannot_start_) handle_ = made;
+  return !cannot_start_;
 }
 
 /// One handle serves every stream, since it holds no workspace.
 Cudnn::Handle Convolver::handle_on_this_stream() {
   const Cudnn& cudnn = *library_();
-  if (handle_ == nullptr) {
-    Cudnn::Handle made = nullptr;
-    if (cudnn.create(&made) != Cudnn::Status::success) {
-      pool_.release_pooled();  // With no room, it may report any of several failures.
-      check(cudnn, cudnn.create(&made), "cudnnCreate");
-    }
-    handle_ = made;
-  }
   check(cudnn, cudnn.set_stream(handle_, context_.stream()), "cudnnSetStream");
   return handle_;
 }
 
-const std::optional<Engine>& Convolver::engine_for(const ConvolutionArguments& arguments) {
+std::optional<Engine> Convolver::choose(const ConvolutionArguments& arguments) {
+  if (!start()) return {};
+  try {
+    Cudnn::Handle handle = handle_on_this_stream();
+    return with_room(pool_, [&] {
+      return choose_engine(*library_(), handle, arguments.convolution, arguments.dtype);
+    });
+  } catch (const DeviceError&) {
+    return {};  // As when one of its parts is missing, or of another version.
+  }
+}
+
+std::optional<Engine>& Convolver::engine_for(const ConvolutionArguments& arguments) {
   graph::Parameters parameters;
   pack(arguments.convolution, parameters);
   parameters.push_back(static_cast<int64_t>(arguments.dtype));
@@ -95,11 +128,7 @@ const std::optional<Engine>& Convolver::engine_for(const ConvolutionArguments& a
   auto found = choices_.find(key);
   if (found == choices_.end()) {
     if (choices_.size() == most_engines) forget_stalest();
-    Cudnn::Handle handle = handle_on_this_stream();
-    Choice choice{with_room(pool_, [&] {
-      return choose_engine(*library_(), handle, arguments.convolution, arguments.dtype);
-    })};
-    found = choices_.emplace(std::move(key), std::move(choice)).first;
+    found = choices_.emplace(std::move(key), Choice{choose(arguments)}).first;
   }
   found->second.last_use = ++uses_;
   return found->second.engine;

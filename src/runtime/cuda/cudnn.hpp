@@ -1,6 +1,7 @@
 // Convolutions on a GPU, by cuDNN.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -19,15 +20,16 @@ class Convolver {
   static constexpr size_t most_engines = 1024;
 
   /// `library` gives cuDNN, and is first called by accepts().
-  Convolver(const Cudnn* (*library)(), const Context& context, MemoryPool& pool)
-      : library_(library), context_(context), pool_(pool) {}
+  Convolver(std::function<const Cudnn*()> library, const Context& context, MemoryPool& pool)
+      : library_(std::move(library)), context_(context), pool_(pool) {}
   Convolver(Convolver&&) = delete;
   ~Convolver();
 
-  /// Whether cuDNN, which is installed, has a suitable engine. The addresses do not matter.
+  /// Whether cuDNN, which is installed, starts and has a suitable engine. The addresses do not
+  /// matter.
   bool accepts(const codegen::ConvolutionArguments& arguments);
-  /// Of arguments that it accepts.
-  void convolve(const codegen::ConvolutionArguments& arguments);
+  /// Returns false if cuDNN cannot run it after all, and then accepts it no longer.
+  [[nodiscard]] bool convolve(const codegen::ConvolutionArguments& arguments);
 
  private:
   struct Choice {
@@ -36,16 +38,19 @@ class Convolver {
   };
 
   // These need the mutex.
+  bool start();
   Cudnn::Handle handle_on_this_stream();
-  const std::optional<Engine>& engine_for(const codegen::ConvolutionArguments& arguments);
+  std::optional<Engine>& engine_for(const codegen::ConvolutionArguments& arguments);
+  std::optional<Engine> choose(const codegen::ConvolutionArguments& arguments);
   void forget_stalest();
 
-  const Cudnn* (*library_)();
+  std::function<const Cudnn*()> library_;
   const Context& context_;
   MemoryPool& pool_;
 
   ForkSafeMutex<> mutex_;
   Cudnn::Handle handle_ = nullptr;
+  bool cannot_start_ = false;
   /// By the packed convolution and its dtype.
   std::map<std::vector<int64_t>, Choice> choices_;
   uint64_t uses_ = 0;

@@ -5,14 +5,11 @@
 #include "core/fail.hpp"
 
 namespace ingot::runtime::cuda {
-namespace {
 
 bool is_lack_of_memory(Cudnn::Status status) {
   return status == Cudnn::Status::host_allocation_failed ||
          status == Cudnn::Status::device_allocation_failed;
 }
-
-}  // namespace
 
 void check(const Cudnn& cudnn, Cudnn::Status status, std::string_view call) {
   if (status == Cudnn::Status::success) return;

@@ -13,6 +13,8 @@
 
 namespace ingot::runtime::cuda {
 
+bool is_lack_of_memory(Cudnn::Status status);
+
 /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
 void check(const Cudnn& cudnn, Cudnn::Status status, std::string_view call);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <memory>
 #include <optional>
 
 #include "core/fail.hpp"
@@ -11,26 +12,7 @@
 namespace ingot::runtime::cuda {
 namespace {
 
-std::optional<Cudnn> load_suitable_cudnn() {
-  const std::string path = find_cudnn();
-  if (path.empty()) return {};
-  const Cudnn cudnn = load_cudnn(path);
-  const Driver& driver = system_driver();
-  int version = 0;  // 12040 is CUDA 12.4.
-  driver.check(driver.driver_get_version(&version), "cuDriverGetVersion");
-  if (static_cast<int>(cudnn.get_cudart_version() / 1000) > version / 1000) return {};
-  return cudnn;
-}
-
-}  // namespace
-
-std::string find_cudnn() {
-  if (const auto chosen = environment_text("INGOT_CUDNN")) return *chosen == "none" ? "" : *chosen;
-  return find_library({"libcudnn.so.9"});
-}
-
-Cudnn load_cudnn(const std::string& path) {
-  void* library = open_for_ever(path);
+Cudnn cudnn_table(void* library, const std::string& path) {
   if (library == nullptr) fail<DeviceError>("cannot load cuDNN: {}", dlerror());
   const auto resolve = [&]<class Function>(Function*& function, const char* name) {
     function = reinterpret_cast<Function*>(dlsym(library, name));
@@ -39,6 +21,7 @@ Cudnn load_cudnn(const std::string& path) {
 
   Cudnn cudnn{};
   resolve(cudnn.get_cudart_version, "cudnnGetCudartVersion");
+  resolve(cudnn.get_version, "cudnnGetVersion");
   resolve(cudnn.get_error_string, "cudnnGetErrorString");
   resolve(cudnn.create, "cudnnCreate");
   resolve(cudnn.destroy, "cudnnDestroy");
@@ -52,9 +35,50 @@ Cudnn load_cudnn(const std::string& path) {
   return cudnn;
 }
 
-const Cudnn* system_cudnn() {
-  static const std::optional<Cudnn> cudnn = load_suitable_cudnn();
-  return cudnn ? &*cudnn : nullptr;
+/// cuDNN opens its parts by name and never unloads them, so the next cuDNN would get this one's.
+/// It is therefore asked in a namespace of its own.
+bool cudnn_suits(const std::string& path, const Platform& platform) {
+  const std::unique_ptr<void, int (*)(void*)> library(dlmopen(LM_ID_NEWLM, path.c_str(), RTLD_NOW),
+                                                      dlclose);
+  try {
+    return platform.runs(cudnn_table(library.get(), path).release());
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+std::optional<Cudnn> load_suitable_cudnn(const Platform& platform) {
+  const std::string path = find_cudnn(platform);
+  try {
+    return path.empty() ? std::nullopt : std::optional(load_cudnn(path));
+  } catch (const DeviceError&) {
+    if (environment_text("INGOT_CUDNN")) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Release Cudnn::release() const {
+  constexpr size_t first_without_volta = 91100;  // 9.11.0
+  Release needs{static_cast<int>(get_cudart_version() / 1000)};
+  if (get_version() >= first_without_volta) needs.oldest_compute_capability = turing;
+  return needs;
+}
+
+std::string find_cudnn(const Platform& platform) {
+  if (const auto chosen = environment_text("INGOT_CUDNN")) return *chosen == "none" ? "" : *chosen;
+  return find_library({"libcudnn.so.9"}, [&](const std::string& path) {
+    return platform.newest_toolkit() == newest_cuda || cudnn_suits(path, platform);
+  });
+}
+
+Cudnn load_cudnn(const std::string& path) { return cudnn_table(open_for_ever(path), path); }
+
+const Cudnn* system_cudnn(const Platform& platform) {
+  static const std::optional<Cudnn> cudnn = load_suitable_cudnn(platform);
+  static const Release release = cudnn ? cudnn->release() : Release();
+  return cudnn && platform.runs(release) ? &*cudnn : nullptr;
 }
 
 }  // namespace ingot::runtime::cuda

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/platform.hpp"
 
 namespace ingot::runtime::cuda {
 
@@ -103,6 +104,7 @@ struct Cudnn {
   using Descriptor = void*;
 
   size_t (*get_cudart_version)();
+  size_t (*get_version)();
   const char* (*get_error_string)(Status status);
   Status (*create)(Handle* handle);
   Status (*destroy)(Handle handle);
@@ -115,14 +117,18 @@ struct Cudnn {
                                   int64_t wanted, int64_t* count, void* elements);
   Status (*backend_finalize)(Descriptor descriptor);
   Status (*backend_execute)(Handle handle, Descriptor plan, Descriptor variant_pack);
+
+  Release release() const;
 };
 
-/// NVIDIA's cuDNN, loaded on first use and for ever. Null if it is not installed or was built for a
-/// newer CUDA than the driver's, and a DeviceError if it is installed and does not load.
-const Cudnn* system_cudnn();
+/// NVIDIA's cuDNN, loaded on first use and for ever. A process can hold only one, so the first GPU
+/// to ask chooses it. Null if there is none that suits the platform, and a DeviceError if
+/// INGOT_CUDNN names one that does not load.
+const Cudnn* system_cudnn(const Platform& platform);
 
-/// INGOT_CUDNN, or else where cuDNN 9 is installed. Empty if there is none.
-std::string find_cudnn();
+/// INGOT_CUDNN, or else where cuDNN 9 is installed, passing over those that are too new for an old
+/// driver or GPU. Empty if there is none.
+std::string find_cudnn(const Platform& platform = {});
 
 /// Throws DeviceError.
 Cudnn load_cudnn(const std::string& path);

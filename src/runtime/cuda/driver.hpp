@@ -27,7 +27,8 @@ enum class DeviceAttribute : int {
   memory_pools_supported = 115,
 };
 
-enum class PointerAttribute : int { memory_type = 2 };
+enum class PointerAttribute : int { memory_type = 2, is_managed = 8, device_ordinal = 9 };
+enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class LaunchAttributeId : int { programmatic_stream_serialization = 6 };
 

@@ -98,7 +98,7 @@ void add_speed_flags(const Nvrtc& nvrtc, std::vector<const char*>& flags) {
   if (version >= std::pair(12, 9)) flags.push_back("--no-cache");
 }
 
-[[noreturn]] void fail_without_nvrtc(const codegen::Source& source, int driver_major) {
+[[noreturn]] void fail_without_nvrtc(const codegen::Source& source, int newest_major) {
   if (const auto chosen = environment_text("INGOT_NVRTC")) {
     fail<CompileError>(
         "compile {}: INGOT_NVRTC is '{}', which cannot be read; unset it, or set it to the path of "
@@ -108,13 +108,14 @@ void add_speed_flags(const Nvrtc& nvrtc, std::vector<const char*>& flags) {
   fail<CompileError>(
       "compile {0}: GPU kernels need NVRTC, and there is no libnvrtc.so.{1}; install the CUDA {1} "
       "toolkit or its cuda-nvrtc package, set CUDA_HOME to where it is, or set INGOT_DEVICE=cpu",
-      source.name, std::min(driver_major, newest_cuda));
+      source.name, newest_major);
 }
 
 }  // namespace
 
 NvrtcCompiler::NvrtcCompiler(int compute_capability, int driver_major)
-    : compute_capability_(compute_capability), driver_major_(driver_major) {
+    : compute_capability_(compute_capability),
+      newest_major_(Platform{1000 * driver_major, compute_capability}.newest_toolkit()) {
   for (const char* flag : common_flags) options_.append(flag).append(" ");
   options_ += "headers=" + Digest().add(kernel_headers()).text();
 }
@@ -130,11 +131,11 @@ bool NvrtcCompiler::can_run(std::string_view other) const {
          *capability <= compute_capability_;
 }
 
-std::string NvrtcCompiler::identity() const { return identify_file(find_nvrtc(driver_major_)); }
+std::string NvrtcCompiler::identity() const { return identify_file(find_nvrtc(newest_major_)); }
 
 CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {
-  const std::string path = find_nvrtc(driver_major_);
-  if (path.empty()) fail_without_nvrtc(source, driver_major_);
+  const std::string path = find_nvrtc(newest_major_);
+  if (path.empty()) fail_without_nvrtc(source, newest_major_);
   nvrtc_gate.guard_library(path);
   const ExitGate::Pass pass(nvrtc_gate);
   if (!pass.is_granted()) {

@@ -12,8 +12,7 @@ namespace ingot::runtime::cuda {
 /// It loads NVRTC only to compile, so a warm disk cache never pays for that.
 class NvrtcCompiler final : public Compiler {
  public:
-  /// `compute_capability` is 90 for sm_90. A driver runs no code from an NVRTC whose major version
-  /// is above its own.
+  /// `compute_capability` is 90 for sm_90. It takes an NVRTC that suits that GPU and the driver.
   explicit NvrtcCompiler(int compute_capability, int driver_major = newest_cuda);
 
   std::string target() const override;
@@ -24,7 +23,7 @@ class NvrtcCompiler final : public Compiler {
 
  private:
   int compute_capability_;
-  int driver_major_;
+  int newest_major_;
   std::string options_;
 };
 

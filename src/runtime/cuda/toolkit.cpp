@@ -2,13 +2,16 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <glob.h>
 #include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "runtime/environment.hpp"
+#include "runtime/files.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -31,6 +34,11 @@ std::vector<std::string> likely_folders() {
   add_prefix("/opt/cuda");
   folders.insert(folders.end(),
                  {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
+  // Toolkits are installed side by side, and /usr/local/cuda leads to only one of them.
+  glob_t toolkits{};
+  glob("/usr/local/cuda-*", 0, nullptr, &toolkits);
+  for (size_t index = toolkits.gl_pathc; index-- > 0;) add_prefix(toolkits.gl_pathv[index]);
+  globfree(&toolkits);
   return folders;
 }
 
@@ -43,25 +51,31 @@ std::string ask_dynamic_linker(const std::string& name) {
 
 }  // namespace
 
-std::string find_library(const std::vector<std::string>& files) {
+std::string find_library(const std::vector<std::string>& files, const LibraryFilter& suits) {
+  // Several paths may lead to one file, and a filter is slow.
+  std::set<std::string> seen;
+  const auto will_do = [&](const std::string& path) {
+    return access(path.c_str(), R_OK) == 0 &&
+           (!suits || (seen.insert(identify_file(path)).second && suits(path)));
+  };
   for (const std::string& folder : likely_folders()) {
     for (const std::string& file : files) {
-      std::string path = fmt::format("{}/{}", folder, file);
-      if (access(path.c_str(), R_OK) == 0) return path;
+      if (std::string path = fmt::format("{}/{}", folder, file); will_do(path)) return path;
     }
   }
   for (const std::string& file : files) {
-    if (std::string path = ask_dynamic_linker(file); !path.empty()) return path;
+    if (std::string path = ask_dynamic_linker(file); will_do(path)) return path;
   }
   return "";
 }
 
-std::string find_toolkit_library(std::string_view name, int newest_major) {
+std::string find_toolkit_library(std::string_view name, int newest_major,
+                                 const LibraryFilter& suits) {
   std::vector<std::string> files;
   for (int major = std::min(newest_major, newest_cuda); major >= oldest_cuda; --major) {
     files.push_back(fmt::format("lib{}.so.{}", name, major));
   }
-  return find_library(files);
+  return find_library(files, suits);
 }
 
 void* open_for_ever(const std::string& path) {

@@ -2,15 +2,17 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace ingot::runtime::cuda {
 
 struct CubImage {
   /// Empty if the library was built without it.
   std::string_view bytes;
-  /// It needs a driver for at least this version of CUDA.
-  int cuda_major;
-  int oldest_compute_capability;
+  /// Of the nvcc that built it: 12040 is CUDA 12.4.
+  int cuda_version;
+  /// The compute capabilities that it has cubins for, oldest first. It has PTX for the last.
+  std::vector<int> architectures;
 };
 
 CubImage cub_image();
