@@ -30,7 +30,7 @@ std::unique_ptr<Channel> make_best_channel(const Communicator& ranks, Device dev
   if (ranks.holds_everywhere(!device.is_cpu()) &&
       ranks.holds_everywhere(has_own_gpu(ranks, device))) {
     const Nccl* nccl = nullptr;
-    ranks.together([&] { nccl = settings.nccl(); });
+    ranks.together([&] { nccl = settings.nccl(runtime::backend(device).context()->platform()); });
     if (ranks.holds_everywhere(nccl != nullptr)) return make_nccl_channel(ranks, device, *nccl);
   }
   return make_mpi_channel(ranks, device);

@@ -79,10 +79,7 @@ void abort_other_ranks(int status) {
   } catch (...) {
     what = "an exception that is no std::exception";
   }
-  if (is_mpi_ours_to_call()) what = fmt::format("rank {}: {}", world_fact(MPI_Comm_rank), what);
-  std::fprintf(stderr, "%s\n", what.c_str());
-  abort_other_ranks(EXIT_FAILURE);
-  std::abort();
+  end_job(what);
 }
 
 void leave_job() { delete std::exchange(membership.job, nullptr); }
@@ -157,6 +154,13 @@ Channel& Job::channel(Device device) {
 Job& job() {
   if (membership.job == nullptr) join(MPI_COMM_WORLD);
   return *membership.job;
+}
+
+void end_job(std::string reason) {
+  if (is_mpi_ours_to_call()) reason = fmt::format("rank {}: {}", world_fact(MPI_Comm_rank), reason);
+  std::fprintf(stderr, "%s\n", reason.c_str());
+  abort_other_ranks(EXIT_FAILURE);
+  std::abort();
 }
 
 void init() { job(); }

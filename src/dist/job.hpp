@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "dist/channel.hpp"
 #include "dist/communicator.hpp"
@@ -37,5 +38,8 @@ class Job {
 
 /// Joins MPI_COMM_WORLD on first use.
 Job& job();
+
+/// Prints this rank's number and the `reason`, and ends every rank. Any thread may call it.
+[[noreturn]] void end_job(std::string reason);
 
 }  // namespace ingot::dist

@@ -1,11 +1,51 @@
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
 #include "dist/channel.hpp"
+#include "dist/job.hpp"
+#include "ingot/errors.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
+#include "runtime/thread_start.hpp"
 
 namespace ingot::dist {
 namespace {
 
 using runtime::cuda::Context;
+
+/// When the network fails, NCCL only notes it, and its kernels spin for ever. The host may then be
+/// in any wait, Ingot's or the program's, so a thread of its own looks for the note and ends the
+/// job.
+class Watchdog {
+ public:
+  Watchdog(const Nccl& nccl, Nccl::Comm comm) {
+    const runtime::ThreadStart start(1);
+    thread_ = std::jthread([&nccl, comm](const std::stop_token& stop) { watch(nccl, comm, stop); });
+  }
+
+ private:
+  static void watch(const Nccl& nccl, Nccl::Comm comm, const std::stop_token& stop) {
+    constexpr std::chrono::milliseconds period(100);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleep;
+    try {
+      while (!stop.stop_requested()) {
+        sleep.wait_for(lock, stop, period, [] { return false; });
+        Nccl::Result error = Nccl::Result::success;
+        nccl.check(nccl.comm_get_async_error(comm, &error), "ncclCommGetAsyncError");
+        if (error != Nccl::Result::in_progress) nccl.check(error, "an exchange through NCCL");
+      }
+    } catch (const Error& error) {
+      end_job(error.what());
+    }
+  }
+
+  std::jthread thread_;
+};
 
 class NcclChannel final : public Channel {
  public:
@@ -21,6 +61,7 @@ class NcclChannel final : public Channel {
     ranks.together([&] {
       nccl.check(nccl.comm_init_rank(&comm_, ranks.size(), id, ranks.rank()), "ncclCommInitRank");
     });
+    watchdog_.emplace(nccl, comm_);
   }
   NcclChannel(NcclChannel&&) = delete;
 
@@ -28,6 +69,7 @@ class NcclChannel final : public Channel {
     try {
       const Context::Current current(context_);
       context_.synchronize();  // Other ranks may be waiting for what is still to be sent.
+      watchdog_.reset();
       nccl_.comm_destroy(comm_);
     } catch (const Error&) {
       // The context has failed or is gone, and the communicator with it.
@@ -66,6 +108,7 @@ class NcclChannel final : public Channel {
   const Nccl& nccl_;
   const Context& context_;
   Nccl::Comm comm_ = nullptr;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace

@@ -5,21 +5,10 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "runtime/cuda/nccl_search.hpp"
 #include "runtime/cuda/toolkit.hpp"
-#include "runtime/environment.hpp"
 
 namespace ingot::dist {
-namespace {
-
-std::optional<Nccl> find_nccl() {
-  if (const auto chosen = runtime::environment_text("INGOT_NCCL")) {
-    return *chosen == "none" ? std::nullopt : std::optional(load_nccl(*chosen));
-  }
-  const std::string path = runtime::cuda::find_library({"libnccl.so.2"});
-  return path.empty() ? std::nullopt : std::optional(load_nccl(path));
-}
-
-}  // namespace
 
 void Nccl::check(Result result, std::string_view call) const {
   if (result == Result::success) return;
@@ -41,6 +30,7 @@ Nccl load_nccl(const std::string& path) {
   resolve(nccl.get_unique_id, "ncclGetUniqueId");
   resolve(nccl.comm_init_rank, "ncclCommInitRank");
   resolve(nccl.comm_destroy, "ncclCommDestroy");
+  resolve(nccl.comm_get_async_error, "ncclCommGetAsyncError");
   resolve(nccl.group_start, "ncclGroupStart");
   resolve(nccl.group_end, "ncclGroupEnd");
   resolve(nccl.send, "ncclSend");
@@ -49,8 +39,11 @@ Nccl load_nccl(const std::string& path) {
   return nccl;
 }
 
-const Nccl* system_nccl() {
-  static const std::optional<Nccl> nccl = find_nccl();
+const Nccl* system_nccl(const runtime::cuda::Platform& platform) {
+  static const std::optional<Nccl> nccl = [&] {
+    const std::string path = runtime::cuda::find_nccl(platform);
+    return path.empty() ? std::nullopt : std::optional(load_nccl(path));
+  }();
   return nccl ? &*nccl : nullptr;
 }
 

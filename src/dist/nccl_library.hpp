@@ -8,12 +8,13 @@
 #include <string_view>
 
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/platform.hpp"
 
 namespace ingot::dist {
 
 /// Members are named as NCCL's functions are: all_gather is ncclAllGather.
 struct Nccl {
-  enum class Result : int { success = 0, invalid_argument = 4 };
+  enum class Result : int { success = 0, invalid_argument = 4, remote_error = 6, in_progress = 7 };
   /// Everything travels as bytes, since NCCL lacks several of Ingot's dtypes.
   enum class Type : int { byte = 1 };
   struct UniqueId {
@@ -26,6 +27,7 @@ struct Nccl {
   Result (*get_unique_id)(UniqueId* id);
   Result (*comm_init_rank)(Comm* comm, int ranks, UniqueId id, int rank);
   Result (*comm_destroy)(Comm comm);
+  Result (*comm_get_async_error)(Comm comm, Result* error);
   Result (*group_start)();
   Result (*group_end)();
   Result (*send)(const void* source, size_t count, Type type, int peer, Comm comm, Stream stream);
@@ -40,7 +42,8 @@ struct Nccl {
 /// Throws a DeviceError.
 Nccl load_nccl(const std::string& path);
 
-/// The one that INGOT_NCCL names or a search finds, loaded on first use; else null.
-const Nccl* system_nccl();
+/// The one that INGOT_NCCL names or a search finds for this rank's GPU, loaded on first use; else
+/// null.
+const Nccl* system_nccl(const runtime::cuda::Platform& platform);
 
 }  // namespace ingot::dist

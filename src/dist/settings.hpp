@@ -8,8 +8,8 @@
 namespace ingot::dist {
 
 struct Settings {
-  /// Null where NCCL is not installed.
-  const Nccl* (*nccl)() = system_nccl;
+  /// Null where no NCCL suits the platform.
+  const Nccl* (*nccl)(const runtime::cuda::Platform& platform) = system_nccl;
   /// MPI counts in int, so longer messages go in pieces.
   int64_t most_message_bytes = int64_t{1} << 30;
   /// Up to this, every rank gets every rank's accumulators. Beyond it, each merges a share of them.

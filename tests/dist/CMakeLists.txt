@@ -47,6 +47,9 @@ ingot_add_dist_test(communicator 4 COMMAND ${own_job}UsesTheProgramsCommunicator
 ingot_add_dist_test(uncaught 3 COMMAND ${own_job}EndsAtAnUncaughtError
   FAILS_WITH "rank 1: index: 7 is out of range for axis 0 of shape \\(3,\\).*status 1\n")
 ingot_add_dist_test(exit 2 COMMAND ${own_job}EndsAtAFailingExit FAILS_WITH "giving up.*status 3\n")
+ingot_add_dist_test(network 2 COMMAND ${own_job}EndsWhenNcclLosesTheNetwork
+  ENVIRONMENT INGOT_TEST_BACKEND=emulator INGOT_TEST_TRANSPORT=nccl
+  FAILS_WITH "rank 1: an exchange through NCCL failed: a network error.*status 1\n")
 
 ingot_log_messages(dist.cpu.2 dist.emulator.nccl dist.communicator)
 

@@ -6,7 +6,7 @@
 
 #include "dist/job.hpp"
 #include "emulated_cluster.hpp"
-#include "runtime/cuda/toolkit.hpp"
+#include "runtime/cuda/nccl_search.hpp"
 #include "sharded_checks.hpp"
 #include "support/backend.hpp"
 #include "support/same_abi.hpp"
@@ -21,6 +21,7 @@ static_assert(same_abi(Nccl{}.get_error_string, &ncclGetErrorString));
 static_assert(same_abi(Nccl{}.get_unique_id, &ncclGetUniqueId));
 static_assert(same_abi(Nccl{}.comm_init_rank, &ncclCommInitRank));
 static_assert(same_abi(Nccl{}.comm_destroy, &ncclCommDestroy));
+static_assert(same_abi(Nccl{}.comm_get_async_error, &ncclCommGetAsyncError));
 static_assert(same_abi(Nccl{}.group_start, &ncclGroupStart));
 static_assert(same_abi(Nccl{}.group_end, &ncclGroupEnd));
 static_assert(same_abi(Nccl{}.send, &ncclSend));
@@ -28,6 +29,8 @@ static_assert(same_abi(Nccl{}.recv, &ncclRecv));
 static_assert(same_abi(Nccl{}.all_gather, &ncclAllGather));
 static_assert(same(Nccl::Result::success, ncclSuccess));
 static_assert(same(Nccl::Result::invalid_argument, ncclInvalidArgument));
+static_assert(same(Nccl::Result::remote_error, ncclRemoteError));
+static_assert(same(Nccl::Result::in_progress, ncclInProgress));
 static_assert(same(Nccl::Type::byte, ncclUint8));
 static_assert(same(dist::bus_attributes[0], CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID));
 static_assert(same(dist::bus_attributes[1], CU_DEVICE_ATTRIBUTE_PCI_BUS_ID));
@@ -52,8 +55,9 @@ TEST(Channels, TheTransportSuitsTheDevices) { EXPECT_EQ(dist::transport(), wante
 
 TEST(Channels, AllRanksStageIfOneHasNoNccl) {
   if (dist::device().is_cpu()) GTEST_SKIP();
-  const Overridden missing(dist::settings.nccl,
-                           [] { return dist::rank() == 0 ? nullptr : emulator::nccl(); });
+  const Overridden missing(dist::settings.nccl, [](const auto& /*platform*/) {
+    return dist::rank() == 0 ? nullptr : emulator::nccl();
+  });
   EXPECT_EQ(make_best_channel(dist::job().ranks(), dist::device())->transport(),
             dist::Transport::staged);
 }
@@ -76,8 +80,8 @@ TEST(Channels, NcclIsLoadedByItsPath) {
                                  {"cannot load NCCL: /no/libnccl.so"});
   expect_error<DeviceError>([] { dist::load_nccl("libm.so.6"); },
                             "libm.so.6 has no ncclGetErrorString; install NCCL 2.7 or later");
-  if (dist::size() > 1 || runtime::cuda::find_library({"libnccl.so.2"}).empty()) return;
-  EXPECT_STREQ(dist::system_nccl()->get_error_string(Nccl::Result::success), "no error");
+  if (dist::size() > 1 || runtime::cuda::find_nccl({}).empty()) return;
+  EXPECT_STREQ(dist::system_nccl({})->get_error_string(Nccl::Result::success), "no error");
 }
 
 TEST(Channels, NcclDoesNotMakeTheHostWait) {

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,7 @@ struct Posted {
 };
 
 MPI_Comm nccl_ranks = MPI_COMM_NULL;
+std::atomic<Nccl::Result> network_state = Nccl::Result::success;
 int open_groups = 0;
 std::vector<Posted> posted;
 
@@ -125,9 +127,14 @@ void install_gpus(int count) {
   }
 }
 
+void break_network() { network_state = Nccl::Result::remote_error; }
+
 const Nccl* nccl() {
   static constexpr Nccl table{
-      .get_error_string = [](Nccl::Result /*result*/) { return "invalid argument"; },
+      .get_error_string =
+          [](Nccl::Result result) {
+            return result == Nccl::Result::remote_error ? "a network error" : "invalid argument";
+          },
       .get_unique_id =
           [](Nccl::UniqueId* id) {
             *id = the_unique_id;
@@ -135,6 +142,11 @@ const Nccl* nccl() {
           },
       .comm_init_rank = join_ranks,
       .comm_destroy = [](Nccl::Comm /*comm*/) { return Nccl::Result::success; },
+      .comm_get_async_error =
+          [](Nccl::Comm /*comm*/, Nccl::Result* error) {
+            *error = network_state;
+            return Nccl::Result::success;
+          },
       .group_start =
           [] {
             ++open_groups;

@@ -14,4 +14,7 @@ void install_gpus(int count);
 /// checks its addresses, its context and its races as it does any copy's.
 const dist::Nccl* nccl();
 
+/// From now on that NCCL reports an asynchronous error on this rank.
+void break_network();
+
 }  // namespace ingot::emulator

@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
   const bool wants_nccl = test::wanted_transport() == dist::Transport::nccl;
   if (test::runs_on("emulator")) {
     emulator::install_gpus(wants_nccl ? emulator::most_gpus : 1);
-    dist::settings.nccl = emulator::nccl;
+    dist::settings.nccl = [](const auto& /*platform*/) { return emulator::nccl(); };
   } else if (test::runs_on("gpu") && !runtime::gpu_is_present()) {
     std::cout << "Skipped, since there is no GPU\n";
     return skipped_status;

@@ -1,6 +1,9 @@
 // How a job starts and ends. Each of these tests is a job of its own.
+#include <unistd.h>
+
 #include <iostream>
 
+#include "emulated_cluster.hpp"
 #include "sharded_checks.hpp"
 
 namespace ingot::test {
@@ -38,7 +41,7 @@ TEST(OwnJob, UsesTheProgramsCommunicator) {
   expect_error<ValueError>([&] { sum(s); }, "dist::init: MPI has been finalized");
 }
 
-// In these two, the other ranks wait for rank 1.
+// In these, the other ranks wait for rank 1.
 
 TEST(OwnJob, EndsAtAnUncaughtError) {
   if (dist::rank() == 1) zeros({3})(7);
@@ -49,6 +52,15 @@ TEST(OwnJob, EndsAtAFailingExit) {
   if (dist::rank() == 1) {
     std::cout << "giving up\n";
     std::exit(3);
+  }
+  dist::gather(dist::shard(counting({12}, float64)));
+}
+
+TEST(OwnJob, EndsWhenNcclLosesTheNetwork) {
+  if (dist::rank() == 1) {
+    emulator::break_network();
+    // As in a wait for a kernel of NCCL's that will never end.
+    sleep(60);
   }
   dist::gather(dist::shard(counting({12}, float64)));
 }
