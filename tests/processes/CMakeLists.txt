@@ -24,3 +24,10 @@ add_test(NAME processes.surroundings COMMAND ${Python3_EXECUTABLE} -B
   ${CMAKE_CURRENT_SOURCE_DIR}/surroundings.py ${CMAKE_CURRENT_BINARY_DIR} --verbose)
 set_tests_properties(processes.surroundings PROPERTIES LABELS processes ENVIRONMENT ${kernel_cache})
 ingot_log_messages(processes.surroundings)
+
+if(INGOT_TOOLS)
+  add_test(NAME processes.other-machines COMMAND ${Python3_EXECUTABLE} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/other_machines.py $<TARGET_FILE:ingot-tool>)
+  set_tests_properties(processes.other-machines PROPERTIES
+    LABELS processes ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endif()
