@@ -32,7 +32,7 @@ class Destination {
         record::is_selection(parent_.mask()) || record::shows_bytes_as_bools(values)) {
       return std::nullopt;
     }
-    const Array flags = clear_mask(values);
+    Array flags = clear_mask(values);
     chosen(flags) = true;
     return flags;
   }
