@@ -111,9 +111,9 @@ class Array {
   /// In elements.
   Shape strides() const;
 
-  /// `a(1, slice(1, -1), _, newaxis, ellipsis)` is a view. With an integer or bool array among the
-  /// indices it follows NumPy's advanced indexing: a copy when read or named, and a write to `a`
-  /// when assigned to as an rvalue, as in `a(mask) = 0`.
+  /// `a(1, slice(1, -1), _, newaxis, ellipsis)` is a view. With an integer for each axis, or with
+  /// an integer or bool array among the indices, it is a copy when read or named, and a write to
+  /// `a` when assigned to at once, as in `a(2) = 0` or `a(mask) = 0`. `a(2, ellipsis)` is a view.
   template <Index... I>
   Array operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{detail::to_index(indices)...};

@@ -30,7 +30,7 @@ struct ValueError : Error {
   using Error::Error;
 };
 
-/// Integer division by zero, thrown by the next host read or `synchronize()`.
+/// Integer division by zero, thrown by each read of the result.
 struct ZeroDivisionError : Error {
   using Error::Error;
 };

@@ -28,7 +28,7 @@ void eval(const std::same_as<Array> auto&... arrays) {
   detail::evaluate(list);
 }
 
-/// Waits for the work that has been started, and throws this thread's pending data error.
+/// Waits for the work that has been started, and throws a data error that no one has been told of.
 void synchronize();
 
 /// What evaluating some arrays would run.

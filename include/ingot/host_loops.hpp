@@ -62,6 +62,9 @@ class Cursor {
     return run;
   }
   void store_finished();
+  /// From now on no result of this cursor is stored before the finished ones of `leader`, which
+  /// outlives it.
+  void follow(Cursor& leader);
 
   /// The results of the current run are ready up to this index.
   std::int64_t finished = 0;

@@ -30,7 +30,7 @@ namespace detail {
 struct MaskedAccess;
 
 /// Comes before each host read. Evaluated apart, the values and the mask would repeat the work that
-/// they share, and raise each of its data errors twice.
+/// they share, and each would throw for a write that skipped a place.
 void evaluate_for_host(const ma::MaskedArray& m);
 
 using MaskedIndex = std::variant<AnyIndex, const ma::MaskedArray*>;

@@ -33,6 +33,8 @@ class ElementReader {
     return run_.at<T>(index);
   }
 
+  Cursor& cursor() { return cursor_; }
+
  protected:
   Cursor cursor_;
   Run run_;
@@ -69,18 +71,20 @@ class ElementRewriter : public ElementReader<T> {
   bool can_write_back_;
 };
 
-/// It writes nothing until a flag changes, so a loop that masks nothing stores no mask.
+/// It writes nothing until a flag changes, so a loop that masks nothing stores no mask. A flag is
+/// stored after its value, so that no failure between them unmasks an old one.
 class MaskRewriter {
  public:
-  MaskRewriter(const char* operation, Array mask)
-      : operation_(operation), mask_(std::move(mask)), reader_(operation, mask_) {}
+  MaskRewriter(const char* operation, Array mask, Cursor& values)
+      : operation_(operation), mask_(std::move(mask)), values_(values), reader_(operation, mask_) {}
 
   bool read(std::int64_t index) { return writer_ ? writer_->read(index) : reader_.read(index); }
 
   void store(std::int64_t index, bool is_masked) {
     if (!writer_) {
       if (reader_.read(index) == is_masked) return;
-      writer_.emplace(operation_, mask_).read(index);
+      writer_.emplace(operation_, mask_).cursor().follow(values_);
+      writer_->read(index);
     }
     writer_->store(index, is_masked);
   }
@@ -92,6 +96,7 @@ class MaskRewriter {
  private:
   const char* operation_;
   Array mask_;
+  Cursor& values_;
   ElementReader<bool> reader_;
   std::optional<ElementRewriter<bool, bool>> writer_;
 };
@@ -143,7 +148,7 @@ void replace_masked(const char* operation, const ma::MaskedArray& m, Function&& 
   using Result = NumberOf<T, Function>;
   evaluate_for_host(m);
   ElementRewriter<T, Result> values(operation, m.data());
-  MaskRewriter mask(operation, m.mask());
+  MaskRewriter mask(operation, m.mask(), values.cursor());
   const auto store_finished = [&] {
     values.store_finished();
     mask.store_finished();

@@ -62,7 +62,7 @@ class ShardedArray {
   operator Array() const;
 
   /// A view, by integers, slices, `newaxis` and `ellipsis`. An integer on the sharded axis gives an
-  /// array that one rank holds.
+  /// array that one rank holds. An integer for each axis gives a value, as it does of an Array.
   template <ShardedIndex... I>
   ShardedArray operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{to_index(indices)...};
@@ -76,40 +76,51 @@ class ShardedArray {
   /// `a = b` rebinds the name.
   ShardedArray& operator=(const ShardedArray&) & = default;
   /// `a(slice(1, -1)) = b` writes.
-  void operator=(const ArrayLike auto& value) && { assign(value); }
+  void operator=(const ArrayLike auto& value) && { target(&value).assign(value); }
   /// NumPy's `a[...] = value`.
-  void assign(const ArrayLike auto& value) const { write(ShardedArray(value)); }
+  void assign(const ArrayLike auto& value) const& { write(ShardedArray(value)); }
+  void assign(const ArrayLike auto& value) && { target(&value).assign(value); }
 
-  ShardedArray& operator+=(const ArrayLike auto& other) {
+  ShardedArray& operator+=(const ArrayLike auto& other) & {
     return update("operator+=", &Array::operator+=, ShardedArray(other));
   }
-  ShardedArray& operator-=(const ArrayLike auto& other) {
+  ShardedArray& operator-=(const ArrayLike auto& other) & {
     return update("operator-=", &Array::operator-=, ShardedArray(other));
   }
-  ShardedArray& operator*=(const ArrayLike auto& other) {
+  ShardedArray& operator*=(const ArrayLike auto& other) & {
     return update("operator*=", &Array::operator*=, ShardedArray(other));
   }
-  ShardedArray& operator/=(const ArrayLike auto& other) {
+  ShardedArray& operator/=(const ArrayLike auto& other) & {
     return update("operator/=", &Array::operator/=, ShardedArray(other));
   }
-  ShardedArray& operator%=(const ArrayLike auto& other) {
+  ShardedArray& operator%=(const ArrayLike auto& other) & {
     return update("operator%=", &Array::operator%=, ShardedArray(other));
   }
-  ShardedArray& operator&=(const ArrayLike auto& other) {
+  ShardedArray& operator&=(const ArrayLike auto& other) & {
     return update("operator&=", &Array::operator&=, ShardedArray(other));
   }
-  ShardedArray& operator|=(const ArrayLike auto& other) {
+  ShardedArray& operator|=(const ArrayLike auto& other) & {
     return update("operator|=", &Array::operator|=, ShardedArray(other));
   }
-  ShardedArray& operator^=(const ArrayLike auto& other) {
+  ShardedArray& operator^=(const ArrayLike auto& other) & {
     return update("operator^=", &Array::operator^=, ShardedArray(other));
   }
-  ShardedArray& operator<<=(const ArrayLike auto& other) {
+  ShardedArray& operator<<=(const ArrayLike auto& other) & {
     return update("operator<<=", &Array::operator<<=, ShardedArray(other));
   }
-  ShardedArray& operator>>=(const ArrayLike auto& other) {
+  ShardedArray& operator>>=(const ArrayLike auto& other) & {
     return update("operator>>=", &Array::operator>>=, ShardedArray(other));
   }
+  void operator+=(const ArrayLike auto& other) && { target(&other) += other; }
+  void operator-=(const ArrayLike auto& other) && { target(&other) -= other; }
+  void operator*=(const ArrayLike auto& other) && { target(&other) *= other; }
+  void operator/=(const ArrayLike auto& other) && { target(&other) /= other; }
+  void operator%=(const ArrayLike auto& other) && { target(&other) %= other; }
+  void operator&=(const ArrayLike auto& other) && { target(&other) &= other; }
+  void operator|=(const ArrayLike auto& other) && { target(&other) |= other; }
+  void operator^=(const ArrayLike auto& other) && { target(&other) ^= other; }
+  void operator<<=(const ArrayLike auto& other) && { target(&other) <<= other; }
+  void operator>>=(const ArrayLike auto& other) && { target(&other) >>= other; }
 
   ShardedArray T() const;
   ShardedArray astype(Dtype dtype) const;
@@ -143,6 +154,8 @@ class ShardedArray {
 
   Array whole(const char* operation) const;
   ShardedArray index(std::span<const detail::AnyIndex> indices) const;
+  /// This temporary, which is being assigned `value`. An element becomes the view of its place.
+  ShardedArray& target(const void* value);
   void write(const ShardedArray& value) const;
   ShardedArray& update(const char* operation, Compound compound, const ShardedArray& other);
 

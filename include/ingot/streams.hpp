@@ -51,7 +51,8 @@ class Stream {
   Event record() const;
   /// Makes later work on this stream follow `event`. The host does not wait.
   void wait(const Event& event) const;
-  /// Waits for the work submitted so far, and throws this thread's pending data error.
+  /// Waits for the work submitted so far, and throws a data error of it that no one has been told
+  /// of.
   void synchronize() const;
 
   bool operator==(const Stream&) const = default;
@@ -84,9 +85,11 @@ class Event {
   /// One that is done.
   Event() = default;
 
-  /// Whether the work before it has finished. It does not wait.
+  /// Whether the work before it has finished. It does not wait. Once a download has finished, it
+  /// throws the data error of its elements.
   bool is_done() const;
-  /// Waits until it is done, and throws this thread's data error if the work before it raised one.
+  /// Waits until it is done. The event of a download then throws the data error of its elements,
+  /// and one from record() throws as Stream::synchronize() does.
   void synchronize() const;
 
  private:

@@ -58,8 +58,9 @@ std::string Arguments::counters() {
   return bound("u32*", "counters", pointer_bytes, Binding::Kind::counters);
 }
 
-std::string Arguments::error_flag() {
-  return bound("i32*", "error_flag", pointer_bytes, Binding::Kind::error_flag);
+std::string Arguments::error_flag(int flag) {
+  const std::string first = bound("i32*", "error_flags", pointer_bytes, Binding::Kind::error_flags);
+  return flag == 0 ? first : fmt::format("{} + {}", first, flag);
 }
 
 std::string Arguments::number(std::string_view role, int site, int64_t value) {

@@ -20,7 +20,7 @@ class Arguments {
   std::string scalar(int slot);
   std::string partials();
   std::string counters();
-  std::string error_flag();
+  std::string error_flag(int flag);
 
   /// A number that the source must not depend on. Numbers from different `site`s get different
   /// fields even when they happen to be equal, unless the kernel is specialised.

@@ -22,7 +22,7 @@ struct Binding {
     scalar,  ///< The value of `instruction`.
     partials,
     counters,
-    error_flag,
+    error_flags,
   };
 
   Kind kind;

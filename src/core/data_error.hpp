@@ -1,4 +1,4 @@
-// Errors that depend on data. A kernel writes the code to a flag, and the host throws later.
+// Errors that depend on data. A kernel writes the code to a flag, and a read of its result throws.
 #pragma once
 
 #include <cstdint>

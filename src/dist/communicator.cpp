@@ -1,6 +1,8 @@
 #include "dist/communicator.hpp"
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "ingot/errors.hpp"
 
@@ -50,6 +52,25 @@ bool Communicator::holds_everywhere(bool condition) const {
   int holds = condition ? 1 : 0;
   MPI_Allreduce(MPI_IN_PLACE, &holds, 1, MPI_INT, MPI_LAND, handle_);
   return holds != 0;
+}
+
+int Communicator::greatest(int value) const {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, handle_);
+  return value;
+}
+
+int Communicator::pass_on(int value, std::span<const int> to, std::span<const int> from) const {
+  constexpr int tag = 1;  // A channel's messages have 0.
+  std::vector<int> given(from.size() + 1);
+  std::vector<MPI_Request> requests;
+  for (size_t index = 0; index < from.size(); ++index) {
+    MPI_Irecv(&given[index], 1, MPI_INT, from[index], tag, handle_, &requests.emplace_back());
+  }
+  for (const int peer : to) {
+    MPI_Isend(&value, 1, MPI_INT, peer, tag, handle_, &requests.emplace_back());
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  return std::ranges::max(given);
 }
 
 void Communicator::together(const std::function<void()>& step) const {

@@ -4,13 +4,14 @@
 #include <mpi.h>
 
 #include <functional>
+#include <span>
 #include <string>
 #include <type_traits>
 
 namespace ingot::dist {
 
 /// Owns a duplicate of an MPI communicator, so that its messages never meet the program's. An MPI
-/// error on it ends the job. Every rank calls each method but the first three.
+/// error on it ends the job. Every rank calls each method but the first four.
 class Communicator {
  public:
   explicit Communicator(MPI_Comm original);
@@ -21,10 +22,17 @@ class Communicator {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
+  /// Gives `value` to each of the ranks `to`, and returns the greatest that those of `from` give,
+  /// or 0. Only those ranks call it.
+  int pass_on(int value, std::span<const int> to, std::span<const int> from) const;
+
   /// Those of these ranks that are on this machine.
   Communicator on_this_machine() const;
 
   bool holds_everywhere(bool condition) const;
+
+  /// The greatest `value` of any rank.
+  int greatest(int value) const;
 
   /// Runs `step`. If it throws an Error on any rank, all throw that of the lowest.
   void together(const std::function<void()>& step) const;

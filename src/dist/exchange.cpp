@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "eval/data_errors.hpp"
 #include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/backend.hpp"
@@ -44,22 +46,39 @@ class Buffers {
   int64_t row_bytes() const { return row_bytes_; }
   std::byte* inbox() const { return inbox_->address(); }
 
-  /// Evaluates a packed array, and gives its address.
-  std::byte* read(const Array& dense) {
+  /// Evaluates a packed array, and gives its address. `stays` if it arrives here too.
+  std::byte* read(const Array& dense, bool stays) {
     const evaluation::Handle& handle = evaluation::handle_of(dense);
-    const Allocation& memory = evaluation::stored_memory(*handle.storage);
-    uses_.emplace_back(memory, Allocation::Access::read);
-    return memory.address() + handle.layout.offset * itemsize(dtype_);
+    const evaluation::StoredValue& value = sent_.emplace_back(*handle.storage);
+    uses_.emplace_back(value.memory(), Allocation::Access::read);
+    if (stays) derivation_.causes.push_back({value.taint()});
+    return value.address() + handle.layout.offset * itemsize(dtype_);
   }
 
-  /// Call it once the exchange has been submitted.
-  Array arrived() && {
+  /// The data error that spoils what was read, as a number. It waits only if there may be one.
+  int error_to_send() const {
+    for (const evaluation::StoredValue& value : sent_) {
+      if (const DataError error = value.spoiler(); error != DataError::none) {
+        return static_cast<int>(error);
+      }
+    }
+    return 0;
+  }
+
+  /// Call it once the exchange has been submitted. `error` is what the senders' rows have.
+  Array arrived(int error) && {
     uses_.clear();
+    if (error != 0) {
+      derivation_.causes.push_back({std::make_shared<graph::Taint>(
+          std::make_shared<DataError>(static_cast<DataError>(error)), graph::Damage::made_up)});
+    }
+    graph::TaintRef taint = evaluation::derive_taint(device_, std::move(derivation_));
     Array stored;
     {
       const graph::Lock lock;
-      stored = evaluation::make_array(
-          graph::make_buffer(std::move(inbox_), dtype_, element_count(shape_)), shape_, device_);
+      graph::NodeRef buffer = graph::make_buffer(std::move(inbox_), dtype_, element_count(shape_));
+      buffer->taint = std::move(taint);
+      stored = evaluation::make_array(std::move(buffer), shape_, device_);
     }
     return moveaxis(stored, 0, axis_);
   }
@@ -71,8 +90,16 @@ class Buffers {
   Device device_;
   int64_t row_bytes_;
   std::unique_ptr<Allocation> inbox_;
+  std::vector<evaluation::StoredValue> sent_;
   std::vector<runtime::OrderedUse> uses_;
+  graph::Derivation derivation_;
 };
+
+std::vector<int> peers_of(std::span<const Message> messages) {
+  std::vector<int> peers(messages.size());
+  std::ranges::transform(messages, peers.begin(), &Message::rank);
+  return peers;
+}
 
 void count_sent(int64_t messages, int64_t bytes_each) {
   job().traffic.messages += messages;
@@ -85,9 +112,11 @@ Array all_gather(const Array& block, int axis) {
   const Array dense = packed(block, axis);
   const evaluation::HostCall call(exchange_name);
   Buffers buffers(block, axis, ranks * block.shape(axis));
-  job().channel(block.device()).all_gather(buffers.read(dense), buffers.inbox(), bytes_of(dense));
+  const std::byte* own = buffers.read(dense, /*stays=*/true);
+  job().channel(block.device()).all_gather(own, buffers.inbox(), bytes_of(dense));
   count_sent(ranks - 1, bytes_of(dense));
-  return std::move(buffers).arrived();
+  const int error = job().ranks().greatest(buffers.error_to_send());
+  return std::move(buffers).arrived(error);
 }
 
 }  // namespace
@@ -104,7 +133,8 @@ Array exchange(const std::vector<Parcel>& parcels, std::span<const Part> expecte
   std::vector<Message> sent;
   for (size_t index = 0; index < parcels.size(); ++index) {
     const int64_t bytes = bytes_of(dense[index]);
-    if (bytes > 0) sent.push_back({parcels[index].rank, buffers.read(dense[index]), bytes});
+    const int peer = parcels[index].rank;
+    if (bytes > 0) sent.push_back({peer, buffers.read(dense[index], peer == job().rank()), bytes});
   }
   std::vector<Message> received;
   std::byte* next = buffers.inbox();
@@ -113,14 +143,16 @@ Array exchange(const std::vector<Parcel>& parcels, std::span<const Part> expecte
     if (bytes > 0) received.push_back({part.rank, std::exchange(next, next + bytes), bytes});
   }
 
+  int error = 0;
   if (!sent.empty() || !received.empty()) {
     const evaluation::HostCall call(exchange_name);
     job().channel(model.device()).exchange(sent, received);
+    error = job().ranks().pass_on(buffers.error_to_send(), peers_of(sent), peers_of(received));
   }
   for (const Message& message : sent) {
     if (message.rank != job().rank()) count_sent(1, message.bytes);
   }
-  return std::move(buffers).arrived();
+  return std::move(buffers).arrived(error);
 }
 
 Array fetch(const Shards& source, const Partition& target, std::span<const Move> moves) {

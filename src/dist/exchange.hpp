@@ -1,5 +1,6 @@
 // Moving rows of arrays between ranks. Everything is sent at the call, so the order of messages is
 // that of the program, whatever each rank has evaluated. Only the rows that leave are evaluated.
+// A data error in them travels beside them, from host to host, and spoils what arrives.
 #pragma once
 
 #include <span>

@@ -2,6 +2,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "dist/alignment.hpp"
+#include "eval/record.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot {
@@ -44,6 +45,15 @@ void eval(std::initializer_list<ShardedArray> arrays) {
   std::vector<Array> blocks;
   for (const ShardedArray& a : arrays) blocks.push_back(a.local());
   eval(blocks);
+}
+
+ShardedArray& ShardedArray::target(const void* value) {
+  // With a second owner it has a name, and is a copy.
+  if (value == this || shards_.use_count() > 1) return *this;
+  if (std::optional<Array> place = record::take_place(shards_->local)) {
+    *this = dist::with_local(*this, std::move(*place));
+  }
+  return *this;
 }
 
 void ShardedArray::write(const ShardedArray& value) const {

@@ -1,6 +1,7 @@
 // The members of Array that concern only its handle.
 #include <cstring>
 
+#include "eval/element.hpp"
 #include "eval/handle.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
@@ -25,8 +26,17 @@ void Array::release() noexcept {
   // A sole owner need not pay for an atomic decrement.
   if (handle_->references.load(std::memory_order_acquire) == 1 ||
       handle_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    const graph::Lock lock;
-    delete handle_;
+    {
+      const graph::Lock lock;
+      graph::Storage* storage = handle_->storage.get();
+      if (storage != nullptr && storage->element_references > 0) {
+        evaluation::note_dropped_handle(*storage);
+      }
+      delete handle_;
+    }
+    if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
+      evaluation::free_parents_of_elements();
+    }
   }
 }
 

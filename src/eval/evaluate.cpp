@@ -5,6 +5,7 @@
 
 #include "core/float_mode.hpp"
 #include "eval/callbacks.hpp"
+#include "eval/element.hpp"
 #include "eval/executor.hpp"
 #include "eval/handle.hpp"
 #include "graph/lock.hpp"
@@ -49,6 +50,10 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
   if (roots.size() > asked_for) trace.capture(roots, target);
 }
 
+std::unique_lock<DeferringMutex<std::mutex>> take_turn() {
+  return std::unique_lock(evaluator().turn);
+}
+
 void evaluate_nodes(Device device, const RootFinder& find_roots) {
   const DefaultFloatMode float_mode;
   runtime::Backend& backend = runtime::backend(device);
@@ -63,7 +68,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     }
     if (roots.nodes.empty()) break;
     if (const CompiledPlan* plan = shared.plans.find(shared.trace.program(), backend)) {
-      shared.executor.run(*plan, shared.trace);
+      shared.executor.run(*plan, shared.trace, device);
       const graph::Lock lock;
       roots.nodes.clear();
       break;
@@ -79,6 +84,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     shared.plans.insert(std::move(plan));
   }
   shared.spare_roots = std::move(roots.nodes);
+  if (graph::elements_keep_memory.load(std::memory_order_relaxed)) free_parents_of_elements();
 }
 
 }  // namespace evaluation

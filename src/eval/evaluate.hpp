@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <vector>
 
+#include "eval/callbacks.hpp"
 #include "graph/lock.hpp"
 #include "graph/trace.hpp"
 #include "ingot/device.hpp"
@@ -28,6 +30,9 @@ using RootFinder = std::function<void(std::vector<graph::NodeRef>&)>;
 
 /// Starts the work for nodes on `device`. Call it without the graph's Lock.
 void evaluate_nodes(Device device, const RootFinder& find_roots);
+
+/// Keeps every other thread from evaluating while the result lives.
+std::unique_lock<DeferringMutex<std::mutex>> take_turn();
 
 /// Traces what evaluating `roots` involves, which may add to them. Needs the graph's Lock.
 void trace_roots(std::vector<graph::NodeRef>& roots, const Target& target, graph::Trace& trace);

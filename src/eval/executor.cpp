@@ -2,9 +2,8 @@
 
 #include <cstring>
 
-#include "eval/host_wait.hpp"
+#include "eval/data_errors.hpp"
 #include "graph/lock.hpp"
-#include "graph/suspects.hpp"
 #include "runtime/profile/profile.hpp"
 #include "runtime/stream_order.hpp"
 
@@ -34,8 +33,9 @@ runtime::Span span_of(const PlannedLaunch& planned) {
 
 }  // namespace
 
-void Executor::run(const CompiledPlan& plan, const graph::Trace& trace) {
+void Executor::run(const CompiledPlan& plan, const graph::Trace& trace, Device device) {
   backend_ = plan.backend;
+  device_ = device;
   trace_ = &trace;
   const auto count = static_cast<size_t>(plan.program.size());
   if (results_.size() < count) {
@@ -43,6 +43,11 @@ void Executor::run(const CompiledPlan& plan, const graph::Trace& trace) {
     addresses_.resize(count);
   }
   is_computed_.assign(count, false);
+  if (plan.can_raise || !trace.taints().empty()) [[unlikely]] {
+    settle_finished_work(device);
+    taints_.resize(count);
+    for (const auto& [id, taint] : trace.taints()) taints_[id] = taint;
+  }
   try {
     for (const PlannedStep& step : plan.steps) run_step(step);
   } catch (...) {
@@ -86,6 +91,7 @@ void Executor::run_step(const PlannedStep& step) {
     throw;
   }
   if (runtime::has_side_streams) note_uses(step);
+  if (!taints_.empty()) taint_outputs(step);
 
   // Nothing changes hands until the launch has succeeded.
   for (const schedule::Output& output : step.outputs) {
@@ -97,6 +103,9 @@ void Executor::run_step(const PlannedStep& step) {
 }
 
 void Executor::start_step(const PlannedStep& step) {
+  if (!step.flags.empty()) {
+    step_flags_ = error_flags_.claim(device_, static_cast<int>(step.flags.size()));
+  }
   for (const schedule::Output& output : step.outputs) {
     const InstructionId id = output.instruction;
     const int64_t bytes = trace_->program()[id].bytes();
@@ -137,7 +146,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
         if (partials != nullptr) pointer = partials->address();
         break;
       case Binding::Kind::counters: pointer = backend_->counters(); break;
-      case Binding::Kind::error_flag: pointer = arm_error_flag(*backend_); break;
+      case Binding::Kind::error_flags: pointer = step_flags_.get(); break;
     }
     std::memcpy(&arguments[offset], &pointer, sizeof pointer);
   }
@@ -149,6 +158,36 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   submit_work(*backend_, submit, [&] { return span_of(planned); });
 }
 
+void Executor::taint_outputs(const PlannedStep& step) {
+  const std::shared_ptr<DataError> first_flag = std::move(step_flags_);
+  std::vector<graph::TaintRef> flags;
+  for (const graph::Damage damage : step.flags) {
+    std::shared_ptr<DataError> flag(first_flag, first_flag.get() + flags.size());
+    // A launch on the CPU has ended by the time that it returns.
+    const bool is_clear = device_.is_cpu() && *flag == DataError::none;
+    flags.push_back(is_clear ? nullptr : std::make_shared<graph::Taint>(std::move(flag), damage));
+  }
+  for (const schedule::Output& output : step.outputs) {
+    graph::Derivation derivation;
+    for (const auto& [input, fate] : output.error_inputs) {
+      if (taints_[input]) derivation.causes.push_back({taints_[input], fate});
+    }
+    for (const auto& [flag, fate] : output.error_flags) {
+      if (flags[flag]) derivation.causes.push_back({flags[flag], fate});
+    }
+    const graph::Instruction& result = trace_->program()[output.instruction];
+    if (result.is_write()) derivation.old = taints_[result.input_ids[0]];
+    if (derivation.causes.empty() && !derivation.old) continue;
+    if (result.kind == graph::Kind::update) {
+      // The node's own layout, since the program's counts from an anchor.
+      const graph::Words layout = trace_->node(output.instruction).parameters.words();
+      derivation.overwrite = {graph::unpack_layout(layout), info(result.dtype).bytes,
+                              result.bytes()};
+    }
+    taints_[output.instruction] = derive_taint(device_, std::move(derivation));
+  }
+}
+
 void Executor::commit(std::span<const InstructionId> left_pending) {
   const graph::Lock lock;
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
@@ -157,14 +196,15 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
       trace_->node(id).was_demanded = true;
-      graph::suspect(trace_->node(id));
       graph::refresh_depth(trace_->node(id));
     } else if (results_[id] && is_computed_[id]) {
+      if (!taints_.empty()) trace_->node(id).taint = std::move(taints_[id]);
       graph::give_result(trace_->node(id), std::move(results_[id]));
     } else if (results_[id]) {
       graph::free_after_unlock(std::move(results_[id]));
     }
   }
+  taints_.clear();
 }
 
 }  // namespace ingot::evaluation

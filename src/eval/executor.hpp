@@ -1,6 +1,7 @@
 // Runs a plan on the nodes that it was traced from.
 #pragma once
 
+#include "eval/error_flags.hpp"
 #include "eval/plan.hpp"
 #include "graph/trace.hpp"
 
@@ -11,7 +12,7 @@ class Executor {
  public:
   /// Gives the nodes their results. If a step throws, the steps before it keep theirs, so nothing
   /// is lost and no write happens twice. Call it without the graph's Lock.
-  void run(const CompiledPlan& plan, const graph::Trace& trace);
+  void run(const CompiledPlan& plan, const graph::Trace& trace, Device device);
 
  private:
   void run_step(const PlannedStep& step);
@@ -19,16 +20,23 @@ class Executor {
   void start_step(const PlannedStep& step);
   void note_uses(const PlannedStep& step);
   void launch(const PlannedLaunch& planned, const Allocation* partials);
+  void taint_outputs(const PlannedStep& step);
   void commit(std::span<const graph::InstructionId> left_pending);
   /// Where the instruction's memory is held: here if this run made it, else in its node.
   std::unique_ptr<Allocation>& memory(graph::InstructionId id);
 
   runtime::Backend* backend_ = nullptr;
+  Device device_ = Device::cpu();
   const graph::Trace* trace_ = nullptr;
+  ErrorFlags error_flags_;
+  /// Of the current step.
+  std::shared_ptr<DataError> step_flags_;
   // For each instruction:
   std::vector<std::unique_ptr<Allocation>> results_;
   std::vector<std::byte*> addresses_;
   std::vector<bool> is_computed_;
+  /// Empty, unless the plan can raise an error or reads a tainted buffer.
+  std::vector<graph::TaintRef> taints_;
 };
 
 }  // namespace ingot::evaluation

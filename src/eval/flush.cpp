@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include "eval/data_errors.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/handle.hpp"
-#include "eval/host_wait.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -89,8 +90,11 @@ void run_at_once(const Array& a) {
     if (node->bytes() <= most_eager_bytes || is_affordable(*node) || is_too_deep(*node))
       roots.push_back(node);
   });
-  wait_unreported(runtime::backend(handle.device));
-  throw_if_raised();
+  // The program would not make this wait by itself, so INGOT_WARN_SYNC leaves it out.
+  const runtime::HostSpan wait(runtime::Activity::wait, "INGOT_EAGER");
+  const graph::Submission last = submitted_so_far(handle.device);
+  runtime::backend(handle.device).synchronize();
+  throw_untold(last);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "core/device.hpp"
 #include "core/fail.hpp"
 #include "eval/callbacks.hpp"
+#include "eval/element.hpp"
 #include "eval/host_mirror.hpp"
 #include "eval/host_wait.hpp"
 #include "graph/build.hpp"
@@ -63,6 +64,10 @@ Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype
 const Handle& resolve(const Array& a) {
   Handle* handle = Access::raw(a);
   if (handle == nullptr) return empty_handle();
+  if (handle->element) {
+    resolve_element(*handle);
+    return *handle;
+  }
 
   // Reading one subscript may read others.
   static auto* const resolving = new DeferringMutex<std::recursive_mutex>;
@@ -89,15 +94,17 @@ void check_writable(std::string_view operation, const Handle& handle) {
   }
 }
 
-graph::NodeRef read(const Handle& handle, const graph::Layout& layout) {
+graph::NodeRef read(const Handle& handle, const graph::Layout& layout, graph::Gather purpose) {
   graph::NodeRef stored = bytes_for(*handle.storage, handle.dtype);
   if (!handle.positions) {
     return graph::make_cast(graph::make_view(std::move(stored), layout), handle.dtype);
   }
   graph::NodeRef chosen = graph::make_cast(
-      graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout)),
+      graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout),
+                         purpose),
       handle.dtype);
-  if (!handle.border) return chosen;
+  // A write ignores what is outside the border.
+  if (!handle.border || purpose == graph::Gather::for_write) return chosen;
   graph::NodeRef fills = graph::make_view(bytes_for(*handle.border->fills, handle.dtype), layout);
   return where_outside(*handle.border, layout, graph::make_cast(std::move(fills), handle.dtype),
                        std::move(chosen));

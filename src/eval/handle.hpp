@@ -17,6 +17,30 @@ struct Border {
   graph::StorageRef fills;
 };
 
+struct Handle;
+
+/// What the handle of `a(i)` starts from: see element.hpp. It needs the graph's Lock.
+struct Element : graph::Pooled<Element> {
+  explicit Element(Array place_in_parent);
+  Element(Element&&) = delete;
+  ~Element();
+
+  /// The view of the parent that shows it.
+  const Handle& place() const;
+  /// Nothing but the destructor may follow.
+  Array take_place();
+  bool is_attached() const { return link_to_this != nullptr; }
+
+  /// Its value, from when it is detached until its handle is resolved.
+  graph::NodeRef snapshot;
+  /// In its parent's list.
+  Element* next = nullptr;
+  Element** link_to_this = nullptr;
+
+ private:
+  Array place_;
+};
+
 /// It does not change once it is made, unless it is deferred, so copies of an Array share it.
 /// It is made and deleted under the graph's Lock.
 struct Handle : graph::Pooled<Handle> {
@@ -43,7 +67,7 @@ struct Handle : graph::Pooled<Handle> {
   bool is_number = false;
   /// Whether two of `positions` may be equal.
   bool may_repeat = false;
-  /// While it is set, only the dtype, the device and the subscript are known.
+  /// While it is set, it has no storage, and its subscript or its element says what it is.
   std::atomic<bool> is_deferred = false;
   /// Of a selection, the storage's elements that it shows. They are never written to.
   graph::StorageRef positions;
@@ -52,6 +76,7 @@ struct Handle : graph::Pooled<Handle> {
   /// Over `positions` if there are any, else over the storage.
   graph::Layout layout;
   std::shared_ptr<record::Subscript> subscript;
+  std::unique_ptr<Element> element;
 };
 
 struct Access {
@@ -109,8 +134,19 @@ inline Array make_array(graph::NodeRef node, const Shape& shape, Device device) 
   return detail::Access::adopt(new Handle(std::move(node), shape, device));
 }
 
+/// A new handle to the storage of `parent`. `layout` is over the same sequence as the parent's.
+inline Handle* make_view(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
+  auto* handle = new Handle(parent.storage, dtype, parent.device, layout);
+  handle->is_read_only = parent.is_read_only;
+  handle->may_repeat = parent.may_repeat;
+  handle->positions = parent.positions;
+  handle->border = parent.border;
+  return handle;
+}
+
 /// The elements that `layout`, in place of the handle's own, shows at this moment.
-graph::NodeRef read(const Handle& handle, const graph::Layout& layout);
+graph::NodeRef read(const Handle& handle, const graph::Layout& layout,
+                    graph::Gather purpose = graph::Gather::elements);
 inline graph::NodeRef read(const Handle& handle) { return read(handle, handle.layout); }
 
 /// The handle's elements as `dtype`, broadcast to `shape` unless there is only one.

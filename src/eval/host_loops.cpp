@@ -10,6 +10,7 @@
 #include "eval/host_read.hpp"
 #include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -83,11 +84,11 @@ class Cursor::State final : public evaluation::StoreBuffer {
       mirror_.attach(*this);
     }
     has_waited_ = call.has_waited();
-    const uint64_t& writes = handle_.storage->writes;
-    writes_seen_ = writes;
+    const graph::WriteCount& writes = handle_.storage->writes;
+    writes_seen_ = writes.get();
     // The count misses other code's writes, so a run of shared memory is stale once it is read.
-    return {index,           index + count, elements_.data(),
-            results_.data(), &writes,       handle_.storage->is_shared ? writes - 1 : writes};
+    const uint64_t fresh_at = handle_.storage->is_shared ? *writes_seen_ - 1 : *writes_seen_;
+    return {index, index + count, elements_.data(), results_.data(), writes.address(), fresh_at};
   }
 
   void store_finished() {
@@ -97,6 +98,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
   }
 
   void drain() override {
+    if (leader != nullptr && stored_ < finished_) leader->drain_for_follower();
     while (stored_ < finished_) {
       const Layout box = evaluation::leading_box(layout_, stored_, finished_ - stored_);
       write(box, results_.data() + (stored_ - first_) * info(*result_dtype_).bytes);
@@ -106,8 +108,16 @@ class Cursor::State final : public evaluation::StoreBuffer {
 
   /// From try_load() to rethrow().
   std::exception_ptr failure;
+  State* leader = nullptr;
 
  private:
+  /// The run goes stale, but that is no sign of a callback that writes.
+  void drain_for_follower() {
+    const bool was_fresh = writes_seen_ == handle_.storage->writes.get();
+    store_finished();
+    if (was_fresh) writes_seen_ = handle_.storage->writes.get();
+  }
+
   /// Shared memory on the CPU that needs no converting is read where it is, a row at a time, and so
   /// is never stale. A loop that stores results must spare pending readers at each element.
   std::optional<Run> run_in_place(int64_t index) const {
@@ -117,20 +127,20 @@ class Cursor::State final : public evaluation::StoreBuffer {
       return std::nullopt;
     }
     const int64_t item_bytes = info(element_dtype_).bytes;
-    const std::byte* first =
-        evaluation::stored_address(*handle_.storage) + layout_.position(index) * item_bytes;
+    const evaluation::StoredValue value(*handle_.storage);
+    const std::byte* first = value.address() + layout_.position(index) * item_bytes;
     if (reinterpret_cast<uintptr_t>(first) % item_bytes != 0) return std::nullopt;
-    evaluation::throw_if_raised();
+    value.check();
     const int64_t row_end = (index / layout_.shape[-1] + 1) * layout_.shape[-1];
-    const uint64_t& writes = handle_.storage->writes;
-    return Run{index, row_end, first, nullptr, &writes, writes};
+    const graph::WriteCount& writes = handle_.storage->writes;
+    return Run{index, row_end, first, nullptr, writes.address(), writes.get()};
   }
 
   void choose_limit(int64_t index) {
     const int64_t longest_run = handle_.device.is_cpu() ? longest_cpu_run : longest_gpu_run;
     // Where two elements may be one, a store can change the very next read.
     bool expects_write = result_dtype_ && handle_.may_repeat;
-    if (writes_seen_ && writes_seen_ != handle_.storage->writes) {
+    if (writes_seen_ && writes_seen_ != handle_.storage->writes.get()) {
       expects_write |= last_write_ && index - *last_write_ < longest_run;
       last_write_ = index;
     }
@@ -149,7 +159,6 @@ class Cursor::State final : public evaluation::StoreBuffer {
       convert(value.bytes.data(), value.dtype, host + index * info(element_dtype_).bytes,
               element_dtype_, 1);
     }
-    evaluation::throw_if_raised();
   }
 
   void write(const Layout& box, const std::byte* results) {
@@ -211,6 +220,8 @@ Run Cursor::try_load(int64_t index) noexcept {
 void Cursor::rethrow() { std::rethrow_exception(std::exchange(state_->failure, nullptr)); }
 
 void Cursor::store_finished() { state_->store_finished(); }
+
+void Cursor::follow(Cursor& leader) { state_->leader = leader.state_.get(); }
 
 Array from_results(const void* elements, Dtype dtype, const Array& model) {
   return record::from_host(elements, model.shape(), dtype, model.device());

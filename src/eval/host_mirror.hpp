@@ -8,6 +8,7 @@
 
 #include "eval/callbacks.hpp"
 #include "eval/handle.hpp"
+#include "eval/host_transfer.hpp"
 #include "eval/write_log.hpp"
 
 namespace ingot::evaluation {
@@ -27,18 +28,20 @@ class StoreBuffer {
 /// may read or write a shared storage at any time, so that has neither pages nor a log.
 class HostMirror final : public graph::HostState {
  public:
-  /// How a page of a pending node is found.
-  enum class Demand : uint8_t { whole_node, page_alone };
-
   /// Made on first use.
   static HostMirror& of(graph::Storage& storage);
 
   explicit HostMirror(graph::Storage& storage);
 
-  /// `position` counts elements of the dtype. Out of range, as a bad index leaves it, it reads as
-  /// zero and a write is skipped.
+  /// `position` counts elements of the value's dtype. It gives the element's taint, or null if it
+  /// is healthy. Only healthy pages are kept.
+  [[nodiscard]] graph::TaintRef load_unchecked(int64_t position, Constant& value, Demand demand);
+  /// The same, but it throws the element's data error.
   Constant load(int64_t position, Dtype dtype, Demand demand = Demand::whole_node);
   void store(int64_t position, const Constant& value);
+
+  /// Does all that could make the next store() of this dtype fail, unless the memory is shared.
+  void prepare_store(Dtype dtype);
 
   /// Writes many elements at once, as send_elements does.
   void store_box(const Handle& target, const graph::Layout& box, const std::byte* elements);
@@ -52,17 +55,23 @@ class HostMirror final : public graph::HostState {
 
   /// Makes the node the storage's whole value.
   void settle();
+  /// The same, and no thread logs another write until `next` has returned.
+  void settle_then(const std::function<void()>& next);
   /// The same, for a caller that is about to evaluate the node.
   void settle_stored();
+
+  /// Lets go of the pages and the log, for a storage whose value no one needs any more.
+  void forget();
 
  private:
   using Page = std::vector<std::byte>;
 
-  bool holds(int64_t position, Dtype dtype) const;
+  void make_room_for(Dtype dtype);
+  void set_buffer(StoreBuffer* buffer);
   void drop_stale_pages();
   void count_write();
   void apply_log_to_stored();
-  const Page& fetch_page(int64_t number, Demand demand);
+  [[nodiscard]] graph::TaintRef fetch_page(int64_t number, Demand demand);
 
   graph::Storage& storage_;
   const int64_t storage_bytes_;
@@ -78,6 +87,9 @@ class HostMirror final : public graph::HostState {
 
 /// The element at `offset` of the sequence that the handle's layout is over.
 Constant load_element(const Handle& handle, int64_t offset);
+/// Where that element lies in the storage, or `nowhere` if it is outside the parent. There is no
+/// answer if a data error is in the way, so that a kernel must make the write and pass that on.
+std::optional<int64_t> position_to_store(const Handle& handle, int64_t offset);
 /// `value` has the handle's dtype.
 void store_element(const Handle& handle, int64_t offset, const Constant& value);
 

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "eval/element.hpp"
 #include "eval/host_mirror.hpp"
 #include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 
@@ -125,20 +127,19 @@ Array moved_to_cpu(const Array& a) {
 Array moved_from_cpu(const Array& a, Device destination) {
   const Array dense = dense_form("to", a);
   const Handle& handle = handle_of(dense);
-  const std::byte* elements =
-      stored_address(*handle.storage) + handle.layout.offset * info(handle.dtype).bytes;
+  const StoredValue value(*handle.storage);
+  value.check();
+  const std::byte* elements = value.address() + handle.layout.offset * info(handle.dtype).bytes;
   return record::from_host(elements, a.shape(), a.dtype(), destination);
 }
 
 }  // namespace
 
 void read_elements(const Array& a, const Layout& layout, void* host, Dtype as) {
-  if (element_count(layout.shape) > 0) {
-    graph::Storage& storage = *unsettled_handle_of(a).storage;
-    if (storage.has_host_writes) HostMirror::of(storage).settle_stored();
-    read_settled(a, layout.collapsed(), static_cast<std::byte*>(host), as);
-  }
-  throw_if_raised();
+  if (element_count(layout.shape) == 0) return;
+  graph::Storage& storage = *unsettled_handle_of(a).storage;
+  if (storage.has_host_writes) HostMirror::of(storage).settle_stored();
+  read_settled(a, layout.collapsed(), static_cast<std::byte*>(host), as);
 }
 
 void read_elements(const Array& a, void* host, Dtype as) {
@@ -152,14 +153,16 @@ void detail::throw_no_host_room(const char* operation, const Shape& shape) {
 }
 
 void Array::read_item(const char* operation, void* element, Dtype as) const {
-  const evaluation::Handle& handle = evaluation::unsettled_handle_of(*this);
-  if (element_count(handle.layout.shape) != 1) {
-    fail<ValueError>("{}: the array has shape {}, not a single element", operation, shape());
-  }
   const evaluation::HostCall call(operation);
-  const Constant value = evaluation::load_element(handle, handle.layout.offset);
-  convert(value.bytes.data(), value.dtype, element, as, 1);
-  evaluation::throw_if_raised();
+  std::optional<Constant> value = evaluation::load_if_element(*this);
+  if (!value) {
+    const evaluation::Handle& handle = evaluation::unsettled_handle_of(*this);
+    if (element_count(handle.layout.shape) != 1) {
+      fail<ValueError>("{}: the array has shape {}, not a single element", operation, shape());
+    }
+    value = evaluation::load_element(handle, handle.layout.offset);
+  }
+  convert(value->bytes.data(), value->dtype, element, as, 1);
 }
 
 void Array::read_all(const char* operation, void* elements, size_t count, Dtype as) const {

@@ -10,7 +10,7 @@ struct Layout;
 namespace ingot::evaluation {
 
 /// Evaluates `a`, waits, and writes its elements to `host` in row-major order, converted to `as`.
-/// Then it throws any data error that this thread has pending.
+/// It throws their data error, if they have one.
 void read_elements(const Array& a, void* host, Dtype as);
 
 /// The same for the elements that `layout`, in place of the array's own, shows.

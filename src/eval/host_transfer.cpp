@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "eval/data_errors.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/stream_order.hpp"
@@ -35,6 +37,41 @@ void repeat_bytes(const Constant& value, int64_t offset, int64_t bytes, std::byt
   }
 }
 
+/// What to evaluate in order to read some bytes of the storage. `offset` then counts in that. Needs
+/// the graph's Lock.
+NodeRef node_to_read(const Storage& storage, int64_t& offset, int64_t bytes, Demand demand) {
+  const graph::Node& node = *storage.node;
+  if (!node.is_pending()) return storage.node;
+  const int64_t item_bytes = info(node.dtype).bytes;
+  // One element is read where it lies, with no kernel.
+  if (node.is_element && node.kind == graph::Kind::view && !node.input(0)->is_pending()) {
+    offset += graph::unpack_layout(node.parameters.words()).offset * item_bytes;
+    return NodeRef(node.input(0));
+  }
+  if (demand == Demand::whole_node && !is_vast_beside(storage, bytes)) return storage.node;
+  const int64_t first = offset / item_bytes;
+  offset %= item_bytes;
+  return graph::make_view(storage.node, {first, {ceil_div(offset + bytes, item_bytes)}, {1}});
+}
+
+/// Gives whether it could. It takes a turn, lest another thread's write copy the memory meanwhile.
+bool upload_in_place(const Storage& storage, int64_t first, int64_t count, Dtype dtype,
+                     const std::byte* host) {
+  const auto turn = take_turn();
+  HeldNodes buffer;
+  {
+    const graph::Lock lock;
+    if (!is_overwritable(storage, dtype)) return false;
+    buffer.nodes.push_back(storage.node);
+  }
+  const Allocation& memory = *buffer.nodes.front()->allocation;
+  const runtime::OrderedUse use(memory, Allocation::Access::write);
+  const int64_t item_bytes = info(dtype).bytes;
+  runtime::backend(storage.device)
+      .upload(memory.address() + first * item_bytes, host, count * item_bytes);
+  return true;
+}
+
 }  // namespace
 
 std::optional<Constant> constant_of(const Storage& storage) {
@@ -47,15 +84,6 @@ std::optional<Constant> constant_of(const Storage& storage) {
 bool is_pending(const Storage& storage) {
   const graph::Lock lock;
   return storage.node->is_pending();
-}
-
-const Allocation& stored_memory(const Storage& storage) {
-  if (is_pending(storage)) {
-    evaluate_nodes(storage.device,
-                   [&](std::vector<NodeRef>& roots) { roots.push_back(storage.node); });
-  }
-  const graph::Lock lock;
-  return *storage.node->allocation;
 }
 
 void store_together(const Storage& first, const Storage& second) {
@@ -75,49 +103,39 @@ Array dense_form(std::string_view operation, const Array& a) {
   return is_dense ? a : record::copy(operation, a, a.shape(), a.dtype());
 }
 
-void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
+graph::TaintRef fetch_unchecked(const Storage& storage, int64_t offset, int64_t bytes,
+                                std::byte* host, Demand demand) {
   if (const std::optional<Constant> value = constant_of(storage)) {
     repeat_bytes(*value, offset, bytes, host);
-  } else if (is_vast_beside(storage, bytes)) {
-    fetch_bytes_alone(storage, offset, bytes, host);
-  } else {
-    const Allocation& memory = stored_memory(storage);
-    if (runtime::has_side_streams) runtime::await_uses(memory, Allocation::Access::read);
-    download(runtime::backend(storage.device), host, memory.address() + offset, bytes);
+    return nullptr;
   }
-}
-
-void fetch_bytes_alone(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
-  Array part;
-  int64_t skipped = 0;
-  {
-    const graph::Lock lock;
-    const int64_t item_bytes = info(storage.node->dtype).bytes;
-    skipped = offset % item_bytes;
-    const Layout items{offset / item_bytes, {ceil_div(skipped + bytes, item_bytes)}, {1}};
-    part = make_array(graph::make_view(storage.node, items), items.shape, storage.device);
-  }
-  fetch_bytes(*handle_of(part).storage, skipped, bytes, host);
-}
-
-const Allocation* overwritable_memory(const Storage& storage, Dtype dtype) {
+  const StoredValue value(storage.device,
+                          [&] { return node_to_read(storage, offset, bytes, demand); });
+  if (runtime::has_side_streams) runtime::await_uses(value.memory(), Allocation::Access::read);
+  download(runtime::backend(storage.device), host, value.address() + offset, bytes);
+  if (!value.taint()) return nullptr;
   const graph::Lock lock;
-  const graph::Node& node = *storage.node;
-  if (node.dtype == bool_ && dtype != bool_) return nullptr;
-  const bool is_own = !node.is_pending() && node.references == 1 && node.use_count == 0;
-  return is_own ? node.allocation.get() : nullptr;
+  value.taint()->settle();
+  return value.taint()->is_clear() ? nullptr : value.taint();
+}
+
+void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
+  throw_if_tainted(fetch_unchecked(storage, offset, bytes, host, Demand::whole_node));
+}
+
+bool is_overwritable(const Storage& storage, Dtype dtype) {
+  const graph::Lock lock;
+  graph::Node& node = *storage.node;
+  return (node.dtype != bool_ || dtype == bool_) && !node.is_pending() && node.references == 1 &&
+         node.use_count == 0 && !node.is_tainted();
 }
 
 void send_elements(Storage& storage, const Storage* positions, const Layout& layout, Dtype dtype,
                    const std::byte* host, const detail::Border* border) {
   const int64_t count = element_count(layout.shape);
-  if (positions == nullptr && layout.is_contiguous()) {
-    if (const Allocation* memory = overwritable_memory(storage, dtype)) {
-      const runtime::OrderedUse use(*memory, Allocation::Access::write);
-      const int64_t item_bytes = info(dtype).bytes;
-      return runtime::backend(storage.device)
-          .upload(memory->address() + layout.offset * item_bytes, host, count * item_bytes);
-    }
+  if (positions == nullptr && layout.is_contiguous() &&
+      upload_in_place(storage, layout.offset, count, dtype, host)) {
+    return;
   }
   const Array sent = record::from_host(host, {count}, dtype, storage.device);
   const NodeRef& values = handle_of(sent).storage->node;

@@ -13,29 +13,29 @@ std::optional<Constant> constant_of(const graph::Storage& storage);
 
 bool is_pending(const graph::Storage& storage);
 
-/// Evaluates the node, and says where its elements are on the device.
-const Allocation& stored_memory(const graph::Storage& storage);
-inline std::byte* stored_address(const graph::Storage& storage) {
-  return stored_memory(storage).address();
-}
-
 /// Evaluates in one plan two nodes that fetch_bytes() would evaluate in turn.
 void store_together(const graph::Storage& first, const graph::Storage& second);
 
 /// `a` if its elements follow one another in its storage just as it shows them, else such a copy.
 Array dense_form(std::string_view operation, const Array& a);
 
+/// How much of a pending node a read evaluates.
+enum class Demand : uint8_t {
+  whole_node,  ///< Since further reads usually follow, unless it is vast.
+  part_alone,
+};
+
 /// Copies bytes of the node to `host`. Unless it is a constant, this evaluates it and waits.
-/// It evaluates the whole node, since further reads usually follow, unless that is vast.
+/// It gives their taint, which is settled, or null if they are healthy.
+[[nodiscard]] graph::TaintRef fetch_unchecked(const graph::Storage& storage, int64_t offset,
+                                              int64_t bytes, std::byte* host, Demand demand);
+
+/// The same, but it throws their data error.
 void fetch_bytes(const graph::Storage& storage, int64_t offset, int64_t bytes, std::byte* host);
 
-/// The same, but it evaluates only the elements that hold those bytes.
-void fetch_bytes_alone(const graph::Storage& storage, int64_t offset, int64_t bytes,
-                       std::byte* host);
-
-/// Where the node's elements are, if they are stored and nothing else reads them, so that an upload
-/// of `dtype` may overwrite them; else null. A node of bools takes only bools.
-const Allocation* overwritable_memory(const graph::Storage& storage, Dtype dtype);
+/// Whether the node's elements are stored and healthy, and nothing else reads them, so that an
+/// upload of `dtype` may overwrite them. A node of bools takes only bools.
+bool is_overwritable(const graph::Storage& storage, Dtype dtype);
 
 /// Writes row-major host elements to the `layout` of a storage, or of `positions` in it if there
 /// are any, except where `border` says that they are outside. No two of them are one element.

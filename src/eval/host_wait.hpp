@@ -1,4 +1,4 @@
-// Where the host waits for a device: INGOT_WARN_SYNC's reports, and the errors that a wait reveals.
+// Where the host waits for a device: INGOT_WARN_SYNC's reports, and the profile's.
 #pragma once
 
 #include <functional>
@@ -36,18 +36,5 @@ void download(runtime::Backend& backend, void* host, const std::byte* source, in
 void wait_by(const std::function<void()>& synchronize);
 void wait_for(runtime::Backend& backend);
 void wait_for_stream(runtime::Backend& backend);
-
-/// A wait of INGOT_EAGER's, which the program would not make by itself.
-void wait_unreported(runtime::Backend& backend);
-
-/// The flag for a kernel that this thread is about to launch.
-DataError* arm_error_flag(runtime::Backend& backend);
-
-/// Throws what this thread's kernels have raised. Every host read ends with it. It waits only if a
-/// kernel that can raise may still be running.
-void throw_if_raised();
-
-/// The same for the kernels that have ended. It waits only if one of them has raised.
-void throw_if_seen();
 
 }  // namespace ingot::evaluation

@@ -3,8 +3,11 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "eval/data_errors.hpp"
+#include "eval/events.hpp"
 #include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "ingot/streams.hpp"
@@ -81,7 +84,7 @@ Event upload(const Array& target, const HostElements& source) {
     throw;
   }
   // Only now, since other code takes it to mean that shared memory holds the elements.
-  return Stream::current(device).record();
+  return evaluation::record_copy(device, nullptr);
 }
 
 Event download(const Array& source, void* target, size_t count, Dtype dtype) {
@@ -89,7 +92,9 @@ Event download(const Array& source, void* target, size_t count, Dtype dtype) {
   if (count == 0) return {};
   const Array dense = evaluation::dense_form("download", source);
   const evaluation::Handle& handle = evaluation::handle_of(dense);
-  const Allocation& memory = evaluation::stored_memory(*handle.storage);
+  const evaluation::StoredValue value(*handle.storage);
+  if (value.taint()) evaluation::settle_finished_work(handle.device);
+  const Allocation& memory = value.memory();
   const std::byte* first = memory.address() + handle.layout.offset * info(dtype).bytes;
   const int64_t bytes = source.size() * info(dtype).bytes;
   runtime::Backend& backend = runtime::backend(handle.device);
@@ -98,7 +103,9 @@ Event download(const Array& source, void* target, size_t count, Dtype dtype) {
   } else {
     runtime::cuda::start_download(*backend.context(), target, first, bytes);
   }
-  return Stream::current(handle.device).record();
+  return evaluation::record_copy(
+      handle.device, evaluation::derive_taint(
+                         handle.device, {.causes = {{value.taint()}}, .reports_again = true}));
 }
 
 }  // namespace ingot::detail

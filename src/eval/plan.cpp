@@ -81,6 +81,8 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
     planned.inputs = std::move(step.inputs);
     planned.outputs = std::move(step.outputs);
     planned.releases = std::move(step.releases);
+    planned.flags = std::move(step.flags);
+    plan->can_raise |= !planned.flags.empty();
   }
 
   const auto kernels = load_kernels(backend, sources, schedule);

@@ -24,6 +24,7 @@ struct PlannedStep {
   std::vector<graph::InstructionId> inputs;
   std::vector<schedule::Output> outputs;
   std::vector<graph::InstructionId> releases;
+  std::vector<graph::Damage> flags;
   /// There are none where the step only allocates.
   std::vector<PlannedLaunch> launches;
   int64_t partial_bytes = 0;
@@ -37,6 +38,8 @@ struct CompiledPlan {
   std::vector<graph::InstructionId> left_pending;
   /// The different kernels that it keeps loaded.
   int64_t kernels = 0;
+  /// Whether any step has error flags.
+  bool can_raise = false;
 };
 
 /// Schedules the program, generates its kernels and loads them. It needs no lock.

@@ -135,16 +135,6 @@ NodeRef read_full(const Handle& handle) {
   return read_full("", handle, handle.layout.shape, handle.dtype);
 }
 
-/// Needs the graph's lock.
-Handle* share(const Handle& parent, Dtype dtype, const graph::Layout& layout) {
-  auto* handle = new Handle(parent.storage, dtype, parent.device, layout);
-  handle->is_read_only = parent.is_read_only;
-  handle->may_repeat = parent.may_repeat;
-  handle->positions = parent.positions;
-  handle->border = parent.border;
-  return handle;
-}
-
 /// A selection's positions, with each element split into `parts`. Needs the graph's lock.
 graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
   const Shape shape{selection.positions->node->size, parts};
@@ -327,19 +317,20 @@ Array offset(std::string_view operation, const Array& positions, const Array& in
   });
 }
 
-Array gather(std::string_view operation, const Array& a, const Array& positions) {
+Array gather(std::string_view operation, const Array& a, const Array& positions,
+             graph::Gather purpose) {
   const Handle& source = handle_of(a);
   const Handle& where = handle_of(positions);
   return recorded(where.layout.shape, [&] {
     const Device device = common_device(operation, source, where);
-    return Result{graph::make_gather(read_full(source), read_full(where)), device};
+    return Result{graph::make_gather(read_full(source), read_full(where), purpose), device};
   });
 }
 
 Array view(const Array& a, const graph::Layout& layout, bool read_only) {
   const Handle& parent = unsettled_handle_of(a);
   const graph::Lock lock;
-  Handle* handle = share(parent, parent.dtype, layout);
+  Handle* handle = evaluation::make_view(parent, parent.dtype, layout);
   handle->is_read_only |= read_only;
   return Access::adopt(handle);
 }
@@ -349,7 +340,7 @@ Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
   const int64_t parts = info(parent.dtype).bytes / info(dtype).bytes;
   ensure(!parent.positions || parts > 0, "a selection's items never grow");
   const graph::Lock lock;
-  Handle* handle = share(parent, dtype, layout);
+  Handle* handle = evaluation::make_view(parent, dtype, layout);
   if (parent.positions && parts > 1) handle->positions = positions_of_parts(parent, parts);
   if (parent.border && parts > 1) handle->border = border_of_parts(parent, parts);
   return Access::adopt(handle);
@@ -362,16 +353,18 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
   // As an array for a moment, so that deep nests of selections are flushed like any other chain.
   const Array stored = recorded(shape, [&] {
     const Device device = common_device(operation, parent, where);
-    return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where)), device};
+    return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where),
+                                     graph::Gather::positions),
+                  device};
   });
   BorderArrays chosen;
   if (parent.border) {
     const BorderArrays all = BorderArrays::of(parent);
-    chosen = {gather(operation, all.is_outside, positions),
+    chosen = {gather(operation, all.is_outside, positions, graph::Gather::positions),
               gather(operation, all.fills, positions)};
   }
   const graph::Lock lock;
-  Handle* handle = share(parent, parent.dtype, graph::Layout::row_major(shape));
+  Handle* handle = evaluation::make_view(parent, parent.dtype, graph::Layout::row_major(shape));
   if (parent.border) handle->border = chosen.border();
   handle->may_repeat |= may_repeat;
   handle->positions = Access::raw(stored)->storage;
@@ -394,9 +387,17 @@ Array with_border(const Array& selection, const Array& is_outside, const Array& 
             {{outer.is_outside, bool_}, {outer.fills, dtype}, {old.fills, dtype}}, shape, dtype)};
   }
   const graph::Lock lock;
-  Handle* handle = share(inner, dtype, inner.layout);
+  Handle* handle = evaluation::make_view(inner, dtype, inner.layout);
   handle->border = outer.border();
   return Access::adopt(handle);
+}
+
+Array old_values(const Array& target) {
+  if (!is_selection(target)) return target;
+  const Handle& handle = handle_of(target);
+  return recorded(handle.layout.shape, [&] {
+    return Result{read(handle, handle.layout, graph::Gather::for_write), handle.device};
+  });
 }
 
 std::optional<Array> outside_of(const Array& a) {

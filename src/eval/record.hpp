@@ -89,14 +89,15 @@ Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask ax
 Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary);
 
 /// `positions + stride * indices`, broadcast to `shape`, where `indices` has any integer dtype and
-/// counts from `extent` (at least 1) if negative. An index out of range raises `error` when the
-/// result is used, and the access is skipped.
+/// counts from `extent` (at least 1) if negative. An index out of range raises `error`, and
+/// every access through it is skipped.
 Array offset(std::string_view operation, const Array& positions, const Array& indices,
              int64_t extent, int64_t stride, const Shape& shape, DataError error);
 
 /// The elements of `a` at row-major `positions`, which are int64 and in range unless offset() made
 /// them. Positions built from iota(), views, extend() and offset() cost only index arithmetic.
-Array gather(std::string_view operation, const Array& a, const Array& positions);
+Array gather(std::string_view operation, const Array& a, const Array& positions,
+             graph::Gather purpose = graph::Gather::elements);
 
 /// The 1-d array of `values` where `mask`, a bool array of the same shape, is true, in row-major
 /// order. It waits for the count, and for nothing else.
@@ -129,16 +130,34 @@ void assign(std::string_view operation, const Array& target, const Array& value)
 /// The same, using `value` up. If nothing else shows it, shared memory takes it with no temporary.
 void assign(std::string_view operation, const Array& target, Array&& value);
 
-/// Touches only the elements where `mask`, which broadcasts to the target, is true. Those that are
-/// one element of the storage must get equal values.
-void assign_where(std::string_view operation, const Array& target, const Array& value,
-                  const Array& mask);
+/// `target[mask] = value`, where `mask` broadcasts to the target too. Chosen elements that are one
+/// element of the storage must get equal values. With no mask it is a plain assign().
+struct Assignment {
+  Array target;
+  Array value;
+  std::optional<Array> mask = {};
+};
+void assign(std::string_view operation, const Assignment& assignment);
+
+/// Makes both writes or, if it throws, neither. The second must not read the first's target.
+void assign_both(std::string_view operation, const Assignment& first, const Assignment& second);
+
+/// The elements of `target`, for a write to it that computes each from its own old value. That
+/// write skips the bad positions of a selection, so they spoil nothing.
+Array old_values(const Array& target);
 
 /// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
 /// is made in `dtype`, which `value` is cast to instead. No element lies outside its parent.
 void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype);
 
-// ---- Advanced indexing, whose result is a copy when read and a reference when assigned to
+// ---- Indexing whose result is a copy when read and a reference when assigned to
+
+/// The one element that `layout`, over the same sequence as layout(a), shows at this moment.
+Array element(const Array& a, const graph::Layout& layout);
+
+/// If `temporary` is from element(), is unread and has no other handle: the view of its place in
+/// its parent. The caller must then drop it unread.
+std::optional<Array> take_place(const Array& temporary);
 
 class Subscript {
  public:

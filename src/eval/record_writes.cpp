@@ -1,5 +1,6 @@
 // The primitives of record.hpp that repoint a storage.
 #include "core/device.hpp"
+#include "eval/element.hpp"
 #include "eval/flush.hpp"
 #include "eval/handle.hpp"
 #include "eval/host_mirror.hpp"
@@ -38,7 +39,7 @@ NodeRef last_writers(const Handle& target) {
                                         graph::make_scalar({int64}), positions, Combine::assign);
   writers = graph::make_scatter(std::move(writers), graph::make_iota(positions->size), positions,
                                 Combine::maximum);
-  return graph::make_gather(std::move(writers), positions);
+  return graph::make_gather(std::move(writers), positions, graph::Gather::positions);
 }
 
 NodeRef assigned(const Handle& target, NodeRef values) {
@@ -50,10 +51,29 @@ NodeRef assigned(const Handle& target, NodeRef values) {
       combine = Combine::assign_last;
     } else {
       // A GPU's threads have no order, nor has a write that skips, so all write the last value.
-      values = graph::make_gather(std::move(values), last_writers(target));
+      values =
+          graph::make_gather(std::move(values), last_writers(target), graph::Gather::for_write);
     }
   }
   return graph::make_scatter(old, std::move(values), positions_inside(target, nowhere), combine);
+}
+
+/// The target's own elements are read here, under the same lock as the write, so that no other
+/// thread's write to the rest of them is undone.
+NodeRef assigned_where(const Handle& target, NodeRef values, NodeRef mask) {
+  const int64_t size = element_count(target.layout.shape);
+  const NodeRef& old = target.storage->node;
+  // Writing the other elements back lets the write fuse, but would undo the write to a repeat in a
+  // selection, and would make every byte of a bool view 0 or 1.
+  if (!target.positions && graph::access_dtype(*old, target.dtype) == target.dtype) {
+    const std::array choice{std::move(mask), std::move(values), evaluation::read(target)};
+    return assigned(target, graph::make_map(graph::Op::where, target.dtype, size, choice));
+  }
+  const std::array choice{std::move(mask), positions_inside(target, nowhere),
+                          evaluation::make_position(nowhere)};
+  return graph::make_scatter(old, std::move(values),
+                             graph::make_map(graph::Op::where, int64, size, choice),
+                             Combine::assign_or_skip);
 }
 
 /// Lets go of the node of a value that no other array shows, which then counts as no reader.
@@ -61,36 +81,47 @@ void use_up(const Handle& value) {
   if (value.references == 1 && value.storage->references == 1) value.storage->node = {};
 }
 
-template <class Build>
-void write(std::string_view operation, const Array& array, const Array& value, Dtype dtype,
-           Build build, bool uses_up_value = false) {
-  const Handle& target = evaluation::handle_of(array);
+/// The part of a write that may evaluate. It comes first, so that an error changes nothing.
+void prepare_write(std::string_view operation, const Array& array, const Array& value) {
   const Handle& source = evaluation::handle_of(value);
+  const Handle& target = evaluation::handle_of(array);
   evaluation::check_writable(operation, target);
-  // Before the write rather than after, so that an error changes nothing.
-  evaluation::flush_if_due(array);
   if (!evaluation::is_weak(source)) check_one_device(operation, target.device, source.device);
+  evaluation::detach_elements(*target.storage);
+  evaluation::flush_if_due(array);
+}
 
+template <class Build>
+void commit_write(std::string_view operation, const Array& array, const Array& value, Dtype dtype,
+                  Build build, bool uses_up_value = false) {
+  const Handle& target = evaluation::unsettled_handle_of(array);
+  const Handle& source = evaluation::unsettled_handle_of(value);
   graph::Storage& storage = *target.storage;
   const bool is_empty = element_count(target.layout.shape) == 0;
-  const auto values = [&] {
-    return evaluation::read_operand(operation, source, target.layout.shape, dtype);
+  const auto written = [&] {
+    NodeRef values = evaluation::read_operand(operation, source, target.layout.shape, dtype);
+    return is_empty ? NodeRef() : build(target, std::move(values));
   };
-  if (storage.is_shared && !is_empty) [[unlikely]] {
-    evaluation::write_shared(storage, target.dtype, [&] {
-      NodeRef written = build(target, values());
-      if (uses_up_value) use_up(source);
-      return written;
-    });
-  } else {
-    const graph::Lock lock;
-    NodeRef checked = values();
+  if (const graph::Lock lock; !storage.is_shared || is_empty) [[likely]] {
+    NodeRef node = written();
     if (is_empty) return;
-    storage.node = build(target, std::move(checked));
-    storage.is_weak = false;
-    ++storage.writes;
+    storage.node = std::move(node);
+    if (storage.is_weak) storage.is_weak = false;  // Other threads may be reading it.
+    storage.writes.add();
+    return;
   }
-  evaluation::finish_if_eager(array);
+  evaluation::write_shared(storage, target.dtype, [&] {
+    NodeRef node = written();
+    if (uses_up_value) use_up(source);
+    return node;
+  });
+}
+
+void finish_write(const Array& target) {
+  if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
+    evaluation::free_parents_of_elements();
+  }
+  evaluation::finish_if_eager(target);
 }
 
 /// Whether the handle shows one element among several, as `a(i)` does. A selection of a single
@@ -102,51 +133,99 @@ bool is_one_of_many(const Handle& handle) {
                           : handle.storage->node->bytes() > info(handle.dtype).bytes;
 }
 
-/// A loop of these as nodes would make one long kernel after another, so the host logs them.
-void assign_number(std::string_view operation, const Handle& target, const Array& number) {
-  evaluation::check_writable(operation, target);
-  const evaluation::HostCall call(operation);
-  evaluation::store_element(target, target.layout.offset,
-                            evaluation::weak_as(operation, weak_value(number), target.dtype));
-}
+/// An assignment in two phases. Once it is prepared, only a write to shared memory can fail.
+class Write {
+ public:
+  Write(std::string_view operation, const Array& target, const Array& value, const Array* mask)
+      : operation_(operation),
+        target_(target),
+        value_(value),
+        mask_(mask),
+        handle_(evaluation::unsettled_handle_of(target)) {
+    // A loop of numbers as nodes would make one long kernel after another, so the host logs them.
+    if (mask == nullptr && is_weak(value) && is_one_of_many(handle_)) {
+      evaluation::check_writable(operation, handle_);
+      number_ = evaluation::weak_as(operation, weak_value(value), handle_.dtype);
+      const evaluation::HostCall call(operation);
+      position_ = evaluation::position_to_store(handle_, handle_.layout.offset);
+      if (position_) return;
+    }
+    if (mask != nullptr) evaluation::handle_of(*mask);
+    prepare_write(operation, target, value);
+  }
+
+  Write(std::string_view operation, const Assignment& parts)
+      : Write(operation, parts.target, parts.value, parts.mask ? &*parts.mask : nullptr) {
+    if (position_) evaluation::HostMirror::of(*handle_.storage).prepare_store(handle_.dtype);
+  }
+
+  void commit() const {
+    if (position_ == nowhere) return;
+    if (position_) return evaluation::HostMirror::of(*handle_.storage).store(*position_, number_);
+    if (mask_ == nullptr) return commit_write(operation_, target_, value_, handle_.dtype, assigned);
+    const Handle& flags = evaluation::unsettled_handle_of(*mask_);
+    commit_write(operation_, target_, value_, handle_.dtype, [&](const Handle& to, NodeRef values) {
+      return assigned_where(to, std::move(values),
+                            evaluation::read_operand(operation_, flags, to.layout.shape, bool_));
+    });
+  }
+
+ private:
+  std::string_view operation_;
+  const Array& target_;
+  const Array& value_;
+  const Array* mask_;
+  const Handle& handle_;
+  /// Of a write that the host logs.
+  std::optional<int64_t> position_;
+  Constant number_;
+};
 
 }  // namespace
 
 void assign(std::string_view operation, const Array& target, const Array& value) {
-  const Handle& handle = evaluation::unsettled_handle_of(target);
-  if (is_weak(value) && is_one_of_many(handle)) {
-    assign_number(operation, handle, value);
-    return evaluation::finish_if_eager(target);
-  }
-  write(operation, target, value, handle.dtype, assigned);
+  Write(operation, target, value, nullptr).commit();
+  finish_write(target);
 }
 
 void assign(std::string_view operation, const Array& target, Array&& value) {
   const Array used = std::move(value);
   // A default array's handle is everyone's.
   if (is_weak(used) || used.size() == 0) return assign(operation, target, used);
-  write(operation, target, used, target.dtype(), assigned, true);
+  prepare_write(operation, target, used);
+  commit_write(operation, target, used, target.dtype(), assigned, /*uses_up_value=*/true);
+  finish_write(target);
 }
 
-void assign_where(std::string_view operation, const Array& target, const Array& value,
-                  const Array& mask) {
-  const Handle& flags = evaluation::handle_of(mask);
-  write(operation, target, value, target.dtype(), [&](const Handle& handle, NodeRef values) {
-    const Shape& shape = handle.layout.shape;
-    const std::array choice{evaluation::read_operand(operation, flags, shape, bool_),
-                            positions_inside(handle, nowhere), evaluation::make_position(nowhere)};
-    return graph::make_scatter(
-        handle.storage->node, std::move(values),
-        graph::make_map(graph::Op::where, int64, element_count(shape), choice),
-        Combine::assign_or_skip);
-  });
+void assign(std::string_view operation, const Assignment& assignment) {
+  Write(operation, assignment).commit();
+  finish_write(assignment.target);
+}
+
+void assign_both(std::string_view operation, const Assignment& first, const Assignment& second) {
+  // A write to shared memory can fail even when it is prepared, so it goes first.
+  const auto is_shared = [](const Assignment& write) -> bool {
+    return evaluation::unsettled_handle_of(write.target).storage->is_shared;
+  };
+  if (is_shared(second) && !is_shared(first)) {
+    const Array value = is_weak(first.value) ? first.value : first.value.copy();
+    return assign_both(operation, second, {first.target, value, first.mask});
+  }
+  const Write earlier(operation, first);
+  const Write later(operation, second);
+  earlier.commit();
+  later.commit();
+  finish_write(first.target);
+  finish_write(second.target);
 }
 
 void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype) {
-  write(operation, target, value, dtype, [](const Handle& handle, NodeRef terms) {
+  prepare_write(operation, target, value);
+  commit_write(operation, target, value, dtype, [](const Handle& handle, NodeRef terms) {
     return graph::make_accumulation(handle.storage->node, handle.dtype, std::move(terms),
                                     evaluation::positions_of(handle));
   });
+  finish_write(target);
 }
 
 }  // namespace ingot::record

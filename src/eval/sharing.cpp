@@ -1,14 +1,18 @@
 #include "eval/sharing.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "eval/callbacks.hpp"
+#include "eval/data_errors.hpp"
+#include "eval/element.hpp"
 #include "eval/evaluate.hpp"
-#include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "graph/readers.hpp"
 #include "graph/shared_buffers.hpp"
 #include "ingot/evaluation.hpp"
 #include "runtime/stream_order.hpp"
@@ -24,63 +28,17 @@ using graph::Storage;
 /// data() evaluates readers up to this size. Larger ones may be expansions that do not fit.
 constexpr int64_t affordable_reader_bytes = int64_t{256} << 20;
 
-/// Calls `visit` with each other shared allocation that has bytes in common with `memory`.
-void for_each_alias(const Allocation& memory, const auto& visit) {
-  HeldNodes buffers;
-  {
-    const graph::Lock lock;
-    buffers.nodes = graph::buffers_overlapping(memory);
-  }
-  for (const NodeRef& buffer : buffers.nodes) {
-    if (buffer->allocation.get() != &memory) visit(*buffer->allocation);
-  }
-}
-
-class ForeignMemory final : public Allocation {
- public:
-  using Allocation::Allocation;
-
-  ~ForeignMemory() override {
-    // A read through this array may still be under way when another writes to the memory.
-    if (!uses.empty()) {
-      for_each_alias(*this, [&](const Allocation& alias) { runtime::inherit_uses(alias, *this); });
-    }
-    if (!release) return;
-    Callbacks::run_when_unlocked(
-        [device = device(), uses = std::move(uses), release = std::move(release)] {
-          runtime::finish_uses(device, uses);
-          release();
-        });
-  }
-
-  std::function<void()> release;
-};
-
-/// The dtype of a buffer for such elements. Kernels rely on elements being aligned, and on bools
-/// being 0 or 1, so other memory counts as unsigned integers, which are converted when read.
-Dtype stored_dtype(Dtype dtype, const std::byte* address) {
-  const auto bits = reinterpret_cast<uintptr_t>(address);
-  if (dtype != bool_ && bits % info(dtype).bytes == 0) return dtype;
-  if (dtype == bool_ || bits % 2 != 0) return uint8;
-  return bits % 4 != 0 ? uint16 : bits % 8 != 0 ? uint32 : uint64;
-}
-
-/// Needs the graph's Lock.
-void make_shared(Storage& storage) {
-  graph::fix(*storage.node);
-  storage.is_weak = false;
-  ++storage.writes;
-  storage.is_shared = true;
-}
-
-/// Gives the storage a buffer that no other has, and that may hold any bytes.
+/// Gives the storage a buffer that no other has, and that may hold any bytes. It throws any data
+/// error first, so shared memory is never spoilt.
 void share_storage(Storage& storage) {
   while (true) {
-    stored_memory(storage);
+    detach_elements(storage);
+    StoredValue(storage).check();
     const graph::Lock lock;
     if (storage.is_shared) return;
     const Node& node = *storage.node;
-    if (node.is_pending()) continue;  // Another thread is sharing it too.
+    // Another thread may have come between.
+    if (node.is_pending() || storage.node->is_tainted() || storage.has_attached_elements) continue;
     if (node.references == 1 && node.dtype != bool_) return make_shared(storage);
     storage.node = node.dtype == bool_ ? graph::make_bitcast(storage.node, uint8)
                                        : graph::make_copy(storage.node);
@@ -118,6 +76,15 @@ class Change {
     submit();
   }
 
+  /// Makes the next read of the memory throw for the places that `write` skipped.
+  void take_taint(const Node& write) const {
+    if (!write.taint) return;
+    for (const NodeRef& buffer : buffers_.nodes) {
+      const graph::Lock lock;
+      buffer->taint = derive_taint(device_, {{{write.taint}}, buffer->taint});
+    }
+  }
+
  private:
   Device device_;
   HeldNodes buffers_;
@@ -144,36 +111,44 @@ NodeRef build_aligned(Storage& storage, Dtype dtype, const WriteBuilder& build) 
       whole);
 }
 
-}  // namespace
-
-Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device device,
-                   bool is_read_only, std::function<void()>& release) {
-  const bool is_empty = element_count(layout.shape) == 0;
-  Layout shown = layout;
-  shown.offset = is_empty ? 0 : -layout.lowest();
-  const int64_t bytes = is_empty ? 0 : (shown.highest() + 1) * info(dtype).bytes;
-  std::byte* start = first - shown.offset * info(dtype).bytes;
-  auto owned = std::make_unique<ForeignMemory>(device, start, bytes);
-  ForeignMemory& memory = *owned;
-  // Other code's work on this stream may be filling it.
-  if (runtime::has_side_streams) runtime::note_use(memory, Allocation::Access::write);
-
-  const Dtype stored = stored_dtype(dtype, start);
-  Array a;
+/// Throws if a data error spoils what a write of `kind` and `code` would store. It evaluates and
+/// waits only for those of the `inputs` that may do so.
+void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const NodeRef> inputs) {
+  std::vector<std::pair<Node*, graph::Damage>> suspects;
   {
     const graph::Lock lock;
-    const graph::StorageRef storage(new Storage(
-        graph::make_buffer(std::move(owned), stored, bytes / info(stored).bytes), device));
-    make_shared(*storage);
-    auto* handle = new Handle(storage, dtype, device, shown);
-    handle->is_read_only = is_read_only;
-    a = detail::Access::adopt(handle);
+    for (int index = 1; index < std::ssize(inputs); ++index) {
+      const graph::Damage fate = graph::fate_of_bad_position(kind, code, index);
+      if (graph::may_spoil(*inputs[index], fate)) suspects.emplace_back(inputs[index].get(), fate);
+    }
   }
-  if (runtime::has_side_streams) {
-    for_each_alias(memory, [&](const Allocation& alias) { runtime::inherit_uses(memory, alias); });
+  if (suspects.empty()) return;
+  evaluate_nodes(device, [&](std::vector<NodeRef>& roots) {
+    for (const auto& suspect : suspects) roots.emplace_back(suspect.first);
+  });
+  for (const auto& [input, fate] : suspects) {
+    graph::TaintRef taint;
+    if (const graph::Lock lock; input->is_tainted()) taint = input->taint;
+    settle_taint(*input->allocation, taint);
+    if (const graph::Lock lock; !taint || !taint->may_spoil(fate)) continue;
+    throw_if_tainted(taint);
   }
-  memory.release = std::move(release);
-  return a;
+}
+
+/// A write to shared memory may store its neighbours' old values again, so each is submitted before
+/// the next is made.
+std::unique_lock<DeferringMutex<std::mutex>> take_turn_to_write() {
+  static auto* const writing = new DeferringMutex<std::mutex>;
+  return std::unique_lock(*writing);
+}
+
+}  // namespace
+
+void make_shared(Storage& storage) {
+  graph::fix(*storage.node);
+  storage.is_weak = false;
+  storage.writes.add();
+  storage.is_shared = true;
 }
 
 std::byte* share(std::string_view operation, const Array& a) {
@@ -183,31 +158,33 @@ std::byte* share(std::string_view operation, const Array& a) {
     fail<ValueError>("{}: the selection of shape {} has no strided memory; use copy()", operation,
                      handle.layout.shape);
   }
-  std::byte* first = nullptr;
-  if (element_count(handle.layout.shape) > 0) {
-    share_storage(*handle.storage);
-    Change change(*handle.storage);
-    {
-      const graph::Lock lock;
-      change.find_readers(affordable_reader_bytes);
-    }
-    change.run_readers();
-    first = stored_address(*handle.storage) + handle.layout.offset * info(handle.dtype).bytes;
+  runtime::Backend& backend = runtime::backend(handle.device);
+  if (element_count(handle.layout.shape) == 0) {
+    wait_for(backend);
+    return nullptr;
   }
-  wait_for(runtime::backend(handle.device));
-  throw_if_raised();
+  share_storage(*handle.storage);
+  Change change(*handle.storage);
+  {
+    const graph::Lock lock;
+    change.find_readers(affordable_reader_bytes);
+  }
+  change.run_readers();
+  wait_for(backend);
+  const StoredValue value(*handle.storage);
   // The caller's own kernels go to this stream, so the memory is not free before they end.
-  if (first != nullptr && runtime::has_side_streams) {
-    runtime::note_use(stored_memory(*handle.storage), Allocation::Access::read);
-  }
-  return first;
+  if (runtime::has_side_streams) runtime::note_use(value.memory(), Allocation::Access::read);
+  return value.address() + handle.layout.offset * info(handle.dtype).bytes;
 }
 
 void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
+  const auto turn = take_turn_to_write();
   Change change(storage);
   // The write is taken apart while the readers run, so that no other evaluation can start it.
-  HeldNodes inputs;
-  std::function<void(std::vector<NodeRef>&)> assemble;
+  HeldNodes held;
+  graph::Kind kind{};
+  uint8_t code = 0;
+  graph::Parameters parameters;
   {
     const graph::Lock lock;
     const NodeRef write = build_aligned(storage, dtype, build);
@@ -216,32 +193,37 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
     // A second buffer over the same bytes has no other reader, so the scheduler writes in place.
     auto target = std::make_unique<Allocation>(storage.device, storage.node->allocation->address(),
                                                write->bytes());
-    inputs.nodes.push_back(graph::make_buffer(std::move(target), write->dtype, write->size));
+    held.nodes.push_back(graph::make_buffer(std::move(target), write->dtype, write->size));
     for (int index = 1; index < write->input_count; ++index) {
-      inputs.nodes.emplace_back(write->input(index));
+      held.nodes.emplace_back(write->input(index));
     }
-    assemble = [&inputs, kind = write->kind, code = write->code,
-                parameters = write->parameters](std::vector<NodeRef>& roots) {
-      const Node& old = *inputs.nodes.front();
-      roots.push_back(graph::make_node(kind, code, old.dtype, old.size, inputs.nodes));
-      roots.back()->parameters = parameters;
-      inputs.nodes.clear();
-    };
-    ++storage.writes;
+    std::tie(kind, code, parameters) = std::tie(write->kind, write->code, write->parameters);
+    storage.writes.add();
   }
-  change.run([&] { evaluate_nodes(storage.device, assemble); });
+  change.run([&] {
+    check_inputs(storage.device, kind, code, held.nodes);
+    evaluate_nodes(storage.device, [&](std::vector<NodeRef>& roots) {
+      const Node& old = *held.nodes.front();
+      roots.push_back(graph::make_node(kind, code, old.dtype, old.size, held.nodes));
+      roots.back()->parameters = parameters;
+      held.nodes = {roots.back()};
+    });
+    change.take_taint(*held.nodes.front());
+  });
 }
 
 void store_shared(Storage& storage, int64_t offset, const Constant& value) {
+  const auto turn = take_turn_to_write();
   Change change(storage);
   {
     const graph::Lock lock;
     change.find_readers();
-    ++storage.writes;
+    storage.writes.add();
   }
   change.run([&] {
     runtime::backend(storage.device)
-        .upload(stored_address(storage) + offset, value.bytes.data(), info(value.dtype).bytes);
+        .upload(StoredValue(storage).address() + offset, value.bytes.data(),
+                info(value.dtype).bytes);
   });
 }
 

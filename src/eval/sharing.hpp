@@ -14,6 +14,9 @@ namespace ingot::evaluation {
 Array adopt_memory(std::byte* first, const graph::Layout& layout, Dtype dtype, Device device,
                    bool is_read_only, std::function<void()>& release);
 
+/// For a storage whose node is a buffer that no other has. Needs the graph's Lock.
+void make_shared(graph::Storage& storage);
+
 /// Shares the memory of `a`, evaluates all that reads it, waits, and gives the address of its first
 /// element, or null if it has none.
 std::byte* share(std::string_view operation, const Array& a);
@@ -21,7 +24,8 @@ std::byte* share(std::string_view operation, const Array& a);
 /// Makes the node that the storage would hold after a write. It is called under the graph's Lock.
 using WriteBuilder = std::function<graph::NodeRef()>;
 
-/// Submits the write of elements of `dtype` to a shared storage.
+/// Submits the write of elements of `dtype` to a shared storage. If a data error spoils them it
+/// throws, and writes nothing.
 void write_shared(graph::Storage& storage, Dtype dtype, const WriteBuilder& build);
 
 /// Submits the write of one element, at a byte `offset`, to a shared storage.

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "eval/data_errors.hpp"
+#include "eval/events.hpp"
 #include "eval/host_wait.hpp"
 #include "runtime/cuda/context.hpp"
 
@@ -40,27 +42,39 @@ struct StreamState {
   int number = Streams::main;
 };
 
-/// Of an event on a GPU.
 struct EventState {
-  explicit EventState(const Context& home) : context(home) {
-    const Context::Current current(context);
-    context.driver().check(
-        context.driver().event_create(&handle, runtime::cuda::event_disable_timing),
+  explicit EventState(Device device) : context(context_of(device)) {
+    if (context == nullptr) return;
+    const Context::Current current(*context);
+    context->driver().check(
+        context->driver().event_create(&handle, runtime::cuda::event_disable_timing),
         "cuEventCreate");
   }
   EventState(EventState&&) = delete;
   ~EventState() {
+    if (context == nullptr) return;
     try {
-      const Context::Current current(context);
-      context.driver().event_destroy(handle);
+      const Context::Current current(*context);
+      context->driver().event_destroy(handle);
     } catch (const Error&) {
       // At exit or in a forked child the context is out of reach, and so are its events.
     }
   }
 
-  const Context& context;
+  void wait() const {
+    if (context == nullptr) return;
+    evaluation::wait_by([&] { context->synchronize(handle); });
+    context->streams().note_done(clock);
+  }
+
+  /// Null on the CPU, where it is done from the start.
+  const Context* context;
   runtime::cuda::EventHandle handle = nullptr;
   Streams::Clock clock;
+  /// A wait throws the untold errors of the work up to here. The event of a copy has none.
+  std::optional<graph::Submission> last;
+  /// Of the elements that a download brings.
+  graph::TaintRef taint;
 };
 
 struct StreamAccess {
@@ -134,33 +148,52 @@ CUstream_st* Stream::handle() const {
   return reinterpret_cast<CUstream_st*>(found);
 }
 
-Event Stream::record() const {
-  const ScopeState scope(*this);
+namespace {
+
+Event record_event(Device device, std::optional<graph::Submission> last, graph::TaintRef taint) {
+  auto state = std::make_shared<detail::EventState>(device);
+  state->last = last;
+  state->taint = std::move(taint);
+  if (state->context != nullptr) {
+    const Context::Current current(*state->context);
+    state->clock = state->context->streams().record(state->handle);
+  }
   Event event;
-  if (scope.context == nullptr) return event;
-  const Context::Current current(*scope.context);
-  auto state = std::make_shared<detail::EventState>(*scope.context);
-  state->clock = scope.context->streams().record(state->handle);
   StreamAccess::state(event) = std::move(state);
   return event;
 }
 
+}  // namespace
+
+Event evaluation::record_copy(Device device, graph::TaintRef taint) {
+  return record_event(device, std::nullopt, std::move(taint));
+}
+
+Event Stream::record() const {
+  const ScopeState scope(*this);
+  return record_event(device_, evaluation::submitted_so_far(device_), nullptr);
+}
+
 void Stream::wait(const Event& event) const {
   const detail::EventState* awaited = StreamAccess::state(event);
-  if (awaited == nullptr) return;
-  // The CPU's work is the host's.
-  if (device_.is_cpu()) return event.synchronize();
+  if (awaited == nullptr || awaited->context == nullptr) return;
+  if (device_.is_cpu()) {
+    // The CPU's work is the host's.
+    const evaluation::HostCall call("Event::synchronize");
+    return awaited->wait();
+  }
   const ScopeState scope(*this);
   const Context::Current current(*scope.context);
-  const bool is_local = &awaited->context == scope.context;
+  const bool is_local = awaited->context == scope.context;
   scope.context->streams().wait(awaited->handle, is_local ? awaited->clock : Streams::Clock());
 }
 
 void Stream::synchronize() const {
   const evaluation::HostCall call("Stream::synchronize");
   const ScopeState scope(*this);
+  const graph::Submission last = evaluation::submitted_so_far(device_);
   evaluation::wait_for_stream(runtime::backend(device_));
-  evaluation::throw_if_raised();
+  evaluation::throw_untold(last);
 }
 
 StreamScope::StreamScope(const Stream& stream)
@@ -170,23 +203,23 @@ StreamScope::~StreamScope() = default;
 
 bool Event::is_done() const {
   if (!state_) return true;
-  const Context& context = state_->context;
-  const Context::Current current(context);
-  const runtime::cuda::Result result = context.driver().event_query(state_->handle);
-  if (result == runtime::cuda::Result::not_ready) return false;
-  context.driver().check(result, "cuEventQuery");
-  context.streams().note_done(state_->clock);
+  if (const Context* context = state_->context) {
+    const Context::Current current(*context);
+    const runtime::cuda::Result result = context->driver().event_query(state_->handle);
+    if (result == runtime::cuda::Result::not_ready) return false;
+    context->driver().check(result, "cuEventQuery");
+    context->streams().note_done(state_->clock);
+  }
+  evaluation::throw_if_tainted(state_->taint);
   return true;
 }
 
 void Event::synchronize() const {
+  if (!state_) return;
   const evaluation::HostCall call("Event::synchronize");
-  if (state_) {
-    evaluation::wait_by([&] { state_->context.synchronize(state_->handle); });
-    state_->context.streams().note_done(state_->clock);
-  }
-  // This is where the elements of a download reach the host.
-  evaluation::throw_if_seen();
+  state_->wait();
+  evaluation::throw_if_tainted(state_->taint);
+  if (state_->last) evaluation::throw_untold(*state_->last);
 }
 
 }  // namespace ingot

@@ -26,11 +26,11 @@ bool WriteLog::has_room_for(Dtype added) const {
 void WriteLog::apply_to(Storage& storage) {
   if (is_empty()) return;
   sort_and_keep_latest();
-  const bool is_overwritable = overwritable_memory(storage, dtype()) != nullptr;
+  const bool is_in_place = is_overwritable(storage, dtype());
   const size_t most_uploads = storage.device.is_cpu() ? most_entries : few_writes;
-  if (!is_overwritable && entries_.size() <= few_writes) {
+  if (!is_in_place && entries_.size() <= few_writes) {
     record_each(storage);
-  } else if (!send_runs(storage, is_overwritable ? most_uploads : 1)) {
+  } else if (!send_runs(storage, is_in_place ? most_uploads : 1)) {
     scatter(storage);
   }
   entries_ = std::vector<Entry>();

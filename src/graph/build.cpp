@@ -123,11 +123,11 @@ NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis)
   return node;
 }
 
-NodeRef make_gather(NodeRef source, NodeRef positions) {
+NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose) {
   const Dtype dtype = source->dtype;
   const int64_t size = positions->size;
   if (size == 0) return make_empty(dtype, 0);
-  return make(Kind::gather, 0, dtype, size, std::move(source), std::move(positions));
+  return make(Kind::gather, purpose, dtype, size, std::move(source), std::move(positions));
 }
 
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) {

@@ -22,7 +22,7 @@ NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extensio
 /// Never from another dtype to bool: see access_dtype.
 NodeRef make_bitcast(NodeRef source, Dtype dtype);
 NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis);
-NodeRef make_gather(NodeRef source, NodeRef positions);
+NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose = Gather::elements);
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
 NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
 

@@ -33,6 +33,13 @@ enum class Boundary : uint8_t {
   symmetric,  ///< b a | a b c d | d c
 };
 
+/// What a gather is for, which decides what a bad position does to its result.
+enum class Gather : uint8_t {
+  elements,   ///< The element is made up.
+  positions,  ///< Its result says where to look too, and has a bad position there.
+  for_write,  ///< Nothing: its result only feeds a write that skips the same places.
+};
+
 /// How a scatter treats the element that is there.
 enum class Combine : uint8_t {
   assign,          ///< Positions are distinct, or those that repeat bring equal values.

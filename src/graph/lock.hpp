@@ -26,6 +26,9 @@ class Lock {
     }
   }
 
+  /// By this thread.
+  static bool is_held() { return times_held > 0; }
+
   /// Only the handlers of fork() need these.
   static void acquire() {
     while (is_locked.exchange(true, std::memory_order_acquire)) wait_until_open();

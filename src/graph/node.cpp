@@ -4,7 +4,6 @@
 
 #include "graph/lock.hpp"
 #include "graph/shared_buffers.hpp"
-#include "graph/suspects.hpp"
 
 namespace ingot::graph {
 namespace {
@@ -15,7 +14,15 @@ constinit union Lasting {
   Orphans orphans{};
 } lasting;
 
+/// A look at one reader is enough to rule most orphans out.
+void note_if_kept_by_elements(const Node& orphan) {
+  if (orphan.first_use != nullptr && leads_to_element(*orphan.first_use->user)) {
+    elements_keep_memory.store(true, std::memory_order_relaxed);
+  }
+}
+
 void add_orphan(Node& node) {
+  note_if_kept_by_elements(node);
   if (node.orphan_index >= 0) return;
   Orphans& all = lasting.orphans;
   node.orphan_index = static_cast<int32_t>(all.nodes.size());
@@ -48,7 +55,6 @@ bool unlink(const Use& use) {
 
 inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
-  if (node->was_demanded) forget_suspect(*node);
   if (node->allocation) {
     if (node->is_fixed) forget_fixed(*node);
     free_after_unlock(std::move(node->allocation));
@@ -70,6 +76,7 @@ void drop_inputs(Node& root) {
       node = use->source;
       node->first_use = std::exchange(use, node->inputs.data());
     } else {
+      if (use->source->orphan_index >= 0) note_if_kept_by_elements(*use->source);
       ++use;
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -16,6 +17,7 @@
 #include "graph/kinds.hpp"
 #include "graph/parameters.hpp"
 #include "graph/pooled.hpp"
+#include "graph/taint.hpp"
 #include "graph/user_function.hpp"
 
 namespace ingot::graph {
@@ -37,7 +39,7 @@ struct Node : Pooled<Node> {
       : kind(node_kind), code(node_code), dtype(node_dtype), size(node_size) {}
 
   Kind kind;
-  /// The Op, Boundary, Reducer, Combine or Routine, as the kind says.
+  /// The Op, Boundary, Gather, Reducer, Combine or Routine, as the kind says.
   uint8_t code;
   Dtype dtype;
   uint8_t input_count = 0;
@@ -50,6 +52,8 @@ struct Node : Pooled<Node> {
   uint8_t since_reduction = 0;
   /// A buffer that other code uses too: see shared_buffers.hpp.
   bool is_fixed = false;
+  /// It is the value of `a(i)`, which must not keep all of `a` in memory.
+  bool is_element = false;
   int64_t size;
 
   int32_t references = 0;
@@ -70,6 +74,8 @@ struct Node : Pooled<Node> {
   int32_t visit_index = 0;
 
   std::unique_ptr<Allocation> allocation;
+  /// Of a buffer.
+  TaintRef taint;
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;
   Constant constant;
@@ -82,6 +88,11 @@ struct Node : Pooled<Node> {
   /// Destructors call it, so it avoids info(), which may throw.
   int64_t bytes() const { return size * dtype_table[static_cast<size_t>(dtype)].bytes; }
   Node* input(int index) const { return inputs[index].source; }
+  /// Lets go of a taint that has turned out clear.
+  bool is_tainted() {
+    if (taint && taint->is_clear()) taint.reset();
+    return taint != nullptr;
+  }
 };
 
 void lose_last_reference(Node* node);
@@ -110,5 +121,15 @@ struct Orphans {
   int64_t bytes = 0;
 };
 const Orphans& orphans();
+
+/// Set when it may be that named elements alone keep an array's memory. It needs no Lock.
+inline constinit std::atomic<bool> elements_keep_memory = false;
+
+/// Whether a pending node only picks an element out of its input, or is on the way to one.
+inline bool leads_to_element(const Node& node) {
+  if (node.is_element || node.references > 0) return node.is_element;
+  return node.kind == Kind::bitcast ||
+         (node.size == 1 && (node.kind == Kind::view || node.kind == Kind::gather));
+}
 
 }  // namespace ingot::graph

@@ -34,6 +34,48 @@ std::vector<Node*> pending_ancestors(Node& root) {
   return found;
 }
 
+std::vector<NodeRef> elements_that_keep(const Node& orphan) {
+  // About what an array of one element takes, with its node and its handle.
+  constexpr int64_t bytes_of_element = 1024;
+  if (orphan.references > 0 || orphan.bytes() <= bytes_of_element * orphan.use_count) return {};
+  std::vector<const Node*> sources{&orphan};
+  std::vector<NodeRef> elements;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    for (const Use* use = sources[next]->first_use; use != nullptr; use = use->next) {
+      if (!leads_to_element(*use->user)) return {};
+      if (use->user->references > 0) {
+        elements.emplace_back(use->user);
+      } else {
+        sources.push_back(use->user);
+      }
+    }
+  }
+  return elements;
+}
+
+bool may_spoil(Node& root, Damage fate) {
+  const uint64_t visit = new_visit();
+  std::vector<std::pair<Node*, Damage>> stack{{&root, fate}};
+  while (!stack.empty()) {
+    const auto [node, here] = stack.back();
+    stack.pop_back();
+    // A node is looked at again only if it is reached with a worse fate.
+    if (node->visit == visit && node->visit_index >= static_cast<int>(here)) continue;
+    node->visit = visit;
+    node->visit_index = static_cast<int>(here);
+
+    if (node->taint && node->taint->may_spoil(here)) return true;
+    const bool raises = error_raised_by(node->kind, node->code, node->dtype,
+                                        node->parameters.words()) != DataError::none;
+    if (raises && spoils(carried(damage_raised_by(node->kind), here))) return true;
+    for (int index = 0; index < node->input_count; ++index) {
+      stack.emplace_back(node->input(index),
+                         carried(fate_of_bad_position(node->kind, node->code, index), here));
+    }
+  }
+  return false;
+}
+
 std::vector<NodeRef> readers_to_run_first(const Node& old, uint64_t traced) {
   // Large readers are followed only so far, in the hope that they end in a reduction.
   constexpr size_t most_large_readers = 32;

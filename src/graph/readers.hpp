@@ -1,4 +1,4 @@
-// Walks from nodes to the pending nodes that read them. Needs the graph's Lock.
+// Walks along the pending nodes, to readers or to sources. Needs the graph's Lock.
 #pragma once
 
 #include <span>
@@ -13,6 +13,13 @@ std::vector<NodeRef> held_readers(std::span<Node* const> sources);
 
 /// Every node that `root` reads at any distance, and `root` itself, as far as they are pending.
 std::vector<Node*> pending_ancestors(Node& root);
+
+/// The named elements of an orphan, if nothing else keeps it and they take much less memory.
+std::vector<NodeRef> elements_that_keep(const Node& orphan);
+
+/// Whether a data error may spoil what `root` is computed into, where a bad position in `root` has
+/// that `fate`.
+bool may_spoil(Node& root, Damage fate);
 
 /// A pending reader of an array's old value forces a write to copy the array. This finds nodes
 /// that are together smaller than that copy, and whose evaluation leaves no such reader. It finds

@@ -9,12 +9,30 @@
 #include "graph/build.hpp"
 #include "ingot/device.hpp"
 
+namespace ingot::detail {
+struct Element;
+}
+
 namespace ingot::graph {
 
 /// What the host keeps of a storage in order to read and write single elements.
 class HostState {
  public:
   virtual ~HostState() = default;
+};
+
+/// Every write to a storage changes it, so a host copy is good while it stays the same. It needs no
+/// Lock.
+class WriteCount {
+ public:
+  uint64_t get() const { return std::atomic_ref(count_).load(std::memory_order_acquire); }
+  /// Gives the count before.
+  uint64_t add() { return std::atomic_ref(count_).fetch_add(1, std::memory_order_acq_rel); }
+  /// For a loop that need see only its own thread's writes, and so may read it as a plain number.
+  const uint64_t* address() const { return &count_; }
+
+ private:
+  mutable uint64_t count_ = 0;
 };
 
 /// A write repoints `node`. Earlier readers keep the old one, so order is plain data dependence.
@@ -29,13 +47,22 @@ struct Storage : Pooled<Storage> {
   bool is_weak = false;
   /// Whether `host` may hold writes that `node` lacks. It may be read without the Lock.
   std::atomic<bool> has_host_writes = false;
+  /// Whether a loop is collecting stores for it. It may be read without the Lock.
+  std::atomic<bool> has_store_buffer = false;
   /// Other code uses its memory too, so `node` is a fixed buffer. It may be read without the Lock.
   std::atomic<bool> is_shared = false;
   int32_t references = 0;
-  /// Every write changes it, so a host copy is good while it stays the same. Readers need no Lock,
-  /// since no thread reads an array while another writes to it.
-  uint64_t writes = 0;
+  WriteCount writes;
   std::unique_ptr<HostState> host;
+
+  // For the elements that `a(i)` gives: see eval/element.hpp.
+  /// How many of the references are theirs.
+  int32_t element_references = 0;
+  /// Only they are left, so it need not keep its value.
+  bool is_abandoned = false;
+  /// Whether there is a first. It may be read without the Lock.
+  std::atomic<bool> has_attached_elements = false;
+  detail::Element* first_element = nullptr;
 
  private:
   /// Out of line, so that the constructor stays small enough to inline into every operation.

@@ -38,6 +38,7 @@ void note_zero_floor(const Node& node, const Instruction& traced, Instruction* i
 void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   entries_.clear();
   unplaced_.clear();
+  taints_.clear();
   program_.instructions.clear();
   program_.words.clear();
   program_.functions.clear();
@@ -95,7 +96,12 @@ void Trace::collect(Node& root, uint64_t visit) {
   instruction.alignment = widest_access;
   instruction.first_word = static_cast<int32_t>(program_.words.size());
   instruction.size = node.size;
-  if (!is_pending) return unplaced_.push_back(id);
+  if (!is_pending) {
+    if (node.is_tainted()) [[unlikely]] {
+      taints_.emplace_back(id, node.taint);
+    }
+    return unplaced_.push_back(id);
+  }
   instruction.is_fast_math = node.is_fast_math;
   instruction.was_assigned = node.was_assigned;
   instruction.was_demanded = node.was_demanded;

@@ -16,6 +16,8 @@ class Trace {
 
   const Program& program() const { return program_; }
   Node& node(InstructionId id) const { return *entries_[id].node; }
+  /// The buffers that have a taint, as they had it when they were traced.
+  const auto& taints() const { return taints_; }
   /// Bytes from the start of the instruction's buffer to where the program's offsets count from.
   int64_t anchor_bytes(InstructionId id) const;
 
@@ -45,6 +47,7 @@ class Trace {
   Program program_;
   std::vector<Entry> entries_;
   std::vector<const Use*> stack_;
+  std::vector<std::pair<InstructionId, TaintRef>> taints_;
   /// The instructions whose base is a buffer, and the views of those.
   std::vector<InstructionId> unplaced_;
 };

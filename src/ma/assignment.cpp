@@ -13,9 +13,10 @@ class Destination {
  public:
   explicit Destination(MaskedArray target) : parent_(std::move(target)) {}
 
-  /// `temporary` may be `parent(rows)`. If it is also the `value`, it has a name and is a copy.
+  /// `temporary` may be `parent(rows)` or `parent(i)`. If it is also the `value`, it is a copy.
   static Destination through(MaskedArray& temporary, const MaskedArray& value) {
     if (&temporary == &value) return Destination(temporary);
+    MaskedAccess::take_place(temporary);
     std::shared_ptr<const Subscript> subscript = take_subscript(temporary);
     Destination destination(subscript ? subscript->parent() : temporary);
     destination.subscript_ = std::move(subscript);
@@ -38,15 +39,23 @@ class Destination {
   }
 
   MaskedArray read() const {
-    return copy_both(parent_, [&](const Array& part) { return chosen(part); });
+    return copy_both(parent_,
+                     [&](const Array& part) { return ops::values_to_update(chosen(part)); });
   }
 
-  void write_values(const Array& values) const { chosen(parent_.data()).assign(values); }
-
-  /// Clearing flags that are clear already would store them.
-  void write_mask(const std::optional<Array>& flags) const {
-    if (flags || shares_any_mask(parent_))
-      chosen(parent_.mask()).assign(flags ? *flags : Array(false));
+  /// Writes those of the two parts that are given.
+  void write(const std::optional<Array>& values, const std::optional<Array>& flags) const {
+    const auto to = [&](const Array& part, const Array& value) {
+      return ops::assignment_to(chosen(part), value);
+    };
+    if (values && flags) {
+      const record::Assignment first = to(parent_.data(), *values);
+      record::assign_both("assign", first, to(parent_.mask(), *flags));
+    } else if (values) {
+      record::assign("assign", to(parent_.data(), *values));
+    } else if (flags) {
+      record::assign("assign", to(parent_.mask(), *flags));
+    }
   }
 
  private:
@@ -63,12 +72,18 @@ std::optional<Array> flags_of(const MaskedArray& m) {
   return record::is_weak(mask) ? mask : mask.copy();
 }
 
+/// What `target` must be given in order to have the mask of `value`. Clearing flags that are clear
+/// already would store them.
+std::optional<Array> flags_to_write(const MaskedArray& target, const MaskedArray& value) {
+  std::optional<Array> flags = flags_of(value);
+  if (!flags && shares_any_mask(target)) flags = Array(false);
+  return flags;
+}
+
 void store(const Destination& destination, const MaskedArray& value) {
-  const std::optional<Array> flags = flags_of(value);
-  const bool is_masked_constant = flags && record::is_weak(*flags);
-  // The values go first, since it is they that may be refused.
-  if (!is_masked_constant) destination.write_values(value.data());
-  destination.write_mask(flags);
+  const bool is_masked_constant = record::is_weak(value.mask()) && has_mask(value);
+  destination.write(is_masked_constant ? std::nullopt : std::optional(value.data()),
+                    flags_to_write(destination.parent(), value));
 }
 
 struct MaskedCompound {
@@ -84,8 +99,8 @@ void apply(const MaskedCompound& compound, const Destination& destination,
   const MaskedArray result = compound.compute(old, other);
   ops::check_update_result(compound.name, old.data(), other.data(), result.dtype());
   const bool changes_mask = compound.has_domain || has_mask(other);
-  destination.write_values(result.astype(old.dtype()).filled(old.data()));
-  if (changes_mask) destination.write_mask(flags_of(result));
+  destination.write(result.astype(old.dtype()).filled(old.data()),
+                    changes_mask ? flags_to_write(destination.parent(), result) : std::nullopt);
 }
 
 using Term = const MaskedArray&;
@@ -114,7 +129,13 @@ void update_through(const MaskedCompound& compound, MaskedArray& temporary, Term
   // Updating every element, and keeping those chosen, needs no wait for their count.
   const MaskedArray& parent = destination.parent();
   MaskedArray updated = parent.copy();
-  parent.assign(where(*is_chosen, update(compound, updated, other), parent));
+  update(compound, updated, other);
+  const record::Assignment values{parent.data(), updated.data(), is_chosen};
+  if (const std::optional<Array> flags = flags_to_write(parent, updated)) {
+    record::assign_both(compound.name, values, {parent.mask(), *flags, is_chosen});
+  } else {
+    record::assign(compound.name, values);
+  }
 }
 
 }  // namespace

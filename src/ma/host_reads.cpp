@@ -2,16 +2,19 @@
 #include <algorithm>
 
 #include "core/dtype.hpp"
-#include "eval/handle.hpp"
+#include "eval/element.hpp"
 #include "eval/host_transfer.hpp"
+#include "eval/stored_value.hpp"
 #include "ma/parts.hpp"
 
 namespace ingot {
 
 void detail::evaluate_for_host(const ma::MaskedArray& m) {
   const Array mask = m.mask();
-  evaluation::store_together(*evaluation::unsettled_handle_of(MaskedAccess::data(m)).storage,
-                             *evaluation::unsettled_handle_of(mask).storage);
+  const graph::Storage& values = evaluation::storage_to_read(MaskedAccess::data(m));
+  const graph::Storage& flags = evaluation::storage_to_read(mask);
+  evaluation::store_together(values, flags);
+  evaluation::check_together(values, flags);
 }
 
 ma::MaskedArray::operator bool() const {

@@ -20,6 +20,9 @@ struct MaskedAccess {
   }
 
   static const Array& data(const ma::MaskedArray& m) { return m.data_; }
+
+  /// If `temporary` is an unread element such as `parent(i)`, it becomes the view of its place.
+  static void take_place(ma::MaskedArray& temporary);
 };
 
 }  // namespace ingot::detail

@@ -13,13 +13,6 @@
 
 namespace ingot::ops {
 
-/// A masked write, restated over all the elements that the mask covers. It needs no count.
-struct MaskedWrite {
-  Array target;
-  Array mask;   ///< Broadcasts to the target.
-  Array value;  ///< Broadcasts to the target.
-};
-
 /// Indices that have been checked against their parent. Later writes to them do not affect it.
 /// The result's axes are those that no array indexes, with the arrays' broadcast shape among them.
 class AdvancedIndex {
@@ -39,9 +32,10 @@ class AdvancedIndex {
   /// The chosen elements as a view of the parent.
   Array select() const;
 
-  /// Possible when the only array is a mask, and `value` does not vary along it. If the parent is a
+  /// A write restated over all the elements that the mask covers, which needs no count. It is
+  /// possible when the only array is a mask, and `value` does not vary along it. If the parent is a
   /// selection, `value` must not vary at all.
-  std::optional<MaskedWrite> as_masked_write(const Array& value) const;
+  std::optional<record::Assignment> as_masked_write(const Array& value) const;
 
  private:
   /// An integer array or a mask, and the axes that it indexes.

@@ -41,22 +41,23 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
 }
 
 /// The same for a temporary that is being assigned `value`. It is emptied, since the snapshot that
-/// it keeps for reading would make a write to shared memory copy the parent first.
+/// it keeps for reading would make a write to shared memory copy the parent first. An element such
+/// as `parent(i)` has no indices, and becomes the view of its place instead.
 std::optional<ops::AdvancedIndex> take_index(Array& temporary, const Array& value) {
+  if (&temporary == &value) return std::nullopt;  // It has a name, and so is a copy.
+  if (std::optional<Array> place = record::take_place(temporary)) {
+    temporary = std::move(*place);
+    return std::nullopt;
+  }
   std::optional<ops::AdvancedIndex> index = index_of(temporary);
-  if (index && &temporary != &value) temporary = Array();
+  if (index) temporary = Array();
   return index;
 }
 
-void write_masked(std::string_view operation, const ops::MaskedWrite& write, const Array& value) {
-  const Array converted = ops::converted_like(operation, value, write.target);
-  // Writing the other elements back lets the write fuse, but would undo the write to a repeat in a
-  // selection, and would make every byte of a bool view 0 or 1.
-  if (record::is_selection(write.target) || record::shows_bytes_as_bools(write.target)) {
-    record::assign_where(operation, write.target, converted, write.mask);
-  } else {
-    record::assign(operation, write.target, where(write.mask, converted, write.target));
-  }
+record::Assignment assignment_through(const ops::AdvancedIndex& index, const Array& value) {
+  if (auto masked = index.as_masked_write(ops::without_leading_ones(value))) return *masked;
+  const Array chosen = index.select();
+  return {chosen, ops::fit_value("assign", chosen.shape(), value)};
 }
 
 /// The new value of `target`.
@@ -67,7 +68,7 @@ Array combine(const Compound& compound, const Array& target, const Array& other)
       record::is_weak(target)
           ? compound.compute(
                 record::copy(compound.name, target, {}, target.dtype(), other.device()), other)
-          : compound.compute(target, other);
+          : compound.compute(record::old_values(target), other);
   ops::check_update_result(compound.name, target, other, result.dtype());
   return result;
 }
@@ -77,14 +78,15 @@ Array& update(const Compound& compound, Array& target, const Array& other) {
   return target;
 }
 
-void update_masked(const Compound& compound, const ops::MaskedWrite& write) {
+void update_masked(const Compound& compound, record::Assignment write) {
   Array result = combine(compound, write.target, write.value);
-  if (compound.divides && is_integer(result.dtype())) {
+  if (compound.divides && is_integer(result.dtype()) && write.mask) {
     // Elements outside the mask divide by one, so that they raise nothing.
     const Array divisor = ops::converted_like(compound.name, write.value, result);
-    result = compound.compute(write.target, where(write.mask, divisor, 1));
+    result = compound.compute(record::old_values(write.target), where(*write.mask, divisor, 1));
   }
-  write_masked(compound.name, write, result);
+  write.value = std::move(result);
+  record::assign(compound.name, write);
 }
 
 /// Updates a temporary: if it is an advanced subscript, then the array that it came from.
@@ -119,19 +121,25 @@ void ops::check_update_result(std::string_view operation, const Array& target, c
   }
 }
 
+record::Assignment ops::assignment_to(Array temporary, const Array& value) {
+  if (const auto index = take_index(temporary, value)) return assignment_through(*index, value);
+  return {temporary, fit_value("assign", temporary.shape(), value)};
+}
+
+Array ops::values_to_update(Array temporary) {
+  const std::optional<AdvancedIndex> index = index_of(temporary);
+  return record::old_values(index && !index->waits() ? index->select() : std::move(temporary));
+}
+
 void Array::assign(const Array& value) const& {
   record::assign("assign", *this, ops::fit_value("assign", shape(), value));
 }
 
 void Array::assign(const Array& value) && {
-  const std::optional<ops::AdvancedIndex> advanced = take_index(*this, value);
-  if (!advanced) {
-    assign(value);
-  } else if (const auto masked = advanced->as_masked_write(ops::without_leading_ones(value))) {
-    write_masked("assign", *masked, masked->value);
+  if (const std::optional<ops::AdvancedIndex> index = take_index(*this, value)) {
+    record::assign("assign", assignment_through(*index, value));
   } else {
-    const Array chosen = advanced->select();
-    chosen.assign(value);
+    assign(value);
   }
 }
 

@@ -81,6 +81,18 @@ int axes_left(std::string_view operation, const Shape& shape, Indices indices) {
   return rank(shape) - indexed;
 }
 
+std::optional<int64_t> offset_of_element(std::string_view operation, const Layout& layout,
+                                         Indices indices) {
+  const int axes = rank(layout.shape);
+  if (std::ssize(indices) != axes || count_of<int64_t>(indices) != axes) return std::nullopt;
+  int64_t offset = layout.offset;
+  for (int axis = 0; axis < axes; ++axis) {
+    offset += normalize_index(operation, std::get<int64_t>(indices[axis]), layout.shape, axis) *
+              layout.strides[axis];
+  }
+  return offset;
+}
+
 Layout apply_basic_indices(std::string_view operation, const Layout& layout, Indices indices) {
   const int left = axes_left(operation, layout.shape, indices);
   check_result_rank(operation, layout.shape,

@@ -228,14 +228,14 @@ class Deletion {
     if (places.size() == 0) return line_.array.copy();
     const Array positions = ops::checked_positions("delete_", places.reshape(-1), line_.array,
                                                    line_.extent, DataError::bad_delete_place);
+    // Read as elements, so that a bad one spoils the result and is not just skipped.
+    const Array gone = record::gather("delete_", line_.count_to(line_.extent), positions);
     if (places.size() == 1) {
       const Array index = line_.count_to(line_.extent - 1);
-      const Array place = record::gather("delete_", line_.count_to(line_.extent), positions);
-      return kept(index + (index >= place));
+      return kept(index + (index >= gone));
     }
     const Array stays = record::copy("delete_", true, {line_.extent}, bool_, line_.array.device());
-    record::assign("delete_", record::select("delete_", stays, positions, /*may_repeat=*/false),
-                   false);
+    record::assign("delete_", record::select("delete_", stays, gone, /*may_repeat=*/false), false);
     return kept(flatnonzero(stays));
   }
 

@@ -110,6 +110,9 @@ Dtype dtype_of_terms(const Array& target, const Array& values) {
 }  // namespace
 
 Array Array::index(std::span<const AnyIndex> indices) const {
+  if (const auto offset = ops::offset_of_element("index", record::layout(*this), indices)) {
+    return record::element(*this, graph::Layout{*offset});
+  }
   if (std::none_of(indices.begin(), indices.end(), is_array)) {
     return record::view(*this, ops::apply_basic_indices("index", record::layout(*this), indices));
   }

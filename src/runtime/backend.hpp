@@ -12,7 +12,6 @@
 #include "codegen/library/function.hpp"
 #include "codegen/source.hpp"
 #include "core/allocation.hpp"
-#include "core/data_error.hpp"
 #include "core/target.hpp"
 
 namespace ingot::runtime {
@@ -83,11 +82,6 @@ class Backend {
 
   /// codegen::counter_count counters on the device, for this thread's stream.
   virtual uint32_t* counters() = 0;
-
-  /// Where the kernels that this thread launches write a DataError.
-  virtual DataError* error_flag() = 0;
-  /// Reads and clears this thread's flag. It does not wait, so call it after a wait.
-  virtual DataError take_error() = 0;
 };
 
 /// The device's back end, made on first use and never destroyed. Throws DeviceError.

@@ -86,6 +86,14 @@ bool Kernel::has_column_results() const {
   return std::ranges::any_of(values, [&](const Value& value) { return is_down_columns(value); });
 }
 
+int Kernel::flag_count() const {
+  int count = 0;
+  for (const Value& value : values) {
+    if (value.error != DataError::none) count = std::max(count, value.slot + 1);
+  }
+  return count;
+}
+
 std::vector<ValueId> Kernel::uses(const Value& value) const {
   std::vector<ValueId> used;
   std::copy_if(value.inputs.begin(), value.inputs.end(), std::back_inserter(used),

@@ -49,7 +49,7 @@ struct Value {
     reduce,    ///< The Reducer `code` of inputs[0] along `over`. inputs[1] is the position for an
                ///< arg-reduction, and a second factor for a sum of products. A narrow
                ///< integer input may come uncast.
-    check,     ///< Whether inputs[0] passes the Test `code`; raises `error` if not.
+    check,     ///< Whether inputs[0] passes the Test `code`. If not, `error` goes to flag `slot`.
     position,  ///< inputs[0] as an index in [0, extent), or 0 if the check inputs[1] failed.
     guard,     ///< inputs[0]; an int64 is -1 instead if the check inputs[1] failed.
   };
@@ -129,6 +129,8 @@ struct Kernel {
   std::vector<Store> stores;
   std::vector<Operand> operands;
   std::vector<ScalarOperand> scalars;
+  /// Each check that has an error, with an instruction that it was made for.
+  std::vector<std::pair<InstructionId, ValueId>> raising_checks;
 
   int axis_count() const { return static_cast<int>(extents.size()); }
   ValueId value_count() const { return static_cast<ValueId>(values.size()); }
@@ -142,6 +144,8 @@ struct Kernel {
   /// Whether `value` reduces along the kept axes, and so has a result for each column.
   bool is_down_columns(const Value& value) const { return (value.over & kept()) != 0; }
   bool has_column_results() const;
+  /// How many error flags its checks write to.
+  int flag_count() const;
 
   /// The values that `value` or `store` uses directly, through its index too.
   std::vector<ValueId> uses(const Value& value) const;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "graph/suspects.hpp"
+#include "graph/damage.hpp"
 #include "schedule/kernel_builder.hpp"
 
 namespace ingot::schedule {
@@ -133,10 +133,17 @@ class Lowering {
                                                    instruction.dtype, program_.parameters(id));
     if (error != DataError::none) {
       const bool is_power = error == DataError::negative_integer_power;
-      result.checked =
-          builder_.check(is_power ? Test::is_nonnegative : Test::is_nonzero, inputs[1], 0, error);
+      result.checked = raising_check(id, is_power ? Test::is_nonnegative : Test::is_nonzero,
+                                     inputs[1], 0, error);
     }
     return result;
+  }
+
+  ValueId raising_check(InstructionId id, Test test, ValueId input, int64_t extent,
+                        DataError error) {
+    const ValueId check = builder_.check(test, input, extent, error);
+    builder_.kernel().raising_checks.emplace_back(id, check);
+    return check;
   }
 
   Attempt extend(InstructionId id, const Affine& index) {
@@ -185,7 +192,7 @@ class Lowering {
     const graph::IndexedAxis axis = graph::unpack_indexed_axis(program_.parameters(id));
     const Position start = as_position(*base, any_size);
     const ValueId given = step->value;
-    const ValueId checked = builder_.check(Test::is_index, given, axis.extent, axis.error);
+    const ValueId checked = raising_check(id, Test::is_index, given, axis.extent, axis.error);
     const Affine along = builder_.checked_index(given, checked, axis.extent);
     return Lowered{builder_.index_value(start.index + along * axis.stride),
                    builder_.both(builder_.both(start.checked, step->checked), checked)};
@@ -273,7 +280,7 @@ class Lowering {
 
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
   /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
-  /// This check raises nothing: the kernel that found the bad index has done so already.
+  /// This check raises nothing: the kernel that found the bad index has tainted them already.
   Position as_position(const Lowered& lowered, int64_t size) {
     const Value& value = builder_[lowered.value];
     if (value.kind == Value::Kind::index &&

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "schedule/buffers.hpp"
 #include "schedule/columns.hpp"
+#include "schedule/error_flow.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
@@ -86,6 +87,7 @@ Schedule make_schedule(graph::Program program, const Target& target) {
   join_column_sums(program, staging, target, groups);
   Schedule schedule{lower_groups(program, staging, groups), {}};
   assign_buffers(program, schedule);
+  for (Step& step : schedule.steps) trace_error_flow(program, step);
   schedule.program = std::move(program);
   return schedule;
 }

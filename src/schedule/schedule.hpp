@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/target.hpp"
+#include "graph/damage.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/stages.hpp"
@@ -18,10 +19,19 @@ struct Output {
     copied,  ///< A copy of the buffer of `origin`.
   };
 
+  /// An input or a flag of the step, and what a bad position there does to the output.
+  struct ErrorSource {
+    int number;
+    graph::Damage fate;
+  };
+
   InstructionId instruction;
   Reason reason;
   Memory memory = Memory::fresh;
   InstructionId origin = -1;
+  /// Where its data errors may come from, besides the old value of a write.
+  std::vector<ErrorSource> error_inputs = {};
+  std::vector<ErrorSource> error_flags = {};
 };
 
 struct Step {
@@ -32,6 +42,8 @@ struct Step {
   std::vector<Output> outputs;
   /// The buffers that nothing reads or keeps after this step.
   std::vector<InstructionId> releases;
+  /// For each of the kernel's error flags, the damage that it stands for.
+  std::vector<graph::Damage> flags;
   /// Why it is no part of an earlier step. Steps are numbered as their groups are.
   Boundary boundary;
 };

@@ -217,7 +217,7 @@ void expect_nest(const Layer& layer, int depth, Tie tie) {
   on_a_small_stack([&] {
     expect_values(nest, expected);
     const auto position = static_cast<int>(expected[6]);
-    const Array element = parent(position / 4, position % 4);
+    const Array element = parent(position / 4, position % 4, ellipsis);
     element.assign(-1);
     EXPECT_EQ(nest(1, 2).item<int>(), tie == Tie::none ? position : -1);
     if (tie == Tie::writes_through) {

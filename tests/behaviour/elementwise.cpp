@@ -130,24 +130,14 @@ TEST(Elementwise, TypeErrorsNameEveryOperand) {
                           "divmod: not defined for complex64 and int64");
 }
 
-template <class ErrorType>
-void expect_thrown_once(const Array& result, const std::string& message) {
-  expect_error<ErrorType>([&] { result.to_vector<int>(); }, message);
-  EXPECT_NO_THROW(synchronize());
+TEST(Elementwise, ANegativeIntegerPowerThatIsANumberThrowsAtTheCall) {
+  const Array a = array({7, -7, 7});
+  const std::string negative = "pow: an integer cannot be raised to a negative integer power";
+  expect_error<ValueError>([&] { pow(a, -1); }, negative);
 }
 
-TEST(Elementwise, DataErrorsAreThrownOnceByTheNextRead) {
-  const Array a = array({7, -7, 7});
-  const Array b = array({2, 0, -1});
-  const std::string by_zero = ": integer division by zero";
-  expect_thrown_once<ZeroDivisionError>(floor_divide(a, b), "floor_divide" + by_zero);
-  expect_thrown_once<ZeroDivisionError>(a % b, "remainder" + by_zero);
-  expect_thrown_once<ZeroDivisionError>(fmod(a, b), "fmod" + by_zero);
-  expect_thrown_once<ZeroDivisionError>(reciprocal(b), "reciprocal" + by_zero);
-  const std::string negative = "pow: an integer cannot be raised to a negative integer power";
-  expect_thrown_once<ValueError>(pow(a, b), negative);
-  expect_error<ValueError>([&] { pow(a, -1); }, negative);
-  expect_values(floor_divide(a, array({2, 2, -2})), {3, -4, -4});
+TEST(Elementwise, FloorDivisionRoundsDown) {
+  expect_values(floor_divide(array({7, -7, 7}), array({2, 2, -2})), {3, -4, -4});
 }
 
 TEST(Elementwise, AComplexArrayTimesOrOverARealOneWorksOnItsParts) {

@@ -308,30 +308,6 @@ TEST(BulkReads, MoveBetweenDevicesInOneTransfer) {
   expect_array(a(slice(0, 0)).to(Device::cpu()).to(a.device()), {0, 3}, {});
 }
 
-TEST(DataErrors, ThrowOnceAtTheNextReadOfAnyKind) {
-  const Array a = counting({3});
-  const Array on_cpu = a.to(Device::cpu());
-  const std::vector<std::function<void()>> reads{
-      [&] { a(1).item<int>(); },  // From the window.
-      [&] { on_cpu.to_vector<int>(); },  [&] { ones({2}).to_vector<int>(); },
-      [&] { Array().to_vector<int>(); }, [&] { for_each<int>(a, [](int /*value*/) {}); },
-      [&] { *a.values<int>().begin(); }, synchronize};
-  for (const std::function<void()>& read : reads) {
-    read();
-    (a % a).eval();
-    expect_error<ZeroDivisionError>(read, "remainder: integer division by zero");
-    EXPECT_NO_THROW(read());
-  }
-}
-
-TEST(DataErrors, ABadIndexInAViewIsSkipped) {
-  const Array a = counting({3});
-  const Array chosen = view::take(a, array({1, 5}));
-  EXPECT_NO_THROW((chosen(1) = 9));
-  EXPECT_THROW(a.to_vector<int>(), IndexError);
-  expect_values(a, {0, 1, 2});
-}
-
 /// What `action` prints on stderr with INGOT_WARN_SYNC set to `mode`.
 std::string reports(const char* mode, const std::function<void()>& action) {
   const ScopedVariable setting("INGOT_WARN_SYNC", mode);

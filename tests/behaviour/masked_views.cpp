@@ -1,5 +1,6 @@
 // Views of masked arrays, writes through them, and host loops over them.
 #include <stdexcept>
+#include <thread>
 
 #include "support/masked.hpp"
 
@@ -23,33 +24,33 @@ TEST(MaskedViews, ShareAMaskThatDoesNotExistYet) {
   // Each is a view whose first element is m(0, 1).
   const std::vector<MaskedArray> views{m(_, slice(1, _)),
                                        m.T()(1),
-                                       m.reshape({3, 2})(0, 1),
-                                       ma::ravel(m)(1),
-                                       ma::flip(m, 1)(0, 1),
+                                       m.reshape({3, 2})(0, 1, ellipsis),
+                                       ma::ravel(m)(1, ellipsis),
+                                       ma::flip(m, 1)(0, 1, ellipsis),
                                        ma::rot90(m)(1),
                                        ma::diagonal(m, 1),
                                        ma::split(m, 3, 1)[1],
                                        ma::array_split(m, {1}, 1)[1],
-                                       ma::squeeze(ma::expand_dims(m, 0))(0, 1),
+                                       ma::squeeze(ma::expand_dims(m, 0))(0, 1, ellipsis),
                                        ma::moveaxis(m, 0, 1)(1),
                                        ma::swapaxes(m, 0, 1)(1),
-                                       ma::real(m)(0, 1),
-                                       ma::imag(m)(0, 1),
-                                       ma::bitcast(m, float32)(0, 3),
-                                       ma::bitcast(m, int64)(0, 1),
+                                       ma::real(m)(0, 1, ellipsis),
+                                       ma::imag(m)(0, 1, ellipsis),
+                                       ma::bitcast(m, float32)(0, 3, ellipsis),
+                                       ma::bitcast(m, int64)(0, 1, ellipsis),
                                        view::roll(m, {0, -1}),
-                                       view::tile(m, {1, 2})(0, 4),
+                                       view::tile(m, {1, 2})(0, 4, ellipsis),
                                        view::take(m, array({1, 1}), 1),
                                        view::select(m, real(values) > 0),
                                        view::shift(m, {0, -1}),
                                        view::window(m, {0, 1}, {3, 3})};
   const auto first = [](const MaskedArray& view) {
     MaskedArray element = view;
-    while (element.ndim() > 0) element = element(0);
+    while (element.ndim() > 0) element = element(0, ellipsis);
     return element;
   };
-  const MaskedArray repeated = ma::broadcast_to(m, {2, 2, 3})(1, 0, 1);
-  const MaskedArray sliding = ma::sliding_window_view(m, {1, 2})(0, 0, 0, 1);
+  const MaskedArray repeated = ma::broadcast_to(m, {2, 2, 3})(1, 0, 1, ellipsis);
+  const MaskedArray sliding = ma::sliding_window_view(m, {1, 2})(0, 0, 0, 1, ellipsis);
   for (size_t index = 0; index < views.size(); ++index) {
     SCOPED_TRACE(index);
     first(views[index]) = masked;
@@ -227,6 +228,23 @@ TEST(MaskedLoops, KeepTheValuesOfWhatTheyMaskAndTheirStoresWhenTheyThrow) {
   };
   check(0.0F);
   check(0.0);
+}
+
+TEST(MaskedViews, ThreadsWriteDifferentElementsUnderConditions) {
+  constexpr int threads = 4;
+  constexpr int rounds = 200;
+  const ma::MaskedArray m = ma::masked_where(counting({8}) == 7, zeros({8}, int32));
+  {
+    std::vector<std::jthread> running;
+    running.reserve(threads);
+    for (int number = 0; number < threads; ++number) {
+      running.emplace_back([&, number] {
+        const Array mine = (counting({8}) % threads == number).eval();
+        for (int round = 0; round < rounds; ++round) (m(mine) += 1, m.eval());
+      });
+    }
+  }
+  EXPECT_EQ(to_string(m), "[200 200 200 200 200 200 200 --]");
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ TEST(Data, GivesTheFirstElementOfEachView) {
   EXPECT_EQ(flip(a).data<int>(), first + 11);
   EXPECT_EQ(flip(a).strides(), Shape({-4, -1}));
   EXPECT_EQ(a.T().strides(), Shape({1, 4}));
-  EXPECT_EQ(bitcast(a, uint8)(0, 1).data<void>(), reinterpret_cast<char*>(first) + 1);
+  EXPECT_EQ(bitcast(a, uint8)(0, 1, ellipsis).data<void>(), reinterpret_cast<char*>(first) + 1);
   EXPECT_EQ(Array().data<double>(), nullptr);
 }
 

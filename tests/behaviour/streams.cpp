@@ -2,6 +2,7 @@
 // missing wait shows there as a wrong value or a DeviceError.
 #include <thread>
 
+#include "runtime/backend.hpp"
 #include "support/backend.hpp"
 #include "support/expect.hpp"
 
@@ -77,6 +78,22 @@ TEST(Streams, OrderWritesThroughOverlappingWraps) {
   expect_values(owner, {0, 3, 4, 5, 6, 7});
 }
 
+TEST(Streams, OrderWritesThroughWrapsThatNeverLiveTogether) {
+  // No array is over it between the wraps. Each element is a range of its own.
+  constexpr int count = 100;
+  const auto memory = runtime::backend(default_device()).allocate(count * sizeof(int));
+  const auto wrapped = [&](int first, int size) {
+    return wrap(memory->address() + first * sizeof(int), {size}, int32, default_device());
+  };
+  const Stream first;
+  const Stream second;
+  for (int i = 0; i < count; ++i) on(first, [&] { wrapped(i, 1).assign(1); });
+  on(second, [&] { wrapped(0, 1) += 1; });
+  on(first, [&] { wrapped(0, 2) *= 3; });
+  expect_values(on(second, [&] { return wrapped(0, 3).copy().eval(); }), {6, 3, 1});
+  synchronize();
+}
+
 TEST(Streams, MayEndBeforeTheirWork) {
   const Array a = on(Stream(), [] { return counting({6}); });
   const Array b = on(Stream(), [&] { return next(a); });
@@ -97,16 +114,6 @@ TEST(Streams, ServeThreadsThatShareAnArray) {
   }
   for (std::thread& thread : threads) thread.join();
   for (const Array& result : results) expect_values(result, {20, 21, 22, 23, 24, 25});
-}
-
-TEST(Streams, ReportADataErrorAtTheThreadsNextReadOnAnyStream) {
-  const Stream first;
-  const Array other = counting({6});
-  on(first, [] { (counting({6}) % counting({6})).eval(); });
-  EXPECT_THROW(other.to_vector<int>(), ZeroDivisionError);
-  on(first, [] { (counting({6}) % counting({6})).eval(); });
-  EXPECT_THROW(first.synchronize(), ZeroDivisionError);
-  EXPECT_NO_THROW(synchronize());
 }
 
 TEST(Streams, DoNotWaitForOneAnotherWithoutCause) {

@@ -142,6 +142,75 @@ TEST(Threads, DropTheLastHandleOfAnArrayThatOthersRead) {
   }
 }
 
+/// Each thread adds 1 to its own elements of one array, again and again.
+void expect_no_update_lost(const Array& z, void (*add_one)(const Array&, const Array&, int)) {
+  const Array owners = (arange(z.size()) % thread_count).to(z.device()).eval();
+  together([&](int number) {
+    const Array mine = (owners == number).eval();
+    for (int round = 0; round < rounds; ++round) {
+      add_one(z, mine, number);
+      if (round % 3 == 0) z.eval();
+      std::this_thread::yield();
+    }
+  });
+  expect_values(z, std::vector<double>(z.size(), rounds));
+}
+
+constexpr int owned = 2 * thread_count;
+
+void add_under_mask(const Array& z, const Array& mine, int /*number*/) { z(mine) += 1; }
+
+void add_to_slice(const Array& z, const Array& /*mine*/, int number) {
+  z(slice(number, _, thread_count)) += 1;
+}
+
+void add_on_the_host(const Array& z, const Array& /*mine*/, int number) {
+  for (int i = number; i < owned; i += thread_count) z(i) = z(i).item<int>() + 1;
+}
+
+void add_through_names(const Array& z, const Array& /*mine*/, int number) {
+  for (int i = number; i < owned; i += thread_count) {
+    const Array old = z(i);
+    z(i) = -1;
+    z(i) = old + 1;
+  }
+}
+
+void add_in_any_way(const Array& z, const Array& mine, int number) {
+  const std::array ways{add_under_mask, add_to_slice, add_on_the_host, add_through_names};
+  ways[number % ways.size()](z, mine, number);
+}
+
+TEST(Threads, WriteDifferentElementsOfOneArray) {
+  for (const auto add_one : {add_under_mask, add_on_the_host, add_in_any_way}) {
+    expect_no_update_lost(zeros({owned}, int32).eval(), add_one);
+    const Array shared = zeros({owned}, int32);
+    shared.data<int>();
+    expect_no_update_lost(shared, add_one);
+  }
+}
+
+TEST(Threads, WriteDifferentElementsOfMisalignedMemory) {
+  const DeviceScope scope(Device::cpu());
+  std::vector<char> bytes(4 * owned + 1);
+  expect_no_update_lost(wrap(&bytes[1], {owned}, int32, Device::cpu()), add_to_slice);
+}
+
+TEST(Threads, ReadOneElementWhileItsParentChanges) {
+  for (int round = 0; round < rounds; ++round) {
+    Array a = counting({size}) + round;
+    const Array element = a(5);
+    together([&](int number) {
+      if (number == 0) {
+        a(5) = -1;
+        a = Array();
+      } else {
+        EXPECT_EQ((number % 2 == 0 ? element : element + 0).item<int>(), 5 + round);
+      }
+    });
+  }
+}
+
 TEST(Threads, KeepTheirDataErrorsApart) {
   const Array a = counting({3});
   together([&](int number) {

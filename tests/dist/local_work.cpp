@@ -210,13 +210,47 @@ TEST(CollectiveOrder, DoesNotDependOnWhatEachRankEvaluates) {
   expect_same(total, sum(a));
 }
 
-TEST(CollectiveOrder, ADataErrorOnOneRankWaitsForItsNextRead) {
-  const ShardedArray divisors = dist::shard(counting({12})).eval();
-  const Array whole = dist::gather(floor_divide(12, divisors).eval());
-  if (dist::rank() == 0) {
-    expect_error_with<ZeroDivisionError>([&] { whole.to_vector<int>(); }, {"zero"});
+TEST(ShardedErrors, ReachEveryRankThatGetsTheSpoiltRows) {
+  const auto expect_spoilt = [](const Array& a) {
+    for (int time = 0; time < 2; ++time) {
+      expect_error_with<ZeroDivisionError>([&] { a.to_vector<int>(); }, {"zero"});
+    }
+  };
+  // Only the first element is bad. Blocks of equal and of unequal size travel differently.
+  for (const int64_t count : {12, 13}) {
+    const ShardedArray quotients = floor_divide(12, dist::shard(counting({count})).eval()).eval();
+    expect_spoilt(dist::gather(quotients));
+    expect_spoilt(sum(quotients));
+    const Array rolled = roll(quotients, -1).local();
+    if (dist::rank() == 0 || dist::rank() == dist::size() - 1) {
+      expect_spoilt(rolled);
+    } else {
+      EXPECT_NO_THROW(rolled.to_vector<int>());
+    }
+    EXPECT_NO_THROW(synchronize());
   }
-  EXPECT_EQ(whole(-1).item<int>(), 1);
+}
+
+TEST(ShardedElements, AreValues) {
+  const ShardedArray s = dist::shard(counting({3, 2})).eval();
+  const ShardedArray first = s(0, 0);
+  s(0, 0) = s(2, 1);
+  s(2, 1) = first;
+  ShardedArray total = s(1, 0);
+  total += s(0, 0);
+  s(1, 1) += 10;
+  s(0, 1).assign(8);
+  const ShardedArray view = s(2, 0, ellipsis);
+  view.assign(9);
+  expect_same(s, array({{5, 8}, {2, 13}, {9, 0}}));
+  expect_same(first, array({0})(0));
+  expect_same(total, array({7})(0));
+
+  const ShardedArray sums = sum(s, 0);
+  const ShardedArray kept = sums(0);
+  sums(0) = 1;
+  expect_same(kept, array({16}, int64)(0));
+  expect_same(sums, array({1, 21}, int64));
 }
 
 }  // namespace

@@ -60,6 +60,37 @@ TEST(Shrinking, LeavesTheFaultItsInputAndTheReadThatShowsIt) {
 
 TEST(Shrinking, StopsAfterItsRuns) { EXPECT_EQ(shrink(flips(true), 1).size(), 11); }
 
+/// Takes the elements 0, 9 and 1 of five, where the model takes 0, 4 and 1.
+Program bad_take(Harm harm, Array (*on_library)(const Array&, const Array&)) {
+  const Variable a = vector_numbered(1);
+  const Variable taken{2, eager::i32, {3}};
+  Step step = definition(
+      taken, "take(v1, array({0, 9, 1}))",
+      [=](ModelState& v) {
+        return take(v[a], make_tensor({3}, eager::i64, {{0}, {4}, {1}}), 0);
+      },
+      [=](LibraryState& v) {
+        return on_library(v[a], array({0, 9, 1}));
+      });
+  step.harm = harm;
+  const auto read = [=](auto& v) { v.seen = numbers_of(v[taken]); };
+  return {input(a, 0, 100), step, {"read(v2);", read, read}, reading(1)};
+}
+
+TEST(Harm, AllowsAReadToThrowOnlyAsOftenAsItShould) {
+  const auto raising = [](const Array& a, const Array& indices) { return take(a, indices); };
+  EXPECT_EQ(find_mismatch(bad_take(Harm::spoilt, raising)), std::nullopt);
+  for (const Harm harm : {Harm::healthy, Harm::skipped}) {
+    EXPECT_THAT(find_mismatch(bad_take(harm, raising)).value_or(""), HasSubstr("throws"));
+  }
+}
+
+TEST(Harm, DoesNotExcuseAMadeUpElement) {
+  const auto silent = [](const Array& a, const Array& indices) { return take(a, indices % 9); };
+  EXPECT_THAT(find_mismatch(bad_take(Harm::spoilt, silent)).value_or(""),
+              HasSubstr("1 of 3 elements"));
+}
+
 bool allows(Statistic statistic, const std::vector<float>& terms, float result) {
   Numbers numbers;
   for (const float term : terms) numbers.push_back({term});

@@ -40,6 +40,8 @@ std::vector<Move> chosen_moves(Generator& g, bool is_about_reductions) {
   add_family(write_moves(), 1, is_about_reductions ? 30 : 80);
   add_family(host_moves(), 1, is_about_reductions ? 15 : 60);
   add_family(aimed_moves(), 1, 100);
+  // In most programs every read must succeed.
+  if (g.chance(25)) add_family(error_moves(), 3, 80);
   return moves;
 }
 

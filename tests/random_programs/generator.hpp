@@ -77,6 +77,8 @@ class Generator {
   /// Adds `check` after the last evaluation, which often includes `result`.
   void check_at_end(const Variable& result, Step check);
 
+  /// Notes that the last step has a data error.
+  void mark_last(Harm harm) { program_.back().harm = harm; }
   /// Notes a write to `target`, so that the end of the program looks at its memory.
   void mark_written(const Variable& target);
 
@@ -122,6 +124,7 @@ std::vector<Move> product_moves();
 std::vector<Move> write_moves();
 std::vector<Move> host_moves();
 std::vector<Move> aimed_moves();
+std::vector<Move> error_moves();
 
 // ---- Steps that several moves share
 

@@ -64,19 +64,52 @@ void write_elements(Generator& g) {
   g.mark_written(a);
 }
 
+void name_element(Generator& g) {
+  const Variable a = g.variable();
+  const Integers at = coordinates_in(g, a);
+  g.define(format("{}({})", a.name(), listed(at)),
+           [=](auto& v) { return named_element(v[a], at); });
+}
+
+/// An element that has a name, and so keeps its value through a write to its place.
+void name_element_then_write(Generator& g) {
+  const Variable a = g.writable();
+  const Integers at = coordinates_in(g, a);
+  const Integers other = coordinates_in(g, a);
+  const int64_t way = g.between(0, 3);
+  const char* const forms[] = {"{0}({1}) = 1", "{0}({1}) = {0}({2})", "{0}({1}) += {0}({2})",
+                               "{0} += 1"};
+  const auto both = [=]<class A>(State<A>& v) {
+    A before = named_element(v[a], at);
+    if (way == 0) element(v[a], at).assign(number(1, v[a]));
+    if (way == 1) element(v[a], at).assign(element(v[a], other));
+    if (way == 2) update(Binary::add, element(v[a], at), element(v[a], other));
+    if (way == 3) update(Binary::add, A(v[a]), number(1, v[a]));
+    return before;
+  };
+  g.define(format("[&] {{ Array before = {}({}); {}; return before; }}()", a.name(), listed(at),
+                  format(fmt::runtime(forms[way]), a.name(), listed(at), listed(other))),
+           both);
+  g.mark_written(a);
+}
+
 /// What a loop's callback does to some array on one of its visits.
 struct Interference {
-  enum class Kind { nothing, reads_element, writes_element, adds_one, reverses };
+  enum class Kind { nothing, reads_element, writes_element, keeps_element, adds_one, reverses };
 
   static Interference random(Generator& g, const Variable& visited) {
     const Variable target = g.chance(50) ? visited : g.any_variable();
     const int64_t visit = g.one_of({int64_t{0}, int64_t{20}, g.between(0, visited.size())});
-    return {static_cast<Kind>(g.between(0, target.rank() > 0 ? 4 : 3)), target, visit,
+    return {static_cast<Kind>(g.between(0, target.rank() > 0 ? 5 : 4)), target, visit,
             coordinates_in(g, target)};
   }
 
   std::string code() const {
-    const char* const forms[] = {"", "{0}({1}).item<double>()", "{0}({1}) = 1", "{0} += 1",
+    const char* const forms[] = {"",
+                                 "{0}({1}).item<double>()",
+                                 "{0}({1}) = 1",
+                                 "{{ Array old = {0}({1}); {0}({1}) = 1; old.item<double>(); }}",
+                                 "{0} += 1",
                                  "{0}.assign(flip({0}, 0))"};
     return format("if (visit++ == {}) {};", visit,
                   format(fmt::runtime(forms[static_cast<int>(kind)]), target.name(), listed(at)));
@@ -86,6 +119,11 @@ struct Interference {
   void operator()(State<A>& v) const {
     if (kind == Kind::reads_element) v.seen.push_back(item_of(element(v[target], at)));
     if (kind == Kind::writes_element) element(v[target], at).assign(number(1, v[target]));
+    if (kind == Kind::keeps_element) {
+      const A old = named_element(v[target], at);
+      element(v[target], at).assign(number(1, v[target]));
+      v.seen.push_back(item_of(old));
+    }
     if (kind == Kind::adds_one) update(Binary::add, A(v[target]), number(1, v[target]));
     if (kind == Kind::reverses) v[target].assign(flip(v[target], 0));
   }
@@ -167,8 +205,11 @@ void wrap_memory(Generator& g) {
 }  // namespace
 
 std::vector<Move> host_moves() {
-  return {{16, evaluate_some}, {3, read_whole}, {7, read_element}, {10, write_element},
-          {4, write_elements}, {10, loop},      {8, share_memory}, {8, wrap_memory}};
+  return {{16, evaluate_some}, {3, read_whole},
+          {7, read_element},   {10, write_element},
+          {4, write_elements}, {10, loop},
+          {8, share_memory},   {8, wrap_memory},
+          {10, name_element},  {12, name_element_then_write}};
 }
 
 void evaluate_together(Generator& g, const std::vector<Variable>& variables) {

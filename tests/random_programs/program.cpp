@@ -38,6 +38,42 @@ std::optional<std::string> difference(const Numbers& expected, const Numbers& ac
                      shown(actual[wrong.front()]), shown(expected[wrong.front()]));
 }
 
+/// Follows harm through the model's memories, from each array that a step uses to each that it
+/// defines or writes.
+class HarmTracker {
+ public:
+  struct Outcome {
+    Harm harm;
+    bool has_changed_something;
+  };
+
+  Outcome run(const Step& step, ModelState& model) {
+    std::map<std::shared_ptr<eager::Memory>, int64_t> writes_before;
+    for (const auto& [id, tensor] : model.arrays) {
+      writes_before[tensor.memory] = tensor.memory->writes;
+    }
+    model.used.clear();
+    step.on_model(model);
+
+    Outcome outcome{step.harm, false};
+    for (const int id : model.used) {
+      outcome.harm = std::max(outcome.harm, harms_[model.arrays.at(id).memory]);
+    }
+    const auto change = [&](const std::shared_ptr<eager::Memory>& memory) {
+      harms_[memory] = std::max(harms_[memory], outcome.harm);
+      outcome.has_changed_something = true;
+    };
+    if (step.defines) change(model[*step.defines].memory);
+    for (const auto& [memory, writes] : writes_before) {
+      if (memory->writes != writes) change(memory);
+    }
+    return outcome;
+  }
+
+ private:
+  std::map<std::shared_ptr<eager::Memory>, Harm> harms_;
+};
+
 /// The program less the steps that the model refuses, such as those whose operands are gone.
 Program valid_steps(const Program& program) {
   Program valid;
@@ -124,15 +160,39 @@ Step drop(const Variable& variable) {
   return {variable.name() + " = Array();", erase, erase, {}, true};
 }
 
+bool throws_data_error(const std::function<void()>& action) {
+  try {
+    action();
+    return false;
+  } catch (const IndexError&) {
+    return true;
+  } catch (const ZeroDivisionError&) {
+    return true;
+  }
+}
+
 std::optional<std::string> find_mismatch(const Program& program) {
   ModelState model;
   LibraryState library;
+  HarmTracker tracker;
   for (const Step& step : program) {
     model.seen.clear();
-    library.seen.clear();
-    step.on_model(model);
-    try {
+    const auto [harm, has_changed_something] = tracker.run(step, model);
+    const auto run = [&] {
+      library.seen.clear();
       step.on_library(library);
+    };
+    try {
+      if (harm == Harm::healthy) {
+        run();
+      } else if (throws_data_error(run)) {
+        if (has_changed_something) return std::nullopt;
+        // Each array that the step reads may have a skipped write to tell of.
+        size_t throws = 1;
+        while (throws <= model.used.size() && throws_data_error(run)) ++throws;
+        if (throws > model.used.size() && harm == Harm::spoilt) continue;
+        run();
+      }
     } catch (const std::exception& error) {
       return fmt::format("`{}` throws: {}", step.code, error.what());
     }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,13 @@ struct State {
   std::map<int, A> arrays;
   /// What the current step has read on the host.
   Numbers seen;
+  /// The variables that the current step has used.
+  mutable std::set<int> used;
 
   const A& operator[](const Variable& variable) const {
     const auto found = arrays.find(variable.id);
     eager::require(found != arrays.end(), "no such variable");
+    used.insert(variable.id);
     return found->second;
   }
   std::vector<A> operator[](const std::vector<Variable>& variables) const {
@@ -44,6 +48,13 @@ struct State {
 using ModelState = State<Tensor>;
 using LibraryState = State<Array>;
 
+/// What a data error may have done to an array, and to all that is computed from it.
+enum class Harm : uint8_t {
+  healthy,
+  skipped,  ///< A read may throw once.
+  spoilt,   ///< Every read may throw, and one that does not must show no made-up element.
+};
+
 struct Step {
   std::string code;
   std::function<void(ModelState&)> on_model;
@@ -52,6 +63,8 @@ struct Step {
   bool is_drop = false;
   /// Says what is wrong with what the library has read, where that need not equal the model's.
   std::function<std::optional<std::string>(const ModelState&, const Numbers&)> judge = {};
+  /// To what it defines or writes.
+  Harm harm = Harm::healthy;
 };
 
 using Program = std::vector<Step>;
@@ -65,7 +78,10 @@ Step input(const Variable& variable, int64_t low, int64_t count);
 
 Step drop(const Variable& variable);
 
-/// How the library first differs from the model, if it does.
+bool throws_data_error(const std::function<void()>& action);
+
+/// How the library first differs from the model, if it does. A program ends early where a step that
+/// would have changed something rightly throws.
 std::optional<std::string> find_mismatch(const Program& program);
 
 /// A shorter program that still has a mismatch, found in at most `attempts` runs.

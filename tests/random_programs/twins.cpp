@@ -144,9 +144,12 @@ Array sliced(const Array& a, const std::vector<Range>& ranges) {
   return unpack(a, ArraySubscript(ranges.begin(), ranges.end()));
 }
 
-Array indexed(const Array& a, int axis, int64_t index) { return moveaxis(a, axis, 0)(index); }
+Array indexed(const Array& a, int axis, int64_t index) {
+  return moveaxis(a, axis, 0)(index, ellipsis);
+}
 
 Array element(const Array& a, const Integers& coordinates) {
+  if (coordinates.empty()) return a();
   Array result = a;
   for (const int64_t coordinate : coordinates) result = result(coordinate);
   return result;

@@ -40,7 +40,11 @@ using ArraySubscript = std::vector<std::variant<Range, Array>>;
 Array subscripted(const Array& a, const ArraySubscript& subscript);
 Array sliced(const Array& a, const std::vector<Range>& ranges);
 Array indexed(const Array& a, int axis, int64_t index);
+/// A temporary, to be read or written to at once.
 Array element(const Array& a, const Integers& coordinates);
+/// The same, to be given a name.
+inline Array named_element(const Array& a, const Integers& at) { return element(a, at); }
+inline Tensor named_element(const Tensor& a, const Integers& at) { return element(a, at).copy(); }
 Array padded(const Array& a, const eager::Widths& widths, eager::Edge edge);
 
 inline Array astype(const Array& a, Type type) { return a.astype(dtype_for(type)); }

@@ -56,7 +56,7 @@ void index_axis(Generator& g) {
   const Variable a = g.variable();
   const int axis = g.axis_of(a);
   const int64_t index = g.between(-a.shape[axis], a.shape[axis] - 1);
-  g.define(format("moveaxis({}, {}, 0)({})", a.name(), axis, index),
+  g.define(format("moveaxis({}, {}, 0)({}, ellipsis)", a.name(), axis, index),
            [=](auto& v) { return indexed(v[a], axis, index); });
 }
 

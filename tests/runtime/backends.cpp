@@ -23,10 +23,9 @@ codegen::Source adder(const Target& target, int constant) {
   const std::string shared = fmt::format(R"(
 #include "runtime_kernels/prelude.hpp"
 using namespace ingot::kernel;
-struct Arguments {{ i32* data; i64 size; i32* error; }};
+struct Arguments {{ i32* data; i64 size; }};
 INGOT_INLINE void add_at(const Arguments& args, i64 i) {{
   if (i >= args.size) return;
-  if (args.data[i] < 0) *args.error = 1;
   args.data[i] += {};
 }})",
                                          constant);
@@ -49,12 +48,10 @@ void add(Backend& backend, int constant, const Allocation& data) {
   struct Arguments {
     std::byte* data;
     int64_t size;
-    DataError* error;
   };
   const int64_t size = data.bytes() / 4;
   launch(backend, *load_one(backend, adder(backend.target(), constant)),
-         {(size + block_size - 1) / block_size, block_size},
-         Arguments{data.address(), size, backend.error_flag()});
+         {(size + block_size - 1) / block_size, block_size}, Arguments{data.address(), size});
 }
 
 std::vector<int> counting(int64_t size, int from = 0) {
@@ -125,25 +122,6 @@ TEST_P(Backends, CountersStartAtZero) {
   device().download(counters.data(), reinterpret_cast<std::byte*>(device().counters()),
                     codegen::counter_count * 4);
   EXPECT_THAT(counters, Each(0));
-}
-
-TEST_P(Backends, AnErrorReachesItsOwnThreadOnce) {
-  add(device(), 1, *upload(device(), std::vector{1, -1}));
-  device().synchronize();
-  on_threads(1, [](int) { EXPECT_EQ(device().take_error(), DataError::none); });
-  EXPECT_EQ(device().take_error(), DataError{1});
-  EXPECT_EQ(device().take_error(), DataError::none);
-}
-
-TEST_P(Backends, ANewThreadInheritsNoError) {
-  const auto negative = upload(device(), std::vector{-1'000'000});
-  // More threads than one page of flags serves.
-  for (int thread = 0; thread < 1100; ++thread) {
-    on_threads(1, [&](int) {
-      EXPECT_EQ(device().take_error(), DataError::none);
-      add(device(), 1, *negative);
-    });
-  }
 }
 
 TEST_P(Backends, ThreadsShareADevice) {
@@ -249,7 +227,6 @@ TEST(Fork, AChildIsRefusedItsParentsGpu) {
                 data.reset();
                 emulated().synchronize();
                 emulated().memory().release_pooled();
-                EXPECT_EQ(emulated().take_error(), DataError::none);
               }).passed());
 }
 

@@ -388,27 +388,16 @@ TEST(WrapAcrossDevices, AsksADriverThatOnlyOtherCodeHasLoaded) {
 TEST(CudaFailures, TheCpuWorksOnAfterAKernelHasEndedTheGpusContext) {
   on_breakable_gpu([] {
     const Array on_cpu = array({1, 2}).to(Device::cpu());
-    // It may raise a data error, so the next read of any device waits for it.
     const Array quotient = floor_divide(array({4, 6}), array({2, 3})).eval();
     outage = {"stream_synchronize", 700, 1000};
     const std::string message =
         "cuStreamSynchronize: the reason (CUDA error 700); a kernel has failed, and this process "
         "cannot use its GPU again";
-    expect_error<DeviceError>([&] { on_cpu.to_vector<int>(); }, message);
+    expect_error<DeviceError>(synchronize, message);
     expect_values(on_cpu, {1, 2});
     expect_error<DeviceError>([&] { quotient.to_vector<int>(); }, message);
     expect_values(on_cpu, {1, 2});
   });
-}
-
-TEST(CudaFailures, AProcessWithNoThreadKeysLeftIsToldSo) {
-  EXPECT_TRUE(Child([] {
-                const cuda::Context context(emulator::driver(), Device::cuda());
-                for (pthread_key_t key{}; pthread_key_create(&key, nullptr) == 0;) continue;
-                expect_error<DeviceError>(
-                    [&] { make_cuda_backend(context, emulator::make_compiler(), false); },
-                    "the process has no thread-specific keys left");
-              }).passed());
 }
 
 }  // namespace

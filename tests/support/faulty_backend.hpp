@@ -87,8 +87,6 @@ class FaultyBackend final : public runtime::Backend {
   void synchronize() override { real_.synchronize(); }
   std::unique_ptr<runtime::Timestamp> make_timestamp() override { return real_.make_timestamp(); }
   uint32_t* counters() override { return real_.counters(); }
-  DataError* error_flag() override { return real_.error_flag(); }
-  DataError take_error() override { return real_.take_error(); }
 
  private:
   template <class ErrorType>

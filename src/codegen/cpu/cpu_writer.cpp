@@ -41,8 +41,8 @@ class CpuWriter final : StripWriter {
 
  private:
   void write_task() {
-    if (std::ranges::count(kernel.values, Value::Kind::check, &Value::kind) > 0) {
-      code.line("Faults faults({});", arguments.error_flag());
+    for (int flag = 0; flag < kernel.flag_count(); ++flag) {
+      code.line("Faults faults{}({});", flag, arguments.error_flag(flag));
     }
     write_row_buffer();
     if (mapping.split_axis >= 0) {

@@ -23,6 +23,7 @@ class Widener {
       new_ids_.push_back(goes_through_float32(value) ? add_widened(value) : add(value));
     }
     for (ValueId& definition : result_.definitions) rename(definition);
+    for (auto& raising : result_.raising_checks) rename(raising.second);
     for (schedule::Store& store : result_.stores) {
       rename(store.value);
       rename(store.condition);

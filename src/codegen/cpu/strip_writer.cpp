@@ -308,7 +308,8 @@ std::string StripWriter::index_text(const Affine& index, int site, bool may_diff
 }
 
 std::string StripWriter::require(const Value& check, const std::string& condition) {
-  return fmt::format("faults.require({}, {})", condition, static_cast<int>(check.error));
+  return fmt::format("faults{}.require({}, {})", check.slot, condition,
+                     static_cast<int>(check.error));
 }
 
 std::string StripWriter::lane_loop_head(const LaneAxis& lanes) const {

@@ -49,8 +49,6 @@ class CpuTimestamp final : public Timestamp {
 
 int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::capacity() / 4 : 0; }
 
-constinit thread_local DataError thread_error = DataError::none;
-
 class CpuBackend final : public Backend {
  public:
   CpuBackend() { reclaim_on_demand(pool_); }
@@ -109,8 +107,6 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Timestamp> make_timestamp() override { return std::make_unique<CpuTimestamp>(); }
 
   uint32_t* counters() override { return counters_.data(); }
-  DataError* error_flag() override { return &thread_error; }
-  DataError take_error() override { return std::exchange(thread_error, DataError::none); }
 
  private:
   const Target target_ = base_target();

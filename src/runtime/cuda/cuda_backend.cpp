@@ -9,7 +9,6 @@
 #include "runtime/cuda/cublas.hpp"
 #include "runtime/cuda/cudnn.hpp"
 #include "runtime/cuda/device_memory.hpp"
-#include "runtime/cuda/error_flags.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
 #include "runtime/cuda/fallback.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
@@ -88,7 +87,6 @@ class CudaBackend final : public Backend {
             },
             process_disk_cache()),
         transfers_([this] { return std::make_unique<Transfers>(context_); }),
-        error_flags_(context_),
         counters_([this] { return std::make_unique<uint32_t*>(allocate_counters()); }) {}
 
   const Target& target() const override { return target_; }
@@ -175,8 +173,6 @@ class CudaBackend final : public Backend {
   }
 
   uint32_t* counters() override { return counters_[stream()]; }
-  DataError* error_flag() override { return error_flags_.for_this_thread(); }
-  DataError take_error() override { return error_flags_.take(); }
 
  private:
   const Driver& driver() const { return context_.driver(); }
@@ -227,7 +223,6 @@ class CudaBackend final : public Backend {
   const std::unique_ptr<Compiler> compiler_;
   KernelCache kernels_;
   PerStream<Transfers> transfers_;
-  ErrorFlags error_flags_;
   PerStream<uint32_t*> counters_;
   std::optional<Multiplier> multiplier_;
   Convolver convolver_{libraries_.cudnn, context_, pool_};

@@ -7,9 +7,10 @@ namespace eager {
 namespace {
 
 void admit(Memory& memory, const Numbers& numbers) {
-  if (std::none_of(numbers.begin(), numbers.end(), std::mem_fn(&Number::is_nan))) return;
-  require(!memory.is_bitcast, "the bits of a NaN would show");
-  memory.has_held_nan = true;
+  const bool has_nan = std::any_of(numbers.begin(), numbers.end(), std::mem_fn(&Number::is_nan));
+  require(!has_nan || !memory.is_bitcast, "the bits of a NaN would show");
+  memory.has_held_nan |= has_nan;
+  ++memory.writes;
 }
 
 void write_element(const Tensor& target, int64_t index, Number number) {

@@ -26,6 +26,8 @@ struct Memory {
   // Never both, since the bits of a NaN are left open.
   bool has_held_nan = false;
   bool is_bitcast = false;
+  /// It changes with every write, even of no elements.
+  int64_t writes = 0;
 };
 
 struct Element {

@@ -1,0 +1,33 @@
+#include "graph/damage.hpp"
+
+#include "core/dtype.hpp"
+#include "graph/operation.hpp"
+#include "graph/routine.hpp"
+
+namespace ingot::graph {
+
+Damage fate_of_bad_position(Kind kind, uint8_t code, int input) {
+  const auto passes_if = [](bool passes) {
+    return passes ? Damage::bad_position : Damage::made_up;
+  };
+  switch (kind) {
+    case Kind::view:
+    case Kind::extend: return Damage::bad_position;
+    case Kind::offset: return passes_if(input == 0);
+    case Kind::map: return passes_if(static_cast<Op>(code) == Op::where);
+    case Kind::call: return passes_if(static_cast<Routine>(code) == Routine::last_writers);
+    case Kind::gather:
+      if (static_cast<Gather>(code) == Gather::for_write && input == 1) return Damage::harmless;
+      return passes_if(static_cast<Gather>(code) == Gather::positions);
+    case Kind::scatter: return input == 2 ? Damage::skipped_write : Damage::made_up;
+    default: return Damage::made_up;
+  }
+}
+
+DataError error_raised_by(Kind kind, uint8_t code, Dtype dtype, Words parameters) {
+  if (kind == Kind::offset) return unpack_indexed_axis(parameters).error;
+  const bool may_raise = kind == Kind::map && is_integer(dtype);
+  return may_raise ? info(static_cast<Op>(code)).error : DataError::none;
+}
+
+}  // namespace ingot::graph
