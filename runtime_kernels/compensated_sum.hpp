@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_kernels/accumulators.hpp"
+#include "runtime_kernels/double_word.hpp"
 
 namespace ingot::kernel {
 
@@ -13,11 +14,9 @@ struct CompensatedSum {
 
   static INGOT_INLINE State identity() { return {0, 0}; }
 
-  /// Knuth's two-sum, which is exact whichever term is the larger.
   static INGOT_INLINE State add(State state, T x) {
-    const T sum = state.first + x;
-    const T taken = sum - state.first;
-    return {sum, state.second + ((state.first - (sum - taken)) + (x - taken))};
+    const DoubleWord<T> sum = exact_sum(state.first, x);
+    return {sum.high, state.second + sum.low};
   }
 
   static INGOT_INLINE State merge(State a, State b) {

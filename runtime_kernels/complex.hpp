@@ -5,7 +5,7 @@
 // Elementary Functions" (1987).
 #pragma once
 
-#include "runtime_kernels/math.hpp"
+#include "runtime_kernels/complex_parts.hpp"
 
 // Inlining these long functions into every lane would only slow the compiler down.
 #if INGOT_SM
@@ -16,76 +16,6 @@
 
 namespace ingot::kernel::op {
 
-namespace parts {
-
-/// Beyond `vast`, adding 1 changes nothing and squares may overflow.
-template <class T>
-inline constexpr T vast = T(1e17);
-
-template <class T>
-INGOT_INLINE bool is_vast(Complex<T> z) {
-  return isinf(z) || abs(z.re) + abs(z.im) > vast<T>;
-}
-
-/// Mirrors z in the diagonal, which turns an odd hyperbolic function into its circular twin.
-template <class T>
-INGOT_INLINE Complex<T> swapped(Complex<T> z) {
-  return {z.im, z.re};
-}
-
-/// A product in which an exact zero outweighs infinity and NaN.
-template <class T>
-INGOT_INLINE T absorbing_product(T a, T b) {
-  return a == 0 || b == 0 ? copysign(T{0}, a) * copysign(T{1}, b) : a * b;
-}
-
-/// factor * exp(x) * z, which may be finite where exp(x) is not.
-template <class T>
-INGOT_INLINE Complex<T> times_exp(Complex<T> z, T x, T factor) {
-  const bool is_split = x > 80;
-  const T first = exp(is_split ? x / 2 : x);
-  const T second = is_split ? factor * first : factor;
-  return {absorbing_product(absorbing_product(z.re, first), second),
-          absorbing_product(absorbing_product(z.im, first), second)};
-}
-
-/// cosh(x) * z.re and sinh(x) * z.im.
-template <class T>
-INGOT_INLINE Complex<T> times_hyperbolic(Complex<T> z, T x) {
-  if (abs(x) > 80) return times_exp(Complex<T>{z.re, z.im * sign(x)}, abs(x), T{0.5});
-  return {absorbing_product(z.re, cosh(x)), absorbing_product(z.im, sinh(x))};
-}
-
-/// The cosine and sine of the imaginary part. Where that has none, an infinite real part still
-/// makes the results of exp, sinh and cosh infinite.
-template <class T>
-INGOT_INLINE Complex<T> direction(Complex<T> z) {
-  return {isinf(z.re) && !isfinite(z.im) ? 1 : cos(z.im), sin(z.im)};
-}
-
-/// A power of 4 that brings z away from overflow and from subnormals.
-template <class T>
-INGOT_INLINE T safe_scale(Complex<T> z) {
-  const T larger = fmax(abs(z.re), abs(z.im));
-  return larger > T(1e30) ? T{0.25} : larger < T(1e-30) ? T(0x1p60) : T{1};
-}
-
-/// log(abs(z))
-template <class T>
-INGOT_INLINE T log_magnitude(Complex<T> z) {
-  const T scale = safe_scale(z);
-  const T magnitude = hypot(z.re * scale, z.im * scale);
-  if (scale != 1) return log(magnitude) - log(scale);
-  if (!(magnitude > T{0.75} && magnitude < T{1.5})) return log(magnitude);
-  // Near the unit circle, rounding the magnitude would lose all of a small logarithm.
-  const T larger = fmax(abs(z.re), abs(z.im));
-  const T smaller = fmin(abs(z.re), abs(z.im));
-  const T square = multiply(larger, larger);
-  return log1p(fma(smaller, smaller, square - 1) + fma(larger, larger, -square)) / 2;
-}
-
-}  // namespace parts
-
 template <class T>
 INGOT_INLINE T abs(Complex<T> z) {
   return hypot(z.re, z.im);
@@ -93,6 +23,7 @@ INGOT_INLINE T abs(Complex<T> z) {
 
 template <class T>
 INGOT_OUTLINE Complex<T> sign(Complex<T> z) {
+  z = multiply(z, parts::safe_scale(z));
   const T magnitude = abs(z);
   if (magnitude == 0) return {0, 0};
   if (isinf(z.re) == isinf(z.im)) return divide(z, magnitude);
@@ -118,7 +49,9 @@ INGOT_OUTLINE Complex<T> sqrt(Complex<T> z) {
 
 template <class T>
 INGOT_INLINE Complex<T> rsqrt(Complex<T> z) {
-  return divide(Complex<T>{1, 0}, sqrt(z));
+  // The root of a small number may have a subnormal part where its reciprocal has none.
+  const T scale = parts::larger_part(z) < 1 ? T(0x1p60) : 1;
+  return divide(Complex<T>{scale, 0}, sqrt(multiply(z, scale * scale)));
 }
 
 template <class T>
@@ -128,20 +61,32 @@ INGOT_OUTLINE Complex<T> exp(Complex<T> z) {
   return parts::times_exp(parts::direction(z), z.re, T{1});
 }
 
+/// exp(z * factor)
+template <class T>
+INGOT_OUTLINE Complex<T> exp_of_multiple(Complex<T> z, DoubleWord<T> factor) {
+  const Complex<T> product = multiply(z, factor.high);
+  if (!isfinite(product.im)) return exp(product);
+  return parts::exp_beyond_rounding(product, factor * z.re, factor * z.im);
+}
+
 template <class T>
 INGOT_INLINE Complex<T> exp2(Complex<T> z) {
-  return exp(multiply(z, constants::ln2<T>));
+  return z.im == 0 ? Complex<T>{exp2(z.re), z.im} : exp_of_multiple(z, parts::long_ln2<T>());
 }
 
 template <class T>
 INGOT_INLINE Complex<T> exp10(Complex<T> z) {
-  return exp(multiply(z, constants::ln10<T>));
+  return z.im == 0 ? Complex<T>{exp10(z.re), z.im} : exp_of_multiple(z, parts::long_ln10<T>());
 }
 
 template <class T>
 INGOT_OUTLINE Complex<T> expm1(Complex<T> z) {
+  if (z.re > 2 || !isfinite(z)) return subtract(exp(z), Complex<T>{1, 0});
   const T half_sine = sin(z.im / 2);
-  return {expm1(z.re) * cos(z.im) - 2 * half_sine * half_sine, exp(z.re) * sin(z.im)};
+  const T versine = 2 * half_sine * half_sine;
+  const T re = expm1(z.re) * cos(z.im) - versine;
+  const bool has_cancelled = abs(re) < versine / 2 && z.re * z.re + z.im * z.im < 4;
+  return {has_cancelled ? parts::real_expm1_by_series(z) : re, exp(z.re) * sin(z.im)};
 }
 
 template <class T>
@@ -160,8 +105,12 @@ INGOT_INLINE Complex<T> log10(Complex<T> z) {
 }
 
 template <class T>
-INGOT_INLINE Complex<T> log1p(Complex<T> z) {
-  return log(Complex<T>{z.re + 1, z.im});
+INGOT_OUTLINE Complex<T> log1p(Complex<T> z) {
+  const Complex<T> sum{z.re + 1, z.im};
+  const T square = sum.re * sum.re + sum.im * sum.im;
+  if (!(square > T{0.5} && square < 4)) return log(sum);
+  // Near the unit circle, rounding the sum would lose all of a small logarithm.
+  return {log1p(parts::plus_squares(2 * z.re, z)) / 2, atan2(sum.im, sum.re)};
 }
 
 /// As in NumPy, small whole exponents multiply, which is exact where the products are.
@@ -173,17 +122,26 @@ INGOT_OUTLINE Complex<T> pow(Complex<T> base, Complex<T> exponent) {
     const T part = exponent.re > 0 ? 0 : bitcast<f32>(0x7fc00000);
     return {part, part};
   }
-  if (exponent.im != 0 || !(abs(exponent.re) < 100) || rint(exponent.re) != exponent.re) {
-    return exp(multiply(exponent, log(base)));
+  // The base is 2^shift times a mantissa near the unit circle, whose small powers are normal.
+  const int shift = frexp_exponent(parts::larger_part(base) * T{0.8});
+  const Complex<T> mantissa = parts::shifted(base, -shift);
+  if (exponent.im == 0 && abs(exponent.re) < 100 && rint(exponent.re) == exponent.re) {
+    const int count = static_cast<int>(exponent.re);
+    Complex<T> power = parts::whole_power(base, abs(count));
+    const bool is_normal = isfinite(power) && parts::larger_part(power) >= traits::least_normal<T>;
+    if (is_normal || !isfinite(base)) return count < 0 ? divide(one, power) : power;
+    power = parts::whole_power(mantissa, abs(count));
+    return parts::shifted(count < 0 ? divide(one, power) : power, shift * count);
   }
-  int count = static_cast<int>(abs(exponent.re));
-  for (; count % 2 == 0; count /= 2) base = multiply(base, base);
-  Complex<T> power = base;
-  while ((count /= 2) != 0) {
-    base = multiply(base, base);
-    if (count % 2 != 0) power = multiply(power, base);
-  }
-  return exponent.re < 0 ? divide(one, power) : power;
+  const Complex<T> logarithm = log(base);
+  const Complex<T> product = multiply(exponent, logarithm);
+  if (!isfinite(product)) return exp(product);
+  if (base.im == 0 && base.re > 0 && exponent.im == 0)
+    return {pow(base.re, exponent.re), product.im};
+  const DoubleWord<T> size = parts::long_ln2<T>() * T(shift) + parts::log_magnitude(mantissa);
+  return parts::exp_beyond_rounding(product,
+                                    size * exponent.re + exact_product(-logarithm.im, exponent.im),
+                                    size * exponent.im + exact_product(logarithm.im, exponent.re));
 }
 
 template <class T>

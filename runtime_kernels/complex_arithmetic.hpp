@@ -65,28 +65,52 @@ INGOT_INLINE Complex<T> divide(Complex<T> a, T b) {
   return {a.re / b, a.im / b};
 }
 
-/// Smith's method, which scales by the divisor's larger part so that no square overflows.
+/// Smith's method, which scales by the divisor's larger part so that no square overflows. It has
+/// NumPy's bits, but where one of NumPy's steps leaves the range of normal numbers.
 template <class T>
 INGOT_INLINE Complex<T> divide(Complex<T> a, Complex<T> b) {
+  constexpr T tiny = traits::least_normal<T>;
   const bool is_wide = abs(b.re) >= abs(b.im);
   const T larger = is_wide ? b.re : b.im;
   const T smaller = is_wide ? b.im : b.re;
   const T ratio = smaller / larger;
-  const T scale = 1 / (larger + multiply(smaller, ratio));
-  const T re = multiply(a.re, is_wide ? 1 : ratio) + multiply(a.im, is_wide ? ratio : 1);
-  const T im = multiply(a.im, is_wide ? 1 : ratio) - multiply(a.re, is_wide ? ratio : 1);
-  return where(abs(b.re) + abs(b.im) == 0, multiply(a, positive_infinity<T>()),
-               Complex<T>{multiply(re, scale), multiply(im, scale)});
+  // A power of two keeps the denominator and its reciprocal normal.
+  const T unit = abs(larger) > 1 / (4 * tiny) ? T(0x1p-4) : abs(larger) < tiny ? T(0x1p60) : 1;
+  const T scale = 1 / (multiply(larger, unit) + multiply(smaller * unit, ratio));
+  // Where the ratio underflows, it borrows a power of two from what it multiplies.
+  const bool is_ratio_lost = abs(ratio) < tiny;
+  constexpr T loan = T(sizeof(T) == 4 ? 0x1p90 : 0x1p700);
+  const T raised_ratio = smaller * loan * unit * scale;
+
+  // (whole + ratio * other) / denominator
+  const auto part = [&](T whole, T other) {
+    const T cross = multiply(other, ratio);
+    const T sum = whole + cross;
+    const bool is_cross_lost =
+        (is_ratio_lost | (abs(cross) < tiny)) & (other != 0) & (smaller != 0);
+    // Scaling each term first avoids both that underflow and an overflow of the sum.
+    const T scaled_cross =
+        is_ratio_lost ? other / loan * scale * raised_ratio : other * (ratio * scale);
+    const bool is_lost = (is_cross_lost | isinf(sum)) & isfinite(other) & isfinite(larger);
+    return multiply(is_lost ? multiply(whole, scale) + rounded(scaled_cross) : sum * scale, unit);
+  };
+  const Complex<T> quotient{part(is_wide ? a.re : a.im, is_wide ? a.im : a.re),
+                            part(is_wide ? a.im : -a.re, is_wide ? -a.re : a.im)};
+  return where(abs(b.re) + abs(b.im) == 0, multiply(a, positive_infinity<T>()), quotient);
 }
 
+/// The same method. A power of two on both sides of the fraction keeps each step normal.
 template <class T>
 INGOT_INLINE Complex<T> reciprocal(Complex<T> z) {
   const bool is_wide = abs(z.re) >= abs(z.im);
   const T larger = is_wide ? z.re : z.im;
   const T smaller = is_wide ? z.im : z.re;
-  const T ratio = smaller / larger;
-  return divide(where(is_wide, Complex<T>{1, -ratio}, Complex<T>{ratio, -1}),
-                larger + multiply(smaller, ratio));
+  const T unit = abs(larger) > 1 / traits::least_normal<T> ? T{0.5}
+                 : abs(larger) < 1                         ? T(0x1p60)
+                                                           : 1;
+  const T ratio = smaller * unit / larger;
+  return divide(where(is_wide, Complex<T>{unit, -ratio}, Complex<T>{ratio, -unit}),
+                multiply(larger, unit) + multiply(smaller, ratio));
 }
 
 template <class T>

@@ -67,4 +67,10 @@ inline constexpr T lowest = is_signed<T> ? T(sign_mask<T>) : T(0);
 template <class T>
 inline constexpr T highest = T(~lowest<T>);
 
+// Of f32 or f64.
+template <class T>
+inline constexpr int fraction_bits = sizeof(T) == 4 ? 23 : 52;
+template <class T>
+inline constexpr T least_normal = T(sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022);
+
 }  // namespace ingot::kernel::traits
