@@ -104,11 +104,6 @@ Array operator/(const Array& a, const Array& b) {
   return ops::map("divide", Op::divide, {{a, dtype}, keeping_real(b, dtype)}, dtype);
 }
 
-Array square(const Array& x) {
-  const Dtype dtype = ops::operand_dtype("square", Op::pow, {&x});
-  return ops::map("square", Op::multiply, {{x, dtype}, {x, dtype}}, dtype);
-}
-
 Array reciprocal(const Array& x) {
   if (is_inexact(x.dtype())) return apply(Op::reciprocal, x);
   const Dtype dtype = ops::operand_dtype("reciprocal", Op::integer_reciprocal, {&x});

@@ -53,15 +53,25 @@ Array is_within_tolerance(std::string_view operation, const Array& a, const Arra
                           double atol) {
   ops::check_same_device(operation, a, b);
   ops::common_shape(operation, {&a, &b});
+  // Near the top of the range, a difference or a magnitude overflows unless it is scaled down.
+  constexpr double shrink = 0.25;
   if (record::is_weak(b)) {
     // As in Python, arithmetic on a number is in double precision, and gives a weak number.
-    const double magnitude = std::abs(record::weak_value(b).as<std::complex<double>>());
+    const auto number = record::weak_value(b).as<std::complex<double>>();
     const Dtype dtype = ops::operand_dtype(operation, Op::divide, {&a, &b});
     const Array distance = abs(ops::map(operation, Op::subtract, {{a, dtype}, {b, dtype}}, dtype));
-    return ((distance <= atol + rtol * magnitude) & std::isfinite(magnitude)) | (a == b);
+    const double magnitude = std::abs(number * shrink);
+    const double tolerance = atol + rtol * magnitude / shrink;
+    return ((distance <= tolerance) & std::isfinite(magnitude)) | (a == b);
   }
   const Array target = is_inexact(b.dtype()) ? b : b.astype(float64);
-  return ((abs(a - target) <= atol + rtol * abs(target)) & isfinite(target)) | (a == target);
+  const Array value = record::copy(operation, a, a.shape(), ops::promote(a, target), b.device());
+  const Array distance = abs(value - target);
+  const Array magnitude = abs(target);
+  const Array is_near =
+      where(isfinite(distance) & isfinite(magnitude), distance <= atol + rtol * magnitude,
+            abs(value * shrink - target * shrink) <= atol * shrink + rtol * abs(target * shrink));
+  return (is_near & isfinite(target)) | (a == target);
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
 // Elementwise functions made of several operations, in the order that gives NumPy's bits.
-#include <cmath>
-#include <cstdlib>
 #include <numbers>
 
 #include "core/fail.hpp"
@@ -33,13 +31,6 @@ Array scale(std::string_view operation, const Array& x, float narrow_factor, dou
   return (widened(x, dtype) * (dtype == float64 ? wide_factor : narrow_factor)).astype(dtype);
 }
 
-/// By repeated products, as NumPy's is. Above 1e22 they differ from std::pow in the last bits.
-double power_of_ten(int64_t exponent) {
-  double power = 1;
-  for (; exponent > 0 && std::isfinite(power); --exponent) power *= 10;
-  return power;
-}
-
 }  // namespace
 
 std::pair<Array, Array> divmod(const Array& a, const Array& b) {
@@ -60,15 +51,6 @@ std::pair<Array, Array> modf(const Array& x) {
   return {copysign(where(isinf(value), 0, value - whole), value), whole};
 }
 
-Array round(const Array& x, int decimals) {
-  const Dtype dtype = x.dtype();
-  if (is_integer(dtype) && decimals >= 0) return x.copy();
-  if (decimals == 0) return rint(x);
-  if (dtype == bool_) ops::reject_dtypes("round", {&x});
-  const double unit = power_of_ten(std::abs(int64_t{decimals}));
-  return (decimals > 0 ? rint(x * unit) / unit : rint(x / unit) * unit).astype(dtype);
-}
-
 Array logaddexp(const Array& a, const Array& b) {
   const Dtype dtype = floating_dtype("logaddexp", {&a, &b});
   const Array larger = ops::map("logaddexp", Op::maximum, {{a, dtype}, {b, dtype}}, dtype);
@@ -80,9 +62,29 @@ Array logaddexp(const Array& a, const Array& b) {
   return (top + excess).astype(dtype);
 }
 
+Array square(const Array& x) {
+  const Dtype dtype = ops::operand_dtype("square", Op::pow, {&x});
+  Array product = ops::map("square", Op::multiply, {{x, dtype}, {x, dtype}}, dtype);
+  if (!is_complex(dtype)) return product;
+  // The real part is a difference of squares, which may overflow or cancel where its factors do
+  // not.
+  const Array a = ops::apply(Op::real, x);
+  const Array b = ops::apply(Op::imag, x);
+  const Array difference = ops::apply(Op::real, product);
+  const Array is_lost = isfinite(x) & !(isfinite(difference) & (abs(difference) >= 0.25 * a * a));
+  const Array factored = where(abs(a) == abs(b), 0, (a - b) * (a + b));
+  return make_complex(where(is_lost, factored, difference), ops::apply(Op::imag, product));
+}
+
 Array sinc(const Array& x) {
-  const Array radians = pi * x.copy();
-  return where(radians == 0, 1, sin(radians) / radians);
+  const Dtype dtype = is_inexact(x.dtype()) ? x.dtype() : float64;
+  const Array wide = widened(x, dtype);
+  // The nearest whole number comes off exactly, before a product with pi rounds or overflows.
+  const Array whole = rint(is_complex(dtype) ? ops::apply(Op::real, wide) : wide);
+  const Array sine = sin(pi * (wide - whole));
+  const Array is_odd = rint(whole * 0.5) != whole * 0.5;
+  const Array quotient = where(is_odd, -sine, sine) / (pi * wide);
+  return where(wide == 0, 1, where(sine == 0, 0, quotient)).astype(dtype);
 }
 
 Array deg2rad(const Array& x) { return scale("deg2rad", x, pi_v<float> / 180, pi / 180); }
@@ -103,7 +105,8 @@ Array polyval(const Array& coefficients, const Array& x) {
   const Array points = x.copy();
   Array total = record::copy("polyval", false, points.shape(), points.dtype(), points.device());
   for (int64_t term = 0; term < coefficients.shape(0); ++term) {
-    total = total * points + coefficients(term);
+    // The first total is zero, which must not meet an infinity.
+    total = total * (term == 0 ? where(isinf(points), false, points) : points) + coefficients(term);
   }
   return total;
 }

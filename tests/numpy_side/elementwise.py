@@ -54,6 +54,8 @@ def make_case(name: str, sources: list[str | Operand], has_values: bool = True) 
     roles = reference.roles
     if is_complex and not reference.has_complex_edges:
         roles = ("moderate", "other_moderate")[: len(roles)]
+    if sources[-1] in COMPLEX or sources[-1] is NUMBERS[-1]:
+        roles = tuple(role + "_within_range" * reference.loses_complex_extremes for role in roles)
     operands = [
         source if isinstance(source, Operand) else operand(role, source)
         for role, source in zip(roles, sources, strict=True)

@@ -94,6 +94,9 @@ def varied(dtype: str) -> np.ndarray:
 
 
 def values(role: str, dtype: str) -> np.ndarray:
+    if role.endswith("_within_range"):
+        x = values(role.removesuffix("_within_range"), dtype)
+        return within_range(x) if x.dtype.kind in "fc" else x
     is_exact = dtype not in FLOATS + COMPLEX
     match role:
         case "varied":
@@ -118,6 +121,13 @@ def values(role: str, dtype: str) -> np.ndarray:
         case "other_moderate":
             return moderate(dtype, 2)
     raise ValueError(role)
+
+
+def within_range(z: np.ndarray) -> np.ndarray:
+    """Replaces the finite parts whose squares would overflow or underflow."""
+    parts = z.view(z.real.dtype)
+    is_extreme = np.isfinite(parts) & (parts != 0) & ((abs(parts) > 1e9) | (abs(parts) < 1e-9))
+    return np.where(is_extreme, np.copysign(parts.dtype.type(0.7), parts), parts).view(z.dtype)
 
 
 @cache

@@ -22,6 +22,8 @@ class Reference:
     complex_ulps: int = 0
     # Where complex edge values have no one right answer, moderate ones stand in.
     has_complex_edges: bool = True
+    # NumPy overflows on the way. complex_functions.py has the values at the ends of the range.
+    loses_complex_extremes: bool = False
     # It rounds between its steps, which NumPy cannot do for bfloat16.
     has_steps: bool = False
 
@@ -97,6 +99,17 @@ def lgamma(x: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(x), np.inf, ordinary)
 
 
+def exp10(x: np.ndarray) -> np.ndarray:
+    """For a complex power NumPy rounds x * ln 10, which the exponential magnifies."""
+    return np.longdouble(10) ** x if np.iscomplexobj(x) else 10**x
+
+
+def sinc(x: np.ndarray) -> np.ndarray:
+    """NumPy rounds pi * x, which moves the zeros. This takes the digits that long double has."""
+    radians = np.arccos(np.longdouble(-1)) * x
+    return np.where(x == np.rint(x.real), x == 0, np.sin(radians) / radians)
+
+
 def rounding(decimals: int) -> Reference:
     """Large integers that round out of range are left to the processor, so none are used."""
     return Reference(partial(np.round, decimals=decimals), ("moderate",), has_steps=True)
@@ -120,18 +133,20 @@ UNARY = {name: math(getattr(np, name)) for name in SAME_NAME.split()} | {
     "abs": unary(np.abs, complex_ulps=4),
     "sign": unary(np.sign, complex_ulps=4, has_complex_edges=False),
     "signbit": unary(np.signbit),
-    "square": unary(lambda x: multiply(x, x).astype(np.square(x).dtype)),
-    "reciprocal": Reference(np.reciprocal, ("divisor",)),
+    "square": unary(
+        lambda x: multiply(x, x).astype(np.square(x).dtype), loses_complex_extremes=True
+    ),
+    "reciprocal": Reference(np.reciprocal, ("divisor",), loses_complex_extremes=True),
     "sqrt": unary(np.sqrt, complex_ulps=4),
     "rsqrt": math(lambda x: 1 / np.sqrt(x), has_complex_edges=False),
     "exp2": math(np.exp2, has_complex_edges=False),
-    "exp10": math(lambda x: 10**x, np.exp, has_complex_edges=False),
+    "exp10": math(exp10, np.exp, has_complex_edges=False),
     "expm1": math(np.expm1, has_complex_edges=False),
     "log1p": math(np.log1p, has_complex_edges=False),
     "erf": math(np.vectorize(libm.erf), np.cbrt),
     "erfc": math(np.vectorize(libm.erfc), np.cbrt, ulps=8),
     "lgamma": Reference(precisely(lgamma, np.cbrt), ("away_from_gamma_roots",), 8),
-    "sinc": Reference(np.sinc, ("moderate",), 8, 16, has_steps=True),
+    "sinc": Reference(precisely(sinc, np.sinc), ("moderate",), 8, 16, has_steps=True),
     "floor": unary(np.floor),
     "ceil": unary(np.ceil),
     "trunc": unary(np.trunc),
@@ -159,7 +174,7 @@ EXACT = "add subtract bitwise_and bitwise_or bitwise_xor left_shift right_shift 
 EXACT += "logical_and logical_or logical_xor"
 BINARY = {name: binary(getattr(np, name)) for name in EXACT.split() + COMPARISONS} | {
     "multiply": binary(multiply),
-    "divide": binary(divide),
+    "divide": binary(divide, loses_complex_extremes=True),
     "floor_divide": binary(np.floor_divide, "divisor"),
     "remainder": binary(np.remainder, "divisor"),
     "fmod": binary(np.fmod, "divisor"),
