@@ -48,7 +48,7 @@ class Bins {
       : count_(count), low_(low), high_(high) {
     if (count < 1) fail<ValueError>("histogram: needs at least one bin, not {}", count);
     check_shape("histogram", {ops::add_extents("histogram", count, 1)}, float64);
-    if (!std::isfinite(high - low) || low > high) {
+    if (!std::isfinite(low) || !std::isfinite(high) || low > high) {
       fail<ValueError>("histogram: the range from {} to {} is not finite and rising", low, high);
     }
     if (low == high) {
@@ -68,8 +68,10 @@ class Bins {
   /// The bin of each element, or a number beyond the last, in the narrowest dtype that holds it.
   Array locate(const Array& a) const {
     const Array x = a.astype(edges_.dtype());
-    const double width = (high_ - low_) / static_cast<double>(count_);
-    const Array guess = clip(((x.astype(float64) - low_) / width).astype(int64), 0, count_ - 1);
+    // The width of the range may overflow, and that of a bin may underflow.
+    const double scale = std::isfinite(high_ - low_) ? 1 : 0.5;
+    const Array share = (x.astype(float64) * scale - low_ * scale) / (high_ * scale - low_ * scale);
+    const Array guess = clip((share * count_).astype(int64), 0, count_ - 1);
     // Edges are rounded, so an element beside one may belong on its other side.
     const Array is_below = x < record::gather("histogram", edges_, guess);
     const Array is_above = x >= record::gather("histogram", edges_, guess + 1);

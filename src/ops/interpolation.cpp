@@ -1,5 +1,8 @@
 // Piecewise linear interpolation. The search for each element's segment is part of its expression.
+#include "ops/interpolation.hpp"
+
 #include <cmath>
+#include <limits>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
@@ -25,7 +28,9 @@ class Segments {
         first_(maximum(searchsorted(points, x, Side::right) - 1, 0)),
         second_(minimum(first_ + 1, points.size() - 1)),
         start_(record::gather(operation, points, first_)),
-        end_(record::gather(operation, points, second_)) {}
+        end_(record::gather(operation, points, second_)),
+        share_(where(isfinite(end_ - start_), (x_ - start_) / (end_ - start_),
+                     (0.5 * x_ - 0.5 * start_) / (0.5 * end_ - 0.5 * start_))) {}
 
   /// The lines through real `values`. As in NumPy, an infinite value spoils only what it must.
   Array read(const Array& values) const {
@@ -36,7 +41,11 @@ class Segments {
     const Array backward = slope * (x_ - end_) + at_end;
     const Array line = where(!isnan(forward), forward,
                              where(isnan(backward) && at_start == at_end, at_start, backward));
-    return where(x_ == start_ || first_ == second_, at_start, line);
+    // The slope may overflow or underflow where the line does not.
+    const Array is_sound = isfinite(forward) && abs(slope) >= std::numeric_limits<double>::min();
+    const Array is_lost = !is_sound && at_start != at_end && isfinite(start_) && isfinite(end_);
+    return where(x_ == start_ || first_ == second_, at_start,
+                 where(is_lost, ops::blend(at_start, at_end, share_), line));
   }
 
  private:
@@ -45,6 +54,8 @@ class Segments {
   Array second_;
   Array start_;
   Array end_;
+  /// How far along its segment each element lies.
+  Array share_;
 };
 
 /// The arguments are float64, but for `values`, `left` and `right`, which may be complex128.
@@ -95,6 +106,10 @@ Array border(const std::optional<Array>& given, const Array& nearest) {
 }
 
 }  // namespace
+
+Array ops::blend(const Array& start, const Array& end, const Array& share) {
+  return where(share == 0, start, where(share == 1, end, start * (1 - share) + end * share));
+}
 
 Array interp(const Array& x, const Array& points, const Array& values,
              const InterpOptions& options) {

@@ -12,6 +12,7 @@
 #include "ingot/order.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/interpolation.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot {
@@ -37,10 +38,13 @@ Array spread_nan(const Array& values, const Array& sorted) {
 
 Dtype median_dtype(const Array& a) { return is_inexact(a.dtype()) ? a.dtype() : float64; }
 
-/// As mean() makes it.
 Array midpoint(const Array& lower, const Array& upper, Dtype dtype) {
   const Dtype wide = is_half(dtype) ? float32 : dtype;
-  return ((lower.astype(wide) + upper.astype(wide)) / 2).astype(dtype);
+  const Array first = lower.astype(wide);
+  const Array second = upper.astype(wide);
+  // Halving first would round subnormals.
+  const Array sum = first + second;
+  return where(isfinite(sum), sum * 0.5, first * 0.5 + second * 0.5).astype(dtype);
 }
 
 Array middle_of_all(const Array& sorted, Dtype dtype) {
@@ -98,19 +102,23 @@ void check_quantiles(const Reduction& reduction, const Array& a, const Array& q,
   }
 }
 
-/// A row for each of the 1-d `fractions`, and a column for each row of `sorted`. It rounds as NumPy
-/// does, working from the nearer neighbour so that the results never fall as the fractions rise.
-Array interpolate(const Array& sorted, const Array& fractions, Dtype dtype) {
+/// A row for each of the 1-d `q`, and a column for each row of `sorted`. It rounds as NumPy does,
+/// working from the nearer neighbour so that the results never fall as `q` rises.
+Array interpolate(const Array& sorted, const Array& q, int whole, Dtype dtype) {
   const int64_t last = sorted.shape(1) - 1;
-  const Array place = fractions * last;
+  const Array place = q / whole * last;
   const Array below = minimum(place.astype(int64), last);
   const Array lower = take(sorted.T(), below, 0);
   const Array upper = take(sorted.T(), minimum(below + 1, last), 0);
   // The difference of two integers may not fit their dtype.
   const Array gap = is_floating(sorted.dtype()) ? upper - lower : upper.astype(dtype) - lower;
   const Array share = (place - floor(place))(_, newaxis);
-  return where(share < 0.5, lower + gap * share.astype(dtype),
-               upper - gap * (1 - share).astype(dtype));
+  Array usual = where(share < 0.5, lower + gap * share.astype(dtype),
+                      upper - gap * (1 - share).astype(dtype));
+  if (!is_floating(sorted.dtype())) return usual;
+  // Dividing last keeps a whole place whole, so that no rounding gives weight to an infinity.
+  const Array exact_share = clip(q * last / whole - floor(place), 0, 1)(_, newaxis);
+  return where(isfinite(gap), usual, ops::blend(lower, upper, exact_share).astype(dtype));
 }
 
 Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole) {
@@ -133,7 +141,7 @@ Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, in
     const Dtype precision = has_precision ? q.dtype() : float64;
     const Dtype dtype = record::is_weak(q) ? median_dtype(a) : result_type(a.dtype(), precision);
     // A place in a long row would overflow a 16-bit float.
-    result = interpolate(sorted, listed(result_type(precision, float32)) / whole, dtype);
+    result = interpolate(sorted, listed(result_type(precision, float32)), whole, dtype);
   }
   return reduction.finish(spread_nan(result, sorted).reshape(shape), result.dtype());
 }

@@ -9,6 +9,7 @@
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/arguments.hpp"
+#include "ops/interpolation.hpp"
 
 namespace ingot {
 namespace {
@@ -25,7 +26,8 @@ struct Progression {
 template <class Real>
 Progression progression(Real start, Real stop, Real step) {
   if (step == 0) fail<ValueError>("arange: the step is zero");
-  const Real steps = (stop - start) / step;
+  const Real span = stop - start;
+  const Real steps = std::isfinite(span) ? span / step : (stop / 2 - start / 2) / step * 2;
   if (std::isnan(steps)) fail<ValueError>("arange: the length is not a number");
   if (steps >= int64_limit) fail<ShapeError>("arange: the range has too many elements");
   // A quotient that underflows still leaves room for the first element.
@@ -68,7 +70,11 @@ Array real_range(const Progression& range, Dtype dtype) {
   const Real first = rounded(range.first);
   const Real second = rounded(range.second);
   const Array index = indices("arange", range.count, dtype);
-  const Array later = first + index.astype(dtype_of<Real>()) * (second - first);
+  const Array place = index.astype(dtype_of<Real>());
+  // From far below zero, the distance may overflow where the elements do not.
+  const bool is_span_finite = std::isfinite(static_cast<Real>(range.count) * (second - first));
+  const Array later = is_span_finite ? first + place * (second - first)
+                                     : (first / 2 + place * (second / 2 - first / 2)) * 2;
   return ops::as_dtype("arange", where(index == 0, first, where(index == 1, second, later)), dtype);
 }
 
@@ -82,12 +88,14 @@ Array evenly_spaced(std::string_view operation, double start, double stop, int64
   const Array index = indices(operation, count, float64);
   const Array place = index.astype(float64);
   const double span = stop - start;
+  const auto gaps = static_cast<double>(std::max<int64_t>(count - 1, 1));
+  if (!std::isfinite(span) && !std::isunordered(start, stop))
+    return ops::blend(start, stop, place / gaps);
   if (count < 2) return place * span + start;
 
-  const auto gaps = static_cast<double>(count - 1);
   const double step = span / gaps;
-  // A step that underflows would lose the whole span.
-  const Array distance = step == 0 ? place / gaps * span : place * step;
+  // A step that underflows would lose digits of the span.
+  const Array distance = std::isnormal(step) ? place * step : place / gaps * span;
   return where(index == count - 1, stop, distance + start);
 }
 
