@@ -55,8 +55,10 @@ INGOT_INLINE auto merge_tree(typename Accumulator::State (&states)[count]) {
 /// The defaults, for a `Derived` whose state is an element.
 template <class Derived, class T>
 struct Fold {
+  using Element = T;
   using State = T;
 
+  static INGOT_INLINE T map(T x) { return x; }
   static INGOT_INLINE T add(T state, T x) { return Derived::merge(state, x); }
 
   template <int count>
@@ -93,20 +95,6 @@ struct WideningSum : Sum<T> {
 template <class T>
 struct SumOfProducts : Sum<T> {
   static INGOT_INLINE T add(T state, T x, T y) { return op::fma(x, y, state); }
-};
-
-template <class T>
-struct Product : Fold<Product<T>, T> {
-  static INGOT_INLINE T identity() { return op::cast<T>(1); }
-  static INGOT_INLINE T merge(T a, T b) {
-    if constexpr (traits::is_complex<T>) {
-      // Multiplying out 1 + 0i would turn an infinite part into NaN.
-      const T product = op::where(op::equal(b, identity()), a, op::multiply(a, b));
-      return op::where(op::equal(a, identity()), b, product);
-    } else {
-      return op::multiply(a, b);
-    }
-  }
 };
 
 template <class T>

@@ -12,7 +12,7 @@ INGOT_INLINE void total_columns(const In* in, State* __restrict totals, i64 step
   for (i64 column = 0; column < columns; ++column) totals[column] = Accumulator::identity();
   for (i64 step = 0; step < steps; ++step, in += inner) {
     for (i64 column = 0; column < columns; ++column) {
-      totals[column] = Accumulator::merge(totals[column], op::cast<State>(in[column]));
+      totals[column] = Accumulator::merge(totals[column], to_state<Accumulator>(in[column]));
     }
   }
 }
@@ -25,7 +25,7 @@ INGOT_INLINE State total_row(const In* in, i64 length) {
   total_columns<Accumulator>(in, totals, length / lanes, lanes, lanes);
   State total = merge_tree<Accumulator>(totals);
   for (i64 step = length / lanes * lanes; step < length; ++step) {
-    total = Accumulator::merge(total, op::cast<State>(in[step]));
+    total = Accumulator::merge(total, to_state<Accumulator>(in[step]));
   }
   return total;
 }
@@ -51,8 +51,8 @@ template <class Accumulator, class In, class Out, class State>
 INGOT_INLINE void scan_row(const In* in, Out* out, i64 length, State carried) {
   State running = Accumulator::identity();
   for (i64 step = 0; step < length; ++step) {
-    running = Accumulator::merge(running, op::cast<State>(in[step]));
-    out[step] = op::cast<Out>(Accumulator::merge(carried, running));
+    running = Accumulator::merge(running, to_state<Accumulator>(in[step]));
+    out[step] = from_state<Accumulator, Out>(Accumulator::merge(carried, running));
   }
 }
 
@@ -67,8 +67,9 @@ INGOT_INLINE void scan_columns(const In* in, Out* out, const State* totals, cons
   }
   for (i64 step = 0; step < walk.steps; ++step, in += inner, out += inner) {
     for (i64 column = 0; column < walk.columns; ++column) {
-      running[column] = Accumulator::merge(running[column], op::cast<State>(in[column]));
-      out[column] = op::cast<Out>(Accumulator::merge(carried[column], running[column]));
+      running[column] = Accumulator::merge(running[column], to_state<Accumulator>(in[column]));
+      out[column] =
+          from_state<Accumulator, Out>(Accumulator::merge(carried[column], running[column]));
     }
   }
 }

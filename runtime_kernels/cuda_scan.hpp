@@ -35,7 +35,7 @@ struct TileRows {
 template <class Accumulator, int count>
 struct WarpRun {
   using State = typename Accumulator::State;
-  static constexpr int width = 16 / sizeof(State);
+  static constexpr int width = 16 / sizeof(typename Accumulator::Element);
   static constexpr int packs = count / width;
   static constexpr int size = warp_size * count;
 
@@ -61,13 +61,13 @@ struct WarpRun {
         loaded[pack] = load_pack<width>(run + offset(pack), offset(pack) < remaining);
       }
       INGOT_UNROLL for (int i = 0; i < count; ++i) {
-        x[i / width][i % width] = op::cast<State>(loaded[i / width][i % width]);
+        x[i / width][i % width] = to_state<Accumulator>(loaded[i / width][i % width]);
       }
       return;
     }
     INGOT_UNROLL for (int i = 0; i < count; ++i) {
       const int at = offset(i / width) + i % width;
-      x[i / width][i % width] = op::cast<State>(load(run + at, at < remaining));
+      x[i / width][i % width] = to_state<Accumulator>(load(run + at, at < remaining));
     }
   }
 
@@ -102,7 +102,8 @@ struct WarpRun {
       auto* vectors = reinterpret_cast<Pack<Out, width>*>(run) + threadIdx.x % warp_size;
       INGOT_UNROLL for (int pack = 0; pack < packs; ++pack) {
         Out results[width];
-        INGOT_UNROLL for (int i = 0; i < width; ++i) results[i] = op::cast<Out>(x[pack][i]);
+        INGOT_UNROLL for (int i = 0; i < width; ++i) results[i] =
+            from_state<Accumulator, Out>(x[pack][i]);
         store_pack<width>(reinterpret_cast<Out*>(vectors + pack * warp_size), results,
                           offset(pack) < remaining);
       }
@@ -110,7 +111,7 @@ struct WarpRun {
     }
     INGOT_UNROLL for (int i = 0; i < count; ++i) {
       const int at = offset(i / width) + i % width;
-      store(run + at, op::cast<Out>(x[i / width][i % width]), at < remaining);
+      store(run + at, from_state<Accumulator, Out>(x[i / width][i % width]), at < remaining);
     }
   }
 
@@ -276,7 +277,7 @@ INGOT_INLINE auto walk_column(const In* in, const Walk& walk, i64 inner, Visit v
   State running = Accumulator::identity();
   i64 position = walk.start;
   const auto take = [&](In x) {
-    running = Accumulator::merge(running, op::cast<State>(x));
+    running = Accumulator::merge(running, to_state<Accumulator>(x));
     visit(position, running);
     position += inner;
   };
@@ -310,7 +311,7 @@ INGOT_INLINE void scan_chunks(const In* in, Out* out, const State* totals, i64 l
   const Walk walk(number, 1, length, inner, chunk);
   const State carried = walk.is_first ? Accumulator::identity() : totals[walk.total - inner];
   walk_column<Accumulator>(in, walk, inner, [&](i64 position, State running) {
-    out[position] = op::cast<Out>(Accumulator::merge(carried, running));
+    out[position] = from_state<Accumulator, Out>(Accumulator::merge(carried, running));
   });
 }
 

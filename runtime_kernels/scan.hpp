@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime_kernels/accumulators.hpp"
+#include "runtime_kernels/product.hpp"
 
 namespace ingot::kernel {
 
@@ -16,6 +17,26 @@ struct RunningSum : Sum<T> {
     }
   }
 };
+
+// The totals of chunks are scanned too, and are states already.
+
+template <class Accumulator, class In, class State = typename Accumulator::State>
+INGOT_INLINE State to_state(In x) {
+  if constexpr (traits::is_same<In, State>) {
+    return x;
+  } else {
+    return Accumulator::map(op::cast<typename Accumulator::Element>(x));
+  }
+}
+
+template <class Accumulator, class Out, class State>
+INGOT_INLINE Out from_state(State state) {
+  if constexpr (traits::is_same<Out, State>) {
+    return state;
+  } else {
+    return op::cast<Out>(Accumulator::finish(state));
+  }
+}
 
 /// Some neighbouring columns of an (outer, length, inner) array, over one chunk of the middle axis.
 struct Walk {

@@ -60,6 +60,7 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   const auto uses = [&](Reducer reducer) {
     return any([=](auto& v) { return v.kind == Value::Kind::reduce && v.reducer() == reducer; });
   };
+  if (uses(Reducer::product)) headers.emplace_back("product");
   if (uses(Reducer::shifted_exp_sum)) headers.emplace_back("exp_sum");
   if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
   std::ranges::move(back_end_headers, std::back_inserter(headers));

@@ -34,12 +34,30 @@ std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
 
 /// The CPU walks whole rows in order, where a float32 sum would lose its later terms. It adds
 /// float64 as fast.
-Dtype state_dtype(const Call& call) {
+Dtype element_dtype(const Call& call) {
   const Dtype dtype = call.result().dtype;
   if (is_half(dtype)) return float32;
   const bool widens = !call.target.is_gpu() && call.routine() == graph::Routine::cumulative_sum;
   return widens && is_inexact(dtype) ? result_type(dtype, float64) : dtype;
 }
+
+/// What a scan carries from one element to the next.
+struct ScanState {
+  explicit ScanState(const Call& call)
+      : element(info(element_dtype(call))), type(element.kernel_type), bytes(element.bytes) {
+    const bool is_sum = call.routine() == graph::Routine::cumulative_sum;
+    accumulator = fmt::format("{}<{}>", is_sum ? "RunningSum" : "Product", element.kernel_type);
+    if (is_sum || !is_inexact(call.result().dtype)) return;
+    // A product of floats has an int64 exponent beside it.
+    type = accumulator + "::State";
+    bytes = std::max(element.bytes, 8) + 8;
+  }
+
+  const DtypeInfo& element;
+  std::string accumulator;
+  std::string type;
+  int bytes;
+};
 
 class ScanWriter {
  public:
@@ -48,7 +66,7 @@ class ScanWriter {
         shape_(graph::unpack_scan_shape(call.program.parameters(call.id))),
         in_(info(call.input(0).dtype)),
         out_(info(call.result().dtype)),
-        state_(info(state_dtype(call))) {}
+        state_(call) {}
 
   std::vector<Launchable> write() const {
     if (!call_.target.is_gpu() || shape_.inner != 1) return in_chunks();
@@ -59,7 +77,7 @@ class ScanWriter {
 
  private:
   bool is_sum() const { return call_.routine() == graph::Routine::cumulative_sum; }
-  /// A thread holds 128 bytes.
+  /// A thread holds up to 128 bytes.
   int per_thread() const { return 128 / state_.bytes; }
   int64_t tile_size() const { return int64_t{template_threads} * per_thread(); }
   int resident_blocks() const { return state_.bytes == 4 ? 4 : 3; }
@@ -82,7 +100,7 @@ class ScanWriter {
     const int64_t size = call_.result().size;
     if (size <= tile_size()) return std::nullopt;
     // Each span starts on a whole 16-byte vector.
-    const int64_t span = std::lcm(shape_.length, 16 / state_.bytes);
+    const int64_t span = std::lcm(shape_.length, 16 / state_.element.bytes);
     if (span <= tile_size()) {
       const int64_t held = tile_size() / span * span;
       return over_spans(
@@ -137,7 +155,7 @@ class ScanWriter {
     const ScanShape totals{shape_.outer, ceil_div(shape_.length, chunk), shape_.inner};
     const int64_t bytes =
         totals.length == 1 ? 0 : totals.outer * totals.length * totals.inner * state_.bytes;
-    const std::string_view state = state_.kernel_type;
+    const std::string_view state = state_.type;
     const std::string strip = call_.target.is_gpu() ? "" : std::to_string(cpu_strip);
 
     std::vector<Launchable> launches;
@@ -150,7 +168,7 @@ class ScanWriter {
                                          .scratch(fmt::format("const {}", state), "in", bytes)
                                          .scratch(state, "out", bytes)
                                          .scratch(state, "totals", bytes),
-                                     name("chunks", state_), totals, totals.length));
+                                     name("chunks", state_.element), totals, totals.length));
     }
     launches.push_back(over_chunks(instance("scan_chunks", strip)
                                        .input(in_.kernel_type, "in", call_.input_id(0))
@@ -194,9 +212,9 @@ class ScanWriter {
 
   /// `sizes` are the template arguments that follow the accumulator, if any.
   Instance instance(std::string_view function, std::string_view sizes) const {
-    return {call_.target, "scan",
-            fmt::format("{}<{}<{}>{}{}>", function, is_sum() ? "RunningSum" : "Product",
-                        state_.kernel_type, sizes.empty() ? "" : ", ", sizes)};
+    return {
+        call_.target, "scan",
+        fmt::format("{}<{}{}{}>", function, state_.accumulator, sizes.empty() ? "" : ", ", sizes)};
   }
 
   std::string name(std::string_view part, const DtypeInfo& read) const {
@@ -207,7 +225,7 @@ class ScanWriter {
   ScanShape shape_;
   const DtypeInfo& in_;
   const DtypeInfo& out_;
-  const DtypeInfo& state_;
+  ScanState state_;
 };
 
 }  // namespace
