@@ -7,6 +7,7 @@
 #include "dist/shards.hpp"
 #include "ops/positions.hpp"
 #include "ops/reduction.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot {
 namespace {
@@ -43,7 +44,11 @@ struct Across {
   }
 
   Array total(const Array& values) const { return folded(sum, values, values.dtype()); }
-  Array squares() const { return ops::squared_magnitude(ops::inexact_terms(reduction, block)); }
+  /// For the `root` of a sum or a mean of squares.
+  Array magnitude(const ops::Statistic& root) const {
+    const Array values = ops::inexact_terms(reduction, block);
+    return reduction.finish(ops::root_in_range(root, values, block.dtype()), real_average_dtype());
+  }
   Array numbers_in(const Array& values) const { return count_nonzero(!isnan(values), axes); }
   bool can_be_nan() const { return is_inexact(block.dtype()); }
   Dtype real_average_dtype() const { return real_dtype(ops::average_dtype(block.dtype())); }
@@ -81,13 +86,15 @@ template <Nans nans>
 Array across_mean(const Across& call) {
   const Dtype dtype = ops::average_dtype(call.block.dtype());
   const Array values = call.terms(call.block, dtype);
-  return call.reduction.finish(mean_across(call, values, nans), dtype);
+  const auto of = [&](const Array& terms) { return mean_across(call, terms, nans); };
+  return call.reduction.finish(ops::mean_in_range(of, values, call.block.dtype()), dtype);
 }
 
 template <Nans nans>
 Array across_rms(const Across& call) {
-  return call.reduction.finish(sqrt(mean_across(call, call.squares(), nans)),
-                               call.real_average_dtype());
+  return call.magnitude([&](const Array& values) {
+    return sqrt(mean_across(call, ops::squared_magnitude(values), nans));
+  });
 }
 
 Array euclidean_norm(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -96,14 +103,14 @@ Array euclidean_norm(const Array& a, const Axes& axes, ReduceOptions options) {
 
 Array across_norm(const Across& call) {
   call.whole(call.block, call.axes, call.reduction.options());  // For its errors.
-  return call.reduction.finish(sqrt(call.total(call.squares())), call.real_average_dtype());
+  return call.magnitude(
+      [&](const Array& values) { return sqrt(call.total(ops::squared_magnitude(values))); });
 }
 
 /// Merges each rank's count, mean and variance. A mean travels as an element of the block and the
 /// distance from that, since a rounded one would lose the differences between ranks' means.
-Array variance_across(const Across& call, Nans nans) {
+Array variance_across(const Across& call, const Array& values, Nans nans) {
   const bool skips = nans == Nans::skip && call.can_be_nan();
-  const Array values = ops::inexact_terms(call.reduction, call.block);
   Array pivot = values;
   for (int axis = 0; axis < values.ndim(); ++axis) {
     if (has_axis(call.reduction.axes(), axis)) pivot = rows(pivot, axis, {0, 1});
@@ -135,12 +142,14 @@ Array variance_across(const Across& call, Nans nans) {
 
 template <Nans nans>
 Array across_var(const Across& call) {
-  return call.reduction.finish(variance_across(call, nans), call.real_average_dtype());
+  const Array values = ops::inexact_terms(call.reduction, call.block);
+  return call.reduction.finish(variance_across(call, values, nans), call.real_average_dtype());
 }
 
 template <Nans nans>
 Array across_std(const Across& call) {
-  return call.reduction.finish(sqrt(variance_across(call, nans)), call.real_average_dtype());
+  return call.magnitude(
+      [&](const Array& values) { return sqrt(variance_across(call, values, nans)); });
 }
 
 Array across_logsumexp(const Across& call) {

@@ -5,6 +5,7 @@
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reduction.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot {
 namespace ma {
@@ -88,7 +89,8 @@ MaskedArray masked_mean(std::string_view operation, const MaskedArray& m, const 
   const ops::Reduction& plain = reduction.plain();
   const Dtype dtype = ops::average_dtype(m.dtype());
   const Array terms = ops::inexact_terms(plain, plain.finish(reduction.filled(0), dtype));
-  return reduction.result(plain.finish(reduction.mean_of(terms), dtype));
+  const auto of = [&](const Array& values) { return reduction.mean_of(values); };
+  return reduction.result(plain.finish(ops::mean_in_range(of, terms, m.dtype()), dtype));
 }
 
 MaskedArray masked_spread(const MaskedReduction& reduction, const MaskedArray& m,
@@ -180,8 +182,11 @@ MaskedArray average(const MaskedArray& m, const Axes& axes, ReduceOptions option
 MaskedArray rms(const MaskedArray& m, const Axes& axes, ReduceOptions options) {
   const MaskedReduction reduction = along_real_axes("rms", m, axes, options);
   const ops::Reduction& plain = reduction.plain();
-  const Array squares = ops::squared_magnitude(ops::inexact_terms(plain, reduction.filled(0)));
-  return reduction.result(plain.finish(ingot::sqrt(reduction.mean_of(squares)),
+  const auto root = [&](const Array& values) {
+    return ingot::sqrt(reduction.mean_of(ops::squared_magnitude(values)));
+  };
+  const Array terms = ops::inexact_terms(plain, reduction.filled(0));
+  return reduction.result(plain.finish(ops::root_in_range(root, terms, m.dtype()),
                                        real_dtype(ops::average_dtype(m.dtype()))));
 }
 
@@ -235,8 +240,8 @@ ma::MaskedArray detail::weighted_average(const ma::MaskedArray& m, const Axes& a
   const auto total = [&](const Array& terms) {
     return reduction.step(sum, gaps.over(broadcast_to(terms, m.shape())).filled(0));
   };
-  const Array whole = total(shares);
-  return ma::MaskUnion().add(whole == 0).over(plain.finish(total(values * shares) / whole, dtype));
+  const Array mean = ops::weighted_mean_in_range(total, values, shares);
+  return ma::MaskUnion().add(total(shares) == 0).over(plain.finish(mean, dtype));
 }
 
 }  // namespace ingot

@@ -12,6 +12,7 @@
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reduction.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot {
 namespace {
@@ -29,16 +30,31 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
                    : reduction.fold(Reducer::minimum, magnitudes);
 }
 
-Array root_of_squares(const Reduction& reduction, const Array& values) {
-  return sqrt(sum_of(reduction, ops::squared_magnitude(values)));
+/// `given` is the dtype that `values` were converted from.
+Array root_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
+  const auto root = [&](const Array& terms) {
+    return sqrt(sum_of(reduction, ops::squared_magnitude(terms)));
+  };
+  return ops::root_in_range(root, values, given);
 }
 
+Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
+  const auto root = [&](const Array& terms) {
+    return pow(sum_of(reduction, pow(terms, order)), 1 / order);
+  };
+  if ((order >= -0.5 && order < 1) || reduction.count() == 0) return root(magnitudes);
+  // These powers may leave the range, so they are taken relative to the one that counts most.
+  const Array leader = extreme(reduction, magnitudes, order);
+  const Array unit = where(isfinite(leader) & (leader > 0), leader, 1);
+  return root(magnitudes / unit.reshape(reduction.kept_shape())) * unit;
+}
+
+/// Of any order but 2.
 Array vector_norm(const Reduction& reduction, const Array& values, double order) {
   if (std::isinf(order)) return extreme(reduction, abs(values), order);
   if (order == 0) return sum_of(reduction, (values != 0).astype(real_dtype(values.dtype())));
   if (order == 1) return sum_of(reduction, abs(values));
-  if (order == 2) return root_of_squares(reduction, values);
-  return pow(sum_of(reduction, pow(abs(values), order)), 1 / order);
+  return root_of_powers(reduction, abs(values), order);
 }
 
 /// The greatest or least sum of a column's magnitudes for an order of 1 or -1, else of a row's.
@@ -78,11 +94,13 @@ Array spectral_norm(Array matrices) {
       needs_svd ? "needs every singular value, which Ingot does not compute" : "is not defined");
 }
 
-/// In the real dtype of `values`.
-Array wide_norm(const Reduction& reduction, const Array& values, const NormOrder& order,
+/// In the real dtype that it accumulates in.
+Array wide_norm(const Reduction& reduction, const Array& a, const NormOrder& order,
                 const Axes& axes) {
+  const Array values = ops::inexact_terms(reduction, a);
+  const auto euclidean = [&] { return root_of_squares(reduction, values, a.dtype()); };
   const bool is_usual = std::holds_alternative<None>(order.value);
-  if (is_usual && !axes.list) return root_of_squares(reduction, values);
+  if (is_usual && !axes.list) return euclidean();
   Shape list = axes.list.value_or(Shape{});
   while (!axes.list && rank(list) < values.ndim()) list.push_back(rank(list));
   if (rank(list) != 1 && rank(list) != 2) {
@@ -91,14 +109,16 @@ Array wide_norm(const Reduction& reduction, const Array& values, const NormOrder
   const double* power = std::get_if<double>(&order.value);
   const auto* name = std::get_if<std::string>(&order.value);
   if (is_usual || (rank(list) == 2 && name != nullptr && (*name == "fro" || *name == "f"))) {
-    return root_of_squares(reduction, values);
+    return euclidean();
   }
-  if (power != nullptr && rank(list) == 1) return vector_norm(reduction, values, *power);
+  if (power != nullptr && rank(list) == 1) {
+    return *power == 2 ? euclidean() : vector_norm(reduction, values, *power);
+  }
   if (power != nullptr && (std::abs(*power) == 1 || std::isinf(*power))) {
     return matrix_norm(values, *power, list, reduction.options().keepdims);
   }
   if (power != nullptr && *power == 2) {
-    if (values.size() == 0) return root_of_squares(reduction, values);
+    if (values.size() == 0) return euclidean();
     return spectral_norm(reduction.with_axes_last(values)).reshape(reduction.result_shape());
   }
   refuse_order(order, values.shape(), list);
@@ -116,7 +136,7 @@ Array with_three_components(const Array& vectors) {
 Array norm(const Array& a, const NormOrder& order, const Axes& axes, ReduceOptions options) {
   normalize_axes("norm", axes, a.shape());
   const Reduction reduction("norm", a, axes, options);
-  const Array result = wide_norm(reduction, ops::inexact_terms(reduction, a), order, axes);
+  const Array result = wide_norm(reduction, a, order, axes);
   return reduction.finish(result, real_dtype(ops::average_dtype(a.dtype())));
 }
 

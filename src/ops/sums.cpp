@@ -7,10 +7,12 @@
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
+#include "ingot/views.hpp"
 #include "ops/apply.hpp"
 #include "ops/arguments.hpp"
 #include "ops/positions.hpp"
 #include "ops/reduction.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot {
 namespace {
@@ -76,13 +78,20 @@ Array mean_of(const Reduction& reduction, const Array& values, Nan nan) {
 
 Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
   const Dtype dtype = average_dtype(a.dtype());
-  return reduction.finish(mean_of(reduction, terms(reduction, a, dtype), nan), dtype);
+  const auto of = [&](const Array& values) { return mean_of(reduction, values, nan); };
+  return reduction.finish(ops::mean_in_range(of, terms(reduction, a, dtype), a.dtype()), dtype);
+}
+
+/// For a `root` of a mean of squares.
+Array magnitude(const Reduction& reduction, const Array& a, const ops::Statistic& root) {
+  return reduction.finish(ops::root_in_range(root, inexact_terms(reduction, a), a.dtype()),
+                          real_dtype(average_dtype(a.dtype())));
 }
 
 Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
-  const Array squares = ops::squared_magnitude(inexact_terms(reduction, a));
-  return reduction.finish(sqrt(mean_of(reduction, squares, nan)),
-                          real_dtype(average_dtype(a.dtype())));
+  return magnitude(reduction, a, [&](const Array& values) {
+    return sqrt(mean_of(reduction, ops::squared_magnitude(values), nan));
+  });
 }
 
 Array squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
@@ -97,12 +106,10 @@ Array squared_deviations(const Reduction& reduction, const Array& values, bool s
   return of_part(Op::real) + of_part(Op::imag);
 }
 
-/// In the dtype that it accumulates in.
-Array wide_variance(const Reduction& reduction, const Array& a, Nan nan) {
-  const Array values = inexact_terms(reduction, a);
-  const Array spread = squared_deviations(reduction, values, skips(nan, a));
+Array variance_of(const Reduction& reduction, const Array& values, bool skips_nan) {
+  const Array spread = squared_deviations(reduction, values, skips_nan);
   const int ddof = reduction.options().ddof;
-  if (!skips(nan, a)) {
+  if (!skips_nan) {
     return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
   }
   const Array freedom = count_true(reduction, !isnan(values)) - ddof;
@@ -110,12 +117,14 @@ Array wide_variance(const Reduction& reduction, const Array& a, Nan nan) {
 }
 
 Array variance(const Reduction& reduction, const Array& a, Nan nan) {
-  return reduction.finish(wide_variance(reduction, a, nan), real_dtype(average_dtype(a.dtype())));
+  return reduction.finish(variance_of(reduction, inexact_terms(reduction, a), skips(nan, a)),
+                          real_dtype(average_dtype(a.dtype())));
 }
 
 Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
-  return reduction.finish(sqrt(wide_variance(reduction, a, nan)),
-                          real_dtype(average_dtype(a.dtype())));
+  return magnitude(reduction, a, [&](const Array& values) {
+    return sqrt(variance_of(reduction, values, skips(nan, a)));
+  });
 }
 
 }  // namespace
@@ -131,7 +140,8 @@ Array nansum(const Array& a, const Axes& axes, ReduceOptions options) {
 Array kahan_sum(const Array& a, const Axes& axes, ReduceOptions options) {
   const Reduction reduction("kahan_sum", a, axes, options);
   const Dtype dtype = total_dtype(a.dtype());
-  return reduction.finish(add_up_compensated(reduction, terms(reduction, a, dtype)), dtype);
+  const auto of = [&](const Array& values) { return add_up_compensated(reduction, values); };
+  return reduction.finish(ops::sum_in_range(of, terms(reduction, a, dtype), a.dtype()), dtype);
 }
 
 Array prod(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -164,10 +174,11 @@ Array detail::weighted_average(const Array& a, const Axes& axes, const Array& we
   const Array values = terms(reduction, a, dtype);
   const Array shares =
       ops::converted_like(operation, ops::aligned_weights(a, axes, weights), values);
-  const Array whole = add_up({operation, shares, axes, options}, shares);
-  const Array divisor =
-      ops::raising_where(operation, whole, whole == 0, DataError::weights_sum_to_zero);
-  return reduction.finish(add_up(reduction, values * shares) / divisor, dtype);
+  const auto total_of = [&](const Array& x) { return add_up({operation, x, axes, options}, x); };
+  const Array mean = ops::weighted_mean_in_range(total_of, values, shares);
+  const Array is_undefined = broadcast_to(total_of(shares) == 0, mean.shape());
+  return reduction.finish(
+      ops::raising_where(operation, mean, is_undefined, DataError::weights_sum_to_zero), dtype);
 }
 
 Array nanmean(const Array& a, const Axes& axes, ReduceOptions options) {

@@ -92,6 +92,15 @@ TEST(ShardedReductions, HalvesAccumulateInFloat32AcrossRanks) {
   expect_values(dot(dist::shard(a).eval(), ones({8}, float16)), {32});
 }
 
+TEST(ShardedReductions, KeepAnswersWhoseSumsLeaveTheRange) {
+  expect_values(mean(dist::shard(array({0x3p1022, 0x3p1022, 0x1p1023, 0x1p1023})).eval()),
+                {0x5p1021});
+  for (const double unit : {0x1p-700, 0x1p700}) {
+    const ShardedArray s = dist::shard(array({unit, -7 * unit, unit, -7 * unit})).eval();
+    expect_near(stack({norm(s), rms(s), stddev(s)}) / unit, {10, 5, 4}, 1e-14);
+  }
+}
+
 TEST(ShardedReductions, SendTheirAccumulatorsWhateverTheSizeOfTheArray) {
   const int others = dist::size() - 1;
   for (const int rows : {12, 1200}) {
