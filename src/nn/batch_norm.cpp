@@ -4,10 +4,12 @@
 #include "core/fail.hpp"
 #include "eval/handle.hpp"
 #include "eval/record.hpp"
+#include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
 #include "nn/overflow_guard.hpp"
+#include "nn/underflow_guard.hpp"
 #include "ops/arguments.hpp"
 #include "ops/basic_indexing.hpp"
 #include "ops/reduction.hpp"
@@ -19,12 +21,21 @@ using graph::Reducer;
 
 /// The normalised input is `centred * inverse`, in factors that do not overflow.
 struct Normalisation {
-  /// The input less its mean, perhaps scaled down.
+  /// The input less its mean, perhaps scaled.
   Array centred;
   /// For each channel.
   Array inverse;
   /// The same, but for the input as it is.
   Array unscaled_inverse;
+  /// What unscaled_inverse lacks, where the whole might overflow.
+  std::optional<Array> last_factors = {};
+};
+
+struct Statistics {
+  BatchStatistics plain;
+  /// Those of the input times Scales::up. Where they are finite, they have lost nothing to
+  /// underflow.
+  std::optional<BatchStatistics> magnified = {};
 };
 
 /// The input of one call, with shape (batch, channels, ...).
@@ -49,29 +60,45 @@ class Channels {
   /// An array with an element for each channel, in a form that broadcasts against values().
   Array spread(const Array& each) const { return each.reshape(reduction_.kept_shape()); }
 
-  BatchStatistics statistics() const { return {means(), deviations()}; }
+  /// Magnifying takes more arithmetic in the same pass.
+  Statistics statistics(bool magnifies) const {
+    const BatchStatistics plain{means(values_), guarded_deviations()};
+    if (!magnifies || !guard_) return {plain};
+    const double up = guard_->scales.up;
+    const Array terms = values_ * up;
+    const BatchStatistics magnified{means(terms), deviations(terms)};
+    const Array is_small = isfinite(magnified.deviation);
+    return {{where(is_small, magnified.mean * (1 / up), plain.mean),
+             where(is_small, magnified.deviation * (1 / up), plain.deviation)},
+            magnified};
+  }
 
   /// Those that `options` says to normalise by.
-  BatchStatistics statistics(const BatchNormOptions& options) const {
+  Statistics statistics(const BatchNormOptions& options) const {
     const std::string_view operation = reduction_.operation();
     if (!options.training) {
       if (!options.running) {
         fail<ValueError>("{}: needs running statistics unless it is training", operation);
       }
       const RunningStatistics given = running(*options.running);
-      return {given.mean, sqrt(given.variance)};
+      return {{given.mean, sqrt(given.variance)}};
     }
     if (reduction_.count() == 1) {
       fail<ShapeError>("{}: training needs several values for each channel, but the shape is {}",
                        operation, values_.shape());
     }
-    if (!options.batch) return statistics();
-    return {parameter("batch mean", options.batch->mean),
-            parameter("batch deviation", options.batch->deviation)};
+    if (!options.batch)
+      return statistics(UnderflowGuard::of(values_.dtype(), options.eps).has_value());
+    return {{parameter("batch mean", options.batch->mean),
+             parameter("batch deviation", options.batch->deviation)}};
   }
 
-  Normalisation normalisation(const BatchStatistics& used, double eps) const {
+  Normalisation normalisation(const Statistics& statistics, double eps) const {
     checked_eps(reduction_.operation(), eps);
+    if (const auto guard = UnderflowGuard::of(values_.dtype(), eps)) {
+      return normalisation_at_any_scale(statistics, *guard);
+    }
+    const BatchStatistics& used = statistics.plain;
     if (!guard_) {
       const Array inverse = rsqrt(square(used.deviation) + eps);
       return {values_ - spread(used.mean), inverse, inverse};
@@ -103,32 +130,53 @@ class Channels {
     return axes;
   }
 
+  Normalisation normalisation_at_any_scale(const Statistics& statistics,
+                                           const UnderflowGuard& guard) const {
+    const Array factors = guard.factors(statistics.plain.deviation);
+    // The mean comes off at a scale where it neither overflows nor is subnormal.
+    Array first = minimum(factors, 1);
+    Array mean = statistics.plain.mean * first;
+    Array deviation = statistics.plain.deviation * first;
+    if (const auto& magnified = statistics.magnified) {
+      const Array is_small = isfinite(magnified->deviation);
+      first = where(is_small, guard_->scales.up, first);
+      mean = where(is_small, magnified->mean, mean);
+      deviation = where(is_small, magnified->deviation, deviation);
+    }
+    const Array rest = factors / first;
+    const Array inverse = guard.inverse(square(deviation * rest), factors);
+    const Array normalised =
+        (values_ * spread(first) - spread(mean)) * spread(rest) * spread(inverse);
+    return {normalised, ones_like(inverse), inverse, factors};
+  }
+
   /// That of a constant channel is exact, since 1 / sqrt(eps) magnifies its error.
-  Array means() const {
-    if (values_.dtype() != float64 || values_.size() == 0) {
-      return (sums(values_.astype(float64)) / count()).astype(values_.dtype());
+  Array means(const Array& terms) const {
+    if (terms.dtype() != float64 || terms.size() == 0) {
+      return (sums(terms.astype(float64)) / count()).astype(terms.dtype());
     }
     // With nothing wider to sum in, sum offsets from one element, scaled so as not to overflow.
     const double unit =
         0.25 / static_cast<double>(std::bit_floor(static_cast<uint64_t>(reduction_.count())));
-    Array origin = values_;
+    Array origin = terms;
     for (int axis = 0; axis < origin.ndim(); ++axis) {
       if (axis != 1) origin = ops::sliced(origin, axis, slice(0, 1));
     }
     origin = origin * unit;
-    return (origin.reshape(values_.shape(1)) + sums(values_ * unit - origin) / count()) / unit;
+    return (origin.reshape(terms.shape(1)) + sums(terms * unit - origin) / count()) / unit;
   }
 
-  Array deviations() const {
-    const auto deviations_of = [&](const Array& terms) {
-      return sqrt(reduction_.fold(Reducer::squared_deviations, terms, 0) / count());
-    };
-    Array plain = deviations_of(values_);
+  Array deviations(const Array& terms) const {
+    return sqrt(reduction_.fold(Reducer::squared_deviations, terms, 0) / count());
+  }
+
+  Array guarded_deviations() const {
+    Array plain = deviations(values_);
     if (!guard_) return plain;
     // Choosing a factor first would take a pass of its own, so this pass folds both ways.
-    // Subnormal squares would slow a CPU.
-    const Array scaled = where(abs(values_) < guard_->negligible, 0, values_) * guard_->factor;
-    const Array rescued = minimum(deviations_of(scaled) / guard_->factor, guard_->highest);
+    const ops::Scales& scales = guard_->scales;
+    const Array rescued =
+        minimum(deviations(scales.shrunk(values_)) / scales.down, guard_->highest);
     return where(isfinite(plain), plain, rescued);
   }
 
@@ -144,19 +192,19 @@ class Channels {
 }  // namespace
 
 BatchStatistics batch_statistics(const Array& x) {
-  return Channels("batch_statistics", x).statistics();
+  return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
 }
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, const BatchNormOptions& options) {
   const Channels channels("batch_norm", x);
-  const BatchStatistics used = channels.statistics(options);
+  const Statistics used = channels.statistics(options);
   const Normalisation by = channels.normalisation(used, options.eps);
   const Array gain = weight ? by.inverse * channels.parameter("weight", *weight) : by.inverse;
   Array result = by.centred * channels.spread(gain);
   if (bias) result = result + channels.spread(channels.parameter("bias", *bias));
   if (options.training && options.running) {
-    channels.update(*options.running, used, options.momentum);
+    channels.update(*options.running, used.plain, options.momentum);
   }
   return result.astype(x.dtype());
 }
@@ -167,7 +215,7 @@ NormGradients batch_norm_backward(const Array& gradient, const Array& x,
   constexpr std::string_view operation = "batch_norm_backward";
   const Channels channels(operation, x);
   const Array incoming = gradient_like(operation, gradient, channels.values());
-  const auto [centred, inverse, unscaled_inverse] =
+  const auto [centred, inverse, unscaled_inverse, last_factors] =
       channels.normalisation(channels.statistics(options), options.eps);
   const Array gain =
       weight ? unscaled_inverse * channels.parameter("weight", *weight) : unscaled_inverse;
@@ -182,7 +230,9 @@ NormGradients batch_norm_backward(const Array& gradient, const Array& x,
                 centred * channels.spread(of_weight * inverse * share);
   }
   const Dtype parameter_dtype = weight ? weight->dtype() : x.dtype();
-  return {(projected * channels.spread(gain)).astype(x.dtype()), of_weight.astype(parameter_dtype),
+  Array of_input = projected * channels.spread(gain);
+  if (last_factors) of_input = of_input * channels.spread(*last_factors);
+  return {of_input.astype(x.dtype()), of_weight.astype(parameter_dtype),
           of_bias.astype(parameter_dtype)};
 }
 

@@ -7,6 +7,7 @@
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
 #include "nn/overflow_guard.hpp"
+#include "nn/underflow_guard.hpp"
 #include "ops/reduction.hpp"
 
 namespace ingot::nn {
@@ -42,7 +43,12 @@ class NormalisedRows {
     for (int axis = 0; axis < x.ndim(); ++axis) {
       if (has_axis(rows_.axes(), axis)) row_shape_.push_back(x.shape(axis));
     }
-    normalise(checked_eps(operation, options.eps.value_or(default_eps())));
+    const double eps = checked_eps(operation, options.eps.value_or(default_eps()));
+    if (const auto guard = UnderflowGuard::of(values_.dtype(), eps)) {
+      normalise_at_any_scale(*guard);
+    } else {
+      normalise(eps);
+    }
   }
 
   Array forward(const OptionalArray& weight, const OptionalArray& bias) const {
@@ -56,8 +62,9 @@ class NormalisedRows {
     Array projected = weighted - values_ * row_means(weighted * values_);
     if (centring_ == Centring::by_mean) projected = projected - row_means(weighted);
     const Dtype parameter_dtype = weight ? weight->dtype() : dtype_;
-    return {(projected * inverse_deviation_).astype(dtype_),
-            sum_of_rows(incoming * values_).astype(parameter_dtype),
+    Array of_input = projected * inverse_deviation_;
+    if (last_factors_) of_input = of_input * *last_factors_;
+    return {of_input.astype(dtype_), sum_of_rows(incoming * values_).astype(parameter_dtype),
             sum_of_rows(incoming).astype(parameter_dtype)};
   }
 
@@ -81,31 +88,41 @@ class NormalisedRows {
     return sum(terms.reshape({rows, rows_.count()}), 0).reshape(row_shape_);
   }
 
-  /// For each row, a power of two that keeps its sum of squares from overflowing.
-  std::optional<Array> guard_factors() const {
-    if (!guard_) return std::nullopt;
-    return guard_->factors(rows_.operation(), rows_.fold(Reducer::maximum, abs(values_), 0));
+  Array magnitudes() const { return rows_.fold(Reducer::maximum, abs(values_), 0); }
+
+  /// The variance of each row. If the rows are to be centred, `deviations` come as those from about
+  /// their mean, and are corrected: what rounding left of the mean is taken away in turn.
+  Array settle_variance(Array& deviations) const {
+    Array squares = row_means(square(deviations));
+    if (centring_ == Centring::none) return squares;
+    const Array rest = row_means(deviations);
+    deviations = deviations - rest;
+    return maximum(squares - square(rest), 0);
   }
 
   void normalise(double eps) {
-    const std::optional<Array> guard = guard_factors();
+    OptionalArray guard;
+    if (guard_) guard = guard_->factors(rows_.operation(), magnitudes());
     const auto guarded = [&](const Array& a) { return guard ? a * *guard : a; };
     Array deviations = guarded(values_);
-    Array variance;
-    if (centring_ == Centring::by_mean) {
-      // The corrected two-pass algorithm: what rounding leaves of the mean is taken away in turn.
-      deviations = deviations - guarded(rough_means());
-      const Array rest = row_means(deviations);
-      variance = maximum(row_means(square(deviations)) - square(rest), 0);
-      deviations = deviations - rest;
-    } else {
-      variance = row_means(square(deviations));
-    }
-    Array inverse = rsqrt(variance + guarded(guarded(eps)));
+    if (centring_ == Centring::by_mean) deviations = deviations - guarded(rough_means());
+    Array inverse = rsqrt(settle_variance(deviations) + guarded(guarded(eps)));
     // A guarded eps may vanish, and a constant row has nothing else.
     if (guard) inverse = minimum(inverse, 1 / std::sqrt(eps) / *guard);
     values_ = deviations * inverse;
     inverse_deviation_ = guarded(inverse);
+  }
+
+  /// The mean of subnormals rounds, so here it waits for the scale.
+  void normalise_at_any_scale(const UnderflowGuard& guard) {
+    const Array largest = magnitudes();
+    Array deviations = values_ * guard.factors(largest);
+    if (centring_ == Centring::by_mean) deviations = deviations - row_means(deviations);
+    const Array variance = settle_variance(deviations);
+    // A constant row has only eps, which takes its own scale.
+    last_factors_ = guard.factors(where(variance == 0, 0, largest));
+    inverse_deviation_ = guard.inverse(variance, *last_factors_);
+    values_ = deviations * inverse_deviation_;
   }
 
   /// They need no guard, and so no pass of their own.
@@ -122,6 +139,8 @@ class NormalisedRows {
   Shape row_shape_;
   Array values_;
   Array inverse_deviation_;
+  /// What inverse_deviation_ lacks, where the whole might overflow.
+  OptionalArray last_factors_;
 };
 
 }  // namespace
