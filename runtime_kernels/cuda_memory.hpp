@@ -156,12 +156,34 @@ INGOT_INLINE void atomic_change(T* address, Change change) {
   } while (seen != expected);
 }
 
+/// The hardware's addition takes only f32 terms, and flushes subnormal operands and results.
+template <class Term>
+INGOT_INLINE void atomic_add_to_f32(f32* address, Term term) {
+  constexpr u32 minus_zero = traits::sign_mask<f32>;
+  const auto narrowed = static_cast<f32>(term);
+  if (narrowed == term && op::abs(narrowed) >= 0x1p-100F) {
+    // Such a term rounds a subnormal away, and cannot cancel to one.
+    atomicAdd(address, narrowed);
+  } else if (term == 0) {
+    atomicCAS(reinterpret_cast<u32*>(address), minus_zero, op::bitcast<u32>(narrowed));
+  } else {
+    // Takes the sum out, leaving the identity, and on putting it back picks up what others left
+    // meanwhile. Unlike compare-and-swap, this wastes no work however many threads contend.
+    do {
+      const auto sum = static_cast<f32>(atomicExch(address, -0.0F) + term);
+      term = atomicExch(address, sum);
+    } while (term != 0 || !op::signbit(term));
+  }
+}
+
 template <class Shown, class T, class Term>
 INGOT_INLINE void atomic_add(T* address, Term term, bool is_valid = true) {
   if (!is_valid) return;
   if constexpr (traits::is_complex<T>) {
     atomic_add<decltype(T::re)>(&address->re, term.re);
     atomic_add<decltype(T::im)>(&address->im, term.im);
+  } else if constexpr (traits::is_same<T, f32>) {
+    atomic_add_to_f32(address, term);
   } else if constexpr (sizeof(T) < 4 || !traits::is_same<T, Term>) {
     atomic_change(address, [=](T element) { return added<Shown>(element, term); });
   } else if constexpr (traits::is_floating<T>) {

@@ -94,8 +94,7 @@ Array select_box(std::string_view operation, const Array& a, const Shape& start,
 }
 
 /// What add_at adds in. NumPy adds in the promoted dtype and casts each sum back. Casting the terms
-/// first is the same for integers. For floats it is a further rounding, which is worth it only
-/// where it lets a GPU use its own atomics.
+/// first is the same for integers.
 Dtype dtype_of_terms(const Array& target, const Array& values) {
   const Dtype own = target.dtype();
   ops::Promotion promotion;
@@ -103,7 +102,6 @@ Dtype dtype_of_terms(const Array& target, const Array& values) {
   promotion.add(values);
   const Dtype promoted = promotion.result();
   if (!is_inexact(own)) return is_integer(own) && is_integer(promoted) ? own : promoted;
-  if (!target.device().is_cpu() && !is_half(own)) return own;
   return is_complex(own) ? promoted : real_dtype(promoted);
 }
 

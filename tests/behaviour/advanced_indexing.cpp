@@ -218,10 +218,9 @@ TEST(AddAt, RoundsEachSumOfFloatsOnce) {
   const Array halves = array({2048, -60'000}, float16);
   add_at(halves, array({0, 1}), array({1.0001, 70'016.0}));
   expect_values(halves, {2050, 10'016});
-  // A GPU rounds the term first, so that it can use its own atomics.
   const Array floats = array({1.F});
   add_at(floats, array({0}), array({0x1p-24 + 0x1p-50}));
-  expect_values(floats, {floats.device().is_cpu() ? 1 + 0x1p-23 : 1});
+  expect_values(floats, {1 + 0x1p-23});
 }
 
 TEST(Nonzero, ListsPositionsInRowMajorOrder) {

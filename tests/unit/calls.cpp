@@ -65,6 +65,8 @@ TEST_F(Calls, CompileUnderNvrtc) {
       record::call(Routine::count_bins, {mask}, {2}, int64),
       record::call(Routine::count_bins, {ends, empty(ends.shape())}, {2}, float64),
       cumprod(empty({100}, complex64)),
+      cumprod(empty({1000, 100}, float32), 1),
+      prod(empty({1 << 20}, complex128)),
       cumsum(empty({1 << 20, 2}, bfloat16), 0),
   });
   const runtime::cuda::NvrtcCompiler compiler(90);
@@ -76,12 +78,12 @@ TEST_F(Calls, CompileUnderNvrtc) {
 TEST_F(Calls, AtomicAdditionsCompileUnderNvrtc) {
   if (runtime::cuda::find_nvrtc().empty()) GTEST_SKIP() << "NVRTC is not installed";
   std::vector<Array> targets{bitcast(empty({4}, uint8), bool_)};
-  for (const Dtype dtype : {bool_, int16, int32, uint64, float16, float64, complex64}) {
+  for (const Dtype dtype : {bool_, int16, int32, uint64, float16, float32, float64, complex64}) {
     targets.push_back(empty({4}, dtype));
   }
   for (const Array& target : targets) {
     add_at(target, array({0, 0}), empty({2}, target.dtype()));
-    add_at(target, array({0, 0}), 0.5);
+    add_at(target, array({0, 0}), array({0.5, 0.1}));
   }
   const Plan plan = gpu_plan(targets);
   const runtime::cuda::NvrtcCompiler compiler(90);

@@ -130,6 +130,12 @@ T atomicAdd(T* address, decltype(T()) value) {
   return atomicExch(address, *address + value);
 }
 
+/// In global memory, the hardware flushes subnormal operands and results to zero.
+inline float atomicAdd(float* address, float value) {
+  const auto flushed = [](float x) { return __builtin_fabsf(x) < 0x1p-126F ? x * 0 : x; };
+  return atomicExch(address, flushed(flushed(*address) + flushed(value)));
+}
+
 template <class T>
 T atomicMax(T* address, decltype(T()) value) {
   return atomicExch(address, *address < value ? value : *address);
