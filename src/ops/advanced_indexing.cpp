@@ -43,7 +43,9 @@ Array checked_array(std::string_view operation, const AnyIndex& index, const Arr
   const Array& given = *std::get<const Array*>(index);
   check_same_device(operation, parent, given);
   if (given.dtype() == bool_) {
-    if (!std::equal(given.shape().begin(), given.shape().end(), shape.begin() + axis)) {
+    // As in NumPy, an empty axis of a mask matches any extent.
+    const auto matches = [](int64_t own, int64_t extent) { return own == extent || own == 0; };
+    if (!std::equal(given.shape().begin(), given.shape().end(), shape.begin() + axis, matches)) {
       fail<ShapeError>("{}: shape {} does not match a mask of shape {} at axis {}", operation,
                        shape, given.shape(), axis);
     }
@@ -104,7 +106,9 @@ std::vector<AdvancedIndex::Chooser> AdvancedIndex::separate(Indices indices) {
       axis += shown;
     } else if (!std::holds_alternative<int64_t>(index)) {
       choosers.push_back({checked_array(operation_, index, elements(), shape, parent_axis), {}});
-      append_axes(choosers.back().axes, narrowed, axis, axis + used);
+      Chooser& chooser = choosers.back();
+      append_axes(chooser.axes, narrowed, axis, axis + used);
+      if (chooser.array.dtype() == bool_) chooser.axes.shape = chooser.array.shape();
       axis += used;
       place_ = rank(others_.shape);
     }
