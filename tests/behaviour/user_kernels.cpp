@@ -55,6 +55,13 @@ TEST(ElementwiseKernels, TakeEightOperandsAndTypesOfTheirOwn) {
   EXPECT_EQ(exceeds(a, a).dtype(), bool_);
 }
 
+// CUDA 13.0's optimiser forgets this wrap; see NvrtcCompiler::compile.
+TEST(ElementwiseKernels, WrapNarrowIntegers) {
+  const ElementwiseKernel negate("negate", {"x"}, "T y = -x; return y;", {.result = int32});
+  expect_values(negate(array({-32768, -5, 7}, int16)), {-32768, 5, -7});
+  expect_values(negate(array({-128, -5, 7}, int8)), {-128, 5, -7});
+}
+
 TEST(ElementwiseKernels, TellAnExpressionFromStatements) {
   const Array a = counting({3});
   Batch batch;

@@ -89,6 +89,13 @@ int closest_architecture(const Nvrtc& nvrtc, int compute_capability) {
   return closest;
 }
 
+/// CUDA 13.0's ptxas widens these instructions without wrapping their results, unless its optimiser
+/// is off. Ingot's own operations avoid that, with `narrow` of runtime_kernels/cast.hpp.
+bool may_lose_a_wrap(std::string_view source, std::string_view ptx) {
+  return source.find("runtime_kernels/user.hpp") != source.npos &&
+         (ptx.find("neg.s16") != ptx.npos || ptx.find("abs.s16") != ptx.npos);
+}
+
 /// Flags that save time and leave the code as it is.
 void add_speed_flags(const Nvrtc& nvrtc, std::vector<const char*>& flags) {
   std::pair<int, int> version;
@@ -161,6 +168,12 @@ CompiledCode NvrtcCompiler::compile(const codegen::Source& source) const {
 
   Program program(nvrtc, source);
   program.compile(flags);
+  if (native && may_lose_a_wrap(source.text, program.ptx())) {
+    flags.push_back("--ptxas-options=-O0");
+    Program unoptimised(nvrtc, source);
+    unoptimised.compile(flags);
+    return {.binary = unoptimised.cubin(), .ptx = unoptimised.ptx()};
+  }
   return {.binary = native ? program.cubin() : program.ptx(), .ptx = program.ptx()};
 }
 
