@@ -87,11 +87,10 @@ using Inexact = traits::Choose<traits::is_floating<T> || traits::is_complex<T>, 
     return op::name(op::cast<Common<A, B>>(a), op::cast<Common<A, B>>(b));                      \
   }
 
-#define INGOT_COMPLEX_UPDATE(spelling, name)                             \
-  template <class Part, class B>                                         \
-  INGOT_INLINE Complex<Part>& operator spelling(Complex<Part>& a, B b) { \
-    return a = op::name(a, op::cast<Complex<Part>>(b));                  \
-  }
+#define INGOT_COMPLEX_UPDATE(spelling, name)                                   \
+  template <class Part, class B>                                               \
+  requires(traits::is_complex<B> || !__is_class(B)) INGOT_INLINE Complex<Part> \
+  &operator spelling(Complex<Part>& a, B b) { return a = op::name(a, op::cast<Complex<Part>>(b)); }
 
 // clang-format off
 INGOT_OF_ONE(floor) INGOT_OF_ONE(ceil) INGOT_OF_ONE(trunc) INGOT_OF_ONE(rint)

@@ -4,6 +4,8 @@
 #include <bit>
 #include <map>
 
+#include "codegen/user_text.hpp"
+
 namespace ingot::codegen {
 namespace {
 
@@ -44,6 +46,12 @@ BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
       heights_[id] = std::max(heights_[id], heights_[used] + (is_reduction ? 1 : 0));
     }
   }
+}
+
+void BodyWriter::set_user_error_flag() {
+  if (std::ranges::none_of(kernel.user_functions(), may_divide_by_zero)) return;
+  code.line("user::error_code = {};", static_cast<int>(DataError::user_division_by_zero));
+  code.line("user::error_flag = u64({});", arguments.error_flag());
 }
 
 std::vector<ValueId> BodyWriter::missing(std::vector<ValueId> targets,

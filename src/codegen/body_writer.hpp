@@ -53,6 +53,9 @@ class BodyWriter {
 
   BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments);
 
+  /// Comes before any of the users' text runs.
+  void set_user_error_flag();
+
   /// Makes `targets` ready, and runs `sinks`. They vary along open axes only.
   void compute(const std::vector<ValueId>& targets, const std::vector<Sink>& sinks = {});
   /// Computes all that `targets` need and the open axes allow.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <functional>
 #include <optional>
@@ -11,6 +10,7 @@
 
 #include "codegen/code.hpp"
 #include "codegen/spelling.hpp"
+#include "codegen/user_syntax.hpp"
 #include "core/dtype.hpp"
 
 namespace ingot::codegen {
@@ -63,36 +63,10 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-bool is_in_word(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
-/// Whether the text is statements rather than an expression, which may hold a lambda that returns.
-bool is_statements(std::string_view text) {
-  bool has_return = false;
-  int depth = 0;
-  char last = ' ';
-  while (!(text = trimmed(text)).empty()) {
-    if (text.starts_with("//") || text.starts_with("/*")) {
-      const std::string_view end = text[1] == '/' ? "\n" : "*/";
-      text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size());
-      continue;
-    }
-    const size_t word_length = std::ranges::find_if_not(text, is_in_word) - text.begin();
-    if (text.substr(0, word_length) == "return") {
-      if (depth == 0) return true;
-      has_return = true;
-    }
-    last = text.front();
-    depth += static_cast<int>(last == '{') - static_cast<int>(last == '}');
-    text.remove_prefix(std::max<size_t>(word_length, 1));
-  }
-  return has_return && (last == '}' || last == ';');
-}
-
 /// What closes a piece counts as part of it, since a compiler may notice a mistake only there.
 std::string define(const Piece& piece) {
-  const std::string text = fmt::format("#line 1 \"{}\"\n{}\n", piece.file, piece.text);
+  const std::string text =
+      fmt::format("#line 1 \"{}\"\n{}\n", piece.file, with_checked_divisions(piece.text));
   if (piece.signature.empty()) {
     return fmt::format(
         "  struct State {{\n{0}  ;}}; static_assert(sizeof(State) <= {1}, \"a state has at most "
@@ -152,9 +126,19 @@ std::string user_struct_name(graph::UserFunctionId id) {
   return fmt::format("{}_{:08x}", function.name, digest);
 }
 
+bool may_divide_by_zero(graph::UserFunctionId id) {
+  return std::ranges::any_of(pieces_of(graph::user_function(id)), [](const Piece& piece) {
+    return with_checked_divisions(piece.text) != piece.text;
+  });
+}
+
 std::string define_user_functions(std::span<const graph::UserFunctionId> ids, size_t lines_before) {
   if (ids.empty()) return "";
-  std::string text = "namespace ingot::kernel::user {\n";
+  std::string text;
+  if (std::ranges::any_of(ids, may_divide_by_zero)) {
+    text = "#include \"runtime_kernels/user_division.hpp\"\n";
+  }
+  text += "namespace ingot::kernel::user {\n";
   for (const graph::UserFunctionId id : ids) {
     text +=
         fmt::format("struct {} {{\n{}", user_struct_name(id), members_of(graph::user_function(id)));

@@ -14,6 +14,9 @@ namespace ingot::codegen {
 /// Its name depends on the function alone, so that the disk cache finds its kernels in any process.
 std::string user_struct_name(graph::UserFunctionId id);
 
+/// Whether the function reports to `user::error_flag`, which its kernel must then set.
+bool may_divide_by_zero(graph::UserFunctionId id);
+
 /// Defines those structs, for the place after `lines_before` lines of a source.
 std::string define_user_functions(std::span<const graph::UserFunctionId> ids, size_t lines_before);
 

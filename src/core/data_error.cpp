@@ -39,6 +39,7 @@ void throw_data_error(DataError error) {
       fail<ZeroDivisionError>("average: the weights sum to zero");
     case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");
     case DataError::nanargmax_of_only_nan: found_only_nan("nanargmax");
+    case DataError::user_division_by_zero: divided_by_zero("a user's kernel");
     case DataError::none: break;
   }
   fail<std::logic_error>("Ingot has a bug: unknown data error {}", static_cast<int>(error));

@@ -26,6 +26,7 @@ enum class DataError : int32_t {
   weights_sum_to_zero,
   nanargmin_of_only_nan,
   nanargmax_of_only_nan,
+  user_division_by_zero,
 };
 #pragma GCC diagnostic pop
 

@@ -50,6 +50,27 @@ TEST_F(UserTextForGpus, CompilesWithMathComplexNumbersAndAStruct) {
   EXPECT_NO_THROW(compile(spread(wave(input), 1)));
 }
 
+TEST_F(UserTextForGpus, CompilesWithCheckedDivisions) {
+  const ElementwiseKernel mix(
+      "mix", {"x", {"n", int16}},
+      "constexpr int six = 6, three = 3; int all[six / three] = {n, 5};\n"
+      "c64 z{x, 1}; z /= x; all[1] %= n; int16_t m = -n;\n"
+      "return real(z / x) + [](int a, int b) { return a / b; }(all[1], m);");
+  EXPECT_NO_THROW(compile(mix(input, input)));
+  EXPECT_THAT(complaint_about("T y = x / x;\nreturn x % y;"),
+              StartsWith("bad: line 2 of its text"));
+}
+
+TEST(UserText, CanRaiseOnlyIfItDividesByAVariable) {
+  const auto can_raise = [](const std::string& text) {
+    return may_divide_by_zero(*graph::intern({"f", int32, int32, {{"x", int32}}, text}));
+  };
+  EXPECT_FALSE(can_raise("x / 2 + x % 0x10 + x / 0.5 + '/' /* x / x */ // x % x"));
+  EXPECT_TRUE(can_raise("x / 0"));
+  EXPECT_TRUE(can_raise("x / -1"));
+  EXPECT_TRUE(can_raise("x /= 2 - x; return x;"));
+}
+
 TEST_F(UserTextForGpus, IsQuotedWhereItIsWrong) {
   EXPECT_THAT(complaint_about("T y = x;\ny += typo;\nreturn y;"),
               StartsWith("bad: line 2 of its text does not compile:\n    y += typo;\n"));

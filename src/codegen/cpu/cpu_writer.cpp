@@ -44,6 +44,7 @@ class CpuWriter final : StripWriter {
     for (int flag = 0; flag < kernel.flag_count(); ++flag) {
       code.line("Faults faults{}({});", flag, arguments.error_flag(flag));
     }
+    set_user_error_flag();
     write_row_buffer();
     if (mapping.split_axis >= 0) {
       code.line("const Index split = take_digit(task, {});", arguments.divisor(-1, splits()));

@@ -37,6 +37,7 @@ class CudaWriter final : BodyWriter {
     code.open(
         fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
                     launch_bounds(), result.source.name));
+    set_user_error_flag();
     locate_thread();
     if (sweeps()) {
       write_stores(stores_over(kernel.reduced));
@@ -327,8 +328,9 @@ class CudaWriter final : BodyWriter {
     for (const ValueId id : reductions) code.line("{};", declarator(id));
     const size_t loops = open_lanes(first.axes);
     for (const ValueId id : reductions) {
-      code.line("{} = {}::finish({}[{}]);", operand(id), part(id, "reducer"), part(id, "state"),
-                flat_lane(first.axes));
+      const std::string call = fmt::format("{}::finish({}[{}])", part(id, "reducer"),
+                                           part(id, "state"), flat_lane(first.axes));
+      code.line("{} = {};", operand(id), guarded_if_user(kernel.values[id], call));
     }
     code.close(loops);
   }
@@ -449,9 +451,12 @@ class CudaWriter final : BodyWriter {
     for (size_t number = 0; number < loads.size(); ++number) declare(loads[number], lanes[number]);
   }
 
-  /// Lanes past the end hold zeros, on which a user's loop might never end.
   std::string applied_expression(const Value& value) override {
-    const std::string call = BodyWriter::applied_expression(value);
+    return guarded_if_user(value, BodyWriter::applied_expression(value));
+  }
+
+  /// Lanes past the end hold zeros, which a user's text might divide by or loop on for ever.
+  std::string guarded_if_user(const Value& value, const std::string& call) {
     const std::string guard = value.is_user() ? tile_.loop_guard(value.axes) : "true";
     return guard == "true" ? call : fmt::format("{} ? {} : {}{{}}", guard, call, value_type(value));
   }

@@ -1,0 +1,16 @@
+// The little that must be known of the C++ in a user's function, which its tokens tell.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ingot::codegen {
+
+/// Whether the text is statements rather than an expression, which may hold a lambda that returns.
+bool is_statements(std::string_view text);
+
+/// The text with a marker in each division that might be an integer's by zero, on the same lines.
+/// runtime_kernels/user_division.hpp says what that does.
+std::string with_checked_divisions(std::string_view text);
+
+}  // namespace ingot::codegen
