@@ -62,9 +62,14 @@ using Carrier = std::conditional_t<std::same_as<T, long double>, double, T>;
 
 [[noreturn]] void throw_no_host_room(const char* operation, const Shape& shape);
 
+/// Throws OutOfMemory where Linux would grant the memory, and then kill the process for using it.
+void make_host_room(const char* operation, const Shape& shape, std::size_t item_bytes);
+
 /// The host memory that `allocate` gives for an array of `shape`, or an OutOfMemory.
 template <class Allocate>
-auto host_room(const char* operation, const Shape& shape, Allocate allocate) {
+auto host_room(const char* operation, const Shape& shape, std::size_t item_bytes,
+               Allocate allocate) {
+  make_host_room(operation, shape, item_bytes);
   try {
     return allocate();
   } catch (const std::exception&) {
@@ -211,7 +216,8 @@ class Array {
     constexpr bool is_bool = std::same_as<Element, bool>;
     using Stored = std::vector<std::conditional_t<is_bool, std::uint8_t, Element>>;
     const auto count = static_cast<std::size_t>(size());
-    Stored elements = detail::host_room("to_vector", shape(), [=] { return Stored(count); });
+    Stored elements =
+        detail::host_room("to_vector", shape(), sizeof(Element), [=] { return Stored(count); });
     read_all("to_vector", elements.data(), count, dtype_of<Element>());
     if constexpr (is_bool) {
       return {elements.begin(), elements.end()};

@@ -104,7 +104,7 @@ Array map_each(const char* operation, const Array& a, Function&& function) {
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the callback may rebind `a`.
   const Array model = a;
   const auto size = static_cast<std::size_t>(model.size());
-  const auto results = host_room(operation, model.shape(), [=] {
+  const auto results = host_room(operation, model.shape(), sizeof(Result), [=] {
     // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::vector<bool> has no data().
     return std::make_unique_for_overwrite<Result[]>(size);
   });

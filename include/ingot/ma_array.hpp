@@ -182,8 +182,8 @@ class MaskedArray {
     detail::evaluate_for_host(*this);
     const std::vector<Element> all = data_.to_vector<Element>();
     const std::vector<bool> is_masked = mask().to_vector<bool>();
-    Elements elements =
-        detail::host_room("to_vector", shape(), [&] { return Elements(all.size()); });
+    Elements elements = detail::host_room("to_vector", shape(), sizeof(std::optional<Element>),
+                                          [&] { return Elements(all.size()); });
     for (std::size_t at = 0; at < all.size(); ++at) {
       if (!is_masked[at]) elements[at] = all[at];
     }

@@ -131,7 +131,8 @@ template <class T, class Function>
 ma::MaskedArray map_masked(const char* operation, const ma::MaskedArray& m, Function&& function) {
   using Result = NumberOf<T, Function>;
   std::vector<std::uint8_t> is_masked;
-  host_room(operation, m.shape(), [&] { is_masked.reserve(static_cast<std::size_t>(m.size())); });
+  host_room(operation, m.shape(), 1,
+            [&] { is_masked.reserve(static_cast<std::size_t>(m.size())); });
   const auto separate = [&](std::optional<T> element) {
     const std::optional<Result> result = function(std::move(element));
     is_masked.push_back(!result);

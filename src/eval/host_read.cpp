@@ -12,6 +12,7 @@
 #include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "runtime/host_room.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -150,6 +151,14 @@ void read_elements(const Array& a, void* host, Dtype as) {
 
 void detail::throw_no_host_room(const char* operation, const Shape& shape) {
   fail<OutOfMemory>("{}: the host has no room for the elements of shape {}", operation, shape);
+}
+
+void detail::make_host_room(const char* operation, const Shape& shape, size_t item_bytes) {
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(element_count(shape), item_bytes, &bytes) ||
+      (bytes >= runtime::slack_bytes && !runtime::make_room(bytes))) {
+    throw_no_host_room(operation, shape);
+  }
 }
 
 void Array::read_item(const char* operation, void* element, Dtype as) const {

@@ -132,8 +132,8 @@ void detail::copy_to_bytes(const Array& a, std::span<std::byte> bytes, int64_t o
 
 std::vector<std::byte> to_bytes(const Array& a) {
   const auto size = static_cast<size_t>(a.size() * itemsize(a.dtype()));
-  auto bytes =
-      detail::host_room("to_bytes", a.shape(), [=] { return std::vector<std::byte>(size); });
+  auto bytes = detail::host_room("to_bytes", a.shape(), itemsize(a.dtype()),
+                                 [=] { return std::vector<std::byte>(size); });
   detail::copy_to_bytes(a, bytes, 0);
   return bytes;
 }

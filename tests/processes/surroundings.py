@@ -201,7 +201,7 @@ class Container(ScenarioTest):
     def test_memory_beyond_the_limit_is_an_error(self) -> None:
         limits = {"memory.max": 1024 * MEBIBYTE, "memory.current": 700 * MEBIBYTE}
         self.contain(limits | {"memory.swap.max": 0})
-        for scenario in ("allocate",):
+        for scenario in ("allocate", "read"):
             self.expect_success(scenario, "200")
             self.assertRegex(self.output(scenario, "400"), "^OutOfMemory: .*no room")
 
