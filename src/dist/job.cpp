@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/environment.hpp"
 
@@ -103,6 +104,7 @@ void leave_job_at_finalize() {
 }
 
 void start_mpi() {
+  const DefaultFloatMode float_mode;
   if (mpi_says(MPI_Finalized)) fail<ValueError>("dist::init: MPI has been finalized");
   if (membership.process != 0) return;
   if (!mpi_says(MPI_Initialized)) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/float_mode.hpp"
 #include "ingot/shape.hpp"
 
 namespace ingot::ops {
@@ -83,6 +84,7 @@ class Search {
 
 Pairing cheapest_pairing(const std::vector<LabelSet>& factors, LabelSet result,
                          std::span<const int64_t> extents) {
+  const DefaultFloatMode float_mode;
   const Search search(result, extents);
   return factors.size() <= most_searched ? search.optimal(factors).second : search.greedy(factors);
 }

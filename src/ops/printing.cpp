@@ -14,6 +14,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "core/shape.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
@@ -206,10 +207,12 @@ Array ops::shown_elements(const Array& a) {
 }
 
 Words ops::element_words(const Array& a, std::string_view specification) {
+  const DefaultFloatMode float_mode;
   return specification.empty() ? default_words(a) : specified_words(a, specification);
 }
 
 Words ops::lone_words(const Array& a) {
+  const DefaultFloatMode float_mode;
   if (is_complex(a.dtype())) return lone_inexact_words<std::complex<double>>(a);
   if (is_floating(a.dtype())) return lone_inexact_words<double>(a);
   Words words = default_words(a);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/handle.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
@@ -138,6 +139,7 @@ Array matmul(const Array& a, const Array& b) {
 
 void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> alpha,
           std::complex<double> beta) {
+  const DefaultFloatMode float_mode;
   Contraction how = usual("gemm", a, b);
   const Dtype factors = result_type(dtype_of_factor(alpha), dtype_of_factor(beta));
   if (std::max(info(how.dtype).kind, info(factors).kind) > info(c.dtype()).kind) {
@@ -255,6 +257,7 @@ Array trace(const Array& a, int64_t offset, int axis1, int axis2) {
 }
 
 Array cov(const Array& a, CovarianceOptions options) {
+  const DefaultFloatMode float_mode;
   if (a.ndim() > 2) fail<ShapeError>("cov: shape {} has more than 2 dimensions", a.shape());
   const Dtype dtype = result_type(a.dtype(), float64);
   Array x = ops::as_dtype("cov", a, dtype).reshape(with_rank(a.shape(), 2));

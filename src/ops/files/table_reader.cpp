@@ -3,6 +3,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/record.hpp"
 #include "ops/files/access.hpp"
 #include "ops/files/encoding.hpp"
@@ -214,6 +215,7 @@ void check_punctuation(char delimiter, char decimal, std::string_view context) {
 }
 
 Array read(std::string bytes, LoadTextOptions options, std::string_view context) {
+  const DefaultFloatMode float_mode;
   const std::string text = decode_text(std::move(bytes), context);
   // Excel heeds such a first line.
   const bool is_announced = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;

@@ -5,6 +5,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/host_wait.hpp"
 #include "ops/files/chunks.hpp"
 #include "ops/files/table.hpp"
@@ -74,6 +75,7 @@ std::string header_lines(const SaveTextOptions& options) {
 }
 
 void write(const Sink& sink, const Array& a, const SaveTextOptions& options) {
+  const DefaultFloatMode float_mode;
   sink(header_lines(options));
   switch (info(a.dtype()).kind) {
     case DtypeKind::boolean:

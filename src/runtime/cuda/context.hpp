@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/float_mode.hpp"
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/platform.hpp"
@@ -27,6 +28,7 @@ class Context {
     ~Current();
 
    private:
+    DefaultFloatMode float_mode_;
     const Driver& driver_;
     ContextHandle displaced_ = nullptr;
   };

@@ -4,6 +4,7 @@
 
 #include "codegen/cuda/grid_rows.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/cublas.hpp"
@@ -126,6 +127,7 @@ class CudaBackend final : public Backend {
   }
 
   bool offers(codegen::LibraryFunction function) override {
+    const DefaultFloatMode float_mode;
     switch (function) {
       case codegen::LibraryFunction::sort: return true;
       case codegen::LibraryFunction::running_sum: return target_.has_cub;
