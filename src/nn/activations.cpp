@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
@@ -88,6 +89,7 @@ Array silu_backward(const Array& gradient, const Array& x) {
 }
 
 Array softplus(const Array& x, SoftplusOptions options) {
+  const DefaultFloatMode float_mode;
   const Array wide = widened("softplus", x);
   const Array exponent = softplus_exponent("softplus", wide, options);
   const Array smooth = maximum(exponent, 0) + log1p(exp(-abs(exponent)));
@@ -95,6 +97,7 @@ Array softplus(const Array& x, SoftplusOptions options) {
 }
 
 Array softplus_backward(const Array& gradient, const Array& x, SoftplusOptions options) {
+  const DefaultFloatMode float_mode;
   const Array wide = widened("softplus_backward", x);
   const Array exponent = softplus_exponent("softplus_backward", wide, options);
   const Array slope = where(exponent > options.threshold, 1, logistic(exponent));

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/handle.hpp"
 #include "eval/record.hpp"
 #include "ingot/creation.hpp"
@@ -192,11 +193,13 @@ class Channels {
 }  // namespace
 
 BatchStatistics batch_statistics(const Array& x) {
+  const DefaultFloatMode float_mode;
   return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
 }
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, const BatchNormOptions& options) {
+  const DefaultFloatMode float_mode;
   const Channels channels("batch_norm", x);
   const Statistics used = channels.statistics(options);
   const Normalisation by = channels.normalisation(used, options.eps);
@@ -212,6 +215,7 @@ Array batch_norm(const Array& x, const std::optional<Array>& weight,
 NormGradients batch_norm_backward(const Array& gradient, const Array& x,
                                   const std::optional<Array>& weight,
                                   const BatchNormOptions& options) {
+  const DefaultFloatMode float_mode;
   constexpr std::string_view operation = "batch_norm_backward";
   const Channels channels(operation, x);
   const Array incoming = gradient_like(operation, gradient, channels.values());

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
@@ -132,6 +133,8 @@ class NormalisedRows {
     return clip(rows_.fold(Reducer::sum, shares, 0), -guard_->highest, guard_->highest);
   }
 
+  /// For the whole call, which is as long as this lives.
+  DefaultFloatMode float_mode_;
   Centring centring_;
   Dtype dtype_;
   std::optional<OverflowGuard> guard_;

@@ -5,6 +5,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "core/shape.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
@@ -132,6 +133,7 @@ Array bincount(const Array& a, const Array& weights) {
 }
 
 std::pair<Array, Array> histogram(const Array& a, int64_t bins, double low, double high) {
+  const DefaultFloatMode float_mode;
   if (is_complex(a.dtype())) fail<TypeError>("histogram: takes real numbers, not {}", a.dtype());
   const Bins range(bins, low, high, a);
   return {a.size() == 0 ? record::copy("histogram", 0, {bins}, int64, a.device())

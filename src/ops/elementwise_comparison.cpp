@@ -3,6 +3,7 @@
 #include <complex>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
@@ -51,6 +52,7 @@ Array equals_infinity(std::string_view operation, const Array& x, float sign) {
 
 Array is_within_tolerance(std::string_view operation, const Array& a, const Array& b, double rtol,
                           double atol) {
+  const DefaultFloatMode float_mode;
   ops::check_same_device(operation, a, b);
   ops::common_shape(operation, {&a, &b});
   // Near the top of the range, a difference or a magnitude overflows unless it is scaled down.

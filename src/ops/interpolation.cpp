@@ -6,6 +6,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/record.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
@@ -113,6 +114,7 @@ Array ops::blend(const Array& start, const Array& end, const Array& share) {
 
 Array interp(const Array& x, const Array& points, const Array& values,
              const InterpOptions& options) {
+  const DefaultFloatMode float_mode;
   check_arguments(x, points, values);
   const Array where_read = record::copy(operation, x, x.shape(), float64, points.device());
   const Array knots = ops::as_dtype(operation, points, float64);

@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/numerics.hpp"
@@ -134,6 +135,7 @@ Array with_three_components(const Array& vectors) {
 }  // namespace
 
 Array norm(const Array& a, const NormOrder& order, const Axes& axes, ReduceOptions options) {
+  const DefaultFloatMode float_mode;
   normalize_axes("norm", axes, a.shape());
   const Reduction reduction("norm", a, axes, options);
   const Array result = wide_norm(reduction, a, order, axes);

@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/record.hpp"
 #include "ingot/copies.hpp"
@@ -79,6 +80,7 @@ Array median_by(Array (*middle)(const Array&, Dtype), const Reduction& reduction
 
 /// `whole` is the greatest `q`.
 void check_quantiles(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+  const DefaultFloatMode float_mode;
   const std::string_view operation = reduction.operation();
   if (a.dtype() == bool_ || is_complex(a.dtype()) || is_complex(q.dtype())) {
     fail<TypeError>("{}: takes real numbers, not {} and {}", operation, a.dtype(), q.dtype());

@@ -5,6 +5,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/record.hpp"
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
@@ -84,6 +85,7 @@ Array bool_range(const Progression& range) {
 }
 
 Array evenly_spaced(std::string_view operation, double start, double stop, int64_t count) {
+  const DefaultFloatMode float_mode;
   if (count < 0) fail<ValueError>("{}: the count {} is negative", operation, count);
   const Array index = indices(operation, count, float64);
   const Array place = index.astype(float64);
@@ -108,6 +110,7 @@ Array arange(Number start, Number stop, std::optional<Dtype> dtype) {
 }
 
 Array arange(Number start, Number stop, Number step, std::optional<Dtype> dtype) {
+  const DefaultFloatMode float_mode;
   const bool is_whole = start.is_integer && stop.is_integer && step.is_integer;
   const Progression range =
       is_whole ? progression(start.value, stop.value, step.value)

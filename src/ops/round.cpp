@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/dtype.hpp"
+#include "core/float_mode.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/apply.hpp"
 
@@ -61,6 +62,7 @@ Array round_beyond_range(const Array& x, int decimals) {
 
 /// By NumPy's steps, and in its precision where that holds the unit.
 Array round_floats(const Array& x, int decimals) {
+  const DefaultFloatMode float_mode;
   const Dtype dtype = x.dtype();
   const int64_t places = std::abs(int64_t{decimals});
   const int most_places = dtype == float16 ? 4 : std::numeric_limits<float>::max_exponent10;

@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
@@ -107,6 +108,7 @@ Array squared_deviations(const Reduction& reduction, const Array& values, bool s
 }
 
 Array variance_of(const Reduction& reduction, const Array& values, bool skips_nan) {
+  const DefaultFloatMode float_mode;
   const Array spread = squared_deviations(reduction, values, skips_nan);
   const int ddof = reduction.options().ddof;
   if (!skips_nan) {
