@@ -2,8 +2,8 @@
 //
 // C++ cannot overload the operators of numbers, so the code generator puts a marker between them:
 //
-//   a / b   becomes   a / Checked() / b
-//   a /= b  becomes   a /= Checked() = b
+//   a / b   becomes   a / IngotChecked() / b
+//   a /= b  becomes   a /= IngotChecked() = b
 //
 // and likewise for `%`. Precedence and grouping stay as they were, so nothing needs to be parsed.
 #pragma once
@@ -12,34 +12,39 @@
 
 namespace ingot::kernel::user {
 
+// The address of the kernel's flags. Each thread sets it before it runs any of the text, whose
+// lambdas and structs could not see an argument. Where only floats divide, that store is dead, and
+// NVRTC drops it unless it is of a pointer.
 #ifdef __CUDACC_RTC__
-#define INGOT_AMBIENT static __shared__
+static __shared__ u64 error_flags;
 #else
-#define INGOT_AMBIENT static thread_local
+static thread_local u64 error_flags;
 #endif
 
-// What a division by zero writes, and where. Each thread sets them before it runs any of the text,
-// whose lambdas and structs could not see an argument. Where only floats divide, they vanish.
-INGOT_AMBIENT i32 error_code;
-INGOT_AMBIENT u64 error_flag;  // An address. NVRTC would keep even a dead store of a pointer.
-
-#undef INGOT_AMBIENT
-
-template <class A>
+template <class Marker, class A>
 struct Dividend {
   A value;
 };
 
-template <class B>
+template <class Marker, class B>
 struct Divisor {
   B value;
 };
 
+/// A division by zero writes `error` to the flag of that number.
+template <int flag, i32 error>
 struct Checked {
   template <class B>
-  INGOT_INLINE constexpr Divisor<B> operator=(
-      B b) const {  // NOLINT(misc-unconventional-assign-operator)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  INGOT_INLINE constexpr Divisor<Checked, B> operator=(B b) const {
     return {b};
+  }
+
+  /// Whether the processor could trap on dividing by `b`: by 0, or the lowest number by -1.
+  template <class T>
+  static INGOT_INLINE constexpr bool may_trap(T b) {
+    if (b == 0) reinterpret_cast<volatile i32*>(error_flags)[flag] = error;
+    return b == 0 || (T(-1) < T(0) && b == T(-1));
   }
 };
 
@@ -49,55 +54,50 @@ inline constexpr bool are_integers = requires(A a, B b) {
   1 << a / b;
 };
 
-/// Whether the processor could trap on dividing by `b`: by 0, or the lowest number by -1.
-template <class T>
-INGOT_INLINE constexpr bool is_troublesome(T b) {
-  if (b == 0) *reinterpret_cast<volatile i32*>(error_flag) = error_code;
-  return b == 0 || (T(-1) < T(0) && b == T(-1));
-}
-
-template <class A>
-INGOT_INLINE constexpr Dividend<A> operator/(A a, Checked /*marker*/) {
+template <class A, int flag, i32 error>
+INGOT_INLINE constexpr Dividend<Checked<flag, error>, A> operator/(
+    A a, Checked<flag, error> /*marker*/) {
   return {a};
 }
 
-template <class A>
-INGOT_INLINE constexpr Dividend<A> operator%(A a, Checked /*marker*/) {
+template <class A, int flag, i32 error>
+INGOT_INLINE constexpr Dividend<Checked<flag, error>, A> operator%(
+    A a, Checked<flag, error> /*marker*/) {
   return {a};
 }
 
 // By zero, the quotient is 0 and the remainder is the dividend, with which usual loops end.
 
-template <class A, class B>
-INGOT_INLINE constexpr auto operator/(Dividend<A> a, B b) -> decltype(a.value / b) {
+template <class Marker, class A, class B>
+INGOT_INLINE constexpr auto operator/(Dividend<Marker, A> a, B b) -> decltype(a.value / b) {
   if constexpr (are_integers<A, B>) {
     using T = decltype(a.value / b);
-    if (is_troublesome<T>(b)) return b == 0 ? T(0) : T(~T(a.value) + 1ULL);
+    if (Marker::may_trap(T(b))) return b == 0 ? T(0) : T(~T(a.value) + 1ULL);
   }
   return a.value / b;
 }
 
-template <class A, class B>
-INGOT_INLINE constexpr auto operator%(Dividend<A> a, B b) -> decltype(a.value % b) {
+template <class Marker, class A, class B>
+INGOT_INLINE constexpr auto operator%(Dividend<Marker, A> a, B b) -> decltype(a.value % b) {
   if constexpr (are_integers<A, B>) {
-    if (is_troublesome<decltype(a.value % b)>(b)) return b == 0 ? a.value : 0;
+    if (Marker::may_trap(decltype(a.value % b)(b))) return b == 0 ? a.value : 0;
   }
   return a.value % b;
 }
 
-template <class A, class B>
-INGOT_INLINE constexpr auto operator/=(A& a, Divisor<B> b) -> decltype(a /= b.value) {
+template <class Marker, class A, class B>
+INGOT_INLINE constexpr auto operator/=(A& a, Divisor<Marker, B> b) -> decltype(a /= b.value) {
   if constexpr (are_integers<A, B>) {
-    return a = a / Checked() / b.value;
+    return a = a / Marker() / b.value;
   } else {
     return a /= b.value;
   }
 }
 
-template <class A, class B>
-INGOT_INLINE constexpr auto operator%=(A& a, Divisor<B> b) -> decltype(a %= b.value) {
+template <class Marker, class A, class B>
+INGOT_INLINE constexpr auto operator%=(A& a, Divisor<Marker, B> b) -> decltype(a %= b.value) {
   if constexpr (are_integers<A, B>) {
-    return a = a % Checked() % b.value;
+    return a = a % Marker() % b.value;
   } else {
     return a %= b.value;
   }

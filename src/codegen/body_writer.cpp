@@ -49,9 +49,8 @@ BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
 }
 
 void BodyWriter::set_user_error_flag() {
-  if (std::ranges::none_of(kernel.user_functions(), may_divide_by_zero)) return;
-  code.line("user::error_code = {};", static_cast<int>(DataError::user_division_by_zero));
-  code.line("user::error_flag = u64({});", arguments.error_flag());
+  if (!has_checked_divisions(kernel)) return;
+  code.line("user::error_flags = u64({});", arguments.error_flag(0));
 }
 
 std::vector<ValueId> BodyWriter::missing(std::vector<ValueId> targets,

@@ -64,14 +64,13 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (uses(Reducer::shifted_exp_sum)) headers.emplace_back("exp_sum");
   if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
   std::ranges::move(back_end_headers, std::back_inserter(headers));
-  const std::vector<graph::UserFunctionId> functions = kernel.user_functions();
-  if (!functions.empty()) headers.emplace_back("user");
+  if (!kernel.user_functions().empty()) headers.emplace_back("user");
   std::string text;
   for (const std::string& header : headers) {
     text += fmt::format("#include \"runtime_kernels/{}.hpp\"\n", header);
   }
   text += '\n';
-  text += define_user_functions(functions, std::ranges::count(text, '\n'));
+  text += define_user_functions(kernel, std::ranges::count(text, '\n'));
   return fmt::format("{}using namespace ingot::kernel;\nusing Index = {};\n\n{}\n", text,
                      index_type, arguments.declaration());
 }
@@ -91,7 +90,7 @@ std::string_view shown_type(const Kernel& kernel, const Store& store) {
 }
 
 std::string function_name(const Value& value) {
-  if (value.is_user()) return fmt::format("user::{}::apply", user_struct_name(value.slot));
+  if (value.is_user()) return fmt::format("user::{}::apply", user_struct_name(value));
   const graph::OpInfo& op = info(value.op());
   if (value.op() == Op::cast || value.op() == Op::bitcast) {
     return fmt::format("op::{}<{}>", op.name, value_type(value));
@@ -106,7 +105,7 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
       "NanMaximum",    "ArgMinimum",    "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
       "ShiftedExpSum", "CompensatedSum"};
   if (value.is_user()) {
-    return fmt::format("user::Accumulator<user::{}>", user_struct_name(value.slot));
+    return fmt::format("user::Accumulator<user::{}>", user_struct_name(value));
   }
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
   if (value.inputs[1] == schedule::no_value && element != value_type(value)) {

@@ -6,12 +6,13 @@
 #include <charconv>
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "codegen/code.hpp"
 #include "codegen/spelling.hpp"
-#include "codegen/user_syntax.hpp"
 #include "core/dtype.hpp"
+#include "graph/user_syntax.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -66,7 +67,7 @@ std::string_view trimmed(std::string_view text) {
 /// What closes a piece counts as part of it, since a compiler may notice a mistake only there.
 std::string define(const Piece& piece) {
   const std::string text =
-      fmt::format("#line 1 \"{}\"\n{}\n", piece.file, with_checked_divisions(piece.text));
+      fmt::format("#line 1 \"{}\"\n{}\n", piece.file, graph::with_checked_divisions(piece.text));
   if (piece.signature.empty()) {
     return fmt::format(
         "  struct State {{\n{0}  ;}}; static_assert(sizeof(State) <= {1}, \"a state has at most "
@@ -75,13 +76,18 @@ std::string define(const Piece& piece) {
         text, most_state_bytes);
   }
   const std::string head = fmt::format("  static INGOT_INLINE {} {{", piece.signature);
-  if (is_statements(piece.text)) return fmt::format("{}\n{}  }}\n", head, text);
+  if (graph::is_statements(piece.text)) return fmt::format("{}\n{}  }}\n", head, text);
   return fmt::format("{} return\n{}  ; }}\n", head, text);
 }
 
-std::string members_of(const UserFunction& function) {
+std::string members_of(const Value& value) {
+  const UserFunction& function = graph::user_function(value.slot);
   std::string text = fmt::format("  using T = {};\n", info(function.dtype).kernel_type);
   if (function.is_reduction() && function.state.empty()) text += "  using State = T;\n";
+  if (value.error != DataError::none) {
+    text += fmt::format("  using IngotChecked = Checked<{}, {}>;\n", value.flag,
+                        static_cast<int>(value.error));
+  }
   for (const Piece& piece : pieces_of(function)) text += define(piece);
   return text;
 }
@@ -120,28 +126,24 @@ std::string quote(const Piece& piece, size_t line) {
 
 }  // namespace
 
-std::string user_struct_name(graph::UserFunctionId id) {
-  const UserFunction& function = graph::user_function(id);
-  const auto digest = static_cast<uint32_t>(std::hash<std::string>()(members_of(function)));
-  return fmt::format("{}_{:08x}", function.name, digest);
+std::string user_struct_name(const Value& value) {
+  const auto digest = static_cast<uint32_t>(std::hash<std::string>()(members_of(value)));
+  return fmt::format("{}_{:08x}", graph::user_function(value.slot).name, digest);
 }
 
-bool may_divide_by_zero(graph::UserFunctionId id) {
-  return std::ranges::any_of(pieces_of(graph::user_function(id)), [](const Piece& piece) {
-    return with_checked_divisions(piece.text) != piece.text;
-  });
+bool has_checked_divisions(const Kernel& kernel) {
+  return std::ranges::count(kernel.values, DataError::user_division_by_zero, &Value::error) > 0;
 }
 
-std::string define_user_functions(std::span<const graph::UserFunctionId> ids, size_t lines_before) {
-  if (ids.empty()) return "";
+std::string define_user_functions(const Kernel& kernel, size_t lines_before) {
+  if (kernel.user_functions().empty()) return "";
   std::string text;
-  if (std::ranges::any_of(ids, may_divide_by_zero)) {
-    text = "#include \"runtime_kernels/user_division.hpp\"\n";
-  }
+  if (has_checked_divisions(kernel)) text = "#include \"runtime_kernels/user_division.hpp\"\n";
   text += "namespace ingot::kernel::user {\n";
-  for (const graph::UserFunctionId id : ids) {
-    text +=
-        fmt::format("struct {} {{\n{}", user_struct_name(id), members_of(graph::user_function(id)));
+  std::set<std::string> defined;
+  for (const Value& value : kernel.values) {
+    if (!value.is_user() || !defined.insert(user_struct_name(value)).second) continue;
+    text += fmt::format("struct {} {{\n{}", user_struct_name(value), members_of(value));
     const size_t next_line = lines_before + std::ranges::count(text, '\n') + 2;
     text += fmt::format("#line {} \"generated\"\n}};\n", next_line);
   }

@@ -3,6 +3,7 @@
 #include "core/dtype.hpp"
 #include "graph/operation.hpp"
 #include "graph/routine.hpp"
+#include "graph/user_function.hpp"
 
 namespace ingot::graph {
 
@@ -26,6 +27,11 @@ Damage fate_of_bad_position(Kind kind, uint8_t code, int input) {
 
 DataError error_raised_by(Kind kind, uint8_t code, Dtype dtype, Words parameters) {
   if (kind == Kind::offset) return unpack_indexed_axis(parameters).error;
+  if ((kind == Kind::map && static_cast<Op>(code) == Op::user) ||
+      (kind == Kind::reduce && static_cast<Reducer>(code) == Reducer::user)) {
+    const bool divides = user_function(unpack_user_function(parameters)).may_divide_by_zero();
+    return divides ? DataError::user_division_by_zero : DataError::none;
+  }
   const bool may_raise = kind == Kind::map && is_integer(dtype);
   return may_raise ? info(static_cast<Op>(code)).error : DataError::none;
 }

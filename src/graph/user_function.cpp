@@ -1,9 +1,11 @@
 #include "graph/user_function.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "graph/lock.hpp"
+#include "graph/user_syntax.hpp"
 
 namespace ingot::graph {
 namespace {
@@ -44,6 +46,12 @@ KnownFunctions& known_functions() {
 }
 
 }  // namespace
+
+bool UserFunction::may_divide_by_zero() const {
+  return std::ranges::any_of(
+      std::array{&body, &state, &identity, &map, &merge, &finish},
+      [](const std::string* text) { return with_checked_divisions(*text) != *text; });
+}
 
 UserFunctionRef intern(UserFunction function) {
   const Lock lock;

@@ -36,6 +36,8 @@ struct UserFunction {
   std::string finish = {};
 
   bool is_reduction() const { return parameters.empty(); }
+  /// Whether its text divides by something other than a number. Types are not known here.
+  bool may_divide_by_zero() const;
   auto operator<=>(const UserFunction&) const = default;
 };
 

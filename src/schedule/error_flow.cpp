@@ -57,7 +57,7 @@ void assign_flags(const graph::Program& program, const std::vector<Fates>& slice
   std::vector<Consequence> flags;
   for (const auto& [check, consequence] : by_check) {
     const auto flag = static_cast<int>(std::ranges::find(flags, consequence) - flags.begin());
-    kernel.values[check].slot = flag;
+    kernel.values[check].flag = flag;
     if (flag < std::ssize(flags)) continue;
     flags.push_back(consequence);
     step.flags.push_back(consequence.damage);

@@ -9,7 +9,7 @@
 
 namespace ingot::schedule {
 
-/// Fills in Step::flags, the origins of each Output's errors, and the `slot` of each check.
+/// Fills in Step::flags, the origins of each Output's errors, and the `flag` of each check.
 void trace_error_flow(const graph::Program& program, Step& step);
 
 }  // namespace ingot::schedule

@@ -89,7 +89,7 @@ bool Kernel::has_column_results() const {
 int Kernel::flag_count() const {
   int count = 0;
   for (const Value& value : values) {
-    if (value.error != DataError::none) count = std::max(count, value.slot + 1);
+    if (value.error != DataError::none) count = std::max(count, value.flag + 1);
   }
   return count;
 }

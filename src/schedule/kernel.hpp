@@ -49,7 +49,7 @@ struct Value {
     reduce,    ///< The Reducer `code` of inputs[0] along `over`. inputs[1] is the position for an
                ///< arg-reduction, and a second factor for a sum of products. A narrow
                ///< integer input may come uncast.
-    check,     ///< Whether inputs[0] passes the Test `code`. If not, `error` goes to flag `slot`.
+    check,     ///< Whether inputs[0] passes the Test `code`. If not, `error` goes to its `flag`.
     position,  ///< inputs[0] as an index in [0, extent), or 0 if the check inputs[1] failed.
     guard,     ///< inputs[0]; an int64 is -1 instead if the check inputs[1] failed.
   };
@@ -63,7 +63,9 @@ struct Value {
   int slot = -1;
   Affine index;
   int64_t extent = 0;
+  /// Of a check, or of a user's function that divides.
   DataError error = DataError::none;
+  int flag = -1;
   AxisSet over = 0;
   /// Those that it varies along.
   AxisSet axes = 0;
@@ -129,7 +131,7 @@ struct Kernel {
   std::vector<Store> stores;
   std::vector<Operand> operands;
   std::vector<ScalarOperand> scalars;
-  /// Each check that has an error, with an instruction that it was made for.
+  /// Each value that has an error, with an instruction that it was made for.
   std::vector<std::pair<InstructionId, ValueId>> raising_checks;
 
   int axis_count() const { return static_cast<int>(extents.size()); }

@@ -115,7 +115,7 @@ ValueId KernelBuilder::reduce(Reducer reducer, Dtype dtype, ValueId input, AxisS
 }
 
 ValueId KernelBuilder::apply_user(graph::UserFunctionId function, const Inputs& inputs,
-                                  AxisSet over) {
+                                  AxisSet over, DataError error) {
   const graph::UserFunction& text = graph::user_function(function);
   const bool reduces = text.is_reduction();
   return add(
@@ -124,6 +124,7 @@ ValueId KernelBuilder::apply_user(graph::UserFunctionId function, const Inputs& 
        .code = reduces ? static_cast<uint8_t>(Reducer::user) : static_cast<uint8_t>(Op::user),
        .inputs = inputs,
        .slot = function,
+       .error = error,
        .over = over});
 }
 

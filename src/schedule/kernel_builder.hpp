@@ -30,7 +30,8 @@ class KernelBuilder {
   ValueId reduce(graph::Reducer reducer, Dtype dtype, ValueId input, AxisSet over,
                  bool is_fast_math);
   /// A user's function: elementwise, or a reduction along `over`.
-  ValueId apply_user(graph::UserFunctionId function, const Inputs& inputs, AxisSet over = 0);
+  ValueId apply_user(graph::UserFunctionId function, const Inputs& inputs, AxisSet over,
+                     DataError error);
   ValueId check(Test test, ValueId input, int64_t extent, DataError error);
   /// The index that `input` holds, given that `checked` tests it against `extent`.
   Affine checked_index(ValueId input, ValueId checked, int64_t extent);

@@ -127,7 +127,7 @@ class Lowering {
       inputs[input] = sealed(*operand);
     }
     const auto op = static_cast<Op>(instruction.code);
-    if (op == Op::user) return Lowered{builder_.apply_user(user_function(id), inputs)};
+    if (op == Op::user) return Lowered{user_value(id, inputs)};
     Lowered result{builder_.apply(op, instruction.dtype, inputs, instruction.is_fast_math)};
     const DataError error = graph::error_raised_by(instruction.kind, instruction.code,
                                                    instruction.dtype, program_.parameters(id));
@@ -220,7 +220,7 @@ class Lowering {
     const Attempt input = need(id, 0, input_index);
     if (!input) return std::nullopt;
     if (instruction.is(graph::Reducer::user)) {
-      return Lowered{builder_.apply_user(user_function(id), {sealed(*input)}, over)};
+      return Lowered{user_value(id, {sealed(*input)}, over)};
     }
     return Lowered{builder_.reduce(static_cast<graph::Reducer>(instruction.code), instruction.dtype,
                                    sealed(*input), over, instruction.is_fast_math)};
@@ -294,8 +294,16 @@ class Lowering {
 
   ValueId sealed(const Lowered& lowered) { return builder_.guard(lowered.value, lowered.checked); }
 
-  graph::UserFunctionId user_function(InstructionId id) const {
-    return graph::unpack_user_function(program_.parameters(id));
+  /// A user's text checks its own divisions.
+  ValueId user_value(InstructionId id, const Inputs& inputs, AxisSet over = 0) {
+    const Instruction& instruction = program_[id];
+    const graph::Words parameters = program_.parameters(id);
+    const DataError error =
+        graph::error_raised_by(instruction.kind, instruction.code, instruction.dtype, parameters);
+    const ValueId value =
+        builder_.apply_user(graph::unpack_user_function(parameters), inputs, over, error);
+    if (error != DataError::none) builder_.kernel().raising_checks.emplace_back(id, value);
+    return value;
   }
 
   bool is_member(InstructionId id) const {

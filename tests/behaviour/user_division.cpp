@@ -27,6 +27,30 @@ TEST(UserDivision, OfIntegersByZeroIsAnError) {
   expect_values(divided_by("a / b", a, b + 1), {2, 6, 1});
 }
 
+TEST(UserDivision, SpoilsOnlyWhatDependsOnIt) {
+  const Array a = array({6, 6, 6});
+  const Array b = array({2, 0, 3});
+  const Array healthy = divided_by("a / b", a, b + 1);
+  const Array spoilt = divided_by("a / b", a, b);
+  expect_one_kernel({healthy, spoilt});
+  eval(healthy, spoilt);
+  expect_values(healthy, {2, 6, 1});
+  expect_zero_division([&] { return spoilt; });
+  expect_zero_division([&] { return spoilt + healthy; });
+}
+
+TEST(UserDivision, ByZeroNeverReachesSharedMemory) {
+  if (!default_device().is_cpu()) GTEST_SKIP() << "it reads the memory from the host";
+  const Array target = array({1, 1});
+  const auto* memory = static_cast<const std::int32_t*>(target.data());
+  expect_error<ZeroDivisionError>(
+      [&] {
+        target.assign(divided_by("a / b", array({6, 6}), array({2, 0})));
+      },
+      "a user's kernel: integer division by zero");
+  EXPECT_EQ(std::vector(memory, memory + 2), std::vector({1, 1}));
+}
+
 TEST(UserDivision, OfTheLowestIntegerByMinusOneWraps) {
   Batch batch;
   batch.add(divided_by("a / b", array({INT32_MIN, 7}), array({-1, -1})), {2}, {INT32_MIN, -7});

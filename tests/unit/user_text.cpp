@@ -63,7 +63,7 @@ TEST_F(UserTextForGpus, CompilesWithCheckedDivisions) {
 
 TEST(UserText, CanRaiseOnlyIfItDividesByAVariable) {
   const auto can_raise = [](const std::string& text) {
-    return may_divide_by_zero(*graph::intern({"f", int32, int32, {{"x", int32}}, text}));
+    return graph::UserFunction{"f", int32, int32, {{"x", int32}}, text}.may_divide_by_zero();
   };
   EXPECT_FALSE(can_raise("x / 2 + x % 0x10 + x / 0.5 + '/' /* x / x */ // x % x"));
   EXPECT_TRUE(can_raise("x / 0"));

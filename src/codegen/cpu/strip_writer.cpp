@@ -308,7 +308,7 @@ std::string StripWriter::index_text(const Affine& index, int site, bool may_diff
 }
 
 std::string StripWriter::require(const Value& check, const std::string& condition) {
-  return fmt::format("faults{}.require({}, {})", check.slot, condition,
+  return fmt::format("faults{}.require({}, {})", check.flag, condition,
                      static_cast<int>(check.error));
 }
 

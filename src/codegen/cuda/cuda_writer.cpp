@@ -473,7 +473,7 @@ class CudaWriter final : BodyWriter {
 
   std::string require(const Value& check, const std::string& condition) override {
     return fmt::format("require({}, {}, {}, {})", condition, tile_.loop_guard(check.axes),
-                       arguments.error_flag(check.slot), static_cast<int>(check.error));
+                       arguments.error_flag(check.flag), static_cast<int>(check.error));
   }
 
   std::string lane_loop_head(const LaneAxis& lanes) const override {

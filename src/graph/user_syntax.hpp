@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-namespace ingot::codegen {
+namespace ingot::graph {
 
 /// Whether the text is statements rather than an expression, which may hold a lambda that returns.
 bool is_statements(std::string_view text);
 
-/// The text with a marker in each division that might be an integer's by zero, on the same lines.
-/// runtime_kernels/user_division.hpp says what that does.
+/// The text with the marker `IngotChecked` in each division that might be an integer's by zero, on
+/// the same lines. runtime_kernels/user_division.hpp says what that does.
 std::string with_checked_divisions(std::string_view text);
 
-}  // namespace ingot::codegen
+}  // namespace ingot::graph

@@ -1,11 +1,11 @@
-#include "codegen/user_syntax.hpp"
+#include "graph/user_syntax.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <vector>
 
-namespace ingot::codegen {
+namespace ingot::graph {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -81,10 +81,10 @@ std::string with_checked_divisions(std::string_view text) {
     if ((sign != "/" && sign != "%") || is_declared || is_nonzero_number(next)) continue;
     const std::string_view last = next == "=" ? next : sign;
     const auto end = static_cast<size_t>(last.data() - text.data()) + 1;
-    result.append(text.substr(copied, end - copied)).append(" user::Checked() ").append(last);
+    result.append(text.substr(copied, end - copied)).append(" IngotChecked() ").append(last);
     copied = end;
   }
   return result.append(text.substr(copied));
 }
 
-}  // namespace ingot::codegen
+}  // namespace ingot::graph
