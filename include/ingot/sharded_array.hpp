@@ -146,8 +146,7 @@ class ShardedArray {
   friend struct detail::ShardAccess;
   using Compound = Array& (Array::*)(const Array&)&;
 
-  explicit ShardedArray(std::shared_ptr<const detail::Shards> shards)
-      : shards_(std::move(shards)) {}
+  explicit ShardedArray(std::shared_ptr<detail::Shards> shards) : shards_(std::move(shards)) {}
 
   static detail::AnyIndex to_index(const Index auto& index) { return detail::to_index(index); }
   static detail::AnyIndex to_index(const ShardedArray& index);
@@ -159,7 +158,7 @@ class ShardedArray {
   void write(const ShardedArray& value) const;
   ShardedArray& update(const char* operation, Compound compound, const ShardedArray& other);
 
-  std::shared_ptr<const detail::Shards> shards_;
+  std::shared_ptr<detail::Shards> shards_;
 };
 
 /// Operands of which at least one is a ShardedArray.

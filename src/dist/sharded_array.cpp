@@ -49,10 +49,7 @@ void eval(std::initializer_list<ShardedArray> arrays) {
 
 ShardedArray& ShardedArray::target(const void* value) {
   // With a second owner it has a name, and is a copy.
-  if (value == this || shards_.use_count() > 1) return *this;
-  if (std::optional<Array> place = record::take_place(shards_->local)) {
-    *this = dist::with_local(*this, std::move(*place));
-  }
+  if (value != this && shards_.use_count() == 1) record::turn_into_place(shards_->local);
   return *this;
 }
 

@@ -29,7 +29,8 @@ struct Split {
 
 namespace ingot::detail {
 
-/// It never changes. All but `local` is the same on every rank, so all come to the same decisions.
+/// It never changes while two arrays have it. All but `local` is the same on every rank, so all
+/// come to the same decisions.
 struct Shards {
   Array local;
   Shape shape;
@@ -40,7 +41,7 @@ struct Shards {
 struct ShardAccess {
   static const Shards& of(const ShardedArray& a) { return *a.shards_; }
   static ShardedArray adopt(Shards shards) {
-    return ShardedArray(std::make_shared<const Shards>(std::move(shards)));
+    return ShardedArray(std::make_shared<Shards>(std::move(shards)));
   }
 };
 

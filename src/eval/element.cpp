@@ -1,6 +1,7 @@
 #include "eval/element.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "eval/evaluate.hpp"
@@ -32,52 +33,44 @@ void attach(Element& element) {
   element.next = std::exchange(parent.first_element, &element);
   element.link_to_this = &parent.first_element;
   if (element.next != nullptr) element.next->link_to_this = &element.next;
+  element.is_attached.store(true, std::memory_order_relaxed);
   parent.has_attached_elements.store(true, std::memory_order_release);
 }
 
 void unlink(Element& element) {
-  if (!element.is_attached()) return;
+  if (!element.is_attached) return;
   *element.link_to_this = element.next;
   if (element.next != nullptr) element.next->link_to_this = element.link_to_this;
-  element.link_to_this = nullptr;
+  element.is_attached.store(false, std::memory_order_release);
   Storage& parent = *element.place().storage;
   parent.has_attached_elements.store(parent.first_element != nullptr, std::memory_order_release);
 }
 
-void keep(Element& element, NodeRef snapshot) {
-  element.snapshot = std::move(snapshot);
-  unlink(element);
-}
-
-void take_snapshot(Element& element) {
+/// Of one that is attached, or that remembers its value.
+NodeRef snapshot_of(const Element& element) {
+  if (const auto value = element.remembered()) return graph::make_scalar(*value);
   NodeRef snapshot = evaluation::read(element.place());
   if (snapshot->is_fixed) snapshot = graph::make_copy(std::move(snapshot));
   // A parent of one element is its own snapshot.
   if (snapshot.get() != element.place().storage->node.get()) snapshot->is_element = true;
-  keep(element, std::move(snapshot));
+  return snapshot;
+}
+
+void detach(Element& element) {
+  if (!element.remembered()) element.snapshot = snapshot_of(element);
+  unlink(element);
 }
 
 /// Other code may write to shared memory unseen, so its elements are never attached.
-void take_snapshot_of_shared(Element& element) {
+void detach_from_shared(Element& element) {
   const Handle& place = element.place();
   graph::Node& buffer = *place.storage->node;
-  if (!place.device.is_cpu() || place.positions || buffer.is_tainted()) {
-    return take_snapshot(element);
-  }
+  if (!place.device.is_cpu() || place.positions || buffer.is_tainted()) return detach(element);
   Constant value{graph::access_dtype(buffer, place.dtype)};
   const int64_t bytes = info(place.dtype).bytes;
   std::memcpy(value.bytes.data(), buffer.allocation->address() + place.layout.offset * bytes,
               bytes);
-  keep(element, graph::make_scalar(value.cast(place.dtype)));
-}
-
-/// Whether the parent still holds the element's value. A write to shared memory would first have
-/// evaluated a snapshot that reads it, or moved that to a copy.
-bool is_in_parent(const Element& element) {
-  if (element.is_attached()) return true;
-  const graph::Node& snapshot = *element.snapshot;
-  return snapshot.kind == graph::Kind::view && snapshot.input(0)->is_fixed &&
-         snapshot.input(0) == element.place().storage->node.get();
+  element.remember(value.cast(place.dtype));
 }
 
 /// Null unless `a` is an element that has no storage of its own yet.
@@ -96,7 +89,7 @@ void empty_out(Storage& abandoned) {
     const graph::Lock lock;
     const graph::Node& old = *abandoned.node;
     abandoned.node = graph::make_fill(graph::make_scalar({old.dtype}), old.size);
-    if (!abandoned.host) return;
+    if (abandoned.host == nullptr) return;
   }
   HostMirror::of(abandoned).forget();
 }
@@ -146,6 +139,19 @@ Element::~Element() {
 
 const Handle& Element::place() const { return *Access::raw(place_); }
 
+void Element::remember(const Constant& value) {
+  const auto words = std::bit_cast<std::array<uint64_t, 2>>(value.bytes);
+  value_[0].store(words[0], std::memory_order_relaxed);
+  value_[1].store(words[1], std::memory_order_relaxed);
+  has_value_.store(true, std::memory_order_release);
+}
+
+std::optional<Constant> Element::remembered() const {
+  if (!has_value_.load(std::memory_order_acquire)) return std::nullopt;
+  const std::array<uint64_t, 2> words{value_[0], value_[1]};
+  return Constant{place().dtype, std::bit_cast<decltype(Constant::bytes)>(words)};
+}
+
 Array Element::take_place() {
   unlink(*this);
   --place().storage->element_references;
@@ -166,29 +172,34 @@ Array record::element(const Array& a, const graph::Layout& layout) {
   handle->is_deferred.store(true, std::memory_order_relaxed);
   handle->element =
       std::make_unique<Element>(Access::adopt(evaluation::make_view(parent, parent.dtype, layout)));
-  storage.is_shared ? take_snapshot_of_shared(*handle->element) : attach(*handle->element);
+  storage.is_shared ? detach_from_shared(*handle->element) : attach(*handle->element);
   return result;
 }
 
-std::optional<Array> record::take_place(const Array& temporary) {
+void record::turn_into_place(Array& temporary) {
   Element* element = deferred_element(temporary);
   // With a second owner it has a name, and is a copy.
-  if (element == nullptr || Access::raw(temporary)->references > 1) return std::nullopt;
+  if (element == nullptr || Access::raw(temporary)->references > 1) return;
   const graph::Lock lock;
-  if (element->place().storage->is_abandoned) return std::nullopt;
-  return element->take_place();
+  if (!element->place().storage->is_abandoned) temporary = element->take_place();
 }
 
 namespace evaluation {
 
 void detach_elements(Storage& storage) {
   if (!storage.has_attached_elements.load(std::memory_order_acquire)) return;
-  const auto detach = [&] {
+  {
     const graph::Lock lock;
-    while (storage.first_element != nullptr) take_snapshot(*storage.first_element);
-  };
-  if (const graph::Lock lock; !storage.has_host_writes) return detach();
-  HostMirror::of(storage).settle_then(detach);
+    while (storage.first_element != nullptr &&
+           (!storage.has_host_writes || storage.first_element->remembered())) {
+      detach(*storage.first_element);
+    }
+    if (storage.first_element == nullptr) return;
+  }
+  HostMirror::of(storage).settle_then([&] {
+    const graph::Lock lock;
+    while (storage.first_element != nullptr) detach(*storage.first_element);
+  });
 }
 
 void resolve_element(Handle& handle) {
@@ -197,35 +208,30 @@ void resolve_element(Handle& handle) {
   if (parent.has_host_writes.load(std::memory_order_acquire)) detach_elements(parent);
   const graph::Lock lock;
   if (!handle.is_deferred) return;
-  if (element.is_attached()) take_snapshot(element);
+  if (!element.snapshot) element.snapshot = snapshot_of(element);
+  unlink(element);
   handle.storage = graph::StorageRef(new Storage(std::move(element.snapshot), handle.device));
   handle.is_whole = true;
   handle.is_deferred.store(false, std::memory_order_release);
 }
 
 Storage& storage_to_read(const Array& a) {
-  if (const Element* element = deferred_element(a)) {
-    if (const graph::Lock lock; element->is_attached()) return *element->place().storage;
-  }
+  const Element* element = deferred_element(a);
+  if (element != nullptr && element->is_attached) return *element->place().storage;
   return *unsettled_handle_of(a).storage;
 }
 
 std::optional<Constant> load_if_element(const Array& a) {
   Element* element = deferred_element(a);
   if (element == nullptr) return std::nullopt;
-  if (const graph::Lock lock; !element->is_attached()) {
-    if (!element->snapshot) return std::nullopt;
-    if (element->snapshot->kind == graph::Kind::scalar) return element->snapshot->constant;
-    if (!is_in_parent(*element)) return std::nullopt;
-  }
+  if (std::optional<Constant> value = element->remembered()) return value;
+  if (!element->is_attached) return std::nullopt;
   const Handle& place = element->place();
   Constant value = load_element(place, place.layout.offset);
   if (value.dtype == bool_) value = value.cast(bool_);  // A view may show any byte as a bool.
-
-  const graph::Lock lock;
   // Another thread may have changed the parent meanwhile.
-  if (!Access::raw(a)->is_deferred || !is_in_parent(*element)) return std::nullopt;
-  keep(*element, graph::make_scalar(value));
+  if (!element->is_attached) return std::nullopt;
+  element->remember(value);
   return value;
 }
 

@@ -1,8 +1,10 @@
 // What an Array points to: a shared storage, and which of its elements the array shows.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
 
 #include "eval/record.hpp"
 #include "graph/storage.hpp"
@@ -25,20 +27,29 @@ struct Element : graph::Pooled<Element> {
   Element(Element&&) = delete;
   ~Element();
 
-  /// The view of the parent that shows it.
-  const Handle& place() const;
   /// Nothing but the destructor may follow.
   Array take_place();
-  bool is_attached() const { return link_to_this != nullptr; }
 
-  /// Its value, from when it is detached until its handle is resolved.
-  graph::NodeRef snapshot;
-  /// In its parent's list.
+  // These need no Lock.
+
+  /// The view of the parent that shows it.
+  const Handle& place() const;
+  /// Notes what a read of its place gave while it was attached.
+  void remember(const Constant& value);
+  std::optional<Constant> remembered() const;
+
+  /// Whether it is in its parent's list.
+  std::atomic<bool> is_attached = false;
   Element* next = nullptr;
   Element** link_to_this = nullptr;
+  /// Its value, from when it is detached until its handle is resolved, unless it remembers that.
+  graph::NodeRef snapshot;
 
  private:
   Array place_;
+  /// Several threads may store the same value.
+  std::array<std::atomic<uint64_t>, 2> value_{};
+  std::atomic<bool> has_value_ = false;
 };
 
 /// It does not change once it is made, unless it is deferred, so copies of an Array share it.

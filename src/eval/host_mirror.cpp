@@ -32,8 +32,10 @@ bool is_outside(const Handle& handle, int64_t offset) {
 }  // namespace
 
 HostMirror& HostMirror::of(Storage& storage) {
-  const graph::Lock lock;
-  if (!storage.host) storage.host = std::make_unique<HostMirror>(storage);
+  if (storage.host == nullptr) {
+    const graph::Lock lock;
+    if (storage.host == nullptr) storage.host = new HostMirror(storage);
+  }
   return static_cast<HostMirror&>(*storage.host);
 }
 

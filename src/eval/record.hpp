@@ -155,9 +155,9 @@ void accumulate(std::string_view operation, const Array& target, const Array& va
 /// The one element that `layout`, over the same sequence as layout(a), shows at this moment.
 Array element(const Array& a, const graph::Layout& layout);
 
-/// If `temporary` is from element(), is unread and has no other handle: the view of its place in
-/// its parent. The caller must then drop it unread.
-std::optional<Array> take_place(const Array& temporary);
+/// If `temporary` is from element(), has no other handle and has been in no operation, it becomes
+/// the view of its place in its parent.
+void turn_into_place(Array& temporary);
 
 class Subscript {
  public:

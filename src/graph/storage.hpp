@@ -40,6 +40,8 @@ struct Storage : Pooled<Storage> {
   Storage(NodeRef initial, Device home) : node(std::move(initial)), device(home) {
     if (node->is_fixed) copy_node();
   }
+  Storage(Storage&&) = delete;
+  ~Storage() { delete host.load(std::memory_order_relaxed); }
 
   NodeRef node;
   Device device;
@@ -53,7 +55,8 @@ struct Storage : Pooled<Storage> {
   std::atomic<bool> is_shared = false;
   int32_t references = 0;
   WriteCount writes;
-  std::unique_ptr<HostState> host;
+  /// It is owned, and set once. It may be read without the Lock.
+  std::atomic<HostState*> host = nullptr;
 
   // For the elements that `a(i)` gives: see eval/element.hpp.
   /// How many of the references are theirs.

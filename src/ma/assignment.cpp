@@ -16,7 +16,7 @@ class Destination {
   /// `temporary` may be `parent(rows)` or `parent(i)`. If it is also the `value`, it is a copy.
   static Destination through(MaskedArray& temporary, const MaskedArray& value) {
     if (&temporary == &value) return Destination(temporary);
-    MaskedAccess::take_place(temporary);
+    MaskedAccess::turn_into_place(temporary);
     std::shared_ptr<const Subscript> subscript = take_subscript(temporary);
     Destination destination(subscript ? subscript->parent() : temporary);
     destination.subscript_ = std::move(subscript);

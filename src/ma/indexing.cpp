@@ -143,12 +143,6 @@ MaskedArray take_along_axis(const MaskedArray& m, const MaskedArray& indices, in
 
 }  // namespace ma
 
-void detail::MaskedAccess::take_place(ma::MaskedArray& temporary) {
-  for (Array* part : {&temporary.data_, &temporary.mask_}) {
-    if (std::optional<Array> place = record::take_place(*part)) *part = std::move(*place);
-  }
-}
-
 ma::MaskedArray view::take(const ma::MaskedArray& m, const ma::MaskedArray& indices, int axis) {
   ma::MaskedArray parent = m;
   const Array plain = ma::unmasked_take_indices("view::take", parent, indices, axis);

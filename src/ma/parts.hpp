@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "eval/record.hpp"
 #include "ingot/ma.hpp"
 
 namespace ingot::detail {
@@ -22,7 +23,10 @@ struct MaskedAccess {
   static const Array& data(const ma::MaskedArray& m) { return m.data_; }
 
   /// If `temporary` is an unread element such as `parent(i)`, it becomes the view of its place.
-  static void take_place(ma::MaskedArray& temporary);
+  static void turn_into_place(ma::MaskedArray& temporary) {
+    record::turn_into_place(temporary.data_);
+    record::turn_into_place(temporary.mask_);
+  }
 };
 
 }  // namespace ingot::detail

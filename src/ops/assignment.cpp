@@ -45,10 +45,7 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
 /// as `parent(i)` has no indices, and becomes the view of its place instead.
 std::optional<ops::AdvancedIndex> take_index(Array& temporary, const Array& value) {
   if (&temporary == &value) return std::nullopt;  // It has a name, and so is a copy.
-  if (std::optional<Array> place = record::take_place(temporary)) {
-    temporary = std::move(*place);
-    return std::nullopt;
-  }
+  record::turn_into_place(temporary);
   std::optional<ops::AdvancedIndex> index = index_of(temporary);
   if (index) temporary = Array();
   return index;
@@ -132,6 +129,7 @@ Array ops::values_to_update(Array temporary) {
 }
 
 void Array::assign(const Array& value) const& {
+  if (value.ndim() == 0) return record::assign("assign", *this, value);
   record::assign("assign", *this, ops::fit_value("assign", shape(), value));
 }
 

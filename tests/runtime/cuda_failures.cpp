@@ -2,7 +2,6 @@
 // be. The emulator's tables and tiny libraries stand in for them.
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include <future>
