@@ -537,7 +537,9 @@ class Layers(ToolTest):
     def test_each_forbidden_include_is_reported(self) -> None:
         files = {
             "include/ingot/a.hpp": '#include <vector>\n#include <cuda.h>\n#include "core/b.hpp"',
-            "src/core/b.hpp": '#include <fmt/format.h>\n#include "graph/c.hpp"\n#include "../x.hpp"',
+            "src/core/b.hpp": (
+                '#include <fmt/format.h>\n#include "graph/c.hpp"\n#include "../x.hpp"'
+            ),
             "src/graph/c.hpp": '#include "core/b.hpp"\n#include "runtime_kernels/d.hpp"',
             "src/stray/e.hpp": "",
             "runtime_kernels/d.hpp": "#include <cstdint>",

@@ -16,7 +16,7 @@ void for_each_shape(auto& convolution, auto visit) {
 void pack(const Convolution& convolution, Parameters& parameters) {
   parameters.push_back(static_cast<int64_t>(convolution.pass));
   parameters.push_back(static_cast<int64_t>(convolution.is_channels_last));
-  parameters.push_back(static_cast<int64_t>(convolution.allows_tf32));
+  parameters.push_back(static_cast<int64_t>(convolution.is_fast_math));
   for_each_shape(convolution, [&](const Shape& shape) {
     parameters.push_back(rank(shape));
     for (const int64_t extent : shape) parameters.push_back(extent);
@@ -28,7 +28,7 @@ Convolution unpack_convolution(Words words) {
   auto word = words.begin();
   convolution.pass = static_cast<Convolution::Pass>(*word++);
   convolution.is_channels_last = *word++ != 0;
-  convolution.allows_tf32 = *word++ != 0;
+  convolution.is_fast_math = *word++ != 0;
   for_each_shape(convolution, [&](Shape& shape) {
     for (int64_t count = *word++; count > 0; --count) shape.push_back(*word++);
   });

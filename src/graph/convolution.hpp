@@ -25,7 +25,7 @@ struct Convolution {
   Shape dilation;
   /// Whether axis 1 of all three arrays is the innermost in memory. Otherwise they are row-major.
   bool is_channels_last = false;
-  bool allows_tf32 = false;
+  bool is_fast_math = false;
 
   /// The axes before the spatial ones.
   static constexpr int leading_axes = 2;

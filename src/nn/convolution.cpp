@@ -28,7 +28,7 @@ class ConvolutionPass {
       : operation_(operation), convolution_(convolution), image_(image) {
     check_floating(operation, image);
     convolution_.is_channels_last = has_channels_last(image);
-    convolution_.allows_tf32 = record::is_fast_math() && image.dtype() == float32;
+    convolution_.is_fast_math = record::is_fast_math();
   }
 
   /// `first` and `second` are what the pass reads.

@@ -194,6 +194,22 @@ TEST(Convolution, IgnoresWhatItsMemoryHeldBefore) {
   }
 }
 
+TEST(Convolution, KeepsANanWithinItsWindows) {
+  // Shapes for which cuDNN's heuristic prefers a Winograd or Fourier transform.
+  const bool is_large = runs_on("gpu");
+  const int64_t batch = is_large ? 64 : 1;
+  const int64_t channels = is_large ? 128 : 2;
+  for (const int64_t side : {3, 5, 11}) {
+    const Array x = ones({batch, channels, 28, 28}, float32);
+    x(0, 0, 13, 13) = NAN;
+    const Array w = ones({channels, channels, side, side}, float32);
+    const nn::ConvOptions same{.padding = side / 2};
+    const auto nans = [](const Array& a) { return sum(isnan(a)).item<int64_t>(); };
+    EXPECT_EQ(nans(nn::conv(x, w, {}, same)), channels * side * side) << side;
+    EXPECT_EQ(nans(nn::conv_backward(x, x.shape(), w, same)), channels * side * side) << side;
+  }
+}
+
 // ---- What a GPU's library is asked for
 
 class GpuConvolution : public testing::Test {

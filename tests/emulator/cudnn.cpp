@@ -233,6 +233,9 @@ std::vector<Offer> offers_of(const Object& heuristic) {
           {.notes = {}, .workspace_bytes = int64_t{1} << 40},
           {.notes = {}, .builds = false},
           {.notes = {Note::tensor_core}, .is_right = true},
+          {.notes = {Note::winograd}},
+          {.notes = {Note::fft}},
+          {.notes = {Note::reduced_precision_sums}},
           plain};
 }
 

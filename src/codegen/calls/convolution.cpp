@@ -23,7 +23,7 @@ Launchable write_convolution(const Call& call) {
                       info(dtype).kernel_type),
           fmt::format("input {}, weight {}, output {}{}{}", convolution.input, convolution.weight,
                       convolution.output, convolution.is_channels_last ? ", channels last" : "",
-                      convolution.allows_tf32 ? ", in TF32" : ""));
+                      convolution.is_fast_math && dtype == float32 ? ", in TF32" : ""));
 }
 
 }  // namespace ingot::codegen

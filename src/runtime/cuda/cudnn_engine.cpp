@@ -164,8 +164,12 @@ class EngineChooser {
       const std::vector<Cudnn::Note> notes =
           configuration.part(configuration_engine, Cudnn::Kind::engine).notes(engine_notes);
       const auto has = [&](Cudnn::Note note) { return std::ranges::count(notes, note) > 0; };
-      const bool uses_tf32 = has(Cudnn::Note::tensor_core) && dtype_ == float32;
-      if (has(Cudnn::Note::down_converts_inputs) || (uses_tf32 && !convolution_.allows_tf32)) {
+      // A transform spreads a NaN beyond its windows, and a 16-bit partial sum can overflow.
+      const bool is_approximate = (has(Cudnn::Note::tensor_core) && dtype_ == float32) ||
+                                  has(Cudnn::Note::winograd) || has(Cudnn::Note::fft) ||
+                                  has(Cudnn::Note::reduced_precision_sums);
+      if (has(Cudnn::Note::down_converts_inputs) ||
+          (is_approximate && !convolution_.is_fast_math)) {
         continue;
       }
       if (has(Cudnn::Note::nondeterministic)) {

@@ -23,7 +23,14 @@ struct Cudnn {
   enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, bf16 = 9 };
   enum class ConvolutionMode : int { cross_correlation = 1 };
   enum class HeuristicMode : int { a = 3 };
-  enum class Note : int { tensor_core = 0, down_converts_inputs = 1, nondeterministic = 4 };
+  enum class Note : int {
+    tensor_core = 0,
+    down_converts_inputs = 1,
+    reduced_precision_sums = 2,
+    fft = 3,
+    nondeterministic = 4,
+    winograd = 5
+  };
 
   /// Of a descriptor.
   enum class Kind : int {
