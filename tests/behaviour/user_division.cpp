@@ -42,7 +42,7 @@ TEST(UserDivision, SpoilsOnlyWhatDependsOnIt) {
 TEST(UserDivision, ByZeroNeverReachesSharedMemory) {
   if (!default_device().is_cpu()) GTEST_SKIP() << "it reads the memory from the host";
   const Array target = array({1, 1});
-  const auto* memory = static_cast<const std::int32_t*>(target.data());
+  const auto* memory = target.data<std::int32_t>();
   expect_error<ZeroDivisionError>(
       [&] {
         target.assign(divided_by("a / b", array({6, 6}), array({2, 0})));
