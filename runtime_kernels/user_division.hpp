@@ -2,10 +2,12 @@
 //
 // C++ cannot overload the operators of numbers, so the code generator puts a marker between them:
 //
-//   a / b   becomes   a / IngotChecked() / b
-//   a /= b  becomes   a /= IngotChecked() = b
+//   a / b   becomes   a / !ingot_checked / b
+//   a % b   becomes   a / !ingot_checked % b
+//   a /= b  becomes   a /= !ingot_checked = b,  or for a bit-field  a /= ~ingot_checked = b
 //
-// and likewise for `%`. Precedence and grouping stay as they were, so nothing needs to be parsed.
+// Precedence and grouping stay as they were, so nothing needs to be parsed. In an `#if` the marker
+// is 1, which changes nothing.
 #pragma once
 
 #include "runtime_kernels/user.hpp"
@@ -21,12 +23,12 @@ static __shared__ u64 error_flags;
 static thread_local u64 error_flags;
 #endif
 
-template <class Marker, class A>
+template <class Check, class A>
 struct Dividend {
   A value;
 };
 
-template <class Marker, class B>
+template <class Check, class B>
 struct Divisor {
   B value;
 };
@@ -48,6 +50,26 @@ struct Checked {
   }
 };
 
+/// No reference binds to a bit-field, so its own operator divides it, by 1 in place of 0.
+template <class Check>
+struct CheckedForBitField {
+  template <class B>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  INGOT_INLINE constexpr B operator=(B b) const {
+    if constexpr (requires { 1 << b; }) return Check::may_trap(b) && b == 0 ? B(1) : b;
+    return b;
+  }
+};
+
+template <int flag, i32 error>
+struct Marker {
+  friend INGOT_INLINE constexpr Checked<flag, error> operator!(Marker /*marker*/) { return {}; }
+  friend INGOT_INLINE constexpr CheckedForBitField<Checked<flag, error>> operator~(
+      Marker /*marker*/) {
+    return {};
+  }
+};
+
 /// Whether numbers of these types divide as integers.
 template <class A, class B>
 inline constexpr bool are_integers = requires(A a, B b) {
@@ -60,44 +82,40 @@ INGOT_INLINE constexpr Dividend<Checked<flag, error>, A> operator/(
   return {a};
 }
 
-template <class A, int flag, i32 error>
-INGOT_INLINE constexpr Dividend<Checked<flag, error>, A> operator%(
-    A a, Checked<flag, error> /*marker*/) {
-  return {a};
-}
-
 // By zero, the quotient is 0 and the remainder is the dividend, with which usual loops end.
 
-template <class Marker, class A, class B>
-INGOT_INLINE constexpr auto operator/(Dividend<Marker, A> a, B b) -> decltype(a.value / b) {
+template <class Check, class A, class B>
+INGOT_INLINE constexpr auto operator/(Dividend<Check, A> a, B b) -> decltype(a.value / b) {
   if constexpr (are_integers<A, B>) {
     using T = decltype(a.value / b);
-    if (Marker::may_trap(T(b))) return b == 0 ? T(0) : T(~T(a.value) + 1ULL);
+    if (Check::may_trap(T(b))) return b == 0 ? T(0) : T(~T(a.value) + 1ULL);
   }
   return a.value / b;
 }
 
-template <class Marker, class A, class B>
-INGOT_INLINE constexpr auto operator%(Dividend<Marker, A> a, B b) -> decltype(a.value % b) {
+template <class Check, class A, class B>
+INGOT_INLINE constexpr auto operator%(Dividend<Check, A> a, B b) -> decltype(a.value % b) {
   if constexpr (are_integers<A, B>) {
-    if (Marker::may_trap(decltype(a.value % b)(b))) return b == 0 ? a.value : 0;
+    if (Check::may_trap(decltype(a.value % b)(b))) return b == 0 ? a.value : 0;
   }
   return a.value % b;
 }
 
-template <class Marker, class A, class B>
-INGOT_INLINE constexpr auto operator/=(A& a, Divisor<Marker, B> b) -> decltype(a /= b.value) {
+template <class Check, class A, class B>
+INGOT_INLINE constexpr auto operator/=(A& a, Divisor<Check, B> b) -> decltype(a /= b.value) {
   if constexpr (are_integers<A, B>) {
-    return a = a / Marker() / b.value;
+    a = a / Check() / b.value;
+    return a;
   } else {
     return a /= b.value;
   }
 }
 
-template <class Marker, class A, class B>
-INGOT_INLINE constexpr auto operator%=(A& a, Divisor<Marker, B> b) -> decltype(a %= b.value) {
+template <class Check, class A, class B>
+INGOT_INLINE constexpr auto operator%=(A& a, Divisor<Check, B> b) -> decltype(a %= b.value) {
   if constexpr (are_integers<A, B>) {
-    return a = a % Marker() % b.value;
+    a = a / Check() % b.value;
+    return a;
   } else {
     return a %= b.value;
   }

@@ -226,15 +226,15 @@ class Array {
     }
   }
 
-  /// The range must hold exactly size() elements.
+  /// The range must hold exactly size() elements. An error in the data leaves it as it was.
   template <class Range>
   void copy_to(Range&& contiguous) const {
     using Element = std::remove_reference_t<decltype(*std::data(contiguous))>;
-    read_all("copy_to", std::data(contiguous), std::size(contiguous), dtype_of<Element>());
+    read_healthy(std::data(contiguous), std::size(contiguous), dtype_of<Element>());
   }
   template <class Element>
   void copy_to(std::span<Element> elements) const {
-    read_all("copy_to", elements.data(), elements.size(), dtype_of<Element>());
+    read_healthy(elements.data(), elements.size(), dtype_of<Element>());
   }
 
   /// `for (float v : a.values<float>())`: each element is read as it is at that moment.
@@ -271,6 +271,7 @@ class Array {
   void* address(Dtype as) const;
   void read_item(const char* operation, void* element, Dtype as) const;
   void read_all(const char* operation, void* elements, std::size_t count, Dtype as) const;
+  void read_healthy(void* elements, std::size_t count, Dtype as) const;
 
   detail::Handle* handle_ = nullptr;
 };

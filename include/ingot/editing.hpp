@@ -1,6 +1,6 @@
 // Adding, removing and replacing elements at given places. A negative place counts from the end.
-// One that is out of range is an IndexError: at the call, or for an Array of places at the next
-// host read or synchronize().
+// One that is out of range is an IndexError: at the call, or for an Array of places when the
+// result is read.
 #pragma once
 
 #include <cstdint>

@@ -13,7 +13,7 @@ namespace ingot {
 using std::abs, std::isfinite, std::isinf, std::isnan, std::signbit;
 
 // ---- Arithmetic. Integer division by zero is a ZeroDivisionError, and a negative integer power
-// of an integer a ValueError: the next host read or synchronize() throws it.
+// of an integer a ValueError: reading the result throws it.
 
 Array abs(const Array& x);
 Array sign(const Array& x);

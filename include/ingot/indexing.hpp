@@ -1,5 +1,5 @@
 // Choosing elements by arrays of indices and by masks. A negative index counts from the end. One
-// that is out of range is skipped, and the next host read or synchronize() throws an IndexError.
+// that is out of range is an IndexError when the result is read. A write skips it, and throws once.
 #pragma once
 
 #include <cstdint>

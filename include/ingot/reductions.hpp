@@ -45,8 +45,8 @@ Array weighted_average(const Array& a, const Axes& axes, const Array& weights,
 /// With no weights, the mean.
 Array average(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 
-/// `weights` has the shape of `a`, or that of its `axes`. Where they sum to zero, the next host
-/// read or synchronize() throws a ZeroDivisionError.
+/// `weights` has the shape of `a`, or that of its `axes`. Where they sum to zero, reading the
+/// result throws a ZeroDivisionError.
 Array average(const Array& a, const Axes& axes, const std::same_as<Array> auto& weights,
               ReduceOptions options = {}) {
   return detail::weighted_average(a, axes, weights, options);
@@ -92,7 +92,7 @@ Array nanmin(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 Array nanmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
 /// nanmin() and nanmax(), in one pass.
 std::pair<Array, Array> nanminmax(const Array& a, const Axes& axes = _, ReduceOptions options = {});
-/// Where all is NaN, the next host read or synchronize() throws a ValueError.
+/// Where all is NaN, reading the result throws a ValueError.
 Array nanargmin(const Array& a, const Axes& axis = _, ReduceOptions options = {});
 Array nanargmax(const Array& a, const Axes& axis = _, ReduceOptions options = {});
 

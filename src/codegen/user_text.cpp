@@ -65,9 +65,10 @@ std::string_view trimmed(std::string_view text) {
 }
 
 /// What closes a piece counts as part of it, since a compiler may notice a mistake only there.
-std::string define(const Piece& piece) {
+std::string define(const Piece& piece, bool is_checked) {
   const std::string text =
-      fmt::format("#line 1 \"{}\"\n{}\n", piece.file, graph::with_checked_divisions(piece.text));
+      fmt::format("#line 1 \"{}\"\n{}\n", piece.file,
+                  is_checked ? graph::with_checked_divisions(piece.text) : piece.text);
   if (piece.signature.empty()) {
     return fmt::format(
         "  struct State {{\n{0}  ;}}; static_assert(sizeof(State) <= {1}, \"a state has at most "
@@ -84,11 +85,12 @@ std::string members_of(const Value& value) {
   const UserFunction& function = graph::user_function(value.slot);
   std::string text = fmt::format("  using T = {};\n", info(function.dtype).kernel_type);
   if (function.is_reduction() && function.state.empty()) text += "  using State = T;\n";
-  if (value.error != DataError::none) {
-    text += fmt::format("  using IngotChecked = Checked<{}, {}>;\n", value.flag,
+  const bool is_checked = value.error != DataError::none;
+  if (is_checked) {
+    text += fmt::format("  static constexpr Marker<{}, {}> ingot_checked{{}};\n", value.flag,
                         static_cast<int>(value.error));
   }
-  for (const Piece& piece : pieces_of(function)) text += define(piece);
+  for (const Piece& piece : pieces_of(function)) text += define(piece, is_checked);
   return text;
 }
 

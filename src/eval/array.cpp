@@ -29,8 +29,8 @@ void Array::release() noexcept {
     {
       const graph::Lock lock;
       graph::Storage* storage = handle_->storage.get();
-      if (storage != nullptr && storage->element_references > 0) {
-        evaluation::note_dropped_handle(*storage);
+      if (storage != nullptr && storage->loose_references > 0) {
+        evaluation::note_dropped_handle(*handle_);
       }
       delete handle_;
     }

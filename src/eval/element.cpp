@@ -22,14 +22,36 @@ using graph::Storage;
 
 // The first few need the graph's Lock.
 
-/// Those that only elements refer to. Never destroyed, since global arrays outlive it.
+/// Those that only loose handles refer to. Never destroyed, since global arrays outlive it.
 std::vector<graph::StorageRef>& abandoned_storages() {
   static auto* const all = new std::vector<graph::StorageRef>;
   return *all;
 }
 
+const Handle& place_of(const Element& element) { return *Access::raw(element.place()); }
+
+void set_loose(Handle& handle, bool is_loose) {
+  const int change = static_cast<int>(is_loose) - static_cast<int>(handle.is_loose);
+  handle.is_loose = is_loose;
+  handle.storage->loose_references += change;
+  if (handle.positions) handle.positions->loose_references += change;
+}
+
+/// Of a storage whose handle is about to be deleted.
+bool is_left_to_loose_handles(const Storage& storage) {
+  return storage.references - 1 == storage.loose_references;
+}
+
+/// A storage of one element of `all`, which does not keep the rest.
+graph::StorageRef one_of(const Storage& all, Dtype dtype, int64_t offset) {
+  NodeRef node = graph::make_view(
+      graph::make_bitcast(all.node, graph::access_dtype(*all.node, dtype)), graph::Layout{offset});
+  if (node.get() != all.node.get()) node->is_element = true;
+  return graph::StorageRef(new Storage(std::move(node), all.device));
+}
+
 void attach(Element& element) {
-  Storage& parent = *element.place().storage;
+  Storage& parent = element.parent;
   element.next = std::exchange(parent.first_element, &element);
   element.link_to_this = &parent.first_element;
   if (element.next != nullptr) element.next->link_to_this = &element.next;
@@ -42,28 +64,29 @@ void unlink(Element& element) {
   *element.link_to_this = element.next;
   if (element.next != nullptr) element.next->link_to_this = element.link_to_this;
   element.is_attached.store(false, std::memory_order_release);
-  Storage& parent = *element.place().storage;
+  Storage& parent = element.parent;
   parent.has_attached_elements.store(parent.first_element != nullptr, std::memory_order_release);
 }
 
 /// Of one that is attached, or that remembers its value.
 NodeRef snapshot_of(const Element& element) {
   if (const auto value = element.remembered()) return graph::make_scalar(*value);
-  NodeRef snapshot = evaluation::read(element.place());
+  NodeRef snapshot = evaluation::read(place_of(element));
   if (snapshot->is_fixed) snapshot = graph::make_copy(std::move(snapshot));
   // A parent of one element is its own snapshot.
-  if (snapshot.get() != element.place().storage->node.get()) snapshot->is_element = true;
+  if (snapshot.get() != element.parent.node.get()) snapshot->is_element = true;
   return snapshot;
 }
 
 void detach(Element& element) {
   if (!element.remembered()) element.snapshot = snapshot_of(element);
   unlink(element);
+  element.narrow_place();
 }
 
 /// Other code may write to shared memory unseen, so its elements are never attached.
 void detach_from_shared(Element& element) {
-  const Handle& place = element.place();
+  const Handle& place = place_of(element);
   graph::Node& buffer = *place.storage->node;
   if (!place.device.is_cpu() || place.positions || buffer.is_tainted()) return detach(element);
   Constant value{graph::access_dtype(buffer, place.dtype)};
@@ -109,12 +132,18 @@ void empty_abandoned_storages() {
 }
 
 void evaluate_elements_of_orphans() {
-  evaluation::HeldNodes elements;
-  std::vector<Device> devices;
   {
     const graph::Lock lock;
     graph::elements_keep_memory = !abandoned_storages().empty();
-    for (graph::Node* orphan : graph::orphans().nodes) {
+    if (graph::orphans().read_by_elements.empty()) return;
+  }
+  evaluation::HeldNodes elements;
+  std::vector<Device> devices;
+  {
+    // Another thread's evaluation takes over the memory of orphans as it goes.
+    const auto turn = evaluation::take_turn();
+    const graph::Lock lock;
+    while (const graph::Node* orphan = graph::take_orphan_of_elements()) {
       std::ranges::move(graph::elements_that_keep(*orphan), std::back_inserter(elements.nodes));
       devices.resize(elements.nodes.size(), orphan->allocation->device());
     }
@@ -129,15 +158,31 @@ void evaluate_elements_of_orphans() {
 
 }  // namespace
 
-Element::Element(Array place_in_parent) : place_(std::move(place_in_parent)) {
-  ++place().storage->element_references;
+Element::Element(Array place_in_parent)
+    : parent(*Access::raw(place_in_parent)->storage),
+      dtype(place_in_parent.dtype()),
+      is_selected(Access::raw(place_in_parent)->positions),
+      place_(std::move(place_in_parent)) {
+  set_loose(*Access::raw(place_), true);
 }
 
-Element::~Element() {
-  if (Access::raw(place_) != nullptr) take_place();
-}
+Element::~Element() { unlink(*this); }
 
-const Handle& Element::place() const { return *Access::raw(place_); }
+void Element::narrow_place() {
+  const Handle& wide = place_of(*this);
+  if (!is_selected || wide.positions->node->size == 1) return;
+  Handle& narrow = *evaluation::make_view(wide, dtype, graph::Layout());
+  Array owner = Access::adopt(&narrow);
+  const int64_t offset = wide.layout.offset;
+  narrow.positions = one_of(*wide.positions, int64, offset);
+  if (wide.border) {
+    narrow.border = std::make_shared<const detail::Border>(
+        detail::Border{one_of(*wide.border->is_outside, bool_, offset),
+                       one_of(*wide.border->fills, dtype, offset)});
+  }
+  set_loose(narrow, true);
+  place_ = std::move(owner);
+}
 
 void Element::remember(const Constant& value) {
   const auto words = std::bit_cast<std::array<uint64_t, 2>>(value.bytes);
@@ -149,12 +194,12 @@ void Element::remember(const Constant& value) {
 std::optional<Constant> Element::remembered() const {
   if (!has_value_.load(std::memory_order_acquire)) return std::nullopt;
   const std::array<uint64_t, 2> words{value_[0], value_[1]};
-  return Constant{place().dtype, std::bit_cast<decltype(Constant::bytes)>(words)};
+  return Constant{dtype, std::bit_cast<decltype(Constant::bytes)>(words)};
 }
 
 Array Element::take_place() {
   unlink(*this);
-  --place().storage->element_references;
+  set_loose(*Access::raw(place_), false);
   return std::move(place_);
 }
 
@@ -180,8 +225,20 @@ void record::turn_into_place(Array& temporary) {
   Element* element = deferred_element(temporary);
   // With a second owner it has a name, and is a copy.
   if (element == nullptr || Access::raw(temporary)->references > 1) return;
+  // Likewise once it has been read. One of shared memory remembers its value from the start.
+  const Storage& parent = element->parent;
   const graph::Lock lock;
-  if (!element->place().storage->is_abandoned) temporary = element->take_place();
+  if (parent.is_shared || !(parent.is_abandoned || element->remembered())) {
+    temporary = element->take_place();
+  }
+}
+
+Array record::loose_view(const Array& a) {
+  const Handle& parent = evaluation::unsettled_handle_of(a);
+  const graph::Lock lock;
+  Handle* handle = evaluation::make_view(parent, parent.dtype, parent.layout);
+  set_loose(*handle, true);
+  return Access::adopt(handle);
 }
 
 namespace evaluation {
@@ -204,12 +261,13 @@ void detach_elements(Storage& storage) {
 
 void resolve_element(Handle& handle) {
   Element& element = *handle.element;
-  Storage& parent = *element.place().storage;
+  Storage& parent = element.parent;
   if (parent.has_host_writes.load(std::memory_order_acquire)) detach_elements(parent);
   const graph::Lock lock;
   if (!handle.is_deferred) return;
   if (!element.snapshot) element.snapshot = snapshot_of(element);
   unlink(element);
+  element.narrow_place();
   handle.storage = graph::StorageRef(new Storage(std::move(element.snapshot), handle.device));
   handle.is_whole = true;
   handle.is_deferred.store(false, std::memory_order_release);
@@ -217,7 +275,7 @@ void resolve_element(Handle& handle) {
 
 Storage& storage_to_read(const Array& a) {
   const Element* element = deferred_element(a);
-  if (element != nullptr && element->is_attached) return *element->place().storage;
+  if (element != nullptr && element->is_attached) return element->parent;
   return *unsettled_handle_of(a).storage;
 }
 
@@ -226,7 +284,12 @@ std::optional<Constant> load_if_element(const Array& a) {
   if (element == nullptr) return std::nullopt;
   if (std::optional<Constant> value = element->remembered()) return value;
   if (!element->is_attached) return std::nullopt;
-  const Handle& place = element->place();
+  Array held;
+  if (element->is_selected) {
+    const graph::Lock lock;
+    held = element->place();
+  }
+  const Handle& place = *Access::raw(element->is_selected ? held : element->place());
   Constant value = load_element(place, place.layout.offset);
   if (value.dtype == bool_) value = value.cast(bool_);  // A view may show any byte as a bool.
   // Another thread may have changed the parent meanwhile.
@@ -250,8 +313,16 @@ void free_parents_of_elements() noexcept {
   });
 }
 
-void note_dropped_handle(Storage& parent) {
-  if (parent.is_abandoned || parent.references - 1 > parent.element_references) return;
+void note_dropped_handle(Handle& handle) {
+  if (handle.is_loose) return set_loose(handle, false);
+  Storage& parent = *handle.storage;
+  if (handle.positions && is_left_to_loose_handles(*handle.positions)) {
+    for (Element* element = parent.first_element;
+         element != nullptr && handle.positions->loose_references > 0; element = element->next) {
+      if (place_of(*element).positions.get() == handle.positions.get()) element->narrow_place();
+    }
+  }
+  if (parent.is_abandoned || parent.is_borrowed || !is_left_to_loose_handles(parent)) return;
   parent.is_abandoned = true;
   abandoned_storages().emplace_back(&parent);
   graph::elements_keep_memory = true;

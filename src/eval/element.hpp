@@ -28,7 +28,7 @@ std::optional<Constant> load_if_element(const Array& a);
 /// and does nothing under the graph's Lock. Call it if graph::elements_keep_memory is set.
 [[gnu::cold]] void free_parents_of_elements() noexcept;
 
-/// For a storage that has elements, and whose other handle is about to be deleted. Needs the Lock.
-void note_dropped_handle(graph::Storage& parent);
+/// For a handle that is about to be deleted, of a storage that has loose ones. Needs the Lock.
+void note_dropped_handle(Handle& handle);
 
 }  // namespace ingot::evaluation

@@ -90,8 +90,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
 }  // namespace evaluation
 
 void detail::evaluate(std::span<const Array> arrays) {
-  using evaluation::handle_of;
-  for (const Array& a : arrays) handle_of(a);
+  for (const Array& a : arrays) evaluation::handle_of(a);
   // One schedule for each device, in order of first appearance.
   for (auto first = arrays.begin(); first != arrays.end(); ++first) {
     const auto is_with_first = [first](const Array& a) { return a.device() == first->device(); };
@@ -99,7 +98,8 @@ void detail::evaluate(std::span<const Array> arrays) {
     const std::span<const Array> rest(first, arrays.end());
     evaluation::evaluate_nodes(first->device(), [&rest](std::vector<graph::NodeRef>& roots) {
       for (const Array& a : rest) {
-        if (a.device() == rest.front().device()) roots.push_back(handle_of(a).storage->node);
+        if (a.device() != rest.front().device()) continue;
+        roots.push_back(evaluation::unsettled_handle_of(a).storage->node);
       }
     });
   }

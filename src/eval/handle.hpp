@@ -23,17 +23,23 @@ struct Handle;
 
 /// What the handle of `a(i)` starts from: see element.hpp. It needs the graph's Lock.
 struct Element : graph::Pooled<Element> {
+  /// `place_in_parent` is a view that has no other owner.
   explicit Element(Array place_in_parent);
   Element(Element&&) = delete;
   ~Element();
 
+  /// The view of the parent that shows it. Only a selection's changes, and so needs the Lock.
+  const Array& place() const { return place_; }
+  /// Lets go of all the positions of a selection but its own.
+  void narrow_place();
   /// Nothing but the destructor may follow.
   Array take_place();
 
   // These need no Lock.
 
-  /// The view of the parent that shows it.
-  const Handle& place() const;
+  graph::Storage& parent;
+  const Dtype dtype;
+  const bool is_selected;
   /// Notes what a read of its place gave while it was attached.
   void remember(const Constant& value);
   std::optional<Constant> remembered() const;
@@ -78,6 +84,8 @@ struct Handle : graph::Pooled<Handle> {
   bool is_number = false;
   /// Whether two of `positions` may be equal.
   bool may_repeat = false;
+  /// It is kept only in case it is written through, so its storage's value need not be.
+  bool is_loose = false;
   /// While it is set, it has no storage, and its subscript or its element says what it is.
   std::atomic<bool> is_deferred = false;
   /// Of a selection, the storage's elements that it shows. They are never written to.
@@ -115,7 +123,8 @@ const Handle& resolve(const Array& a);
 /// Makes the writes that the host has logged part of the storage's node.
 void settle(graph::Storage& storage);
 
-// These two may evaluate, so call them before taking the graph's Lock.
+// These two may evaluate, so call them before taking the graph's Lock. The first is safe under it
+// for an array that either has been given. The second never is: another thread may log a write.
 
 /// For shapes, views and the host's own accesses: the storage's node may lack logged writes.
 inline const Handle& unsettled_handle_of(const Array& a) {
@@ -130,7 +139,7 @@ inline const Handle& handle_of(const Array& a) {
   return handle;
 }
 
-/// Throws if the handle is a read-only view.
+/// Throws if the handle is a read-only view, or if other code would miss the write.
 void check_writable(std::string_view operation, const Handle& handle);
 
 /// A weak number as `dtype`. An integer that an integer dtype cannot hold is a ValueError.

@@ -12,6 +12,7 @@
 #include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "graph/readers.hpp"
 #include "runtime/host_room.hpp"
 
 namespace ingot {
@@ -181,6 +182,19 @@ void Array::read_all(const char* operation, void* elements, size_t count, Dtype 
   }
   const evaluation::HostCall call(operation);
   evaluation::read_elements(*this, elements, as);
+}
+
+void Array::read_healthy(void* elements, size_t count, Dtype as) const {
+  constexpr const char* operation = "copy_to";
+  const evaluation::HostCall call(operation);
+  const bool is_in_doubt = [&handle = evaluation::handle_of(*this)] {
+    const graph::Lock lock;
+    return graph::may_spoil(*evaluation::read(handle), graph::Damage::made_up);
+  }();
+  if (!is_in_doubt) return read_all(operation, elements, count, as);
+  const Array dense = evaluation::dense_form(operation, *this);
+  evaluation::StoredValue(*evaluation::handle_of(dense).storage).check();
+  dense.read_all(operation, elements, count, as);
 }
 
 Array Array::to(Device destination) const {

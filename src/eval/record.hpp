@@ -159,6 +159,10 @@ Array element(const Array& a, const graph::Layout& layout);
 /// the view of its place in its parent.
 void turn_into_place(Array& temporary);
 
+/// A view of all of `a` for a subscript to write through. It does not keep the elements: once no
+/// other array shows them, it reads as zeros.
+Array loose_view(const Array& a);
+
 class Subscript {
  public:
   virtual ~Subscript() = default;

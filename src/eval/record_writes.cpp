@@ -6,6 +6,7 @@
 #include "eval/host_mirror.hpp"
 #include "eval/host_wait.hpp"
 #include "eval/sharing.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "runtime/backend.hpp"
@@ -181,6 +182,19 @@ class Write {
   Constant number_;
 };
 
+/// The same write to shared memory, once all that it needs is stored and known to be healthy.
+Assignment with_work_done(Assignment write) {
+  const auto store = [](Array& operand) {
+    if (is_weak(operand)) return;
+    operand = operand.copy();
+    evaluation::StoredValue(*evaluation::handle_of(operand).storage).check();
+  };
+  store(write.value);
+  if (write.mask) store(*write.mask);
+  evaluation::release_readers(*evaluation::unsettled_handle_of(write.target).storage);
+  return write;
+}
+
 }  // namespace
 
 void assign(std::string_view operation, const Array& target, const Array& value) {
@@ -211,8 +225,9 @@ void assign_both(std::string_view operation, const Assignment& first, const Assi
     const Array value = is_weak(first.value) ? first.value : first.value.copy();
     return assign_both(operation, second, {first.target, value, first.mask});
   }
+  const Assignment safe = is_shared(second) ? with_work_done(second) : second;
   const Write earlier(operation, first);
-  const Write later(operation, second);
+  const Write later(operation, safe);
   earlier.commit();
   later.commit();
   finish_write(first.target);

@@ -177,6 +177,15 @@ std::byte* share(std::string_view operation, const Array& a) {
   return value.address() + handle.layout.offset * info(handle.dtype).bytes;
 }
 
+void release_readers(Storage& storage) {
+  Change change(storage);
+  {
+    const graph::Lock lock;
+    change.find_readers();
+  }
+  change.run_readers();
+}
+
 void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
   const auto turn = take_turn_to_write();
   Change change(storage);

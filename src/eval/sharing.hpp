@@ -21,6 +21,9 @@ void make_shared(graph::Storage& storage);
 /// element, or null if it has none.
 std::byte* share(std::string_view operation, const Array& a);
 
+/// Evaluates what reads a shared storage, or gives it a copy, as a write to it would first do.
+void release_readers(graph::Storage& storage);
+
 /// Makes the node that the storage would hold after a write. It is called under the graph's Lock.
 using WriteBuilder = std::function<graph::NodeRef()>;
 

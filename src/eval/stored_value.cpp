@@ -33,6 +33,13 @@ StoredValue::~StoredValue() {
   node_ = {};
 }
 
+void StoredValue::note_overwritten(std::vector<int64_t> positions, Dtype dtype) const {
+  graph::Derivation derivation{.old = taint_};
+  derivation.overwrite = {{}, info(dtype).bytes, node_->bytes(), std::move(positions)};
+  const graph::Lock lock;
+  node_->taint = derive_taint(memory().device(), std::move(derivation));
+}
+
 DataError StoredValue::spoiler() const {
   if (const graph::Lock lock; !taint_ || !taint_->may_spoil()) return DataError::none;
   settle_taint(memory(), taint_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "graph/storage.hpp"
 
@@ -22,6 +23,9 @@ class StoredValue {
   std::byte* address() const { return memory().address(); }
   /// Null if it is known to be healthy.
   const graph::TaintRef& taint() const { return taint_; }
+
+  /// Tells its taint that the elements at these positions hold true values.
+  void note_overwritten(std::vector<int64_t> positions, Dtype dtype) const;
 
   // These two wait for the value if an error may yet turn out to be in it.
 

@@ -4,8 +4,10 @@
 #include <cstring>
 
 #include "eval/host_transfer.hpp"
+#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "graph/readers.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -75,6 +77,10 @@ void WriteLog::scatter(Storage& storage) const {
   const Array positions = record::from_host(list.data(), {list.size()}, int64, storage.device);
   send_elements(storage, handle_of(positions).storage.get(), record::layout(positions), dtype(),
                 packed_values().data());
+
+  // These writes may heal a spoilt array, but a scatter does not tell where it wrote.
+  if (const graph::Lock lock; !graph::may_spoil(*storage.node, graph::Damage::made_up)) return;
+  StoredValue(storage).note_overwritten(std::move(list), dtype());
 }
 
 std::vector<std::byte> WriteLog::packed_values() const {

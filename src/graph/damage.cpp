@@ -29,7 +29,7 @@ DataError error_raised_by(Kind kind, uint8_t code, Dtype dtype, Words parameters
   if (kind == Kind::offset) return unpack_indexed_axis(parameters).error;
   if ((kind == Kind::map && static_cast<Op>(code) == Op::user) ||
       (kind == Kind::reduce && static_cast<Reducer>(code) == Reducer::user)) {
-    const bool divides = user_function(unpack_user_function(parameters)).may_divide_by_zero();
+    const bool divides = may_divide_by_zero(unpack_user_function(parameters));
     return divides ? DataError::user_division_by_zero : DataError::none;
   }
   const bool may_raise = kind == Kind::map && is_integer(dtype);

@@ -14,11 +14,21 @@ constinit union Lasting {
   Orphans orphans{};
 } lasting;
 
-/// A look at one reader is enough to rule most orphans out.
-void note_if_kept_by_elements(const Node& orphan) {
-  if (orphan.first_use != nullptr && leads_to_element(*orphan.first_use->user)) {
-    elements_keep_memory.store(true, std::memory_order_relaxed);
+/// Whether one short chain of its readers ends in an element. That rules most orphans out.
+bool leads_to_element(const Node& orphan) {
+  constexpr int most_steps = 16;
+  const Use* use = orphan.first_use;
+  for (int step = 0; step < most_steps && use != nullptr; ++step, use = use->user->first_use) {
+    if (use->user->references > 0) return use->user->is_element;
   }
+  return false;
+}
+
+void note_if_kept_by_elements(Node& orphan) {
+  if (!leads_to_element(orphan)) return;
+  if (std::exchange(orphan.is_read_by_elements, true)) return;
+  lasting.orphans.read_by_elements.push_back(&orphan);
+  elements_keep_memory.store(true, std::memory_order_relaxed);
 }
 
 void add_orphan(Node& node) {
@@ -36,6 +46,7 @@ void remove_orphan(Node& node) {
   all.nodes[node.orphan_index] = all.nodes.back();
   all.nodes.pop_back();
   all.bytes -= node.bytes();
+  if (node.is_read_by_elements) std::erase(all.read_by_elements, &node);
 }
 
 void link(Use& use, Node& source, Node& user) {
@@ -158,5 +169,14 @@ uint64_t new_visit() {
 }
 
 const Orphans& orphans() { return lasting.orphans; }
+
+Node* take_orphan_of_elements() {
+  std::vector<Node*>& waiting = lasting.orphans.read_by_elements;
+  if (waiting.empty()) return nullptr;
+  Node* orphan = waiting.back();
+  waiting.pop_back();
+  orphan->is_read_by_elements = false;
+  return orphan;
+}
 
 }  // namespace ingot::graph

@@ -54,6 +54,8 @@ struct Node : Pooled<Node> {
   bool is_fixed = false;
   /// It is the value of `a(i)`, which must not keep all of `a` in memory.
   bool is_element = false;
+  /// It is among Orphans::read_by_elements.
+  bool is_read_by_elements = false;
   int64_t size;
 
   int32_t references = 0;
@@ -119,17 +121,15 @@ uint64_t new_visit();
 struct Orphans {
   std::vector<Node*> nodes;
   int64_t bytes = 0;
+  /// Those that named elements alone may keep, since take_orphan_of_elements() last gave them.
+  std::vector<Node*> read_by_elements;
 };
 const Orphans& orphans();
 
+/// Null if there are no more.
+Node* take_orphan_of_elements();
+
 /// Set when it may be that named elements alone keep an array's memory. It needs no Lock.
 inline constinit std::atomic<bool> elements_keep_memory = false;
-
-/// Whether a pending node only picks an element out of its input, or is on the way to one.
-inline bool leads_to_element(const Node& node) {
-  if (node.is_element || node.references > 0) return node.is_element;
-  return node.kind == Kind::bitcast ||
-         (node.size == 1 && (node.kind == Kind::view || node.kind == Kind::gather));
-}
 
 }  // namespace ingot::graph

@@ -35,18 +35,23 @@ std::vector<Node*> pending_ancestors(Node& root) {
 }
 
 std::vector<NodeRef> elements_that_keep(const Node& orphan) {
-  // About what an array of one element takes, with its node and its handle.
-  constexpr int64_t bytes_of_element = 1024;
-  if (orphan.references > 0 || orphan.bytes() <= bytes_of_element * orphan.use_count) return {};
+  // The least that an allocation takes.
+  constexpr int64_t bytes_of_element = 64;
+  const int64_t most_elements = (orphan.bytes() - 1) / bytes_of_element;
+  if (orphan.references > 0 || orphan.use_count > most_elements) return {};
+  const uint64_t visit = new_visit();
   std::vector<const Node*> sources{&orphan};
   std::vector<NodeRef> elements;
   for (size_t next = 0; next < sources.size(); ++next) {
     for (const Use* use = sources[next]->first_use; use != nullptr; use = use->next) {
-      if (!leads_to_element(*use->user)) return {};
-      if (use->user->references > 0) {
-        elements.emplace_back(use->user);
+      Node& user = *use->user;
+      if (std::exchange(user.visit, visit) == visit) continue;
+      if (user.references == 0) {
+        sources.push_back(&user);
+      } else if (user.is_element && std::ssize(elements) < most_elements) {
+        elements.emplace_back(&user);
       } else {
-        sources.push_back(use->user);
+        return {};
       }
     }
   }

@@ -58,12 +58,14 @@ struct Storage : Pooled<Storage> {
   /// It is owned, and set once. It may be read without the Lock.
   std::atomic<HostState*> host = nullptr;
 
-  // For the elements that `a(i)` gives: see eval/element.hpp.
-  /// How many of the references are theirs.
-  int32_t element_references = 0;
-  /// Only they are left, so it need not keep its value.
-  bool is_abandoned = false;
-  /// Whether there is a first. It may be read without the Lock.
+  // For what indexing gives: see eval/element.hpp.
+  /// How many of the references are those of loose handles.
+  int32_t loose_references = 0;
+  /// Only those are left, so it need not keep its value. It may be read without the Lock.
+  std::atomic<bool> is_abandoned = false;
+  /// Its memory is the program's own, so abandoning it would free nothing.
+  bool is_borrowed = false;
+  /// Whether it has a first element. It may be read without the Lock.
   std::atomic<bool> has_attached_elements = false;
   detail::Element* first_element = nullptr;
 

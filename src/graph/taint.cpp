@@ -88,14 +88,12 @@ void Taint::derive() {
     if (is_partial_) spoilt_bytes_ = old->spoilt_bytes_;
     return;
   }
-  const ByteRanges all(0, overwrite->buffer_bytes);
-  if (was_spoilt) spoilt_bytes_ = old->is_partial_ ? old->spoilt_bytes_ : all;
-  const std::optional<ByteRanges> written =
-      ByteRanges::of(overwrite->layout, overwrite->item_bytes);
-  if (is_spoilt_anew) {
-    spoilt_bytes_.add(written.value_or(all));
-  } else if (written) {
-    spoilt_bytes_.remove(*written);
+  const bool was_partial = was_spoilt && old->is_partial_;
+  spoilt_bytes_ = was_partial ? old->spoilt_bytes_ : ByteSet(overwrite->buffer_bytes, was_spoilt);
+  Layout written = overwrite->layout;
+  for (const int64_t offset : overwrite->offsets) {
+    written.offset = overwrite->layout.offset + offset;
+    spoilt_bytes_.assign(written, overwrite->item_bytes, is_spoilt_anew);
   }
   if (!spoilt_bytes_.is_empty()) return;
   spoiler_ = DataError::none;

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/byte_ranges.hpp"
+#include "graph/byte_set.hpp"
 #include "graph/damage.hpp"
 #include "graph/reports.hpp"
 
@@ -26,11 +26,13 @@ struct Derivation {
     Damage fate = Damage::made_up;
   };
 
-  /// The elements that an update replaces, in a buffer of `buffer_bytes`.
+  /// The elements that a write replaces, in a buffer of `buffer_bytes`.
   struct Overwrite {
     Layout layout;
     int64_t item_bytes;
     int64_t buffer_bytes;
+    /// The layout is written at each of these further offsets.
+    std::vector<int64_t> offsets = {0};
   };
 
   /// Earlier errors come first, since they may be the reason for later ones.
@@ -90,7 +92,7 @@ class Taint {
 
   DataError spoiler_ = DataError::none;
   /// If it is partial, what is left to overwrite before the value is healthy again.
-  ByteRanges spoilt_bytes_;
+  ByteSet spoilt_bytes_;
   std::vector<ReportRef> reports_;
 };
 

@@ -1,14 +1,19 @@
 #include "graph/user_function.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
+#include "core/dtype.hpp"
 #include "graph/lock.hpp"
 #include "graph/user_syntax.hpp"
 
 namespace ingot::graph {
 namespace {
+
+struct Known {
+  const UserFunction* function = nullptr;
+  bool may_divide_by_zero = false;
+};
 
 struct KnownFunctions {
   /// Amortised, it takes constant time for each function that is added.
@@ -25,7 +30,7 @@ struct KnownFunctions {
 
   UserFunctionId take_id() {
     if (free_ids.empty()) {
-      functions.push_back(nullptr);
+      functions.emplace_back();
       return static_cast<UserFunctionId>(functions.size() - 1);
     }
     const UserFunctionId id = free_ids.back();
@@ -34,7 +39,7 @@ struct KnownFunctions {
   }
 
   std::map<UserFunction, UserFunctionRef> ids;
-  std::vector<const UserFunction*> functions;
+  std::vector<Known> functions;
   std::vector<UserFunctionId> free_ids;
   size_t last_in_use = 0;
 };
@@ -45,27 +50,36 @@ KnownFunctions& known_functions() {
   return *instance;
 }
 
-}  // namespace
-
-bool UserFunction::may_divide_by_zero() const {
-  return std::ranges::any_of(
-      std::array{&body, &state, &identity, &map, &merge, &finish},
-      [](const std::string* text) { return with_checked_divisions(*text) != *text; });
+bool needs_checks(const UserFunction& function) {
+  const std::string text = function.body + '\n' + function.state + '\n' + function.identity + '\n' +
+                           function.map + '\n' + function.merge + '\n' + function.finish;
+  const bool takes_floats =
+      is_inexact(function.dtype) &&
+      std::ranges::all_of(function.parameters, is_inexact, &UserFunction::Parameter::dtype);
+  return (!takes_floats || can_make_integers(text)) && with_checked_divisions(text) != text;
 }
+
+}  // namespace
 
 UserFunctionRef intern(UserFunction function) {
   const Lock lock;
   KnownFunctions& all = known_functions();
   if (const auto known = all.ids.find(function); known != all.ids.end()) return known->second;
   all.forget_unused();
+  const bool divides = needs_checks(function);
   auto id = std::make_shared<const UserFunctionId>(all.take_id());
-  all.functions[*id] = &all.ids.emplace(std::move(function), id).first->first;
+  all.functions[*id] = {&all.ids.emplace(std::move(function), id).first->first, divides};
   return id;
 }
 
 const UserFunction& user_function(UserFunctionId id) {
   const Lock lock;
-  return *known_functions().functions[id];
+  return *known_functions().functions[id].function;
+}
+
+bool may_divide_by_zero(UserFunctionId id) {
+  const Lock lock;
+  return known_functions().functions[id].may_divide_by_zero;
 }
 
 }  // namespace ingot::graph

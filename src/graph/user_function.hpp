@@ -36,8 +36,6 @@ struct UserFunction {
   std::string finish = {};
 
   bool is_reduction() const { return parameters.empty(); }
-  /// Whether its text divides by something other than a number. Types are not known here.
-  bool may_divide_by_zero() const;
   auto operator<=>(const UserFunction&) const = default;
 };
 
@@ -49,5 +47,7 @@ using UserFunctionRef = std::shared_ptr<const UserFunctionId>;
 // These take the graph's Lock themselves.
 UserFunctionRef intern(UserFunction function);
 const UserFunction& user_function(UserFunctionId id);
+/// Whether its text has a division that may be an integer's by zero, as far as its tokens tell.
+bool may_divide_by_zero(UserFunctionId id);
 
 }  // namespace ingot::graph

@@ -1,8 +1,10 @@
 #include "graph/user_syntax.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
 namespace ingot::graph {
@@ -20,10 +22,11 @@ size_t length_through(std::string_view text, std::string_view end, size_t start)
   return found == text.npos ? text.size() : found + end.size();
 }
 
-/// Of the token or the comment that `text` starts with. Operators count letter by letter.
+/// Of the token or the comment that `text` starts with. Other operators count letter by letter.
 size_t token_length(std::string_view text) {
   if (text.starts_with("//")) return length_through(text, "\n", 2);
   if (text.starts_with("/*")) return length_through(text, "*/", 2);
+  if (text.starts_with("...")) return 3;
   const char first = text.front();
   size_t length = 1;
   if (first == '"' || first == '\'') {
@@ -37,14 +40,13 @@ size_t token_length(std::string_view text) {
   return length;
 }
 
-/// Views into `text`, without the comments and the directives whose arithmetic is not C++'s.
+/// Views into `text`, without the comments.
 std::vector<std::string_view> tokens_of(std::string_view text) {
   std::vector<std::string_view> tokens;
   while (!text.empty()) {
-    const bool is_condition = text.starts_with("#if") || text.starts_with("#elif");
-    const size_t length = is_condition ? length_through(text, "\n", 0) : token_length(text);
+    const size_t length = token_length(text);
     const bool is_blank = std::isspace(static_cast<unsigned char>(text.front())) != 0;
-    if (!is_condition && !is_blank && !text.starts_with("//") && !text.starts_with("/*")) {
+    if (!is_blank && !text.starts_with("//") && !text.starts_with("/*")) {
       tokens.push_back(text.substr(0, length));
     }
     text.remove_prefix(length);
@@ -54,6 +56,17 @@ std::vector<std::string_view> tokens_of(std::string_view text) {
 
 bool is_nonzero_number(std::string_view token) {
   return is_digit(token.front()) && std::strtod(std::string(token).c_str(), nullptr) != 0;
+}
+
+/// Whether the text declares `name : width`. No reference can be bound to one.
+bool is_bit_field(std::span<const std::string_view> tokens, std::string_view name) {
+  for (size_t index = 1; index + 2 < tokens.size(); ++index) {
+    if (tokens[index] == name && tokens[index + 1] == ":" && is_digit(tokens[index + 2].front()) &&
+        (is_in_word(tokens[index - 1].front()) || tokens[index - 1] == ",")) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -74,17 +87,39 @@ std::string with_checked_divisions(std::string_view text) {
   const std::vector<std::string_view> tokens = tokens_of(text);
   std::string result;
   size_t copied = 0;
-  for (size_t index = 0; index + 1 < tokens.size(); ++index) {
+  for (size_t index = 1; index + 2 <= tokens.size(); ++index) {
+    const std::string_view left = tokens[index - 1];
     const std::string_view sign = tokens[index];
-    const std::string_view next = tokens[index + 1];
-    const bool is_declared = index > 0 && tokens[index - 1] == "operator";
-    if ((sign != "/" && sign != "%") || is_declared || is_nonzero_number(next)) continue;
-    const std::string_view last = next == "=" ? next : sign;
-    const auto end = static_cast<size_t>(last.data() - text.data()) + 1;
-    result.append(text.substr(copied, end - copied)).append(" IngotChecked() ").append(last);
-    copied = end;
+    if ((sign != "/" && sign != "%") || left == "operator" || left == "...") continue;
+    const bool assigns = tokens[index + 1] == "=" && index + 2 < tokens.size();
+    const std::string_view right = tokens[index + (assigns ? 2 : 1)];
+    if (right == "..." || right == "{" || (!assigns && is_nonzero_number(right))) continue;
+    const auto start = static_cast<size_t>(sign.data() - text.data());
+    if (assigns) {
+      result.append(text.substr(copied, start + 2 - copied))
+          .append(is_bit_field(tokens, left) ? " ~ingot_checked =" : " !ingot_checked =");
+      copied = start + 2;
+    } else {
+      result.append(text.substr(copied, start - copied)).append("/ !ingot_checked ");
+      copied = start;
+    }
   }
   return result.append(text.substr(copied));
+}
+
+bool can_make_integers(std::string_view text) {
+  // Comparisons give bools, and a choice or a macro may pick among whole numbers.
+  constexpr std::array sources{"<",      ">",        "!",     "?",     "#",        "&",
+                               "|",      "short",    "long",  "bool",  "auto",     "decltype",
+                               "sizeof", "enum",     "isnan", "isinf", "isfinite", "signbit",
+                               "signed", "unsigned", "char"};
+  const auto is_source = [&](std::string_view token) {
+    const bool is_sized =
+        (token[0] == 'i' || token[0] == 'u') && token.size() > 1 && is_digit(token[1]);
+    return is_sized || token.starts_with("int") || token.starts_with("uint") ||
+           std::ranges::find(sources, token) != sources.end();
+  };
+  return text.find("==") != text.npos || std::ranges::any_of(tokens_of(text), is_source);
 }
 
 }  // namespace ingot::graph

@@ -100,6 +100,8 @@ Subscript::Subscript(MaskedArray parent, std::span<const detail::MaskedIndex> in
   }
 }
 
+void Subscript::loosen() { parent_ = view_both(parent_, record::loose_view); }
+
 Array Subscript::of(const Array& part) const { return detail::Access::index(part, indices_); }
 
 std::shared_ptr<const Subscript> take_subscript(MaskedArray& temporary) {
@@ -115,14 +117,16 @@ MaskedArray MaskedArray::index(std::span<const detail::MaskedIndex> indices) con
     const Subscript basic(*this, indices);
     return view_both(*this, [&](const Array& part) { return basic.of(part); });
   }
-  const auto subscript = std::make_shared<const Subscript>(*this, indices);
+  const auto subscript = std::make_shared<Subscript>(*this, indices);
   const MaskedArray& parent = subscript->parent();
   const Array values = subscript->of(parent.data_);
+  Array mask = has_mask(parent)
+                   ? subscript->of(parent.mask_)
+                   : record::deferred(std::make_shared<ClearMaskOfChosen>(values), bool_, device());
+  subscript->loosen();
   return MaskedAccess::adopt(
       record::deferred(std::make_shared<ChosenValues>(subscript, values), dtype(), device()),
-      has_mask(parent)
-          ? subscript->of(parent.mask_)
-          : record::deferred(std::make_shared<ClearMaskOfChosen>(values), bool_, device()));
+      std::move(mask));
 }
 
 MaskedArray take(const MaskedArray& m, const MaskedArray& indices, Axis axis) {

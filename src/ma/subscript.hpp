@@ -23,6 +23,9 @@ class Subscript {
     return indices_.size() == 1 && arrays_.size() == 1 && arrays_.front().dtype() == bool_;
   }
 
+  /// From now on it serves only to write, and does not keep the parent's elements.
+  void loosen();
+
   /// `part(indices...)`, for the values or the mask of parent().
   Array of(const Array& part) const;
 

@@ -23,6 +23,9 @@ class AdvancedIndex {
   /// A view of the parent that holds every element which may be chosen.
   const Array& elements() const { return run_.elements; }
 
+  /// From now on it serves only to write, and does not keep the parent's elements.
+  void loosen() { run_.elements = record::loose_view(run_.elements); }
+
   /// Whether gather() and select() wait for the device to count a mask.
   bool waits() const { return lone_mask_.has_value(); }
 
@@ -70,7 +73,9 @@ class PendingSubscript final : public record::Subscript {
  public:
   explicit PendingSubscript(AdvancedIndex index)
       : index_(std::move(index)),
-        snapshot_(index_.waits() ? index_.elements().copy() : index_.gather(index_.elements())) {}
+        snapshot_(index_.waits() ? index_.elements().copy() : index_.gather(index_.elements())) {
+    index_.loosen();
+  }
 
   Array read() override { return index_.waits() ? index_.gather(snapshot_) : snapshot_; }
   const AdvancedIndex& index() const { return index_; }

@@ -148,6 +148,30 @@ TEST(DataErrors, EndWhenTheArrayIsWhollyOverwritten) {
   }
 }
 
+TEST(DataErrors, EndWhateverPiecesTheArrayIsOverwrittenIn) {
+  const Array scattered = floor_divide(6, counting({40}));
+  scattered(slice(0, _, 2)) = 0;
+  for (int odd = 1; odd < 39; odd += 2) scattered(odd) = 1;
+  expect_spoilt(scattered, bad_quotient());
+  for (int odd = 39; odd > 20; odd -= 2) scattered(odd) = 1;
+  EXPECT_EQ(sum(scattered).item<int>(), 20);
+
+  constexpr int rows = 1'100'000;
+  const Array tall = floor_divide(6, arange(2 * rows).astype(int8)).reshape({rows, 2});
+  tall(_, 0) = 1;
+  expect_spoilt(tall, bad_quotient());
+  tall(_, 1) = 2;
+  EXPECT_EQ(sum(tall).item<int>(), 3 * rows);
+}
+
+TEST(DataErrors, LeaveTheRangeOfCopyToAsItWas) {
+  std::vector<int64_t> own(6, -1);
+  bad_quotient().expect_from([&] { floor_divide(6, counting({6}, int64)).copy_to(own); });
+  EXPECT_EQ(own, std::vector<int64_t>(6, -1));
+  flip(floor_divide(6, counting({6}, int64) + 1)).copy_to(own);
+  EXPECT_EQ(own, (std::vector<int64_t>{1, 1, 1, 2, 3, 6}));
+}
+
 TEST(DataErrors, OutlastAWriteThatLeavesAnyElement) {
   for (int spared = 0; spared < 6; ++spared) {
     const Array a = floor_divide(6, counting({6}));

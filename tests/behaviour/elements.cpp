@@ -1,4 +1,5 @@
 // `a(i)` is a value when it is named or read, and a reference when it is assigned to at once.
+#include <ingot/interop.hpp>
 #include <ingot/ma.hpp>
 
 #include "support/expect.hpp"
@@ -145,7 +146,8 @@ TEST(Elements, InAHistoryHoldOnlyTheirOwnMemory) {
       [](Array& u) { (u(5) = u(5).item<int>() + 1, u.eval()); }};
   const std::vector<Array (*)(const Array&)> probes{
       [](const Array& u) { return u(5); }, [](const Array& u) { return bitcast(u, uint32)(5); },
-      [](const Array& u) { return view::roll(u, {1})(6); }};
+      [](const Array& u) { return view::roll(u, {1})(6); },
+      [](const Array& u) { return (u * 2 - u)(5); }};
   for (const auto advance : advances) {
     for (const auto probe : probes) {
       const int64_t level = stats().bytes_in_use;
@@ -163,6 +165,84 @@ TEST(Elements, InAHistoryHoldOnlyTheirOwnMemory) {
       for (int step = 0; step <= steps; ++step) EXPECT_EQ(history[step].item<int>(), 5 + step);
     }
   }
+}
+
+TEST(Elements, OfSmallArraysHoldOnlyTheirOwnMemory) {
+  constexpr int steps = 2000;
+  const int64_t level = stats().bytes_in_use;
+  std::vector<Array> history;
+  Array u = counting({100});
+  for (int step = 0; step < steps; ++step) {
+    history.push_back(u(5));
+    u = (u + 1).eval();
+  }
+  EXPECT_LE(stats().bytes_in_use - level, (steps + 100) * 4);
+  EXPECT_EQ(history[steps - 1].item<int>(), 4 + steps);
+}
+
+TEST(Elements, OfSelectionsHoldOnlyTheirOwnPosition) {
+  constexpr int count = 1 << 14;
+  const Array u = counting({count});
+  const int64_t level = stats().bytes_in_use;
+  std::vector<Array> history;
+  for (int step = 0; step < 9; ++step) {
+    const Array order = (count - 1 - arange(count)).eval();
+    const Array turned = view::shift(view::take(u, order), {1}, -7);
+    turned.to_vector<int>();
+    history.push_back(turned(step));
+    if (step % 3 == 1) history.back().item<int>();
+    if (step % 3 == 2) (history.back() + 1).eval();
+  }
+  EXPECT_LT(stats().bytes_in_use - level, count);
+  EXPECT_EQ(history[0].item<int>(), -7);
+  for (int step = 1; step < 9; ++step) EXPECT_EQ(history[step].item<int>(), count - step);
+}
+
+TEST(Elements, ChosenByArraysDoNotPileUpTheirParents) {
+  constexpr int64_t count = 1 << 21;
+  constexpr int steps = 40;
+  const int64_t level = stats().bytes_in_use;
+  std::vector<Array> history;
+  std::vector<ma::MaskedArray> masked_history;
+  Array u = counting({count});
+  for (int step = 0; step < steps; ++step) {
+    history.push_back(u(argmin(u)));
+    masked_history.push_back(ma::MaskedArray(u)(array({1, 2})));
+    u = (u + 1).eval();
+    ASSERT_LT(stats().bytes_in_use - level, 12 * count * 4);
+  }
+  for (int step = 0; step < steps; ++step) {
+    EXPECT_EQ(history[step].item<int>(), step);
+    expect_values(masked_history[step].data(), {step + 1., step + 2.});
+  }
+}
+
+TEST(Elements, ThatAFunctionReturnsWriteToTheirParent) {
+  const Array a = counting({3});
+  const auto turned = [&](int i) { return view::roll(a, {1})(i); };
+  turned(0) = 9;
+  turned(1) += 5;
+  expect_values(a, {5, 1, 9});
+
+  std::vector<int> own{1, 2, 3};
+  const auto wrapped = [&] { return wrap(own.data(), Shape{3}, int32, Device::cpu()); };
+  [&] { return wrapped()(0); }() = 9;
+  [&] { return wrapped()(1); }() += 5;
+  [&] { return wrapped()(std::vector{2}); }() = 0;
+  EXPECT_EQ(own, std::vector({9, 7, 0}));
+
+  const auto released = [&] { return wrap(own.data(), Shape{3}, int32, Device::cpu(), [] {})(0); };
+  EXPECT_EQ(released().item<int>(), 9);
+  expect_error<ValueError>([&] { released() = 1; },
+                           "assign: the shared memory was released with the last array over it");
+}
+
+TEST(Elements, ThatHaveBeenReadAreCopiesEvenIfTheyAreMoved) {
+  const Array a = counting({3});
+  Array t = a(2);
+  EXPECT_EQ(t.item<int>(), 2);
+  std::move(t) += 1;
+  expect_values(a, {0, 1, 2});
 }
 
 TEST(Elements, OutliveAFailureToFreeTheirParent) {

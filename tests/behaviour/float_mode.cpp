@@ -143,7 +143,7 @@ FloatStatements float_statements(const ScratchDirectory& scratch) {
        }},
       {"loadtxt",
        [=] {
-         write_contents(path, "0.1\n0.3\n1e-40\n3e-310\n1e400\n");
+         write_contents(path, "0.1\n0.3\n1e-40\n3e-310\n1e-400\n");
          return bits_of(loadtxt(path)) + bits_of(loadtxt(path, {.dtype = float32}));
        }},
       {"explain",

@@ -76,6 +76,15 @@ TEST(MaskedFailures, LeaveBothPartsAsTheyWere) {
   EXPECT_GT(failures, 60);
 }
 
+TEST(MaskedFailures, ByAnErrorInTheMaskLeaveSharedValuesAlone) {
+  const MaskedArray m = with_shared_flags();
+  m.data().data<int>();
+  const std::vector<int> before = both_parts(m);
+  const auto spoilt = ma::masked_where(floor_divide(1, counting({16})) > 0, counting({16}) + 7);
+  EXPECT_THROW(m.assign(spoilt), ZeroDivisionError);
+  EXPECT_EQ(both_parts(m), before);
+}
+
 TEST(MaskedFailures, OfALoopNeverUnmaskAnOldValue) {
   constexpr int count = 10'000;  // More than the loop reads at first.
   bool has_failed = true;

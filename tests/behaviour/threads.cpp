@@ -211,6 +211,21 @@ TEST(Threads, ReadOneElementWhileItsParentChanges) {
   }
 }
 
+TEST(Threads, FreeTheParentsOfElementsWhileOthersEvaluate) {
+  together([](int number) {
+    Array x = counting({1000}, float32);
+    for (int round = 0; round < 10 * rounds; ++round) {
+      if (number % 2 == 0) {
+        x = cumsum(sort(x * 0.5 + 1)) * 1e-4;
+        x.eval();
+      } else {
+        const Array first = (x + round).eval()(0);
+        EXPECT_EQ(first.item<int>(), round);
+      }
+    }
+  });
+}
+
 TEST(Threads, KeepTheirDataErrorsApart) {
   const Array a = counting({3});
   together([&](int number) {

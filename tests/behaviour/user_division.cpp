@@ -18,7 +18,8 @@ void expect_zero_division(const std::function<Array()>& compute, Caller caller =
 TEST(UserDivision, OfIntegersByZeroIsAnError) {
   const Array a = array({6, 6, 6});
   const Array b = array({2, 0, 3});
-  for (const char* text : {"a / b", "a %= b; return a;",
+  for (const char* text : {"a / b", "a %= b; return a;", "#define OVER(x) (a / x)\nreturn OVER(b);",
+                           "struct { int low : 12; } s{a}; s.low /= b; return s.low;",
                            "[](T x, T y) { while (x % y == 0) x /= y; return x; }(a, b)"}) {
     SCOPED_TRACE(text);
     expect_zero_division([&] { return divided_by(text, a, b); });
@@ -94,6 +95,14 @@ TEST(UserDivision, KeepsTheMeaningOfEveryOtherText) {
       {2}, {2, 2}, 1e-14);
   batch.add(divided_by("a / b", array({UINT32_MAX, 5U}), array({UINT32_MAX, UINT32_MAX})), {2},
             {1, 0});
+  for (const char* text :
+       {"struct { int low : 12; } s{a}; s.low /= b; s.low %= 100; return s.low;",
+        "volatile T x = a; x /= b; return x;", "return [](auto... x) { return (... / x); }(a, b);",
+        "#define N 2\n#define H (4 / N + 5 % N)\n# if H == 3\nreturn a / b;\n#endif\n;",
+        "struct P { T n, d; void operator/=(P p) { n /= p.d; } } p{a, 1}; p /= {1, b}; return "
+        "p.n;"}) {
+    batch.add(divided_by(text, a, b), {2}, {-3, 14});
+  }
   batch.check();
 }
 

@@ -54,6 +54,7 @@ TEST_F(UserTextForGpus, CompilesWithCheckedDivisions) {
   const ElementwiseKernel mix(
       "mix", {"x", {"n", int16}},
       "constexpr int six = 6, three = 3; int all[six / three] = {n, 5};\n"
+      "struct { int low : 4; } bits{n}; bits.low /= n; volatile int v = n; v /= bits.low;\n"
       "c64 z{x, 1}; z /= x; all[1] %= n; int16_t m = -n;\n"
       "return real(z / x) + [](int a, int b) { return a / b; }(all[1], m);");
   EXPECT_NO_THROW(compile(mix(input, input)));
@@ -62,13 +63,18 @@ TEST_F(UserTextForGpus, CompilesWithCheckedDivisions) {
 }
 
 TEST(UserText, CanRaiseOnlyIfItDividesByAVariable) {
-  const auto can_raise = [](const std::string& text) {
-    return graph::UserFunction{"f", int32, int32, {{"x", int32}}, text}.may_divide_by_zero();
+  const auto can_raise = [](const std::string& text, Dtype dtype = int32) {
+    return graph::may_divide_by_zero(*graph::intern({"f", dtype, dtype, {{"x", dtype}}, text}));
   };
   EXPECT_FALSE(can_raise("x / 2 + x % 0x10 + x / 0.5 + '/' /* x / x */ // x % x"));
   EXPECT_TRUE(can_raise("x / 0"));
   EXPECT_TRUE(can_raise("x / -1"));
   EXPECT_TRUE(can_raise("x /= 2 - x; return x;"));
+  EXPECT_FALSE(can_raise("T t = clamp(1 / (x - 2), T(0), T(1)); return t / x;", float32));
+  for (const char* text :
+       {"1 / int(x)", "1 / (x > 0)", "1 / (x == 0)", "1 / i8(x)", "1 / isnan(x)"}) {
+    EXPECT_TRUE(can_raise(text, float32)) << text;
+  }
 }
 
 TEST_F(UserTextForGpus, IsQuotedWhereItIsWrong) {
