@@ -22,7 +22,8 @@ Array load(const std::filesystem::path& path);
 void save(const std::filesystem::path& path, const Array& a);
 
 /// Reads every array of a .npz archive, stored or deflated, by its name without ".npy".
-/// Each is read as load() does, and a wrong checksum is an IoError. Other files in it are left out.
+/// Each is read as load() does, and a wrong checksum is an IoError. Other files in it are left out,
+/// and so are strings, objects, dates and records.
 std::map<std::string, Array> load_npz(const std::filesystem::path& path);
 
 struct SaveNpzOptions {

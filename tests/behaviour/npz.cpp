@@ -92,6 +92,16 @@ TEST_F(Archives, MembersThatAreNoArraysAreLeftOut) {
   expect_refused(file_contents(scratch / "documents.zip"), "none of its members is a .npy file");
 }
 
+TEST_F(Archives, MembersThatHoldNoNumbersAreLeftOut) {
+  run_python("numpy_side/archives.py", {scratch.path()});
+  const Members arrays = load_npz(scratch / "mixed.zip");
+  ASSERT_THAT(arrays, ElementsAre(Key("a"), Key("z")));
+  expect_values(arrays.at("a"), {0, 1, 2});
+  expect_values(arrays.at("z"), {0, 1});
+  expect_refused(file_contents(scratch / "strings.zip"),
+                 "member 'name.npy': it holds strings ('<U3'), for which Ingot has no dtype");
+}
+
 TEST_F(Archives, OtherFilesAreRefused) {
   expect_error<IoError>([&] { load_npz(file); },
                         "load_npz: '" + file.string() + "': No such file or directory");

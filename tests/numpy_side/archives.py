@@ -54,6 +54,20 @@ def main() -> None:
     add_documents(folder / "annotated.zip")
     add_documents(folder / "documents.zip")
 
+    others = {
+        "meta": np.array({"lr": 1}),
+        "none": np.array(None),
+        "name": np.array("run"),
+        "day": np.array("2024-01-05", "M8[D]"),
+        "record": np.zeros(2, "i4,f8"),
+    }
+    with open(folder / "mixed.zip", "wb") as file:
+        np.savez(file, allow_pickle=True, a=np.arange(3), **others, z=np.arange(2))
+    with zipfile.ZipFile(folder / "mixed.zip", "a", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("notes.txt", "a note")
+    with open(folder / "strings.zip", "wb") as file:
+        np.savez(file, name=others["name"])
+
     pipe = Pipe()
     write(pipe, zipfile.ZIP_DEFLATED)
     (folder / "piped.npz").write_bytes(pipe.getvalue())

@@ -34,7 +34,7 @@ class HeaderParser {
       const std::string_view key = parse_string();
       expect(":");
       if (key == "descr") {
-        if (accept("[")) refuse("it holds records, and Ingot has no structured dtypes");
+        if (accept("[")) refuse<NotNumbers>("it holds records, and Ingot has no structured dtypes");
         description = parse_string();
       } else if (key == "fortran_order") {
         fortran_order = parse_bool();
@@ -55,8 +55,9 @@ class HeaderParser {
   }
 
  private:
+  template <class ErrorType = IoError>
   [[noreturn]] void refuse(std::string_view cause) const {
-    fail<IoError>("{}: {}", context_, cause);
+    fail<ErrorType>("{}: {}", context_, cause);
   }
 
   [[noreturn]] void refuse_syntax(std::string_view expected) const {
@@ -130,8 +131,10 @@ class HeaderParser {
       const auto dtype = static_cast<Dtype>(index);
       if (dtype != bfloat16 && type_code(dtype) == code) return dtype;
     }
-    refuse(fmt::format("it holds {} ('{}'), for which Ingot has no dtype", contents(code),
-                       printable(description)));
+    const std::string cause = fmt::format("it holds {} ('{}'), for which Ingot has no dtype",
+                                          contents(code), printable(description));
+    if (code.find_first_of("SUOMmV") == 0) refuse<NotNumbers>(cause);
+    refuse(cause);
   }
 
   static std::string_view contents(std::string_view code) {

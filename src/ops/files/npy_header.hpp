@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ingot/dtype.hpp"
+#include "ingot/errors.hpp"
 #include "ingot/shape.hpp"
 
 namespace ingot::files::npy {
@@ -16,6 +17,11 @@ struct Header {
   bool fortran_order = false;
   /// Whether the byte order is not this machine's.
   bool swapped = false;
+};
+
+/// For strings, objects, dates and records, which an archive's reader leaves out.
+struct NotNumbers : IoError {
+  using IoError::IoError;
 };
 
 /// Throws an IoError whose message starts with `context`. The array's bytes fit an int64.

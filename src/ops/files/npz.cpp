@@ -54,23 +54,32 @@ Arrays read_from_pipe(const Source& source, std::string_view context) {
 
 Arrays read(std::istream& stream, std::string_view context) {
   Arrays arrays;
-  bool has_other_files = false;
-  zip::read_members(stream, context, [&](const zip::Member& member, const Source& contents) {
+  std::string why_empty;
+  const auto leave_out_file = [&] {
+    if (why_empty.empty())
+      why_empty = fmt::format("{}: none of its members is a .npy file", context);
+  };
+  const auto read_member = [&](const zip::Member& member, const Source& contents) {
     std::string_view name = member.name;
     if (name.ends_with('/')) return;  // A folder.
     const std::string start = read_up_to(contents, std::ssize(npy::magic));
-    if (start != npy::magic && !is_named_as_array(name)) {
-      has_other_files = true;
-      return;
-    }
+    if (start != npy::magic && !is_named_as_array(name)) return leave_out_file();
     if (name.ends_with(extension)) name.remove_suffix(extension.size());
     // Appending to an archive repeats a name, and NumPy reads the last.
-    arrays[std::string(name)] =
-        npy::read(with_prefix(start, contents), {member.size, member.method == zip::Method::stored},
-                  zip::member_context(context, member.name));
+    try {
+      arrays[std::string(name)] = npy::read(with_prefix(start, contents),
+                                            {member.size, member.method == zip::Method::stored},
+                                            zip::member_context(context, member.name));
+    } catch (const npy::NotNumbers& error) {
+      arrays.erase(std::string(name));
+      why_empty = error.what();
+    }
+  };
+  zip::read_members(stream, context, read_member, [&](const zip::Member& member) {
+    leave_out_file();
+    return !is_named_as_array(member.name);
   });
-  if (arrays.empty() && has_other_files)
-    fail<IoError>("{}: none of its members is a .npy file", context);
+  if (arrays.empty() && !why_empty.empty()) throw IoError(why_empty);
   return arrays;
 }
 

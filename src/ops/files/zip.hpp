@@ -42,9 +42,11 @@ struct Member {
 
 /// Calls `read` with each member of the archive that fills `stream`, which can seek. `read` need
 /// not take all of the contents: they are checked against their size and CRC afterwards.
-/// A stored member's size is certain, and a deflated one's is not.
+/// A stored member's size is certain, and a deflated one's is not. A member that is encrypted or
+/// compressed by another method is an IoError, unless `may_skip` allows it.
 void read_members(std::istream& stream, std::string_view context,
-                  const std::function<void(const Member&, const Source& contents)>& read);
+                  const std::function<void(const Member&, const Source& contents)>& read,
+                  const std::function<bool(const Member&)>& may_skip = {});
 
 /// `context` for a message about one member.
 std::string member_context(std::string_view context, std::string_view name);

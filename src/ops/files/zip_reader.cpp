@@ -175,9 +175,14 @@ std::vector<Member> list_members(std::istream& stream, const Directory& director
 
 // ---- A member
 
+bool is_readable(const Member& member) {
+  return (member.flags & encrypted_flag) == 0 &&
+         (member.method == Method::stored || member.method == Method::deflated);
+}
+
 void check_entry(const Member& member, std::string_view context) {
   if ((member.flags & encrypted_flag) != 0) fail<IoError>("{}: it is encrypted", context);
-  if (member.method != Method::stored && member.method != Method::deflated) {
+  if (!is_readable(member)) {
     fail<IoError>("{}: it is compressed by method {}, and only deflate is supported", context,
                   static_cast<int>(member.method));
   }
@@ -279,12 +284,14 @@ std::string member_context(std::string_view context, std::string_view name) {
 }
 
 void read_members(std::istream& stream, std::string_view context,
-                  const std::function<void(const Member&, const Source&)>& read) {
+                  const std::function<void(const Member&, const Source&)>& read,
+                  const std::function<bool(const Member&)>& may_skip) {
   const Directory directory = find_directory(stream, context);
   const std::vector<Member> members = list_members(stream, directory, context);
   for (auto member = members.begin(); member != members.end(); ++member) {
     const std::string inner_context = member_context(context, member->name);
     const int64_t next = member + 1 == members.end() ? directory.offset : member[1].offset;
+    if (!is_readable(*member) && may_skip && may_skip(*member)) continue;
     check_entry(*member, inner_context);
     seek_contents(stream, *member, std::min(next, directory.offset), inner_context);
     Contents contents(stream, *member, inner_context);
