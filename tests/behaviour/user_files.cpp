@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -255,6 +256,37 @@ TEST_F(UserFiles, EveryFormatIsWrittenThroughADescriptor) {
       expect_values(format.load(file), {1.5, 2});
     }
   }
+}
+
+TEST_F(UserFiles, ASaveReplacesWhatAnotherDescriptorsFileHolds) {
+  for (const int descriptor :
+       {memfd_create("array", 0), open(file.c_str(), O_RDWR | O_CREAT, 0600)}) {
+    for (const FileFormat& format : file_formats) {
+      for (const std::string folder : {"/proc/self/fd/", "/dev/fd/"}) {
+        const fs::path path = folder + std::to_string(descriptor);
+        format.save(path, arange(100));
+        format.save(path, pair);
+        expect_values(format.load(path), {1.5, 2});
+      }
+    }
+    close(descriptor);
+  }
+}
+
+TEST_F(UserFiles, ALogIsWrittenThroughUnderAnyNumber) {
+  write_contents(file, "old\n");
+  const int log = open(file.c_str(), O_WRONLY | O_APPEND);
+  savetxt(fmt::format("/dev/fd/{}", log), array({7}));
+  close(log);
+  EXPECT_EQ(file_contents(file), "old\n7\n");
+  {
+    const Redirection redirection(STDOUT_FILENO, file, O_TRUNC);
+    const int copy = dup(STDOUT_FILENO);
+    std::cout << "before ";
+    savetxt(fmt::format("/dev/fd/{}", copy), array({7}));
+    close(copy);
+  }
+  EXPECT_EQ(file_contents(file), "before 7\n");
 }
 
 TEST_F(UserFiles, ADescriptorForReadingIsNotOverwritten) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <fstream>
 #include <iostream>
 #include <new>
 #include <system_error>
@@ -106,6 +107,23 @@ std::optional<int> own_descriptor(const fs::path& link) {
   return is_own ? std::optional<int>(*number) : std::nullopt;
 }
 
+/// Whether a descriptor's link stands for a regular file whose contents a save replaces: one that
+/// is open for writing but not for appending, and is not where anyone prints.
+bool holds_one_save(const fs::path& link) {
+  if (!is_descriptor_link(link) || !fs::is_regular_file(link)) return false;
+  const fs::path folder = folder_of(link);
+  std::error_code closed;
+  if (fs::equivalent(link, folder / "1", closed) || fs::equivalent(link, folder / "2", closed)) {
+    return false;
+  }
+  std::ifstream info(folder / ".." / "fdinfo" / link.filename());
+  int flags = O_RDONLY;
+  for (std::string word; info >> word;) {
+    if (word == "flags:") info >> std::oct >> flags;
+  }
+  return (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0;
+}
+
 /// Opening a descriptor's link anew would give it an offset of its own, and the program's later
 /// output would land on top of ours. A duplicate shares the offset.
 File open_to_write_through(const fs::path& path) {
@@ -115,6 +133,7 @@ File open_to_write_through(const fs::path& path) {
   std::fflush(stdout);
   std::fflush(stderr);
   const fs::path target = follow_links(path);
+  if (holds_one_save(target)) return runtime::open_file(target, O_WRONLY | O_TRUNC);
   if (const auto own = own_descriptor(target)) return File(fcntl(*own, F_DUPFD_CLOEXEC, 0));
   return runtime::open_file(target,
                             O_WRONLY | O_NOCTTY | (fs::is_regular_file(target) ? O_APPEND : 0));

@@ -20,8 +20,8 @@ void read_file(const std::filesystem::path& path, std::string_view context,
                const std::function<void(std::istream&, std::optional<int64_t> size)>& read);
 
 /// Has `write` fill a Replacement, so that readers see the old file or the whole new one. What is
-/// not replaceable is written through, as a stream that cannot seek. A system error becomes an
-/// IoError.
+/// not replaceable is written through, as a stream that cannot seek; a descriptor's regular file is
+/// emptied first, unless it is a log. A system error becomes an IoError.
 void write_file(const std::filesystem::path& path, std::string_view context,
                 const std::function<void(std::ostream&)>& write);
 
