@@ -58,6 +58,16 @@ class Tables : public testing::Test {
                             "loadtxt: '" + file.string() + "': " + cause, caller);
   }
 
+  /// Each text is refused for what its line of this number holds, with an option to set.
+  void expect_stop_at(int line, const std::vector<std::string>& texts,
+                      const LoadTextOptions& options = {}, Caller caller = Caller()) const {
+    for (const std::string& text : texts) {
+      SCOPED_TRACE(testing::PrintToString(text));
+      expect_error_with<IoError>([&] { read(text, options); },
+                                 {fmt::format("': line {}", line), "; set "}, caller);
+    }
+  }
+
   const ScratchDirectory scratch;
   const fs::path file = scratch / "table.txt";
 };
@@ -101,7 +111,8 @@ TEST_F(Tables, ThatNumpyReadsAreNotRefusedWithoutEvidence) {
 TEST_F(Tables, HoldNumbersAsFortranAndMatlabWriteThem) {
   expect_array(read("  0.10000E+01  0.31400-114\n -0.20000+101  0.25000E-98\n"), {2, 2},
                {1, 3.14e-115, -2e100, 2.5e-99});
-  for (const std::string cell : {"555-123", "12.5-100", "0.5-10", "1.#INF"}) {
+  for (const std::string cell :
+       {"555-123", "12.5-100", "0.5-100", "1.25-200", "0.5-10", "1.#INF"}) {
     expect_refused("1,2\n3," + cell, fmt::format("line 2, cell 2: '{}'{}", cell, cell_advice));
   }
   EXPECT_EQ(
@@ -167,7 +178,7 @@ TEST_F(Tables, ReadALabelThatStartsLikeAComment) {
   const LoadTextOptions second{.usecols = {1}};
   expect_values(read("tag,x\n#1,2.5\nA7,3.5\n#12,4.5\n#13,\n", second), {2.5, 3.5, 4.5, gap});
   expect_values(read("colour;x\n#f00;1,5\n#0f0;2\n", second), {1.5, 2});
-  expect_values(read("#a 1\nb 2\n# 3\n", {.usecols = {-1}}), {1, 2});
+  expect_values(read("#a 1\nb 2\n# 3\n#c 4\n", {.usecols = {-1}}), {1, 2, 4});
   expect_values(read("#rate,100\ntag,x\n# a note\n# padded,\n#a,\"b\n#a,1,2\nA7,3.5\n", second),
                 {3.5});
   expect_values(read("1,2\n#3,4\n", {.usecols = {0, 1}}), {1, 2});
@@ -181,7 +192,58 @@ TEST_F(Tables, ReadALabelThatStartsLikeAComment) {
   expect_values(read("// 0 0\n1 2 // first\n// 9 9\n3 4\n", {.comments = "//"}), {1, 2, 3, 4});
 }
 
+TEST_F(Tables, LeaveOutTitlesAsWideAsTheirRows) {
+  const std::string rows = "1.5,-2\n1234.25,4\n";
+  expect_sample({"Instrument,XRD\nOperator,Bob\ntime,value\n" + rows,
+                 "Results, final\ntime,temp\nhours,celsius\n" + rows, "x,y\nmetre,metres\n" + rows,
+                 "x,y\nmetre,metre\n" + rows, "x,y\nμm,μm\n" + rows, "x,y\nm,s\n---,---\n" + rows,
+                 "Test results\n2024-01-05 12:00\nx y\n1.5 -2\n1234.25 4\n", "T,M\n" + rows});
+  for (const std::string heading :
+       {"Results, final\n\nsite,temp", "Results, final\r\n,\r\nsite,temp", "model,error",
+        "site,temp\nname,celsius", "site,temp\nname,°C", "site,temp\n----,----"}) {
+    expect_values(read(heading + "\nA,2\n", {.usecols = {1}}), {2});
+  }
+  expect_values(read("Rain report\nTaken at noon\nmonth rain\nJan 2\n", {.usecols = {1}}), {2});
+}
+
+TEST_F(Tables, LeaveOutAHeaderWithOtherComments) {
+  const Array table = array({{1.5, -2.0}, {1234.25, 4.0}});
+  for (const std::string comments : {"% ", "%", "// ", "! ", "; ", "* ", "-- "}) {
+    for (const std::string header : {"x y", "one\ntwo", "run 5\nx,y", "Results\nT\nerror"}) {
+      for (const char delimiter : {' ', ','}) {
+        expect_sample(
+            {written(table, {.delimiter = delimiter, .header = header, .comments = comments})});
+      }
+    }
+  }
+}
+
+TEST_F(Tables, MayBeIndentedByTabs) {
+  const std::string rows = "\t1.5\t-2\n\t1234.25\t4\n";
+  expect_sample({rows, "x\ty\n" + rows, "\tx\ty\n" + rows, "\t\t1.5\t-2\n\t\t1234.25\t4\n"});
+  expect_values(read("a\tb\tc\n\tm\ts\n\t1\t2\n"), {gap, 1, 2});
+  expect_values(read("\t1\t2\n", {.delimiter = '\t'}), {gap, 1, 2});
+  expect_stop_at(1, {rows}, {.usecols = {1}});
+  expect_values(read(rows, {.delimiter = ' ', .usecols = {1}}), {-2, 4});
+}
+
+TEST_F(Tables, MayHaveNotesBeyondUsecols) {
+  const LoadTextOptions two{.usecols = {0, 1}};
+  expect_values(read("1 2 ok\n3 4 sensor 2 reset\n5 6\n", two), {1, 2, 3, 4, 5, 6});
+  expect_values(read("1 2\n3 4 reset\n", two), {1, 2, 3, 4});
+  expect_stop_at(2, {"1 2 ok\n3 4 5 ok\n", "1 2 ok\n3\n"}, two);
+  expect_stop_at(2, {"Oslo 1.5 ok\nSite 2 2.5 ok\n"}, {.usecols = {1}});
+}
+
+TEST_F(Tables, KeepRowsWithDittoMarks) {
+  for (const std::string text : {"A 1\n\" 2\n\" 3\nB 4\n", "A,1\n\",2\n\",3\nB,4\n"}) {
+    expect_values(read(text, {.usecols = {1}}), {1, 2, 3, 4});
+  }
+  expect_values(read("1,\"\n2,\"\n", {.usecols = {0}}), {1, 2});
+}
+
 TEST_F(Tables, ReadGapsAsNan) {
+  expect_values(read("x,y\n-nan(ind),-nan(ind)\n1,nan(snan)\n"), {gap, gap, 1, gap});
   expect_array(read("x,y\n<NA>,<NA>\n1.5,2\n"), {2, 2}, {gap, gap, 1.5, 2});
   expect_array(read(",2,\n4,,6\n"), {2, 3}, {gap, 2, gap, 4, gap, 6});
   expect_array(read("Run 3\n1\t\t3\n\t5\t6\n"), {2, 3}, {1, gap, 3, gap, 5, 6});
@@ -349,6 +411,67 @@ TEST_F(Tables, NeverTakeARowOfWordsForUnits) {
   expect_refused("x,y\n1,oops\nfoo,bar\n3,4\n", "line 2, cell 2: 'oops'" + cell_advice);
   expect_refused("x,y\nprobe off\n1,2\n",
                  "line 2: it has 1 cell, and line 3 has 2" + length_advice("probe off"));
+}
+
+TEST_F(Tables, NeverTakePlaceholdersForUnits) {
+  for (const std::string cell : {":", "..", "[c]", "(NA)", "[NA]", "(D)", "(A)", "n/s", "N/R", "A",
+                                 "absent (sick)", "---", "(USD 500)"}) {
+    expect_refused("geo,v\nAT," + cell + "\nBE,12\n",
+                   fmt::format("line 2, cell 2: '{}'{}", cell, cell_advice), {.usecols = {1}});
+  }
+  expect_stop_at(
+      2, {"x,y\n..,..\n1,2\n", "x,y\nERR,OVL\n1,2\n", "x,y\nERR,foo\n1,2\n", "x,y\n∞,-∞\n1,2\n",
+          "x,y\n<0.5,1\nfoo,bar\n3,4\n", "x,y\n..,..\na,b\n3,4\n", "rain\noffline\n1.5\n"});
+  expect_stop_at(
+      2,
+      {"site,a,b\nA,1,T\nB,..,..\nC,3,4\n", "day,rain,snow\nMon,dry\nTue,1,2\n",
+       "day rain snow\nMon not a drop\nTue 1 2\n", "\"x\" \"y\"\n\"a\" low high\n\"b\" 7.5 8.5\n"},
+      {.usecols = {1, 2}});
+  expect_stop_at(1, {"****** ******\n1 2\n", "ERR,ERR\n1,2\n"});
+  expect_stop_at(1, {"Mon,T\nTue,1.5\n"}, {.usecols = {1}});
+}
+
+TEST_F(Tables, NeverTakeARowForAComment) {
+  const LoadTextOptions second{.usecols = {1}};
+  for (const std::string row : {"#2,<0.1", "#2,oops", "#2", "#2,2.5,7"}) {
+    expect_stop_at(3, {"id,v\n#1,1.5\n" + row + "\nA3,3.5\n"}, second);
+  }
+  expect_stop_at(2, {"id,v\n#1,oops\n#2,2\n", "#1,1.5\n#2,oops\n#3,3.5\n"}, second);
+  expect_values(read("#id,v\n#1,1.5\n# a note\n#2,2\n", second), {1.5, 2});
+  expect_stop_at(3, {"x\n1\n#####\n3\n", "x,y\n1,2\n###,5\n", "x y\n1 2\n###### 5\n"});
+  expect_stop_at(2, {"x\n#####\n3\n"});
+  expect_values(read("x\n1\n#####\n3\n", {.missing = {"#####"}}), {1, gap, 3});
+  expect_values(read("x\n1\n#####\n3\n", {.comments = "#"}), {1, 3});
+  expect_sample({"#####\n1.5 -2\n#####\n### Block 2\n### Again\n##### #####\n1234.25 4\n",
+                 "#####\n1.5,-2\n#####\n1234.25,4\n"});
+  expect_values(read("#####\n#NOTE!\n#####\n3\n5\n"), {3, 5});
+}
+
+TEST_F(Tables, NeverTakeAHeadingForARow) {
+  const LoadTextOptions numbers{.usecols = {1, 2}};
+  expect_stop_at(
+      1,
+      {"country,1800,1801\nA,1700,1900\n", "country,1850,1860\nA,5,6\n",
+       "country,2021,2022\nFR,1950,2010\n", "Land,2010,2020\nA,1950,2010\nB,5,6\nC,7,8\n",
+       "Sample,400,450\nA,1,\nB,0.5,0.6\nC,0.7,0.8\n"},
+      numbers);
+  expect_stop_at(2,
+                 {"People,by year,total\nLand,2010,2020\nFR,10,20\n",
+                  "# source, world, bank\nLand,2010,2020\nFR,10,20\n"},
+                 numbers);
+  expect_stop_at(1, {"0,1,2\n,7.5,9.5\n4.5,4.5,4.5\n", "0,1,2\n1,7.5,9.5\n2,4.5,4.5\n",
+                     "\"2020\",\"2021\"\n5,6\n", "\"2020\"\n5\n"});
+  expect_stop_at(2, {"# exported, do not edit\n0,1\n0.5,0.25\n"});
+  const LoadTextOptions second{.usecols = {1}};
+  expect_stop_at(
+      1,
+      {"#version 2\nH 1.008\nHe 4.003\n", "#a 1\nb 2\n# 3\n", "Country,2020\nAruba,106585\n",
+       "Country,2020\nA,3500\n", "country,2000\nA,3500\n"},
+      second);
+  expect_values(read("Ann,2000\nBob,3500\nCy,2800\n", second), {2000, 3500, 2800});
+  expect_values(read("name,from,to\nAnn,1990,1991\nBob,1985,1989\n", numbers),
+                {1990, 1991, 1985, 1989});
+  expect_values(read("# t, cos\n0,1\n0.1,0.995\n"), {0, 1, 0.1, 0.995});
 }
 
 TEST_F(Tables, NeverTakeASpoiltRowForAHeading) {

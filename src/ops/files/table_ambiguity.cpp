@@ -38,7 +38,8 @@ bool digits_suggest_one_column(const Layout& table, const Row& first) {
   };
   int64_t even_rows = 0;
   const bool has_padding = !table.all_rows([&](const Row& row) {
-    even_rows = row.cells[1].size() == first.cells[1].size() ? even_rows + 1 : INT64_MIN;
+    const bool is_even = row.cells.size() > 1 && row.cells[1].size() == first.cells[1].size();
+    even_rows = is_even ? even_rows + 1 : INT64_MIN;
     return std::none_of(row.cells.begin() + 1, row.cells.end(), is_padded);
   });
   return has_padding || (table.has_spaced_names && even_rows >= rows_beyond_chance);
@@ -92,6 +93,7 @@ bool has_name_above_numbers(const Layout& table, const Row& first) {
   return table.all_rows([&](const Row& row) {
     if (rows++ == 0) return true;
     std::erase_if(columns, [&](int64_t column) {
+      if (column >= row.filled) return true;
       const CellKind kind = table.kind(row.cells[column]);
       return (kind != number && kind != doubtful) || row.cells[column].starts_with('#');
     });
@@ -105,45 +107,107 @@ std::optional<int64_t> whole_number(std::string_view cell) {
   return error == std::errc() && stop == cell.end() ? std::optional(value) : std::nullopt;
 }
 
-bool is_year(std::optional<int64_t> value) { return value >= 1900 && value <= 2100; }
+bool is_quoted(const Row& row, std::string_view cell) {
+  return cell.data() > row.text.data() && *(cell.data() - 1) == '"';
+}
 
-/// A first row may be names if it is unlike the second: it has years, or whole numbers that rise
-/// above fractions, or no number at all, or a corner above pandas' index.
-bool may_be_names(const Layout& table, const Row& first, const Row& second) {
-  std::vector<int64_t> names;
-  bool are_whole = true;
-  bool is_above_fractions = true;
-  bool is_above_years = true;
-  for (int64_t column = 0; column < first.filled; ++column) {
-    if (table.kind(first.cells[column]) != number) continue;
-    const auto name = whole_number(first.cells[column]);
-    const auto below = whole_number(second.cells[column]);
-    are_whole &= name.has_value();
-    is_above_fractions &= !below && table.kind(second.cells[column]) == number;
-    is_above_years &= is_year(below);
-    names.push_back(name.value_or(0));
+/// Whether `value` could share a column with what looks like a year. Round or old ones are more
+/// often amounts.
+bool is_near(int64_t value, int64_t year) {
+  if (year % 100 == 0 || year < 1900) return value >= year / 2 && value / 2 <= year;
+  return value >= year - 150 && value <= year + 150;
+}
+
+/// A number of the first row, and counts of the numbers below it.
+struct Column {
+  int64_t index = 0;
+  std::optional<int64_t> name;
+  int64_t numbers = 0;
+  int64_t fractions = 0;
+  int64_t near = 0;
+  int64_t quoted = 0;
+
+  bool has_fractions() const { return fractions > 0 && 2 * fractions >= numbers; }
+};
+
+std::vector<Column> sample_columns(const Layout& table, const Row& first) {
+  std::vector<Column> columns;
+  for (int64_t index = 0; index < first.filled; ++index) {
+    if (table.kind(first.cells[index]) != number) continue;
+    columns.push_back({index, whole_number(first.cells[index])});
   }
-  const int64_t count = std::ssize(names);
-  const bool are_rising =
-      are_whole && count > 1 && std::is_sorted(names.begin(), names.end(), std::less_equal());
-  const bool are_successive = are_rising && names.back() - (count - 1) == names[0];
-  const bool are_positions = are_successive && names[0] == 0;
-  const bool are_years =
-      count > 0 && std::all_of(names.begin(), names.end(), is_year) && !is_above_years;
+  RowScanner rows(first.start, table);
+  rows.next();
+  for (int left = 100; left > 0; --left) {
+    const Row* row = rows.next();
+    if (row == nullptr) break;
+    for (Column& column : columns) {
+      if (column.index >= row->filled) break;
+      const std::string_view cell = row->cells[column.index];
+      if (table.kind(cell) != number || cell.find_first_of("0123456789") == cell.npos) continue;
+      const auto value = whole_number(cell);
+      ++column.numbers;
+      column.fractions += !value;
+      column.near += value && column.name && is_near(*value, *column.name);
+      column.quoted += is_quoted(*row, cell);
+    }
+  }
+  return columns;
+}
+
+/// A first row may be names if it is unlike the next: it has years, or whole numbers that rise
+/// above fractions, or quotes, or no number at all, or a corner above pandas' index.
+bool may_be_names(const Layout& table, const Row& first, const Row& second) {
+  const std::vector<Column> columns = sample_columns(table, first);
+  const int64_t count = std::ssize(columns);
+  const auto all = [&](const auto& test) {
+    return count > 0 && std::all_of(columns.begin(), columns.end(), test);
+  };
+  const auto rise_by = [&](int64_t least, int64_t most) {
+    const auto breaks = [&](const Column& a, const Column& b) {
+      const auto step = static_cast<long double>(*b.name) - static_cast<long double>(*a.name);
+      return step < least || step > most;
+    };
+    return count > 1 && all([](const Column& c) { return c.name.has_value(); }) &&
+           std::adjacent_find(columns.begin(), columns.end(), breaks) == columns.end();
+  };
+  const bool are_rising = rise_by(1, INT64_MAX);
+  const bool are_in_order = are_rising || rise_by(INT64_MIN, -1);
+  const bool are_successive = rise_by(1, 1);
+  const bool are_positions = are_successive && columns[0].name == 0;
+  const bool may_be_years = all(
+      [&](const Column& c) { return c.name >= (are_in_order ? 1500 : 1900) && c.name <= 2100; });
+  const auto is_lower = [](std::string_view cell) { return cell >= "a" && cell < "{"; };
+  const bool is_like_rows = is_lower(first.cells[0]) == is_lower(second.cells[0]) &&
+                            all([](const Column& c) { return 2 * c.near > c.numbers; });
+  const bool are_years = may_be_years && !is_like_rows;
+  const bool is_above_fractions = all([](const Column& c) { return c.has_fractions(); });
+  const bool is_above_some_fractions =
+      count > 0 && !all([](const Column& c) { return !c.has_fractions(); });
+
+  const auto is_quoted_alone = [&](const Column& c) {
+    const std::string_view cell = first.cells[c.index];
+    return is_quoted(first, cell) && !contains(cell, ",") && c.numbers > 0 && c.quoted == 0;
+  };
+  if (all(is_quoted_alone)) return true;
+  if (first.cells.size() == 1) return false;
 
   const bool has_corner = first.cells[0].empty();
   const bool has_words = table.count_cells(first, word) > 0;
   if (!has_corner && !has_words) {
     // As pandas names columns.
-    return !table.is_named && are_positions && is_above_fractions &&
+    return !table.is_named && are_positions && is_above_some_fractions &&
            (table.delimiter == ',' || table.delimiter == ';');
   }
-  if (table.is_named) return are_years && are_successive;
+  if (table.is_named) return are_years && are_in_order;
   const CellKind label = table.kind(second.cells[0]);
   const bool has_index =
       are_positions || second.cells[0] == "0" || label == word || label == doubtful;
-  return are_years || (are_rising && is_above_fractions) || (has_corner && has_index) ||
-         (has_words && table.count_values(first) == 0) || has_name_above_numbers(table, first);
+  const bool are_numbered =
+      are_successive && (may_be_years || (count > 2 && is_above_some_fractions));
+  return are_years || are_numbered || (are_rising && is_above_fractions) ||
+         (has_corner && has_index) || (has_words && table.count_values(first) == 0) ||
+         has_name_above_numbers(table, first);
 }
 
 void check_first_row(const Layout& table, const Row& first, std::string_view context) {
@@ -151,7 +215,7 @@ void check_first_row(const Layout& table, const Row& first, std::string_view con
   rows.next();
   const Row* second = rows.next();
   if (table.options.skiprows || second == nullptr || !second->lines_up_with(first)) return;
-  if (first.cells.size() == 1 || !may_be_names(table, first, *second)) return;
+  if (!may_be_names(table, first, *second)) return;
   refuse_row(context, first,
              fmt::format("'{}' may be a row or the columns' names; set skiprows to {} to "
                          "read it, or to {} to leave it out",
@@ -161,14 +225,19 @@ void check_first_row(const Layout& table, const Row& first, std::string_view con
 // ---- Is a label a comment?
 
 /// "# 12", or "#12" where other rows start with a number, may be a row that was commented out.
+/// "#version 2" may be a setting if it has no names above it and no such label among the other
+/// rows.
 void check_labels(const Layout& table, std::string_view context) {
-  if (table.options.comments || table.options.usecols.empty()) return;
-  if (!contains(table.start.rest, "#")) return;
+  if (table.options.comments || !contains(table.start.rest, "#")) return;
+  if (table.options.usecols.empty() && table.model.filled > 1) return;
   const bool has_labels = table.kind(table.model.cells[0]) != number;
+  const bool may_be_settings = !table.is_named && table.all_rows([&](const Row& row) {
+    return row.start.line < table.model.start.line || !row.text.starts_with('#');
+  });
   table.all_rows([&](const Row& row) {
     const std::string_view label = row.cells[0];
-    if (row.text.starts_with('#') && !is_spreadsheet_error(label) &&
-        (!has_labels || label.starts_with("# "))) {
+    if (row.text.starts_with('#') && !is_spreadsheet_error(label) && table.kind(label) != missing &&
+        (!has_labels || may_be_settings || label.starts_with("# "))) {
       refuse_row(context, row,
                  fmt::format("'{}' may be a comment or a row; set comments to \"#\" to leave it "
                              "out, or to \"\" to read it",

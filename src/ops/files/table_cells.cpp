@@ -42,6 +42,24 @@ bool is_listed(std::string_view word, std::string_view list) {
   return false;
 }
 
+/// Symbols keep their case, since n/s is not newtons a second. Names may be plural.
+bool is_listed_unit(std::string_view letters) {
+  constexpr std::string_view symbols =
+      " m s h g t l L K C F V A W J N T M \xce ";  // The last starts μ and Ω.
+  constexpr std::string_view names =
+      "km cm mm um nm in ft mi ms us ns sec min hr yr kg mg ug lb oz mol mmol ml dl degC degF deg "
+      "rad mV kV mA kW MW kWh MWh kJ kcal eV keV MeV GeV kN Pa hPa kPa MPa GPa bar mbar atm psi "
+      "mmHg Hz kHz MHz GHz dB dBm ppm ppb rpm bpm mph px kB MB GB USD EUR GBP count percent "
+      "meter metre kilometer kilometre centimeter centimetre millimeter millimetre inch inches "
+      "foot feet mile liter litre gram kilogram ton tonne pound second minute hour day week month "
+      "year degree radian celsius fahrenheit kelvin volt amp ampere ohm watt joule newton pascal "
+      "hertz tesla dollar euro";
+  const bool is_plural = letters.size() > 3 && lower_case(letters.back()) == 's';
+  return (letters.size() <= 3 && symbols.find(" " + std::string(letters) + " ") != symbols.npos) ||
+         is_listed(letters, names) ||
+         (is_plural && is_listed(letters.substr(0, letters.size() - 1), names));
+}
+
 /// Rewrites a real number as C++ spells it.
 class Respeller {
  public:
@@ -52,6 +70,7 @@ class Respeller {
     take_sign();
     if (starts_with_letter(rest_) && is_listed(rest_, "nan inf infinity"))
       return std::move(plain_.append(rest_));
+    if (rest_.ends_with(')') && is_listed(rest_, "nan(ind) nan(snan)")) return "nan";  // MSVC's.
     const bool may_group = !rest_.starts_with('0');
     const size_t whole = take_digits();
     if (may_group && whole >= 1 && whole <= 3 && !take_groups()) return std::nullopt;
@@ -63,7 +82,7 @@ class Respeller {
       if (notation_.decimal == ',' && (whole == 0 || fraction == 0)) return std::nullopt;
     }
     if (whole + fraction == 0 ||
-        !take_exponent(notation_.decimal == '.' && whole <= 1 && fraction > 0) || !rest_.empty())
+        !take_exponent(notation_.decimal == '.' && whole <= 1 && fraction >= 3) || !rest_.empty())
       return std::nullopt;
     return std::move(plain_);
   }
@@ -223,29 +242,50 @@ bool is_spreadsheet_error(std::string_view cell) {
   // Each language has its own words, most of them like #VALUE!, #WERT! and #NAME?.
   const bool is_shouted = cell.find_first_of(" abcdefghijklmnopqrstuvwxyz") == cell.npos &&
                           (cell.ends_with('!') || cell.ends_with('?'));
-  return is_shouted ||
+  return (is_shouted && !is_listed(cell, "#NOTE! #TODO! #FIXME! #WARNING! #IMPORTANT!")) ||
          is_listed(cell,
                    "#N/A #NV #N/D #N/B #I/T #Н/Д #Δ/Υ #YOK #HIÁNYZIK #NENÍ_K_DISPOZICI "
                    "#Error #Deleted #Div/0! #Name? #Num! #Size! #Type!");
 }
 
+bool has_letter(std::string_view text) { return std::any_of(text.begin(), text.end(), is_letter); }
+
+bool is_hashes(std::string_view cell) {
+  return cell.size() >= 3 && cell.find_first_not_of('#') == cell.npos;
+}
+
+bool is_rule(std::string_view word) {
+  const bool is_drawn = word.starts_with("\xe2\x94") || word.starts_with("\xe2\x95");  // ─ and ═
+  return is_drawn || (word.size() >= 3 && word.find_first_not_of("-=_+~:|") == word.npos);
+}
+
 bool is_placeholder(std::string_view word) {
-  return word == "T" || word == "M" || word.find_first_not_of("*?") == word.npos ||
+  if (!has_letter(word)) {
+    return std::none_of(word.begin(), word.end(), is_digit) && !is_rule(word) && !is_unit(word);
+  }
+  if (word.size() > 2 && word.find_first_of("([") == 0) word = word.substr(1, word.size() - 2);
+  return word == "T" || word == "M" || is_missing(word, {}) ||
          is_listed(word,
                    "missing unknown undefined invalid error err fail failed trace tr nil NaT "
-                   "ND n.d. n/d n.a. \\N BDL <LOD true false yes no");
+                   "ND n.d. n/d n.a. n/s n/r \\N BDL <LOD true false yes no absent offline "
+                   "timeout OL OVL overload");
 }
 
 bool is_unit(std::string_view word) {
-  constexpr std::string_view signs = "([/%^\xb0\xb5";  // The last two end ° and µ.
-  return word.find_first_of(signs) != word.npos ||
-         std::none_of(word.begin(), word.end(), is_letter) ||
-         is_listed(
-             word,
-             "m m2 m3 km km2 cm mm um nm in ft mi s ms us ns sec min h g kg mg t lb mol l ml K C "
-             "F degC "
-             "deg rad V mV kV A mA W kW kWh J eV N Pa hPa kPa MPa psi Hz kHz MHz dB "
-             "ppm ppb rpm px USD EUR count counts meters metres seconds degrees volts");
+  if (!has_letter(word)) {
+    constexpr std::array<std::string_view, 7> signs{"%", "\xb0", "‰", "$", "€", "£", "[-]"};
+    return std::any_of(signs.begin(), signs.end(),
+                       [&](std::string_view sign) { return word.find(sign) != word.npos; });
+  }
+  if (word.size() > 3 && word.starts_with('[') && word.ends_with(']')) return !is_placeholder(word);
+  const auto starts_amount = [](char a, char b) { return a == ' ' && is_digit(b); };  // "USD 500"
+  if (std::adjacent_find(word.begin(), word.end(), starts_amount) != word.end()) return false;
+  for (const auto* next = word.begin(); next != word.end();) {
+    const auto* const start = std::find_if(next, word.end(), is_letter);
+    next = std::find_if_not(start, word.end(), is_letter);
+    if (start != next && !is_listed_unit({start, next})) return false;
+  }
+  return true;
 }
 
 bool is_number(std::string_view cell, Notation notation) {

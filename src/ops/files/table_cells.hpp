@@ -33,9 +33,14 @@ bool is_missing(std::string_view cell, std::span<const std::string> further_word
 
 /// Such as #DIV/0!.
 bool is_spreadsheet_error(std::string_view cell);
-/// Whether people write this word in place of a number, as T for a trace of rain.
+/// What a spreadsheet shows in a column that is too narrow.
+bool is_hashes(std::string_view cell);
+bool has_letter(std::string_view text);
+/// Such as ---.
+bool is_rule(std::string_view word);
+/// Whether people write this word in place of a number, as T for a trace of rain, or "..".
 bool is_placeholder(std::string_view word);
-/// Whether a word is a common unit, or has the signs of one.
+/// Whether a word is made of common units, is a sign such as %, or is in square brackets.
 bool is_unit(std::string_view word);
 
 /// Real or complex.

@@ -21,6 +21,8 @@ struct Layout : Dialect {
   bool is_named = false;
   /// Whether the names are like "Depth, m", which may be one name.
   bool has_spaced_names = false;
+  /// How many columns on the left have no name.
+  int64_t unnamed = INT64_MAX;
 
   /// Stops at the first row for which `test` is false.
   bool all_rows(const auto& test) const {

@@ -41,23 +41,45 @@ class TableReader {
     // A number of cells, and the line that has them.
     std::pair widest{table_.model.filled, table_.model.start.line};
     std::pair narrowest{std::ssize(table_.model.cells), table_.model.start.line};
+    const std::optional<int64_t> model_note = note_start(table_.model);
+    if (table_.delimiter == '\t' && !options_.delimiter) indent_ = table_.unnamed;
     table_.all_rows([&](const Row& row) {
+      ++rows_;
+      indent_ = std::min(indent_, row.indent());
       const int64_t cells = std::ssize(row.cells);
+      const bool is_ragged = cells < widest.first || row.filled > narrowest.first;
+      if (is_ragged && model_note && note_start(row) == model_note) return true;
       if (cells < widest.first) refuse_ragged(row, cells, widest);
       if (row.filled > narrowest.first) refuse_ragged(row, row.filled, narrowest);
       if (row.filled > widest.first) widest = {row.filled, row.start.line};
       if (cells < narrowest.first) narrowest = {cells, row.start.line};
-      ++rows_;
       return true;
     });
     width_ = std::clamp(table_.names, widest.first, narrowest.first);
   }
 
+  /// The first word to the right of usecols, or the row's end. A note from there has any length.
+  std::optional<int64_t> note_start(const Row& row) const {
+    const std::vector<int64_t>& chosen = options_.usecols;
+    if (chosen.empty()) return std::nullopt;
+    const auto [least, most] = std::minmax_element(chosen.begin(), chosen.end());
+    if (*least < 0 || *most >= row.filled) return std::nullopt;
+    int64_t column = *most + 1;
+    while (column < row.filled && table_.kind(row.cells[column]) != word) ++column;
+    return column;
+  }
+
   void choose_columns() {
     columns_ = options_.usecols;
+    if (indent_ > 0 &&
+        std::any_of(columns_.begin(), columns_.end(), [](int64_t column) { return column >= 0; })) {
+      refuse_row(context_, table_.model,
+                 "its first tab may be an indent or end an empty column; set delimiter to ' ' for "
+                 "usecols to count from the first number, or to a tab");
+    }
     if (columns_.empty()) {
-      columns_.resize(width_);
-      std::iota(columns_.begin(), columns_.end(), 0);
+      columns_.resize(width_ - indent_);
+      std::iota(columns_.begin(), columns_.end(), indent_);
     }
     for (int64_t& column : columns_) {
       if (column < -width_ || column >= width_) {
@@ -168,6 +190,8 @@ class TableReader {
 
   int64_t rows_ = 0;
   int64_t width_ = 0;
+  /// Tabs that start every line, and make no column.
+  int64_t indent_ = 0;
   std::vector<int64_t> columns_;
   Notation notation_;
   std::optional<int64_t> decimal_line_;

@@ -19,17 +19,25 @@ std::string_view trimmed(std::string_view text) {
 /// Whether the # that starts a line belongs to its first cell: a spreadsheet's error, or a label
 /// that usecols leaves out.
 bool is_row_despite_hash(const Row& row, const Dialect& dialect) {
-  if (!dialect.model.cells.empty() && !row.lines_up_with(dialect.model)) return false;
   const std::string_view first = row.cells[0];
-  if (is_spreadsheet_error(first)) return true;
   const bool has_rest = row.filled > 1;
-  if (first.find_first_not_of('#') == npos) {
-    // A column that is too narrow shows #####. Between blanks, that is a banner.
-    if (dialect.delimiter == blanks || !has_rest) return false;
-    if (first.size() > 3) return true;
-  }
   // A spreadsheet pads a comment with empty cells.
-  return dialect.count_values(row) && (has_rest || first.find(' ') == npos);
+  const bool may_be_label = has_rest || first.find(' ') == npos;
+  if (dialect.has_hash_labels && may_be_label && first.find_first_not_of("# ") == 1) return true;
+  if (!dialect.model.cells.empty() && !row.lines_up_with(dialect.model)) return false;
+  if (is_spreadsheet_error(first)) return true;
+  if (is_hashes(first)) {
+    // Across several columns, or beside words, they are a banner.
+    if (!has_rest) return dialect.model.filled == 1;
+    const int64_t numbers = dialect.count_cells(row, CellKind::number);
+    const int64_t hashes = std::count_if(row.cells.begin(), row.cells.end(), is_hashes);
+    if (dialect.delimiter != blanks && (first.size() > 3 || hashes == row.filled)) return true;
+    if (numbers > 0 && hashes == dialect.count_cells(row, CellKind::word)) return true;
+  }
+  if (first.find_first_not_of('#') == npos && (dialect.delimiter == blanks || !has_rest)) {
+    return false;
+  }
+  return may_be_label && dialect.count_values(row);
 }
 
 }  // namespace
@@ -140,6 +148,12 @@ size_t RowScanner::quoted_length() const {
   size_t close = rest.find('"', 1);
   while (close != npos && rest.substr(close).starts_with("\"\"")) close = rest.find('"', close + 2);
   if (close == npos) return 0;
+  // Quotes that stand alone on different lines are ditto marks.
+  const std::string_view inside = rest.substr(1, close - 1);
+  if (!inside.empty() && ends_cell(inside.front()) && ends_cell(inside.back()) &&
+      std::any_of(inside.begin(), inside.end(), is_line_end)) {
+    return 0;
+  }
   const size_t next = delimiter_ == blanks ? close + 1 : after_padding(close + 1);
   const bool is_at_marker = !marker_.empty() && rest.substr(next).starts_with(marker_);
   return next == rest.size() || ends_cell(rest[next]) || is_at_marker ? close + 1 : 0;

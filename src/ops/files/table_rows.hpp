@@ -33,6 +33,13 @@ struct Row {
   /// How many cells there are, up to the last that is not empty.
   int64_t filled = 0;
 
+  /// How many empty cells it starts with.
+  int64_t indent() const {
+    int64_t count = 0;
+    while (count + 1 < filled && cells[count].empty()) ++count;
+    return count;
+  }
+
   /// Whether it has the length of `other`, give or take empty cells at the end.
   bool lines_up_with(const Row& other) const {
     return filled <= std::ssize(other.cells) && other.filled <= std::ssize(cells);
@@ -45,6 +52,8 @@ struct Dialect {
   char delimiter = blanks;
   /// A row to compare other lines with. It has no cells until one is found.
   Row model = {};
+  /// Whether rows have labels such as #12. Any line that starts so is then a row, even a bad one.
+  bool has_hash_labels = false;
 
   /// By any notation that goes with the delimiter.
   CellKind kind(std::string_view cell) const;
