@@ -428,7 +428,8 @@ TEST_F(Tables, NeverTakePlaceholdersForUnits) {
        "day rain snow\nMon not a drop\nTue 1 2\n", "\"x\" \"y\"\n\"a\" low high\n\"b\" 7.5 8.5\n"},
       {.usecols = {1, 2}});
   expect_stop_at(1, {"****** ******\n1 2\n", "ERR,ERR\n1,2\n"});
-  expect_stop_at(1, {"Mon,T\nTue,1.5\n"}, {.usecols = {1}});
+  expect_stop_at(1, {"Mon,T\nTue,1.5\n", "Mon,T\nTue,dry\nWed,1\n"}, {.usecols = {1}});
+  expect_values(read("site,T\nname,degC\nA,2\n", {.usecols = {1}}), {2});
 }
 
 TEST_F(Tables, NeverTakeARowForAComment) {

@@ -115,7 +115,7 @@ bool is_quoted(const Row& row, std::string_view cell) {
 /// often amounts.
 bool is_near(int64_t value, int64_t year) {
   if (year % 100 == 0 || year < 1900) return value >= year / 2 && value / 2 <= year;
-  return value >= year - 150 && value <= year + 150;
+  return value >= year - 150 && value - 150 <= year;
 }
 
 /// A number of the first row, and counts of the numbers below it.

@@ -191,6 +191,11 @@ void skip_heading(Layout& table) {
     };
     if (is_data()) {
       if (line->start.line < table.start.line) table.start = line->start;
+      if (!is_under_names && lines_up && any_is(words, has_letter)) {
+        // "Mon,T" may be the names, so only units can follow it.
+        table.names = line->filled;
+        table.is_named = true;
+      }
       if (table.is_named && lines_up && starts_like_number(*line, table)) return;
     } else if (!words.empty()) {
       const bool is_from_r = has_names_as_r_writes(*line, table);
