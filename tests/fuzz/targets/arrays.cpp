@@ -61,9 +61,10 @@ using Contents = std::map<std::string, std::string>;
 void for_each_member(const std::string& archive, const auto& visit) {
   std::istringstream stream(archive);
   unless_refused<IoError>([&] {
-    zip::read_members(stream, context, [&](const zip::Member& member, const files::Source& source) {
+    const auto read = [&](const zip::Member& member, const files::Source& source) {
       visit(member, files::read_up_to(source, member.size));
-    });
+    };
+    zip::read_members(stream, context, read, /*may_skip=*/[](const zip::Member&) { return true; });
     return true;
   });
 }
@@ -87,6 +88,16 @@ bool mend_crc(std::string& archive) {
   return true;
 }
 
+bool holds_no_numbers(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  try {
+    files::npy::read_header(files::source_of(stream), std::ssize(bytes), context);
+  } catch (const IoError& error) {
+    return dynamic_cast<const files::npy::NotNumbers*>(&error) != nullptr;
+  }
+  return false;
+}
+
 /// What each member gives as a file of its own.
 Contents contents_by_member(const std::string& archive) {
   Contents contents;
@@ -95,6 +106,7 @@ Contents contents_by_member(const std::string& archive) {
     if (name.ends_with('/') || !bytes.starts_with(files::npy::magic)) return;
     if (name.ends_with(".npy")) name.remove_suffix(4);
     contents[std::string(name)] = read_npy(bytes, {}).value_or("refused");
+    if (holds_no_numbers(bytes)) contents.erase(std::string(name));
   });
   return contents;
 }
