@@ -39,6 +39,12 @@ struct Layout : Dialect {
 /// Nothing if no line holds a number.
 std::optional<Layout> find_layout(std::string_view text, const LoadTextOptions& options);
 
+/// Moves the table's start past titles, names and units.
+void skip_heading(Layout& table);
+
+/// The names may also be in a comment, or in a line that skiprows leaves out.
+void note_line_above(Layout& table, std::string_view text);
+
 /// An IoError if the text shows a second meaning that no option has ruled out.
 void refuse_if_ambiguous(const Layout& table, std::string_view context);
 
