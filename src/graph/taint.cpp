@@ -1,6 +1,7 @@
 #include "graph/taint.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot::graph {
 
