@@ -68,7 +68,7 @@ std::vector<path> groups_with(const std::string& controller, const path& root) {
   for (const std::string& line : split_at('\n', std::ifstream(root / "proc/self/mountinfo"))) {
     const std::vector<std::string> fields = split_at(' ', std::istringstream(line));
     if (fields.size() < 8) continue;
-    const std::string& type = fields.end()[-3];
+    const std::string& type = fields[fields.size() - 3];
     const bool has_it =
         version_1 ? type == "cgroup" && lists(fields.back(), controller) : type == "cgroup2";
     const path below = has_it ? own.lexically_relative(fields[3]) : "";
