@@ -1,5 +1,5 @@
-// A convolution by its definition, for one that cuDNN has accepted and then cannot run. A thread
-// adds up one element of the result.
+// A convolution by its definition, for one that cuDNN has accepted and then cannot run, or has
+// left NaNs in. A thread adds up one element of the result at a time.
 #pragma once
 
 #include "runtime_kernels/cuda_memory.hpp"
@@ -51,13 +51,22 @@ INGOT_INLINE ConvolutionTerm convolution_term(const DirectConvolution& c,
   return term;
 }
 
+template <ConvolutionPass pass>
+INGOT_INLINE const Volumes& result_of(const DirectConvolution& c) {
+  if (pass == ConvolutionPass::forward) return c.output;
+  return pass == ConvolutionPass::input_gradient ? c.input : c.weight;
+}
+
+template <ConvolutionPass pass>
+INGOT_INLINE i64 result_size(const DirectConvolution& c) {
+  return result_of<pass>(c).extents[0] * result_of<pass>(c).strides[0];
+}
+
 template <class T, ConvolutionPass pass>
-INGOT_INLINE void convolve_directly(const DirectConvolution& c) {
+INGOT_INLINE void convolve_element(const DirectConvolution& c, i64 index) {
   constexpr bool to_input = pass == ConvolutionPass::input_gradient;
   constexpr bool to_weight = pass == ConvolutionPass::weight_gradient;
-  const Volumes& result = to_input ? c.input : to_weight ? c.weight : c.output;
-  const i64 index = number_of_thread();
-  if (index >= result.extents[0] * result.strides[0]) return;
+  const Volumes& result = result_of<pass>(c);
   i64 at[Volumes::axes];
   INGOT_UNROLL for (int axis = 0; axis < Volumes::axes; ++axis) {
     at[axis] = index / result.strides[axis] % result.extents[axis];
@@ -83,6 +92,26 @@ INGOT_INLINE void convolve_directly(const DirectConvolution& c) {
     }
   }
   static_cast<T*>(c.result)[index] = op::cast<T>(sum);
+}
+
+template <class T, ConvolutionPass pass>
+INGOT_INLINE void convolve_directly(const DirectConvolution& c) {
+  if (number_of_thread() < result_size<pass>(c)) convolve_element<T, pass>(c, number_of_thread());
+}
+
+template <class T, ConvolutionPass pass>
+INGOT_INLINE void recompute_non_finite(const DirectConvolution& c) {
+  constexpr int count = DirectConvolution::checked_together;
+  const i64 first = i64{blockIdx.x} * fallback_threads * count + threadIdx.x;
+  u32 doubted = 0;
+  INGOT_UNROLL for (int i = 0; i < count; ++i) {
+    const i64 index = first + i64{i} * fallback_threads;
+    const T value = index < result_size<pass>(c) ? static_cast<const T*>(c.result)[index] : T{};
+    doubted |= u32{!op::isfinite(value)} << i;
+  }
+  for (i64 index = first; doubted != 0; doubted /= 2, index += fallback_threads) {
+    if (doubted % 2 == 1) convolve_element<T, pass>(c, index);
+  }
 }
 
 }  // namespace ingot::kernel

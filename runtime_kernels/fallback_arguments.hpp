@@ -44,6 +44,9 @@ struct Volumes {
 };
 
 struct DirectConvolution {
+  /// How many results a thread looks at, if only some are to be computed.
+  static constexpr int checked_together = 8;
+
   /// The two arrays that the pass reads, in the order of the layouts below, and the third.
   const void* first;
   const void* second;

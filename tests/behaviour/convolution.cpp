@@ -207,6 +207,10 @@ TEST(Convolution, KeepsANanWithinItsWindows) {
     const auto nans = [](const Array& a) { return sum(isnan(a)).item<int64_t>(); };
     EXPECT_EQ(nans(nn::conv(x, w, {}, same)), channels * side * side) << side;
     EXPECT_EQ(nans(nn::conv_backward(x, x.shape(), w, same)), channels * side * side) << side;
+    x(0, 0, 13, 13) = infinity;
+    const Array y = nn::conv(x, w, {}, same);
+    EXPECT_EQ(sum(y == infinity).item<int64_t>(), channels * side * side) << side;
+    EXPECT_NEAR(y(0, 0, 13, 14 + side / 2).item<double>(), channels * side * side, 0.1) << side;
   }
 }
 

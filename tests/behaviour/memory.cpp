@@ -102,16 +102,19 @@ TEST(UnpooledMemory, IsFreedAtOnce) {
 
 TEST(FullMemory, IsAnErrorRatherThanTheEndOfTheProcess) {
   if (!runs_on("cpu")) GTEST_SKIP() << "Other tests share the GPU.";
-  const std::int64_t installed =
-      bytes_listed("/proc/meminfo", "MemTotal:") + bytes_listed("/proc/meminfo", "SwapTotal:");
-  std::vector<Array> blocks = fill_device();
-  // Other processes may free some memory meanwhile.
-  const auto take_the_rest = [&] {
-    while (stats().bytes_in_use <= installed) blocks.push_back(block_of(one_gibibyte));
-  };
-  expect_error_with<OutOfMemory>(take_the_rest,
-                                 {"no room for 1.0 GiB on cpu", "the device's memory is full"});
-  EXPECT_LE(stats().bytes_in_use, installed);
+  // In a process of its own, since the peak never falls and other tests measure from it.
+  expect_in_new_process([] {
+    const std::int64_t installed =
+        bytes_listed("/proc/meminfo", "MemTotal:") + bytes_listed("/proc/meminfo", "SwapTotal:");
+    std::vector<Array> blocks = fill_device();
+    // Other processes may free some memory meanwhile.
+    const auto take_the_rest = [&] {
+      while (stats().bytes_in_use <= installed) blocks.push_back(block_of(one_gibibyte));
+    };
+    expect_error_with<OutOfMemory>(take_the_rest,
+                                   {"no room for 1.0 GiB on cpu", "the device's memory is full"});
+    EXPECT_LE(stats().bytes_in_use, installed);
+  });
 }
 
 // ---- These need the device to themselves.

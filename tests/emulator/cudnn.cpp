@@ -2,6 +2,7 @@
 // Its heuristic first offers engines that Ingot must pass over, and those give wrong answers.
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -228,14 +229,14 @@ std::vector<Offer> offers_of(const Object& heuristic) {
   if (std::ranges::count(problem.dilation, cudnn_atomic_dilation) > 0) {
     return {{.notes = {Note::nondeterministic}}, plain};
   }
+  if (problem.tensors[1].extents[2] >= cudnn_transformed_taps) {
+    return {{.notes = {Note::fft}, .is_right = true}};
+  }
   return {{.notes = {Note::tensor_core, Note::nondeterministic}},
           {.notes = {Note::down_converts_inputs}},
           {.notes = {}, .workspace_bytes = int64_t{1} << 40},
           {.notes = {}, .builds = false},
           {.notes = {Note::tensor_core}, .is_right = true},
-          {.notes = {Note::winograd}},
-          {.notes = {Note::fft}},
-          {.notes = {Note::reduced_precision_sums}},
           plain};
 }
 
@@ -337,6 +338,13 @@ void execute(StreamHandle stream, const Object& plan, const Object& pack) {
     convert(rounded.data(), float16, values[role].data(), float64, tensor.span);
   }
   if (offer.is_right) problem.accumulate(values);
+  if (std::ranges::count(offer.notes, Note::fft) > 0) {
+    // One NaN spoils a whole transform.
+    std::vector<double>& sums = values[problem.written];
+    if (!std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); })) {
+      std::ranges::fill(sums, NAN);
+    }
+  }
   const Tensor& result = problem.tensors[problem.written];
   convert(values[problem.written].data(), float64, address_of(result), result.dtype, result.span);
   std::memset(pack.one<void*>(Attribute::variant_pack_workspace, Type::address), 0,

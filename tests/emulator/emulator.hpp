@@ -25,6 +25,8 @@ const runtime::cuda::Cudnn* cudnn();
 /// It has no engine for one dilation, and for another its favourite is not deterministic.
 inline constexpr int64_t cudnn_refused_dilation = 7;
 inline constexpr int64_t cudnn_atomic_dilation = 8;
+/// A weight that is this long gets an engine that spreads NaNs.
+inline constexpr int64_t cudnn_transformed_taps = 11;
 inline constexpr int64_t cudnn_workspace_bytes = 1 << 16;
 
 struct CudnnPlans {

@@ -225,8 +225,6 @@ static_assert(same(Cudnn::HeuristicMode::a, CUDNN_HEUR_MODE_A));
 
 static_assert(same(Cudnn::Note::tensor_core, CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
 static_assert(same(Cudnn::Note::down_converts_inputs, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS));
-static_assert(same(Cudnn::Note::reduced_precision_sums,
-                   CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION));
 static_assert(same(Cudnn::Note::fft, CUDNN_NUMERICAL_NOTE_FFT));
 static_assert(same(Cudnn::Note::winograd, CUDNN_NUMERICAL_NOTE_WINOGRAD));
 static_assert(same(Cudnn::Note::nondeterministic, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));

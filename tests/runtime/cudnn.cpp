@@ -80,7 +80,7 @@ TEST_F(CudnnEngines, ReportAFailedLaunch) {
 TEST_F(CudnnEngines, AreDroppedIfTheyCannotRun) {
   table.backend_execute = [](auto...) { return Cudnn::Status::not_supported; };
   EXPECT_TRUE(convolver.accepts(line(9)));
-  EXPECT_FALSE(convolver.convolve(line(9)));
+  EXPECT_EQ(convolver.convolve(line(9)), Convolver::Outcome::refused);
   EXPECT_FALSE(convolver.accepts(line(9)));
   EXPECT_TRUE(convolver.accepts(line(10)));
 }
@@ -115,7 +115,7 @@ TEST_F(CudnnEngines, GetAClearWorkspaceForTheWeightGradientOfAVolume) {
   };
   auto volume = nn::convolution_from("conv", {1, 1, 2, 2, 2}, {1, 1, 1, 1, 1}, float32, {});
   volume.pass = graph::Convolution::Pass::weight_gradient;
-  EXPECT_TRUE(convolver.convolve({volume, float32}));
+  EXPECT_EQ(convolver.convolve({volume, float32}), Convolver::Outcome::done);
   EXPECT_THAT(held, testing::Each(0));
 }
 

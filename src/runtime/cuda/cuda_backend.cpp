@@ -204,7 +204,11 @@ class CudaBackend final : public Backend {
     return multiplier_->gemm(arguments, context_.stream());
   }
   bool try_library(const codegen::ConvolutionArguments& arguments) {
-    return convolver_.convolve(arguments);
+    const Convolver::Outcome outcome = convolver_.convolve(arguments);
+    if (outcome == Convolver::Outcome::done_by_transform && !arguments.convolution.is_fast_math) {
+      recompute_non_finite(arguments, *this);
+    }
+    return outcome != Convolver::Outcome::refused;
   }
 
   /// They are no array's, so they stay out of the pool and its statistics.

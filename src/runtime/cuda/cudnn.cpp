@@ -50,10 +50,10 @@ bool Convolver::accepts(const ConvolutionArguments& arguments) {
   return engine_for(arguments).has_value();
 }
 
-bool Convolver::convolve(const ConvolutionArguments& arguments) {
+Convolver::Outcome Convolver::convolve(const ConvolutionArguments& arguments) {
   const std::lock_guard guard(mutex_);
   std::optional<Engine>& engine = engine_for(arguments);
-  if (!engine) return false;
+  if (!engine) return Outcome::refused;
   // The pool lends it again only to work that comes later on the stream.
   const auto workspace = pool_.allocate(engine->workspace_bytes);
   if (needs_clear_workspace(arguments.convolution) && engine->workspace_bytes > 0) {
@@ -77,11 +77,10 @@ bool Convolver::convolve(const ConvolutionArguments& arguments) {
     }
     return status == Cudnn::Status::success;
   });
-  if (!has_run) {
-    context_.synchronize();  // An earlier launch may still be running the code that its plan owns.
-    engine.reset();
-  }
-  return has_run;
+  if (has_run) return engine->uses_transform ? Outcome::done_by_transform : Outcome::done;
+  context_.synchronize();  // An earlier launch may still be running the code that its plan owns.
+  engine.reset();
+  return Outcome::refused;
 }
 
 /// Throws OutOfMemory. Any other failure is for good.

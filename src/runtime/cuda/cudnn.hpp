@@ -28,8 +28,15 @@ class Convolver {
   /// Whether cuDNN, which is installed, starts and has a suitable engine. The addresses do not
   /// matter.
   bool accepts(const codegen::ConvolutionArguments& arguments);
-  /// Returns false if cuDNN cannot run it after all, and then accepts it no longer.
-  [[nodiscard]] bool convolve(const codegen::ConvolutionArguments& arguments);
+
+  enum class Outcome : uint8_t {
+    done,
+    /// Results that are not finite may be wrong.
+    done_by_transform,
+    /// cuDNN cannot run it after all, and accepts it no longer.
+    refused,
+  };
+  [[nodiscard]] Outcome convolve(const codegen::ConvolutionArguments& arguments);
 
  private:
   struct Choice {

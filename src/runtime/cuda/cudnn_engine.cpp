@@ -164,12 +164,8 @@ class EngineChooser {
       const std::vector<Cudnn::Note> notes =
           configuration.part(configuration_engine, Cudnn::Kind::engine).notes(engine_notes);
       const auto has = [&](Cudnn::Note note) { return std::ranges::count(notes, note) > 0; };
-      // A transform spreads a NaN beyond its windows, and a 16-bit partial sum can overflow.
-      const bool is_approximate = (has(Cudnn::Note::tensor_core) && dtype_ == float32) ||
-                                  has(Cudnn::Note::winograd) || has(Cudnn::Note::fft) ||
-                                  has(Cudnn::Note::reduced_precision_sums);
-      if (has(Cudnn::Note::down_converts_inputs) ||
-          (is_approximate && !convolution_.is_fast_math)) {
+      const bool uses_tf32 = has(Cudnn::Note::tensor_core) && dtype_ == float32;
+      if (has(Cudnn::Note::down_converts_inputs) || (uses_tf32 && !convolution_.is_fast_math)) {
         continue;
       }
       if (has(Cudnn::Note::nondeterministic)) {
@@ -182,7 +178,8 @@ class EngineChooser {
       if (!plan.try_to_finalize()) continue;
       const int64_t bytes = plan.integer(plan_workspace_bytes);
       if (bytes > most_workspace_bytes()) continue;
-      return Engine{std::move(configuration), std::move(plan), bytes};
+      return Engine{std::move(configuration), std::move(plan), bytes,
+                    has(Cudnn::Note::winograd) || has(Cudnn::Note::fft)};
     }
     return {};
   }

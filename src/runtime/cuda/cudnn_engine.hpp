@@ -16,6 +16,8 @@ struct Engine {
   Descriptor configuration;
   Descriptor plan;
   int64_t workspace_bytes;
+  /// Winograd's or Fourier's, which spread a NaN or an infinity beyond its windows.
+  bool uses_transform;
 };
 
 /// The first in the order of cuDNN's heuristic that is deterministic, keeps the precision and needs

@@ -26,7 +26,6 @@ struct Cudnn {
   enum class Note : int {
     tensor_core = 0,
     down_converts_inputs = 1,
-    reduced_precision_sums = 2,
     fft = 3,
     nondeterministic = 4,
     winograd = 5

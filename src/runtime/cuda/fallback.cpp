@@ -96,6 +96,35 @@ graph::Program program_of(const codegen::RunningSumArguments& sum) {
   return program;
 }
 
+/// Launches a `function` of cuda_direct_convolution.hpp.
+void launch_direct(std::string_view function, int elements_for_a_thread,
+                   const codegen::ConvolutionArguments& arguments, Backend& gpu) {
+  static constexpr std::array passes{"forward", "input_gradient", "weight_gradient"};
+  const graph::Convolution& convolution = arguments.convolution;
+  kernel::DirectConvolution direct{
+      .first = arguments.first,
+      .second = arguments.second,
+      .result = arguments.result,
+      .input = as_volumes(convolution.input, convolution.is_channels_last),
+      .weight = as_volumes(convolution.weight, convolution.is_channels_last),
+      .output = as_volumes(convolution.output, convolution.is_channels_last)};
+  for (int axis = 0; axis < convolution.dimensions(); ++axis) {
+    direct.stride[axis] = convolution.stride[axis];
+    direct.padding[axis] = convolution.padding[axis];
+    direct.dilation[axis] = convolution.dilation[axis];
+  }
+  const std::string_view pass = passes[static_cast<size_t>(convolution.pass)];
+  const std::string_view type = info(arguments.dtype).kernel_type;
+  const auto instance =
+      load_instance(gpu, "direct_convolution", "DirectConvolution",
+                    fmt::format("{}<{}, ConvolutionPass::{}>", function, type, pass),
+                    fmt::format("{}_{}_{}", function, pass, type));
+  launch_instance(gpu, *instance,
+                  ceil_div(element_count(convolution.result()),
+                           int64_t{fallback_threads} * elements_for_a_thread),
+                  direct);
+}
+
 }  // namespace
 
 void run_fallback(const codegen::GemmArguments& arguments, Backend& gpu) {
@@ -139,28 +168,12 @@ void run_fallback(const codegen::GemmArguments& arguments, const graph::Matrices
 }
 
 void run_fallback(const codegen::ConvolutionArguments& arguments, Backend& gpu) {
-  static constexpr std::array passes{"forward", "input_gradient", "weight_gradient"};
-  const graph::Convolution& convolution = arguments.convolution;
-  kernel::DirectConvolution direct{
-      .first = arguments.first,
-      .second = arguments.second,
-      .result = arguments.result,
-      .input = as_volumes(convolution.input, convolution.is_channels_last),
-      .weight = as_volumes(convolution.weight, convolution.is_channels_last),
-      .output = as_volumes(convolution.output, convolution.is_channels_last)};
-  for (int axis = 0; axis < convolution.dimensions(); ++axis) {
-    direct.stride[axis] = convolution.stride[axis];
-    direct.padding[axis] = convolution.padding[axis];
-    direct.dilation[axis] = convolution.dilation[axis];
-  }
-  const std::string_view pass = passes[static_cast<size_t>(convolution.pass)];
-  const std::string_view type = info(arguments.dtype).kernel_type;
-  const auto instance =
-      load_instance(gpu, "direct_convolution", "DirectConvolution",
-                    fmt::format("convolve_directly<{}, ConvolutionPass::{}>", type, pass),
-                    fmt::format("direct_conv_{}_{}", pass, type));
-  launch_instance(gpu, *instance, ceil_div(element_count(convolution.result()), fallback_threads),
-                  direct);
+  launch_direct("convolve_directly", 1, arguments, gpu);
+}
+
+void recompute_non_finite(const codegen::ConvolutionArguments& arguments, Backend& gpu) {
+  launch_direct("recompute_non_finite", kernel::DirectConvolution::checked_together, arguments,
+                gpu);
 }
 
 void run_fallback(const codegen::SortArguments& arguments, Backend& gpu) {

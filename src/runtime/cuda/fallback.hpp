@@ -15,6 +15,9 @@ void run_fallback(const codegen::ConvolutionArguments& arguments, Backend& gpu);
 void run_fallback(const codegen::SortArguments& arguments, Backend& gpu);
 void run_fallback(const codegen::RunningSumArguments& arguments, Backend& gpu);
 
+/// Computes again, by its definition, each element of the result that is NaN or infinite.
+void recompute_non_finite(const codegen::ConvolutionArguments& arguments, Backend& gpu);
+
 /// For a piece of a product. `results` is how `c` is laid out, which is not transposed.
 void run_fallback(const codegen::GemmArguments& arguments, const graph::Matrices& results,
                   Backend& gpu);

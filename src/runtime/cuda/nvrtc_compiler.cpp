@@ -16,8 +16,9 @@ namespace ingot::runtime::cuda {
 namespace {
 
 /// The last four keep arithmetic exact, so that fusion changes no bits.
-constexpr std::array common_flags = {"--std=c++20", "--fmad=false", "--prec-div=true",
-                                     "--prec-sqrt=true", "--ftz=false"};
+constexpr std::array common_flags = {"--std=c++20",     "--fmad=false",
+                                     "--prec-div=true", "--prec-sqrt=true",
+                                     "--ftz=false",     "--device-as-default-execution-space"};
 
 constinit ExitGate nvrtc_gate;
 
