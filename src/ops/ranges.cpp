@@ -20,6 +20,7 @@ constexpr auto int64_limit = static_cast<long double>(std::numeric_limits<int64_
 struct Progression {
   long double first;
   long double second;
+  long double step;
   int64_t count;
 };
 
@@ -34,7 +35,7 @@ Progression progression(Real start, Real stop, Real step) {
   // A quotient that underflows still leaves room for the first element.
   const bool has_first = step > 0 ? start < stop : start > stop;
   const Real count = has_first ? std::max<Real>(std::ceil(steps), 1) : 0;
-  return {start, start + step, static_cast<int64_t>(count)};
+  return {start, start + step, step, static_cast<int64_t>(count)};
 }
 
 Array indices(std::string_view operation, int64_t count, Dtype dtype) {
@@ -62,7 +63,23 @@ Array integer_range(const Progression& range, Dtype dtype) {
   return ops::as_dtype("arange", values, dtype);
 }
 
-/// The first two elements are rounded to `dtype`, and the rest continue by their difference.
+/// `first + index * step`, in the precision of Real.
+template <class Real>
+Array stepped(const Array& index, Real first, Real step) {
+  const Array place = index.astype(dtype_of<Real>());
+  // From far below zero, the distance may overflow where the elements do not.
+  if (std::isfinite(static_cast<Real>(index.size()) * step)) return first + place * step;
+  return (first / 2 + place * (step / 2)) * 2;
+}
+
+/// Relative to the largest element: 16 epsilons, or one of a 16-bit float.
+double tolerated_drift(Dtype dtype) {
+  if (is_half(dtype)) return dtype == float16 ? 0x1p-10 : 0x1p-7;
+  return real_dtype(dtype) == float64 ? 0x1p-48 : 0x1p-19;
+}
+
+/// NumPy rounds the first two elements to `dtype`, and continues by their difference. Where that
+/// would drift by more than a few last places, the step is used as it was given.
 template <class Real>
 Array real_range(const Progression& range, Dtype dtype) {
   const auto rounded = [&](long double value) {
@@ -71,11 +88,15 @@ Array real_range(const Progression& range, Dtype dtype) {
   const Real first = rounded(range.first);
   const Real second = rounded(range.second);
   const Array index = indices("arange", range.count, dtype);
-  const Array place = index.astype(dtype_of<Real>());
-  // From far below zero, the distance may overflow where the elements do not.
-  const bool is_span_finite = std::isfinite(static_cast<Real>(range.count) * (second - first));
-  const Array later = is_span_finite ? first + place * (second - first)
-                                     : (first / 2 + place * (second / 2 - first / 2)) * 2;
+  const long double steps = range.count - 1;
+  const long double drift = steps * std::abs(second - first - range.step);
+  const long double greatest =
+      std::max(std::abs(range.first), std::abs(range.first + steps * range.step));
+  const bool drifts = drift > tolerated_drift(dtype) * greatest;
+  if (range.count > 2 && (drifts || !std::isfinite(second - first))) {
+    return ops::as_dtype("arange", stepped<double>(index, range.first, range.step), dtype);
+  }
+  const Array later = stepped<Real>(index, first, second - first);
   return ops::as_dtype("arange", where(index == 0, first, where(index == 1, second, later)), dtype);
 }
 
