@@ -1,6 +1,7 @@
 // The activations and their derivatives.
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
@@ -21,19 +22,39 @@ constexpr double saturation = 1000;
 constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double gelu_cubic = 0.044715 * gelu_linear;
 
-Array logistic(const Array& x) { return reciprocal(1 + exp(-x)); }
+/// A number from 0 to 1, as two factors, so that a tiny one keeps its digits until it is applied.
+struct Gate {
+  Array value() const { return scale ? scaled * *scale : scaled; }
+  Array times(const Array& x) const { return scale ? x * scaled * *scale : x * scaled; }
 
-Array gated(const Array& x, const Array& gate) { return maximum(x, -saturation) * gate; }
+  Array scaled;
+  std::optional<Array> scale = {};
+};
 
-Array gelu_gate(const Array& x, GeluOptions options) {
-  if (options.approximate) return logistic(x * (gelu_linear + gelu_cubic * square(x)));
-  // 1 + erf would cancel in the lower tail.
-  return 0.5 * erfc(x * (-1 / std::numbers::sqrt2));
+Gate logistic(const Array& x) {
+  // Far below zero exp(-x) overflows, but the function equals exp(x), which a shift only scales.
+  constexpr double shift = 42;
+  constexpr double exp_of_minus_shift = 5.749522264293559806664e-19;
+  const Array is_far = x < -2 * shift;
+  return {reciprocal(1 + exp(where(is_far, -shift - x, -x))),
+          where(is_far, exp_of_minus_shift, operand_like("sigmoid", 1.0, x))};
 }
 
-Array gelu_gate_slope(const Array& x, const Array& gate, GeluOptions options) {
-  if (options.approximate) return gate * (1 - gate) * (gelu_linear + 3 * gelu_cubic * square(x));
-  return exp(-0.5 * square(x)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+Array gated(const Array& x, const Gate& gate) { return gate.times(maximum(x, -saturation)); }
+
+Gate gelu_gate(const Array& x, GeluOptions options) {
+  if (options.approximate) return logistic(x * (gelu_linear + gelu_cubic * square(x)));
+  // 1 + erf would cancel in the lower tail.
+  return {0.5 * erfc(x * (-1 / std::numbers::sqrt2))};
+}
+
+Array gelu_slope(const Array& x, GeluOptions options) {
+  const Gate gate = gelu_gate(x, options);
+  if (options.approximate) {
+    return gate.times(1 + x * (1 - gate.scaled) * (gelu_linear + 3 * gelu_cubic * square(x)));
+  }
+  return gate.value() +
+         x * (exp(-0.5 * square(x)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2));
 }
 
 /// `beta * x`
@@ -64,12 +85,11 @@ Array gelu(const Array& x, GeluOptions options) {
 
 Array gelu_backward(const Array& gradient, const Array& x, GeluOptions options) {
   const Array held = clip(widened("gelu_backward", x), -saturation, saturation);
-  const Array gate = gelu_gate(held, options);
-  const Array slope = gate + held * gelu_gate_slope(held, gate, options);
+  const Array slope = gelu_slope(held, options);
   return (gradient_like("gelu_backward", gradient, held) * slope).astype(x.dtype());
 }
 
-Array sigmoid(const Array& x) { return logistic(widened("sigmoid", x)).astype(x.dtype()); }
+Array sigmoid(const Array& x) { return logistic(widened("sigmoid", x)).value().astype(x.dtype()); }
 
 Array sigmoid_backward(const Array& gradient, const Array& y) {
   const Array wide = widened("sigmoid_backward", y);
@@ -83,8 +103,8 @@ Array silu(const Array& x) {
 
 Array silu_backward(const Array& gradient, const Array& x) {
   const Array held = clip(widened("silu_backward", x), -saturation, saturation);
-  const Array gate = logistic(held);
-  const Array slope = gate * (1 + held * (1 - gate));
+  const Gate gate = logistic(held);
+  const Array slope = gate.times(1 + held * (1 - gate.scaled));
   return (gradient_like("silu_backward", gradient, held) * slope).astype(x.dtype());
 }
 
@@ -100,7 +120,7 @@ Array softplus_backward(const Array& gradient, const Array& x, SoftplusOptions o
   const DefaultFloatMode float_mode;
   const Array wide = widened("softplus_backward", x);
   const Array exponent = softplus_exponent("softplus_backward", wide, options);
-  const Array slope = where(exponent > options.threshold, 1, logistic(exponent));
+  const Array slope = where(exponent > options.threshold, 1, logistic(exponent).value());
   return (gradient_like("softplus_backward", gradient, wide) * slope).astype(x.dtype());
 }
 
