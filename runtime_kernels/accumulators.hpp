@@ -160,93 +160,32 @@ using ArgMinimum = ArgExtremum<T, Position, false, is_in_order>;
 template <class T, class Position, bool is_in_order>
 using ArgMaximum = ArgExtremum<T, Position, true, is_in_order>;
 
-/// 1 / count, for a count of at least 1. On the GPU it may be an ulp off, and is far cheaper so.
+/// The sum of numbers that are not negative, but for the greatest, which might round the others
+/// away. The state is the greatest, and the sum of the rest.
 template <class T>
-INGOT_INLINE T weight_of(T count) {
-#if INGOT_SM
-  const T estimate = fast::reciprocal(static_cast<f32>(count));
-  if constexpr (traits::is_same<T, f32>) return estimate;
-  const T error = op::fma(-count, estimate, T(1));
-  return op::fma(op::fma(error, error, error), estimate, estimate);
-#else
-  return 1 / count;
-#endif
-}
+struct SumButGreatest {
+  using State = Pair<T, T>;
 
-/// The state is the count, the mean, and the sum of squared deviations from that mean.
-template <class T, bool skips_nan>
-struct Moments {
-  using State = Triple<T>;
-
-  static INGOT_INLINE State identity() { return {0, 0, 0}; }
-
-  static INGOT_INLINE State merge(State a, State b) {
-    const T count = a.first + b.first;
-    const T share = a.first > 0 ? b.first * weight_of(count) : 1;
-    const T delta = b.second - a.second;
-    return {count, a.second + delta * share,
-            a.third + b.third + delta * (delta * (a.first * share))};
-  }
+  static INGOT_INLINE State identity() { return {0, 0}; }
 
   static INGOT_INLINE State add(State state, T x) {
-    const bool counts = !skips_nan || x == x;
-    const T mean = counts ? x : T(0);
-    // An infinity's deviation from itself is NaN, as in NumPy and in a chunk.
-    return merge(state, {counts ? T(1) : T(0), mean, mean - mean});
+    const bool leads = x > state.first;
+    return {leads ? x : state.first, state.second + (leads ? state.first : x)};
   }
 
-  /// Two passes over the chunk, so that the merge's division is paid once.
+  static INGOT_INLINE State merge(State a, State b) {
+    return add({a.first, a.second + b.second}, b.first);
+  }
+
   template <int size>
   static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
                                       const bool (&is_valid)[size]) {
-    bool counts[size];
-    T count = 0;
-    INGOT_UNROLL for (int i = 0; i < size; ++i) {
-      counts[i] = is_valid[i] && (!skips_nan || x[i] == x[i]);
-      count += counts[i] ? T(1) : T(0);
-    }
-    // Summing deviations from an element keeps a large common offset out of the rounding.
-    T origin = 0;
-    INGOT_UNROLL for (int i = size - 1; i >= 0; --i) origin = counts[i] ? x[i] : origin;
-    T offsets[size];
-    INGOT_UNROLL for (int i = 0; i < size; ++i) offsets[i] = x[i] - origin;
-    const T centre = Sum<T>::add_chunk(0, offsets, counts) * weight_of(count > 0 ? count : 1);
-    T squares = 0;
-    INGOT_UNROLL for (int i = 0; i < size; ++i) {
-      const T deviation = counts[i] ? offsets[i] - centre : T(0);
-      squares = op::fma(deviation, deviation, squares);
-    }
-    return merge(state, {count, origin + centre, squares});
+    State chunk{state.first, 0};
+    INGOT_UNROLL for (int i = 0; i < size; ++i) chunk = add(chunk, is_valid[i] ? x[i] : T(0));
+    return {chunk.first, state.second + chunk.second};
   }
 
-  static INGOT_INLINE T finish(State state) { return state.third; }
-};
-template <class T>
-using SquaredDeviations = Moments<T, false>;
-template <class T>
-using NanSquaredDeviations = Moments<T, true>;
-
-/// Of bytes. Scaled by the count, a chunk's deviations are integers whose squares fit in 32 bits.
-template <class T>
-struct WideningSquaredDeviations : Moments<T, false> {
-  template <class Byte, int size>
-  static INGOT_INLINE Triple<T> add_chunk(Triple<T> state, const Byte (&x)[size],
-                                          const bool (&is_valid)[size]) {
-    static_assert(size <= 48);
-    i32 count = 0;
-    INGOT_UNROLL for (int i = 0; i < size; ++i) count += is_valid[i];
-    const i32 total = WideningSum<i32>::add_chunk(0, x, is_valid);
-    i32 squares = 0;
-    INGOT_UNROLL for (int i = 0; i < size; ++i) {
-      const i32 deviation = is_valid[i] ? count * x[i] - total : 0;
-      squares += deviation * deviation;
-    }
-    // Dividing keeps the mean of equal elements exact. For a whole chunk the divisor is a constant.
-    const T divisor = count > 0 ? count : 1;
-    const T weight = count == size ? T(1) / size : weight_of(divisor);
-    return Moments<T, false>::merge(
-        state, {static_cast<T>(count), total / divisor, squares * weight * weight});
-  }
+  static INGOT_INLINE T finish(State state) { return state.second; }
 };
 
 }  // namespace ingot::kernel

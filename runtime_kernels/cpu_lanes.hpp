@@ -13,9 +13,6 @@
 // Marks such a loop that is not worth the time that vectorising it would take.
 #define INGOT_SCALAR _Pragma("omp simd if(0)")
 
-// Marks a short loop inside a vectorised one, which must vanish for that to work.
-#define INGOT_UNROLLED _Pragma("GCC unroll 32")
-
 namespace ingot::kernel {
 
 /// `count` states, with each field in an array of its own so that loops over them vectorise.
@@ -29,13 +26,13 @@ struct Fields {
 
 template <class First, class Second, int count>
 struct Fields<Pair<First, Second>, count> {
-  First first[count];
-  Second second[count];
+  Fields<First, count> first;
+  Fields<Second, count> second;
 
-  INGOT_INLINE Pair<First, Second> get(i64 i) const { return {first[i], second[i]}; }
+  INGOT_INLINE Pair<First, Second> get(i64 i) const { return {first.get(i), second.get(i)}; }
   INGOT_INLINE void set(i64 i, Pair<First, Second> state) {
-    first[i] = state.first;
-    second[i] = state.second;
+    first.set(i, state.first);
+    second.set(i, state.second);
   }
 };
 
@@ -120,6 +117,57 @@ struct Strip : Fields<typename Accumulator::State, count> {
   static INGOT_INLINE Strip* slots(char* partials) { return reinterpret_cast<Strip*>(partials); }
 
   i64 used_;
+};
+
+/// A Strip that collects a chunk of elements for each lane before it adds them, for accumulators
+/// that choose a scale or divide once for each chunk. A step gives each lane at most one element.
+template <class Accumulator, int count, class Element>
+struct ChunkedStrip : Strip<Accumulator, count> {
+  INGOT_INLINE explicit ChunkedStrip(i64 used = count) : Strip<Accumulator, count>(used) {}
+
+  INGOT_INLINE void add(i64 i, Element x) { elements_[steps_][i] = x; }
+
+  /// After add() for each of the first `lanes`.
+  INGOT_INLINE void end_step(i64 lanes) {
+    if (lanes != lanes_) {
+      // A chunk's steps are all as wide, so this one starts another.
+      const int last = steps_;
+      flush();
+      for (i64 i = 0; last > 0 && i < lanes; ++i) elements_[0][i] = elements_[last][i];
+      lanes_ = lanes;
+    }
+    if (++steps_ == depth) flush();
+  }
+
+  /// Brings the states up to date.
+  __attribute__((noinline)) void flush() {
+    const i64 lanes = lanes_;
+    if (steps_ == depth) {
+      INGOT_INDEPENDENT for (i64 i = 0; i < lanes; ++i) {
+        Element chunk[depth];
+        bool is_valid[depth];
+        INGOT_UNROLLED for (int step = 0; step < depth; ++step) {
+          chunk[step] = elements_[step][i];
+          is_valid[step] = true;
+        }
+        this->set(i, Accumulator::add_chunk(this->get(i), chunk, is_valid));
+      }
+    } else {
+      for (int step = 0; step < steps_; ++step) {
+        INGOT_INDEPENDENT for (i64 i = 0; i < lanes; ++i) {
+          Strip<Accumulator, count>::add(i, elements_[step][i]);
+        }
+      }
+    }
+    steps_ = 0;
+  }
+
+ private:
+  static constexpr int depth = 8;
+
+  alignas(64) Element elements_[depth][count];
+  int steps_ = 0;
+  i64 lanes_ = 0;
 };
 
 /// Whether every other task of these rows has published. The last one zeroes the counter.

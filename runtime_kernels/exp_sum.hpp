@@ -40,4 +40,33 @@ struct ShiftedExpSum {
   }
 };
 
+/// The same sum, but for the maximum's own term of 1.
+template <class T>
+struct ShiftedExpSumButGreatest : ShiftedExpSum<T> {
+  using State = Pair<T, T>;
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const T top = op::maximum(a.first, b.first);
+    return {top, SumButGreatest<T>::merge(below(top, a), below(top, b)).second};
+  }
+
+  static INGOT_INLINE State add(State state, T x) { return merge(state, {x, 0}); }
+
+  template <int size>
+  static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
+                                      const bool (&is_valid)[size]) {
+    const T top = Maximum<T>::add_chunk(state.first, x, is_valid);
+    T terms[size];
+    INGOT_UNROLL for (int i = 0; i < size; ++i) terms[i] = below(top, {x[i], 0}).first;
+    return {top, SumButGreatest<T>::add_chunk(below(top, state), terms, is_valid).second};
+  }
+
+ private:
+  /// As a state of SumButGreatest, relative to `top`.
+  static INGOT_INLINE State below(T top, State state) {
+    const T greatest = op::exp(state.first - ShiftedExpSum<T>::shift(top));
+    return {greatest, state.second * greatest};
+  }
+};
+
 }  // namespace ingot::kernel

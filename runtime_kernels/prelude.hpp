@@ -6,10 +6,13 @@
 #ifdef __CUDACC_RTC__
 #define INGOT_INLINE __device__ __forceinline__
 #define INGOT_UNROLL _Pragma("unroll")
+#define INGOT_UNROLLED _Pragma("unroll")
 #define INGOT_ROLLED _Pragma("unroll 1")
 #else
 #define INGOT_INLINE inline __attribute__((always_inline))
 #define INGOT_UNROLL
+// Marks a short loop inside a vectorised one, which must vanish for that to work.
+#define INGOT_UNROLLED _Pragma("GCC unroll 32")
 #define INGOT_ROLLED
 #endif
 

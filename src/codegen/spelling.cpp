@@ -56,12 +56,18 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).needs_math; })) {
     headers.emplace_back("math");
   }
-  if (any([](auto& v) { return is_complex(v.dtype); })) headers.emplace_back("complex");
+  const auto is_pair = [](const Value& v) {
+    return v.kind == Value::Kind::reduce && gives_pair(v.reducer());
+  };
+  if (any([&](auto& v) { return is_complex(v.dtype) && !is_pair(v); }))
+    headers.emplace_back("complex");
+  if (any(is_pair)) headers.emplace_back("squares");
   const auto uses = [&](Reducer reducer) {
     return any([=](auto& v) { return v.kind == Value::Kind::reduce && v.reducer() == reducer; });
   };
   if (uses(Reducer::product)) headers.emplace_back("product");
-  if (uses(Reducer::shifted_exp_sum)) headers.emplace_back("exp_sum");
+  if (uses(Reducer::shifted_exp_sum) || uses(Reducer::shifted_exp_sum_but_greatest))
+    headers.emplace_back("exp_sum");
   if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
   std::ranges::move(back_end_headers, std::back_inserter(headers));
   if (!kernel.user_functions().empty()) headers.emplace_back("user");
@@ -100,19 +106,31 @@ std::string function_name(const Value& value) {
 
 std::string accumulator_type(const Kernel& kernel, const Value& value,
                              std::string_view position_type) {
-  static constexpr std::array names{
-      "Sum",           "Product",       "Minimum",    "Maximum",           "NanMinimum",
-      "NanMaximum",    "ArgMinimum",    "ArgMaximum", "SquaredDeviations", "NanSquaredDeviations",
-      "ShiftedExpSum", "CompensatedSum"};
+  static constexpr std::array names{"Sum",
+                                    "Product",
+                                    "Minimum",
+                                    "Maximum",
+                                    "NanMinimum",
+                                    "NanMaximum",
+                                    "ArgMinimum",
+                                    "ArgMaximum",
+                                    "SquaredDeviations",
+                                    "NanSquaredDeviations",
+                                    "Centre",
+                                    "Squares",
+                                    "ShiftedExpSum",
+                                    "ShiftedExpSumButGreatest",
+                                    "SumButGreatest",
+                                    "CompensatedSum"};
   if (value.is_user()) {
     return fmt::format("user::Accumulator<user::{}>", user_struct_name(value));
   }
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
-  if (value.inputs[1] == schedule::no_value && element != value_type(value)) {
-    return fmt::format("Widening{}<{}>", names[value.code], value_type(value));
+  if (value.inputs[1] == schedule::no_value) {
+    const Dtype dtype = gives_pair(value.reducer()) ? real_dtype(value.dtype) : value.dtype;
+    const std::string_view type = info(dtype).kernel_type;
+    return fmt::format("{}{}<{}>", element == type ? "" : "Widening", names[value.code], type);
   }
-  if (value.inputs[1] == schedule::no_value)
-    return fmt::format("{}<{}>", names[value.code], element);
   if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);
   return fmt::format("{}<{}, {}, {}>", names[value.code], element, position_type,
                      std::has_single_bit(value.over));

@@ -39,7 +39,8 @@ std::string function_name(const Value& value);
 std::string accumulator_type(const Kernel& kernel, const Value& value,
                              std::string_view position_type = "Index");
 /// No accumulator's state is larger.
-inline constexpr int64_t most_state_bytes = 24;
+inline constexpr int64_t most_state_bytes = 32;
+inline constexpr int64_t most_user_state_bytes = 24;
 
 /// Whether the order of a reduction changes its rounding, so that a long run of it needs batches.
 inline bool rounds(const Value& reduction) {

@@ -74,7 +74,7 @@ std::string define(const Piece& piece, bool is_checked) {
         "  struct State {{\n{0}  ;}}; static_assert(sizeof(State) <= {1}, \"a state has at most "
         "{1} "
         "bytes\");\n",
-        text, most_state_bytes);
+        text, most_user_state_bytes);
   }
   const std::string head = fmt::format("  static INGOT_INLINE {} {{", piece.signature);
   if (graph::is_statements(piece.text)) return fmt::format("{}\n{}  }}\n", head, text);

@@ -8,6 +8,7 @@
 #include "ops/positions.hpp"
 #include "ops/reduction.hpp"
 #include "ops/rescaling.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace {
@@ -44,11 +45,8 @@ struct Across {
   }
 
   Array total(const Array& values) const { return folded(sum, values, values.dtype()); }
-  /// For the `root` of a sum or a mean of squares.
-  Array magnitude(const ops::Statistic& root) const {
-    const Array values = ops::inexact_terms(reduction, block);
-    return reduction.finish(ops::root_in_range(root, values, block.dtype()), real_average_dtype());
-  }
+  /// The same call on this rank's block alone.
+  ops::Reduction local() const { return {reduction.operation(), block, axes, {}}; }
   Array numbers_in(const Array& values) const { return count_nonzero(!isnan(values), axes); }
   bool can_be_nan() const { return is_inexact(block.dtype()); }
   Dtype real_average_dtype() const { return real_dtype(ops::average_dtype(block.dtype())); }
@@ -84,17 +82,35 @@ Array mean_across(const Across& call, const Array& values, Nans nans) {
 
 template <Nans nans>
 Array across_mean(const Across& call) {
+  if (ops::rounds_integers(call.reduction, call.block)) {
+    const auto total = [&](const Array& terms) { return call.total(terms); };
+    return ops::integer_total(total, call.block) / static_cast<double>(call.reduction.count());
+  }
   const Dtype dtype = ops::average_dtype(call.block.dtype());
   const Array values = call.terms(call.block, dtype);
   const auto of = [&](const Array& terms) { return mean_across(call, terms, nans); };
   return call.reduction.finish(ops::mean_in_range(of, values, call.block.dtype()), dtype);
 }
 
+ops::Squares squares_across(const Across& call, const Array& values) {
+  const ops::Squares own = ops::sum_of_squares(call.local(), values, call.block.dtype());
+  if (!own.unit)
+    return {call.merged({own.scaled}, [](const Arrays& all) { return sum(all[0], 0); })};
+  return ops::Squares::unpacked(call.merged({own.scaled, *own.unit}, [](const Arrays& all) {
+    const Array unit = max(all[1], 0);
+    return make_complex(sum(all[0] * square(all[1] / unit), 0), unit);
+  }));
+}
+
 template <Nans nans>
 Array across_rms(const Across& call) {
-  return call.magnitude([&](const Array& values) {
-    return sqrt(mean_across(call, ops::squared_magnitude(values), nans));
-  });
+  const Array values = ops::inexact_terms(call.reduction, call.block);
+  const bool skips = nans == Nans::skip && call.can_be_nan();
+  const Array count =
+      skips ? call.folded(sum, (!isnan(values)).astype(int64)).astype(real_dtype(values.dtype()))
+            : static_cast<double>(call.reduction.count());
+  const ops::Squares squares = squares_across(call, skips ? ops::replace_nan(values, 0) : values);
+  return call.reduction.finish((squares / count).root(), call.real_average_dtype());
 }
 
 Array euclidean_norm(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -103,53 +119,61 @@ Array euclidean_norm(const Array& a, const Axes& axes, ReduceOptions options) {
 
 Array across_norm(const Across& call) {
   call.whole(call.block, call.axes, call.reduction.options());  // For its errors.
-  return call.magnitude(
-      [&](const Array& values) { return sqrt(call.total(ops::squared_magnitude(values))); });
+  const Array values = ops::inexact_terms(call.reduction, call.block);
+  return call.reduction.finish(squares_across(call, values).root(), call.real_average_dtype());
 }
 
-/// Merges each rank's count, mean and variance. A mean travels as an element of the block and the
-/// distance from that, since a rounded one would lose the differences between ranks' means.
-Array variance_across(const Across& call, const Array& values, Nans nans) {
-  const bool skips = nans == Nans::skip && call.can_be_nan();
-  Array pivot = values;
-  for (int axis = 0; axis < values.ndim(); ++axis) {
-    if (has_axis(call.reduction.axes(), axis)) pivot = rows(pivot, axis, {0, 1});
-  }
-  pivot = where(isfinite(pivot), pivot, 0);
-  const Array spread = skips ? nanvar(values, call.axes) : var(values, call.axes);
-  const Array distance =
-      skips ? nanmean(values - pivot, call.axes) : mean(values - pivot, call.axes);
-  const Array count = skips ? call.numbers_in(values)
-                            : full_like(spread.astype(int64), values.size() / spread.size());
+/// Merges the ranks' moments of real `values`. A mean travels as an element of the block and the
+/// offset from that, since a rounded one would lose the differences between ranks' means.
+ops::Squares variance_across(const Across& call, const Array& values, bool skips) {
+  const ops::Reduction local = call.local();
+  const ops::Squares own = ops::squared_deviations(local, values, skips);
+  const auto [origin, offset] = ops::parts_of(local.fold(graph::Reducer::centre, values), false);
+  const Array count =
+      skips ? call.numbers_in(values) : full_like(origin.astype(int64), local.count());
 
   const int ddof = call.reduction.options().ddof;
-  return call.merged(
-      {spread, distance, pivot.reshape(spread.shape()), count}, [=](const Arrays& all) {
-        const auto& [spreads, distances, pivots, counts] = std::tie(all[0], all[1], all[2], all[3]);
-        const Dtype real = spreads.dtype();
-        const auto weighted_sum = [&, &counts = counts](const Array& terms) {
-          return sum(where(counts > 0, counts.astype(real) * terms, 0), 0);
-        };
-        const Array means = (pivots - pivots(0)) + distances;
-        const Array centre = weighted_sum(means) / sum(counts, 0).astype(real);
-        const Array squares = weighted_sum(spreads + ops::squared_magnitude(means - centre));
-        const Array freedom = maximum(sum(counts, 0) - ddof, 0);
-        const Array result = squares / freedom.astype(real);
-        return skips ? where(freedom > 0, result, std::numeric_limits<double>::quiet_NaN())
-                     : result;
-      });
+  const auto merge = [=](const Arrays& all) {
+    const auto& [squares, origins, offsets, counts] = std::tie(all[0], all[1], all[2], all[3]);
+    const Array weights = counts.astype(squares.dtype());
+    const Array units = ops::units_of(origins);
+    const Array unit = max(units, 0);
+    const Array ratios = units / unit;
+    const Array base = max(where(counts > 0, origins, min(origins, 0)), 0);
+    const Array means = (origins / unit - base / unit) + offsets * ratios;
+    const Array centre = sum(weights * means, 0) / sum(weights, 0);
+    const Array total = sum(squares * square(ratios) + weights * square(means - centre), 0);
+    const Array freedom = maximum(sum(counts, 0) - ddof, 0);
+    const Array result = total / freedom.astype(total.dtype());
+    return make_complex(
+        skips ? where(freedom > 0, result, std::numeric_limits<double>::quiet_NaN()) : result,
+        unit);
+  };
+  return ops::Squares::unpacked(call.merged({own.scaled, origin, offset, count}, merge));
+}
+
+ops::Squares variance_across(const Across& call, Nans nans) {
+  if (ops::rounds_integers(call.reduction, call.block)) {
+    const Array least = call.folded(min, call.block).reshape(call.reduction.kept_shape());
+    return variance_across(call, ops::integer_difference(call.block, least), /*skips=*/false);
+  }
+  const bool skips = nans == Nans::skip && call.can_be_nan();
+  const Array values = ops::inexact_terms(call.reduction, call.block);
+  if (!is_complex(values.dtype())) return variance_across(call, values, skips);
+  const auto [re, im] = ops::parts_of(values, skips);
+  // Every rank must merge in the same order.
+  const ops::Squares first = variance_across(call, re, skips);
+  return first + variance_across(call, im, skips);
 }
 
 template <Nans nans>
 Array across_var(const Across& call) {
-  const Array values = ops::inexact_terms(call.reduction, call.block);
-  return call.reduction.finish(variance_across(call, values, nans), call.real_average_dtype());
+  return call.reduction.finish(variance_across(call, nans).value(), call.real_average_dtype());
 }
 
 template <Nans nans>
 Array across_std(const Across& call) {
-  return call.magnitude(
-      [&](const Array& values) { return sqrt(variance_across(call, values, nans)); });
+  return call.reduction.finish(variance_across(call, nans).root(), call.real_average_dtype());
 }
 
 Array across_logsumexp(const Across& call) {

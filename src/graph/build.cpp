@@ -131,8 +131,7 @@ NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose) {
 }
 
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) {
-  const bool gives_position = reducer == Reducer::arg_minimum || reducer == Reducer::arg_maximum;
-  const Dtype dtype = gives_position ? int64 : source->dtype;
+  const Dtype dtype = result_dtype(reducer, source->dtype);
   if (source->size == 0) return make_empty(dtype, 0);
   NodeRef node = make(Kind::reduce, reducer, dtype, shape.rows(), std::move(source));
   pack(shape, node->parameters);

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/dtype.hpp"
+
 namespace ingot::graph {
 
 /// Of any node. Only a user's function has more than three.
@@ -50,7 +52,7 @@ enum class Combine : uint8_t {
   maximum,         ///< Of int64 only.
 };
 
-/// Each is the accumulator of that name in runtime_kernels/accumulators.hpp. The result has the
+/// Each is the accumulator of that name in runtime_kernels/. The result has the
 /// input's dtype unless it says otherwise.
 enum class Reducer : uint8_t {
   sum,
@@ -61,12 +63,24 @@ enum class Reducer : uint8_t {
   nan_maximum,  ///< NaN loses.
   arg_minimum,  ///< The first row-major position among the reduced axes, as int64. NaN wins.
   arg_maximum,
-  squared_deviations,      ///< The sum of (x - mean)^2, of float32 or float64.
+  // The others that are built in take float32 or float64.
+  squared_deviations,      ///< The sum of ((x - mean) / unit)^2, and the unit: a power of two.
   nan_squared_deviations,  ///< The same, skipping NaN.
-  shifted_exp_sum,         ///< The sum of exp(x - max(x)), of float32 or float64.
-  compensated_sum,         ///< Of float32 or float64.
-  user,                    ///< A UserFunction, which gives the result's dtype.
+  centre,           ///< An element, and (mean - element) / unit for the same unit. Skips NaN.
+  squares,          ///< The sum of (x / unit)^2, and the unit.
+  shifted_exp_sum,  ///< The sum of exp(x - max(x)).
+  shifted_exp_sum_but_greatest,  ///< The same less 1.
+  sum_but_greatest,              ///< Of numbers that are not negative, the sum less the maximum.
+  compensated_sum,
+  user,  ///< A UserFunction, which gives the result's dtype.
 };
+
+/// Whether it has two results, which it gives as the parts of a complex number.
+constexpr bool gives_pair(Reducer reducer) {
+  return reducer >= Reducer::squared_deviations && reducer <= Reducer::squares;
+}
+
+Dtype result_dtype(Reducer reducer, Dtype input);
 
 std::string_view name(Reducer reducer);
 

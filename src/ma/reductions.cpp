@@ -4,8 +4,10 @@
 #include "ma/parts.hpp"
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
+#include "ops/quantiles.hpp"
 #include "ops/reduction.hpp"
 #include "ops/rescaling.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace ma {
@@ -87,10 +89,23 @@ MaskedArray masked_mean(std::string_view operation, const MaskedArray& m, const 
   const MaskedReduction reduction = along_real_axes(operation, m, axes, options);
   if (!has_mask(m)) return reduction.result(reduction.reduce(ingot::mean, m.data()));
   const ops::Reduction& plain = reduction.plain();
+  if (ops::rounds_integers(plain, m.data())) {
+    const auto total = [&](const Array& values) { return reduction.step(ingot::sum, values); };
+    return reduction.result(ops::integer_total(total, reduction.filled(0)) / reduction.count());
+  }
   const Dtype dtype = ops::average_dtype(m.dtype());
   const Array terms = ops::inexact_terms(plain, plain.finish(reduction.filled(0), dtype));
   const auto of = [&](const Array& values) { return reduction.mean_of(values); };
   return reduction.result(plain.finish(ops::mean_in_range(of, terms, m.dtype()), dtype));
+}
+
+/// As ops::spread_terms, but the first of a row may be masked, and far from the others.
+Array spread_terms(const MaskedReduction& reduction, const MaskedArray& m) {
+  const ops::Reduction& plain = reduction.plain();
+  if (!ops::rounds_integers(plain, m.data())) return ops::inexact_terms(plain, m.data());
+  const Array least =
+      plain.fold(graph::Reducer::minimum, reduction.filled(extreme_of(m.dtype(), true)), 0);
+  return ops::integer_difference(m.data(), least.reshape(plain.kept_shape()));
 }
 
 MaskedArray masked_spread(const MaskedReduction& reduction, const MaskedArray& m,
@@ -98,7 +113,7 @@ MaskedArray masked_spread(const MaskedReduction& reduction, const MaskedArray& m
   const ops::Reduction& plain = reduction.plain();
   const int too_few = std::max(plain.options().ddof, 0);
   if (!has_mask(m)) return reduction.result(reduction.reduce(plain_function, m.data()), too_few);
-  const Array wide = reduction.skipping_as_nan(nan_function, ops::inexact_terms(plain, m.data()));
+  const Array wide = reduction.skipping_as_nan(nan_function, spread_terms(reduction, m));
   return reduction.result(plain.finish(wide, real_dtype(ops::average_dtype(m.dtype()))), too_few);
 }
 
@@ -182,12 +197,11 @@ MaskedArray average(const MaskedArray& m, const Axes& axes, ReduceOptions option
 MaskedArray rms(const MaskedArray& m, const Axes& axes, ReduceOptions options) {
   const MaskedReduction reduction = along_real_axes("rms", m, axes, options);
   const ops::Reduction& plain = reduction.plain();
-  const auto root = [&](const Array& values) {
-    return ingot::sqrt(reduction.mean_of(ops::squared_magnitude(values)));
-  };
   const Array terms = ops::inexact_terms(plain, reduction.filled(0));
-  return reduction.result(plain.finish(ops::root_in_range(root, terms, m.dtype()),
-                                       real_dtype(ops::average_dtype(m.dtype()))));
+  const ops::Squares squares = ops::sum_of_squares(plain, terms, m.dtype());
+  const Array count = plain.cast(reduction.count(), squares.scaled.dtype());
+  return reduction.result(
+      plain.finish((squares / count).root(), real_dtype(ops::average_dtype(m.dtype()))));
 }
 
 MaskedArray logsumexp(const MaskedArray& m, const Axes& axes, ReduceOptions options) {
@@ -207,6 +221,11 @@ MaskedArray stddev(const MaskedArray& m, const Axes& axes, ReduceOptions options
 MaskedArray median(const MaskedArray& m, const Axes& axes, ReduceOptions options) {
   const MaskedReduction reduction = along_real_axes("median", m, axes, options);
   if (!has_mask(m)) return reduction.result(reduction.reduce(ingot::median, m.data()));
+  if (ops::is_wide_integer(m.dtype()) && m.size() > 0) {
+    const Array masked_last = reduction.filled(extreme_of(m.dtype(), true));
+    const Array middle = ops::median_of_least(reduction.plain(), masked_last, reduction.count());
+    return reduction.result(reduction.plain().finish(middle, float64));
+  }
   // The narrowest float that holds an integer sorts fastest, and holds the mean of two as well.
   const Array terms = m.data().astype(ops::inexact_dtype(m.dtype()));
   return reduction.result(reduction.plain().finish(reduction.skipping_as_nan(nanmedian, terms),

@@ -14,6 +14,7 @@
 #include "ops/arguments.hpp"
 #include "ops/basic_indexing.hpp"
 #include "ops/reduction.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -34,8 +35,8 @@ struct Normalisation {
 
 struct Statistics {
   BatchStatistics plain;
-  /// Those of the input times Scales::up. Where they are finite, they have lost nothing to
-  /// underflow.
+  /// Those of the input times Scales::up. They lose nothing to underflow, and serve where the
+  /// deviation is not large.
   std::optional<BatchStatistics> magnified = {};
 };
 
@@ -63,12 +64,12 @@ class Channels {
 
   /// Magnifying takes more arithmetic in the same pass.
   Statistics statistics(bool magnifies) const {
-    const BatchStatistics plain{means(values_), guarded_deviations()};
+    const BatchStatistics plain{means(values_), deviations(values_)};
     if (!magnifies || !guard_) return {plain};
     const double up = guard_->scales.up;
     const Array terms = values_ * up;
     const BatchStatistics magnified{means(terms), deviations(terms)};
-    const Array is_small = isfinite(magnified.deviation);
+    const Array is_small = magnified.deviation < guard_->large;
     return {{where(is_small, magnified.mean * (1 / up), plain.mean),
              where(is_small, magnified.deviation * (1 / up), plain.deviation)},
             magnified};
@@ -139,7 +140,7 @@ class Channels {
     Array mean = statistics.plain.mean * first;
     Array deviation = statistics.plain.deviation * first;
     if (const auto& magnified = statistics.magnified) {
-      const Array is_small = isfinite(magnified->deviation);
+      const Array is_small = magnified->deviation < guard_->large;
       first = where(is_small, guard_->scales.up, first);
       mean = where(is_small, magnified->mean, mean);
       deviation = where(is_small, magnified->deviation, deviation);
@@ -168,17 +169,10 @@ class Channels {
   }
 
   Array deviations(const Array& terms) const {
-    return sqrt(reduction_.fold(Reducer::squared_deviations, terms, 0) / count());
-  }
-
-  Array guarded_deviations() const {
-    Array plain = deviations(values_);
-    if (!guard_) return plain;
-    // Choosing a factor first would take a pass of its own, so this pass folds both ways.
-    const ops::Scales& scales = guard_->scales;
-    const Array rescued =
-        minimum(deviations(scales.shrunk(values_)) / scales.down, guard_->highest);
-    return where(isfinite(plain), plain, rescued);
+    const Array root =
+        (ops::squared_deviations(reduction_, terms, /*skips_nan=*/false) / count()).root();
+    // Rounding may carry that of the very largest numbers over the top.
+    return guard_ ? minimum(root, guard_->highest) : root;
   }
 
   RunningStatistics running(const RunningStatistics& given) const {

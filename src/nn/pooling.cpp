@@ -14,6 +14,7 @@
 #include "ops/arguments.hpp"
 #include "ops/basic_indexing.hpp"
 #include "ops/positions.hpp"
+#include "ops/rescaling.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -41,10 +42,13 @@ class Pooling {
     return taps.fold(Reducer::maximum, contenders(taps, x), windows_.result);
   }
 
-  Array sums(const Array& x) const {
+  Array means(const Array& x, bool counts_padding) const {
     const Unfolding taps = unfold(windows_.input, &PoolingAxis::window_walk);
     const Array terms = pooling_masked(inside(taps), widened(operation_, taps.elements(x)), 0);
-    return taps.fold(Reducer::sum, terms, windows_.result);
+    const auto of = [&](const Array& values) {
+      return averaged(taps.fold(Reducer::sum, values, windows_.result), counts_padding);
+    };
+    return ops::sum_in_range(of, terms, x.dtype());
   }
 
   /// `totals`, which have the result's shape, over the number of taps that count in each window.
@@ -191,7 +195,7 @@ Array avg_pool(const Array& x, const Shape& window, const AvgPoolOptions& option
   const PoolingWindows windows(operation, x.shape(), window, undilated(options));
   if (x.size() == 0) return record::uninitialized(windows.result, x.dtype(), x.device());
   const Pooling pooling(operation, windows, x.device());
-  return pooling.averaged(pooling.sums(x), options.count_include_pad).astype(x.dtype());
+  return pooling.means(x, options.count_include_pad).astype(x.dtype());
 }
 
 Array avg_pool_backward(const Array& gradient, const Shape& shape, const Shape& window,

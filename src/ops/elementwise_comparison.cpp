@@ -11,6 +11,7 @@
 #include "ops/apply.hpp"
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace {
@@ -50,11 +51,27 @@ Array equals_infinity(std::string_view operation, const Array& x, float sign) {
   return x == sign * std::numeric_limits<float>::infinity();
 }
 
+/// Whether both are integers, and float64 may not hold one of them.
+bool have_wide_integers(const Array& a, const Array& b) {
+  const auto is_wide = [](const Array& x) {
+    return ops::is_wide_integer(x.dtype()) && !record::is_weak(x);
+  };
+  return is_integer(a.dtype()) && is_integer(b.dtype()) && (is_wide(a) || is_wide(b));
+}
+
 Array is_within_tolerance(std::string_view operation, const Array& a, const Array& b, double rtol,
                           double atol) {
   const DefaultFloatMode float_mode;
   ops::check_same_device(operation, a, b);
   ops::common_shape(operation, {&a, &b});
+  if (have_wide_integers(a, b)) {
+    const auto strong = [&](const Array& x, const Array& other) {
+      return record::copy(operation, x, x.shape(), x.dtype(), other.device());
+    };
+    const Array target = strong(b, a);
+    const Array distance = abs(ops::integer_difference(strong(a, b), target));
+    return (distance <= atol + rtol * abs(target.astype(float64))) | (distance == 0);
+  }
   // Near the top of the range, a difference or a magnitude overflows unless it is scaled down.
   constexpr double shrink = 0.25;
   if (record::is_weak(b)) {

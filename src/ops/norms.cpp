@@ -31,14 +31,6 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
                    : reduction.fold(Reducer::minimum, magnitudes);
 }
 
-/// `given` is the dtype that `values` were converted from.
-Array root_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
-  const auto root = [&](const Array& terms) {
-    return sqrt(sum_of(reduction, ops::squared_magnitude(terms)));
-  };
-  return ops::root_in_range(root, values, given);
-}
-
 Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
   const auto root = [&](const Array& terms) {
     return pow(sum_of(reduction, pow(terms, order)), 1 / order);
@@ -99,7 +91,7 @@ Array spectral_norm(Array matrices) {
 Array wide_norm(const Reduction& reduction, const Array& a, const NormOrder& order,
                 const Axes& axes) {
   const Array values = ops::inexact_terms(reduction, a);
-  const auto euclidean = [&] { return root_of_squares(reduction, values, a.dtype()); };
+  const auto euclidean = [&] { return ops::sum_of_squares(reduction, values, a.dtype()).root(); };
   const bool is_usual = std::holds_alternative<None>(order.value);
   if (is_usual && !axes.list) return euclidean();
   Shape list = axes.list.value_or(Shape{});

@@ -13,6 +13,7 @@
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/contraction.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace {
@@ -260,10 +261,11 @@ Array cov(const Array& a, CovarianceOptions options) {
   const DefaultFloatMode float_mode;
   if (a.ndim() > 2) fail<ShapeError>("cov: shape {} has more than 2 dimensions", a.shape());
   const Dtype dtype = result_type(a.dtype(), float64);
-  Array x = ops::as_dtype("cov", a, dtype).reshape(with_rank(a.shape(), 2));
+  Array x = a.reshape(with_rank(a.shape(), 2));
   // Centring before transposing keeps the observations in their order in memory.
   const int observed = options.rowvar || a.ndim() < 2 ? 1 : 0;
   const double freedom = std::max(static_cast<double>(x.shape(observed)) - options.ddof, 0.0);
+  x = ops::spread_terms({"cov", x, observed, {.dtype = dtype}}, x);
   x = x - mean(x, observed, {.keepdims = true});
   const auto labelled = [&](const Array& centred, int variable) {
     return ops::Factor{centred, observed == 1 ? Labels{variable, depth} : Labels{depth, variable}};

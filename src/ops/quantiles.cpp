@@ -1,4 +1,6 @@
 // Order statistics: each result is read from a sorted row of the elements that are reduced to it.
+#include "ops/quantiles.hpp"
+
 #include <limits>
 #include <vector>
 
@@ -15,6 +17,7 @@
 #include "ops/arguments.hpp"
 #include "ops/interpolation.hpp"
 #include "ops/reduction.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace {
@@ -40,6 +43,11 @@ Array spread_nan(const Array& values, const Array& sorted) {
 Dtype median_dtype(const Array& a) { return is_inexact(a.dtype()) ? a.dtype() : float64; }
 
 Array midpoint(const Array& lower, const Array& upper, Dtype dtype) {
+  if (ops::is_wide_integer(lower.dtype())) {
+    const ops::SplitIntegers first(lower);
+    const ops::SplitIntegers second(upper);
+    return ((first.high + second.high) + (first.low + second.low)) * 0.5;
+  }
   const Dtype wide = is_half(dtype) ? float32 : dtype;
   const Array first = lower.astype(wide);
   const Array second = upper.astype(wide);
@@ -56,12 +64,15 @@ Array middle_of_all(const Array& sorted, Dtype dtype) {
       sorted);
 }
 
-/// A row of nothing but NaN has a count of 0, and so gives two of its NaNs.
-Array middle_of_numbers(const Array& sorted, Dtype dtype) {
-  const Array count = count_nonzero(!isnan(sorted), 1, {.keepdims = true});
+/// `count` is a column. Where it is 0, the result comes from the ends of the row.
+Array middle_of_first(const Array& sorted, const Array& count, Dtype dtype) {
   const Array upper = take_along_axis(sorted, count >> 1, 1);
   const Array lower = take_along_axis(sorted, (count - 1) >> 1, 1);
   return where(count & 1, upper, midpoint(lower, upper, dtype));
+}
+
+Array middle_of_numbers(const Array& sorted, Dtype dtype) {
+  return middle_of_first(sorted, count_nonzero(!isnan(sorted), 1, {.keepdims = true}), dtype);
 }
 
 Array median_by(Array (*middle)(const Array&, Dtype), const Reduction& reduction, const Array& a) {
@@ -112,15 +123,22 @@ Array interpolate(const Array& sorted, const Array& q, int whole, Dtype dtype) {
   const Array below = minimum(place.astype(int64), last);
   const Array lower = take(sorted.T(), below, 0);
   const Array upper = take(sorted.T(), minimum(below + 1, last), 0);
-  // The difference of two integers may not fit their dtype.
-  const Array gap = is_floating(sorted.dtype()) ? upper - lower : upper.astype(dtype) - lower;
   const Array share = (place - floor(place))(_, newaxis);
-  Array usual = where(share < 0.5, lower + gap * share.astype(dtype),
-                      upper - gap * (1 - share).astype(dtype));
-  if (!is_floating(sorted.dtype())) return usual;
+  const auto between = [&](const Array& from, const Array& to) {
+    return where(share < 0.5, from + (to - from) * share.astype(dtype),
+                 to - (to - from) * (1 - share).astype(dtype));
+  };
+  if (ops::is_wide_integer(sorted.dtype())) {
+    const ops::SplitIntegers from(lower);
+    const ops::SplitIntegers to(upper);
+    return between(from.high, to.high) + between(from.low, to.low);
+  }
+  // The difference of two integers may not fit their dtype.
+  if (!is_floating(sorted.dtype())) return between(lower.astype(dtype), upper.astype(dtype));
   // Dividing last keeps a whole place whole, so that no rounding gives weight to an infinity.
   const Array exact_share = clip(q * last / whole - floor(place), 0, 1)(_, newaxis);
-  return where(isfinite(gap), usual, ops::blend(lower, upper, exact_share).astype(dtype));
+  return where(isfinite(upper - lower), between(lower, upper),
+               ops::blend(lower, upper, exact_share).astype(dtype));
 }
 
 Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole) {
@@ -149,6 +167,12 @@ Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, in
 }
 
 }  // namespace
+
+Array ops::median_of_least(const Reduction& reduction, const Array& a, const Array& counts) {
+  const Array column = counts.reshape({counts.size(), 1});
+  return middle_of_first(sorted_rows(reduction, a), column, median_dtype(a))
+      .reshape(counts.shape());
+}
 
 Array median(const Array& a, const Axes& axes, ReduceOptions options) {
   return median_by(middle_of_all, along_real_axes("median", a, axes, options), a);

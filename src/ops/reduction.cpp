@@ -1,5 +1,6 @@
 #include "ops/reduction.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "core/dtype.hpp"
@@ -28,6 +29,14 @@ Array squared_magnitude(const Array& a) {
   return square(apply(graph::Op::real, a)) + square(apply(graph::Op::imag, a));
 }
 
+std::pair<Array, Array> parts_of(const Array& z, bool shares_nan) {
+  const auto part = [&](graph::Op which) {
+    const Array own = apply(which, z);
+    return shares_nan ? where(isnan(z), std::numeric_limits<double>::quiet_NaN(), own) : own;
+  };
+  return {part(graph::Op::real), part(graph::Op::imag)};
+}
+
 Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axes,
                      const ReduceOptions& options)
     : operation_(operation),
@@ -43,16 +52,16 @@ Reduction::Reduction(std::string_view operation, const Array& a, const Axes& axe
 
 Array Reduction::fold(graph::Reducer reducer, const Array& values, double identity) const {
   if (count_ > 0) return fold(reducer, values);
-  return record::copy(operation_, identity, result_shape_, values.dtype(), values.device());
+  return record::copy(operation_, identity, result_shape_,
+                      graph::result_dtype(reducer, values.dtype()), values.device());
 }
 
 Array Reduction::fold(graph::Reducer reducer, const Array& values) const {
   if (count_ == 0) {
     fail<ValueError>("{}: cannot reduce an empty axis of shape {}", operation_, values.shape());
   }
-  if (reducer == graph::Reducer::arg_minimum || reducer == graph::Reducer::arg_maximum) {
-    check_shape(operation_, result_shape_, int64);
-  }
+  const Dtype dtype = graph::result_dtype(reducer, values.dtype());
+  if (dtype != values.dtype()) check_shape(operation_, result_shape_, dtype);
   return record::reduce(reducer, values, axes_, result_shape_);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "core/shape.hpp"
 #include "graph/kinds.hpp"
@@ -22,6 +23,9 @@ Array replace_nan(const Array& a, int number);
 
 /// Of an inexact array, in its real dtype.
 Array squared_magnitude(const Array& a);
+
+/// The real and imaginary parts. If `shares_nan`, a NaN in either is in both.
+std::pair<Array, Array> parts_of(const Array& z, bool shares_nan);
 
 /// One call's checked arguments. It can reduce any array of the shape that it was made for.
 class Reduction {

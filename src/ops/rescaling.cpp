@@ -7,6 +7,9 @@
 namespace ingot::ops {
 namespace {
 
+using graph::Op;
+using graph::Reducer;
+
 /// Whether the dtype of `values` has room for sums of the squares of any numbers of `given`.
 bool has_room(const Array& values, Dtype given) {
   if (!is_inexact(values.dtype()) || given == float16) return true;
@@ -16,23 +19,51 @@ bool has_room(const Array& values, Dtype given) {
 /// `first` where that is finite, else `second`. Each part of a complex number chooses for itself.
 Array finite_or(const Array& first, const Array& second) {
   if (!is_complex(first.dtype())) return where(isfinite(first), first, second);
-  const auto of = [&](graph::Op part) {
-    return finite_or(apply(part, first), apply(part, second));
-  };
-  return make_complex(of(graph::Op::real), of(graph::Op::imag));
+  const auto of = [&](Op part) { return finite_or(apply(part, first), apply(part, second)); };
+  return make_complex(of(Op::real), of(Op::imag));
 }
 
 }  // namespace
 
-Scales Scales::of(Dtype dtype) {
-  if (real_dtype(dtype) == float64) return {0x1p600, 0x1p-540, 0x1p29};
-  return {0x1p100, 0x1p-82, 0x1p19};
+Squares Squares::unpacked(const Array& parts) {
+  return {apply(Op::real, parts), apply(Op::imag, parts)};
 }
 
-Array Scales::shrunk(const Array& values) const {
-  if (!is_complex(values.dtype())) return where(abs(values) < negligible, 0, values) * down;
-  return make_complex(shrunk(apply(graph::Op::real, values)),
-                      shrunk(apply(graph::Op::imag, values)));
+Squares Squares::operator+(const Squares& other) const {
+  if (!unit || !other.unit) return {value() + other.value()};
+  // The deviations of equal elements are zero in however large a unit, which must not count.
+  const Array first = where(scaled == 0, *other.unit, *unit);
+  const Array second = where(other.scaled == 0, first, *other.unit);
+  const Array common = maximum(first, second);
+  return {scaled * square(first / common) + other.scaled * square(second / common), common};
+}
+
+Array Squares::root() const { return unit ? sqrt(scaled) * *unit : sqrt(scaled); }
+
+Array units_of(const Array& leaders) {
+  const Reduction each("var", leaders, Shape{}, {});
+  return apply(Op::imag, each.fold(Reducer::squares, leaders, 0));
+}
+
+Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
+  if (has_room(values, given) || reduction.count() == 0)
+    return {reduction.fold(Reducer::sum, squared_magnitude(values), 0)};
+  const auto of = [&](const Array& reals) {
+    return Squares::unpacked(reduction.fold(Reducer::squares, reals, 0));
+  };
+  if (!is_complex(values.dtype())) return of(values);
+  return of(apply(Op::real, values)) + of(apply(Op::imag, values));
+}
+
+Squares squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
+  if (reduction.count() == 0) return sum_of_squares(reduction, values, values.dtype());
+  if (is_complex(values.dtype())) {
+    const auto [re, im] = parts_of(values, skips_nan);
+    return squared_deviations(reduction, re, skips_nan) +
+           squared_deviations(reduction, im, skips_nan);
+  }
+  const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
+  return Squares::unpacked(reduction.fold(reducer, values, 0));
 }
 
 Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given) {
@@ -45,29 +76,28 @@ Array mean_in_range(const Statistic& statistic, const Array& values, Dtype given
   return given == float32 ? statistic(values) : sum_in_range(statistic, values, given);
 }
 
-Array root_in_range(const Statistic& statistic, const Array& values, Dtype given) {
-  if (has_room(values, given)) return statistic(values);
-  const Scales scales = Scales::of(values.dtype());
-  const Array small = statistic(values * scales.up) * (1 / scales.up);
-  const Array large = statistic(scales.shrunk(values)) * (1 / scales.down);
-  return finite_or(small, finite_or(statistic(values), large));
-}
-
 Array weighted_mean_in_range(const Statistic& total, const Array& values, const Array& weights) {
-  const auto [up, down, negligible] = Scales::of(values.dtype());
+  const auto [up, down] = Scales::of(values.dtype());
   const Array products = values * weights;
   const Array sum = total(products);
   const Array weight = total(weights);
   const Array shrunk_weight = total(weights * down);
 
   const Array magnified_weight = weight * up;
-  const Array small = total((values * up) * (weights * up)) / magnified_weight * (1 / up);
+  // A value too large to magnify must not spoil the sum if it has no weight.
+  const Array magnified = where(weights == 0, products, (values * up) * (weights * up));
+  const Array small = total(magnified) / magnified_weight * (1 / up);
   const Array usual = where(isfinite(weight), sum / weight, sum / shrunk_weight * down);
   // Products far from overflow do not count beside one that is near, and would be subnormal.
   const Array shrunk_values = where(isfinite(products * 0x1p64), 0, values) * down;
   const Array large = total(shrunk_values * (weights * down)) / shrunk_weight * (1 / down);
   return where(isfinite(small) & isfinite(magnified_weight), small,
                where(!isfinite(sum) && isfinite(large), large, usual));
+}
+
+Scales Scales::of(Dtype dtype) {
+  if (real_dtype(dtype) == float64) return {0x1p600, 0x1p-540};
+  return {0x1p100, 0x1p-82};
 }
 
 }  // namespace ingot::ops

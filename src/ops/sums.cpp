@@ -14,6 +14,7 @@
 #include "ops/positions.hpp"
 #include "ops/reduction.hpp"
 #include "ops/rescaling.hpp"
+#include "ops/wide_integers.hpp"
 
 namespace ingot {
 namespace {
@@ -67,66 +68,54 @@ Array count_true(const Reduction& reduction, const Array& a) {
   return add_up(reduction, reduction.cast(reduction.cast(a, bool_), int64));
 }
 
-Array mean_of(const Reduction& reduction, const Array& values, Nan nan) {
-  if (!skips(nan, values)) {
-    return add_up(reduction, values) / static_cast<double>(reduction.count());
-  }
-  const Array is_missing = isnan(values);
-  const Array count = count_true(reduction, !is_missing);
-  return add_up(reduction, where(is_missing, 0, values)) /
-         reduction.cast(count, real_dtype(values.dtype()));
+/// The number of elements that count, to divide sums of `values` by.
+Array divisor(const Reduction& reduction, const Array& values, Nan nan) {
+  if (!skips(nan, values)) return static_cast<double>(reduction.count());
+  return reduction.cast(count_true(reduction, !isnan(values)), real_dtype(values.dtype()));
+}
+
+Array counted(const Array& values, Nan nan) {
+  return nan == Nan::skip ? replace_nan(values, 0) : values;
 }
 
 Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
+  if (ops::rounds_integers(reduction, a)) {
+    const auto total_of = [&](const Array& x) { return add_up(reduction, x); };
+    return ops::integer_total(total_of, a) / divisor(reduction, a, nan);
+  }
   const Dtype dtype = average_dtype(a.dtype());
-  const auto of = [&](const Array& values) { return mean_of(reduction, values, nan); };
-  return reduction.finish(ops::mean_in_range(of, terms(reduction, a, dtype), a.dtype()), dtype);
+  const Array values = terms(reduction, a, dtype);
+  const Array count = divisor(reduction, values, nan);
+  const auto of = [&](const Array& x) { return add_up(reduction, x) / count; };
+  return reduction.finish(ops::mean_in_range(of, counted(values, nan), a.dtype()), dtype);
 }
 
-/// For a `root` of a mean of squares.
-Array magnitude(const Reduction& reduction, const Array& a, const ops::Statistic& root) {
-  return reduction.finish(ops::root_in_range(root, inexact_terms(reduction, a), a.dtype()),
-                          real_dtype(average_dtype(a.dtype())));
+Array finish_real(const Reduction& reduction, const Array& a, Array result) {
+  return reduction.finish(std::move(result), real_dtype(average_dtype(a.dtype())));
 }
 
 Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
-  return magnitude(reduction, a, [&](const Array& values) {
-    return sqrt(mean_of(reduction, ops::squared_magnitude(values), nan));
-  });
+  const Array values = inexact_terms(reduction, a);
+  const ops::Squares squares = ops::sum_of_squares(reduction, counted(values, nan), a.dtype());
+  return finish_real(reduction, a, (squares / divisor(reduction, values, nan)).root());
 }
 
-Array squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
-  const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
-  if (!is_complex(values.dtype())) return reduction.fold(reducer, values, 0);
-  const auto of_part = [&](Op which) {
-    const Array parts = ops::apply(which, values);
-    // A NaN in either part removes both.
-    return reduction.fold(reducer, skips_nan ? where(isnan(values), not_a_number, parts) : parts,
-                          0);
-  };
-  return of_part(Op::real) + of_part(Op::imag);
-}
-
-Array variance_of(const Reduction& reduction, const Array& values, bool skips_nan) {
+ops::Squares mean_squared_deviation(const Reduction& reduction, const Array& a, Nan nan) {
   const DefaultFloatMode float_mode;
-  const Array spread = squared_deviations(reduction, values, skips_nan);
+  const Array values = ops::spread_terms(reduction, a);
+  const ops::Squares spread = ops::squared_deviations(reduction, values, skips(nan, a));
   const int ddof = reduction.options().ddof;
-  if (!skips_nan) {
-    return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
-  }
+  if (!skips(nan, a)) return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
   const Array freedom = count_true(reduction, !isnan(values)) - ddof;
-  return where(freedom > 0, spread / reduction.cast(freedom, spread.dtype()), not_a_number);
+  return spread / where(freedom > 0, reduction.cast(freedom, spread.scaled.dtype()), not_a_number);
 }
 
 Array variance(const Reduction& reduction, const Array& a, Nan nan) {
-  return reduction.finish(variance_of(reduction, inexact_terms(reduction, a), skips(nan, a)),
-                          real_dtype(average_dtype(a.dtype())));
+  return finish_real(reduction, a, mean_squared_deviation(reduction, a, nan).value());
 }
 
 Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
-  return magnitude(reduction, a, [&](const Array& values) {
-    return sqrt(variance_of(reduction, values, skips(nan, a)));
-  });
+  return finish_real(reduction, a, mean_squared_deviation(reduction, a, nan).root());
 }
 
 }  // namespace
@@ -219,7 +208,7 @@ Array logsumexp(const Array& a, const Axes& axes, ReduceOptions options) {
       reduction.fold(Reducer::maximum, values, -std::numeric_limits<double>::infinity());
   // The scheduler knows this form, and finds the maximum and the sum in one pass.
   const Array shifted = exp(values - top.reshape(reduction.kept_shape()));
-  const Array result = top + log(add_up(reduction, shifted));
+  const Array result = top + log1p(reduction.fold(Reducer::sum_but_greatest, shifted, 0));
   return reduction.finish(where(isfinite(top), result, top), average_dtype(a.dtype()));
 }
 

@@ -173,6 +173,9 @@ class CpuMapper {
       const int64_t length = kernel_.points(kernel_.reduced);
       if (length >= 4096 && wanted_tasks_ > 1) {
         strip = 256;
+      } else if (length < 256 && std::ranges::any_of(kernel_.values, is_scaled_reduction)) {
+        // Costly merges want few lanes, but enough to be vectorised.
+        strip = traffic_.widest_element() < 8 ? 32 : 16;
       } else {
         strip = length >= 256 || !mapping_.is_specialized ? 64 : 16;
       }
@@ -182,6 +185,8 @@ class CpuMapper {
       if (!contains(value.axes | value.over, mapping_.lane_axis)) continue;
       const int fields = value.kind == Value::Kind::reduce ? 4 : 1;
       bytes += kernel_.points(value.axes & mapping_.held_axes) * info(value.dtype).bytes * fields;
+      // Its chunk of elements.
+      if (is_scaled_reduction(value)) bytes += 8 * info(real_dtype(value.dtype)).bytes;
     }
     const auto fitting = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / bytes));
     mapping_.strip =
@@ -339,6 +344,12 @@ std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int
 bool is_vector_math(const Value& value) {
   return value.kind == Value::Kind::apply && info(value.op()).is_vector_math &&
          is_floating(value.dtype);
+}
+
+bool is_scaled_reduction(const Value& value) {
+  return value.kind == Value::Kind::reduce &&
+         (gives_pair(value.reducer()) ||
+          (value.reducer() == graph::Reducer::product && is_floating(value.dtype)));
 }
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {

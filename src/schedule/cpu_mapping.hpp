@@ -64,6 +64,9 @@ std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int
 /// Whether the value comes from the vector math library.
 bool is_vector_math(const Value& value);
 
+/// Whether its accumulator carries a scale, which makes each merge costly.
+bool is_scaled_reduction(const Value& value);
+
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target);
 
 }  // namespace ingot::schedule

@@ -57,7 +57,8 @@ void rescale_exp_sums(Program& program, const Target& target) {
   if (!target.is_gpu()) return;
   for (InstructionId id = 0; id < program.size(); ++id) {
     graph::Instruction& sum = program.instructions[id];
-    if (!sum.is(graph::Reducer::sum) || !is_floating(sum.dtype)) continue;
+    const bool omits_greatest = sum.is(graph::Reducer::sum_but_greatest);
+    if (!(sum.is(graph::Reducer::sum) || omits_greatest) || !is_floating(sum.dtype)) continue;
     const graph::Instruction& exponential = program[sum.input_ids[0]];
     if (!exponential.is(graph::Op::exp)) continue;
     const graph::Instruction& difference = program[exponential.input_ids[0]];
@@ -67,7 +68,8 @@ void rescale_exp_sums(Program& program, const Target& target) {
     if (rows_stay_on_chip(domain) || !is_row_maximum(program, difference.input_ids[1], x, id)) {
       continue;
     }
-    sum.code = static_cast<uint8_t>(graph::Reducer::shifted_exp_sum);
+    sum.code = static_cast<uint8_t>(omits_greatest ? graph::Reducer::shifted_exp_sum_but_greatest
+                                                   : graph::Reducer::shifted_exp_sum);
     sum.input_ids[0] = x;
   }
 }

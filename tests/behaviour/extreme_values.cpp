@@ -1,6 +1,7 @@
-// Answers that fit their dtype, although a step of the usual formula overflows, underflows or meets
-// an infinity.
+// Answers that fit their dtype, although a step of the usual formula overflows, underflows, cancels
+// or meets an infinity.
 #include <ingot/ma.hpp>
+#include <ingot/nn.hpp>
 
 #include "support/expect.hpp"
 
@@ -149,9 +150,133 @@ TEST(ExtremeValues, RootsOfSquaresMayHaveAnyScale) {
       expect_multiples(stack(results), unit, {5, 5, 6, 2, 5, 5, 5, 4, 4, 4});
     }
   }
+  expect_values(norm(zeros(0, complex128)), {0});
   expect_near(norm(array({1e4, 9e3}), 1000), {1e4}, 1e-15);
   expect_values(norm(array({1e308, infinity})), {infinity});
   expect_values(norm(array({1.5e308, 1.5e308})), {infinity});
+}
+
+TEST(ExtremeValues, VariancesNeedNoFiniteSumOfSquares) {
+  for (const auto& [dtype, unit] : {std::pair(float32, 0x1p63), std::pair(float64, 0x1p511)}) {
+    const Extremes at{dtype};
+    const Array with_nan = at.of({3, -3, 0, not_a_number, 0, 0, 0}, unit);
+    const Array x = at.of({3, -3, 0, 0, 0, 0}, unit);
+    const std::vector<Array> results{var(x), nanvar(with_nan),
+                                     ma::var(ma::masked_invalid(with_nan)).data(),
+                                     var(make_complex(x * 0 + unit * unit, x))};
+    expect_multiples(stack(results), unit * unit, {3, 3, 3, 3});
+    expect_values(var(at.of({infinity}, 1)), {not_a_number});
+  }
+}
+
+TEST(ExtremeValues, LongRowsAndColumnsMayChangeScale) {
+  for (const Extremes& at : extremes) {
+    // The elements of a row rise by more than a square's range.
+    const Array place = counting({1100}, int32);
+    const Array row = where(place < 1000, at.bottom, (place % 2 * 2 - 1) * (at.top / 16));
+    const Array x = broadcast_to(row.astype(at.dtype), {20, 1100}).copy().eval();
+    const Array columns = x.T().copy().eval();
+    const std::vector<Array> results{norm(x, _, 1)(19), norm(columns, _, 0)(19), stddev(x),
+                                     stddev(x, 1)(19), stddev(columns, 0)(19)};
+    const double deviation = std::sqrt(1.0 / 11);
+    expect_multiples(stack(results), at.top / 16, {10, 10, deviation, deviation, deviation});
+  }
+}
+
+TEST(ExtremeValues, VariancesKeepASpreadThatIsSmallBesideTheMean) {
+  for (const Dtype dtype : {float32, float64}) {
+    // Neighbouring floats, whose means the dtype cannot hold.
+    const double last_place = dtype == float32 ? 0x1p-18 : 0x1p-47;
+    const Array steps = floor_divide(counting({10'000}, int32), 40);
+    const Array x = (52.5 + steps * last_place).astype(dtype).eval();
+    const Array columns = stack({x, -x}, 1).eval();
+    const Array with_nan = concatenate({full(1, not_a_number, dtype), x}).eval();
+    const std::vector<Array> results{var(x),
+                                     nanvar(with_nan),
+                                     var(columns, 0)(1),
+                                     ma::var(ma::masked_invalid(with_nan)).data(),
+                                     square(stddev(x)),
+                                     square(nn::batch_statistics(columns).deviation(0))};
+    expect_multiples(stack(results), last_place * last_place * (250 * 250 - 1) / 12,
+                     {1, 1, 1, 1, 1, 1});
+  }
+}
+
+TEST(ExtremeValues, PooledMeansNeedNoFiniteSum) {
+  for (const Extremes& at : extremes) {
+    for (const double unit : {at.bottom, at.top}) {
+      expect_multiples(nn::avg_pool(at.of({1.5, 1}, unit).reshape({1, 1, 2}), 2), unit, {1.25});
+    }
+  }
+}
+
+TEST(ExtremeValues, AValueWithNoWeightDoesNotCount) {
+  expect_multiples(average(array({1e-200, 1e300}), array({1e-200, 0.0})), 1e-200, {1});
+  expect_multiples(average(array({1e-30F, 1e30F}), array({1e-30F, 0.0F})), 1e-30, {1});
+}
+
+TEST(ExtremeValues, LogsumexpKeepsTermsFarBelowTheGreatest) {
+  for (const Dtype dtype : {float32, float64}) {
+    for (const int64_t others : {1, 100'000}) {
+      const Array x =
+          where(counting({others + 1}, int32) == others / 2, 0, -40).astype(dtype).eval();
+      expect_multiples(logsumexp(x), std::log1p(static_cast<double>(others) * std::exp(-40.0)),
+                       {1});
+    }
+    expect_multiples(logsumexp(zeros(100'000, dtype).eval()), std::log(1e5), {1});
+  }
+}
+
+TEST(ExtremeValues, GatesReachIntoTheSubnormals) {
+  for (const auto& [dtype, x] : {std::pair(float32, -89.0), std::pair(float64, -710.0)}) {
+    const Array input = full(1, x, dtype);
+    const Array one = ones(1, dtype);
+    const std::vector<Array> results{nn::sigmoid(input), nn::softplus_backward(one, input),
+                                     nn::silu(input) / x, nn::silu_backward(one, input) / (1 + x)};
+    expect_near(concatenate(results).astype(float64) / std::exp(x / 2) / std::exp(x / 2),
+                {1, 1, 1, 1}, dtype == float32 ? 1e-6 : 1e-14);
+  }
+  // Here the gate is too small for float32, but not its product with x.
+  expect_values(nn::silu(array({-105.0F})), {static_cast<float>(-105 * std::exp(-105.0))});
+  expect_near(
+      nn::gelu(array({-10.125F}), {.approximate = true}).astype(float64) / -6.64892419023612e-39,
+      {1}, 1e-4);
+}
+
+TEST(ExtremeValues, WideIntegersCancelExactly) {
+  constexpr int64_t time = 1'700'000'000'123'456'789;
+  constexpr int64_t edge = int64_t{1} << 53;
+  constexpr int64_t top = std::numeric_limits<int64_t>::max();
+  const Array times = array({time, time + 3, time + 6});
+  const Array pair = array({edge + 1, -edge});
+  const auto after_masked = [](const Array& a) {
+    const Array data = concatenate({array({int64_t{7}}), a});
+    return ma::masked_array(data, data == 7);
+  };
+  Batch batch;
+  batch.add(var(times), {}, {6}, 1e-15);
+  batch.add(stddev(times.astype(uint64), _, {.ddof = 1}), {}, {3}, 1e-15);
+  batch.add(var(stack({times, times - time}), 1), {2}, {6, 6}, 1e-15);
+  batch.add(var(array({top, -top})), {}, {0x1p126});
+  batch.add(cov(times), {}, {9});
+  batch.add(ma::var(after_masked(times)).data(), {}, {6}, 1e-15);
+  batch.add(mean(array({top, top, top})), {}, {0x1p63});
+  for (const Array& half :
+       {mean(pair), median(pair), quantile(pair, 0.5), ma::mean(after_masked(pair)).data(),
+        ma::median(after_masked(pair)).data()}) {
+    batch.add(half, {}, {0.5});
+  }
+  batch.add(isclose(times, times(0), 0, 3), {3}, {1, 1, 0});
+  batch.add(isclose(times.astype(uint64), time, 0, 0), {3}, {1, 0, 0});
+  batch.add(isclose(array({edge}), array({edge + 1}), 0, 0), {1}, {0});
+  batch.add(isclose(array({top}), array({-top - 1})), {1}, {0});
+  batch.check();
+}
+
+TEST(ExtremeValues, RangesKeepAStepThatTheirDtypeWouldRound) {
+  expect_values(arange(100'000, 200'000, 0.01, float32)(-1), {199'999.99F});
+  expect_values(arange(300, 310, bfloat16), {300, 300, 302, 304, 304, 304, 306, 308, 308, 308});
+  expect_values(arange(0x1p50, 0x1p50 + 1000, 0.3)(3000), {0x1p50 + 900});
 }
 
 TEST(ExtremeValues, ProductsNeedNoFinitePartialProduct) {

@@ -101,6 +101,15 @@ TEST(ShardedReductions, KeepAnswersWhoseSumsLeaveTheRange) {
   }
 }
 
+TEST(ShardedReductions, KeepAnswersThatCancel) {
+  constexpr int64_t edge = int64_t{1} << 53;
+  expect_values(mean(dist::shard(array({edge + 1, -edge, edge + 1, -edge})).eval()), {0.5});
+  expect_near(var(dist::shard(array({0, 3, 6}) + 100 * Array(edge).copy()).eval()), {6}, 1e-15);
+  const Array offsets = array({not_a_number, 0.0, 1.0, not_a_number, 1.0, 1.0, 0.0, 0.0});
+  expect_near(nanvar(dist::shard(offsets + 0x1p52).eval()), {0.25}, 1e-15);
+  expect_near(var(dist::shard(array({3, -3, 0, 0, 0, 0}) * 0x1p511).eval()) / 0x1p1022, {3}, 1e-15);
+}
+
 TEST(ShardedReductions, SendTheirAccumulatorsWhateverTheSizeOfTheArray) {
   const int others = dist::size() - 1;
   for (const int rows : {12, 1200}) {

@@ -140,10 +140,10 @@ void count_plan(const graph::Program& program, const Target& target) {
 
 /// What only the other kind of device has, or what has tests of its own.
 bool is_excused(const std::string& thing, bool is_gpu) {
-  if (thing.starts_with("routine convol")) return true;
+  if (thing.starts_with("routine convol") || thing == "reducer centre") return true;
   if (is_gpu) return thing.starts_with("tiling ") || thing == "combine assign_last";
   return thing.starts_with("form ") || thing == "combine maximum" ||
-         thing == "routine last_writers" || thing == "reducer shifted_exp_sum";
+         thing == "routine last_writers" || thing.starts_with("reducer shifted_exp_sum");
 }
 
 }  // namespace

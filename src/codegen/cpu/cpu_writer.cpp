@@ -142,10 +142,13 @@ class CpuWriter final : StripWriter {
     const auto is_batched = [&](ValueId id) {
       return is_along_rows(first) && has_many_steps() && rounds(kernel.values[id]);
     };
+    const auto is_chunked = [&](ValueId id) {
+      return is_batched(id) && repays_chunks(id, state_axes);
+    };
     std::vector<Sink> sinks;
     for (const ValueId id : reductions) {
       declare_strip(id, "state", state_axes);
-      if (is_batched(id)) declare_strip(id, "batch", state_axes);
+      if (is_batched(id)) declare_strip(id, "batch", state_axes, is_chunked(id));
       const std::string target = part(id, is_batched(id) ? "batch" : "state");
       sinks.push_back({first.axes | first.over, kernel.uses(kernel.values[id]), [=, this] {
                          return fmt::format("{}.add({}, {});", target, flat_lane(state_axes),
@@ -156,6 +159,8 @@ class CpuWriter final : StripWriter {
 
     std::vector<ValueId> batched;
     std::ranges::copy_if(reductions, std::back_inserter(batched), is_batched);
+    std::vector<ValueId> chunked;
+    std::ranges::copy_if(reductions, std::back_inserter(chunked), is_chunked);
     const std::string steps = part(reductions.front(), "steps");
     const auto drain = [&] {
       for (const ValueId id : batched)
@@ -166,22 +171,38 @@ class CpuWriter final : StripWriter {
     write_loops(loops, needed, [&] {
       if (is_along_rows(first)) prefetch(needed, stores, loops);
       compute({}, sinks);
+      for (const ValueId id : chunked) {
+        code.line("{}.end_step(lanes);", part(id, "batch"));
+      }
       if (batched.empty()) return;
       code.open(fmt::format("if (++{} % {} == 0)", steps, batch_steps));
       drain();
       code.close();
     });
+    for (const ValueId id : chunked) code.line("{}.flush();", part(id, "batch"));
     drain();
     finish_reductions(reductions, lanes_share_row);
   }
 
-  void declare_strip(ValueId id, std::string_view role, AxisSet axes) {
+  /// Whether a reduction along rows, with states along `axes`, should go through a ChunkedStrip.
+  bool repays_chunks(ValueId id, AxisSet axes) const {
+    const Value& value = kernel.values[id];
+    return schedule::is_scaled_reduction(value) &&
+           is_floating(kernel.values[value.inputs[0]].dtype) && mapping.lane_axis >= 0 &&
+           (axes & (only(mapping.lane_axis) | mapping.held_axes)) == only(mapping.lane_axis);
+  }
+
+  void declare_strip(ValueId id, std::string_view role, AxisSet axes, bool is_chunked = false) {
     const Value& value = kernel.values[id];
     const std::vector<LaneAxis> lanes = lanes_of(value.axes);
     // Narrow positions put twice as many lanes in a vector.
     const bool is_narrow = kernel.points(value.over) < std::numeric_limits<int32_t>::max();
-    code.line("Strip<{}, {}> {}{};", accumulator_type(kernel, value, is_narrow ? "i32" : "i64"),
-              lane_count(axes), part(id, role),
+    const std::string sizes = fmt::format(
+        "{}, {}", accumulator_type(kernel, value, is_narrow ? "i32" : "i64"), lane_count(axes));
+    const std::string type = is_chunked ? fmt::format("ChunkedStrip<{}, {}>", sizes,
+                                                      value_type(kernel.values[value.inputs[0]]))
+                                        : fmt::format("Strip<{}>", sizes);
+    code.line("{} {}{};", type, part(id, role),
               lanes.size() == 1 ? "(" + lanes.front().count + ")" : "");
   }
 

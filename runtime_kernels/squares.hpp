@@ -1,0 +1,210 @@
+// Sums of squares that neither overflow nor underflow. Each is kept in the Unit of the element of
+// greatest magnitude so far, and its result is the sum and that unit, as the parts of a Complex.
+#pragma once
+
+#include "runtime_kernels/accumulators.hpp"
+#include "runtime_kernels/unit.hpp"
+
+namespace ingot::kernel {
+
+/// The sum of `x` from `begin` to before `end`, as a balanced tree with no loops.
+template <int begin, int end, class T>
+INGOT_INLINE T sum_tree(const T* x) {
+  if constexpr (end - begin == 1) {
+    return x[begin];
+  } else {
+    return sum_tree<begin, (begin + end) / 2>(x) + sum_tree<(begin + end) / 2, end>(x);
+  }
+}
+
+/// The sum of the squares of `x`, as two chains, each of which hides the other's latency.
+template <class T, int size>
+INGOT_INLINE T sum_of_squares(const T (&x)[size]) {
+  T sums[2]{};
+  INGOT_UNROLLED for (int i = 0; i < size; ++i) sums[i % 2] = op::fma(x[i], x[i], sums[i % 2]);
+  return sums[0] + sums[1];
+}
+
+/// The state is the unit and the sum.
+template <class T>
+struct Squares {
+  using State = Pair<T, T>;
+
+  static INGOT_INLINE State identity() { return {Unit<T>::of(0).value, 0}; }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const Unit<T> unit{larger(a.first, b.first)};
+    return {unit.value, sum_in(unit, a) + sum_in(unit, b)};
+  }
+
+  static INGOT_INLINE State add(State state, T x) {
+    const auto unit = Unit<T>::of(larger(op::abs(x), state.first));
+    const T term = x * unit.inverse();
+    return {unit.value, op::fma(term, term, sum_in(unit, state))};
+  }
+
+  template <int size>
+  static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
+                                      const bool (&is_valid)[size]) {
+    T terms[size];
+    T greatest = state.first;
+    INGOT_UNROLLED for (int i = 0; i < size; ++i) {
+      terms[i] = is_valid[i] ? x[i] : T(0);
+      greatest = larger(op::abs(terms[i]), greatest);
+    }
+    const auto unit = Unit<T>::of(greatest);
+    INGOT_UNROLLED for (T& term : terms) term *= unit.inverse();
+    return {unit.value, sum_in(unit, state) + sum_of_squares(terms)};
+  }
+
+  static INGOT_INLINE Complex<T> finish(State state) { return {state.second, state.first}; }
+
+ private:
+  static INGOT_INLINE T larger(T a, T b) { return a > b ? a : b; }
+
+  static INGOT_INLINE T sum_in(Unit<T> unit, State state) {
+    const T ratio = Unit<T>{state.first}.in(unit);
+    return state.second * ratio * ratio;
+  }
+};
+
+/// 1 / count, for a count of at least 1. On the GPU it may be an ulp off, and is far cheaper so.
+template <class T>
+INGOT_INLINE T weight_of(T count) {
+#if INGOT_SM
+  const T estimate = fast::reciprocal(static_cast<f32>(count));
+  if constexpr (traits::is_same<T, f32>) return estimate;
+  const T error = op::fma(-count, estimate, T(1));
+  return op::fma(op::fma(error, error, error), estimate, estimate);
+#else
+  return 1 / count;
+#endif
+}
+
+/// The state is the count, the mean, and the sum of squared deviations from that mean.
+template <class T>
+struct Moments {
+  using State = Triple<T>;
+
+  static INGOT_INLINE State identity() { return {0, 0, 0}; }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const T count = a.first + b.first;
+    const T share = a.first > 0 ? b.first * weight_of(count) : 1;
+    const T delta = b.second - a.second;
+    return {count, a.second + delta * share,
+            a.third + b.third + delta * (delta * (a.first * share))};
+  }
+};
+
+/// The state is an origin, which is the element of greatest magnitude, and the Moments of the
+/// offsets from it, in its unit. Offsets keep a large mean out of the rounding.
+template <class T, bool skips_nan>
+struct Deviations {
+  using State = Pair<T, Triple<T>>;
+
+  static INGOT_INLINE State identity() { return {0, Moments<T>::identity()}; }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const T origin = farther(b.first, a.first);
+    return {origin, Moments<T>::merge(about(origin, a), about(origin, b))};
+  }
+
+  static INGOT_INLINE State add(State state, T x) {
+    const bool counts = !skips_nan | (x == x);
+    const T origin = farther(x, state.first);
+    const Triple<T> own{counts ? T(1) : T(0), counts ? offset(x, origin) : T(0), 0};
+    return {origin, Moments<T>::merge(about(origin, state), own)};
+  }
+
+  /// Two passes over the chunk, so that the merge's division is paid once.
+  template <int size>
+  static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
+                                      const bool (&is_valid)[size]) {
+    const auto counts = [&](int i) { return is_valid[i] & (!skips_nan | (x[i] == x[i])); };
+    T highest = state.first;
+    T lowest = state.first;
+    INGOT_UNROLLED for (int i = 0; i < size; ++i) {
+      const T candidate = is_valid[i] ? x[i] : T(0);
+      highest = candidate > highest ? candidate : highest;
+      lowest = candidate < lowest ? candidate : lowest;
+    }
+    const T origin = farther(lowest, highest);
+    T offsets[size];
+    T count = 0;
+    INGOT_UNROLLED for (int i = 0; i < size; ++i) {
+      offsets[i] = counts(i) ? offset(x[i], origin) : T(0);
+      count += counts(i) ? T(1) : T(0);
+    }
+    const T mean = sum_tree<0, size>(offsets) * weight_of(count > 0 ? count : 1);
+    INGOT_UNROLLED for (int i = 0; i < size; ++i) offsets[i] = counts(i) ? offsets[i] - mean : T(0);
+    return {origin,
+            Moments<T>::merge(about(origin, state), {count, mean, sum_of_squares(offsets)})};
+  }
+
+  static INGOT_INLINE Complex<T> finish(State state) {
+    // A lone infinity's deviation from itself is NaN, as in NumPy.
+    const auto [count, mean, squares] = state.second;
+    return {squares + (mean - mean), Unit<T>::of(state.first).value};
+  }
+
+ private:
+  static INGOT_INLINE T farther(T a, T b) { return op::abs(a) > op::abs(b) ? a : b; }
+
+  static INGOT_INLINE T offset(T x, T origin) {
+    const T inverse = Unit<T>::of(origin).inverse();
+    return op::fma(x, inverse, -origin * inverse);
+  }
+
+  /// The moments of `state` about an `origin` that is no nearer to zero than its own.
+  static INGOT_INLINE Triple<T> about(T origin, State state) {
+    const auto [count, mean, squares] = state.second;
+    const T ratio = Unit<T>::of(state.first).in(Unit<T>::of(origin));
+    const T moved = op::fma(mean, ratio, offset(state.first, origin));
+    return {count, count > 0 ? moved : 0, squares * ratio * ratio};
+  }
+};
+template <class T>
+using SquaredDeviations = Deviations<T, false>;
+template <class T>
+using NanSquaredDeviations = Deviations<T, true>;
+
+/// Its result is the origin, and the mean's offset from that in its unit.
+template <class T>
+struct Centre : NanSquaredDeviations<T> {
+  static INGOT_INLINE Complex<T> finish(Pair<T, Triple<T>> state) {
+    return {state.first, state.second.second};
+  }
+};
+
+/// Of bytes, which need no origin or unit. Scaled by the count, a chunk's deviations are integers
+/// whose squares fit in 32 bits.
+template <class T>
+struct WideningSquaredDeviations : Moments<T> {
+  static INGOT_INLINE Triple<T> add(Triple<T> state, T x) {
+    return Moments<T>::merge(state, {1, x, 0});
+  }
+
+  template <class Byte, int size>
+  static INGOT_INLINE Triple<T> add_chunk(Triple<T> state, const Byte (&x)[size],
+                                          const bool (&is_valid)[size]) {
+    static_assert(size <= 48);
+    i32 count = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) count += is_valid[i];
+    const i32 total = WideningSum<i32>::add_chunk(0, x, is_valid);
+    i32 squares = 0;
+    INGOT_UNROLL for (int i = 0; i < size; ++i) {
+      const i32 deviation = is_valid[i] ? count * x[i] - total : 0;
+      squares += deviation * deviation;
+    }
+    // Dividing keeps the mean of equal elements exact. For a whole chunk the divisor is a constant.
+    const T divisor = count > 0 ? count : 1;
+    const T weight = count == size ? T(1) / size : weight_of(divisor);
+    return Moments<T>::merge(state,
+                             {static_cast<T>(count), total / divisor, squares * weight * weight});
+  }
+
+  static INGOT_INLINE Complex<T> finish(Triple<T> state) { return {state.third, 1}; }
+};
+
+}  // namespace ingot::kernel
