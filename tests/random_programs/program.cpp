@@ -64,6 +64,9 @@ class HarmTracker {
       outcome.has_changed_something = true;
     };
     if (step.defines) change(model[*step.defines].memory);
+    for (const auto& [id, tensor] : model.arrays) {
+      if (!writes_before.contains(tensor.memory)) change(tensor.memory);
+    }
     for (const auto& [memory, writes] : writes_before) {
       if (memory->writes != writes) change(memory);
     }
