@@ -323,6 +323,7 @@ std::vector<Move> copy_moves() {
 }
 
 Variable slice_of(Generator& g, const Variable& a, const std::vector<Range>& ranges) {
+  require(a.rank() > 0, "a() is an element, and no view");
   std::string text;
   for (const Range& range : ranges) text += (text.empty() ? "" : ", ") + spelled(range);
   return g.define(format("{}({})", a.name(), text), [=](auto& v) { return sliced(v[a], ranges); });
