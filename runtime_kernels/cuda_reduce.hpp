@@ -60,7 +60,12 @@ INGOT_INLINE State shuffle(State state, int lane) {
 /// Merges among the `threads` threads of a warp that are `stride` apart.
 template <class Accumulator, int threads, int stride, class State>
 INGOT_INLINE State merge_in_warp(State state) {
-  if constexpr (threads > 1) {
+  if constexpr (threads > 1 && requires { typename Accumulator::Origins; }) {
+    // Agreeing on an origin first moves each state once, and not at every merge.
+    const auto origin = merge_in_warp<typename Accumulator::Origins, threads, stride>(state.first);
+    state = {origin, merge_in_warp<typename Accumulator::AboutOneOrigin, threads, stride>(
+                         Accumulator::about(origin, state))};
+  } else if constexpr (threads > 1) {
     const int lane = threadIdx.x % warp_size;
     INGOT_UNROLL for (int distance = threads / 2 * stride; distance >= stride; distance /= 2) {
       state = Accumulator::merge(state, shuffle(state, lane ^ distance));

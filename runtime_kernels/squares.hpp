@@ -25,6 +25,12 @@ INGOT_INLINE T sum_of_squares(const T (&x)[size]) {
   return sums[0] + sums[1];
 }
 
+/// `b` is no NaN, and wins against one. Each processor has one instruction for its form.
+template <class T>
+INGOT_INLINE T larger(T a, T b) {
+  return INGOT_SM ? op::fmax(a, b) : a > b ? a : b;
+}
+
 /// The state is the unit and the sum.
 template <class T>
 struct Squares {
@@ -60,8 +66,6 @@ struct Squares {
   static INGOT_INLINE Complex<T> finish(State state) { return {state.second, state.first}; }
 
  private:
-  static INGOT_INLINE T larger(T a, T b) { return a > b ? a : b; }
-
   static INGOT_INLINE T sum_in(Unit<T> unit, State state) {
     const T ratio = Unit<T>{state.first}.in(unit);
     return state.second * ratio * ratio;
@@ -97,22 +101,30 @@ struct Moments {
   }
 };
 
-/// The state is an origin, which is the element of greatest magnitude, and the Moments of the
-/// offsets from it, in its unit. Offsets keep a large mean out of the rounding.
+template <class T>
+struct FarthestFromZero {
+  static INGOT_INLINE T merge(T a, T b) { return op::abs(b) > op::abs(a) ? b : a; }
+};
+
+/// The state is an origin, and the Moments of the offsets from it, in its unit. The origin has the
+/// greatest magnitude of the elements, and their sign if they share one. So offsets keep a large
+/// mean out of the rounding.
 template <class T, bool skips_nan>
 struct Deviations {
   using State = Pair<T, Triple<T>>;
+  using Origins = FarthestFromZero<T>;
+  using AboutOneOrigin = Moments<T>;
 
   static INGOT_INLINE State identity() { return {0, Moments<T>::identity()}; }
 
   static INGOT_INLINE State merge(State a, State b) {
-    const T origin = farther(b.first, a.first);
+    const T origin = Origins::merge(a.first, b.first);
     return {origin, Moments<T>::merge(about(origin, a), about(origin, b))};
   }
 
   static INGOT_INLINE State add(State state, T x) {
     const bool counts = !skips_nan | (x == x);
-    const T origin = farther(x, state.first);
+    const T origin = Origins::merge(state.first, x);
     const Triple<T> own{counts ? T(1) : T(0), counts ? offset(x, origin) : T(0), 0};
     return {origin, Moments<T>::merge(about(origin, state), own)};
   }
@@ -122,14 +134,14 @@ struct Deviations {
   static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
                                       const bool (&is_valid)[size]) {
     const auto counts = [&](int i) { return is_valid[i] & (!skips_nan | (x[i] == x[i])); };
-    T highest = state.first;
-    T lowest = state.first;
+    T greatest = 0;
+    traits::Bits<T> sign = traits::sign_mask<T>;
     INGOT_UNROLLED for (int i = 0; i < size; ++i) {
-      const T candidate = is_valid[i] ? x[i] : T(0);
-      highest = candidate > highest ? candidate : highest;
-      lowest = candidate < lowest ? candidate : lowest;
+      greatest = larger(is_valid[i] ? op::abs(x[i]) : T(0), greatest);
+      sign &= counts(i) ? op::bitcast<traits::Bits<T>>(x[i]) : traits::sign_mask<T>;
     }
-    const T origin = farther(lowest, highest);
+    const T origin =
+        Origins::merge(state.first, op::bitcast<T>(op::bitcast<traits::Bits<T>>(greatest) | sign));
     T offsets[size];
     T count = 0;
     INGOT_UNROLLED for (int i = 0; i < size; ++i) {
@@ -148,20 +160,18 @@ struct Deviations {
     return {squares + (mean - mean), Unit<T>::of(state.first).value};
   }
 
- private:
-  static INGOT_INLINE T farther(T a, T b) { return op::abs(a) > op::abs(b) ? a : b; }
-
-  static INGOT_INLINE T offset(T x, T origin) {
-    const T inverse = Unit<T>::of(origin).inverse();
-    return op::fma(x, inverse, -origin * inverse);
-  }
-
   /// The moments of `state` about an `origin` that is no nearer to zero than its own.
   static INGOT_INLINE Triple<T> about(T origin, State state) {
     const auto [count, mean, squares] = state.second;
     const T ratio = Unit<T>::of(state.first).in(Unit<T>::of(origin));
     const T moved = op::fma(mean, ratio, offset(state.first, origin));
-    return {count, count > 0 ? moved : 0, squares * ratio * ratio};
+    return {count, count > 0 ? moved : 0, count > 0 ? squares * ratio * ratio : 0};
+  }
+
+ private:
+  static INGOT_INLINE T offset(T x, T origin) {
+    const T inverse = Unit<T>::of(origin).inverse();
+    return op::fma(x, inverse, -origin * inverse);
   }
 };
 template <class T>

@@ -123,7 +123,7 @@ Array across_norm(const Across& call) {
   return call.reduction.finish(squares_across(call, values).root(), call.real_average_dtype());
 }
 
-/// Merges the ranks' moments of real `values`. A mean travels as an element of the block and the
+/// Merges the ranks' moments of real `values`. A mean travels as an origin in the block and the
 /// offset from that, since a rounded one would lose the differences between ranks' means.
 ops::Squares variance_across(const Across& call, const Array& values, bool skips) {
   const ops::Reduction local = call.local();
