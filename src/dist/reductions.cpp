@@ -89,7 +89,7 @@ Array across_mean(const Across& call) {
   const Dtype dtype = ops::average_dtype(call.block.dtype());
   const Array values = call.terms(call.block, dtype);
   const auto of = [&](const Array& terms) { return mean_across(call, terms, nans); };
-  return call.reduction.finish(ops::mean_in_range(of, values, call.block.dtype()), dtype);
+  return call.reduction.finish(ops::sum_in_range(of, values, call.block.dtype()), dtype);
 }
 
 ops::Squares squares_across(const Across& call, const Array& values) {

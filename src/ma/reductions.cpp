@@ -96,7 +96,7 @@ MaskedArray masked_mean(std::string_view operation, const MaskedArray& m, const 
   const Dtype dtype = ops::average_dtype(m.dtype());
   const Array terms = ops::inexact_terms(plain, plain.finish(reduction.filled(0), dtype));
   const auto of = [&](const Array& values) { return reduction.mean_of(values); };
-  return reduction.result(plain.finish(ops::mean_in_range(of, terms, m.dtype()), dtype));
+  return reduction.result(plain.finish(ops::sum_in_range(of, terms, m.dtype()), dtype));
 }
 
 /// As ops::spread_terms, but the first of a row may be masked, and far from the others.

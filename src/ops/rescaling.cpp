@@ -72,10 +72,6 @@ Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given)
   return finite_or(statistic(values), statistic(values * (1 / most_terms)) * most_terms);
 }
 
-Array mean_in_range(const Statistic& statistic, const Array& values, Dtype given) {
-  return given == float32 ? statistic(values) : sum_in_range(statistic, values, given);
-}
-
 Array weighted_mean_in_range(const Statistic& total, const Array& values, const Array& weights) {
   const auto [up, down] = Scales::of(values.dtype());
   const Array products = values * weights;

@@ -45,10 +45,6 @@ using Statistic = std::function<Array(const Array&)>;
 /// For a sum, or a sum over a count.
 Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given);
 
-/// For a mean. That of float32 stays one plain sum: it is in the inner loop of most programs, and a
-/// second sum costs it up to a tenth more time.
-Array mean_in_range(const Statistic& statistic, const Array& values, Dtype given);
-
 /// total(values * weights) / total(weights). `total` also reduces arrays like the weights.
 Array weighted_mean_in_range(const Statistic& total, const Array& values, const Array& weights);
 

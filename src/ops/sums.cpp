@@ -87,7 +87,7 @@ Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
   const Array values = terms(reduction, a, dtype);
   const Array count = divisor(reduction, values, nan);
   const auto of = [&](const Array& x) { return add_up(reduction, x) / count; };
-  return reduction.finish(ops::mean_in_range(of, counted(values, nan), a.dtype()), dtype);
+  return reduction.finish(ops::sum_in_range(of, counted(values, nan), a.dtype()), dtype);
 }
 
 Array finish_real(const Reduction& reduction, const Array& a, Array result) {

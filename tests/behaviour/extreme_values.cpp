@@ -95,7 +95,7 @@ TEST(ExtremeValues, RangesAndBinsTakeSubnormalSteps) {
 }
 
 TEST(ExtremeValues, MeansNeedNoFiniteSum) {
-  for (const Extremes& at : {Extremes{bfloat16, 0x1p127, 0x1p-133}, extremes.back()}) {
+  for (const Extremes& at : {Extremes{bfloat16, 0x1p127, 0x1p-133}, extremes[0], extremes[1]}) {
     const Array x = at.of({1.5, 1.5, 1.5, 0.5}, at.top);
     const Array with_nan = at.of({1.5, not_a_number, 1}, at.top);
     const std::vector<Array> results{mean(x), nanmean(with_nan),
