@@ -60,11 +60,14 @@ INGOT_INLINE State shuffle(State state, int lane) {
 /// Merges among the `threads` threads of a warp that are `stride` apart.
 template <class Accumulator, int threads, int stride, class State>
 INGOT_INLINE State merge_in_warp(State state) {
-  if constexpr (threads > 1 && requires { typename Accumulator::Origins; }) {
-    // Agreeing on an origin first moves each state once, and not at every merge.
-    const auto origin = merge_in_warp<typename Accumulator::Origins, threads, stride>(state.first);
-    state = {origin, merge_in_warp<typename Accumulator::AboutOneOrigin, threads, stride>(
-                         Accumulator::about(origin, state))};
+  if constexpr (threads > 1 && requires { typename Accumulator::InOneUnit; }) {
+    // Agreeing on a unit first scales each state once, and not at every merge.
+    auto unit = Accumulator::unit_of(state);
+    unit =
+        unit.with_code(merge_in_warp<Maximum<u32>, threads, stride>(static_cast<u32>(unit.code())));
+    const auto own = Accumulator::in(unit, state);
+    state = Accumulator::with_unit(
+        unit, merge_in_warp<typename Accumulator::InOneUnit, threads, stride>(own));
   } else if constexpr (threads > 1) {
     const int lane = threadIdx.x % warp_size;
     INGOT_UNROLL for (int distance = threads / 2 * stride; distance >= stride; distance /= 2) {

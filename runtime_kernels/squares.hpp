@@ -101,32 +101,42 @@ struct Moments {
   }
 };
 
+/// The same, and what rounding has left out of the mean. Without that, a large mean would blur a
+/// small spread.
 template <class T>
-struct FarthestFromZero {
-  static INGOT_INLINE T merge(T a, T b) { return op::abs(b) > op::abs(a) ? b : a; }
-};
-
-/// The state is an origin, and the Moments of the offsets from it, in its unit. The origin has the
-/// greatest magnitude of the elements, and their sign if they share one. So offsets keep a large
-/// mean out of the rounding.
-template <class T, bool skips_nan>
-struct Deviations {
-  using State = Pair<T, Triple<T>>;
-  using Origins = FarthestFromZero<T>;
-  using AboutOneOrigin = Moments<T>;
-
-  static INGOT_INLINE State identity() { return {0, Moments<T>::identity()}; }
+struct FineMoments {
+  using State = Pair<Triple<T>, T>;
 
   static INGOT_INLINE State merge(State a, State b) {
-    const T origin = Origins::merge(a.first, b.first);
-    return {origin, Moments<T>::merge(about(origin, a), about(origin, b))};
+    const T origin = a.first.first > 0 ? a.first.second : b.first.second;
+    const auto [count, offset, squares] =
+        Moments<T>::merge({a.first.first, a.second, a.first.third},
+                          {b.first.first, (b.first.second - origin) + b.second, b.first.third});
+    const T mean = origin + offset;
+    return {{count, mean, squares}, offset - (mean - origin)};
+  }
+};
+
+/// FineMoments in the unit of the greatest magnitude. A fifth field would cost registers and shared
+/// memory, so the unit's code takes the last bits of the rest of the mean, which it does not need.
+template <class T, bool skips_nan>
+struct Deviations {
+  using InOneUnit = FineMoments<T>;
+  using State = typename InOneUnit::State;
+  using Bits = traits::Bits<T>;
+
+  static INGOT_INLINE State identity() { return with_unit(Unit<T>::of(0), {}); }
+
+  static INGOT_INLINE State merge(State a, State b) {
+    const Unit<T> unit{larger(unit_of(a).value, unit_of(b).value)};
+    return with_unit(unit, InOneUnit::merge(in(unit, a), in(unit, b)));
   }
 
   static INGOT_INLINE State add(State state, T x) {
     const bool counts = !skips_nan | (x == x);
-    const T origin = Origins::merge(state.first, x);
-    const Triple<T> own{counts ? T(1) : T(0), counts ? offset(x, origin) : T(0), 0};
-    return {origin, Moments<T>::merge(about(origin, state), own)};
+    const auto unit = Unit<T>::of(larger(op::abs(x), unit_of(state).value));
+    const State own{{counts ? T(1) : T(0), counts ? x * unit.inverse() : T(0), 0}, 0};
+    return with_unit(unit, InOneUnit::merge(in(unit, state), own));
   }
 
   /// Two passes over the chunk, so that the merge's division is paid once.
@@ -134,44 +144,50 @@ struct Deviations {
   static INGOT_INLINE State add_chunk(State state, const T (&x)[size],
                                       const bool (&is_valid)[size]) {
     const auto counts = [&](int i) { return is_valid[i] & (!skips_nan | (x[i] == x[i])); };
-    T greatest = 0;
-    traits::Bits<T> sign = traits::sign_mask<T>;
-    INGOT_UNROLLED for (int i = 0; i < size; ++i) {
+    T greatest = unit_of(state).value;
+    T first = 0;
+    INGOT_UNROLLED for (int i = size - 1; i >= 0; --i) {
       greatest = larger(is_valid[i] ? op::abs(x[i]) : T(0), greatest);
-      sign &= counts(i) ? op::bitcast<traits::Bits<T>>(x[i]) : traits::sign_mask<T>;
+      first = counts(i) ? x[i] : first;
     }
-    const T origin =
-        Origins::merge(state.first, op::bitcast<T>(op::bitcast<traits::Bits<T>>(greatest) | sign));
+    const auto unit = Unit<T>::of(greatest);
+    const T origin = first * unit.inverse();
     T offsets[size];
     T count = 0;
     INGOT_UNROLLED for (int i = 0; i < size; ++i) {
-      offsets[i] = counts(i) ? offset(x[i], origin) : T(0);
+      offsets[i] = counts(i) ? op::fma(x[i], unit.inverse(), -origin) : T(0);
       count += counts(i) ? T(1) : T(0);
     }
     const T mean = sum_tree<0, size>(offsets) * weight_of(count > 0 ? count : 1);
     INGOT_UNROLLED for (int i = 0; i < size; ++i) offsets[i] = counts(i) ? offsets[i] - mean : T(0);
-    return {origin,
-            Moments<T>::merge(about(origin, state), {count, mean, sum_of_squares(offsets)})};
+    const State own{{count, origin, sum_of_squares(offsets)}, mean};
+    return with_unit(unit, InOneUnit::merge(in(unit, state), own));
   }
 
   static INGOT_INLINE Complex<T> finish(State state) {
     // A lone infinity's deviation from itself is NaN, as in NumPy.
-    const auto [count, mean, squares] = state.second;
-    return {squares + (mean - mean), Unit<T>::of(state.first).value};
+    const auto [count, mean, squares] = state.first;
+    return {squares + (mean - mean), unit_of(state).value};
   }
 
-  /// The moments of `state` about an `origin` that is no nearer to zero than its own.
-  static INGOT_INLINE Triple<T> about(T origin, State state) {
-    const auto [count, mean, squares] = state.second;
-    const T ratio = Unit<T>::of(state.first).in(Unit<T>::of(origin));
-    const T moved = op::fma(mean, ratio, offset(state.first, origin));
-    return {count, count > 0 ? moved : 0, count > 0 ? squares * ratio * ratio : 0};
+  static INGOT_INLINE Unit<T> unit_of(State state) {
+    return Unit<T>::with_code(op::bitcast<Bits>(state.second) & Unit<T>::code_mask);
   }
 
- private:
-  static INGOT_INLINE T offset(T x, T origin) {
-    const T inverse = Unit<T>::of(origin).inverse();
-    return op::fma(x, inverse, -origin * inverse);
+  static INGOT_INLINE T without_code(T rest) {
+    return op::bitcast<T>(op::bitcast<Bits>(rest) & ~Unit<T>::code_mask);
+  }
+
+  /// As plain FineMoments. `unit` is no smaller than the state's own.
+  static INGOT_INLINE State in(Unit<T> unit, State state) {
+    const auto [count, mean, squares] = state.first;
+    // The test spares a new state all the arithmetic.
+    const T ratio = count > 0 ? unit_of(state).in(unit) : 0;
+    return {{count, mean * ratio, squares * ratio * ratio}, without_code(state.second) * ratio};
+  }
+
+  static INGOT_INLINE State with_unit(Unit<T> unit, State fine) {
+    return {fine.first, op::bitcast<T>(op::bitcast<Bits>(without_code(fine.second)) | unit.code())};
   }
 };
 template <class T>
@@ -179,16 +195,16 @@ using SquaredDeviations = Deviations<T, false>;
 template <class T>
 using NanSquaredDeviations = Deviations<T, true>;
 
-/// Its result is the origin, and the mean's offset from that in its unit.
+/// Its result is the mean in two parts, in the unit.
 template <class T>
 struct Centre : NanSquaredDeviations<T> {
-  static INGOT_INLINE Complex<T> finish(Pair<T, Triple<T>> state) {
-    return {state.first, state.second.second};
+  static INGOT_INLINE Complex<T> finish(typename NanSquaredDeviations<T>::State state) {
+    return {state.first.second, NanSquaredDeviations<T>::without_code(state.second)};
   }
 };
 
-/// Of bytes, which need no origin or unit. Scaled by the count, a chunk's deviations are integers
-/// whose squares fit in 32 bits.
+/// Of bytes, which need no finer mean and no unit. Scaled by the count, a chunk's deviations are
+/// integers whose squares fit in 32 bits.
 template <class T>
 struct WideningSquaredDeviations : Moments<T> {
   static INGOT_INLINE Triple<T> add(Triple<T> state, T x) {

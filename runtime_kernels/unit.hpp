@@ -24,6 +24,11 @@ struct Unit {
     return {op::bitcast<T>(one + (static_cast<Bits>(exponent) << shift))};
   }
 
+  /// The few bits in which the results of of() differ.
+  static constexpr Bits code_mask = (greatest_exponent + 2) / 2 - 1;
+  INGOT_INLINE Bits code() const { return bits() >> (shift + 2); }
+  static INGOT_INLINE Unit with_code(Bits code) { return of(op::bitcast<T>(code << (shift + 2))); }
+
   INGOT_INLINE Exponent exponent() const {
     return static_cast<Exponent>((bits() >> shift) - (one >> shift));
   }

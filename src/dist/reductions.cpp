@@ -45,6 +45,19 @@ struct Across {
   }
 
   Array total(const Array& values) const { return folded(sum, values, values.dtype()); }
+  /// A `formula` of the totals of several terms, in one exchange. It is called twice: to gather its
+  /// terms, and with their totals.
+  Array of_totals(const std::function<Array(const ops::Statistic&)>& formula) const {
+    Arrays own;
+    formula([&](const Array& summed) {
+      return own.emplace_back(sum(summed, axes, {.dtype = summed.dtype()}));
+    });
+    return merged(own, [&](const Arrays& all) {
+      auto next = all.begin();
+      return formula(
+          [&](const Array& summed) { return sum(*next++, 0, {.dtype = summed.dtype()}); });
+    });
+  }
   /// The same call on this rank's block alone.
   ops::Reduction local() const { return {reduction.operation(), block, axes, {}}; }
   Array numbers_in(const Array& values) const { return count_nonzero(!isnan(values), axes); }
@@ -71,25 +84,24 @@ Array across_count(const Across& call) {
   return call.reduction.finish(call.total(call.block.astype(bool_).astype(int64)), int64);
 }
 
-Array mean_across(const Across& call, const Array& values, Nans nans) {
-  if (nans == Nans::propagate || !is_inexact(values.dtype())) {
-    return call.total(values) / static_cast<double>(call.reduction.count());
-  }
-  return call.merged({nansum(values, call.axes), call.numbers_in(values)}, [](const Arrays& all) {
-    return sum(all[0], 0) / sum(all[1], 0).astype(real_dtype(all[0].dtype()));
-  });
-}
-
 template <Nans nans>
 Array across_mean(const Across& call) {
+  const auto all = static_cast<double>(call.reduction.count());
   if (ops::rounds_integers(call.reduction, call.block)) {
-    const auto total = [&](const Array& terms) { return call.total(terms); };
-    return ops::integer_total(total, call.block) / static_cast<double>(call.reduction.count());
+    return call.of_totals(
+        [&](const ops::Statistic& total) { return ops::integer_total(total, call.block) / all; });
   }
   const Dtype dtype = ops::average_dtype(call.block.dtype());
   const Array values = call.terms(call.block, dtype);
-  const auto of = [&](const Array& terms) { return mean_across(call, terms, nans); };
-  return call.reduction.finish(ops::sum_in_range(of, values, call.block.dtype()), dtype);
+  const bool skips = nans == Nans::skip && is_inexact(values.dtype());
+  const Array numbers = skips ? ops::replace_nan(values, 0) : values;
+  const Array result = call.of_totals([&](const ops::Statistic& total) {
+    const Array count =
+        skips ? total((!isnan(values)).astype(int64)).astype(real_dtype(values.dtype())) : all;
+    const auto mean_of = [&](const Array& terms) { return total(terms) / count; };
+    return ops::sum_in_range(mean_of, numbers, call.block.dtype());
+  });
+  return call.reduction.finish(result, dtype);
 }
 
 ops::Squares squares_across(const Across& call, const Array& values) {
@@ -123,8 +135,8 @@ Array across_norm(const Across& call) {
   return call.reduction.finish(squares_across(call, values).root(), call.real_average_dtype());
 }
 
-/// Merges the ranks' moments of real `values`. A mean travels as an origin in the block and the
-/// offset from that, since a rounded one would lose the differences between ranks' means.
+/// Merges the ranks' moments of real `values`. A mean travels in two parts, since a rounded one
+/// would lose the differences between ranks' means.
 ops::Squares variance_across(const Across& call, const Array& values, bool skips) {
   const ops::Reduction local = call.local();
   const ops::Squares own = ops::squared_deviations(local, values, skips);
@@ -134,13 +146,13 @@ ops::Squares variance_across(const Across& call, const Array& values, bool skips
 
   const int ddof = call.reduction.options().ddof;
   const auto merge = [=](const Arrays& all) {
-    const auto& [squares, origins, offsets, counts] = std::tie(all[0], all[1], all[2], all[3]);
+    const auto& [squares, units, origins, offsets, counts] =
+        std::tie(all[0], all[1], all[2], all[3], all[4]);
     const Array weights = counts.astype(squares.dtype());
-    const Array units = ops::units_of(origins);
     const Array unit = max(units, 0);
     const Array ratios = units / unit;
-    const Array base = max(where(counts > 0, origins, min(origins, 0)), 0);
-    const Array means = (origins / unit - base / unit) + offsets * ratios;
+    const Array base = sum(weights * origins * ratios, 0) / sum(weights, 0);
+    const Array means = (origins * ratios - base) + offsets * ratios;
     const Array centre = sum(weights * means, 0) / sum(weights, 0);
     const Array total = sum(squares * square(ratios) + weights * square(means - centre), 0);
     const Array freedom = maximum(sum(counts, 0) - ddof, 0);
@@ -149,7 +161,8 @@ ops::Squares variance_across(const Across& call, const Array& values, bool skips
         skips ? where(freedom > 0, result, std::numeric_limits<double>::quiet_NaN()) : result,
         unit);
   };
-  return ops::Squares::unpacked(call.merged({own.scaled, origin, offset, count}, merge));
+  return ops::Squares::unpacked(call.merged(
+      {own.scaled, own.unit.value_or(ones_like(origin)), origin, offset, count}, merge));
 }
 
 ops::Squares variance_across(const Across& call, Nans nans) {

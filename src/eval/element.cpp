@@ -22,8 +22,8 @@ using graph::Storage;
 
 // The first few need the graph's Lock.
 
-/// Those that only loose handles refer to. Never destroyed, since global arrays outlive it.
-std::vector<graph::StorageRef>& abandoned_storages() {
+/// Those whose elements are to be detached. Never destroyed, since global arrays outlive it.
+std::vector<graph::StorageRef>& storages_to_tidy() {
   static auto* const all = new std::vector<graph::StorageRef>;
   return *all;
 }
@@ -105,36 +105,39 @@ Element* deferred_element(const Array& a) {
 
 // The rest are called without it.
 
-void empty_out(Storage& abandoned) {
-  evaluation::detach_elements(abandoned);
+void tidy(Storage& storage) {
+  // If it is abandoned meanwhile, it comes up again.
+  const bool is_abandoned = storage.is_abandoned;
+  evaluation::detach_elements(storage);
+  if (!is_abandoned) return;
   {
     // Zeros of the same size, since another thread may be half-way through reading an element.
     const graph::Lock lock;
-    const graph::Node& old = *abandoned.node;
-    abandoned.node = graph::make_fill(graph::make_scalar({old.dtype}), old.size);
-    if (abandoned.host == nullptr) return;
+    const graph::Node& old = *storage.node;
+    storage.node = graph::make_fill(graph::make_scalar({old.dtype}), old.size);
+    if (storage.host == nullptr) return;
   }
-  HostMirror::of(abandoned).forget();
+  HostMirror::of(storage).forget();
 }
 
-void empty_abandoned_storages() {
+void tidy_storages() {
   while (true) {
     Array holder;
     {
       const graph::Lock lock;
-      if (abandoned_storages().empty()) return;
-      graph::StorageRef& storage = abandoned_storages().back();
+      if (storages_to_tidy().empty()) return;
+      graph::StorageRef& storage = storages_to_tidy().back();
       holder = Access::adopt(new Handle(storage, uint8, storage->device, {}));
-      abandoned_storages().pop_back();
+      storages_to_tidy().pop_back();
     }
-    empty_out(*Access::raw(holder)->storage);
+    tidy(*Access::raw(holder)->storage);
   }
 }
 
 void evaluate_elements_of_orphans() {
   {
     const graph::Lock lock;
-    graph::elements_keep_memory = !abandoned_storages().empty();
+    graph::elements_keep_memory = !storages_to_tidy().empty();
     if (graph::orphans().read_by_elements.empty()) return;
   }
   evaluation::HeldNodes elements;
@@ -304,7 +307,7 @@ void free_parents_of_elements() noexcept {
   is_under_way = true;
   Callbacks::run_when_unlocked([] {
     try {
-      empty_abandoned_storages();
+      tidy_storages();
       evaluate_elements_of_orphans();
     } catch (const std::exception&) {
       // The elements keep their parents, and so their values.
@@ -316,15 +319,14 @@ void free_parents_of_elements() noexcept {
 void note_dropped_handle(Handle& handle) {
   if (handle.is_loose) return set_loose(handle, false);
   Storage& parent = *handle.storage;
-  if (handle.positions && is_left_to_loose_handles(*handle.positions)) {
-    for (Element* element = parent.first_element;
-         element != nullptr && handle.positions->loose_references > 0; element = element->next) {
-      if (place_of(*element).positions.get() == handle.positions.get()) element->narrow_place();
-    }
-  }
-  if (parent.is_abandoned || parent.is_borrowed || !is_left_to_loose_handles(parent)) return;
-  parent.is_abandoned = true;
-  abandoned_storages().emplace_back(&parent);
+  if (parent.is_abandoned) return;
+  parent.is_abandoned = !parent.is_borrowed && is_left_to_loose_handles(parent);
+  // An element lets go of a selection's positions when it is detached.
+  const bool keeps_positions = handle.positions && handle.positions->loose_references > 0 &&
+                               is_left_to_loose_handles(*handle.positions) &&
+                               parent.first_element != nullptr;
+  if (!parent.is_abandoned && !keeps_positions) return;
+  storages_to_tidy().emplace_back(&parent);
   graph::elements_keep_memory = true;
 }
 

@@ -66,7 +66,7 @@ enum class Reducer : uint8_t {
   // The others that are built in take float32 or float64.
   squared_deviations,      ///< The sum of ((x - mean) / unit)^2, and the unit: a power of two.
   nan_squared_deviations,  ///< The same, skipping NaN.
-  centre,                  ///< An origin, and (mean - origin) / unit for the same unit. Skips NaN.
+  centre,                  ///< The mean in that unit, and what its rounding left out. Skips NaN.
   squares,                 ///< The sum of (x / unit)^2, and the unit.
   shifted_exp_sum,         ///< The sum of exp(x - max(x)).
   shifted_exp_sum_but_greatest,  ///< The same less 1.

@@ -112,7 +112,7 @@ bool can_make_integers(std::string_view text) {
   constexpr std::array sources{"<",      ">",        "!",     "?",     "#",        "&",
                                "|",      "short",    "long",  "bool",  "auto",     "decltype",
                                "sizeof", "enum",     "isnan", "isinf", "isfinite", "signbit",
-                               "signed", "unsigned", "char"};
+                               "signed", "unsigned", "not",   "and",   "or",       "char"};
   const auto is_source = [&](std::string_view token) {
     const bool is_sized =
         (token[0] == 'i' || token[0] == 'u') && token.size() > 1 && is_digit(token[1]);

@@ -100,7 +100,10 @@ Subscript::Subscript(MaskedArray parent, std::span<const detail::MaskedIndex> in
   }
 }
 
-void Subscript::loosen() { parent_ = view_both(parent_, record::loose_view); }
+/// The mask stays, since the values may outlive every other array that shows it.
+void Subscript::loosen() {
+  parent_ = MaskedAccess::adopt(record::loose_view(parent_.data()), parent_.mask());
+}
 
 Array Subscript::of(const Array& part) const { return detail::Access::index(part, indices_); }
 

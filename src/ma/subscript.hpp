@@ -23,7 +23,7 @@ class Subscript {
     return indices_.size() == 1 && arrays_.size() == 1 && arrays_.front().dtype() == bool_;
   }
 
-  /// From now on it serves only to write, and does not keep the parent's elements.
+  /// From now on it serves only to write, and does not keep the parent's values.
   void loosen();
 
   /// `part(indices...)`, for the values or the mask of parent().

@@ -40,11 +40,6 @@ Squares Squares::operator+(const Squares& other) const {
 
 Array Squares::root() const { return unit ? sqrt(scaled) * *unit : sqrt(scaled); }
 
-Array units_of(const Array& leaders) {
-  const Reduction each("var", leaders, Shape{}, {});
-  return apply(Op::imag, each.fold(Reducer::squares, leaders, 0));
-}
-
 Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
   if (has_room(values, given) || reduction.count() == 0)
     return {reduction.fold(Reducer::sum, squared_magnitude(values), 0)};

@@ -28,9 +28,6 @@ struct Squares {
   std::optional<Array> unit = {};
 };
 
-/// The unit that a reducer chooses where each of these floats has the greatest magnitude.
-Array units_of(const Array& leaders);
-
 // In these, `values` are inexact, and were converted from the dtype `given`.
 
 /// The sum of their squared magnitudes.

@@ -267,6 +267,17 @@ TEST(Elements, InALoopNeedNoKernel) {
   expect_values(a(slice(9996, _)), {9996, -2, 9998, 9999});
 }
 
+TEST(MaskedElements, ThatAFunctionReturnsHeedAMaskThatIsGone) {
+  const Array a = counting({4}, float64);
+  const auto chosen = [&] {
+    const ma::MaskedArray m(a);
+    m(1) = ma::masked;
+    return m(array({1, 2}));
+  };
+  chosen() += 10;
+  expect_values(a, {0, 1, 12, 3});
+}
+
 TEST(MaskedElements, AreValuesWithTheirMask) {
   const ma::MaskedArray m = ma::masked_equal(counting({3}), 1);
   const ma::MaskedArray first = m(0);

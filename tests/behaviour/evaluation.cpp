@@ -108,7 +108,7 @@ TEST(Evaluation, SoftmaxOfRowsTooLongToHoldKeepsItsSpecialValues) {
 
 TEST(Explain, SaysWhyEachResultIsStoredAndRunsNothing) {
   const Array x = empty({1 << 20, 100}, float32);
-  const Array centred = x - mean(x, 0);
+  const Array centred = x - sum(x, 0) / x.shape(0);
   const std::int64_t launches = stats().kernels;
   const Plan plan = gpu_plan({centred});
   EXPECT_EQ(plan.kernels(), 2);

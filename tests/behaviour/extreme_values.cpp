@@ -202,6 +202,14 @@ TEST(ExtremeValues, VariancesKeepASpreadThatIsSmallBesideTheMean) {
   }
 }
 
+TEST(ExtremeValues, VariancesKeepATrendThatIsSmallBesideASpike) {
+  const Array x = (arange(1'000'000, float64) * 1e-6).astype(float32).eval();
+  x(0) = 300;
+  const auto exact = var(x.astype(float64)).item<double>();
+  expect_near(stack({var(x), var(flip(x)), var(stack({x, x}, 1).eval(), 0)(1)}) / exact, {1, 1, 1},
+              2e-6);
+}
+
 TEST(ExtremeValues, PooledMeansNeedNoFiniteSum) {
   for (const Extremes& at : extremes) {
     for (const double unit : {at.bottom, at.top}) {

@@ -117,7 +117,7 @@ TEST(ShardedReductions, SendTheirAccumulatorsWhateverTheSizeOfTheArray) {
     EXPECT_EQ(bytes_sent_by([&] { sum(s); }), others * 8);
     EXPECT_EQ(bytes_sent_by([&] { sum(s, 0); }), others * 5 * 8);
     EXPECT_EQ(bytes_sent_by([&] { argmax(s); }), others * 2 * 8);
-    EXPECT_EQ(bytes_sent_by([&] { var(s); }), others * 4 * 8);
+    EXPECT_EQ(bytes_sent_by([&] { var(s); }), others * 5 * 8);
     EXPECT_EQ(bytes_sent_by([&] { matmul(s.T(), s); }), others * 5 * 5 * 8);
   }
 }

@@ -72,7 +72,7 @@ TEST(UserText, CanRaiseOnlyIfItDividesByAVariable) {
   EXPECT_TRUE(can_raise("x /= 2 - x; return x;"));
   EXPECT_FALSE(can_raise("T t = clamp(1 / (x - 2), T(0), T(1)); return t / x;", float32));
   for (const char* text :
-       {"1 / int(x)", "1 / (x > 0)", "1 / (x == 0)", "1 / i8(x)", "1 / isnan(x)"}) {
+       {"1 / int(x)", "1 / (x > 0)", "1 / (x == 0)", "1 / i8(x)", "1 / isnan(x)", "1 / (not x)"}) {
     EXPECT_TRUE(can_raise(text, float32)) << text;
   }
 }
