@@ -118,7 +118,7 @@ struct FineMoments {
 };
 
 /// FineMoments in the unit of the greatest magnitude. A fifth field would cost registers and shared
-/// memory, so the unit's code takes the last bits of the rest of the mean, which it does not need.
+/// memory, so the unit's code takes the last bits of another.
 template <class T, bool skips_nan>
 struct Deviations {
   using InOneUnit = FineMoments<T>;
@@ -171,23 +171,36 @@ struct Deviations {
   }
 
   static INGOT_INLINE Unit<T> unit_of(State state) {
-    return Unit<T>::with_code(op::bitcast<Bits>(state.second) & Unit<T>::code_mask);
+    return Unit<T>::with_code(op::bitcast<Bits>(holder_of_code(state)) & Unit<T>::code_mask);
   }
 
-  static INGOT_INLINE T without_code(T rest) {
-    return op::bitcast<T>(op::bitcast<Bits>(rest) & ~Unit<T>::code_mask);
+  static INGOT_INLINE State without_code(State state) {
+    T& holder = holder_of_code(state);
+    holder = op::bitcast<T>(op::bitcast<Bits>(holder) & ~Unit<T>::code_mask);
+    return state;
   }
 
   /// As plain FineMoments. `unit` is no smaller than the state's own.
   static INGOT_INLINE State in(Unit<T> unit, State state) {
-    const auto [count, mean, squares] = state.first;
+    const auto [moments, rest] = without_code(state);
+    const auto [count, mean, squares] = moments;
     // The test spares a new state all the arithmetic.
     const T ratio = count > 0 ? unit_of(state).in(unit) : 0;
-    return {{count, mean * ratio, squares * ratio * ratio}, without_code(state.second) * ratio};
+    return {{count, mean * ratio, squares * ratio * ratio}, rest * ratio};
   }
 
   static INGOT_INLINE State with_unit(Unit<T> unit, State fine) {
-    return {fine.first, op::bitcast<T>(op::bitcast<Bits>(without_code(fine.second)) | unit.code())};
+    State state = without_code(fine);
+    T& holder = holder_of_code(state);
+    holder = op::bitcast<T>(op::bitcast<Bits>(holder) | unit.code());
+    return state;
+  }
+
+ private:
+  /// An f64 count leaves those bits unused below 2^44. An f32 count needs them more than the rest
+  /// of the mean does.
+  static INGOT_INLINE T& holder_of_code(State& state) {
+    return sizeof(T) == 8 ? state.first.first : state.second;
   }
 };
 template <class T>
@@ -199,7 +212,7 @@ using NanSquaredDeviations = Deviations<T, true>;
 template <class T>
 struct Centre : NanSquaredDeviations<T> {
   static INGOT_INLINE Complex<T> finish(typename NanSquaredDeviations<T>::State state) {
-    return {state.first.second, NanSquaredDeviations<T>::without_code(state.second)};
+    return {state.first.second, NanSquaredDeviations<T>::without_code(state).second};
   }
 };
 
