@@ -18,10 +18,21 @@ struct RoundingReduction {
   bool skips_nan() const { return name.starts_with("nan"); }
 };
 
+/// As users write it, with the sum that a softmax has. It keeps the reduced axes.
+Array logsumexp_by_hand(const Array& a, const Axes& axes, ReduceOptions options) {
+  const Dtype dtype = logsumexp(a).dtype();
+  const Array x = a.astype(dtype == float64 ? float64 : float32);
+  const Array top = max(x, axes, options);
+  return where(isfinite(top), top + log(sum(exp(x - top), axes, options)), top).astype(dtype);
+}
+
 RoundingReduction rounding_reduction(Generator& g, const Variable& a) {
   using S = Statistic;
   // Only rows that do not stay on chip are rescaled as they are summed.
-  if (g.chance(a.size() > 32'768 ? 50 : 8)) return {"logsumexp", logsumexp, S::logsumexp};
+  if (g.chance(a.size() > 32'768 ? 50 : 8)) {
+    return g.one_of<RoundingReduction>({{"logsumexp", logsumexp, S::logsumexp},
+                                        {"logsumexp_by_hand", logsumexp_by_hand, S::logsumexp}});
+  }
   if (g.chance(25)) return {"sum", sum, S::sum};
   if (g.chance(20)) return {"var", var, S::var};
   return g.one_of<RoundingReduction>({{"kahan_sum", kahan_sum, S::kahan_sum},
