@@ -73,14 +73,11 @@ ShardedArray ShardedArray::index(std::span<const detail::AnyIndex> indices) cons
   ShardedArray shown = sharded_view(*this, [&](const Layout& layout) {
     return ops::apply_basic_indices("index", layout, indices);
   });
-  const bool is_element =
-      shown.ndim() == 0 && std::ranges::all_of(indices, [](const detail::AnyIndex& entry) {
-        return std::holds_alternative<int64_t>(entry);
-      });
-  if (!is_element) return shown;
+  if (!ops::names_element(shape(), indices)) return shown;
   const Array block = shown.local();
+  const Layout& place = record::layout(block);
   return dist::with_local(
-      shown, block.size() == 1 ? record::element(block, record::layout(block)) : block.copy());
+      shown, block.size() == 1 ? record::element(block, place.offset, place) : block.copy());
 }
 
 ShardedArray ShardedArray::T() const { return transpose(*this); }

@@ -206,7 +206,7 @@ Array Element::take_place() {
   return std::move(place_);
 }
 
-Array record::element(const Array& a, const graph::Layout& layout) {
+Array record::element(const Array& a, int64_t offset, const graph::Layout& single) {
   const Handle& parent = evaluation::unsettled_handle_of(a);
   Storage& storage = *parent.storage;
   // A loop's stores so far belong in the value, and its later ones must not.
@@ -214,12 +214,13 @@ Array record::element(const Array& a, const graph::Layout& layout) {
     HostMirror::of(storage).drain_buffer();
   }
   const graph::Lock lock;
-  auto* handle = new Handle({}, parent.dtype, parent.device, layout);
+  auto* handle = new Handle({}, parent.dtype, parent.device, single);
   Array result = Access::adopt(handle);
   handle->layout.offset = 0;
   handle->is_deferred.store(true, std::memory_order_relaxed);
-  handle->element =
-      std::make_unique<Element>(Access::adopt(evaluation::make_view(parent, parent.dtype, layout)));
+  Handle* place = evaluation::make_view(parent, parent.dtype, single);
+  place->layout.offset = offset;
+  handle->element = std::make_unique<Element>(Access::adopt(place));
   storage.is_shared ? detach_from_shared(*handle->element) : attach(*handle->element);
   return result;
 }

@@ -53,12 +53,10 @@ graph::TaintRef HostMirror::load_unchecked(int64_t position, Constant& value, De
   if (storage_.is_shared)
     return fetch_unchecked(storage_, offset, bytes, value.bytes.data(), demand);
   const int64_t number = offset >> page_shift_;
-  auto page = pages_.find(number);
-  if (page == pages_.end()) {
+  if (find_page(number) == nullptr) {
     if (graph::TaintRef taint = fetch_page(number, demand)) return taint;
-    page = pages_.find(number);
   }
-  std::memcpy(value.bytes.data(), &page->second[offset - (number << page_shift_)], bytes);
+  std::memcpy(value.bytes.data(), find_page(number) + (offset - (number << page_shift_)), bytes);
   return nullptr;
 }
 
@@ -77,8 +75,8 @@ void HostMirror::store(int64_t position, const Constant& value) {
 
   const int64_t offset = position * info(value.dtype).bytes;
   const int64_t number = offset >> page_shift_;
-  if (const auto found = pages_.find(number); found != pages_.end()) {
-    std::memcpy(&found->second[offset - (number << page_shift_)], value.bytes.data(),
+  if (std::byte* page = find_page(number)) {
+    std::memcpy(page + (offset - (number << page_shift_)), value.bytes.data(),
                 info(value.dtype).bytes);
   }
 }
@@ -95,7 +93,7 @@ void HostMirror::store_box(const Handle& target, const graph::Layout& box,
   detach_elements(storage_);
   apply_log_to_stored();
   send_elements(storage_, target.positions.get(), box, target.dtype, elements, target.border.get());
-  pages_.clear();
+  drop_pages();
   count_write();
 }
 
@@ -150,7 +148,7 @@ void HostMirror::settle_stored() {
 
 void HostMirror::forget() {
   const std::lock_guard guard(mutex_);
-  pages_.clear();
+  drop_pages();
   log_ = {};
   storage_.has_host_writes.store(false, std::memory_order_release);
 }
@@ -166,15 +164,29 @@ void HostMirror::set_buffer(StoreBuffer* buffer) {
   storage_.has_store_buffer.store(buffer != nullptr, std::memory_order_release);
 }
 
+std::byte* HostMirror::find_page(int64_t number) {
+  if (last_found_ == nullptr || last_found_->first != number) {
+    const auto found = pages_.find(number);
+    if (found == pages_.end()) return nullptr;
+    last_found_ = &*found;
+  }
+  return last_found_->second.data();
+}
+
+void HostMirror::drop_pages() {
+  pages_.clear();
+  last_found_ = nullptr;
+}
+
 void HostMirror::drop_stale_pages() {
   const uint64_t writes = storage_.writes.get();
-  if (std::exchange(writes_seen_, writes) != writes) pages_.clear();
+  if (std::exchange(writes_seen_, writes) != writes) drop_pages();
 }
 
 /// For a write that leaves the pages right.
 void HostMirror::count_write() {
   const uint64_t before = storage_.writes.add();
-  if (std::exchange(writes_seen_, before + 1) != before) pages_.clear();
+  if (std::exchange(writes_seen_, before + 1) != before) drop_pages();
   if (storage_.is_weak) storage_.is_weak = false;  // Other threads may be reading it.
   storage_.has_host_writes.store(true, std::memory_order_release);
 }
@@ -193,7 +205,7 @@ graph::TaintRef HostMirror::fetch_page(int64_t number, Demand demand) {
   Page page(bytes);
   graph::TaintRef taint = fetch_unchecked(storage_, offset, bytes, page.data(), demand);
   if (taint) return taint;
-  if (pages_.size() == most_pages) pages_.clear();
+  if (pages_.size() == most_pages) drop_pages();
   pages_[number] = std::move(page);
   return nullptr;
 }

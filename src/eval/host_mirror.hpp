@@ -68,6 +68,9 @@ class HostMirror final : public graph::HostState {
 
   void make_room_for(Dtype dtype);
   void set_buffer(StoreBuffer* buffer);
+  /// Null unless it has been fetched.
+  std::byte* find_page(int64_t number);
+  void drop_pages();
   void drop_stale_pages();
   void count_write();
   void apply_log_to_stored();
@@ -79,6 +82,8 @@ class HostMirror final : public graph::HostState {
   /// Threads may read one array together. Draining a buffer comes back in to store.
   DeferringMutex<std::recursive_mutex> mutex_;
   std::unordered_map<int64_t, Page> pages_;
+  /// A loop stays on one page for long.
+  std::pair<const int64_t, Page>* last_found_ = nullptr;
   /// The storage's count of writes that the pages are right for.
   uint64_t writes_seen_ = 0;
   WriteLog log_;

@@ -152,8 +152,9 @@ void accumulate(std::string_view operation, const Array& target, const Array& va
 
 // ---- Indexing whose result is a copy when read and a reference when assigned to
 
-/// The one element that `layout`, over the same sequence as layout(a), shows at this moment.
-Array element(const Array& a, const graph::Layout& layout);
+/// What is at `offset`, at this moment, in the sequence that layout(a) is over. It takes the axes
+/// of `single`, a layout of one element.
+Array element(const Array& a, int64_t offset, const graph::Layout& single);
 
 /// If `temporary` is from element(), has no other handle and has been in no operation, it becomes
 /// the view of its place in its parent.

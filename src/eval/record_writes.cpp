@@ -129,6 +129,7 @@ void finish_write(const Array& target) {
 /// element, as `a(index_array)` may be, is not worth the wait for its position.
 bool is_one_of_many(const Handle& handle) {
   if (element_count(handle.layout.shape) != 1) return false;
+  if (handle.layout.offset > 0) return true;
   const graph::Lock lock;
   return handle.positions ? handle.positions->node->size > 1
                           : handle.storage->node->bytes() > info(handle.dtype).bytes;

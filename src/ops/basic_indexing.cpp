@@ -81,12 +81,13 @@ int axes_left(std::string_view operation, const Shape& shape, Indices indices) {
   return rank(shape) - indexed;
 }
 
-std::optional<int64_t> offset_of_element(std::string_view operation, const Layout& layout,
-                                         Indices indices) {
-  const int axes = rank(layout.shape);
-  if (std::ssize(indices) != axes || count_of<int64_t>(indices) != axes) return std::nullopt;
+bool names_element(const Shape& shape, Indices indices) {
+  return std::ssize(indices) == rank(shape) && count_of<int64_t>(indices) == rank(shape);
+}
+
+int64_t offset_of_element(std::string_view operation, const Layout& layout, Indices indices) {
   int64_t offset = layout.offset;
-  for (int axis = 0; axis < axes; ++axis) {
+  for (int axis = 0; axis < rank(layout.shape); ++axis) {
     offset += normalize_index(operation, std::get<int64_t>(indices[axis]), layout.shape, axis) *
               layout.strides[axis];
   }

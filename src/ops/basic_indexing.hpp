@@ -28,9 +28,10 @@ int axes_indexed(const detail::AnyIndex& index);
 /// The axes of `shape` that are left for an ellipsis. Too many indices are an IndexError.
 int axes_left(std::string_view operation, const Shape& shape, Indices indices);
 
-/// Where the element lies, if the indices are an integer for each axis.
-std::optional<int64_t> offset_of_element(std::string_view operation, const graph::Layout& layout,
-                                         Indices indices);
+/// Whether the indices are an integer for each axis.
+bool names_element(const Shape& shape, Indices indices);
+/// Where the element that they name lies.
+int64_t offset_of_element(std::string_view operation, const graph::Layout& layout, Indices indices);
 
 /// Applies the basic indices. Axes under an array or a list stay whole.
 graph::Layout apply_basic_indices(std::string_view operation, const graph::Layout& layout,

@@ -108,11 +108,13 @@ Dtype dtype_of_terms(const Array& target, const Array& values) {
 }  // namespace
 
 Array Array::index(std::span<const AnyIndex> indices) const {
-  if (const auto offset = ops::offset_of_element("index", record::layout(*this), indices)) {
-    return record::element(*this, graph::Layout{*offset});
+  const graph::Layout& layout = record::layout(*this);
+  if (ops::names_element(layout.shape, indices)) {
+    static constexpr graph::Layout no_axes;  // Making one for each element is slow.
+    return record::element(*this, ops::offset_of_element("index", layout, indices), no_axes);
   }
   if (std::none_of(indices.begin(), indices.end(), is_array)) {
-    return record::view(*this, ops::apply_basic_indices("index", record::layout(*this), indices));
+    return record::view(*this, ops::apply_basic_indices("index", layout, indices));
   }
   AdvancedIndex advanced("index", *this, indices, DataError::bad_index);
   return record::deferred(std::make_shared<ops::PendingSubscript>(std::move(advanced)), dtype(),
