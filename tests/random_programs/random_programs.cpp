@@ -4,6 +4,7 @@
 #include <iostream>
 #include <limits>
 
+#include "eval/plan.hpp"
 #include "random_programs/coverage.hpp"
 #include "random_programs/generator.hpp"
 #include "runtime/environment.hpp"
@@ -21,10 +22,23 @@ auto seeds() {
   return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 20));
 }
 
+/// For scripts/compare_kernels.py.
+void print_kernels(const graph::Program& program, const Target& target) {
+  const schedule::Schedule schedule = schedule::make_schedule(program, target);
+  for (const schedule::Step& step : schedule.steps) {
+    for (const codegen::Launchable& launch : codegen::generate(schedule.program, step, target)) {
+      std::cout << "---- " << launch.source.name << ", " << launch.grid.blocks << " blocks of "
+                << launch.grid.threads << '\n'
+                << launch.source.text;
+    }
+  }
+}
+
 class RandomProgram : public testing::TestWithParam<int> {
  public:
   static void SetUpTestSuite() {
     if (reports_coverage()) start_counting();
+    if (setting("INGOT_TEST_PRINT_KERNELS", 0) != 0) evaluation::plan_observer = print_kernels;
   }
   static void TearDownTestSuite() {
     if (reports_coverage()) std::cout << coverage_report();
