@@ -6,9 +6,9 @@
 #include "archive_format.hpp"
 #include "cache_commands.hpp"
 #include "core/fail.hpp"
-#include "ops/files/access.hpp"
-#include "ops/files/user_files.hpp"
-#include "runtime/environment.hpp"
+#include "io/access.hpp"
+#include "io/user_files.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::tool {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/fail.hpp"
-#include "runtime/cpu/subprocess.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/subprocess.hpp"
 
 namespace ingot::tool {
 namespace {

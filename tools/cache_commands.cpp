@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::tool {
 namespace {

@@ -18,7 +18,6 @@
 #include "listing.hpp"
 #include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cub.hpp"
 #include "runtime/cuda/cublas_library.hpp"
@@ -26,8 +25,9 @@
 #include "runtime/cuda/nccl_search.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 #include "runtime/cuda/toolkit.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/subprocess.hpp"
+#include "runtime/os/thread_pool.hpp"
 
 namespace ingot::tool {
 namespace {

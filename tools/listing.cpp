@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::tool {
 namespace {

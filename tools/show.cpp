@@ -4,7 +4,7 @@
 #include "binary.hpp"
 #include "cache_commands.hpp"
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::tool {
 namespace {

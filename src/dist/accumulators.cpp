@@ -1,7 +1,7 @@
 #include "dist/accumulators.hpp"
 
 #include "dist/exchange.hpp"
-#include "eval/record.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::dist {
 

@@ -4,9 +4,9 @@
 
 #include "core/shape.hpp"
 #include "dist/shards.hpp"
-#include "eval/handle.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "record/handle.hpp"
 
 namespace ingot::dist {
 namespace {

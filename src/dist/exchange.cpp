@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "eval/data_errors.hpp"
-#include "eval/host_transfer.hpp"
 #include "eval/host_wait.hpp"
-#include "eval/stored_value.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "host/stored_value.hpp"
+#include "host/transfer.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/stream_order.hpp"
+#include "runtime/memory/stream_order.hpp"
 
 namespace ingot::dist {
 namespace {

@@ -9,10 +9,10 @@
 #include "core/shape.hpp"
 #include "dist/shards.hpp"
 #include "eval/host_wait.hpp"
-#include "ops/files/chunks.hpp"
-#include "ops/files/npy.hpp"
-#include "ops/files/user_files.hpp"
-#include "runtime/files.hpp"
+#include "io/chunks.hpp"
+#include "io/npy.hpp"
+#include "io/user_files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace ingot {
 namespace {

@@ -12,7 +12,7 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::dist {
 namespace {

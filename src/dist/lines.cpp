@@ -2,7 +2,7 @@
 // cannot.
 #include "core/shape.hpp"
 #include "dist/exchange.hpp"
-#include "ops/positions.hpp"
+#include "ops/indexing/positions.hpp"
 
 namespace ingot {
 namespace {

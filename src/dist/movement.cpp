@@ -2,7 +2,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "dist/exchange.hpp"
-#include "eval/record.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::dist {
 namespace {

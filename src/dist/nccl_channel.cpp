@@ -9,7 +9,7 @@
 #include "ingot/errors.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/thread_start.hpp"
+#include "runtime/os/thread_start.hpp"
 
 namespace ingot::dist {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/shape.hpp"
 #include "dist/accumulators.hpp"
 #include "dist/alignment.hpp"
-#include "eval/record.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace {

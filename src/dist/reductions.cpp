@@ -5,10 +5,10 @@
 #include "core/dtype.hpp"
 #include "dist/accumulators.hpp"
 #include "dist/shards.hpp"
-#include "ops/positions.hpp"
-#include "ops/reduction.hpp"
-#include "ops/rescaling.hpp"
-#include "ops/wide_integers.hpp"
+#include "ops/indexing/positions.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "ops/reductions/rescaling.hpp"
+#include "ops/reductions/wide_integers.hpp"
 
 namespace ingot {
 namespace {

@@ -2,8 +2,8 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "dist/alignment.hpp"
-#include "eval/record.hpp"
 #include "ops/arguments.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 

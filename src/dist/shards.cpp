@@ -2,8 +2,8 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "eval/record.hpp"
-#include "ops/basic_indexing.hpp"
+#include "ops/indexing/basic.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::dist {
 

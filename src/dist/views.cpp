@@ -4,8 +4,8 @@
 
 #include "core/fail.hpp"
 #include "dist/shards.hpp"
-#include "eval/record.hpp"
-#include "ops/basic_indexing.hpp"
+#include "ops/indexing/basic.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace {

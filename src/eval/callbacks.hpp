@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "runtime/fork_delay.hpp"
+#include "runtime/os/fork_delay.hpp"
 
 namespace ingot::evaluation {
 

@@ -11,7 +11,7 @@
 #include "ingot/errors.hpp"
 #include "ingot/evaluation.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/stream_order.hpp"
+#include "runtime/memory/stream_order.hpp"
 #include "runtime/timestamp.hpp"
 
 namespace ingot {

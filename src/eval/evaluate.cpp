@@ -5,13 +5,13 @@
 
 #include "core/float_mode.hpp"
 #include "eval/callbacks.hpp"
-#include "eval/element.hpp"
 #include "eval/executor.hpp"
-#include "eval/handle.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
+#include "host/element.hpp"
 #include "ingot/evaluation.hpp"
-#include "runtime/fork_delay.hpp"
+#include "record/handle.hpp"
+#include "runtime/os/fork_delay.hpp"
 
 namespace ingot {
 namespace evaluation {

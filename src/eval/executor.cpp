@@ -4,8 +4,8 @@
 
 #include "eval/data_errors.hpp"
 #include "graph/lock.hpp"
+#include "runtime/memory/stream_order.hpp"
 #include "runtime/profile/profile.hpp"
-#include "runtime/stream_order.hpp"
 
 namespace ingot::evaluation {
 

@@ -7,9 +7,9 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "eval/evaluate.hpp"
-#include "eval/handle.hpp"
 #include "graph/lock.hpp"
 #include "ingot/evaluation.hpp"
+#include "record/handle.hpp"
 #include "runtime/backend.hpp"
 #include "schedule/schedule.hpp"
 

@@ -5,10 +5,10 @@
 
 #include "eval/data_errors.hpp"
 #include "eval/evaluate.hpp"
-#include "eval/handle.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
-#include "runtime/environment.hpp"
+#include "record/handle.hpp"
+#include "runtime/os/environment.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {

@@ -58,7 +58,7 @@ struct Storage : Pooled<Storage> {
   /// It is owned, and set once. It may be read without the Lock.
   std::atomic<HostState*> host = nullptr;
 
-  // For what indexing gives: see eval/element.hpp.
+  // For what indexing gives: see host/element.hpp.
   /// How many of the references are those of loose handles.
   int32_t loose_references = 0;
   /// Only those are left, so it need not keep its value. It may be read without the Lock.

@@ -1,9 +1,9 @@
 // Writing to masked arrays: assignment and compound assignment, directly and through subscripts.
-#include "ops/assignment.hpp"
+#include "ops/indexing/assignment.hpp"
 
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
 #include "ma/subscript.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ma {
 namespace {

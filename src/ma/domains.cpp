@@ -2,10 +2,10 @@
 #include <limits>
 
 #include "core/dtype.hpp"
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
-#include "ops/apply.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/apply.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ma {
 namespace {

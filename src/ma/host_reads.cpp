@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "core/dtype.hpp"
-#include "eval/element.hpp"
-#include "eval/host_transfer.hpp"
-#include "eval/stored_value.hpp"
+#include "host/element.hpp"
+#include "host/stored_value.hpp"
+#include "host/transfer.hpp"
 #include "ma/parts.hpp"
 
 namespace ingot {

@@ -4,12 +4,12 @@
 
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
-#include "eval/handle.hpp"
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
 #include "ma/subscript.hpp"
 #include "ops/arguments.hpp"
-#include "ops/basic_indexing.hpp"
+#include "ops/indexing/basic.hpp"
+#include "record/handle.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace ma {

@@ -2,9 +2,9 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
 #include "ops/arguments.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ma {
 namespace {

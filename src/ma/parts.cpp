@@ -3,11 +3,11 @@
 #include <limits>
 
 #include "core/dtype.hpp"
-#include "eval/handle.hpp"
-#include "eval/host_transfer.hpp"
-#include "eval/record.hpp"
 #include "graph/lock.hpp"
+#include "host/transfer.hpp"
 #include "ops/arguments.hpp"
+#include "record/handle.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ma {
 namespace {

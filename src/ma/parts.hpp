@@ -6,8 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "eval/record.hpp"
 #include "ingot/ma.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::detail {
 

@@ -1,5 +1,5 @@
 // Masked arrays as text, laid out as numpy.ma's str() does.
-#include "ops/printing.hpp"
+#include "io/printing.hpp"
 
 #include <algorithm>
 #include <ostream>

@@ -1,13 +1,13 @@
 // Reductions of masked arrays. Each masked element is replaced by one that changes nothing.
 #include "core/dtype.hpp"
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
-#include "ops/quantiles.hpp"
-#include "ops/reduction.hpp"
-#include "ops/rescaling.hpp"
-#include "ops/wide_integers.hpp"
+#include "ops/reductions/quantiles.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "ops/reductions/rescaling.hpp"
+#include "ops/reductions/wide_integers.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace ma {

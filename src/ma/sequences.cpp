@@ -2,8 +2,8 @@
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
 #include "ma/parts.hpp"
-#include "ops/basic_indexing.hpp"
-#include "ops/positions.hpp"
+#include "ops/indexing/basic.hpp"
+#include "ops/indexing/positions.hpp"
 
 namespace ingot::ma {
 namespace {

@@ -1,8 +1,8 @@
 // Views of masked arrays: each is the same view of the values and of the mask.
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
-#include "eval/record.hpp"
 #include "ma/parts.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace ma {

@@ -9,8 +9,8 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
-#include "ops/apply.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/apply.hpp"
 
 namespace ingot::nn {
 namespace {

@@ -3,8 +3,6 @@
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
-#include "eval/handle.hpp"
-#include "eval/record.hpp"
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
@@ -12,9 +10,11 @@
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
 #include "ops/arguments.hpp"
-#include "ops/basic_indexing.hpp"
-#include "ops/reduction.hpp"
-#include "ops/rescaling.hpp"
+#include "ops/indexing/basic.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "ops/reductions/rescaling.hpp"
+#include "record/handle.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {

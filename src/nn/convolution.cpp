@@ -2,13 +2,13 @@
 
 #include "codegen/library/convolution.hpp"
 #include "core/fail.hpp"
-#include "eval/record.hpp"
-#include "eval/record_calls.hpp"
 #include "ingot/views.hpp"
 #include "nn/convolution_shapes.hpp"
 #include "nn/convolution_windows.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
+#include "record/calls.hpp"
+#include "record/primitives.hpp"
 #include "runtime/backend.hpp"
 
 namespace ingot::nn {

@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "eval/record.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/views.hpp"
 #include "nn/walks.hpp"
 #include "ops/arguments.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {

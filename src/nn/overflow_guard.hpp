@@ -7,7 +7,7 @@
 
 #include "ingot/elementwise.hpp"
 #include "nn/operands.hpp"
-#include "ops/rescaling.hpp"
+#include "ops/reductions/rescaling.hpp"
 
 namespace ingot::nn {
 

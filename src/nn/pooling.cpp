@@ -3,18 +3,18 @@
 #include <utility>
 
 #include "core/dtype.hpp"
-#include "eval/record.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
 #include "nn/per_axis.hpp"
 #include "nn/pooling_windows.hpp"
 #include "nn/unfolding.hpp"
-#include "ops/apply.hpp"
 #include "ops/arguments.hpp"
-#include "ops/basic_indexing.hpp"
-#include "ops/positions.hpp"
-#include "ops/rescaling.hpp"
+#include "ops/elementwise/apply.hpp"
+#include "ops/indexing/basic.hpp"
+#include "ops/indexing/positions.hpp"
+#include "ops/reductions/rescaling.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {

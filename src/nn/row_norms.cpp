@@ -9,7 +9,7 @@
 #include "nn/operands.hpp"
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
-#include "ops/reduction.hpp"
+#include "ops/reductions/reduction.hpp"
 
 namespace ingot::nn {
 namespace {

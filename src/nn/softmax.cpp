@@ -4,7 +4,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
-#include "ops/reduction.hpp"
+#include "ops/reductions/reduction.hpp"
 
 namespace ingot::nn {
 namespace {

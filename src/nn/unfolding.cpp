@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "eval/record.hpp"
 #include "nn/per_axis.hpp"
-#include "ops/positions.hpp"
+#include "ops/indexing/positions.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 

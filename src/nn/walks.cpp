@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "eval/record.hpp"
 #include "ingot/copies.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {

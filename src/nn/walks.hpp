@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/contraction.hpp"
+#include "ops/products/contraction.hpp"
 
 namespace ingot::nn {
 

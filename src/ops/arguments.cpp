@@ -5,7 +5,7 @@
 #include "core/device.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "eval/record.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ops {
 

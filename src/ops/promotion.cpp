@@ -1,7 +1,7 @@
 #include "ops/promotion.hpp"
 
 #include "core/dtype.hpp"
-#include "eval/record.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::ops {
 namespace {

@@ -4,11 +4,11 @@
 #include <cctype>
 
 #include "core/fail.hpp"
-#include "eval/record.hpp"
 #include "graph/user_function.hpp"
 #include "ops/arguments.hpp"
 #include "ops/promotion.hpp"
-#include "ops/reduction.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot {
 namespace {

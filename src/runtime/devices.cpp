@@ -10,9 +10,9 @@
 #include "core/float_mode.hpp"
 #include "runtime/cpu/cpu_backend.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/loader.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/loader.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot {

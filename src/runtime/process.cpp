@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ingot {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "eval/handle.hpp"
 #include "eval/plan.hpp"
+#include "record/handle.hpp"
 #include "support/expect.hpp"
 #include "support/room.hpp"
 #include "support/small_stack.hpp"

@@ -1,5 +1,5 @@
 // from_dlpack and to_dlpack. tests/interop exchanges tensors with NumPy and PyTorch.
-#include "ops/dlpack_abi.hpp"
+#include "host/dlpack_abi.hpp"
 #include "support/expect.hpp"
 
 namespace ingot::test {

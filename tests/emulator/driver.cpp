@@ -17,7 +17,7 @@
 #include "emulator/module.hpp"
 #include "emulator/streams.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
-#include "runtime/stream_order.hpp"
+#include "runtime/memory/stream_order.hpp"
 
 namespace ingot::emulator {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "runtime/backend.hpp"
-#include "runtime/compiler.hpp"
+#include "runtime/cache/compiler.hpp"
 #include "runtime/cuda/cub/part.hpp"
 #include "runtime/cuda/cublas_library.hpp"
 #include "runtime/cuda/cudnn_library.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/kernel/interface.hpp"
-#include "runtime/cpu/shared_object.hpp"
+#include "runtime/os/shared_object.hpp"
 
 namespace ingot::emulator {
 

@@ -13,8 +13,9 @@ add_subdirectory(targets)
 
 # Only the parsers are optimised and guide the search, which keeps the build short.
 set(src ${ingot_SOURCE_DIR}/src)
-file(GLOB parsers CONFIGURE_DEPENDS ${src}/ops/files/*.cpp ${src}/ops/einsum.cpp
-  ${src}/ops/contraction*.cpp ${src}/runtime/cache/*.cpp ${src}/runtime/environment.cpp)
+file(GLOB parsers CONFIGURE_DEPENDS ${src}/io/*.cpp ${src}/io/table/*.cpp
+  ${src}/ops/products/einsum.cpp
+  ${src}/ops/products/contraction*.cpp ${src}/runtime/cache/*.cpp ${src}/runtime/os/environment.cpp)
 set_property(SOURCE ${parsers} TARGET_DIRECTORY ingot PROPERTY HEADER_FILE_ONLY ON)
 add_library(ingot-parsers OBJECT ${parsers})
 ingot_compile_as_one_unit(ingot-parsers)

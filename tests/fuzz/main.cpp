@@ -10,7 +10,7 @@
 
 #include "fuzz/targets/target.hpp"
 #include "runtime/cache/digest.hpp"
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include "eval/plan.hpp"
 #include "random_programs/coverage.hpp"
 #include "random_programs/generator.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::random_programs {
 namespace {

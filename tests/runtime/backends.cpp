@@ -7,7 +7,7 @@
 #include "emulator/emulator.hpp"
 #include "ingot/process.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
 #include "runtime/support.hpp"
 
 namespace ingot::runtime {

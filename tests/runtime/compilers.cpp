@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cpu/shared_object.hpp"
-#include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
-#include "runtime/loader.hpp"
+#include "runtime/os/loader.hpp"
+#include "runtime/os/shared_object.hpp"
+#include "runtime/os/subprocess.hpp"
 #include "runtime/support.hpp"
 #include "support/expect.hpp"
 

@@ -10,13 +10,13 @@
 #include <numeric>
 
 #include "emulator/emulator.hpp"
-#include "ops/dlpack_abi.hpp"
+#include "host/dlpack_abi.hpp"
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cpu/subprocess.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
+#include "runtime/os/subprocess.hpp"
 #include "runtime/support.hpp"
 #include "support/expect.hpp"
 

@@ -8,11 +8,11 @@
 #include <filesystem>
 #include <latch>
 
-#include "runtime/cpu/subprocess.hpp"
-#include "runtime/fork_delay.hpp"
+#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/subprocess.hpp"
+#include "runtime/os/thread_pool.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/support.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
 namespace {

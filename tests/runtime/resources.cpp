@@ -9,9 +9,9 @@
 #include "runtime/cpu/host_memory.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
+#include "runtime/os/thread_pool.hpp"
 #include "runtime/support.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "ingot/errors.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 #include "support/environment.hpp"
 #include "support/messages.hpp"
 #include "support/process.hpp"

@@ -5,11 +5,11 @@
 
 #include <cerrno>
 
-#include "ops/files/encoding.hpp"
+#include "io/encoding.hpp"
 #include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cpu/shared_object.hpp"
-#include "runtime/cpu/subprocess.hpp"
+#include "runtime/os/shared_object.hpp"
+#include "runtime/os/subprocess.hpp"
 #include "runtime/support.hpp"
 #include "support/expect.hpp"
 

@@ -1,9 +1,9 @@
 // The limits of a container, read from stand-ins for the kernel's files.
-#include "runtime/system_limits.hpp"
+#include "runtime/os/system_limits.hpp"
 
 #include <map>
 
-#include "runtime/cpu/subprocess.hpp"
+#include "runtime/os/subprocess.hpp"
 #include "runtime/support.hpp"
 
 namespace ingot::runtime {

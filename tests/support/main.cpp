@@ -11,7 +11,7 @@
 #include "ingot/errors.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace {
 

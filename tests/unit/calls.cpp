@@ -1,5 +1,5 @@
 // How calls are planned for an H100, and that their templates compile for it.
-#include "eval/record_calls.hpp"
+#include "record/calls.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "support/expect.hpp"
 

@@ -8,7 +8,7 @@
 #include <functional>
 #include <ingot/ingot.hpp>
 
-#include "ops/files/access.hpp"
+#include "io/access.hpp"
 #include "runtime/cache/disk_cache.hpp"
 #include "support/files.hpp"
 #include "support/room.hpp"

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "ops/files/npz.hpp"
+#include "io/npz.hpp"
 #include "support/expect.hpp"
 #include "support/saving.hpp"
 

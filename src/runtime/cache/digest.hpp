@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/embedded_files.hpp"
+#include "runtime/cache/embedded_files.hpp"
 
 namespace ingot::runtime {
 

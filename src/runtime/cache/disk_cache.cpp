@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "runtime/cache/digest.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime {
 namespace {

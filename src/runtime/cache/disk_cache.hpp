@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/cache/entry.hpp"
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace ingot::runtime {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "runtime/cache/digest.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime {
 namespace {

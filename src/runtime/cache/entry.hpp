@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "codegen/source.hpp"
-#include "runtime/compiler.hpp"
+#include "runtime/cache/compiler.hpp"
 
 namespace ingot::runtime {
 

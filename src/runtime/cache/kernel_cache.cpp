@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "ingot/errors.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/fresh_threads.hpp"
+#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fresh_threads.hpp"
+#include "runtime/os/thread_pool.hpp"
 #include "runtime/profile/profile.hpp"
 #include "runtime/statistics.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime {
 

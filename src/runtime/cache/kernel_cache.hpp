@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/cache/compiler.hpp"
 #include "runtime/cache/disk_cache.hpp"
-#include "runtime/compiler.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime {
 

@@ -10,13 +10,13 @@
 
 #include "core/fail.hpp"
 #include "runtime/cpu/parts.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/exit_gate.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/host_room.hpp"
-#include "runtime/loader.hpp"
-#include "runtime/thread_pool.hpp"
-#include "runtime/thread_start.hpp"
+#include "runtime/memory/host_room.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/exit_gate.hpp"
+#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/loader.hpp"
+#include "runtime/os/thread_pool.hpp"
+#include "runtime/os/thread_start.hpp"
 
 namespace ingot::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "codegen/library/gemm.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
 
 namespace ingot::runtime {
 

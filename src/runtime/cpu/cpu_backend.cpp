@@ -8,12 +8,12 @@
 #include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/host_memory.hpp"
-#include "runtime/cpu/shared_object.hpp"
 #include "runtime/cpu/sort.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/host_room.hpp"
+#include "runtime/memory/host_room.hpp"
+#include "runtime/os/shared_object.hpp"
+#include "runtime/os/thread_pool.hpp"
 #include "runtime/statistics.hpp"
-#include "runtime/thread_pool.hpp"
 #include "runtime/timestamp.hpp"
 
 namespace ingot::runtime {

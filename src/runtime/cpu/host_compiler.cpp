@@ -9,10 +9,10 @@
 
 #include "core/fail.hpp"
 #include "runtime/cache/digest.hpp"
-#include "runtime/cpu/subprocess.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/files.hpp"
-#include "runtime/loader.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/os/loader.hpp"
+#include "runtime/os/subprocess.hpp"
 
 namespace ingot::runtime {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/compiler.hpp"
-#include "runtime/embedded_files.hpp"
+#include "runtime/cache/compiler.hpp"
+#include "runtime/cache/embedded_files.hpp"
 
 namespace ingot::runtime {
 

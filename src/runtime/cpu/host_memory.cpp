@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "runtime/host_room.hpp"
-#include "runtime/system_limits.hpp"
+#include "runtime/memory/host_room.hpp"
+#include "runtime/os/system_limits.hpp"
 
 namespace ingot::runtime {
 namespace {

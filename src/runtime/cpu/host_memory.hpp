@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
 
 namespace ingot::runtime {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/shape.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/os/thread_pool.hpp"
 
 namespace ingot::runtime {
 

@@ -10,7 +10,7 @@
 
 #include "core/shape.hpp"
 #include "runtime/cpu/parts.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/os/thread_pool.hpp"
 
 namespace ingot::runtime {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/loader.hpp"
+#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

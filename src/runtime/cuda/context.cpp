@@ -1,7 +1,7 @@
 #include "runtime/cuda/context.hpp"
 
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ingot::runtime::cuda {

@@ -10,7 +10,7 @@
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/platform.hpp"
 #include "runtime/cuda/streams.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime::cuda {
 

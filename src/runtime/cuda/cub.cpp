@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "runtime/cpu/shared_object.hpp"
 #include "runtime/cuda/room.hpp"
+#include "runtime/os/shared_object.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "runtime/backend.hpp"
-#include "runtime/compiler.hpp"
+#include "runtime/cache/compiler.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/libraries.hpp"
 

@@ -8,8 +8,8 @@
 #include "codegen/library/convolution.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cudnn_engine.hpp"
-#include "runtime/fork_delay.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
+#include "runtime/os/fork_delay.hpp"
 
 namespace ingot::runtime::cuda {
 

@@ -7,7 +7,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/cuda/toolkit.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

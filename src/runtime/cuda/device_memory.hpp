@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/context.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
 
 namespace ingot::runtime::cuda {
 

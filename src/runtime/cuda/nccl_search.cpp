@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "runtime/cuda/toolkit.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime::cuda {
 

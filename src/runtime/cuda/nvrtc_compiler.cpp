@@ -7,10 +7,10 @@
 
 #include "core/fail.hpp"
 #include "runtime/cache/digest.hpp"
-#include "runtime/embedded_files.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/exit_gate.hpp"
-#include "runtime/files.hpp"
+#include "runtime/cache/embedded_files.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/exit_gate.hpp"
+#include "runtime/os/files.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/compiler.hpp"
+#include "runtime/cache/compiler.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 
 namespace ingot::runtime::cuda {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "core/fail.hpp"
-#include "runtime/environment.hpp"
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ingot/errors.hpp"
-#include "runtime/stream_order.hpp"
+#include "runtime/memory/stream_order.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

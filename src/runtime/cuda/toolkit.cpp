@@ -10,8 +10,8 @@
 #include <set>
 #include <vector>
 
-#include "runtime/environment.hpp"
-#include "runtime/files.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/files.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

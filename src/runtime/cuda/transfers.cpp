@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/os/thread_pool.hpp"
 #include "runtime/statistics.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {

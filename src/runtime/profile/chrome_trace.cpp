@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/profile/sinks.hpp"
 
 namespace ingot::runtime {

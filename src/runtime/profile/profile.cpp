@@ -14,10 +14,10 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/memory/memory_pool.hpp"
+#include "runtime/memory/stream_order.hpp"
+#include "runtime/os/environment.hpp"
 #include "runtime/profile/sinks.hpp"
-#include "runtime/stream_order.hpp"
 #include "runtime/timestamp.hpp"
 
 namespace ingot::runtime {

@@ -6,8 +6,8 @@
 
 #include "core/fail.hpp"
 #include "fuzz/targets/target.hpp"
-#include "ops/files/npy.hpp"
-#include "ops/files/npz.hpp"
+#include "io/npy.hpp"
+#include "io/npz.hpp"
 
 namespace ingot::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include "fuzz/targets/target.hpp"
 #include "runtime/cache/digest.hpp"
 #include "runtime/cache/disk_cache.hpp"
-#include "runtime/cpu/subprocess.hpp"
+#include "runtime/os/subprocess.hpp"
 #include "tools/archive_format.hpp"
 #include "tools/binary.hpp"
 

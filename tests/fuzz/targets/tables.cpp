@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "core/dtype.hpp"
-#include "eval/host_read.hpp"
 #include "fuzz/targets/target.hpp"
-#include "ops/files/table.hpp"
+#include "host/read.hpp"
+#include "io/table/table.hpp"
 
 namespace ingot::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/fail.hpp"
 #include "ingot/process.hpp"
-#include "ops/files/npy.hpp"
+#include "io/npy.hpp"
 
 namespace ingot::fuzz {
 

@@ -1,0 +1,125 @@
+#include "ops/indexing/basic.hpp"
+
+#include <algorithm>
+#include <variant>
+
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::ops {
+
+using graph::Layout;
+
+namespace {
+
+template <class Kind>
+int count_of(Indices indices) {
+  const auto is_kind = [](const detail::AnyIndex& index) {
+    return std::holds_alternative<Kind>(index);
+  };
+  return static_cast<int>(std::count_if(indices.begin(), indices.end(), is_kind));
+}
+
+}  // namespace
+
+void slice_axis(Layout& layout, int axis, const Slice& range) {
+  const int64_t extent = layout.shape[axis];
+  const bool is_forward = range.step > 0;
+  const int64_t low = is_forward ? 0 : -1;
+  const int64_t high = low + extent;
+  const auto resolve = [&](const Bound& bound, int64_t open) {
+    if (!bound.value) return open;
+    return std::clamp(*bound.value < 0 ? *bound.value + extent : *bound.value, low, high);
+  };
+  const int64_t start = resolve(range.start, is_forward ? low : high);
+  const int64_t stop = resolve(range.stop, is_forward ? high : low);
+  if (is_forward ? stop <= start : stop >= start) {
+    layout.shape[axis] = 0;
+    return;
+  }
+  const int64_t count = (stop - start + (is_forward ? -1 : 1)) / range.step + 1;
+  layout.offset += start * layout.strides[axis];
+  layout.shape[axis] = count;
+  // A step that is never taken may be large enough to overflow.
+  if (count > 1) layout.strides[axis] *= range.step;
+}
+
+Array sliced(const Array& a, int axis, const Slice& range) {
+  Layout layout = record::layout(a);
+  slice_axis(layout, axis, range);
+  return record::view(a, layout);
+}
+
+int64_t normalize_index(std::string_view operation, int64_t index, const Shape& shape, int axis) {
+  const int64_t extent = shape[axis];
+  if (index < -extent || index >= extent) {
+    fail<IndexError>("{}: {} is out of range for axis {} of shape {}", operation, index, axis,
+                     shape);
+  }
+  return index < 0 ? index + extent : index;
+}
+
+int axes_indexed(const detail::AnyIndex& index) {
+  if (const auto* const* array = std::get_if<const Array*>(&index)) {
+    return (*array)->dtype() == bool_ ? (*array)->ndim() : 1;
+  }
+  return std::holds_alternative<NewAxis>(index) || std::holds_alternative<Ellipsis>(index) ? 0 : 1;
+}
+
+int axes_left(std::string_view operation, const Shape& shape, Indices indices) {
+  int indexed = 0;
+  int ellipses = 0;
+  for (const detail::AnyIndex& index : indices) {
+    indexed += axes_indexed(index);
+    if (std::holds_alternative<Ellipsis>(index)) ++ellipses;
+  }
+  if (ellipses > 1) fail<IndexError>("{}: there is more than one ellipsis", operation);
+  if (indexed > rank(shape)) {
+    fail<IndexError>("{}: shape {} has too few axes to index {}", operation, shape, indexed);
+  }
+  return rank(shape) - indexed;
+}
+
+bool names_element(const Shape& shape, Indices indices) {
+  return std::ssize(indices) == rank(shape) && count_of<int64_t>(indices) == rank(shape);
+}
+
+int64_t offset_of_element(std::string_view operation, const Layout& layout, Indices indices) {
+  int64_t offset = layout.offset;
+  for (int axis = 0; axis < rank(layout.shape); ++axis) {
+    offset += normalize_index(operation, std::get<int64_t>(indices[axis]), layout.shape, axis) *
+              layout.strides[axis];
+  }
+  return offset;
+}
+
+Layout apply_basic_indices(std::string_view operation, const Layout& layout, Indices indices) {
+  const int left = axes_left(operation, layout.shape, indices);
+  check_result_rank(operation, layout.shape,
+                    rank(layout.shape) + count_of<NewAxis>(indices) - count_of<int64_t>(indices));
+  Layout result{layout.offset};
+  int axis = 0;
+  const auto keep = [&](int count) {
+    for (; count > 0; --count, ++axis) result.add_axis(layout.shape[axis], layout.strides[axis]);
+  };
+  for (const detail::AnyIndex& index : indices) {
+    if (const auto* number = std::get_if<int64_t>(&index)) {
+      result.offset +=
+          normalize_index(operation, *number, layout.shape, axis) * layout.strides[axis];
+      ++axis;
+    } else if (const auto* range = std::get_if<Slice>(&index)) {
+      if (range->step == 0) fail<ValueError>("{}: a slice's step is zero", operation);
+      keep(1);
+      slice_axis(result, -1, *range);
+    } else if (std::holds_alternative<NewAxis>(index)) {
+      result.add_axis(1, 0);
+    } else {
+      keep(std::holds_alternative<Ellipsis>(index) ? left : axes_indexed(index));
+    }
+  }
+  keep(rank(layout.shape) - axis);
+  return result;
+}
+
+}  // namespace ingot::ops

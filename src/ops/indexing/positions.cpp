@@ -1,0 +1,67 @@
+#include "ops/indexing/positions.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::ops {
+
+using graph::Layout;
+
+Shape shape_along(const Shape& shape, int axis) {
+  Shape column{shape[axis]};
+  for (int later = axis + 1; later < rank(shape); ++later) column.push_back(1);
+  return column;
+}
+
+Array coordinates(const Shape& shape, int axis, Device device) {
+  return record::iota(shape_along(shape, axis), device);
+}
+
+Array side_of_diagonal(const Shape& shape, int64_t k, Device device) {
+  const Array rows = coordinates(shape, rank(shape) - 2, device);
+  const Array columns = coordinates(shape, rank(shape) - 1, device);
+  return columns - (rows + std::clamp(k, -shape[-2], shape[-1]));
+}
+
+Array positions_of(const Layout& layout, Device device) {
+  if (element_count(layout.shape) == 0) return record::iota(layout.shape, device);
+  return record::view(record::iota(layout.highest() + 1, device), layout);
+}
+
+Run::Run(const Array& a) : layout(record::layout(a)) {
+  const bool is_empty = a.size() == 0;
+  const int64_t lowest = is_empty ? layout.offset : layout.lowest();
+  const int64_t length = is_empty ? 0 : layout.highest() - lowest + 1;
+  elements = record::view(a, Layout{lowest, {length}, {1}});
+  layout.offset -= lowest;
+}
+
+Array move_along(std::string_view operation, const Array& positions, const Array& indices,
+                 const graph::IndexedAxis& axis) {
+  if (positions.size() == 0) return positions;
+  if (axis.extent == 0) {
+    fail<IndexError>("{}: every index is out of range for an empty axis", operation);
+  }
+  return record::offset(operation, positions, indices, axis.extent, axis.stride, positions.shape(),
+                        axis.error);
+}
+
+Array checked_positions(std::string_view operation, const Array& indices, const Array& model,
+                        int64_t extent, DataError error) {
+  const Array start = positions_of(Layout{}.broadcast_to(indices.shape()), model.device());
+  const Array placed =
+      record::copy(operation, indices, indices.shape(), indices.dtype(), model.device());
+  return move_along(operation, start, placed, {.extent = extent, .stride = 1, .error = error});
+}
+
+Array raising_where(std::string_view operation, const Array& values, const Array& is_bad,
+                    DataError error) {
+  const Array in_place = record::iota(values.shape(), values.device());
+  const Array checked = move_along(operation, in_place, is_bad.astype(int8),
+                                   {.extent = 1, .stride = 0, .error = error});
+  return record::gather(operation, values, checked);
+}
+
+}  // namespace ingot::ops

@@ -1,0 +1,320 @@
+#include "ops/products/contraction.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "graph/product.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "record/calls.hpp"
+#include "record/primitives.hpp"
+#include "runtime/backend.hpp"
+
+namespace ingot::ops {
+namespace {
+
+/// Matrices with sides this short fill none of a library's tiles, and memory limits their speed.
+constexpr int64_t tiny_extent = 8;
+
+bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
+
+/// -1 if no axis has the label.
+int axis_of(const Factor& factor, int label) {
+  const auto found = std::ranges::find(factor.labels, label);
+  return found == factor.labels.end() ? -1 : static_cast<int>(found - factor.labels.begin());
+}
+
+Labels filtered(Labels labels, const auto& keeps) {
+  std::erase_if(labels, [&](int label) { return !keeps(label); });
+  return labels;
+}
+
+template <class... More>
+Labels joined(Labels labels, const More&... more) {
+  (labels.insert(labels.end(), more.begin(), more.end()), ...);
+  return labels;
+}
+
+/// An axis of extent 1 broadcasts, just as one that is missing does.
+Factor squeezed(const Factor& factor) {
+  const Labels labels = filtered(
+      factor.labels, [&](int label) { return factor.array.shape(axis_of(factor, label)) != 1; });
+  return {arranged(factor, labels), labels};
+}
+
+Dtype accumulator_dtype(Dtype dtype) { return is_half(dtype) ? float32 : dtype; }
+
+/// Sums the axes whose labels are not in `kept`, in the dtype of `terms`.
+Factor add_up(const Factor& terms, const Labels& kept) {
+  Factor sums;
+  Shape shape;
+  AxisMask axes = 0;
+  for (int axis = 0; axis < terms.array.ndim(); ++axis) {
+    if (has(kept, terms.labels[axis])) {
+      sums.labels.push_back(terms.labels[axis]);
+      shape.push_back(terms.array.shape(axis));
+    } else {
+      axes |= 1U << axis;
+    }
+  }
+  const Array& array = terms.array;
+  const auto reducer = array.dtype() == bool_ ? graph::Reducer::maximum : graph::Reducer::sum;
+  if (array.size() == 0) {
+    sums.array = record::filled(shape, Constant().cast(array.dtype()), array.device());
+  } else {
+    sums.array = axes == 0 ? array : record::reduce(reducer, array, axes, shape);
+  }
+  return sums;
+}
+
+/// The labels of a batch of matrix products, by their part in it.
+struct Roles {
+  Labels batch;
+  Labels rows;
+  Labels columns;
+  Labels depth;
+
+  Labels of_result() const { return joined(batch, rows, columns); }
+};
+
+class Contractor {
+ public:
+  Contractor(const Contraction& how, const Factor& a, const Factor& b)
+      : how_(how), result_dtype_(how.is_wide ? accumulator_dtype(how.dtype) : how.dtype) {
+    check_same_device(how.operation, a.array, b.array);
+    const Device device = (record::is_weak(a.array) ? b : a).array.device();
+    a_ = squeezed(placed(a, device));
+    b_ = squeezed(placed(b, device));
+    extents_.fill(1);
+    for (const Factor* factor : {&a_, &b_}) {
+      for (const int label : factor->labels) {
+        extents_[label] = factor->array.shape(axis_of(*factor, label));
+      }
+    }
+  }
+
+  Array run(const Labels& kept) && {
+    const Shape shape = shape_of(kept);
+    check_shape(how_.operation, shape, result_dtype_);
+    if (a_.array.size() == 0 || b_.array.size() == 0) {
+      return record::filled(shape, Constant().cast(result_dtype_), a_.array.device());
+    }
+    kept_ = filtered(kept, [&](int label) { return extents_[label] != 1; });
+    a_ = summed(how_.operation, a_, joined(kept_, b_.labels));
+    b_ = summed(how_.operation, b_, joined(kept_, a_.labels));
+    const Factor product = multiply();
+    return record::copy(how_.operation, arranged(product, kept), shape,
+                        how_.is_a_step ? product.array.dtype() : result_dtype_);
+  }
+
+ private:
+  Factor placed(const Factor& factor, Device device) const {
+    const Array& array = factor.array;
+    const bool fits = array.dtype() == how_.dtype || array.dtype() == accumulator_dtype(how_.dtype);
+    if (fits && !record::is_weak(array)) return factor;
+    return {record::copy(how_.operation, array, array.shape(), how_.dtype, device), factor.labels};
+  }
+
+  Shape shape_of(const Labels& labels) const {
+    Shape shape;
+    for (const int label : labels) shape.push_back(extents_[label]);
+    return shape;
+  }
+
+  int64_t size_of(const Labels& labels) const { return element_count(shape_of(labels)); }
+
+  bool is_only_in(const Factor& factor, int label) const {
+    return has(factor.labels, label) && !has((&factor == &a_ ? b_ : a_).labels, label);
+  }
+
+  /// The labels of the larger factor, as they lie in memory: its reads cost the most.
+  Labels memory_order() const {
+    const Factor& larger = a_.array.size() > b_.array.size() ? a_ : b_;
+    const Shape& strides = record::layout(larger.array).strides;
+    Labels labels = larger.labels;
+    std::ranges::stable_sort(labels, std::greater(),
+                             [&](int label) { return std::abs(strides[axis_of(larger, label)]); });
+    return labels;
+  }
+
+  Factor multiply() {
+    // The result's last axis is then a column, wherever it can be.
+    if (!kept_.empty() && is_only_in(a_, kept_.back())) std::swap(a_, b_);
+    const Roles roles{
+        filtered(kept_, [&](int label) { return has(a_.labels, label) && has(b_.labels, label); }),
+        filtered(kept_, [&](int label) { return is_only_in(a_, label); }),
+        filtered(kept_, [&](int label) { return is_only_in(b_, label); }),
+        filtered(memory_order(), [&](int label) { return !has(kept_, label); })};
+    const bool has_few_axes = kept_.size() + roles.depth.size() <= Shape::max_dimensions;
+    if (suits_library(roles)) return call_library(has_few_axes ? without_copies(roles) : roles);
+    return has_few_axes ? generate(roles.depth) : generate_flat(roles);
+  }
+
+  bool is_in_range(const Roles& roles) const {
+    return std::max({size_of(roles.batch), size_of(roles.rows), size_of(roles.columns),
+                     size_of(roles.depth)}) <= graph::largest_blas_extent;
+  }
+
+  /// Whether a generated kernel is the faster: it reads the factors at the speed of memory, while a
+  /// library's tiles would be mostly empty. Those of a GPU are the larger.
+  bool is_thin(const Roles& roles) const {
+    constexpr int64_t many_matrices = 256;
+    const int64_t rows = size_of(roles.rows);
+    const int64_t columns = size_of(roles.columns);
+    const int64_t depth = size_of(roles.depth);
+    if (std::min({rows, columns, depth}) == 1) return true;
+    const int64_t shared_side = std::max(std::min(rows, columns), depth);
+    if (a_.array.device().is_cpu()) return shared_side <= tiny_extent / 2;
+    return shared_side <= tiny_extent || rows * columns <= 2 * tiny_extent ||
+           (size_of(roles.batch) >= many_matrices &&
+            std::max({rows, columns, depth}) <= 2 * tiny_extent);
+  }
+
+  bool suits_library(const Roles& roles) const {
+    return is_inexact(how_.dtype) && !is_thin(roles) && is_in_range(roles) &&
+           runtime::backend(a_.array.device()).offers(codegen::LibraryFunction::gemm);
+  }
+
+  /// Takes from the end of `rest` the labels that only `factor` has, as far as they make one axis
+  /// with no copy. An axis that would be tiny is worth the copy.
+  Labels take_run(Labels& rest, const Factor& factor) const {
+    const Shape& strides = record::layout(factor.array).strides;
+    const auto stride = [&](int label) { return strides[axis_of(factor, label)]; };
+    Labels run;
+    for (; !rest.empty() && is_only_in(factor, rest.back()); rest.pop_back()) {
+      if (size_of(run) > tiny_extent &&
+          stride(rest.back()) != stride(run.front()) * extents_[run.front()]) {
+        break;
+      }
+      run.insert(run.begin(), rest.back());
+    }
+    return run;
+  }
+
+  /// Rows and columns can serve as a batch, along which the other factor is broadcast. Then the
+  /// result needs no transposing, and strided factors no copy. Tiny matrices are not worth that.
+  Roles without_copies(const Roles& plain) const {
+    Roles roles{kept_, {}, {}, plain.depth};
+    roles.columns = take_run(roles.batch, b_);
+    roles.rows = take_run(roles.batch, a_);
+    const auto is_fair = [&](const Labels& run, const Labels& all) {
+      return run.size() == all.size() || size_of(run) > tiny_extent;
+    };
+    const bool is_better = is_fair(roles.rows, plain.rows) && is_fair(roles.columns, plain.columns);
+    return is_better && is_in_range(roles) ? roles : plain;
+  }
+
+  Array spread(const Factor& factor, const Labels& labels) const {
+    return broadcast_to(arranged(factor, labels), shape_of(labels));
+  }
+
+  Factor call_library(const Roles& roles) const {
+    const bool is_fast_math = record::is_fast_math();
+    graph::Product product{.batch = size_of(roles.batch),
+                           .rows = size_of(roles.rows),
+                           .columns = size_of(roles.columns),
+                           .depth = size_of(roles.depth),
+                           .allows_tf32 = is_fast_math && real_dtype(how_.dtype) == float32,
+                           .allows_epilogue = is_fast_math || how_.allows_epilogue};
+    const auto operand = [&](const Factor& factor, const Labels& down, const Labels& across,
+                             graph::Matrices& matrices) {
+      const bool is_batched =
+          std::ranges::any_of(roles.batch, [&](int label) { return has(factor.labels, label); });
+      matrices.leading = size_of(across);
+      matrices.batch_stride = is_batched ? size_of(down) * size_of(across) : 0;
+      return spread({as_dtype(how_.operation, factor.array, how_.dtype), factor.labels},
+                    joined(is_batched ? roles.batch : Labels(), down, across));
+    };
+    const Array a = operand(a_, roles.rows, roles.depth, product.a);
+    const Array b = operand(b_, roles.depth, roles.columns, product.b);
+    graph::Parameters parameters;
+    pack(product, parameters);
+    return {record::call(graph::Routine::matrix_product, {a, b}, shape_of(roles.of_result()),
+                         result_dtype_, parameters.words()),
+            roles.of_result()};
+  }
+
+  /// Every product, over the axes `domain`, of factors that have some of them.
+  Factor terms(const Factor& a, const Factor& b, const Labels& domain) const {
+    const Array first = arranged(a, domain);
+    const Array second = arranged(b, domain);
+    const Dtype dtype = accumulator_dtype(how_.dtype);
+    const Shape shape = broadcast_shapes(how_.operation, first.shape(), second.shape());
+    check_shape(how_.operation, shape, dtype);
+    return {record::map(how_.operation, graph::Op::multiply, {{first, dtype}, {second, dtype}},
+                        shape, dtype),
+            domain};
+  }
+
+  /// The summed axes go last only if they are last in memory, so that the scheduler can tell a sum
+  /// of rows from a sum of columns.
+  Factor generate(const Labels& depth) const {
+    Labels domain = kept_;
+    const auto place =
+        depth.empty() ? domain.end() : std::ranges::find(domain, memory_order().back());
+    domain.insert(place, depth.begin(), depth.end());
+    return add_up(terms(a_, b_, domain), kept_);
+  }
+
+  /// With one axis for each role, where there would be more than an array may have.
+  Factor generate_flat(const Roles& roles) const {
+    enum Role { batch, row, column, depth };
+    const auto flat = [&](const Factor& factor, const Labels& own) {
+      return arranged(factor, joined(roles.batch, own, roles.depth))
+          .reshape({size_of(roles.batch), size_of(own), size_of(roles.depth)});
+    };
+    const Factor all =
+        terms({flat(a_, roles.rows), {batch, row, depth}},
+              {flat(b_, roles.columns), {batch, column, depth}}, {batch, row, column, depth});
+    const Array sums = add_up(all, {batch, row, column}).array;
+    return {sums.reshape(shape_of(roles.of_result())), roles.of_result()};
+  }
+
+  const Contraction& how_;
+  Dtype result_dtype_;
+  // Neither has an axis of extent 1.
+  Factor a_;
+  Factor b_;
+  Labels kept_;
+  std::array<int64_t, label_count> extents_{};
+};
+
+}  // namespace
+
+Labels consecutive_labels(int first, int count) {
+  Labels labels(count);
+  std::iota(labels.begin(), labels.end(), first);
+  return labels;
+}
+
+Array arranged(const Factor& factor, const Labels& labels) {
+  if (labels == factor.labels) return factor.array;
+  const graph::Layout& given = record::layout(factor.array);
+  graph::Layout layout{given.offset};
+  for (const int label : labels) {
+    const int axis = axis_of(factor, label);
+    layout.add_axis(axis < 0 ? 1 : given.shape[axis], axis < 0 ? 0 : given.strides[axis]);
+  }
+  return record::view(factor.array, layout);
+}
+
+Factor summed(std::string_view operation, const Factor& factor, const Labels& kept) {
+  if (std::ranges::all_of(factor.labels, [&](int label) { return has(kept, label); })) {
+    return factor;
+  }
+  const Dtype dtype = accumulator_dtype(factor.array.dtype());
+  return add_up({as_dtype(operation, factor.array, dtype), factor.labels}, kept);
+}
+
+Array contract(const Contraction& how, const Factor& a, const Factor& b, const Labels& kept) {
+  if (kept.size() > Shape::max_dimensions) {
+    fail<ShapeError>("{}: shapes {} and {} give {} dimensions, and an array has at most {}",
+                     how.operation, a.array.shape(), b.array.shape(), kept.size(),
+                     Shape::max_dimensions);
+  }
+  return Contractor(how, a, b).run(kept);
+}
+
+}  // namespace ingot::ops

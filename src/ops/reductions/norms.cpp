@@ -1,0 +1,171 @@
+// Norms of vectors and matrices, and the cross product.
+#include <cmath>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/numerics.hpp"
+#include "ingot/products.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "ops/promotion.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "ops/reductions/rescaling.hpp"
+
+namespace ingot {
+namespace {
+
+using graph::Reducer;
+using ops::Reduction;
+
+Array sum_of(const Reduction& reduction, const Array& terms) {
+  return reduction.fold(Reducer::sum, terms, 0);
+}
+
+/// The greatest of some magnitudes for a positive order, else the least.
+Array extreme(const Reduction& reduction, const Array& magnitudes, double order) {
+  return order > 0 ? reduction.fold(Reducer::maximum, magnitudes, 0)
+                   : reduction.fold(Reducer::minimum, magnitudes);
+}
+
+Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
+  const auto root = [&](const Array& terms) {
+    return pow(sum_of(reduction, pow(terms, order)), 1 / order);
+  };
+  if ((order >= -0.5 && order < 1) || reduction.count() == 0) return root(magnitudes);
+  // These powers may leave the range, so they are taken relative to the one that counts most.
+  const Array leader = extreme(reduction, magnitudes, order);
+  const Array unit = where(isfinite(leader) & (leader > 0), leader, 1);
+  return root(magnitudes / unit.reshape(reduction.kept_shape())) * unit;
+}
+
+/// Of any order but 2.
+Array vector_norm(const Reduction& reduction, const Array& values, double order) {
+  if (std::isinf(order)) return extreme(reduction, abs(values), order);
+  if (order == 0) return sum_of(reduction, (values != 0).astype(real_dtype(values.dtype())));
+  if (order == 1) return sum_of(reduction, abs(values));
+  return root_of_powers(reduction, abs(values), order);
+}
+
+/// The greatest or least sum of a column's magnitudes for an order of 1 or -1, else of a row's.
+Array matrix_norm(const Array& values, double order, const Shape& axes, bool keepdims) {
+  const int64_t summed = std::isinf(order) ? axes[1] : axes[0];
+  const Array sums = sum(abs(values), summed, {.keepdims = true});
+  return extreme({"norm", sums, axes, {.keepdims = keepdims}}, sums, order);
+}
+
+/// The greatest singular value of each matrix in the last two axes, which are not empty. Each step
+/// squares the singular values, until the greatest is all that the size of the elements depends on.
+Array spectral_norm(Array matrices) {
+  // The last bit is settled even where all singular values are equal.
+  const int steps = real_dtype(matrices.dtype()) == float64 ? 56 : 27;
+  if (matrices.shape(-2) < matrices.shape(-1)) matrices = swapaxes(matrices, -1, -2);
+  std::vector<Array> scales;
+  for (int step = 0; step <= steps; ++step) {
+    if (step > 0) {
+      const Array rows = is_complex(matrices.dtype()) ? conj(matrices) : matrices;
+      matrices = matmul(swapaxes(rows, -1, -2), matrices);
+    }
+    scales.push_back(max(abs(matrices), {-2, -1}, {.keepdims = true}));
+    matrices = matrices / where(scales.back() == 0, 1, scales.back());
+  }
+  Array result = scales.back();
+  for (int step = steps - 1; step >= 0; --step) result = scales[step] * sqrt(result);
+  return result;
+}
+
+[[noreturn]] void refuse_order(const NormOrder& order, const Shape& shape, const Shape& axes) {
+  const double* power = std::get_if<double>(&order.value);
+  const auto* name = std::get_if<std::string>(&order.value);
+  const bool needs_svd = rank(axes) == 2 && (name != nullptr ? *name == "nuc" : *power == -2);
+  fail<ValueError>(
+      "norm: order {} along axes {} of shape {} {}",
+      name != nullptr ? '"' + *name + '"' : fmt::format("{}", *power), axes, shape,
+      needs_svd ? "needs every singular value, which Ingot does not compute" : "is not defined");
+}
+
+/// In the real dtype that it accumulates in.
+Array wide_norm(const Reduction& reduction, const Array& a, const NormOrder& order,
+                const Axes& axes) {
+  const Array values = ops::inexact_terms(reduction, a);
+  const auto euclidean = [&] { return ops::sum_of_squares(reduction, values, a.dtype()).root(); };
+  const bool is_usual = std::holds_alternative<None>(order.value);
+  if (is_usual && !axes.list) return euclidean();
+  Shape list = axes.list.value_or(Shape{});
+  while (!axes.list && rank(list) < values.ndim()) list.push_back(rank(list));
+  if (rank(list) != 1 && rank(list) != 2) {
+    fail<ValueError>("norm: takes one or two axes, not {} of shape {}", list, values.shape());
+  }
+  const double* power = std::get_if<double>(&order.value);
+  const auto* name = std::get_if<std::string>(&order.value);
+  if (is_usual || (rank(list) == 2 && name != nullptr && (*name == "fro" || *name == "f"))) {
+    return euclidean();
+  }
+  if (power != nullptr && rank(list) == 1) {
+    return *power == 2 ? euclidean() : vector_norm(reduction, values, *power);
+  }
+  if (power != nullptr && (std::abs(*power) == 1 || std::isinf(*power))) {
+    return matrix_norm(values, *power, list, reduction.options().keepdims);
+  }
+  if (power != nullptr && *power == 2) {
+    if (values.size() == 0) return euclidean();
+    return spectral_norm(reduction.with_axes_last(values)).reshape(reduction.result_shape());
+  }
+  refuse_order(order, values.shape(), list);
+}
+
+/// Vectors along the last axis, with 0 for a missing third component.
+Array with_three_components(const Array& vectors) {
+  std::vector<std::pair<int64_t, int64_t>> widths(vectors.shape().size());
+  widths.back().second = 3 - vectors.shape(-1);
+  return pad(vectors, widths);
+}
+
+}  // namespace
+
+Array norm(const Array& a, const NormOrder& order, const Axes& axes, ReduceOptions options) {
+  const DefaultFloatMode float_mode;
+  normalize_axes("norm", axes, a.shape());
+  const Reduction reduction("norm", a, axes, options);
+  const Array result = wide_norm(reduction, a, order, axes);
+  return reduction.finish(result, real_dtype(ops::average_dtype(a.dtype())));
+}
+
+Array cross(const Array& a, const Array& b, int axis) {
+  constexpr std::string_view operation = "cross";
+  const auto refuse_shapes = [&] {
+    fail<ShapeError>(
+        "{}: shapes {} and {} must have 2 or 3 components along axis {}, and else broadcast",
+        operation, a.shape(), b.shape(), axis);
+  };
+  if (a.ndim() == 0 || b.ndim() == 0) refuse_shapes();
+  ops::check_same_device(operation, a, b);
+  const Dtype dtype = ops::promote(a, b);
+  if (dtype == bool_) fail<TypeError>("{}: cannot take bool and bool", operation);
+  const auto vectors_of = [&](const Array& operand) {
+    const int along = normalize_axis(operation, axis, operand.shape());
+    if (operand.shape(along) != 2 && operand.shape(along) != 3) refuse_shapes();
+    return ops::as_dtype(operation, moveaxis(operand, along, -1), dtype);
+  };
+  const Array u = vectors_of(a);
+  const Array v = vectors_of(b);
+  for (int other = -2; other >= -std::min(u.ndim(), v.ndim()); --other) {
+    const int64_t extent = u.shape(other);
+    if (extent != v.shape(other) && extent != 1 && v.shape(other) != 1) refuse_shapes();
+  }
+  check_shape(operation, broadcast_shapes(operation, u(ellipsis, slice(_, 1)).shape(), v.shape()),
+              dtype);
+
+  if (u.shape(-1) == 2 && v.shape(-1) == 2) {
+    return u(ellipsis, 0) * v(ellipsis, 1) - u(ellipsis, 1) * v(ellipsis, 0);
+  }
+  const auto ahead = [](const Array& vectors, int64_t steps) {
+    return roll(with_three_components(vectors), -steps, -1);
+  };
+  return moveaxis(ahead(u, 1) * ahead(v, 2) - ahead(u, 2) * ahead(v, 1), -1, axis).copy();
+}
+
+}  // namespace ingot

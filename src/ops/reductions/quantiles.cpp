@@ -1,0 +1,194 @@
+// Order statistics: each result is read from a sorted row of the elements that are reduced to it.
+#include "ops/reductions/quantiles.hpp"
+
+#include <limits>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+#include "eval/host_wait.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/indexing.hpp"
+#include "ingot/order.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "ops/reductions/wide_integers.hpp"
+#include "ops/searching/interpolation.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot {
+namespace {
+
+using ops::along_real_axes;
+using ops::Reduction;
+
+/// A matrix with a row for each element of the result.
+Array sorted_rows(const Reduction& reduction, const Array& a) {
+  const Shape matrix{element_count(reduction.result_shape()), reduction.count()};
+  return sort(reduction.with_axes_last(a).reshape(matrix));
+}
+
+/// `values`, or NaN in those columns whose row of `sorted` has one.
+Array spread_nan(const Array& values, const Array& sorted) {
+  if (!is_inexact(sorted.dtype())) return values;
+  const Array greatest = sorted(_, -1);
+  return where(isnan(greatest), greatest, values);
+}
+
+// ---- Medians
+
+Dtype median_dtype(const Array& a) { return is_inexact(a.dtype()) ? a.dtype() : float64; }
+
+Array midpoint(const Array& lower, const Array& upper, Dtype dtype) {
+  if (ops::is_wide_integer(lower.dtype())) {
+    const ops::SplitIntegers first(lower);
+    const ops::SplitIntegers second(upper);
+    return ((first.high + second.high) + (first.low + second.low)) * 0.5;
+  }
+  const Dtype wide = is_half(dtype) ? float32 : dtype;
+  const Array first = lower.astype(wide);
+  const Array second = upper.astype(wide);
+  // Halving first would round subnormals.
+  const Array sum = first + second;
+  return where(isfinite(sum), sum * 0.5, first * 0.5 + second * 0.5).astype(dtype);
+}
+
+Array middle_of_all(const Array& sorted, Dtype dtype) {
+  const int64_t count = sorted.shape(1);
+  const Array upper = sorted(_, count / 2);
+  return spread_nan(
+      count % 2 == 1 ? upper.astype(dtype) : midpoint(sorted(_, count / 2 - 1), upper, dtype),
+      sorted);
+}
+
+/// `count` is a column. Where it is 0, the result comes from the ends of the row.
+Array middle_of_first(const Array& sorted, const Array& count, Dtype dtype) {
+  const Array upper = take_along_axis(sorted, count >> 1, 1);
+  const Array lower = take_along_axis(sorted, (count - 1) >> 1, 1);
+  return where(count & 1, upper, midpoint(lower, upper, dtype));
+}
+
+Array middle_of_numbers(const Array& sorted, Dtype dtype) {
+  return middle_of_first(sorted, count_nonzero(!isnan(sorted), 1, {.keepdims = true}), dtype);
+}
+
+Array median_by(Array (*middle)(const Array&, Dtype), const Reduction& reduction, const Array& a) {
+  const Dtype dtype = median_dtype(a);
+  const Shape& shape = reduction.result_shape();
+  check_shape(reduction.operation(), shape, dtype);
+  if (a.size() > 0) {
+    return reduction.finish(middle(sorted_rows(reduction, a), dtype).reshape(shape), dtype);
+  }
+  const Array nothing = std::numeric_limits<double>::quiet_NaN();
+  return reduction.finish(record::copy(reduction.operation(), nothing, shape, dtype, a.device()),
+                          dtype);
+}
+
+// ---- Quantiles
+
+/// `whole` is the greatest `q`.
+void check_quantiles(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+  const DefaultFloatMode float_mode;
+  const std::string_view operation = reduction.operation();
+  if (a.dtype() == bool_ || is_complex(a.dtype()) || is_complex(q.dtype())) {
+    fail<TypeError>("{}: takes real numbers, not {} and {}", operation, a.dtype(), q.dtype());
+  }
+  if (q.ndim() > 2) {
+    fail<ValueError>("{}: q has shape {}, but may have at most 2 dimensions", operation, q.shape());
+  }
+  if (reduction.count() == 0) {
+    fail<IndexError>("{}: cannot reduce an empty axis of shape {}", operation, a.shape());
+  }
+  check_result_rank(operation, a.shape(), q.ndim() + rank(reduction.result_shape()));
+  ops::check_same_device(operation, a, q);
+
+  const evaluation::HostCall call(operation);
+  const std::vector<double> values =
+      record::is_weak(q) ? std::vector{record::weak_value(q).as<double>()} : q.to_vector<double>();
+  for (const double value : values) {
+    const bool is_in_range = value >= 0 && value <= whole;
+    if (!is_in_range)
+      fail<ValueError>("{}: q must be from 0 to {}, not {}", operation, whole, value);
+  }
+}
+
+/// A row for each of the 1-d `q`, and a column for each row of `sorted`. It rounds as NumPy does,
+/// working from the nearer neighbour so that the results never fall as `q` rises.
+Array interpolate(const Array& sorted, const Array& q, int whole, Dtype dtype) {
+  const int64_t last = sorted.shape(1) - 1;
+  const Array place = q / whole * last;
+  const Array below = minimum(place.astype(int64), last);
+  const Array lower = take(sorted.T(), below, 0);
+  const Array upper = take(sorted.T(), minimum(below + 1, last), 0);
+  const Array share = (place - floor(place))(_, newaxis);
+  const auto between = [&](const Array& from, const Array& to) {
+    return where(share < 0.5, from + (to - from) * share.astype(dtype),
+                 to - (to - from) * (1 - share).astype(dtype));
+  };
+  if (ops::is_wide_integer(sorted.dtype())) {
+    const ops::SplitIntegers from(lower);
+    const ops::SplitIntegers to(upper);
+    return between(from.high, to.high) + between(from.low, to.low);
+  }
+  // The difference of two integers may not fit their dtype.
+  if (!is_floating(sorted.dtype())) return between(lower.astype(dtype), upper.astype(dtype));
+  // Dividing last keeps a whole place whole, so that no rounding gives weight to an infinity.
+  const Array exact_share = clip(q * last / whole - floor(place), 0, 1)(_, newaxis);
+  return where(isfinite(upper - lower), between(lower, upper),
+               ops::blend(lower, upper, exact_share).astype(dtype));
+}
+
+Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+  check_quantiles(reduction, a, q, whole);
+  const std::string_view operation = reduction.operation();
+  Shape shape = q.shape();
+  for (const int64_t extent : reduction.result_shape()) shape.push_back(extent);
+  check_shape(operation, shape, float64);
+
+  const Array sorted = sorted_rows(reduction, a);
+  const auto listed = [&](Dtype dtype) {
+    return record::copy(operation, q, q.shape(), dtype, a.device()).reshape({q.size()});
+  };
+  Array result;
+  if (whole == 1 && !is_floating(q.dtype())) {
+    // NumPy gives the least or the greatest element as it is.
+    result = take(sorted.T(), listed(int64) * (reduction.count() - 1), 0);
+  } else {
+    const bool has_precision = is_floating(q.dtype()) && !record::is_weak(q);
+    const Dtype precision = has_precision ? q.dtype() : float64;
+    const Dtype dtype = record::is_weak(q) ? median_dtype(a) : result_type(a.dtype(), precision);
+    // A place in a long row would overflow a 16-bit float.
+    result = interpolate(sorted, listed(result_type(precision, float32)), whole, dtype);
+  }
+  return reduction.finish(spread_nan(result, sorted).reshape(shape), result.dtype());
+}
+
+}  // namespace
+
+Array ops::median_of_least(const Reduction& reduction, const Array& a, const Array& counts) {
+  const Array column = counts.reshape({counts.size(), 1});
+  return middle_of_first(sorted_rows(reduction, a), column, median_dtype(a))
+      .reshape(counts.shape());
+}
+
+Array median(const Array& a, const Axes& axes, ReduceOptions options) {
+  return median_by(middle_of_all, along_real_axes("median", a, axes, options), a);
+}
+
+Array nanmedian(const Array& a, const Axes& axes, ReduceOptions options) {
+  return median_by(is_inexact(a.dtype()) ? middle_of_numbers : middle_of_all,
+                   along_real_axes("nanmedian", a, axes, options), a);
+}
+
+Array quantile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of(along_real_axes("quantile", a, axes, options), a, q, 1);
+}
+
+Array percentile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of(along_real_axes("percentile", a, axes, options), a, q, 100);
+}
+
+}  // namespace ingot

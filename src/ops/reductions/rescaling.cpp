@@ -1,0 +1,94 @@
+#include "ops/reductions/rescaling.hpp"
+
+#include "core/dtype.hpp"
+#include "ingot/elementwise.hpp"
+#include "ops/elementwise/apply.hpp"
+
+namespace ingot::ops {
+namespace {
+
+using graph::Op;
+using graph::Reducer;
+
+/// Whether the dtype of `values` has room for sums of the squares of any numbers of `given`.
+bool has_room(const Array& values, Dtype given) {
+  if (!is_inexact(values.dtype()) || given == float16) return true;
+  return real_dtype(values.dtype()) == float64 && real_dtype(given) != float64;
+}
+
+/// `first` where that is finite, else `second`. Each part of a complex number chooses for itself.
+Array finite_or(const Array& first, const Array& second) {
+  if (!is_complex(first.dtype())) return where(isfinite(first), first, second);
+  const auto of = [&](Op part) { return finite_or(apply(part, first), apply(part, second)); };
+  return make_complex(of(Op::real), of(Op::imag));
+}
+
+}  // namespace
+
+Squares Squares::unpacked(const Array& parts) {
+  return {apply(Op::real, parts), apply(Op::imag, parts)};
+}
+
+Squares Squares::operator+(const Squares& other) const {
+  if (!unit || !other.unit) return {value() + other.value()};
+  // The deviations of equal elements are zero in however large a unit, which must not count.
+  const Array first = where(scaled == 0, *other.unit, *unit);
+  const Array second = where(other.scaled == 0, first, *other.unit);
+  const Array common = maximum(first, second);
+  return {scaled * square(first / common) + other.scaled * square(second / common), common};
+}
+
+Array Squares::root() const { return unit ? sqrt(scaled) * *unit : sqrt(scaled); }
+
+Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
+  if (has_room(values, given) || reduction.count() == 0)
+    return {reduction.fold(Reducer::sum, squared_magnitude(values), 0)};
+  const auto of = [&](const Array& reals) {
+    return Squares::unpacked(reduction.fold(Reducer::squares, reals, 0));
+  };
+  if (!is_complex(values.dtype())) return of(values);
+  return of(apply(Op::real, values)) + of(apply(Op::imag, values));
+}
+
+Squares squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
+  if (reduction.count() == 0) return sum_of_squares(reduction, values, values.dtype());
+  if (is_complex(values.dtype())) {
+    const auto [re, im] = parts_of(values, skips_nan);
+    return squared_deviations(reduction, re, skips_nan) +
+           squared_deviations(reduction, im, skips_nan);
+  }
+  const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
+  return Squares::unpacked(reduction.fold(reducer, values, 0));
+}
+
+Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given) {
+  if (has_room(values, given)) return statistic(values);
+  constexpr double most_terms = 0x1p40;
+  return finite_or(statistic(values), statistic(values * (1 / most_terms)) * most_terms);
+}
+
+Array weighted_mean_in_range(const Statistic& total, const Array& values, const Array& weights) {
+  const auto [up, down] = Scales::of(values.dtype());
+  const Array products = values * weights;
+  const Array sum = total(products);
+  const Array weight = total(weights);
+  const Array shrunk_weight = total(weights * down);
+
+  const Array magnified_weight = weight * up;
+  // A value too large to magnify must not spoil the sum if it has no weight.
+  const Array magnified = where(weights == 0, products, (values * up) * (weights * up));
+  const Array small = total(magnified) / magnified_weight * (1 / up);
+  const Array usual = where(isfinite(weight), sum / weight, sum / shrunk_weight * down);
+  // Products far from overflow do not count beside one that is near, and would be subnormal.
+  const Array shrunk_values = where(isfinite(products * 0x1p64), 0, values) * down;
+  const Array large = total(shrunk_values * (weights * down)) / shrunk_weight * (1 / down);
+  return where(isfinite(small) & isfinite(magnified_weight), small,
+               where(!isfinite(sum) && isfinite(large), large, usual));
+}
+
+Scales Scales::of(Dtype dtype) {
+  if (real_dtype(dtype) == float64) return {0x1p600, 0x1p-540};
+  return {0x1p100, 0x1p-82};
+}
+
+}  // namespace ingot::ops

@@ -1,0 +1,428 @@
+#include "record/primitives.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "eval/flush.hpp"
+#include "graph/build.hpp"
+#include "graph/lock.hpp"
+#include "record/calls.hpp"
+#include "record/handle.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/memory/stream_order.hpp"
+
+namespace ingot::record {
+namespace {
+
+using detail::Access;
+using detail::Border;
+using evaluation::common_device;
+using evaluation::Handle;
+using evaluation::handle_of;
+using evaluation::read;
+using evaluation::read_operand;
+using evaluation::unsettled_handle_of;
+using graph::NodeRef;
+
+thread_local bool records_fast_math = false;
+
+/// So many elements of any dtype have a size in bytes that does not overflow.
+constexpr int64_t always_addressable = int64_t{1} << 58;
+
+struct Result {
+  NodeRef node;
+  Device device;
+};
+
+/// Builds a node under the graph's lock, and evaluates if too much is then pending.
+template <class Build>
+Array recorded(const Shape& shape, Build build) {
+  Handle* handle = nullptr;
+  bool is_flush_due = false;
+  {
+    const graph::Lock lock;
+    Result result = build();
+    is_flush_due = evaluation::is_flush_due(*result.node);
+    handle = new Handle(std::move(result.node), shape, result.device);
+  }
+  Array array = Access::adopt(handle);
+  if (is_flush_due) evaluation::flush(array);
+  return array;
+}
+
+/// As read_operand, for a `shape` of `size` elements. Most need no view, cast or broadcast.
+inline NodeRef read_input(std::string_view operation, const Handle& handle, const Shape& shape,
+                          int64_t size, Dtype dtype) {
+  const NodeRef& stored = handle.storage->node;
+  const bool is_as_stored = handle.is_whole && !handle.is_number && handle.dtype == dtype &&
+                            stored->dtype == dtype && (stored->size == size || stored->size == 1);
+  return is_as_stored ? stored : read_operand(operation, handle, shape, dtype);
+}
+
+/// Whether `other` changes nothing about the dtype, device or shape of an operation on `model`.
+inline bool follows(const Handle& other, const Handle& model) {
+  if (evaluation::is_weak(other)) {
+    return is_floating(model.dtype) ? !is_complex(other.dtype)
+                                    : is_integer(model.dtype) && is_integer(other.dtype);
+  }
+  const Shape& shape = other.layout.shape;
+  return other.dtype == model.dtype && other.device == model.device &&
+         (rank(shape) == 0 || std::ranges::equal(shape, model.layout.shape, std::equal_to()));
+}
+
+/// `op` over operands that all follow `model`, unless its rule changes or rejects their dtype.
+template <class... Handles>
+std::optional<Array> map_like(const Handle& model, graph::Op op, const Handles&... operands) {
+  const graph::OpInfo& row = info(op);
+  const Dtype dtype = model.dtype;
+  const Shape& shape = model.layout.shape;
+  const int64_t size = element_count(shape);
+  if (model.is_number || !row.rule.computes_in(dtype) || size > always_addressable) return {};
+  return recorded(shape, [&] {
+    const std::array inputs{read_input(row.name, operands, shape, size, dtype)...};
+    NodeRef node = graph::make_map(op, row.rule.result_for(dtype), size, inputs);
+    node->is_fast_math = records_fast_math;
+    return Result{std::move(node), model.device};
+  });
+}
+
+/// `finish` completes the node.
+template <size_t most_operands, class Finish>
+Array map_over(std::string_view operation, graph::Op op, std::span<const Operand> operands,
+               const Shape& shape, Dtype result, Finish finish) {
+  std::array<const Handle*, most_operands> handles{};
+  size_t count = 0;
+  for (const Operand& operand : operands) handles[count++] = &handle_of(operand.array);
+  const int64_t size = element_count(shape);
+  if (size > always_addressable) {
+    check_shape(operation, shape, result);
+    for (const Operand& operand : operands)
+      check_shape(operation, operand.array.shape(), operand.dtype);
+  }
+
+  return recorded(shape, [&] {
+    const Handle* placed = handles[0];
+    std::array<NodeRef, most_operands> inputs;
+    for (size_t index = 0; index < count; ++index) {
+      const Handle& handle = *handles[index];
+      if (handle.device != placed->device) common_device(operation, *placed, handle);
+      if (evaluation::is_weak(*placed)) placed = &handle;
+      inputs[index] = read_input(operation, handle, shape, size, operands[index].dtype);
+    }
+    NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
+    finish(*node);
+    return Result{std::move(node), placed->device};
+  });
+}
+
+void attach(const graph::UserFunctionRef& function, graph::Node& node) {
+  if (node.size == 0) return;
+  node.function = function;
+  graph::pack_user_function(*function, node.parameters);
+}
+
+/// As read_operand, with an element for every point of `shape`.
+NodeRef read_full(std::string_view operation, const Handle& handle, const Shape& shape,
+                  Dtype dtype) {
+  const int64_t size = element_count(shape);
+  NodeRef node = read_input(operation, handle, shape, size, dtype);
+  return node->size == size ? std::move(node) : graph::make_fill(std::move(node), size);
+}
+
+NodeRef read_full(const Handle& handle) {
+  return read_full("", handle, handle.layout.shape, handle.dtype);
+}
+
+/// A selection's positions, with each element split into `parts`. Needs the graph's lock.
+graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
+  const Shape shape{selection.positions->node->size, parts};
+  const int64_t elements = graph::size_as(*selection.storage->node, selection.dtype);
+  NodeRef positions =
+      graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
+                         graph::make_view(selection.positions->node, {0, shape, {1, 0}}),
+                         {elements, parts, DataError::bad_index});
+  return graph::StorageRef(new graph::Storage(std::move(positions), selection.device));
+}
+
+/// A selection's border, with each element split into `parts`. Needs the graph's lock.
+std::shared_ptr<const Border> border_of_parts(const Handle& selection, int64_t parts) {
+  const NodeRef& wholes = selection.border->is_outside->node;
+  NodeRef is_outside = graph::make_view(wholes, {0, {wholes->size, parts}, {1, 0}});
+  return std::make_shared<Border>(
+      Border{graph::StorageRef(new graph::Storage(std::move(is_outside), selection.device)),
+             selection.border->fills});
+}
+
+/// A selection's border as arrays of its shape.
+struct BorderArrays {
+  static BorderArrays of(const Handle& selection) {
+    const auto shown = [&](const graph::StorageRef& storage, Dtype dtype) {
+      const graph::Lock lock;
+      return Access::adopt(new Handle(storage, dtype, selection.device, selection.layout));
+    };
+    return {shown(selection.border->is_outside, bool_),
+            shown(selection.border->fills, selection.dtype)};
+  }
+
+  /// Of fresh row-major arrays. Needs the graph's lock.
+  std::shared_ptr<const Border> border() const {
+    return std::make_shared<Border>(
+        Border{Access::raw(is_outside)->storage, Access::raw(fills)->storage});
+  }
+
+  Array is_outside;
+  Array fills;
+};
+
+/// Throws if the device is missing, so that the error comes at the call that names it.
+Device checked(Device device) {
+  runtime::backend(device);
+  return device;
+}
+
+}  // namespace
+
+bool is_weak(const Array& a) {
+  const Handle* handle = Access::raw(a);
+  return handle != nullptr && evaluation::is_weak(*handle);
+}
+
+Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }
+
+const graph::Layout& layout(const Array& a) { return unsettled_handle_of(a).layout; }
+
+bool is_selection(const Array& a) { return static_cast<bool>(unsettled_handle_of(a).positions); }
+
+bool shows_bytes_as_bools(const Array& a) {
+  const Handle& handle = handle_of(a);
+  const graph::Lock lock;
+  return graph::access_dtype(*handle.storage->node, handle.dtype) != handle.dtype;
+}
+
+Array iota(const Shape& shape, Device device) {
+  checked(device);
+  check_shape("index", shape, int64);
+  return recorded(shape, [&] { return Result{graph::make_iota(element_count(shape)), device}; });
+}
+
+Array filled(const Shape& shape, const Constant& value, Device device) {
+  checked(device);
+  return recorded(shape, [&] {
+    return Result{graph::make_fill(graph::make_scalar(value), element_count(shape)), device};
+  });
+}
+
+Array uninitialized(const Shape& shape, Dtype dtype, Device device) {
+  checked(device);
+  return recorded(shape, [&] {
+    return Result{graph::make_empty(dtype, element_count(shape)), device};
+  });
+}
+
+Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device device) {
+  runtime::Backend& backend = runtime::backend(device);
+  const int64_t size = element_count(shape);
+  std::unique_ptr<Allocation> allocation = backend.allocate(size * info(dtype).bytes);
+  if (size > 0) {
+    const runtime::OrderedUse use(*allocation, Allocation::Access::write);
+    backend.upload(allocation->address(), elements, size * info(dtype).bytes);
+  }
+  return recorded(shape, [&] {
+    return Result{graph::make_buffer(std::move(allocation), dtype, size), device};
+  });
+}
+
+Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+          const Shape& shape, Dtype result) {
+  return map_over<3>(operation, op, operands, shape, result,
+                     [](graph::Node& node) { node.is_fast_math = records_fast_math; });
+}
+
+Array map(const graph::UserFunctionRef& function, std::span<const Operand> operands,
+          const Shape& shape) {
+  const graph::UserFunction& text = graph::user_function(*function);
+  return map_over<graph::most_inputs>(text.name, graph::Op::user, operands, shape, text.result,
+                                      [&](graph::Node& node) { attach(function, node); });
+}
+
+std::optional<Array> map_if_alike(graph::Op op, const Array& x) {
+  const Handle& operand = handle_of(x);
+  return map_like(operand, op, operand);
+}
+
+std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b) {
+  const Handle& first = handle_of(a);
+  const Handle& second = handle_of(b);
+  const bool second_leads = first.is_number || rank(first.layout.shape) < rank(second.layout.shape);
+  const Handle& model = second_leads ? second : first;
+  if (!follows(second_leads ? first : second, model)) return {};
+  return map_like(model, op, first, second);
+}
+
+Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,
+           std::optional<Device> device) {
+  const Handle& source = handle_of(a);
+  check_shape(operation, shape, dtype);
+  const Device home = is_weak(a) ? checked(device.value_or(source.device)) : source.device;
+  return recorded(shape, [&] { return Result{read_full(operation, source, shape, dtype), home}; });
+}
+
+Array reduce(graph::Reducer reducer, const Array& a, AxisMask axes, const Shape& shape) {
+  const Handle& source = handle_of(a);
+  const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
+  return recorded(shape, [&] {
+    NodeRef node = graph::make_reduce(reducer, read_full(source), reduced);
+    node->is_fast_math = records_fast_math;
+    return Result{std::move(node), source.device};
+  });
+}
+
+Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask axes,
+             const Shape& shape) {
+  const Handle& source = handle_of(a);
+  const auto reduced = graph::ReducedShape::collapse(source.layout.shape, axes);
+  return recorded(shape, [&] {
+    NodeRef node = graph::make_reduce(graph::Reducer::user, read_full(source), reduced);
+    node->dtype = graph::user_function(*function).result;
+    attach(function, *node);
+    return Result{std::move(node), source.device};
+  });
+}
+
+Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary) {
+  const Handle& source = handle_of(a);
+  Shape shape = source.layout.shape;
+  const int64_t inner =
+      std::accumulate(shape.begin() + axis + 1, shape.end(), int64_t{1}, std::multiplies());
+  const graph::Extension extension{inner, shape[axis], extent, shift};
+  shape[axis] = extent;
+  return recorded(shape, [&] {
+    return Result{graph::make_extend(read_full(source), boundary, extension), source.device};
+  });
+}
+
+Array offset(std::string_view operation, const Array& positions, const Array& indices,
+             int64_t extent, int64_t stride, const Shape& shape, DataError error) {
+  const Handle& base = handle_of(positions);
+  const Handle& steps = handle_of(indices);
+  check_shape(operation, shape, int64);
+  return recorded(shape, [&] {
+    const Device device = common_device(operation, base, steps);
+    return Result{graph::make_offset(read_full(operation, base, shape, int64),
+                                     read_operand(operation, steps, shape, steps.dtype),
+                                     {extent, stride, error}),
+                  device};
+  });
+}
+
+Array gather(std::string_view operation, const Array& a, const Array& positions,
+             graph::Gather purpose) {
+  const Handle& source = handle_of(a);
+  const Handle& where = handle_of(positions);
+  return recorded(where.layout.shape, [&] {
+    const Device device = common_device(operation, source, where);
+    return Result{graph::make_gather(read_full(source), read_full(where), purpose), device};
+  });
+}
+
+Array view(const Array& a, const graph::Layout& layout, bool read_only) {
+  const Handle& parent = unsettled_handle_of(a);
+  const graph::Lock lock;
+  Handle* handle = evaluation::make_view(parent, parent.dtype, layout);
+  handle->is_read_only |= read_only;
+  return Access::adopt(handle);
+}
+
+Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
+  const Handle& parent = unsettled_handle_of(a);
+  const int64_t parts = info(parent.dtype).bytes / info(dtype).bytes;
+  ensure(!parent.positions || parts > 0, "a selection's items never grow");
+  const graph::Lock lock;
+  Handle* handle = evaluation::make_view(parent, dtype, layout);
+  if (parent.positions && parts > 1) handle->positions = positions_of_parts(parent, parts);
+  if (parent.border && parts > 1) handle->border = border_of_parts(parent, parts);
+  return Access::adopt(handle);
+}
+
+Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
+  const Handle& parent = handle_of(a);
+  const Handle& where = handle_of(positions);
+  const Shape& shape = where.layout.shape;
+  // As an array for a moment, so that deep nests of selections are flushed like any other chain.
+  const Array stored = recorded(shape, [&] {
+    const Device device = common_device(operation, parent, where);
+    return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where),
+                                     graph::Gather::positions),
+                  device};
+  });
+  BorderArrays chosen;
+  if (parent.border) {
+    const BorderArrays all = BorderArrays::of(parent);
+    chosen = {gather(operation, all.is_outside, positions, graph::Gather::positions),
+              gather(operation, all.fills, positions)};
+  }
+  const graph::Lock lock;
+  Handle* handle = evaluation::make_view(parent, parent.dtype, graph::Layout::row_major(shape));
+  if (parent.border) handle->border = chosen.border();
+  handle->may_repeat |= may_repeat;
+  handle->positions = Access::raw(stored)->storage;
+  return Access::adopt(handle);
+}
+
+Array with_border(const Array& selection, const Array& is_outside, const Array& fill) {
+  constexpr std::string_view operation = "view";
+  const Handle& inner = handle_of(selection);
+  const Shape& shape = inner.layout.shape;
+  const Dtype dtype = inner.dtype;
+  BorderArrays outer{copy(operation, is_outside, shape, bool_, inner.device),
+                     copy(operation, fill, shape, dtype)};
+  if (inner.border) {
+    const BorderArrays old = BorderArrays::of(inner);
+    outer = {
+        map(operation, graph::Op::bitwise_or, {{outer.is_outside, bool_}, {old.is_outside, bool_}},
+            shape, bool_),
+        map(operation, graph::Op::where,
+            {{outer.is_outside, bool_}, {outer.fills, dtype}, {old.fills, dtype}}, shape, dtype)};
+  }
+  const graph::Lock lock;
+  Handle* handle = evaluation::make_view(inner, dtype, inner.layout);
+  handle->border = outer.border();
+  return Access::adopt(handle);
+}
+
+Array old_values(const Array& target) {
+  if (!is_selection(target)) return target;
+  const Handle& handle = handle_of(target);
+  return recorded(handle.layout.shape, [&] {
+    return Result{read(handle, handle.layout, graph::Gather::for_write), handle.device};
+  });
+}
+
+std::optional<Array> outside_of(const Array& a) {
+  const Handle& handle = unsettled_handle_of(a);
+  return handle.border ? std::optional(BorderArrays::of(handle).is_outside) : std::nullopt;
+}
+
+Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device) {
+  const graph::Lock lock;
+  auto* handle = new Handle({}, dtype, device, {});
+  handle->subscript = std::move(subscript);
+  handle->is_deferred = true;
+  return Access::adopt(handle);
+}
+
+std::shared_ptr<Subscript> subscript_of(const Array& a) {
+  const Handle* handle = Access::raw(a);
+  // With a second owner it has a name, and is a copy.
+  if (handle == nullptr || !handle->is_deferred || handle->references > 1) return nullptr;
+  const graph::Lock lock;
+  return handle->subscript;
+}
+
+bool is_fast_math() { return records_fast_math; }
+
+bool exchange_fast_math(bool enabled) { return std::exchange(records_fast_math, enabled); }
+
+}  // namespace ingot::record

@@ -1,0 +1,119 @@
+#include "runtime/os/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+namespace ingot::runtime {
+
+File::~File() {
+  if (*this) ::close(descriptor_);
+}
+
+std::optional<std::string> File::read_all() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  std::string bytes(status.st_size, '\0');
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = retry_interrupted(
+        [&] { return read(descriptor_, bytes.data() + done, bytes.size() - done); });
+    if (count <= 0) return std::nullopt;
+    done += count;
+  }
+  return bytes;
+}
+
+bool File::write_all(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        retry_interrupted([&] { return write(descriptor_, bytes.data(), bytes.size()); });
+    if (count > 0) {
+      bytes.remove_prefix(count);
+    } else if (count < 0 && errno == EAGAIN) {
+      // Whoever shares a descriptor, such as the standard output, can make it non-blocking.
+      pollfd writable{.fd = descriptor_, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Linux frees the descriptor even if the call is interrupted.
+bool File::close() { return ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR; }
+
+File open_file(const std::string& path, int flags, mode_t mode, int folder) {
+  return File(
+      retry_interrupted([&] { return openat(folder, path.c_str(), flags | O_CLOEXEC, mode); }));
+}
+
+Draft::Draft(const File& folder, std::string_view prefix, std::string_view suffix, mode_t mode)
+    : folder_(folder.descriptor()) {
+  uint64_t random = 0;
+  if (getentropy(&random, sizeof(random)) != 0) return;
+  std::string name = fmt::format("{}{:016x}{}", prefix, random, suffix);
+  file_ = open_file(name, O_WRONLY | O_CREAT | O_EXCL, mode, folder_);
+  if (file_) name_ = std::move(name);
+}
+
+Draft::~Draft() {
+  if (!name_.empty()) unlinkat(folder_, name_.c_str(), 0);
+}
+
+bool Draft::commit(const std::string& target) {
+  const auto rename = [&] { return renameat(folder_, name_.c_str(), folder_, target.c_str()); };
+  if (!file_.close() || retry_interrupted(rename) != 0) return false;
+  name_.clear();
+  return true;
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+  return open_file(path, O_RDONLY).read_all();
+}
+
+bool write_file(const std::string& path, std::string_view bytes) {
+  const File file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  return file && file.write_all(bytes);
+}
+
+void make_private_folders(const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    mkdir(path.substr(0, end).c_str(), S_IRWXU);
+  }
+}
+
+bool is_trusted(const struct stat& status) {
+  return (status.st_uid == geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::string identify_file(const std::string& path) {
+  std::array<char, PATH_MAX> real_path{};
+  struct stat status {};
+  if (realpath(path.c_str(), real_path.data()) == nullptr || stat(real_path.data(), &status) != 0) {
+    return "";
+  }
+  return fmt::format("{} ({} bytes, modified at {})", real_path.data(), status.st_size,
+                     status.st_mtim.tv_sec);
+}
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string absolute_path(const std::string& path) {
+  if (path.empty() || path.starts_with('/')) return path;
+  const std::unique_ptr<char, void (*)(void*)> current(getcwd(nullptr, 0), std::free);
+  return current ? std::string(current.get()) + "/" + path : "";
+}
+
+}  // namespace ingot::runtime

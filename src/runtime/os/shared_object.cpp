@@ -1,0 +1,52 @@
+#include "runtime/os/shared_object.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "core/fail.hpp"
+#include "runtime/memory/host_room.hpp"
+#include "runtime/os/files.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+/// What /proc/self stands for. A debugger would take that name to mean its own process.
+std::string own_process_folder() {
+  std::array<char, 32> id{};
+  const bool found = readlink("/proc/self", id.data(), id.size() - 1) > 0;
+  return fmt::format("/proc/{}", found ? id.data() : "self");
+}
+
+/// dlopen answers a path that it has seen with the object that it loaded then, and descriptors are
+/// reused. So each path spells a serial number in steps that lead nowhere: "/" for 0, "./" for 1.
+std::string unique_path(const File& file) {
+  static constinit std::atomic<uint64_t> loads = 0;
+  std::string path = own_process_folder() + "/fd/";
+  for (uint64_t serial = ++loads; serial != 0; serial /= 2) path += serial % 2 == 0 ? "/" : "./";
+  return path + std::to_string(file.descriptor());
+}
+
+}  // namespace
+
+SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
+    : handle_(nullptr, dlclose) {
+  make_address_room(slack_bytes);
+  const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
+  if (!file || !file.write_all(image)) {
+    fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name,
+                       last_system_error());
+  }
+  handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
+  if (handle_) entry_ = dlsym(handle_.get(), entry_name.c_str());
+  if (entry_ == nullptr) {
+    const char* reason = dlerror();
+    fail<CompileError>("load {}: {}", entry_name, reason != nullptr ? reason : "no entry point");
+  }
+}
+
+}  // namespace ingot::runtime

@@ -1,0 +1,197 @@
+#include "runtime/os/subprocess.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/fail.hpp"
+#include "runtime/os/environment.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/os/thread_start.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+constexpr const char* output_name = "output.log";
+
+bool is_program(const std::string& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
+bool has_room_to_compile(const std::string& folder) {
+  constexpr uint64_t ample_bytes = 16 << 20;
+  constexpr uint64_t ample_files = 256;
+  struct statvfs room {};
+  // A file system with no bound reports totals of zero.
+  return statvfs(folder.c_str(), &room) == 0 &&
+         (room.f_blocks == 0 || room.f_bavail * room.f_frsize >= ample_bytes) &&
+         (room.f_files == 0 || room.f_favail >= ample_files);
+}
+
+/// Whether no other user can swap what this one puts in `folder` for something of theirs.
+bool protects_contents(const std::string& folder) {
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return false;
+  if ((status.st_mode & S_ISVTX) != 0) status.st_mode &= ~(S_IWGRP | S_IWOTH);
+  return is_trusted(status);
+}
+
+/// The folders for temporary files, the best first.
+std::vector<std::string> temporary_folders() {
+  std::vector<std::string> folders = {"/tmp", "/var/tmp", "/dev/shm"};
+  const std::string chosen = absolute_path(environment_text("TMPDIR").value_or(""));
+  if (!chosen.empty()) folders.insert(folders.begin(), chosen);
+  std::stable_partition(folders.begin(), folders.end(), protects_contents);
+  std::stable_partition(folders.begin(), folders.end(), has_room_to_compile);
+  return folders;
+}
+
+/// This process's, but for TMPDIR: the user's may be unusable, and `folder` gets cleaned up.
+std::vector<std::string> child_environment(const std::string& folder) {
+  constexpr std::string_view prefix = "TMPDIR=";
+  std::vector<std::string> variables = {std::string(prefix) + folder};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with(prefix)) variables.emplace_back(*variable);
+  }
+  return variables;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Kills a process group when this process ends, however it does. The group holds one end of a
+/// pipe, and has Linux signal it when the other end is closed.
+class Lifeline {
+ public:
+  Lifeline() {
+    std::array ends{-1, -1};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+    far_end_ = File(ends[0]);
+    near_end_ = File(ends[1]);
+  }
+
+  /// For the group to inherit.
+  const File& far_end() const { return far_end_; }
+
+  void tie_to(pid_t group) {
+    const File end = std::move(far_end_);
+    fcntl(end.descriptor(), F_SETOWN, -group);
+    fcntl(end.descriptor(), F_SETSIG, SIGKILL);
+    fcntl(end.descriptor(), F_SETFL, O_ASYNC);
+  }
+
+ private:
+  File far_end_;
+  File near_end_;
+};
+
+/// The child leads a process group of its own. Returns its id, or -1 with errno set.
+pid_t spawn(std::vector<std::string>& command, const std::string& folder, const File& inherited) {
+  if (!inherited) return -1;
+  std::vector<std::string> environment = child_environment(folder);
+  const std::vector<char*> words = null_terminated(command);
+  const std::vector<char*> variables = null_terminated(environment);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  posix_spawn_file_actions_adddup2(&actions, inherited.descriptor(), STDERR_FILENO + 1);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_name, O_WRONLY | O_CREAT,
+                                   S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+  // Signals are for the program to judge, even those that a service manager sends to each process.
+  // But the child waits for children of its own, so it must not inherit an ignored SIGCHLD.
+  sigset_t blocked = asynchronous_signals();
+  sigdelset(&blocked, SIGCHLD);
+  sigset_t all_signals;
+  sigfillset(&all_signals);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &all_signals);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+
+  pid_t child = -1;
+  const int error =
+      posix_spawn(&child, words[0], &actions, &attributes, words.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  return error == 0 ? child : -1;
+}
+
+}  // namespace
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return is_program(name) ? absolute_path(name) : "";
+  std::vector<std::string> folders = environment_list("PATH");
+  if (folders.empty()) folders = {"/usr/local/bin", "/usr/bin", "/bin"};
+  for (const std::string& folder : folders) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (is_program(path)) return absolute_path(path);
+  }
+  return "";
+}
+
+ScratchFolder::ScratchFolder() {
+  for (const std::string& parent : temporary_folders()) {
+    path_ = parent + "/ingot-XXXXXX";
+    if (mkdtemp(path_.data()) != nullptr) return;
+  }
+  fail<CompileError>("compile: cannot make a temporary folder ({}); set TMPDIR to a writable one",
+                     last_system_error());
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string ScratchFolder::path(std::string_view name) const {
+  return fmt::format("{}/{}", path_, name);
+}
+
+void ScratchFolder::write(std::string_view name, std::string_view bytes) const {
+  const std::filesystem::path file = path(name);
+  std::error_code ignored;
+  std::filesystem::create_directories(file.parent_path(), ignored);
+  if (!write_file(file, bytes)) {
+    const std::string reason = last_system_error();
+    fail<CompileError>("compile: cannot write {} ({}); set TMPDIR to a folder with room",
+                       file.string(), reason);
+  }
+}
+
+ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command) const {
+  Lifeline lifeline;
+  const pid_t child = spawn(command, path_, lifeline.far_end());
+  if (child < 0) return {false, "it cannot be run: " + last_system_error()};
+  lifeline.tie_to(child);
+
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  std::string output = read_file(path(output_name)).value_or("");
+  if (WIFSIGNALED(status)) output += fmt::format("it was killed by signal {}", WTERMSIG(status));
+  return {status == 0, std::move(output)};
+}
+
+}  // namespace ingot::runtime

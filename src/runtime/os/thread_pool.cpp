@@ -1,0 +1,164 @@
+#include "runtime/os/thread_pool.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <system_error>
+
+#include "runtime/os/environment.hpp"
+#include "runtime/os/fork.hpp"
+#include "runtime/os/system_limits.hpp"
+#include "runtime/os/thread_start.hpp"
+
+namespace ingot::runtime {
+namespace {
+
+constexpr uint32_t job_is_open = uint32_t{1} << 31;
+constexpr int64_t claims_per_share = 16;
+constexpr int most_threads = 4096;
+
+/// Spins first, since in a loop of kernels the next one comes sooner than a sleeper can wake.
+uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::microseconds(100);
+  while (word.load() == old && Clock::now() < deadline) relax();
+  word.wait(old);
+  return word.load();
+}
+
+int default_thread_count() {
+  const int cores = process_core_count();
+  const int asked = thread_setting("OMP_NUM_THREADS").value_or(cores);
+  return static_cast<int>(std::min<int64_t>({cores, asked, system_limits().core_quota()}));
+}
+
+ThreadPool& process_pool() {
+  struct Instance {
+    ThreadPool pool{thread_count()};
+    int generation = fork_generation();
+    /// An ancestor's pool, which cannot be destroyed without its threads.
+    Instance* inherited = nullptr;
+  };
+  static constinit std::atomic<Instance*> current = nullptr;
+
+  Instance* seen = current.load();
+  if (seen != nullptr && seen->generation == fork_generation()) return seen->pool;
+  auto fresh = std::make_unique<Instance>();
+  fresh->inherited = seen;
+  return current.compare_exchange_strong(seen, fresh.get()) ? fresh.release()->pool : seen->pool;
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
+  const ThreadStart start(threads - 1);
+  workers_.reserve(shares_.size());
+  try {
+    for (size_t worker = 1; worker < shares_.size(); ++worker) {
+      workers_.emplace_back([this, worker] { serve(worker); });
+    }
+  } catch (const std::system_error&) {
+    // Shares without a thread of their own are taken by the others.
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  stopping_ = true;
+  announce();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::run(int64_t tasks, TaskFunction function, const void* context) {
+  const std::lock_guard turn(turn_);
+  const auto share_count = static_cast<int64_t>(shares_.size());
+  job_ = {function, context, std::max<int64_t>(1, tasks / (share_count * claims_per_share))};
+  int64_t start = 0;
+  for (int64_t index = 0; index < share_count; ++index) {
+    shares_[index].next.store(start, std::memory_order_relaxed);
+    start += tasks / share_count + (index < tasks % share_count ? 1 : 0);
+    shares_[index].end = start;
+  }
+
+  attendance_ = job_is_open;
+  announce();
+  work(0);
+  uint32_t inside = attendance_ -= job_is_open;
+  while (inside != 0) inside = await_change(attendance_, inside);
+}
+
+void ThreadPool::announce() {
+  ++announcements_;
+  announcements_.notify_all();
+}
+
+void ThreadPool::serve(size_t worker) {
+  pthread_setname_np(pthread_self(), "ingot-worker");
+  for (uint32_t seen = 0; !stopping_;) {
+    seen = await_change(announcements_, seen);
+    if (!try_to_join()) continue;
+    work(worker);
+    if (--attendance_ == 0) attendance_.notify_all();
+  }
+}
+
+bool ThreadPool::try_to_join() {
+  uint32_t seen = attendance_.load();
+  while ((seen & job_is_open) != 0) {
+    if (attendance_.compare_exchange_weak(seen, seen + 1)) return true;
+  }
+  return false;
+}
+
+void ThreadPool::work(size_t first_share) {
+  for (size_t step = 0; step < shares_.size(); ++step) {
+    Share& share = shares_[(first_share + step) % shares_.size()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const int64_t first = share.next.fetch_add(job_.tasks_per_claim, std::memory_order_relaxed);
+      const int64_t end = std::min(first + job_.tasks_per_claim, share.end);
+      if (first < end) job_.function(job_.context, first, end);
+    }
+  }
+}
+
+int thread_count() {
+  static const int count =
+      environment_integer("INGOT_THREADS", 1, most_threads).value_or(default_thread_count());
+  return count;
+}
+
+void run_in_parallel(int64_t tasks, TaskFunction function, const void* context) {
+  if (tasks <= 0) return;
+  if (tasks == 1 || thread_count() == 1) {
+    function(context, 0, tasks);
+  } else {
+    process_pool().run(tasks, function, context);
+  }
+}
+
+void copy_in_parallel(void* destination, const void* source, int64_t bytes) {
+  constexpr int64_t task_bytes = int64_t{256} << 10;
+  constexpr int64_t fewest_tasks = 4;
+  if (bytes < fewest_tasks * task_bytes) {
+    if (bytes > 0) std::memcpy(destination, source, bytes);
+    return;
+  }
+
+  struct Copy {
+    std::byte* destination;
+    const std::byte* source;
+    int64_t bytes;
+  };
+  const Copy whole{static_cast<std::byte*>(destination), static_cast<const std::byte*>(source),
+                   bytes};
+  const TaskFunction copy_part = [](const void* context, long long first, long long end) {
+    const Copy& copy = *static_cast<const Copy*>(context);
+    const int64_t start = first * task_bytes;
+    const int64_t stop = std::min<int64_t>(end * task_bytes, copy.bytes);
+    std::memcpy(copy.destination + start, copy.source + start, stop - start);
+  };
+  run_in_parallel((bytes + task_bytes - 1) / task_bytes, copy_part, &whole);
+}
+
+}  // namespace ingot::runtime
