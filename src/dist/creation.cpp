@@ -50,12 +50,12 @@ ShardedArray shard_as(std::string_view operation, const Array& a, int axis) {
   const Array whole = a.copy();
   if (job().is_alone()) return make_sharded(whole.to(job().device()), a.shape(), split);
   const Array view = rows(whole, split.axis, split.block());
-  const evaluation::Handle& handle = evaluation::handle_of(view);
+  const record::Handle& handle = record::handle_of(view);
   Array block;
   {
     const graph::Lock lock;
-    block = evaluation::make_array(part_of_node(*handle.storage->node, handle.layout), view.shape(),
-                                   handle.device);
+    block = record::make_array(part_of_node(*handle.storage->node, handle.layout), view.shape(),
+                               handle.device);
   }
   return make_sharded(block.to(job().device()), a.shape(), split);
 }

@@ -24,7 +24,7 @@ int64_t bytes_of(const Array& a) { return a.size() * itemsize(a.dtype()); }
 /// pending array is copied, since evaluating the view would store all of that.
 Array packed(const Array& a, int axis) {
   const Array moved = moveaxis(a, axis, 0);
-  return a.is_evaluated() ? evaluation::dense_form("exchange", moved) : moved.copy();
+  return a.is_evaluated() ? host::dense_form("exchange", moved) : moved.copy();
 }
 
 /// The memory of one exchange, in order with other streams' uses of it while this lives.
@@ -48,8 +48,8 @@ class Buffers {
 
   /// Evaluates a packed array, and gives its address. `stays` if it arrives here too.
   std::byte* read(const Array& dense, bool stays) {
-    const evaluation::Handle& handle = evaluation::handle_of(dense);
-    const evaluation::StoredValue& value = sent_.emplace_back(*handle.storage);
+    const record::Handle& handle = record::handle_of(dense);
+    const host::StoredValue& value = sent_.emplace_back(*handle.storage);
     uses_.emplace_back(value.memory(), Allocation::Access::read);
     if (stays) derivation_.causes.push_back({value.taint()});
     return value.address() + handle.layout.offset * itemsize(dtype_);
@@ -57,7 +57,7 @@ class Buffers {
 
   /// The data error that spoils what was read, as a number. It waits only if there may be one.
   int error_to_send() const {
-    for (const evaluation::StoredValue& value : sent_) {
+    for (const host::StoredValue& value : sent_) {
       if (const DataError error = value.spoiler(); error != DataError::none) {
         return static_cast<int>(error);
       }
@@ -78,7 +78,7 @@ class Buffers {
       const graph::Lock lock;
       graph::NodeRef buffer = graph::make_buffer(std::move(inbox_), dtype_, element_count(shape_));
       buffer->taint = std::move(taint);
-      stored = evaluation::make_array(std::move(buffer), shape_, device_);
+      stored = record::make_array(std::move(buffer), shape_, device_);
     }
     return moveaxis(stored, 0, axis_);
   }
@@ -90,7 +90,7 @@ class Buffers {
   Device device_;
   int64_t row_bytes_;
   std::unique_ptr<Allocation> inbox_;
-  std::vector<evaluation::StoredValue> sent_;
+  std::vector<host::StoredValue> sent_;
   std::vector<runtime::OrderedUse> uses_;
   graph::Derivation derivation_;
 };

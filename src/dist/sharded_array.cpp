@@ -2,6 +2,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "dist/alignment.hpp"
+#include "host/element.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
 
@@ -49,7 +50,7 @@ void eval(std::initializer_list<ShardedArray> arrays) {
 
 ShardedArray& ShardedArray::target(const void* value) {
   // With a second owner it has a name, and is a copy.
-  if (value != this && shards_.use_count() == 1) record::turn_into_place(shards_->local);
+  if (value != this && shards_.use_count() == 1) host::turn_into_place(shards_->local);
   return *this;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "dist/shards.hpp"
+#include "host/element.hpp"
 #include "ops/indexing/basic.hpp"
 #include "record/primitives.hpp"
 
@@ -77,7 +78,7 @@ ShardedArray ShardedArray::index(std::span<const detail::AnyIndex> indices) cons
   const Array block = shown.local();
   const Layout& place = record::layout(block);
   return dist::with_local(
-      shown, block.size() == 1 ? record::element(block, place.offset, place) : block.copy());
+      shown, block.size() == 1 ? host::element(block, place.offset, place) : block.copy());
 }
 
 ShardedArray ShardedArray::T() const { return transpose(*this); }

@@ -8,7 +8,6 @@
 #include "eval/executor.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
-#include "host/element.hpp"
 #include "ingot/evaluation.hpp"
 #include "record/handle.hpp"
 #include "runtime/os/fork_delay.hpp"
@@ -84,13 +83,13 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     shared.plans.insert(std::move(plan));
   }
   shared.spare_roots = std::move(roots.nodes);
-  if (graph::elements_keep_memory.load(std::memory_order_relaxed)) free_parents_of_elements();
+  if (graph::elements_keep_memory.load(std::memory_order_relaxed)) host::free_parents_of_elements();
 }
 
 }  // namespace evaluation
 
 void detail::evaluate(std::span<const Array> arrays) {
-  for (const Array& a : arrays) evaluation::handle_of(a);
+  for (const Array& a : arrays) record::handle_of(a);
   // One schedule for each device, in order of first appearance.
   for (auto first = arrays.begin(); first != arrays.end(); ++first) {
     const auto is_with_first = [first](const Array& a) { return a.device() == first->device(); };
@@ -99,7 +98,7 @@ void detail::evaluate(std::span<const Array> arrays) {
     evaluation::evaluate_nodes(first->device(), [&rest](std::vector<graph::NodeRef>& roots) {
       for (const Array& a : rest) {
         if (a.device() != rest.front().device()) continue;
-        roots.push_back(evaluation::unsettled_handle_of(a).storage->node);
+        roots.push_back(record::unsettled_handle_of(a).storage->node);
       }
     });
   }

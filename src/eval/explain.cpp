@@ -189,7 +189,7 @@ class Reporter {
 
 Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
   const DefaultFloatMode float_mode;
-  for (const Array& a : arrays) evaluation::handle_of(a);
+  for (const Array& a : arrays) record::handle_of(a);
   const Device device = arrays.empty() ? default_device() : arrays.front().device();
   for (const Array& a : arrays) check_one_device("explain", device, a.device());
   const Target target =
@@ -197,7 +197,7 @@ Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
   graph::Trace trace;
   // Taking a turn keeps other threads from changing the nodes; with no roots left, nothing runs.
   evaluation::evaluate_nodes(device, [&](std::vector<graph::NodeRef>& roots) {
-    for (const Array& a : arrays) roots.push_back(evaluation::unsettled_handle_of(a).storage->node);
+    for (const Array& a : arrays) roots.push_back(record::unsettled_handle_of(a).storage->node);
     evaluation::trace_roots(roots, target, trace);
     roots.clear();
   });

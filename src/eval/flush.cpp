@@ -84,7 +84,7 @@ std::vector<NodeRef> readers_of_orphans(Device device) {
 
 /// A vast expansion is left to the operation that reads it, often the next within the same call.
 void run_at_once(const Array& a) {
-  const Handle& handle = handle_of(a);
+  const record::Handle& handle = record::handle_of(a);
   evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
     const NodeRef& node = handle.storage->node;
     if (node->bytes() <= most_eager_bytes || is_affordable(*node) || is_too_deep(*node))
@@ -114,7 +114,7 @@ void finish_if_eager(const Array& a) {
 
 void flush(const Array& a) {
   if (is_eager()) return run_at_once(a);
-  const Handle& handle = handle_of(a);
+  const record::Handle& handle = record::handle_of(a);
   bool cuts_chain = false;
   evaluate_nodes(handle.device, [&](std::vector<NodeRef>& roots) {
     Node& node = *handle.storage->node;
@@ -127,7 +127,7 @@ void flush(const Array& a) {
 }
 
 void flush_if_due(const Array& a) {
-  const Handle& handle = handle_of(a);
+  const record::Handle& handle = record::handle_of(a);
   if (const graph::Lock lock; !is_flush_due(*handle.storage->node)) return;
   flush(a);
 }

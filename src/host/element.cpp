@@ -5,18 +5,17 @@
 #include <cstring>
 
 #include "eval/evaluate.hpp"
+#include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "host/mirror.hpp"
 
-namespace ingot {
+namespace ingot::host {
 namespace {
 
 using detail::Access;
 using detail::Element;
-using evaluation::Handle;
-using evaluation::HostMirror;
 using graph::NodeRef;
 using graph::Storage;
 
@@ -71,7 +70,7 @@ void unlink(Element& element) {
 /// Of one that is attached, or that remembers its value.
 NodeRef snapshot_of(const Element& element) {
   if (const auto value = element.remembered()) return graph::make_scalar(*value);
-  NodeRef snapshot = evaluation::read(place_of(element));
+  NodeRef snapshot = record::read(place_of(element));
   if (snapshot->is_fixed) snapshot = graph::make_copy(std::move(snapshot));
   // A parent of one element is its own snapshot.
   if (snapshot.get() != element.parent.node.get()) snapshot->is_element = true;
@@ -105,10 +104,41 @@ Element* deferred_element(const Array& a) {
 
 // The rest are called without it.
 
+/// Makes the deferred handle of an element an ordinary one, over a storage of its own.
+void resolve_element(Handle& handle) {
+  Element& element = *handle.element;
+  Storage& parent = element.parent;
+  if (parent.has_host_writes.load(std::memory_order_acquire)) detach_elements(parent);
+  const graph::Lock lock;
+  if (!handle.is_deferred) return;
+  if (!element.snapshot) element.snapshot = snapshot_of(element);
+  unlink(element);
+  element.narrow_place();
+  handle.storage = graph::StorageRef(new Storage(std::move(element.snapshot), handle.device));
+  handle.is_whole = true;
+  handle.is_deferred.store(false, std::memory_order_release);
+}
+
+void resolve_subscript(Handle& handle) {
+  // Reading one subscript may read others.
+  static auto* const resolving = new evaluation::DeferringMutex<std::recursive_mutex>;
+  const std::lock_guard one_at_a_time(*resolving);
+  if (!handle.is_deferred) return;
+  const evaluation::HostCall call("a(mask)");
+  const Array result = handle.subscript->read();
+  const Handle& source = record::handle_of(result);
+  const graph::Lock lock;
+  handle.storage = source.storage;
+  handle.positions = source.positions;
+  handle.layout = source.layout;
+  handle.subscript.reset();
+  handle.is_deferred.store(false, std::memory_order_release);
+}
+
 void tidy(Storage& storage) {
   // If it is abandoned meanwhile, it comes up again.
   const bool is_abandoned = storage.is_abandoned;
-  evaluation::detach_elements(storage);
+  detach_elements(storage);
   if (!is_abandoned) return;
   {
     // Zeros of the same size, since another thread may be half-way through reading an element.
@@ -161,53 +191,8 @@ void evaluate_elements_of_orphans() {
 
 }  // namespace
 
-Element::Element(Array place_in_parent)
-    : parent(*Access::raw(place_in_parent)->storage),
-      dtype(place_in_parent.dtype()),
-      is_selected(Access::raw(place_in_parent)->positions),
-      place_(std::move(place_in_parent)) {
-  set_loose(*Access::raw(place_), true);
-}
-
-Element::~Element() { unlink(*this); }
-
-void Element::narrow_place() {
-  const Handle& wide = place_of(*this);
-  if (!is_selected || wide.positions->node->size == 1) return;
-  Handle& narrow = *evaluation::make_view(wide, dtype, graph::Layout());
-  Array owner = Access::adopt(&narrow);
-  const int64_t offset = wide.layout.offset;
-  narrow.positions = one_of(*wide.positions, int64, offset);
-  if (wide.border) {
-    narrow.border = std::make_shared<const detail::Border>(
-        detail::Border{one_of(*wide.border->is_outside, bool_, offset),
-                       one_of(*wide.border->fills, dtype, offset)});
-  }
-  set_loose(narrow, true);
-  place_ = std::move(owner);
-}
-
-void Element::remember(const Constant& value) {
-  const auto words = std::bit_cast<std::array<uint64_t, 2>>(value.bytes);
-  value_[0].store(words[0], std::memory_order_relaxed);
-  value_[1].store(words[1], std::memory_order_relaxed);
-  has_value_.store(true, std::memory_order_release);
-}
-
-std::optional<Constant> Element::remembered() const {
-  if (!has_value_.load(std::memory_order_acquire)) return std::nullopt;
-  const std::array<uint64_t, 2> words{value_[0], value_[1]};
-  return Constant{dtype, std::bit_cast<decltype(Constant::bytes)>(words)};
-}
-
-Array Element::take_place() {
-  unlink(*this);
-  set_loose(*Access::raw(place_), false);
-  return std::move(place_);
-}
-
-Array record::element(const Array& a, int64_t offset, const graph::Layout& single) {
-  const Handle& parent = evaluation::unsettled_handle_of(a);
+Array element(const Array& a, int64_t offset, const graph::Layout& single) {
+  const Handle& parent = record::unsettled_handle_of(a);
   Storage& storage = *parent.storage;
   // A loop's stores so far belong in the value, and its later ones must not.
   if (storage.has_store_buffer.load(std::memory_order_acquire)) {
@@ -218,14 +203,14 @@ Array record::element(const Array& a, int64_t offset, const graph::Layout& singl
   Array result = Access::adopt(handle);
   handle->layout.offset = 0;
   handle->is_deferred.store(true, std::memory_order_relaxed);
-  Handle* place = evaluation::make_view(parent, parent.dtype, single);
+  Handle* place = record::make_view(parent, parent.dtype, single);
   place->layout.offset = offset;
   handle->element = std::make_unique<Element>(Access::adopt(place));
   storage.is_shared ? detach_from_shared(*handle->element) : attach(*handle->element);
   return result;
 }
 
-void record::turn_into_place(Array& temporary) {
+void turn_into_place(Array& temporary) {
   Element* element = deferred_element(temporary);
   // With a second owner it has a name, and is a copy.
   if (element == nullptr || Access::raw(temporary)->references > 1) return;
@@ -237,15 +222,13 @@ void record::turn_into_place(Array& temporary) {
   }
 }
 
-Array record::loose_view(const Array& a) {
-  const Handle& parent = evaluation::unsettled_handle_of(a);
+Array loose_view(const Array& a) {
+  const Handle& parent = record::unsettled_handle_of(a);
   const graph::Lock lock;
-  Handle* handle = evaluation::make_view(parent, parent.dtype, parent.layout);
+  Handle* handle = record::make_view(parent, parent.dtype, parent.layout);
   set_loose(*handle, true);
   return Access::adopt(handle);
 }
-
-namespace evaluation {
 
 void detach_elements(Storage& storage) {
   if (!storage.has_attached_elements.load(std::memory_order_acquire)) return;
@@ -263,24 +246,15 @@ void detach_elements(Storage& storage) {
   });
 }
 
-void resolve_element(Handle& handle) {
-  Element& element = *handle.element;
-  Storage& parent = element.parent;
-  if (parent.has_host_writes.load(std::memory_order_acquire)) detach_elements(parent);
-  const graph::Lock lock;
-  if (!handle.is_deferred) return;
-  if (!element.snapshot) element.snapshot = snapshot_of(element);
-  unlink(element);
-  element.narrow_place();
-  handle.storage = graph::StorageRef(new Storage(std::move(element.snapshot), handle.device));
-  handle.is_whole = true;
-  handle.is_deferred.store(false, std::memory_order_release);
+void resolve(const Array& a) {
+  Handle& handle = *Access::raw(a);
+  handle.element ? resolve_element(handle) : resolve_subscript(handle);
 }
 
 Storage& storage_to_read(const Array& a) {
   const Element* element = deferred_element(a);
   if (element != nullptr && element->is_attached) return element->parent;
-  return *unsettled_handle_of(a).storage;
+  return *record::unsettled_handle_of(a).storage;
 }
 
 std::optional<Constant> load_if_element(const Array& a) {
@@ -306,7 +280,7 @@ void free_parents_of_elements() noexcept {
   static constinit thread_local bool is_under_way = false;
   if (is_under_way || graph::Lock::is_held()) return;
   is_under_way = true;
-  Callbacks::run_when_unlocked([] {
+  evaluation::Callbacks::run_when_unlocked([] {
     try {
       tidy_storages();
       evaluate_elements_of_orphans();
@@ -331,5 +305,53 @@ void note_dropped_handle(Handle& handle) {
   graph::elements_keep_memory = true;
 }
 
-}  // namespace evaluation
-}  // namespace ingot
+}  // namespace ingot::host
+
+namespace ingot::detail {
+
+Element::Element(Array place_in_parent)
+    : parent(*Access::raw(place_in_parent)->storage),
+      dtype(place_in_parent.dtype()),
+      is_selected(Access::raw(place_in_parent)->positions),
+      place_(std::move(place_in_parent)) {
+  host::set_loose(*Access::raw(place_), true);
+}
+
+Element::~Element() { host::unlink(*this); }
+
+void Element::narrow_place() {
+  const Handle& wide = host::place_of(*this);
+  if (!is_selected || wide.positions->node->size == 1) return;
+  Handle& narrow = *record::make_view(wide, dtype, graph::Layout());
+  Array owner = Access::adopt(&narrow);
+  const int64_t offset = wide.layout.offset;
+  narrow.positions = host::one_of(*wide.positions, int64, offset);
+  if (wide.border) {
+    narrow.border = std::make_shared<const detail::Border>(
+        detail::Border{host::one_of(*wide.border->is_outside, bool_, offset),
+                       host::one_of(*wide.border->fills, dtype, offset)});
+  }
+  host::set_loose(narrow, true);
+  place_ = std::move(owner);
+}
+
+void Element::remember(const Constant& value) {
+  const auto words = std::bit_cast<std::array<uint64_t, 2>>(value.bytes);
+  value_[0].store(words[0], std::memory_order_relaxed);
+  value_[1].store(words[1], std::memory_order_relaxed);
+  has_value_.store(true, std::memory_order_release);
+}
+
+std::optional<Constant> Element::remembered() const {
+  if (!has_value_.load(std::memory_order_acquire)) return std::nullopt;
+  const std::array<uint64_t, 2> words{value_[0], value_[1]};
+  return Constant{dtype, std::bit_cast<decltype(Constant::bytes)>(words)};
+}
+
+Array Element::take_place() {
+  host::unlink(*this);
+  host::set_loose(*Access::raw(place_), false);
+  return std::move(place_);
+}
+
+}  // namespace ingot::detail

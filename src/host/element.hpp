@@ -7,15 +7,24 @@
 
 #include "record/handle.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 // Call these without the graph's Lock.
 
+/// What is at `offset`, at this moment, in the sequence that record::layout(a) is over. It takes
+/// the axes of `single`, a layout of one element.
+Array element(const Array& a, int64_t offset, const graph::Layout& single);
+
+/// If `temporary` is from element(), has no other handle and has been in no operation, it becomes
+/// the view of its place in its parent.
+void turn_into_place(Array& temporary);
+
+/// A view of all of `a` for a subscript to write through. It does not keep the elements: once no
+/// other array shows them, it reads as zeros.
+Array loose_view(const Array& a);
+
 /// Gives each attached element of the storage its snapshot. Every write begins with it.
 void detach_elements(graph::Storage& storage);
-
-/// Makes the deferred handle of an element an ordinary one, over a storage of its own.
-void resolve_element(Handle& handle);
 
 /// The storage that a host read of `a` goes to: its parent's, if it is an attached element.
 graph::Storage& storage_to_read(const Array& a);
@@ -24,11 +33,4 @@ graph::Storage& storage_to_read(const Array& a);
 /// the host's logged writes where they are.
 std::optional<Constant> load_if_element(const Array& a);
 
-/// Frees the memory of dropped arrays that only their named elements keep alive. It never throws,
-/// and does nothing under the graph's Lock. Call it if graph::elements_keep_memory is set.
-[[gnu::cold]] void free_parents_of_elements() noexcept;
-
-/// For a handle that is about to be deleted, of a storage that has loose ones. Needs the Lock.
-void note_dropped_handle(Handle& handle);
-
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

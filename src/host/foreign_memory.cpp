@@ -9,7 +9,7 @@
 #include "host/sharing.hpp"
 #include "runtime/memory/stream_order.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 namespace {
 
 using graph::Layout;
@@ -78,7 +78,7 @@ class DroppedRanges {
 
 /// Calls `visit` with each other shared allocation that has bytes in common with `memory`.
 void for_each_alias(const Allocation& memory, const auto& visit) {
-  HeldNodes buffers;
+  evaluation::HeldNodes buffers;
   {
     const graph::Lock lock;
     buffers.nodes = graph::buffers_overlapping(memory);
@@ -99,7 +99,7 @@ class ForeignMemory final : public Allocation {
       if (!release) DroppedRanges::add(*this);
     }
     if (!release) return;
-    Callbacks::run_when_unlocked(
+    evaluation::Callbacks::run_when_unlocked(
         [device = device(), uses = std::move(uses), release = std::move(release)] {
           runtime::finish_uses(device, uses);
           release();
@@ -152,4 +152,4 @@ Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device d
   return a;
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

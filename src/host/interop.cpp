@@ -104,8 +104,8 @@ Array wrap_as(std::string_view operation, std::byte* first, const Shape& shape,
     if (first == nullptr) fail<ValueError>("{}: the address of shape {} is null", operation, shape);
     check_on_device(operation, device, first, layout, dtype);
   }
-  return evaluation::adopt_memory(first, layout, dtype, device,
-                                  is_read_only || repeats_elements(layout), release);
+  return host::adopt_memory(first, layout, dtype, device, is_read_only || repeats_elements(layout),
+                            release);
 }
 
 TypeCode code_of(Dtype dtype) {
@@ -177,7 +177,7 @@ struct Export {
 
 void* Array::address(Dtype as) const {
   if (as != dtype()) fail<TypeError>("data: the array has dtype {}, not {}", dtype(), as);
-  return evaluation::share("data", *this);
+  return host::share("data", *this);
 }
 
 Array wrap(void* data, const Shape& shape, Dtype dtype, Device device,
@@ -206,8 +206,8 @@ Array from_dlpack(DLManagedTensorVersioned* tensor) {
 }
 
 DLManagedTensorVersioned* to_dlpack(const Array& a) {
-  void* first = evaluation::share("to_dlpack", a);
-  const evaluation::Handle& handle = evaluation::handle_of(a);
+  void* first = host::share("to_dlpack", a);
+  const record::Handle& handle = record::handle_of(a);
   const Layout& layout = handle.layout;
   auto owner = std::make_unique<Export>(Export{a,
                                                {layout.shape.begin(), layout.shape.end()},

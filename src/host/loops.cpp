@@ -16,8 +16,8 @@ namespace ingot::detail {
 namespace {
 
 using evaluation::HostCall;
-using evaluation::HostMirror;
 using graph::Layout;
+using host::HostMirror;
 
 /// Each run earns a longer one. A write wastes the rest of its run, so one that comes within a
 /// longest run of the last starts over at one element. The waste stays in proportion to the visits.
@@ -53,19 +53,19 @@ class Scratch {
   int64_t capacity_ = 0;
 };
 
-class Cursor::State final : public evaluation::StoreBuffer {
+class Cursor::State final : public host::StoreBuffer {
  public:
   State(const char* operation, Array a, Dtype elements, std::optional<Dtype> results,
         int64_t& finished)
       : operation_(operation),
         array_(std::move(a)),
-        handle_(evaluation::unsettled_handle_of(array_)),
+        handle_(record::unsettled_handle_of(array_)),
         layout_(handle_.layout.collapsed()),
         mirror_(HostMirror::of(*handle_.storage)),
         element_dtype_(elements),
         result_dtype_(results),
         finished_(finished) {
-    if (results) evaluation::check_writable(operation, handle_);
+    if (results) record::check_writable(operation, handle_);
   }
   State(State&&) = delete;
   ~State() { mirror_.abandon(*this); }
@@ -75,7 +75,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
     choose_limit(index);
     store_finished();
     if (const std::optional<Run> run = run_in_place(index)) return *run;
-    const Layout box = evaluation::leading_box(layout_, index, limit_);
+    const Layout box = host::leading_box(layout_, index, limit_);
     const int64_t count = element_count(box.shape);
     read(box, elements_.reserve(count, element_dtype_));
     if (result_dtype_) {
@@ -100,7 +100,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
   void drain() override {
     if (leader != nullptr && stored_ < finished_) leader->drain_for_follower();
     while (stored_ < finished_) {
-      const Layout box = evaluation::leading_box(layout_, stored_, finished_ - stored_);
+      const Layout box = host::leading_box(layout_, stored_, finished_ - stored_);
       write(box, results_.data() + (stored_ - first_) * info(*result_dtype_).bytes);
       stored_ += element_count(box.shape);
     }
@@ -127,7 +127,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
       return std::nullopt;
     }
     const int64_t item_bytes = info(element_dtype_).bytes;
-    const evaluation::StoredValue value(*handle_.storage);
+    const host::StoredValue value(*handle_.storage);
     const std::byte* first = value.address() + layout_.position(index) * item_bytes;
     if (reinterpret_cast<uintptr_t>(first) % item_bytes != 0) return std::nullopt;
     value.check();
@@ -153,9 +153,9 @@ class Cursor::State final : public evaluation::StoreBuffer {
 
   void read(const Layout& box, std::byte* host) const {
     const int64_t count = element_count(box.shape);
-    if (count > few_elements) return evaluation::read_elements(array_, box, host, element_dtype_);
+    if (count > few_elements) return host::read_elements(array_, box, host, element_dtype_);
     for (int64_t index = 0; index < count; ++index) {
-      const Constant value = evaluation::load_element(handle_, box.position(index));
+      const Constant value = host::load_element(handle_, box.position(index));
       convert(value.bytes.data(), value.dtype, host + index * info(element_dtype_).bytes,
               element_dtype_, 1);
     }
@@ -168,7 +168,7 @@ class Cursor::State final : public evaluation::StoreBuffer {
         Constant value{handle_.dtype};
         convert(results + index * info(*result_dtype_).bytes, *result_dtype_, value.bytes.data(),
                 value.dtype, 1);
-        evaluation::store_element(handle_, box.position(index), value);
+        host::store_element(handle_, box.position(index), value);
       }
     } else if (result_dtype_ == handle_.dtype) {
       mirror_.store_box(handle_, box, results);

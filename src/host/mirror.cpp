@@ -10,7 +10,7 @@
 #include "host/sharing.hpp"
 #include "host/stored_value.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 namespace {
 
 using graph::Storage;
@@ -62,7 +62,7 @@ graph::TaintRef HostMirror::load_unchecked(int64_t position, Constant& value, De
 
 Constant HostMirror::load(int64_t position, Dtype dtype, Demand demand) {
   Constant value{dtype};
-  throw_if_tainted(load_unchecked(position, value, demand));
+  evaluation::throw_if_tainted(load_unchecked(position, value, demand));
   return value;
 }
 
@@ -128,7 +128,7 @@ void HostMirror::settle() {
   const std::lock_guard guard(mutex_);
   drain_buffer();
   // Nothing else may ever look at the chain that a loop of these makes.
-  if (!log_.is_empty() && is_cut_due(storage_)) store_node(storage_);
+  if (!log_.is_empty() && evaluation::is_cut_due(storage_)) store_node(storage_);
   log_.apply_to(storage_);
   storage_.has_host_writes.store(false, std::memory_order_release);
 }
@@ -212,6 +212,8 @@ graph::TaintRef HostMirror::fetch_page(int64_t number, Demand demand) {
 
 // A selection's positions may be far larger than its parent, so they are never stored whole.
 
+void settle(Storage& storage) { HostMirror::of(storage).settle(); }
+
 Constant load_element(const Handle& handle, int64_t offset) {
   if (is_outside(handle, offset)) {
     return HostMirror::of(*handle.border->fills).load(offset, handle.dtype, Demand::part_alone);
@@ -231,17 +233,17 @@ std::optional<int64_t> position_to_store(const Handle& handle, int64_t offset) {
     return HostMirror::of(storage).load_unchecked(offset, value, Demand::part_alone) != nullptr;
   };
   if (handle.border && is_tainted(*handle.border->is_outside, is_beyond)) return std::nullopt;
-  if (is_beyond.as<bool>()) return nowhere;
+  if (is_beyond.as<bool>()) return record::nowhere;
   if (is_tainted(*handle.positions, position)) return std::nullopt;
   return position.as<int64_t>();
 }
 
 void store_element(const Handle& handle, int64_t offset, const Constant& value) {
   const std::optional<int64_t> position = position_to_store(handle, offset);
-  if (position == nowhere) return;
+  if (position == record::nowhere) return;
   HostMirror& mirror = HostMirror::of(*handle.storage);
   if (position) return mirror.store(*position, value);
   mirror.store_box(handle, graph::Layout{offset}, value.bytes.data());
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -11,7 +11,9 @@
 #include "host/write_log.hpp"
 #include "record/handle.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
+
+using record::Handle;
 
 /// A loop that collects its stores in a buffer of its own, until anything else uses the storage.
 class StoreBuffer {
@@ -80,7 +82,7 @@ class HostMirror final : public graph::HostState {
   const int64_t storage_bytes_;
   const int page_shift_;
   /// Threads may read one array together. Draining a buffer comes back in to store.
-  DeferringMutex<std::recursive_mutex> mutex_;
+  evaluation::DeferringMutex<std::recursive_mutex> mutex_;
   std::unordered_map<int64_t, Page> pages_;
   /// A loop stays on one page for long.
   std::pair<const int64_t, Page>* last_found_ = nullptr;
@@ -98,4 +100,4 @@ std::optional<int64_t> position_to_store(const Handle& handle, int64_t offset);
 /// `value` has the handle's dtype.
 void store_element(const Handle& handle, int64_t offset, const Constant& value);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -7,6 +7,7 @@
 #include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
+#include "host/assignment.hpp"
 #include "host/events.hpp"
 #include "host/stored_value.hpp"
 #include "host/transfer.hpp"
@@ -55,7 +56,7 @@ void free_pinned(void* block, Device device) noexcept {
 
 Event upload(const Array& target, const HostElements& source) {
   check_host_range("upload", target, source.count, source.dtype);
-  evaluation::check_writable("upload", evaluation::handle_of(target));
+  record::check_writable("upload", record::handle_of(target));
   const Device device = target.device();
   const Shape& shape = target.shape();
   const Dtype dtype = target.dtype();
@@ -73,26 +74,26 @@ Event upload(const Array& target, const HostElements& source) {
   Array values;
   {
     const graph::Lock lock;
-    values = evaluation::make_array(
-        graph::make_buffer(std::move(memory), dtype, element_count(shape)), shape, device);
+    values = record::make_array(graph::make_buffer(std::move(memory), dtype, element_count(shape)),
+                                shape, device);
   }
   try {
-    record::assign("upload", target, values);
+    host::assign("upload", target, values);
   } catch (...) {
     // The caller gets no event to tell when the memory is free.
     evaluation::wait_for_stream(backend);
     throw;
   }
   // Only now, since other code takes it to mean that shared memory holds the elements.
-  return evaluation::record_copy(device, nullptr);
+  return host::record_copy(device, nullptr);
 }
 
 Event download(const Array& source, void* target, size_t count, Dtype dtype) {
   check_host_range("download", source, count, dtype);
   if (count == 0) return {};
-  const Array dense = evaluation::dense_form("download", source);
-  const evaluation::Handle& handle = evaluation::handle_of(dense);
-  const evaluation::StoredValue value(*handle.storage);
+  const Array dense = host::dense_form("download", source);
+  const record::Handle& handle = record::handle_of(dense);
+  const host::StoredValue value(*handle.storage);
   if (value.taint()) evaluation::settle_finished_work(handle.device);
   const Allocation& memory = value.memory();
   const std::byte* first = memory.address() + handle.layout.offset * info(dtype).bytes;
@@ -103,7 +104,7 @@ Event download(const Array& source, void* target, size_t count, Dtype dtype) {
   } else {
     runtime::cuda::start_download(*backend.context(), target, first, bytes);
   }
-  return evaluation::record_copy(
+  return host::record_copy(
       handle.device, evaluation::derive_taint(
                          handle.device, {.causes = {{value.taint()}}, .reports_again = true}));
 }

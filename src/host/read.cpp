@@ -16,7 +16,7 @@
 #include "runtime/memory/host_room.hpp"
 
 namespace ingot {
-namespace evaluation {
+namespace host {
 namespace {
 
 using graph::Layout;
@@ -102,7 +102,7 @@ Array packed_copy(const Array& a, const Layout& layout) {
 }
 
 void read_settled(const Array& a, const Layout& layout, std::byte* host, Dtype as) {
-  const Handle& handle = handle_of(a);
+  const Handle& handle = record::handle_of(a);
   // A bool is converted even to a bool, since a view may show any byte as one.
   if (!handle.positions && layout.is_contiguous() && as == handle.dtype && as != bool_) {
     const int64_t item_bytes = info(as).bytes;
@@ -122,13 +122,13 @@ Array moved_to_cpu(const Array& a) {
   read_elements(a, memory->address(), a.dtype());
   const Shape& shape = a.shape();
   const graph::Lock lock;
-  return make_array(graph::make_buffer(std::move(memory), a.dtype(), element_count(shape)), shape,
-                    Device::cpu());
+  return record::make_array(graph::make_buffer(std::move(memory), a.dtype(), element_count(shape)),
+                            shape, Device::cpu());
 }
 
 Array moved_from_cpu(const Array& a, Device destination) {
   const Array dense = dense_form("to", a);
-  const Handle& handle = handle_of(dense);
+  const Handle& handle = record::handle_of(dense);
   const StoredValue value(*handle.storage);
   value.check();
   const std::byte* elements = value.address() + handle.layout.offset * info(handle.dtype).bytes;
@@ -139,7 +139,7 @@ Array moved_from_cpu(const Array& a, Device destination) {
 
 void read_elements(const Array& a, const Layout& layout, void* host, Dtype as) {
   if (element_count(layout.shape) == 0) return;
-  graph::Storage& storage = *unsettled_handle_of(a).storage;
+  graph::Storage& storage = *record::unsettled_handle_of(a).storage;
   if (storage.has_host_writes) HostMirror::of(storage).settle_stored();
   read_settled(a, layout.collapsed(), static_cast<std::byte*>(host), as);
 }
@@ -148,7 +148,7 @@ void read_elements(const Array& a, void* host, Dtype as) {
   read_elements(a, record::layout(a), host, as);
 }
 
-}  // namespace evaluation
+}  // namespace host
 
 void detail::throw_no_host_room(const char* operation, const Shape& shape) {
   fail<OutOfMemory>("{}: the host has no room for the elements of shape {}", operation, shape);
@@ -164,13 +164,13 @@ void detail::make_host_room(const char* operation, const Shape& shape, size_t it
 
 void Array::read_item(const char* operation, void* element, Dtype as) const {
   const evaluation::HostCall call(operation);
-  std::optional<Constant> value = evaluation::load_if_element(*this);
+  std::optional<Constant> value = host::load_if_element(*this);
   if (!value) {
-    const evaluation::Handle& handle = evaluation::unsettled_handle_of(*this);
+    const record::Handle& handle = record::unsettled_handle_of(*this);
     if (element_count(handle.layout.shape) != 1) {
       fail<ValueError>("{}: the array has shape {}, not a single element", operation, shape());
     }
-    value = evaluation::load_element(handle, handle.layout.offset);
+    value = host::load_element(handle, handle.layout.offset);
   }
   convert(value->bytes.data(), value->dtype, element, as, 1);
 }
@@ -181,32 +181,32 @@ void Array::read_all(const char* operation, void* elements, size_t count, Dtype 
                      shape(), count);
   }
   const evaluation::HostCall call(operation);
-  evaluation::read_elements(*this, elements, as);
+  host::read_elements(*this, elements, as);
 }
 
 void Array::read_healthy(void* elements, size_t count, Dtype as) const {
   constexpr const char* operation = "copy_to";
   const evaluation::HostCall call(operation);
-  const bool is_in_doubt = [&handle = evaluation::handle_of(*this)] {
+  const bool is_in_doubt = [&handle = record::handle_of(*this)] {
     const graph::Lock lock;
-    return graph::may_spoil(*evaluation::read(handle), graph::Damage::made_up);
+    return graph::may_spoil(*record::read(handle), graph::Damage::made_up);
   }();
   if (!is_in_doubt) return read_all(operation, elements, count, as);
-  const Array dense = evaluation::dense_form(operation, *this);
-  evaluation::StoredValue(*evaluation::handle_of(dense).storage).check();
+  const Array dense = host::dense_form(operation, *this);
+  host::StoredValue(*record::handle_of(dense).storage).check();
   dense.read_all(operation, elements, count, as);
 }
 
 Array Array::to(Device destination) const {
   if (destination == device()) return *this;
-  const evaluation::Handle& handle = evaluation::handle_of(*this);
-  const std::optional<Constant> value = evaluation::constant_of(*handle.storage);
+  const record::Handle& handle = record::handle_of(*this);
+  const std::optional<Constant> value = host::constant_of(*handle.storage);
   if (value && value->dtype == dtype() && !handle.positions) {
     return record::filled(shape(), *value, destination);
   }
   const evaluation::HostCall call("to");
-  const Array on_cpu = device().is_cpu() ? *this : evaluation::moved_to_cpu(*this);
-  return destination.is_cpu() ? on_cpu : evaluation::moved_from_cpu(on_cpu, destination);
+  const Array on_cpu = device().is_cpu() ? *this : host::moved_to_cpu(*this);
+  return destination.is_cpu() ? on_cpu : host::moved_from_cpu(on_cpu, destination);
 }
 
 }  // namespace ingot

@@ -7,7 +7,7 @@ namespace ingot::graph {
 struct Layout;
 }
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 /// Evaluates `a`, waits, and writes its elements to `host` in row-major order, converted to `as`.
 /// It throws their data error, if they have one.
@@ -16,4 +16,4 @@ void read_elements(const Array& a, void* host, Dtype as);
 /// The same for the elements that `layout`, in place of the array's own, shows.
 void read_elements(const Array& a, const graph::Layout& layout, void* host, Dtype as);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -17,7 +17,7 @@
 #include "ingot/evaluation.hpp"
 #include "runtime/memory/stream_order.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 namespace {
 
 using graph::Layout;
@@ -62,7 +62,8 @@ class Change {
 
   void run_readers() {
     if (readers_.nodes.empty()) return;
-    evaluate_nodes(device_, [&](std::vector<NodeRef>& roots) { roots.swap(readers_.nodes); });
+    evaluation::evaluate_nodes(device_,
+                               [&](std::vector<NodeRef>& roots) { roots.swap(readers_.nodes); });
   }
 
   /// Calls `submit` between the readers and whatever comes later, on whichever streams.
@@ -81,14 +82,14 @@ class Change {
     if (!write.taint) return;
     for (const NodeRef& buffer : buffers_.nodes) {
       const graph::Lock lock;
-      buffer->taint = derive_taint(device_, {{{write.taint}}, buffer->taint});
+      buffer->taint = evaluation::derive_taint(device_, {{{write.taint}}, buffer->taint});
     }
   }
 
  private:
   Device device_;
-  HeldNodes buffers_;
-  HeldNodes readers_;
+  evaluation::HeldNodes buffers_;
+  evaluation::HeldNodes readers_;
 };
 
 /// A write of elements that the buffer is not aligned for goes to a copy, and back as a whole.
@@ -123,7 +124,7 @@ void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const
     }
   }
   if (suspects.empty()) return;
-  evaluate_nodes(device, [&](std::vector<NodeRef>& roots) {
+  evaluation::evaluate_nodes(device, [&](std::vector<NodeRef>& roots) {
     for (const auto& suspect : suspects) roots.emplace_back(suspect.first);
   });
   for (const auto& [input, fate] : suspects) {
@@ -131,14 +132,14 @@ void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const
     if (const graph::Lock lock; input->is_tainted()) taint = input->taint;
     settle_taint(*input->allocation, taint);
     if (const graph::Lock lock; !taint || !taint->may_spoil(fate)) continue;
-    throw_if_tainted(taint);
+    evaluation::throw_if_tainted(taint);
   }
 }
 
 /// A write to shared memory may store its neighbours' old values again, so each is submitted before
 /// the next is made.
-std::unique_lock<DeferringMutex<std::mutex>> take_turn_to_write() {
-  static auto* const writing = new DeferringMutex<std::mutex>;
+std::unique_lock<evaluation::DeferringMutex<std::mutex>> take_turn_to_write() {
+  static auto* const writing = new evaluation::DeferringMutex<std::mutex>;
   return std::unique_lock(*writing);
 }
 
@@ -152,15 +153,15 @@ void make_shared(Storage& storage) {
 }
 
 std::byte* share(std::string_view operation, const Array& a) {
-  const HostCall call(operation);
-  const Handle& handle = handle_of(a);
+  const evaluation::HostCall call(operation);
+  const Handle& handle = record::handle_of(a);
   if (handle.positions) {
     fail<ValueError>("{}: the selection of shape {} has no strided memory; use copy()", operation,
                      handle.layout.shape);
   }
   runtime::Backend& backend = runtime::backend(handle.device);
   if (element_count(handle.layout.shape) == 0) {
-    wait_for(backend);
+    evaluation::wait_for(backend);
     return nullptr;
   }
   share_storage(*handle.storage);
@@ -170,7 +171,7 @@ std::byte* share(std::string_view operation, const Array& a) {
     change.find_readers(affordable_reader_bytes);
   }
   change.run_readers();
-  wait_for(backend);
+  evaluation::wait_for(backend);
   const StoredValue value(*handle.storage);
   // The caller's own kernels go to this stream, so the memory is not free before they end.
   if (runtime::has_side_streams) runtime::note_use(value.memory(), Allocation::Access::read);
@@ -190,7 +191,7 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
   const auto turn = take_turn_to_write();
   Change change(storage);
   // The write is taken apart while the readers run, so that no other evaluation can start it.
-  HeldNodes held;
+  evaluation::HeldNodes held;
   graph::Kind kind{};
   uint8_t code = 0;
   graph::Parameters parameters;
@@ -211,7 +212,7 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
   }
   change.run([&] {
     check_inputs(storage.device, kind, code, held.nodes);
-    evaluate_nodes(storage.device, [&](std::vector<NodeRef>& roots) {
+    evaluation::evaluate_nodes(storage.device, [&](std::vector<NodeRef>& roots) {
       const Node& old = *held.nodes.front();
       roots.push_back(graph::make_node(kind, code, old.dtype, old.size, held.nodes));
       roots.back()->parameters = parameters;
@@ -236,4 +237,4 @@ void store_shared(Storage& storage, int64_t offset, const Constant& value) {
   });
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -7,7 +7,7 @@
 
 #include "record/handle.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 /// An array over memory that is not Ingot's. `layout` counts from `first`, and stays within the
 /// address space. `release` is taken only if this succeeds.
@@ -34,4 +34,4 @@ void write_shared(graph::Storage& storage, Dtype dtype, const WriteBuilder& buil
 /// Submits the write of one element, at a byte `offset`, to a shared storage.
 void store_shared(graph::Storage& storage, int64_t offset, const Constant& value);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -8,7 +8,7 @@
 #include "graph/lock.hpp"
 #include "runtime/memory/stream_order.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 StoredValue::StoredValue(const graph::Storage& storage)
     : StoredValue(storage.device, [&] { return storage.node; }) {}
@@ -23,7 +23,8 @@ StoredValue::StoredValue(Device device, const std::function<graph::NodeRef()>& f
     return !node_->is_pending();
   };
   while (!take_if_stored()) {
-    evaluate_nodes(device, [&](std::vector<graph::NodeRef>& roots) { roots.push_back(node_); });
+    evaluation::evaluate_nodes(device,
+                               [&](std::vector<graph::NodeRef>& roots) { roots.push_back(node_); });
   }
 }
 
@@ -37,7 +38,7 @@ void StoredValue::note_overwritten(std::vector<int64_t> positions, Dtype dtype) 
   graph::Derivation derivation{.old = taint_};
   derivation.overwrite = {{}, info(dtype).bytes, node_->bytes(), std::move(positions)};
   const graph::Lock lock;
-  node_->taint = derive_taint(memory().device(), std::move(derivation));
+  node_->taint = evaluation::derive_taint(memory().device(), std::move(derivation));
 }
 
 DataError StoredValue::spoiler() const {
@@ -48,7 +49,7 @@ DataError StoredValue::spoiler() const {
 
 void StoredValue::check() const {
   settle_taint(memory(), taint_);
-  throw_if_tainted(taint_);
+  evaluation::throw_if_tainted(taint_);
 }
 
 void check_together(const graph::Storage& first, const graph::Storage& second) {
@@ -59,16 +60,17 @@ void check_together(const graph::Storage& first, const graph::Storage& second) {
   if (!is_tainted(first) || !is_tainted(second)) return;
   const std::array values{StoredValue(first), StoredValue(second)};
   for (const StoredValue& value : values) settle_taint(value.memory(), value.taint());
-  throw_if_tainted(derive_taint(first.device, {{{values[0].taint()}, {values[1].taint()}}}));
+  evaluation::throw_if_tainted(
+      evaluation::derive_taint(first.device, {{{values[0].taint()}, {values[1].taint()}}}));
 }
 
 void settle_taint(const Allocation& memory, const graph::TaintRef& taint) {
   if (!taint) return;
   if (const graph::Lock lock; !taint->is_open()) return;
   if (runtime::has_side_streams) runtime::await_uses(memory, Allocation::Access::read);
-  wait_for_stream(runtime::backend(memory.device()));
+  evaluation::wait_for_stream(runtime::backend(memory.device()));
   const graph::Lock lock;
   taint->settle();
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

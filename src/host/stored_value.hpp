@@ -6,7 +6,7 @@
 
 #include "graph/storage.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 /// While it lives, no thread's write to the storage frees the memory or takes it over, unless that
 /// is shared.
@@ -47,4 +47,4 @@ void check_together(const graph::Storage& first, const graph::Storage& second);
 /// Waits for `memory`, which has that taint, unless the taint is null or settled.
 void settle_taint(const Allocation& memory, const graph::TaintRef& taint);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

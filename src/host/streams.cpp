@@ -165,7 +165,7 @@ Event record_event(Device device, std::optional<graph::Submission> last, graph::
 
 }  // namespace
 
-Event evaluation::record_copy(Device device, graph::TaintRef taint) {
+Event host::record_copy(Device device, graph::TaintRef taint) {
   return record_event(device, std::nullopt, std::move(taint));
 }
 

@@ -11,7 +11,7 @@
 #include "host/stored_value.hpp"
 #include "runtime/memory/stream_order.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 namespace {
 
 using graph::Layout;
@@ -57,8 +57,8 @@ NodeRef node_to_read(const Storage& storage, int64_t& offset, int64_t bytes, Dem
 /// Gives whether it could. It takes a turn, lest another thread's write copy the memory meanwhile.
 bool upload_in_place(const Storage& storage, int64_t first, int64_t count, Dtype dtype,
                      const std::byte* host) {
-  const auto turn = take_turn();
-  HeldNodes buffer;
+  const auto turn = evaluation::take_turn();
+  evaluation::HeldNodes buffer;
   {
     const graph::Lock lock;
     if (!is_overwritable(storage, dtype)) return false;
@@ -92,7 +92,7 @@ void store_together(const Storage& first, const Storage& second) {
   };
   if (first.device != second.device) return;
   if (!is_stored_by_a_read(first) || !is_stored_by_a_read(second)) return;
-  evaluate_nodes(first.device, [&](std::vector<NodeRef>& roots) {
+  evaluation::evaluate_nodes(first.device, [&](std::vector<NodeRef>& roots) {
     roots.insert(roots.end(), {first.node, second.node});
   });
 }
@@ -112,7 +112,7 @@ graph::TaintRef fetch_unchecked(const Storage& storage, int64_t offset, int64_t 
   const StoredValue value(storage.device,
                           [&] { return node_to_read(storage, offset, bytes, demand); });
   if (runtime::has_side_streams) runtime::await_uses(value.memory(), Allocation::Access::read);
-  download(runtime::backend(storage.device), host, value.address() + offset, bytes);
+  evaluation::download(runtime::backend(storage.device), host, value.address() + offset, bytes);
   if (!value.taint()) return nullptr;
   const graph::Lock lock;
   value.taint()->settle();
@@ -120,7 +120,7 @@ graph::TaintRef fetch_unchecked(const Storage& storage, int64_t offset, int64_t 
 }
 
 void fetch_bytes(const Storage& storage, int64_t offset, int64_t bytes, std::byte* host) {
-  throw_if_tainted(fetch_unchecked(storage, offset, bytes, host, Demand::whole_node));
+  evaluation::throw_if_tainted(fetch_unchecked(storage, offset, bytes, host, Demand::whole_node));
 }
 
 bool is_overwritable(const Storage& storage, Dtype dtype) {
@@ -138,7 +138,7 @@ void send_elements(Storage& storage, const Storage* positions, const Layout& lay
     return;
   }
   const Array sent = record::from_host(host, {count}, dtype, storage.device);
-  const NodeRef& values = handle_of(sent).storage->node;
+  const NodeRef& values = record::handle_of(sent).storage->node;
   const graph::Lock lock;
   if (positions == nullptr) {
     storage.node = graph::make_update(storage.node, values, layout);
@@ -146,7 +146,8 @@ void send_elements(Storage& storage, const Storage* positions, const Layout& lay
   }
   storage.node = graph::make_scatter(
       storage.node, values,
-      unless_outside(border, layout, graph::make_view(positions->node, layout), nowhere),
+      record::unless_outside(border, layout, graph::make_view(positions->node, layout),
+                             record::nowhere),
       border != nullptr ? graph::Combine::assign_or_skip : graph::Combine::assign);
 }
 
@@ -163,4 +164,4 @@ Layout leading_box(const Layout& layout, int64_t index, int64_t limit) {
   return box;
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

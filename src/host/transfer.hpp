@@ -6,7 +6,7 @@
 
 #include "record/handle.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 /// The value of every element, if the node is a number or a fill.
 std::optional<Constant> constant_of(const graph::Storage& storage);
@@ -48,4 +48,4 @@ void send_elements(graph::Storage& storage, const graph::Storage* positions,
 /// is a layout itself.
 graph::Layout leading_box(const graph::Layout& layout, int64_t index, int64_t limit);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

@@ -9,7 +9,7 @@
 #include "host/stored_value.hpp"
 #include "host/transfer.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 namespace {
 
 using graph::Layout;
@@ -75,8 +75,8 @@ void WriteLog::scatter(Storage& storage) const {
   std::vector<int64_t> list(entries_.size());
   std::ranges::transform(entries_, list.begin(), &Entry::position);
   const Array positions = record::from_host(list.data(), {list.size()}, int64, storage.device);
-  send_elements(storage, handle_of(positions).storage.get(), record::layout(positions), dtype(),
-                packed_values().data());
+  send_elements(storage, record::handle_of(positions).storage.get(), record::layout(positions),
+                dtype(), packed_values().data());
 
   // These writes may heal a spoilt array, but a scatter does not tell where it wrote.
   if (const graph::Lock lock; !graph::may_spoil(*storage.node, graph::Damage::made_up)) return;
@@ -92,4 +92,4 @@ std::vector<std::byte> WriteLog::packed_values() const {
   return values;
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

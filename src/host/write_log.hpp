@@ -5,7 +5,7 @@
 
 #include "graph/storage.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::host {
 
 class WriteLog {
  public:
@@ -38,4 +38,4 @@ class WriteLog {
   std::vector<Entry> entries_;
 };
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::host

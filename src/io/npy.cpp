@@ -121,8 +121,8 @@ Array read_elements(PartReader& reader, const Header& header, bool are_certain) 
     backend.upload(memory->address() + offset, piece.data(), std::ssize(piece));
   }
   const graph::Lock lock;
-  return evaluation::make_array(graph::make_buffer(std::move(memory), header.dtype, count),
-                                header.shape, device);
+  return record::make_array(graph::make_buffer(std::move(memory), header.dtype, count),
+                            header.shape, device);
 }
 
 graph::Layout column_major(const Shape& shape) {

@@ -1,6 +1,7 @@
 // Writing to masked arrays: assignment and compound assignment, directly and through subscripts.
 #include "ops/indexing/assignment.hpp"
 
+#include "host/assignment.hpp"
 #include "ma/parts.hpp"
 #include "ma/subscript.hpp"
 #include "record/primitives.hpp"
@@ -49,12 +50,12 @@ class Destination {
       return ops::assignment_to(chosen(part), value);
     };
     if (values && flags) {
-      const record::Assignment first = to(parent_.data(), *values);
-      record::assign_both("assign", first, to(parent_.mask(), *flags));
+      const host::Assignment first = to(parent_.data(), *values);
+      host::assign_both("assign", first, to(parent_.mask(), *flags));
     } else if (values) {
-      record::assign("assign", to(parent_.data(), *values));
+      host::assign("assign", to(parent_.data(), *values));
     } else if (flags) {
-      record::assign("assign", to(parent_.mask(), *flags));
+      host::assign("assign", to(parent_.mask(), *flags));
     }
   }
 
@@ -130,11 +131,11 @@ void update_through(const MaskedCompound& compound, MaskedArray& temporary, Term
   const MaskedArray& parent = destination.parent();
   MaskedArray updated = parent.copy();
   update(compound, updated, other);
-  const record::Assignment values{parent.data(), updated.data(), is_chosen};
+  const host::Assignment values{parent.data(), updated.data(), is_chosen};
   if (const std::optional<Array> flags = flags_to_write(parent, updated)) {
-    record::assign_both(compound.name, values, {parent.mask(), *flags, is_chosen});
+    host::assign_both(compound.name, values, {parent.mask(), *flags, is_chosen});
   } else {
-    record::assign(compound.name, values);
+    host::assign(compound.name, values);
   }
 }
 

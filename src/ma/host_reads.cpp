@@ -11,10 +11,10 @@ namespace ingot {
 
 void detail::evaluate_for_host(const ma::MaskedArray& m) {
   const Array mask = m.mask();
-  const graph::Storage& values = evaluation::storage_to_read(MaskedAccess::data(m));
-  const graph::Storage& flags = evaluation::storage_to_read(mask);
-  evaluation::store_together(values, flags);
-  evaluation::check_together(values, flags);
+  const graph::Storage& values = host::storage_to_read(MaskedAccess::data(m));
+  const graph::Storage& flags = host::storage_to_read(mask);
+  host::store_together(values, flags);
+  host::check_together(values, flags);
 }
 
 ma::MaskedArray::operator bool() const {

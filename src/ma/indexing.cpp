@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
+#include "host/element.hpp"
 #include "ma/parts.hpp"
 #include "ma/subscript.hpp"
 #include "ops/arguments.hpp"
@@ -102,7 +103,7 @@ Subscript::Subscript(MaskedArray parent, std::span<const detail::MaskedIndex> in
 
 /// The mask stays, since the values may outlive every other array that shows it.
 void Subscript::loosen() {
-  parent_ = MaskedAccess::adopt(record::loose_view(parent_.data()), parent_.mask());
+  parent_ = MaskedAccess::adopt(host::loose_view(parent_.data()), parent_.mask());
 }
 
 Array Subscript::of(const Array& part) const { return detail::Access::index(part, indices_); }

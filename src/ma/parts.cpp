@@ -15,7 +15,7 @@ namespace {
 /// It leaves the host's logged writes where they are, so that a loop of them stays cheap.
 bool is_known_clear(const graph::Storage& flags) {
   if (flags.has_host_writes.load(std::memory_order_acquire)) return false;
-  const std::optional<Constant> value = evaluation::constant_of(flags);
+  const std::optional<Constant> value = host::constant_of(flags);
   return value && value->bytes == Constant{}.bytes;
 }
 
@@ -28,22 +28,22 @@ Array clear_mask(const Array& values) {
 
 bool shares_any_mask(const MaskedArray& m) {
   const Array mask = m.mask();
-  return !is_known_clear(*evaluation::unsettled_handle_of(mask).storage);
+  return !is_known_clear(*record::unsettled_handle_of(mask).storage);
 }
 
 bool has_mask(const MaskedArray& m) {
   const Array mask = m.mask();
-  const evaluation::Handle& handle = evaluation::unsettled_handle_of(mask);
+  const record::Handle& handle = record::unsettled_handle_of(mask);
   const bool has_masked_border = handle.border && !is_known_clear(*handle.border->fills);
   return mask.size() > 0 && (has_masked_border || !is_known_clear(*handle.storage));
 }
 
 Array whole_mask(const MaskedArray& m) {
   const Array mask = m.mask();
-  const evaluation::Handle& handle = evaluation::handle_of(mask);
+  const record::Handle& handle = record::handle_of(mask);
   const graph::Lock lock;
   const auto all = graph::Layout::row_major({handle.storage->node->bytes()});
-  return detail::Access::adopt(new evaluation::Handle(handle.storage, bool_, handle.device, all));
+  return detail::Access::adopt(new record::Handle(handle.storage, bool_, handle.device, all));
 }
 
 MaskUnion::MaskUnion(std::initializer_list<const MaskedArray*> operands) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "host/element.hpp"
 #include "ingot/ma.hpp"
 #include "record/primitives.hpp"
 
@@ -24,8 +25,8 @@ struct MaskedAccess {
 
   /// If `temporary` is an unread element such as `parent(i)`, it becomes the view of its place.
   static void turn_into_place(ma::MaskedArray& temporary) {
-    record::turn_into_place(temporary.data_);
-    record::turn_into_place(temporary.mask_);
+    host::turn_into_place(temporary.data_);
+    host::turn_into_place(temporary.mask_);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "host/assignment.hpp"
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
@@ -115,11 +116,11 @@ class Channels {
     const std::string_view operation = reduction_.operation();
     const RunningStatistics old = running(targets);
     // So that an error changes neither.
-    evaluation::check_writable(operation, evaluation::handle_of(targets.variance));
+    record::check_writable(operation, record::handle_of(targets.variance));
     if (values_.size() == 0) return;
-    record::assign(operation, targets.mean, (1 - momentum) * old.mean + momentum * batch.mean);
+    host::assign(operation, targets.mean, (1 - momentum) * old.mean + momentum * batch.mean);
     const double unbiased_share = momentum * count() / (count() - 1);
-    record::assign(
+    host::assign(
         operation, targets.variance,
         (1 - momentum) * old.variance + unbiased_share * batch.deviation * batch.deviation);
   }

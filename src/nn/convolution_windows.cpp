@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/assignment.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/views.hpp"
 #include "nn/walks.hpp"
@@ -77,7 +78,7 @@ class WindowProducts {
     Array result = record::uninitialized(convolution_.output, dtype_, input.device());
     for_each_block(extents_, most_windows_, [&](const WindowBlock& block) {
       const Factor part = outputs(result, block);
-      record::assign(operation_, part.array, ops::arranged(sums(block), part.labels));
+      host::assign(operation_, part.array, ops::arranged(sums(block), part.labels));
       result.eval();
     });
     return result;

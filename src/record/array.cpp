@@ -3,12 +3,11 @@
 
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
-#include "host/element.hpp"
 #include "record/handle.hpp"
 
 namespace ingot {
 
-using evaluation::unsettled_handle_of;
+using record::unsettled_handle_of;
 
 Array::Array(const Array& other) noexcept : handle_(other.handle_) {
   if (handle_ != nullptr) handle_->references.fetch_add(1, std::memory_order_relaxed);
@@ -30,12 +29,12 @@ void Array::release() noexcept {
       const graph::Lock lock;
       graph::Storage* storage = handle_->storage.get();
       if (storage != nullptr && storage->loose_references > 0) {
-        evaluation::note_dropped_handle(*handle_);
+        host::note_dropped_handle(*handle_);
       }
       delete handle_;
     }
     if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
-      evaluation::free_parents_of_elements();
+      host::free_parents_of_elements();
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "eval/flush.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "record/handle.hpp"
@@ -26,7 +25,7 @@ Array call(graph::Routine routine, std::initializer_list<Array> inputs, const Sh
     for (const Array& a : copies) nodes.push_back(detail::Access::raw(a)->storage->node);
     graph::NodeRef node = graph::make_call(routine, dtype, size, nodes);
     for (const int64_t word : parameters) node->parameters.push_back(word);
-    result = evaluation::make_array(std::move(node), shape, device);
+    result = make_array(std::move(node), shape, device);
   }
   copies.clear();
   evaluation::flush_if_due(result);

@@ -10,7 +10,7 @@ using graph::Routine;
 
 /// `a` shows all of its node, in order.
 bool is_lazy_iota(const Array& a) {
-  const evaluation::Handle& handle = evaluation::handle_of(a);
+  const Handle& handle = handle_of(a);
   const graph::Lock lock;
   return handle.storage->node->kind == graph::Kind::iota;
 }

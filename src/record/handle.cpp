@@ -2,18 +2,13 @@
 
 #include <cstring>
 #include <map>
-#include <mutex>
 
 #include "core/device.hpp"
 #include "core/fail.hpp"
-#include "eval/callbacks.hpp"
-#include "eval/host_wait.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
-#include "host/element.hpp"
-#include "host/mirror.hpp"
 
-namespace ingot::evaluation {
+namespace ingot::record {
 namespace {
 
 using detail::Access;
@@ -61,31 +56,11 @@ Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype
   return number.cast(dtype);
 }
 
-const Handle& resolve(const Array& a) {
-  Handle* handle = Access::raw(a);
-  if (handle == nullptr) return empty_handle();
-  if (handle->element) {
-    resolve_element(*handle);
-    return *handle;
-  }
-
-  // Reading one subscript may read others.
-  static auto* const resolving = new DeferringMutex<std::recursive_mutex>;
-  const std::lock_guard one_at_a_time(*resolving);
-  if (!handle->is_deferred) return *handle;
-  const HostCall call("a(mask)");
-  const Array result = handle->subscript->read();
-  const Handle& source = handle_of(result);
-  const graph::Lock lock;
-  handle->storage = source.storage;
-  handle->positions = source.positions;
-  handle->layout = source.layout;
-  handle->subscript.reset();
-  handle->is_deferred.store(false, std::memory_order_release);
-  return *handle;
+const Handle& resolved_handle_of(const Array& a) {
+  if (Access::raw(a) == nullptr) return empty_handle();
+  host::resolve(a);
+  return *Access::raw(a);
 }
-
-void settle(graph::Storage& storage) { HostMirror::of(storage).settle(); }
 
 void check_writable(std::string_view operation, const Handle& handle) {
   if (handle.is_read_only) {
@@ -149,4 +124,4 @@ Device common_device(std::string_view operation, const Handle& first, const Hand
   return first.device;
 }
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::record

@@ -8,6 +8,7 @@
 
 #include "graph/storage.hpp"
 #include "record/primitives.hpp"
+#include "record/upcalls.hpp"
 
 namespace ingot::detail {
 
@@ -21,7 +22,7 @@ struct Border {
 
 struct Handle;
 
-/// What the handle of `a(i)` starts from: see element.hpp. It needs the graph's Lock.
+/// What the handle of `a(i)` starts from: see host/element.hpp. It needs the graph's Lock.
 struct Element : graph::Pooled<Element> {
   /// `place_in_parent` is a view that has no other owner.
   explicit Element(Array place_in_parent);
@@ -113,15 +114,12 @@ struct Access {
 
 }  // namespace ingot::detail
 
-namespace ingot::evaluation {
+namespace ingot::record {
 
 using detail::Handle;
 
 /// The handle that stands in for a null or deferred one.
-const Handle& resolve(const Array& a);
-
-/// Makes the writes that the host has logged part of the storage's node.
-void settle(graph::Storage& storage);
+const Handle& resolved_handle_of(const Array& a);
 
 // These two may evaluate, so call them before taking the graph's Lock. The first is safe under it
 // for an array that either has been given. The second never is: another thread may log a write.
@@ -130,12 +128,13 @@ void settle(graph::Storage& storage);
 inline const Handle& unsettled_handle_of(const Array& a) {
   const Handle* handle = detail::Access::raw(a);
   const bool is_plain = handle != nullptr && !handle->is_deferred.load(std::memory_order_acquire);
-  return is_plain ? *handle : resolve(a);
+  return is_plain ? *handle : resolved_handle_of(a);
 }
 
 inline const Handle& handle_of(const Array& a) {
   const Handle& handle = unsettled_handle_of(a);
-  if (handle.storage->has_host_writes.load(std::memory_order_acquire)) settle(*handle.storage);
+  if (handle.storage->has_host_writes.load(std::memory_order_acquire))
+    host::settle(*handle.storage);
   return handle;
 }
 
@@ -189,4 +188,4 @@ graph::NodeRef make_position(int64_t position);
 /// The device that both are on. A weak number is on any.
 Device common_device(std::string_view operation, const Handle& first, const Handle& second);
 
-}  // namespace ingot::evaluation
+}  // namespace ingot::record

@@ -5,11 +5,10 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "eval/flush.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "record/calls.hpp"
-#include "record/handle.hpp"
+#include "record/recording.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory/stream_order.hpp"
 
@@ -17,13 +16,6 @@ namespace ingot::record {
 namespace {
 
 using detail::Access;
-using detail::Border;
-using evaluation::common_device;
-using evaluation::Handle;
-using evaluation::handle_of;
-using evaluation::read;
-using evaluation::read_operand;
-using evaluation::unsettled_handle_of;
 using graph::NodeRef;
 
 thread_local bool records_fast_math = false;
@@ -31,39 +23,9 @@ thread_local bool records_fast_math = false;
 /// So many elements of any dtype have a size in bytes that does not overflow.
 constexpr int64_t always_addressable = int64_t{1} << 58;
 
-struct Result {
-  NodeRef node;
-  Device device;
-};
-
-/// Builds a node under the graph's lock, and evaluates if too much is then pending.
-template <class Build>
-Array recorded(const Shape& shape, Build build) {
-  Handle* handle = nullptr;
-  bool is_flush_due = false;
-  {
-    const graph::Lock lock;
-    Result result = build();
-    is_flush_due = evaluation::is_flush_due(*result.node);
-    handle = new Handle(std::move(result.node), shape, result.device);
-  }
-  Array array = Access::adopt(handle);
-  if (is_flush_due) evaluation::flush(array);
-  return array;
-}
-
-/// As read_operand, for a `shape` of `size` elements. Most need no view, cast or broadcast.
-inline NodeRef read_input(std::string_view operation, const Handle& handle, const Shape& shape,
-                          int64_t size, Dtype dtype) {
-  const NodeRef& stored = handle.storage->node;
-  const bool is_as_stored = handle.is_whole && !handle.is_number && handle.dtype == dtype &&
-                            stored->dtype == dtype && (stored->size == size || stored->size == 1);
-  return is_as_stored ? stored : read_operand(operation, handle, shape, dtype);
-}
-
 /// Whether `other` changes nothing about the dtype, device or shape of an operation on `model`.
 inline bool follows(const Handle& other, const Handle& model) {
-  if (evaluation::is_weak(other)) {
+  if (is_weak(other)) {
     return is_floating(model.dtype) ? !is_complex(other.dtype)
                                     : is_integer(model.dtype) && is_integer(other.dtype);
   }
@@ -108,7 +70,7 @@ Array map_over(std::string_view operation, graph::Op op, std::span<const Operand
     for (size_t index = 0; index < count; ++index) {
       const Handle& handle = *handles[index];
       if (handle.device != placed->device) common_device(operation, *placed, handle);
-      if (evaluation::is_weak(*placed)) placed = &handle;
+      if (is_weak(*placed)) placed = &handle;
       inputs[index] = read_input(operation, handle, shape, size, operands[index].dtype);
     }
     NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
@@ -123,59 +85,6 @@ void attach(const graph::UserFunctionRef& function, graph::Node& node) {
   graph::pack_user_function(*function, node.parameters);
 }
 
-/// As read_operand, with an element for every point of `shape`.
-NodeRef read_full(std::string_view operation, const Handle& handle, const Shape& shape,
-                  Dtype dtype) {
-  const int64_t size = element_count(shape);
-  NodeRef node = read_input(operation, handle, shape, size, dtype);
-  return node->size == size ? std::move(node) : graph::make_fill(std::move(node), size);
-}
-
-NodeRef read_full(const Handle& handle) {
-  return read_full("", handle, handle.layout.shape, handle.dtype);
-}
-
-/// A selection's positions, with each element split into `parts`. Needs the graph's lock.
-graph::StorageRef positions_of_parts(const Handle& selection, int64_t parts) {
-  const Shape shape{selection.positions->node->size, parts};
-  const int64_t elements = graph::size_as(*selection.storage->node, selection.dtype);
-  NodeRef positions =
-      graph::make_offset(graph::make_view(graph::make_iota(parts), {0, shape, {0, 1}}),
-                         graph::make_view(selection.positions->node, {0, shape, {1, 0}}),
-                         {elements, parts, DataError::bad_index});
-  return graph::StorageRef(new graph::Storage(std::move(positions), selection.device));
-}
-
-/// A selection's border, with each element split into `parts`. Needs the graph's lock.
-std::shared_ptr<const Border> border_of_parts(const Handle& selection, int64_t parts) {
-  const NodeRef& wholes = selection.border->is_outside->node;
-  NodeRef is_outside = graph::make_view(wholes, {0, {wholes->size, parts}, {1, 0}});
-  return std::make_shared<Border>(
-      Border{graph::StorageRef(new graph::Storage(std::move(is_outside), selection.device)),
-             selection.border->fills});
-}
-
-/// A selection's border as arrays of its shape.
-struct BorderArrays {
-  static BorderArrays of(const Handle& selection) {
-    const auto shown = [&](const graph::StorageRef& storage, Dtype dtype) {
-      const graph::Lock lock;
-      return Access::adopt(new Handle(storage, dtype, selection.device, selection.layout));
-    };
-    return {shown(selection.border->is_outside, bool_),
-            shown(selection.border->fills, selection.dtype)};
-  }
-
-  /// Of fresh row-major arrays. Needs the graph's lock.
-  std::shared_ptr<const Border> border() const {
-    return std::make_shared<Border>(
-        Border{Access::raw(is_outside)->storage, Access::raw(fills)->storage});
-  }
-
-  Array is_outside;
-  Array fills;
-};
-
 /// Throws if the device is missing, so that the error comes at the call that names it.
 Device checked(Device device) {
   runtime::backend(device);
@@ -186,14 +95,12 @@ Device checked(Device device) {
 
 bool is_weak(const Array& a) {
   const Handle* handle = Access::raw(a);
-  return handle != nullptr && evaluation::is_weak(*handle);
+  return handle != nullptr && is_weak(*handle);
 }
 
 Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }
 
 const graph::Layout& layout(const Array& a) { return unsettled_handle_of(a).layout; }
-
-bool is_selection(const Array& a) { return static_cast<bool>(unsettled_handle_of(a).positions); }
 
 bool shows_bytes_as_bools(const Array& a) {
   const Handle& handle = handle_of(a);
@@ -325,84 +232,6 @@ Array gather(std::string_view operation, const Array& a, const Array& positions,
     const Device device = common_device(operation, source, where);
     return Result{graph::make_gather(read_full(source), read_full(where), purpose), device};
   });
-}
-
-Array view(const Array& a, const graph::Layout& layout, bool read_only) {
-  const Handle& parent = unsettled_handle_of(a);
-  const graph::Lock lock;
-  Handle* handle = evaluation::make_view(parent, parent.dtype, layout);
-  handle->is_read_only |= read_only;
-  return Access::adopt(handle);
-}
-
-Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout) {
-  const Handle& parent = unsettled_handle_of(a);
-  const int64_t parts = info(parent.dtype).bytes / info(dtype).bytes;
-  ensure(!parent.positions || parts > 0, "a selection's items never grow");
-  const graph::Lock lock;
-  Handle* handle = evaluation::make_view(parent, dtype, layout);
-  if (parent.positions && parts > 1) handle->positions = positions_of_parts(parent, parts);
-  if (parent.border && parts > 1) handle->border = border_of_parts(parent, parts);
-  return Access::adopt(handle);
-}
-
-Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat) {
-  const Handle& parent = handle_of(a);
-  const Handle& where = handle_of(positions);
-  const Shape& shape = where.layout.shape;
-  // As an array for a moment, so that deep nests of selections are flushed like any other chain.
-  const Array stored = recorded(shape, [&] {
-    const Device device = common_device(operation, parent, where);
-    return Result{graph::make_gather(evaluation::positions_of(parent), read_full(where),
-                                     graph::Gather::positions),
-                  device};
-  });
-  BorderArrays chosen;
-  if (parent.border) {
-    const BorderArrays all = BorderArrays::of(parent);
-    chosen = {gather(operation, all.is_outside, positions, graph::Gather::positions),
-              gather(operation, all.fills, positions)};
-  }
-  const graph::Lock lock;
-  Handle* handle = evaluation::make_view(parent, parent.dtype, graph::Layout::row_major(shape));
-  if (parent.border) handle->border = chosen.border();
-  handle->may_repeat |= may_repeat;
-  handle->positions = Access::raw(stored)->storage;
-  return Access::adopt(handle);
-}
-
-Array with_border(const Array& selection, const Array& is_outside, const Array& fill) {
-  constexpr std::string_view operation = "view";
-  const Handle& inner = handle_of(selection);
-  const Shape& shape = inner.layout.shape;
-  const Dtype dtype = inner.dtype;
-  BorderArrays outer{copy(operation, is_outside, shape, bool_, inner.device),
-                     copy(operation, fill, shape, dtype)};
-  if (inner.border) {
-    const BorderArrays old = BorderArrays::of(inner);
-    outer = {
-        map(operation, graph::Op::bitwise_or, {{outer.is_outside, bool_}, {old.is_outside, bool_}},
-            shape, bool_),
-        map(operation, graph::Op::where,
-            {{outer.is_outside, bool_}, {outer.fills, dtype}, {old.fills, dtype}}, shape, dtype)};
-  }
-  const graph::Lock lock;
-  Handle* handle = evaluation::make_view(inner, dtype, inner.layout);
-  handle->border = outer.border();
-  return Access::adopt(handle);
-}
-
-Array old_values(const Array& target) {
-  if (!is_selection(target)) return target;
-  const Handle& handle = handle_of(target);
-  return recorded(handle.layout.shape, [&] {
-    return Result{read(handle, handle.layout, graph::Gather::for_write), handle.device};
-  });
-}
-
-std::optional<Array> outside_of(const Array& a) {
-  const Handle& handle = unsettled_handle_of(a);
-  return handle.border ? std::optional(BorderArrays::of(handle).is_outside) : std::nullopt;
 }
 
 Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device) {

@@ -118,51 +118,14 @@ Array select(std::string_view operation, const Array& a, const Array& positions,
 /// Those two broadcast to it, and `fill` has its dtype.
 Array with_border(const Array& selection, const Array& is_outside, const Array& fill);
 
-/// Where `a` lies outside its parent, if it is or views the result of with_border().
-std::optional<Array> outside_of(const Array& a);
-
-// ---- Writes. `value` broadcasts to the target's shape and is cast to its dtype as an Operand is.
-// All of it is read before anything is written. A read-only target is a ValueError.
-
-/// Where several elements of `target` are one element of its storage, the last wins.
-void assign(std::string_view operation, const Array& target, const Array& value);
-
-/// The same, using `value` up. If nothing else shows it, shared memory takes it with no temporary.
-void assign(std::string_view operation, const Array& target, Array&& value);
-
-/// `target[mask] = value`, where `mask` broadcasts to the target too. Chosen elements that are one
-/// element of the storage must get equal values. With no mask it is a plain assign().
-struct Assignment {
-  Array target;
-  Array value;
-  std::optional<Array> mask = {};
-};
-void assign(std::string_view operation, const Assignment& assignment);
-
-/// Makes both writes or, if it throws, neither. The second must not read the first's target.
-void assign_both(std::string_view operation, const Assignment& first, const Assignment& second);
-
 /// The elements of `target`, for a write to it that computes each from its own old value. That
 /// write skips the bad positions of a selection, so they spoil nothing.
 Array old_values(const Array& target);
 
-/// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
-/// is made in `dtype`, which `value` is cast to instead. No element lies outside its parent.
-void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype);
+/// Where `a` lies outside its parent, if it is or views the result of with_border().
+std::optional<Array> outside_of(const Array& a);
 
-// ---- Indexing whose result is a copy when read and a reference when assigned to
-
-/// What is at `offset`, at this moment, in the sequence that layout(a) is over. It takes the axes
-/// of `single`, a layout of one element.
-Array element(const Array& a, int64_t offset, const graph::Layout& single);
-
-/// If `temporary` is from element(), has no other handle and has been in no operation, it becomes
-/// the view of its place in its parent.
-void turn_into_place(Array& temporary);
-
-/// A view of all of `a` for a subscript to write through. It does not keep the elements: once no
-/// other array shows them, it reads as zeros.
-Array loose_view(const Array& a);
+// ---- Advanced indexing, whose result is a copy when read and a reference when assigned to
 
 class Subscript {
  public:

@@ -104,7 +104,7 @@ TEST(Depth, ACutDoesNotWalkTheReadersThatEarlierOnesLeftPending) {
   Array x = counting({2});
   const auto run = [&] {
     for (int step = 0; step < 1000; ++step) x = x + one;
-    return evaluation::handle_of(kept).storage->node->visit;
+    return record::handle_of(kept).storage->node->visit;
   };
   const std::uint64_t last_walk = run();
   EXPECT_EQ(run(), last_walk);

@@ -127,7 +127,7 @@ Array detail::copy_from_bytes(std::span<const std::byte> bytes, const Shape& sha
 void detail::copy_to_bytes(const Array& a, std::span<std::byte> bytes, int64_t offset) {
   const evaluation::HostCall call("to_bytes");
   check_room("to_bytes", a.shape(), a.dtype(), offset, std::ssize(bytes));
-  evaluation::read_elements(a, bytes.data() + offset, a.dtype());
+  host::read_elements(a, bytes.data() + offset, a.dtype());
 }
 
 std::vector<std::byte> to_bytes(const Array& a) {

@@ -6,6 +6,7 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
+#include "host/assignment.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::ops {
@@ -174,13 +175,13 @@ Array AdvancedIndex::select() const {
   return record::select(operation_, elements(), positions(), may_repeat_);
 }
 
-std::optional<record::Assignment> AdvancedIndex::as_masked_write(const Array& value) const {
+std::optional<host::Assignment> AdvancedIndex::as_masked_write(const Array& value) const {
   // Unlike values for the repeats in a selection need an order, and so a list of the writers.
   if (!lone_mask_ || (record::is_selection(elements()) && value.size() != 1)) return std::nullopt;
   if (!broadcasts_to(value.shape(), with_chosen_axes(Layout{0, {1}, {0}}).shape)) {
     return std::nullopt;
   }
-  record::Assignment write{under_mask(elements()), value, before_later_axes(lone_mask_->array)};
+  host::Assignment write{under_mask(elements()), value, before_later_axes(lone_mask_->array)};
 
   // The value's axis for the count, if it has one, becomes as many axes as the mask has.
   const int count_axis = value.ndim() - (rank(others_.shape) - place_) - 1;

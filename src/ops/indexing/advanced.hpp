@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/data_error.hpp"
+#include "host/assignment.hpp"
+#include "host/element.hpp"
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
 #include "record/primitives.hpp"
@@ -24,7 +26,7 @@ class AdvancedIndex {
   const Array& elements() const { return run_.elements; }
 
   /// From now on it serves only to write, and does not keep the parent's elements.
-  void loosen() { run_.elements = record::loose_view(run_.elements); }
+  void loosen() { run_.elements = host::loose_view(run_.elements); }
 
   /// Whether gather() and select() wait for the device to count a mask.
   bool waits() const { return lone_mask_.has_value(); }
@@ -38,7 +40,7 @@ class AdvancedIndex {
   /// A write restated over all the elements that the mask covers, which needs no count. It is
   /// possible when the only array is a mask, and `value` does not vary along it. If the parent is a
   /// selection, `value` must not vary at all.
-  std::optional<record::Assignment> as_masked_write(const Array& value) const;
+  std::optional<host::Assignment> as_masked_write(const Array& value) const;
 
  private:
   /// An integer array or a mask, and the axes that it indexes.

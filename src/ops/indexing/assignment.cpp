@@ -6,6 +6,8 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "host/assignment.hpp"
+#include "host/element.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/arguments.hpp"
 #include "ops/indexing/advanced.hpp"
@@ -45,13 +47,13 @@ std::optional<ops::AdvancedIndex> index_of(const Array& a) {
 /// as `parent(i)` has no indices, and becomes the view of its place instead.
 std::optional<ops::AdvancedIndex> take_index(Array& temporary, const Array& value) {
   if (&temporary == &value) return std::nullopt;  // It has a name, and so is a copy.
-  record::turn_into_place(temporary);
+  host::turn_into_place(temporary);
   std::optional<ops::AdvancedIndex> index = index_of(temporary);
   if (index) temporary = Array();
   return index;
 }
 
-record::Assignment assignment_through(const ops::AdvancedIndex& index, const Array& value) {
+host::Assignment assignment_through(const ops::AdvancedIndex& index, const Array& value) {
   if (auto masked = index.as_masked_write(ops::without_leading_ones(value))) return *masked;
   const Array chosen = index.select();
   return {chosen, ops::fit_value("assign", chosen.shape(), value)};
@@ -71,11 +73,11 @@ Array combine(const Compound& compound, const Array& target, const Array& other)
 }
 
 Array& update(const Compound& compound, Array& target, const Array& other) {
-  record::assign(compound.name, target, combine(compound, target, other));
+  host::assign(compound.name, target, combine(compound, target, other));
   return target;
 }
 
-void update_masked(const Compound& compound, record::Assignment write) {
+void update_masked(const Compound& compound, host::Assignment write) {
   Array result = combine(compound, write.target, write.value);
   if (compound.divides && is_integer(result.dtype()) && write.mask) {
     // Elements outside the mask divide by one, so that they raise nothing.
@@ -83,7 +85,7 @@ void update_masked(const Compound& compound, record::Assignment write) {
     result = compound.compute(record::old_values(write.target), where(*write.mask, divisor, 1));
   }
   write.value = std::move(result);
-  record::assign(compound.name, write);
+  host::assign(compound.name, write);
 }
 
 /// Updates a temporary: if it is an advanced subscript, then the array that it came from.
@@ -118,7 +120,7 @@ void ops::check_update_result(std::string_view operation, const Array& target, c
   }
 }
 
-record::Assignment ops::assignment_to(Array temporary, const Array& value) {
+host::Assignment ops::assignment_to(Array temporary, const Array& value) {
   if (const auto index = take_index(temporary, value)) return assignment_through(*index, value);
   return {temporary, fit_value("assign", temporary.shape(), value)};
 }
@@ -129,13 +131,13 @@ Array ops::values_to_update(Array temporary) {
 }
 
 void Array::assign(const Array& value) const& {
-  if (value.ndim() == 0) return record::assign("assign", *this, value);
-  record::assign("assign", *this, ops::fit_value("assign", shape(), value));
+  if (value.ndim() == 0) return host::assign("assign", *this, value);
+  host::assign("assign", *this, ops::fit_value("assign", shape(), value));
 }
 
 void Array::assign(const Array& value) && {
   if (const std::optional<ops::AdvancedIndex> index = take_index(*this, value)) {
-    record::assign("assign", assignment_through(*index, value));
+    host::assign("assign", assignment_through(*index, value));
   } else {
     assign(value);
   }

@@ -3,12 +3,13 @@
 
 #include <string_view>
 
+#include "host/assignment.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::ops {
 
 /// What `temporary = value` would write, where that may be `parent(rows)` or `parent(i)`.
-record::Assignment assignment_to(Array temporary, const Array& value);
+host::Assignment assignment_to(Array temporary, const Array& value);
 
 /// The old values that `temporary op= other` would start from.
 Array values_to_update(Array temporary);

@@ -7,6 +7,7 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
+#include "host/assignment.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/indexing.hpp"
@@ -235,7 +236,7 @@ class Deletion {
       return kept(index + (index >= gone));
     }
     const Array stays = record::copy("delete_", true, {line_.extent}, bool_, line_.array.device());
-    record::assign("delete_", record::select("delete_", stays, gone, /*may_repeat=*/false), false);
+    host::assign("delete_", record::select("delete_", stays, gone, /*may_repeat=*/false), false);
     return kept(flatnonzero(stays));
   }
 
@@ -282,12 +283,12 @@ class Replacement {
   /// To a vector of the target's elements.
   void write(const Array& chosen) const {
     if (values_.size() == 0) return;
-    if (values_.ndim() == 0) return record::assign("put", chosen, values_);
+    if (values_.ndim() == 0) return host::assign("put", chosen, values_);
     const Array values = values_.reshape(-1);
     const bool are_enough = values.size() >= chosen.size();
-    record::assign("put", chosen,
-                   are_enough ? values(slice(_, chosen.size()))
-                              : record::extend(values, 0, chosen.size(), 0, graph::Boundary::wrap));
+    host::assign("put", chosen,
+                 are_enough ? values(slice(_, chosen.size()))
+                            : record::extend(values, 0, chosen.size(), 0, graph::Boundary::wrap));
   }
 
   Array target_;

@@ -10,6 +10,8 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
+#include "host/assignment.hpp"
+#include "host/element.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
@@ -111,7 +113,7 @@ Array Array::index(std::span<const AnyIndex> indices) const {
   const graph::Layout& layout = record::layout(*this);
   if (ops::names_element(layout.shape, indices)) {
     static constexpr graph::Layout no_axes;  // Making one for each element is slow.
-    return record::element(*this, ops::offset_of_element("index", layout, indices), no_axes);
+    return host::element(*this, ops::offset_of_element("index", layout, indices), no_axes);
   }
   if (std::none_of(indices.begin(), indices.end(), is_array)) {
     return record::view(*this, ops::apply_basic_indices("index", layout, indices));
@@ -168,7 +170,7 @@ void add_at(const Array& target, const Array& indices, const Array& values) {
     if (terms.ndim() > 0) terms = broadcast_to(terms, chosen.shape())(is_inside);
     chosen = view::select(chosen, is_inside);
   }
-  record::accumulate("add_at", chosen, terms, dtype_of_terms(target, values));
+  host::accumulate("add_at", chosen, terms, dtype_of_terms(target, values));
 }
 
 std::vector<Array> diag_indices(int64_t n, int ndim) {

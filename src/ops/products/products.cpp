@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "host/assignment.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/reductions.hpp"
 #include "ingot/views.hpp"
@@ -156,7 +157,7 @@ void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> a
                      c.shape());
   }
   ops::check_same_device("gemm", a, c);
-  evaluation::check_writable("gemm", evaluation::unsettled_handle_of(c));
+  record::check_writable("gemm", record::unsettled_handle_of(c));
 
   if (!is_plain) {
     // The scheduler may then hand the factors and `c` to the library.
@@ -170,7 +171,7 @@ void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> a
     };
     value = beta == 0.0 ? scaled(alpha, value) : scaled(alpha, value) + scaled(beta, c);
   }
-  record::assign("gemm", c, std::move(value));
+  host::assign("gemm", c, std::move(value));
 }
 
 void gemm(const Array& a, const Array& b, const Array& c, double alpha, double beta) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/fail.hpp"
+#include "host/assignment.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/editing.hpp"
 #include "ingot/elementwise.hpp"
@@ -59,8 +60,8 @@ Array join(std::string_view operation, const std::vector<Array>& parts, int axis
   }
   Array result = record::uninitialized(shape, dtype, device);
   for (const auto& [array, start] : pieces) {
-    record::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
-                   array);
+    host::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
+                 array);
   }
   return result;
 }

@@ -46,7 +46,7 @@ std::optional<std::string> read_table(std::string text, const LoadTextOptions& o
     require(table.dtype() == options.dtype && table.ndim() >= options.ndmin && table.size() > 0,
             "a table is as the options say, and not empty");
     std::string bytes(table.size() * itemsize(options.dtype), '\0');
-    evaluation::read_elements(table, bytes.data(), options.dtype);
+    host::read_elements(table, bytes.data(), options.dtype);
     return to_string(table.shape()) + bytes;
   });
 }

@@ -1,0 +1,15 @@
+// The node that a storage has after a write: an update, or a scatter for a selection. These need
+// the graph's Lock, and `values` has an element for each of the target's, or just one.
+#pragma once
+
+#include "record/handle.hpp"
+
+namespace ingot::record {
+
+graph::NodeRef assigned(const Handle& target, graph::NodeRef values);
+
+/// The target's own elements are read here, under the same lock as the write, so that no other
+/// thread's write to the rest of them is undone.
+graph::NodeRef assigned_where(const Handle& target, graph::NodeRef values, graph::NodeRef mask);
+
+}  // namespace ingot::record
