@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "codegen/code.hpp"
 #include "codegen/user_text.hpp"
@@ -19,6 +20,11 @@ std::string_view role_name(const Value& value) {
     return operation_name(value);
   }
   return plain[static_cast<size_t>(value.kind)];
+}
+
+bool is_pair(const Value& value) {
+  return value.kind == Value::Kind::reduce &&
+         info(value.reducer()).result == graph::ReducerInfo::Result::pair;
 }
 
 }  // namespace
@@ -56,19 +62,15 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).needs_math; })) {
     headers.emplace_back("math");
   }
-  const auto is_pair = [](const Value& v) {
-    return v.kind == Value::Kind::reduce && gives_pair(v.reducer());
-  };
-  if (any([&](auto& v) { return is_complex(v.dtype) && !is_pair(v); }))
+  if (any([](auto& v) { return is_complex(v.dtype) && !is_pair(v); })) {
     headers.emplace_back("complex");
-  if (any(is_pair)) headers.emplace_back("squares");
-  const auto uses = [&](Reducer reducer) {
-    return any([=](auto& v) { return v.kind == Value::Kind::reduce && v.reducer() == reducer; });
-  };
-  if (uses(Reducer::product)) headers.emplace_back("product");
-  if (uses(Reducer::shifted_exp_sum) || uses(Reducer::shifted_exp_sum_but_greatest))
-    headers.emplace_back("exp_sum");
-  if (uses(Reducer::compensated_sum)) headers.emplace_back("compensated_sum");
+  }
+  std::set<std::string_view, std::greater<>> of_reducers;
+  for (const Value& value : kernel.values) {
+    if (value.kind == Value::Kind::reduce) of_reducers.insert(info(value.reducer()).header);
+  }
+  of_reducers.erase("");
+  headers.insert(headers.end(), of_reducers.begin(), of_reducers.end());
   std::ranges::move(back_end_headers, std::back_inserter(headers));
   if (!kernel.user_functions().empty()) headers.emplace_back("user");
   std::string text;
@@ -106,33 +108,18 @@ std::string function_name(const Value& value) {
 
 std::string accumulator_type(const Kernel& kernel, const Value& value,
                              std::string_view position_type) {
-  static constexpr std::array names{"Sum",
-                                    "Product",
-                                    "Minimum",
-                                    "Maximum",
-                                    "NanMinimum",
-                                    "NanMaximum",
-                                    "ArgMinimum",
-                                    "ArgMaximum",
-                                    "SquaredDeviations",
-                                    "NanSquaredDeviations",
-                                    "Centre",
-                                    "Squares",
-                                    "ShiftedExpSum",
-                                    "ShiftedExpSumButGreatest",
-                                    "SumButGreatest",
-                                    "CompensatedSum"};
   if (value.is_user()) {
     return fmt::format("user::Accumulator<user::{}>", user_struct_name(value));
   }
+  const std::string_view name = info(value.reducer()).accumulator;
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
   if (value.inputs[1] == schedule::no_value) {
-    const Dtype dtype = gives_pair(value.reducer()) ? real_dtype(value.dtype) : value.dtype;
+    const Dtype dtype = is_pair(value) ? real_dtype(value.dtype) : value.dtype;
     const std::string_view type = info(dtype).kernel_type;
-    return fmt::format("{}{}<{}>", element == type ? "" : "Widening", names[value.code], type);
+    return fmt::format("{}{}<{}>", element == type ? "" : "Widening", name, type);
   }
   if (value.reducer() == Reducer::sum) return fmt::format("SumOfProducts<{}>", element);
-  return fmt::format("{}<{}, {}, {}>", names[value.code], element, position_type,
+  return fmt::format("{}<{}, {}, {}>", name, element, position_type,
                      std::has_single_bit(value.over));
 }
 

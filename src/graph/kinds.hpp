@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "core/dtype.hpp"
+#include "graph/reducer.hpp"
 
 namespace ingot::graph {
 
@@ -51,37 +50,5 @@ enum class Combine : uint8_t {
   add_as_bool,     ///< The same, to uint8 elements that count as bools.
   maximum,         ///< Of int64 only.
 };
-
-/// Each is the accumulator of that name in runtime_kernels/. The result has the
-/// input's dtype unless it says otherwise.
-enum class Reducer : uint8_t {
-  sum,
-  product,
-  minimum,      ///< NaN wins. On bools, `all`.
-  maximum,      ///< NaN wins. On bools, `any`.
-  nan_minimum,  ///< NaN loses.
-  nan_maximum,  ///< NaN loses.
-  arg_minimum,  ///< The first row-major position among the reduced axes, as int64. NaN wins.
-  arg_maximum,
-  // The others that are built in take float32 or float64.
-  squared_deviations,      ///< The sum of ((x - mean) / unit)^2, and the unit: a power of two.
-  nan_squared_deviations,  ///< The same, skipping NaN.
-  centre,                  ///< The mean in that unit, and what its rounding left out. Skips NaN.
-  squares,                 ///< The sum of (x / unit)^2, and the unit.
-  shifted_exp_sum,         ///< The sum of exp(x - max(x)).
-  shifted_exp_sum_but_greatest,  ///< The same less 1.
-  sum_but_greatest,              ///< Of numbers that are not negative, the sum less the maximum.
-  compensated_sum,
-  user,  ///< A UserFunction, which gives the result's dtype.
-};
-
-/// Whether it has two results, which it gives as the parts of a complex number.
-constexpr bool gives_pair(Reducer reducer) {
-  return reducer >= Reducer::squared_deviations && reducer <= Reducer::squares;
-}
-
-Dtype result_dtype(Reducer reducer, Dtype input);
-
-std::string_view name(Reducer reducer);
 
 }  // namespace ingot::graph

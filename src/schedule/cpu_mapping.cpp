@@ -25,7 +25,7 @@ constexpr int64_t longest_prefetched_row_bytes = 262144;
 /// Whether the value makes a strip wait on arithmetic, or splits it into several loops.
 bool is_slow_step(const Value& value) {
   if (value.kind == Value::Kind::reduce) {
-    return value.reducer() >= graph::Reducer::squared_deviations;
+    return info(value.reducer()).has_wide_state;
   }
   return is_vector_math(value) || value.dtype == float16;
 }
@@ -347,9 +347,9 @@ bool is_vector_math(const Value& value) {
 }
 
 bool is_scaled_reduction(const Value& value) {
-  return value.kind == Value::Kind::reduce &&
-         (gives_pair(value.reducer()) ||
-          (value.reducer() == graph::Reducer::product && is_floating(value.dtype)));
+  if (!value.reduces_with(&graph::ReducerInfo::is_scaled)) return false;
+  return is_floating(value.dtype) ||
+         info(value.reducer()).result == graph::ReducerInfo::Result::pair;
 }
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {

@@ -56,12 +56,7 @@ std::string value_text(const Kernel& kernel, const Value& value) {
 
 std::string_view operation_name(const Value& value) {
   if (value.is_user()) return graph::user_function(value.slot).name;
-  return value.kind == Value::Kind::apply ? info(value.op()).name : name(value.reducer());
-}
-
-bool depends_on_order(graph::Reducer reducer, Dtype dtype) {
-  const bool selects = reducer >= graph::Reducer::minimum && reducer <= graph::Reducer::arg_maximum;
-  return (is_inexact(dtype) && !selects) || reducer == graph::Reducer::user;
+  return value.kind == Value::Kind::apply ? info(value.op()).name : info(value.reducer()).name;
 }
 
 std::vector<int> axes_of(AxisSet set) {

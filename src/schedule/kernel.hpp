@@ -72,6 +72,10 @@ struct Value {
 
   graph::Op op() const { return static_cast<graph::Op>(code); }
   graph::Reducer reducer() const { return static_cast<graph::Reducer>(code); }
+  /// Of a reduction, the property of its reducer; else false.
+  bool reduces_with(bool graph::ReducerInfo::*property) const {
+    return kind == Kind::reduce && info(reducer()).*property;
+  }
   bool is_user() const {
     return (kind == Kind::apply && op() == graph::Op::user) ||
            (kind == Kind::reduce && reducer() == graph::Reducer::user);
@@ -169,9 +173,6 @@ struct Kernel {
 
 /// Of the operation or the reducer of a value that has one.
 std::string_view operation_name(const Value& value);
-
-/// Whether the result can change with the order of the elements.
-bool depends_on_order(graph::Reducer reducer, Dtype dtype);
 
 /// The members of `set`, in rising order.
 std::vector<int> axes_of(AxisSet set);

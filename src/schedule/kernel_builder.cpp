@@ -68,8 +68,7 @@ bool KernelBuilder::widens_for(Reducer reducer, ValueId id) const {
     return false;
   const Dtype from = kernel_.values[cast.inputs[0]].dtype;
   if (is_inexact(from) || is_complex(cast.dtype)) return false;
-  return (reducer == Reducer::sum && info(from).bytes <= 2) ||
-         (reducer == Reducer::squared_deviations && info(from).bytes == 1);
+  return info(from).bytes <= info(reducer).widened_bytes;
 }
 
 ValueId KernelBuilder::apply(Op op, Dtype dtype, Inputs inputs, bool is_fast_math) {
@@ -100,7 +99,7 @@ ValueId KernelBuilder::apply(Op op, Dtype dtype, Inputs inputs, bool is_fast_mat
 ValueId KernelBuilder::reduce(Reducer reducer, Dtype dtype, ValueId input, AxisSet over,
                               bool is_fast_math) {
   Inputs inputs{input, no_value, no_value};
-  if (reducer == Reducer::arg_minimum || reducer == Reducer::arg_maximum) {
+  if (info(reducer).result == graph::ReducerInfo::Result::position) {
     inputs[1] = index_value(flat_index(over));
   } else if (reducer == Reducer::sum && is_fast_math && is_contractible_product(input)) {
     inputs = kernel_.values[input].inputs;

@@ -201,8 +201,7 @@ int64_t GpuMapper::threads_to_fill() const {
 
 bool GpuMapper::has_wide_states() const {
   return std::ranges::any_of(kernel_.values, [](const Value& value) {
-    return value.kind == Value::Kind::reduce &&
-           value.reducer() >= graph::Reducer::squared_deviations;
+    return value.reduces_with(&graph::ReducerInfo::has_wide_state);
   });
 }
 

@@ -1,0 +1,105 @@
+// The table of reducers. One row defines each, and nothing depends on the order of the rows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/dtype.hpp"
+
+namespace ingot::graph {
+
+struct ReducerInfo {
+  enum class Result : uint8_t {
+    element,   ///< Of the input's dtype.
+    position,  ///< The first row-major one among the reduced axes, as int64.
+    pair,      ///< Two floats, as the parts of a complex number.
+  };
+
+  /// In plans and in kernels' names.
+  std::string_view name;
+  /// Its template in runtime_kernels/, and the header there if not every kernel includes that.
+  std::string_view accumulator;
+  std::string_view header = {};
+  Result result = Result::element;
+  /// It picks one of the elements, so their order cannot change its result.
+  bool selects = false;
+  /// Its state takes several registers, and merging two states several operations.
+  bool has_wide_state = false;
+  /// Of floats, its state carries a power of two that each merge must apply.
+  bool is_scaled = false;
+  /// Its `Widening` accumulator takes integers of up to this size uncast.
+  int widened_bytes = 0;
+};
+
+// ROW(enumerator, fields of its ReducerInfo). Those with a wide state take float32 or float64.
+// clang-format off
+#define INGOT_REDUCERS(ROW)                                                                        \
+  ROW(sum, .name = "sum", .accumulator = "Sum", .widened_bytes = 2)                                \
+  ROW(product, .name = "prod", .accumulator = "Product", .header = "product", .is_scaled = true)   \
+  /* NaN wins. Of bools, they are `all` and `any`. */                                              \
+  ROW(minimum, .name = "min", .accumulator = "Minimum", .selects = true)                           \
+  ROW(maximum, .name = "max", .accumulator = "Maximum", .selects = true)                           \
+  /* NaN loses. */                                                                                 \
+  ROW(nan_minimum, .name = "nanmin", .accumulator = "NanMinimum", .selects = true)                 \
+  ROW(nan_maximum, .name = "nanmax", .accumulator = "NanMaximum", .selects = true)                 \
+  /* NaN wins. */                                                                                  \
+  ROW(arg_minimum, .name = "argmin", .accumulator = "ArgMinimum",                                  \
+      .result = ReducerInfo::Result::position, .selects = true)                                    \
+  ROW(arg_maximum, .name = "argmax", .accumulator = "ArgMaximum",                                  \
+      .result = ReducerInfo::Result::position, .selects = true)                                    \
+  /* The sum of ((x - mean) / unit)^2, and the unit: a power of two. */                            \
+  ROW(squared_deviations, .name = "var", .accumulator = "SquaredDeviations", .header = "squares",  \
+      .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true,              \
+      .widened_bytes = 1)                                                                          \
+  /* The same, skipping NaN. */                                                                    \
+  ROW(nan_squared_deviations, .name = "nanvar", .accumulator = "NanSquaredDeviations",             \
+      .header = "squares", .result = ReducerInfo::Result::pair, .has_wide_state = true,            \
+      .is_scaled = true)                                                                           \
+  /* The mean in that unit, and what its rounding left out. It skips NaN. */                       \
+  ROW(centre, .name = "centre", .accumulator = "Centre", .header = "squares",                      \
+      .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true)              \
+  /* The sum of (x / unit)^2, and the unit. */                                                     \
+  ROW(squares, .name = "squares", .accumulator = "Squares", .header = "squares",                   \
+      .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true)              \
+  /* The sum of exp(x - max(x)), as in online softmax, and the same less 1. */                     \
+  ROW(shifted_exp_sum, .name = "sumexp", .accumulator = "ShiftedExpSum", .header = "exp_sum",      \
+      .has_wide_state = true)                                                                      \
+  ROW(shifted_exp_sum_but_greatest, .name = "sumexp_rest",                                         \
+      .accumulator = "ShiftedExpSumButGreatest", .header = "exp_sum", .has_wide_state = true)      \
+  /* Of numbers that are not negative, the sum less the maximum. */                                \
+  ROW(sum_but_greatest, .name = "sum_rest", .accumulator = "SumButGreatest",                       \
+      .has_wide_state = true)                                                                      \
+  ROW(compensated_sum, .name = "kahan_sum", .accumulator = "CompensatedSum",                       \
+      .header = "compensated_sum", .has_wide_state = true)                                         \
+  /* A UserFunction, which gives the accumulator and the result's dtype. */                        \
+  ROW(user, .name = "user", .accumulator = "", .has_wide_state = true)
+// clang-format on
+
+#define INGOT_ENUMERATOR(name, ...) name,
+enum class Reducer : uint8_t { INGOT_REDUCERS(INGOT_ENUMERATOR) };
+#undef INGOT_ENUMERATOR
+
+#define INGOT_FIELDS(name, ...) ReducerInfo{__VA_ARGS__},
+inline constexpr std::array reducer_table{INGOT_REDUCERS(INGOT_FIELDS)};
+#undef INGOT_FIELDS
+
+constexpr const ReducerInfo& info(Reducer reducer) {
+  return reducer_table[static_cast<size_t>(reducer)];
+}
+
+constexpr Dtype result_dtype(Reducer reducer, Dtype input) {
+  switch (info(reducer).result) {
+    case ReducerInfo::Result::position: return int64;
+    case ReducerInfo::Result::pair: return input == float64 ? complex128 : complex64;
+    case ReducerInfo::Result::element: break;
+  }
+  return input;
+}
+
+/// Whether the result can change with the order of the elements.
+constexpr bool depends_on_order(Reducer reducer, Dtype dtype) {
+  return (is_inexact(dtype) && !info(reducer).selects) || reducer == Reducer::user;
+}
+
+}  // namespace ingot::graph
