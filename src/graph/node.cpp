@@ -77,15 +77,15 @@ inline void destroy(Node* node) {
 /// last use as the way back.
 void drop_inputs(Node& root) {
   Node* node = &root;
-  for (Use* use = root.inputs.data();;) {
-    if (use == node->inputs.data() + node->input_count) {
+  for (Use* use = root.inputs;;) {
+    if (use == node->inputs + node->input_count) {
       if (node == &root) break;
       use = node->first_use;
       destroy(std::exchange(node, use->user));
       ++use;
     } else if (unlink(*use)) {
       node = use->source;
-      node->first_use = std::exchange(use, node->inputs.data());
+      node->first_use = std::exchange(use, node->inputs);
     } else {
       if (use->source->orphan_index >= 0) note_if_kept_by_elements(*use->source);
       ++use;
@@ -108,11 +108,15 @@ void lose_last_reference(Node* node) {
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs) {
   auto* node = new Node(kind, code, dtype, size);
+  if (inputs.size() > node->usual_inputs.size()) [[unlikely]] {
+    node->many_inputs = std::make_unique<std::array<Use, most_inputs>>();
+    node->inputs = node->many_inputs->data();
+  }
   int32_t depth = 0;
   uint64_t history = 0;
   uint8_t since_reduction = 0;
   int64_t largest_source_bytes = 0;
-  Use* use = node->inputs.data();
+  Use* use = node->inputs;
   for (const NodeRef& input : inputs) {
     Node& source = *input;
     link(*use++, source, *node);
@@ -157,7 +161,7 @@ void move_uses(Node& source, Node& copy) {
 
 void refresh_depth(Node& node) {
   int32_t depth = 0;
-  for (const Use& use : std::span(node.inputs).first(node.input_count)) {
+  for (const Use& use : std::span(node.inputs, node.input_count)) {
     depth = std::max(depth, use.source->depth + 1);
   }
   node.depth = depth;

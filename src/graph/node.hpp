@@ -37,6 +37,7 @@ struct Use {
 struct Node : Pooled<Node> {
   Node(Kind node_kind, uint8_t node_code, Dtype node_dtype, int64_t node_size)
       : kind(node_kind), code(node_code), dtype(node_dtype), size(node_size) {}
+  Node(Node&&) = delete;
 
   Kind kind;
   /// The Op, Boundary, Gather, Reducer, Combine or Routine, as the kind says.
@@ -81,7 +82,10 @@ struct Node : Pooled<Node> {
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;
   Constant constant;
-  std::array<Use, most_inputs> inputs;
+  /// The first of `input_count`. They are in the node itself, but for a user's function of many.
+  Use* inputs = usual_inputs.data();
+  std::array<Use, 3> usual_inputs;
+  std::unique_ptr<std::array<Use, most_inputs>> many_inputs;
   Parameters parameters;
 
   bool is_pending() const { return kind != Kind::buffer; }
@@ -96,6 +100,9 @@ struct Node : Pooled<Node> {
     return taint != nullptr;
   }
 };
+
+// A long loop has many pending, and each evaluation walks them.
+static_assert(sizeof(Node) <= 6 * 64);
 
 void lose_last_reference(Node* node);
 

@@ -2,6 +2,14 @@
 
 namespace ingot::graph {
 
+void Parameters::spill(int64_t word) {
+  if (many_.empty()) {
+    many_.reserve(3 * Shape::max_dimensions);
+    many_.assign(few_.begin(), few_.end());
+  }
+  many_.push_back(word);
+}
+
 void pack(const Layout& layout, Parameters& parameters) {
   parameters.push_back(layout.offset);
   for (int axis = 0; axis < rank(layout.shape); ++axis) {

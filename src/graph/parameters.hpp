@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/data_error.hpp"
 #include "graph/kinds.hpp"
@@ -14,19 +15,30 @@ namespace ingot::graph {
 
 using Words = std::span<const int64_t>;
 
+/// A small vector: a view of up to four axes needs no allocation.
 class Parameters {
  public:
-  // The words stay uninitialised: most nodes use none, and clearing them would double their cost.
+  // The words stay uninitialised: most nodes use none, and clearing them would slow recording.
   Parameters() {}  // NOLINT(modernize-use-equals-default)
 
-  void push_back(int64_t word) { words_[count_++] = word; }
-  int64_t& front() { return words_.front(); }
-  void clear() { count_ = 0; }
-  Words words() const { return {words_.data(), count_}; }
+  void push_back(int64_t word) {
+    if (count_ >= few_.size()) return spill(word);
+    few_[count_++] = word;
+  }
+  int64_t& front() { return many_.empty() ? few_.front() : many_.front(); }
+  void clear() {
+    count_ = 0;
+    many_.clear();
+  }
+  Words words() const { return many_.empty() ? Words(few_.data(), count_) : many_; }
 
  private:
+  void spill(int64_t word);
+
   size_t count_ = 0;
-  std::array<int64_t, 3 * Shape::max_dimensions> words_;
+  std::array<int64_t, 9> few_;
+  /// All the words, once there are more than a few.
+  std::vector<int64_t> many_;
 };
 
 /// Of Kind::view and Kind::update. The offset is the first word.

@@ -58,15 +58,15 @@ void Trace::collect(Node& root, uint64_t visit) {
   if (root.visit == visit) return;
   stack_.clear();
   Node* node = &root;
-  for (const Use* use = root.inputs.data();; ++use) {
-    while (use != node->inputs.data() + node->input_count) {
+  for (const Use* use = root.inputs;; ++use) {
+    while (use != node->inputs + node->input_count) {
       if (use->source->visit == visit) {
         ++use;
         continue;
       }
       stack_.push_back(use);
       node = use->source;
-      use = node->inputs.data();
+      use = node->inputs;
     }
     node->visit = visit;
     append(*node);
