@@ -7,6 +7,47 @@
 
 namespace ingot {
 
+/// The defaults are those of an H100, and suit every GPU since Maxwell.
+struct GpuFacts {
+  /// The kernels' headers assume these two.
+  static constexpr int warp = 32;
+  static constexpr int vector_bytes = 16;
+
+  int most_block_threads = 1024;
+  int multiprocessor_threads = 2048;
+  int cache_line_bytes = 128;
+
+  bool operator==(const GpuFacts&) const = default;
+};
+
+/// They are not asked of the machine, since the order of a float sum depends on them.
+struct CpuFacts {
+  int l1_bytes = 32 << 10;
+  /// The least that any core has.
+  int l2_bytes = 512 << 10;
+  /// Enough to cover the latency of memory at one core's share of its bandwidth.
+  int prefetch_bytes = 2048;
+  /// Fewer elements than this leave a SIMD loop mostly idle.
+  int simd_lanes = 16;
+  /// Enough for any machine's threads to finish together.
+  int most_tasks = 1024;
+
+  bool operator==(const CpuFacts&) const = default;
+};
+
+/// For the choice between storing a value and computing it again, in instructions for one element.
+struct Costs {
+  /// Of moving one to or from memory: about the same on GPUs and on many-core CPUs.
+  double byte = 10;
+  double launch = 3e7;
+  /// This much work hides behind a kernel's memory traffic, however often it is repeated.
+  double hidden = 16;
+  /// Fewer points than this take no less time, since they do not fill the device.
+  double fewest_points = 32768;
+
+  bool operator==(const Costs&) const = default;
+};
+
 struct Target {
   /// 90 for sm_90; 0 for the CPU.
   int compute_capability = 0;
@@ -20,6 +61,12 @@ struct Target {
   int64_t tuned_points = int64_t{1} << 17;
   /// Kernels of at least this many points repay a compile, so they may bake in short extents.
   int64_t specialized_points = int64_t{1} << 22;
+
+  /// The elements that one block holds in registers, or one core in its nearest caches.
+  int64_t on_chip_elements = 32768;
+  GpuFacts gpu = {};
+  CpuFacts cpu = {};
+  Costs costs = {};
 
   bool is_gpu() const { return compute_capability != 0; }
   /// "cpu" or "sm_90".

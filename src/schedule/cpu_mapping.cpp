@@ -9,18 +9,8 @@
 namespace ingot::schedule {
 namespace {
 
-/// Fewer elements than this leave a SIMD loop mostly idle.
-constexpr int64_t shortest_lane_axis = 16;
-/// Enough for any machine's threads to finish together. It is fixed, since results depend on it.
-constexpr double most_tasks = 1024;
 /// Small kernels over the same arrays are cut alike, so each core finds its part in its own cache.
 constexpr double fewest_tasks = 16;
-/// A strip's temporaries should stay in the L1 cache, and must fit on a small stack.
-constexpr int64_t most_temporary_bytes = 32768;
-/// Enough to cover the latency of memory at one core's share of its bandwidth.
-constexpr int64_t prefetched_bytes = 2048;
-/// Two such rows stay in the L2 cache.
-constexpr int64_t longest_prefetched_row_bytes = 262144;
 
 /// Whether the value makes a strip wait on arithmetic, or splits it into several loops.
 bool is_slow_step(const Value& value) {
@@ -58,7 +48,9 @@ bool repays_vectorizing(const Kernel& kernel) {
 
 class CpuMapper {
  public:
-  CpuMapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
+  CpuMapper(const Kernel& kernel, const Target& target)
+      : kernel_(kernel), cpu_(target.cpu), traffic_(kernel) {
+    mapping_.cpu = target.cpu;
     mapping_.is_specialized = kernel.most_points() >= target.specialized_points;
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
@@ -72,7 +64,9 @@ class CpuMapper {
     const double least_work = 2 * static_cast<double>(target.tuned_points);
     const double shares = work(kernel) / least_work;
     wanted_tasks_ =
-        shares < 1 ? 1 : static_cast<int64_t>(std::clamp(shares, fewest_tasks, most_tasks));
+        shares < 1
+            ? 1
+            : static_cast<int64_t>(std::clamp<double>(shares, fewest_tasks, cpu_.most_tasks));
   }
 
   CpuMapping run() && {
@@ -102,7 +96,7 @@ class CpuMapper {
     }
     int& lane = mapping_.lane_axis;
     for (const int axis : order) {
-      const bool is_better = lane < 0 || (extent(lane) < shortest_lane_axis &&
+      const bool is_better = lane < 0 || (extent(lane) < cpu_.simd_lanes &&
                                           extent(axis) > extent(lane) && !mapping_.is_ordered);
       if (is_better && !(is_reduced(axis) && kernel_.has_short_rows())) lane = axis;
     }
@@ -118,21 +112,21 @@ class CpuMapper {
 
   void choose_tiles() {
     if (across_) {
-      if (is_tuned_ && extent(*across_) >= shortest_lane_axis) mapping_.tiling = Tiling::across;
+      if (is_tuned_ && extent(*across_) >= cpu_.simd_lanes) mapping_.tiling = Tiling::across;
     } else if (mapping_.is_specialized && kernel_.has_short_rows()) {
       mapping_.tiling = Tiling::short_rows;
     }
     // Many tiles would not fit on a small stack.
-    const int64_t bytes = tile_bytes() * shortest_lane_axis;
-    if (bytes == 0 || bytes > most_temporary_bytes) mapping_.tiling = Tiling::none;
+    const int64_t bytes = tile_bytes() * cpu_.simd_lanes;
+    if (bytes == 0 || bytes > cpu_.l1_bytes) mapping_.tiling = Tiling::none;
   }
 
   /// Walking across inside each strip uses up a transposed operand's cache lines.
   void choose_across(std::vector<int>& order) {
-    if (extent(order.front()) < shortest_lane_axis) return;
+    if (extent(order.front()) < cpu_.simd_lanes) return;
     across_ = traffic_.transposed_axis();
     // Only loads go through tiles, so the lanes follow the stores.
-    if (across_ && extent(*across_) >= shortest_lane_axis &&
+    if (across_ && extent(*across_) >= cpu_.simd_lanes &&
         step_along(kernel_, kernel_.stores.front().index, *across_) == 1) {
       const auto stored = std::ranges::find(order, *across_);
       std::iter_swap(order.begin(), stored);
@@ -164,7 +158,7 @@ class CpuMapper {
     // In short strips, loads overlap the arithmetic of the loops around them.
     int64_t strip = mapping_.is_compute_heavy ? 128 : 1024;
     if (mapping_.tiling != Tiling::none) {
-      const auto tiled = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / tile_bytes()));
+      const auto tiled = std::bit_floor(static_cast<uint64_t>(cpu_.l1_bytes / tile_bytes()));
       strip = std::min<int64_t>(static_cast<int64_t>(tiled), across_ ? 512 : 128);
     } else if (across_) {
       strip = 32;
@@ -188,7 +182,7 @@ class CpuMapper {
       // Its chunk of elements.
       if (is_scaled_reduction(value)) bytes += 8 * info(real_dtype(value.dtype)).bytes;
     }
-    const auto fitting = std::bit_floor(static_cast<uint64_t>(most_temporary_bytes / bytes));
+    const auto fitting = std::bit_floor(static_cast<uint64_t>(cpu_.l1_bytes / bytes));
     mapping_.strip =
         static_cast<int>(std::clamp<int64_t>(static_cast<int64_t>(fitting), 16, strip));
   }
@@ -227,7 +221,7 @@ class CpuMapper {
   /// A stencil reads each slab along its slowest axis several times. This cuts the slabs down until
   /// they stay in the L2 cache meanwhile, and gives each task enough of them to repay its halo.
   bool cut_into_columns() {
-    constexpr int64_t slab_bytes = 131072;
+    const int64_t slab_bytes = cpu_.l2_bytes / 4;
     constexpr int64_t slabs_in_a_task = 16;
     if (!mapping_.is_specialized || kernel_.reduced != 0 || across_) return false;
     const std::vector<int> stencil = traffic_.stencil_axes();
@@ -261,6 +255,7 @@ class CpuMapper {
   }
 
   const Kernel& kernel_;
+  const CpuFacts& cpu_;
   Traffic traffic_;
   CpuMapping mapping_;
   int64_t wanted_tasks_;
@@ -309,14 +304,15 @@ int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const A
   if (loop_axis != lane_axis) {
     const int64_t run = std::min<int64_t>(strip, kernel.extents[lane_axis]);
     const bool jumps = step(loop_axis) >= 2 * run;
-    return jumps || is_compute_heavy ? step(loop_axis) * ceil_div(prefetched_bytes, run * bytes)
+    return jumps || is_compute_heavy ? step(loop_axis) * ceil_div(cpu.prefetch_bytes, run * bytes)
                                      : 0;
   }
+  // The next row, if both stay in the L2 cache.
   if (is_cached && !kept_order.empty() &&
-      kernel.points(kernel.reduced) * bytes <= longest_prefetched_row_bytes) {
+      kernel.points(kernel.reduced) * bytes <= cpu.l2_bytes / 2) {
     return step(kept_order.back());
   }
-  return is_compute_heavy ? prefetched_bytes / bytes : 0;
+  return is_compute_heavy ? cpu.prefetch_bytes / bytes : 0;
 }
 
 std::string CpuMapping::text() const {

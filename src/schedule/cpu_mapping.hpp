@@ -22,6 +22,7 @@ inline constexpr int longest_tile = 64;
 /// A task is a box of the kept axes, and a share of the reduced axes if rows are split. Innermost
 /// of all are loops over a strip of the lane axis, which the compiler vectorises.
 struct CpuMapping {
+  CpuFacts cpu;
   /// None if the only axes are those of short rows, which are summed in order.
   int lane_axis = -1;
   int strip = 1;

@@ -194,7 +194,7 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
-  /// A step towards the head of its family, if it is, or is computed from, a reduction of rows.
+  /// Its union-find parent. Reductions of rows that one later pass reads share a set: a family.
   std::vector<InstructionId> leaders_;
   /// Of the head of a family, the latest group that has one of its reductions.
   std::vector<int> family_groups_;

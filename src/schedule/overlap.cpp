@@ -16,7 +16,7 @@ bool may_meet(const IndexAlgebra& indices, const Affine& a, const Affine& b) {
   const Range whole = indices.range(difference);
   if (whole.low > 0 || whole.high < 0) return false;
 
-  // Modulo a stride, the multiples of it drop out: this tells columns apart, and odds from evens.
+  // A GCD dependence test: modulo a stride its multiples drop out, so a[0::2] never meets a[1::2].
   return std::none_of(terms.begin(), terms.end(), [&](const Term& stride) {
     const int64_t modulus = std::abs(stride.coefficient);
     Affine residue{difference.constant, terms};

@@ -65,7 +65,8 @@ void rescale_exp_sums(Program& program, const Target& target) {
     if (!difference.is(graph::Op::subtract)) continue;
     const InstructionId x = difference.input_ids[0];
     const graph::ReducedShape domain = graph::unpack_reduced_shape(program.parameters(id));
-    if (rows_stay_on_chip(domain) || !is_row_maximum(program, difference.input_ids[1], x, id)) {
+    if (rows_stay_on_chip(domain, target) ||
+        !is_row_maximum(program, difference.input_ids[1], x, id)) {
       continue;
     }
     sum.code = static_cast<uint8_t>(omits_greatest ? graph::Reducer::shifted_exp_sum_but_greatest

@@ -11,18 +11,18 @@ namespace {
 int64_t rows_in_a_block(const graph::ReducedShape& domain) {
   const int last = rank(domain.shape) - 1;
   if (last < 0 || has_axis(domain.reduced, last)) return 1;
-  return std::min<int64_t>(domain.shape[last], 32);
+  return std::min<int64_t>(domain.shape[last], GpuFacts::warp);
 }
 
 }  // namespace
 
-bool rows_stay_on_chip(const graph::ReducedShape& domain) {
-  return domain.row_length() * rows_in_a_block(domain) <= on_chip_elements;
+bool rows_stay_on_chip(const graph::ReducedShape& domain, const Target& target) {
+  return domain.row_length() * rows_in_a_block(domain) <= target.on_chip_elements;
 }
 
 bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target) {
-  constexpr int enough_cpu_tasks = 256;
-  if (rows_stay_on_chip(domain)) return true;
+  const int enough_cpu_tasks = target.cpu.most_tasks / 4;
+  if (rows_stay_on_chip(domain, target)) return true;
   if (!target.is_gpu()) return domain.rows() / rows_in_a_block(domain) >= enough_cpu_tasks;
   // A GPU reads long columns twice faster in two kernels, each with a mapping of its own.
   return rows_in_a_block(domain) == 1 && domain.rows() >= 4 * int64_t{target.multiprocessors};

@@ -6,9 +6,6 @@
 
 namespace ingot::schedule {
 
-/// The elements that one block holds in registers, or one core in its nearest caches.
-inline constexpr int64_t on_chip_elements = 32768;
-
 /// Rows this short are always summed in index order: storing their sums would cost more than that.
 inline constexpr int64_t longest_ordered_row = 4;
 
@@ -25,7 +22,7 @@ inline constexpr int longest_row_beside_columns = 8192;
 inline constexpr int64_t most_rows_of_a_block = 128;
 
 /// Whether a block can keep its rows from one pass to the next, without reading them again.
-bool rows_stay_on_chip(const graph::ReducedShape& domain);
+bool rows_stay_on_chip(const graph::ReducedShape& domain, const Target& target);
 
 /// Whether the device is well used with no row split across blocks. Only then can a kernel make a
 /// second pass along a row.

@@ -24,10 +24,10 @@ void check_sizes(const graph::Program& program) {
   }
 }
 
-Staging choose_safe_stages(const graph::Program& program) {
+Staging choose_safe_stages(const graph::Program& program, const Target& target) {
   std::vector<bool> overlapping(program.size());
   while (true) {
-    Staging staging = choose_stages(program, overlapping);
+    Staging staging = choose_stages(program, overlapping, target);
     if (!mark_overlapping_inputs(program, staging, overlapping)) return staging;
   }
 }
@@ -82,7 +82,7 @@ Schedule make_schedule(graph::Program program, const Target& target) {
   check_sizes(program);
   rescale_exp_sums(program, target);
   widen_products(program, target);
-  const Staging staging = choose_safe_stages(program);
+  const Staging staging = choose_safe_stages(program, target);
   std::vector<Group> groups = merge_stages(program, staging, target);
   join_column_sums(program, staging, target, groups);
   Schedule schedule{lower_groups(program, staging, groups), {}};

@@ -17,14 +17,6 @@ namespace {
 using graph::Instruction;
 using graph::Kind;
 
-// Costs count instructions for one element.
-/// Of moving a byte to or from memory: about ten on both GPUs and many-core CPUs.
-constexpr double byte_cost = 10;
-constexpr double launch_cost = 3e7;
-/// This much work hides behind a kernel's memory traffic, however often it is repeated.
-constexpr double free_cost = 16;
-/// Fewer points than this take no less time, since they do not fill the device.
-constexpr double fewest_points = 32768;
 /// An expression of indices and numbers alone is never worth a kernel if it is this short.
 constexpr int most_trivial_operations = 16;
 
@@ -54,8 +46,9 @@ struct Usage {
 
 class Stager {
  public:
-  Stager(const graph::Program& program, const std::vector<bool>& overlapping)
+  Stager(const graph::Program& program, const std::vector<bool>& overlapping, const Costs& costs)
       : program_(program),
+        costs_(costs),
         facts_(program.size()),
         usages_(program.size()),
         trivial_bulks_(program.size()),
@@ -126,7 +119,7 @@ class Stager {
     return bulk.operations <= most_trivial_operations ? std::optional(bulk) : std::nullopt;
   }
 
-  /// A view is inlined whether it fits or not, so it cannot promise room for its input.
+  /// Views are always inlined, even in a full kernel, so they reserve no size for their input.
   bool pays_for(InstructionId consumer, InstructionId input) const {
     return trivial_bulks_[input] && !is_mere_view(consumer);
   }
@@ -168,7 +161,7 @@ class Stager {
   bool needs_own_mapping(InstructionId id, const std::vector<Site>& sites) const {
     const graph::ReducedShape domain = domain_of(program_, id);
     const Instruction& input = program_[program_[id].input_ids[0]];
-    if (domain.reduced == 0 || static_cast<double>(input.size) < fewest_points) return false;
+    if (domain.reduced == 0 || static_cast<double>(input.size) < costs_.fewest_points) return false;
     const bool is_streamed = input.size <= facts_[id].largest_source_bytes;
     const bool is_along_memory = has_axis(domain.reduced, rank(domain.shape) - 1);
     const int64_t row_bytes = domain.shape[-1] * info(input.dtype).bytes;
@@ -179,7 +172,7 @@ class Stager {
     });
     if (!costs_nothing) {
       return is_streamed && is_along_memory && row_bytes > 2 * widest_row_of_a_thread &&
-             byte_cost * static_cast<double>(input.bytes()) > 8 * launch_cost;
+             costs_.byte * static_cast<double>(input.bytes()) > 8 * costs_.launch;
     }
     if (is_along_memory) return is_streamed && row_bytes > widest_row_of_a_thread;
     return domain.row_length() > longest_row_beside_vectors;
@@ -282,14 +275,14 @@ class Stager {
     return times <= 4 && facts_[id].largest_source_bytes > 0 && is_expansion(id);
   }
 
-  /// Not a mere view of stored data, nor a cheap expansion such as all pairwise differences, nor
-  /// any expansion that is only glimpsed.
+  /// Do not store a view of stored data, a cheap expansion such as all pairwise differences, or any
+  /// expansion of which under 1/16 is read.
   bool is_worth_keeping(InstructionId id, const std::vector<Site>& sites) const {
     double evaluations = 0;
     for (const Site& site : sites) evaluations += site.evaluations;
     if (is_expansion(id) && 16 * evaluations < static_cast<double>(program_[id].size)) return false;
     const Facts& facts = facts_[id];
-    return facts.cost > (facts.computes && !is_expansion(id) ? 0 : 4 * free_cost);
+    return facts.cost > (facts.computes && !is_expansion(id) ? 0 : 4 * costs_.hidden);
   }
 
   /// Whether it is a small part of a buffer that is overwritten before its consumers run.
@@ -327,11 +320,12 @@ class Stager {
   }
 
   bool is_costly_to_repeat(InstructionId id, const std::vector<Site>& sites) const {
-    double repeats = -std::max(static_cast<double>(program_[id].size), fewest_points);
-    for (const Site& site : sites) repeats += std::max(site.evaluations, fewest_points);
+    double repeats = -std::max(static_cast<double>(program_[id].size), costs_.fewest_points);
+    for (const Site& site : sites) repeats += std::max(site.evaluations, costs_.fewest_points);
     if (is_better_repeated(id, 1 + repeats / static_cast<double>(program_[id].size))) return false;
-    const double storing = launch_cost + 2 * byte_cost * static_cast<double>(program_[id].bytes());
-    return repeats > 0 && repeats * (facts_[id].cost - free_cost) > storing;
+    const double storing =
+        costs_.launch + 2 * costs_.byte * static_cast<double>(program_[id].bytes());
+    return repeats > 0 && repeats * (facts_[id].cost - costs_.hidden) > storing;
   }
 
   void visit_inputs(InstructionId id, const Site& site) {
@@ -400,7 +394,7 @@ class Stager {
     sites.erase(std::unique(sites.begin(), sites.end(), is_same), sites.end());
   }
 
-  /// Writes go as late as they can, and stages at one depth stand together, ready to be merged.
+  /// Sorts by write epoch, then by dependency depth, so that stages that can merge are adjacent.
   void order_stages() {
     std::vector<int> depths(program_.size());
     for (InstructionId id = 0; id < program_.size(); ++id) {
@@ -421,6 +415,7 @@ class Stager {
   }
 
   const graph::Program& program_;
+  const Costs& costs_;
   std::vector<Facts> facts_;
   std::vector<Usage> usages_;
   /// Of each whole expression that is short and reads no memory, as the mask of a pad does.
@@ -459,8 +454,9 @@ std::string_view explanation(Reason reason) {
   return "";
 }
 
-Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping) {
-  return Stager(program, overlapping).run();
+Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping,
+                      const Target& target) {
+  return Stager(program, overlapping, target.costs).run();
 }
 
 }  // namespace ingot::schedule

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/target.hpp"
 #include "graph/program.hpp"
 #include "schedule/bulk.hpp"
 
@@ -55,6 +56,7 @@ struct Staging {
 };
 
 /// `overlapping` marks the inputs of writes that must be complete before the write begins.
-Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping);
+Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping,
+                      const Target& target);
 
 }  // namespace ingot::schedule

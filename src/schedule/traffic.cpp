@@ -161,7 +161,8 @@ std::optional<Traffic::Windows> Traffic::windows() const {
     is_shared |= (runs_along_memory && step < kernel_.points(within)) ||
                  contains(repeats, axes_by_speed_.front());
   }
-  return is_shared && windows.step_bytes <= 16 ? std::optional(windows) : std::nullopt;
+  return is_shared && windows.step_bytes <= GpuFacts::vector_bytes ? std::optional(windows)
+                                                                   : std::nullopt;
 }
 
 bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
@@ -221,7 +222,7 @@ int Traffic::widest_vector(int axis, int most, bool bytes_need_alignment) const 
       widest = std::max(widest, access.element_bytes);
     }
   }
-  int width = std::min(16 / widest, most);
+  int width = std::min(GpuFacts::vector_bytes / widest, most);
   while (width > 1 && !vectors_suit(axis, width, bytes_need_alignment)) width /= 2;
   return width;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/target.hpp"
 #include "schedule/kernel.hpp"
 
 namespace ingot::schedule {
@@ -52,7 +53,7 @@ class Traffic {
   std::optional<Windows> windows() const;
 
   /// The most neighbours along `axis`, up to `most`, that a thread can access as aligned vectors.
-  int vector_width(int axis, int most = 16) const;
+  int vector_width(int axis, int most = GpuFacts::vector_bytes) const;
 
   /// The same, if bytes that are loaded need not be aligned.
   int unaligned_vector_width(int axis, int most) const;

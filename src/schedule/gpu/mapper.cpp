@@ -90,7 +90,7 @@ int GpuMapper::vector_width(int axis, int most) const {
   }
   const int width = traffic_.vector_width(axis, allowed);
   // Each width is another kernel, so those of middling size have full vectors or none.
-  const bool is_full = width == most || width * traffic_.widest_element() >= 16;
+  const bool is_full = width == most || width * traffic_.widest_element() >= vector_bytes;
   return is_full ? width : 1;
 }
 

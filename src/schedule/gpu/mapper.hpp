@@ -18,9 +18,9 @@ class GpuMapper {
   GpuMapping run() &&;
 
  private:
-  static constexpr int warp = 32;
+  static constexpr int warp = GpuFacts::warp;
+  static constexpr int vector_bytes = GpuFacts::vector_bytes;
   static constexpr int usual_block = 256;
-  static constexpr int largest_block = 1024;
   /// The elements of one value that a thread can hold beside its other values.
   static constexpr int most_lanes = 32;
 
@@ -35,6 +35,7 @@ class GpuMapper {
 
   // ---- mapper.cpp: what the forms share
 
+  int largest_block() const { return target_.gpu.most_block_threads; }
   std::vector<int>& kept() { return mapping_.kept_order; }
   std::vector<int>& reduced() { return mapping_.reduced_order; }
   AxisTiling& tiling(int axis) { return mapping_.axes[axis]; }
@@ -49,7 +50,7 @@ class GpuMapper {
   int room(int axis) const;
   /// How many neighbours along `axis` can take their random numbers from one Philox block.
   int sharers_of_a_block(int axis) const;
-  int vector_width(int axis, int most = 16) const;
+  int vector_width(int axis, int most = vector_bytes) const;
   /// The runs along `axis` that give each thread enough loads in flight to cover memory's latency.
   int unroll_for_latency(int axis, int wanted_bytes) const;
   /// Gives `threads` to the axes in turn, to each no more than it can use; returns those given.
@@ -93,7 +94,7 @@ class GpuMapper {
   void split_long_rows();
   int64_t threads_to_fill() const;
   bool has_wide_states() const;
-  /// Merging the moments of bytes costs as much as taking in a dozen of them.
+  /// As for var(uint8): merging two states costs about 12 updates, so a thread takes more elements.
   bool has_costly_merges() const;
 
   const Kernel& kernel_;

@@ -1,4 +1,6 @@
 // The forms in which each result is the work of one thread.
+#include <numeric>
+
 #include "schedule/gpu/mapper.hpp"
 #include "schedule/rows.hpp"
 
@@ -23,9 +25,10 @@ void GpuMapper::map_windows(const Traffic::Windows& windows) {
   mapping_.form = GpuForm::windows;
   mapping_.holds_rows = kernel_.reduced != 0;
   for (const int axis : axes_of(kernel_.reduced | windows.repeats)) hold_whole(axis);
-  const int64_t fitting = std::min(16 / windows.step_bytes, most_window_lanes / lanes_so_far());
+  const int64_t fitting =
+      std::min(vector_bytes / windows.step_bytes, most_window_lanes / lanes_so_far());
   int& vector = tiling(windows.axis).vector;
-  vector = floor_pow2(fitting, 16);
+  vector = floor_pow2(fitting, vector_bytes);
   while (extent(windows.axis) % vector != 0) vector /= 2;
 }
 
@@ -108,14 +111,14 @@ void GpuMapper::map_short_rows() {
 int GpuMapper::rows_to_fill_vectors(int axis) const {
   const int length = lanes_so_far();
   if (length == 1 || extent(axis) % 2 != 0) return 1;
-  const auto row_bytes = static_cast<unsigned>(length * traffic_.widest_element());
-  return std::min(16 >> std::min(std::countr_zero(row_bytes), 4), room(axis));
+  const int row_bytes = length * traffic_.widest_element();
+  return std::min(vector_bytes / std::gcd(row_bytes, vector_bytes), room(axis));
 }
 
 void GpuMapper::unroll_kept_axes() {
   const int inner = kept().front();
-  const bool has_full_vectors = tiling(inner).vector * traffic_.widest_element() >= 16;
-  const int unroll = unroll_for_latency(inner, has_full_vectors ? 16 : 32);
+  const bool has_full_vectors = tiling(inner).vector * traffic_.widest_element() >= vector_bytes;
+  const int unroll = unroll_for_latency(inner, has_full_vectors ? vector_bytes : 2 * vector_bytes);
   const int longest = *std::ranges::max_element(kept(), {}, [&](int axis) { return runs(axis); });
   if (kept().size() == 1 || (mapping_.is_specialized && runs(inner) >= 4 * usual_block * unroll)) {
     tiling(inner).threads = usual_block;

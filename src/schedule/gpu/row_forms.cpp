@@ -5,8 +5,6 @@
 namespace ingot::schedule {
 namespace {
 
-constexpr int threads_per_multiprocessor = 2048;
-constexpr int cache_line_bytes = 128;
 /// The bytes that a thread takes in between two costly merges.
 constexpr int longest_chunk = 32;
 
@@ -49,11 +47,11 @@ void GpuMapper::map_rows() {
   const int most_lanes_held = std::max(lanes, vector * room(inner));
   // Long float64 rows spill registers, which was measured to beat computing them twice.
   const bool can_hold =
-      kernel_.has_later_pass && length <= int64_t{largest_block} * most_lanes_held;
+      kernel_.has_later_pass && length <= int64_t{largest_block()} * most_lanes_held;
   // A row that is read again gets a whole multiprocessor, so that few are in flight and they stay
   // in the L2 cache. One that is read once needs only a warp, and then no barrier.
   const bool has_rows_to_spare = kernel_.points(kernel_.kept()) * warp >= threads_to_fill();
-  const int most_threads = kernel_.has_later_pass ? largest_block
+  const int most_threads = kernel_.has_later_pass ? largest_block()
                            : has_rows_to_spare    ? warp
                                                   : usual_block;
   const int steps = has_costly_merges() && has_rows_to_spare ? 8 : 1;
@@ -128,14 +126,14 @@ void GpuMapper::map_columns() {
     return;
   }
   const int line_threads =
-      floor_pow2(cache_line_bytes / (vector * traffic_.widest_element()), warp);
+      floor_pow2(target_.gpu.cache_line_bytes / (vector * traffic_.widest_element()), warp);
   const int narrow_threads = ceil_pow2(runs(inner), line_threads);
   // Half a block leaves room for a second, which loads while this one computes.
-  if (kernel_.has_later_pass && length * narrow_threads <= largest_block / 2 * most_held) {
+  if (kernel_.has_later_pass && length * narrow_threads <= largest_block() / 2 * most_held) {
     tiling(inner).threads = narrow_threads;
     // Without vectors each lane has an address to work out, and more threads hide that better.
     const int lanes = vector == 1 ? std::max(most_held / 2, 1) : most_held;
-    share_threads(reduced(), ceil_pow2(ceil_div(length, lanes), largest_block / narrow_threads));
+    share_threads(reduced(), ceil_pow2(ceil_div(length, lanes), largest_block() / narrow_threads));
     unroll_along_rows(most_held, most_held);
     return;
   }
@@ -147,7 +145,7 @@ void GpuMapper::map_columns() {
     const bool has_few_columns = mapping_.tiles_along(kernel_, kept()) <= 16;
     const bool is_large = kernel_.has_later_pass || (has_few_columns && !has_costly_merges());
     if (kernel_.has_later_pass) tiling(inner).threads = narrow_threads;
-    const int most_threads = (is_large ? largest_block : usual_block) / tiling(inner).threads;
+    const int most_threads = (is_large ? largest_block() : usual_block) / tiling(inner).threads;
     share_threads(reduced(), floor_pow2(length / unroll, most_threads));
   }
   unroll_along_rows(unroll, has_costly_merges() ? unroll * 3 / 2 : unroll);
@@ -182,7 +180,7 @@ void GpuMapper::unroll_along_rows(int usual, int most) {
 void GpuMapper::split_long_rows() {
   if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
   const bool has_large_blocks =
-      mapping_.block_threads() == largest_block || lanes_so_far() > 2 * most_lanes;
+      mapping_.block_threads() == largest_block() || lanes_so_far() > 2 * most_lanes;
   const int per_multiprocessor = has_large_blocks ? 2 : 16;
   const int64_t wanted_blocks =
       std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
@@ -196,7 +194,7 @@ void GpuMapper::split_long_rows() {
 }
 
 int64_t GpuMapper::threads_to_fill() const {
-  return int64_t{target_.multiprocessors} * threads_per_multiprocessor;
+  return int64_t{target_.multiprocessors} * target_.gpu.multiprocessor_threads;
 }
 
 bool GpuMapper::has_wide_states() const {
