@@ -24,6 +24,7 @@ add_library(ingot::ingot ALIAS ingot)
 ingot_compile_as_library(ingot)
 set_target_properties(ingot PROPERTIES
   POSITION_INDEPENDENT_CODE ON
+  DEFINE_SYMBOL ""
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ingot PUBLIC cxx_std_20)

@@ -151,8 +151,6 @@ foreach(backend IN ITEMS cpu emulator gpu)
 endforeach()
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
-  # CI has time for the CPU with the real thresholds and the emulator with the low ones.
-  set_property(TEST cpu-tuned.${shard} emulator.${shard} emulator-numpy.${shard} APPEND PROPERTY LABELS large)
   ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
 endforeach()
 
