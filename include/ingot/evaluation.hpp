@@ -56,6 +56,8 @@ class Plan {
 struct ExplainOptions {
   /// "sm_90" plans for that GPU without one, "cpu" for the CPU; "" is the arrays' device.
   std::string target = {};
+  /// Plan::text() then ends with the program after each of the scheduler's passes.
+  bool passes = false;
 };
 
 /// Plans the arrays' evaluation, and runs nothing.

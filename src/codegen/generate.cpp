@@ -2,24 +2,21 @@
 
 #include "codegen/calls/calls.hpp"
 #include "codegen/cpu/cpu_writer.hpp"
-#include "codegen/cpu/half_arithmetic.hpp"
 #include "codegen/cuda/cuda_writer.hpp"
 
 namespace ingot::codegen {
 
 static_assert(schedule::most_split_blocks <= counter_count);
 
-Launchable generate(const schedule::Kernel& kernel, const Target& target) {
-  if (target.is_gpu()) return write_cuda(kernel, schedule::map_to_gpu(kernel, target));
-  const schedule::Kernel widened = widen_half_arithmetic(kernel);
-  return write_cpu(widened, schedule::map_to_cpu(widened, target));
-}
-
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
                                  const Target& target) {
   if (step.is_call) return write_call({program, step.outputs.front().instruction, target});
   std::vector<Launchable> launches;
-  if (step.kernel) launches.push_back(generate(*step.kernel, target));
+  if (const auto* gpu = std::get_if<schedule::GpuMapping>(&step.mapping)) {
+    launches.push_back(write_cuda(*step.kernel, *gpu));
+  } else if (const auto* cpu = std::get_if<schedule::CpuMapping>(&step.mapping)) {
+    launches.push_back(write_cpu(*step.kernel, *cpu));
+  }
   return launches;
 }
 

@@ -42,8 +42,6 @@ struct Launchable {
   std::optional<LibraryFunction> function = {};
 };
 
-Launchable generate(const schedule::Kernel& kernel, const Target& target);
-
 /// The step's launches, in order. A call may have several.
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
                                  const Target& target);

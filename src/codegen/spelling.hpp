@@ -44,7 +44,7 @@ inline constexpr int64_t most_user_state_bytes = 24;
 
 /// Whether the order of a reduction changes its rounding, so that a long run of it needs batches.
 inline bool rounds(const Value& reduction) {
-  return schedule::depends_on_order(reduction.reducer(), reduction.dtype);
+  return graph::depends_on_order(reduction.reducer(), reduction.dtype);
 }
 
 /// A term of an index: an expression, and the number that it is multiplied by.

@@ -48,8 +48,15 @@ class Reporter {
         is_allocated_(program.size()),
         is_drawn_(program.size()) {}
 
-  detail::PlanReport run() && {
-    const schedule::Schedule schedule = schedule::make_schedule(program_, target_);
+  detail::PlanReport run(bool shows_passes) && {
+    std::string passes;
+    std::string latest;
+    const schedule::PassObserver show = [&](std::string_view pass, const std::string& result) {
+      const bool is_same = std::exchange(latest, result) == result;
+      passes += fmt::format("\nafter {}:{}", pass, is_same ? " no change\n" : "\n" + result);
+    };
+    const schedule::Schedule schedule =
+        schedule::make_schedule(program_, target_, shows_passes ? show : nullptr);
     for (const Step& step : schedule.steps) note_reads(step);
     for (const Step& step : schedule.steps) {
       add_step(step, codegen::generate(schedule.program, step, target_));
@@ -58,8 +65,8 @@ class Reporter {
     if (report_.library_calls > 0) {
       launches += " and " + counted(report_.library_calls, "library call");
     }
-    report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}", launches, target_.name(),
-                               report_.temporary_bytes, report_.text);
+    report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}{}", launches, target_.name(),
+                               report_.temporary_bytes, report_.text, passes);
     report_.dot = "digraph plan {\n" + report_.dot + "}\n";
     return std::move(report_);
   }
@@ -201,7 +208,8 @@ Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
     evaluation::trace_roots(roots, target, trace);
     roots.clear();
   });
-  return Plan(std::make_shared<detail::PlanReport>(Reporter(trace.program(), target).run()));
+  return Plan(
+      std::make_shared<detail::PlanReport>(Reporter(trace.program(), target).run(options.passes)));
 }
 
 int Plan::kernels() const { return static_cast<int>(report_->sources.size()); }

@@ -27,7 +27,7 @@ void prepare_write(std::string_view operation, const Array& array, const Array& 
   const Handle& source = record::handle_of(value);
   const Handle& target = record::handle_of(array);
   record::check_writable(operation, target);
-  if (!record::is_weak(source)) check_one_device(operation, target.device, source.device);
+  if (!source.is_weak()) check_one_device(operation, target.device, source.device);
   detach_elements(*target.storage);
   evaluation::flush_if_due(array);
 }

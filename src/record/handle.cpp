@@ -91,7 +91,7 @@ graph::NodeRef read(const Handle& handle, const graph::Layout& layout, graph::Ga
 graph::NodeRef read_operand(std::string_view operation, const Handle& handle, const Shape& shape,
                             Dtype dtype) {
   // A number gets a node for each use, so that arrays on different devices never share one.
-  if (is_weak(handle)) {
+  if (handle.is_weak()) {
     return graph::make_scalar(weak_as(operation, handle.storage->node->constant, dtype));
   }
   const bool is_as_shown = handle.layout.shape == shape || element_count(handle.layout.shape) == 1;
@@ -119,8 +119,8 @@ graph::NodeRef make_position(int64_t position) {
 }
 
 Device common_device(std::string_view operation, const Handle& first, const Handle& second) {
-  if (is_weak(first)) return second.device;
-  if (!is_weak(second)) check_one_device(operation, first.device, second.device);
+  if (first.is_weak()) return second.device;
+  if (!second.is_weak()) check_one_device(operation, first.device, second.device);
   return first.device;
 }
 

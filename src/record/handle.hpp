@@ -73,6 +73,9 @@ struct Handle : graph::Pooled<Handle> {
         is_whole(true),
         layout(graph::Layout::row_major(shape)) {}
 
+  /// See record::is_weak().
+  bool is_weak() const { return is_number && storage->is_weak; }
+
   std::atomic<int32_t> references = 1;
   graph::StorageRef storage;
   /// The storage's bytes count as this dtype, whatever its node's is.
@@ -145,8 +148,6 @@ void check_writable(std::string_view operation, const Handle& handle);
 Constant weak_as(std::string_view operation, const Constant& number, Dtype dtype);
 
 // These need the graph's Lock.
-
-inline bool is_weak(const Handle& handle) { return handle.is_number && handle.storage->is_weak; }
 
 /// A row-major array with a storage of its own.
 inline Array make_array(graph::NodeRef node, const Shape& shape, Device device) {

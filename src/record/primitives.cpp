@@ -25,7 +25,7 @@ constexpr int64_t always_addressable = int64_t{1} << 58;
 
 /// Whether `other` changes nothing about the dtype, device or shape of an operation on `model`.
 inline bool follows(const Handle& other, const Handle& model) {
-  if (is_weak(other)) {
+  if (other.is_weak()) {
     return is_floating(model.dtype) ? !is_complex(other.dtype)
                                     : is_integer(model.dtype) && is_integer(other.dtype);
   }
@@ -70,7 +70,7 @@ Array map_over(std::string_view operation, graph::Op op, std::span<const Operand
     for (size_t index = 0; index < count; ++index) {
       const Handle& handle = *handles[index];
       if (handle.device != placed->device) common_device(operation, *placed, handle);
-      if (is_weak(*placed)) placed = &handle;
+      if (placed->is_weak()) placed = &handle;
       inputs[index] = read_input(operation, handle, shape, size, operands[index].dtype);
     }
     NodeRef node = graph::make_map(op, result, size, std::span(inputs).first(count));
@@ -95,7 +95,7 @@ Device checked(Device device) {
 
 bool is_weak(const Array& a) {
   const Handle* handle = Access::raw(a);
-  return handle != nullptr && is_weak(*handle);
+  return handle != nullptr && handle->is_weak();
 }
 
 Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }

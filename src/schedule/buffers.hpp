@@ -1,4 +1,7 @@
 // Decides where each output lives, and when each buffer is freed.
+//
+//   step 0: reads %0, writes %1          step 0: writes %1
+//   step 1: reads %1, writes %2    =>    step 1: writes %2 over %1
 #pragma once
 
 #include "schedule/schedule.hpp"

@@ -1,5 +1,8 @@
 // Lets a GPU kernel that holds whole rows also reduce down its columns, so that both read the data
 // once. The gradients of a normalisation's input and weight are the usual case.
+//
+//   group 0: rows of %0, computes %3       =>    group 0: rows of %0, computes %3 and,
+//   group 1: columns of %0, computes %5          for each column, %5
 #pragma once
 
 #include <vector>

@@ -1,4 +1,7 @@
 // Maps a kernel's axes onto a CPU's tasks, loops and SIMD lanes.
+//
+//   i0 < 32768, kept            =>    a task for each range of i0
+//   i1 < 4096, reduced                i1: a loop over strips, whose lanes are SIMD
 #pragma once
 
 #include <optional>

@@ -1,4 +1,7 @@
 // Maps a kernel's axes onto a GPU's blocks, threads and registers.
+//
+//   i0 < 32768, kept            =>    a block for each i0
+//   i1 < 4096, reduced                i1: 256 threads x 4 runs of 4
 #pragma once
 
 #include <string>

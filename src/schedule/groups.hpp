@@ -1,5 +1,9 @@
 // Merges stages into kernels: siblings that share inputs, and consumers that read a producer at
 // their own point or for their own row.
+//
+//   stage %1 (max): reads %0
+//   stage %5 (sum): reads %0 %1          =>    group 0: computes %1 %5 %7; reads %0
+//   stage %7 (divide): reads %0 %1 %5
 #pragma once
 
 #include <optional>

@@ -1,20 +1,16 @@
-#include "codegen/cpu/half_arithmetic.hpp"
+#include "schedule/half_arithmetic.hpp"
 
 #include <algorithm>
 #include <map>
 
-namespace ingot::codegen {
+namespace ingot::schedule {
 namespace {
 
 using graph::Op;
-using schedule::Kernel;
-using schedule::no_value;
-using schedule::Value;
-using schedule::ValueId;
 
-class Widener {
+class HalfWidener {
  public:
-  explicit Widener(const Kernel& kernel) : source_(kernel), result_(kernel) {}
+  explicit HalfWidener(const Kernel& kernel) : source_(kernel), result_(kernel) {}
 
   Kernel run() && {
     result_.values.clear();
@@ -85,6 +81,6 @@ class Widener {
 
 }  // namespace
 
-Kernel widen_half_arithmetic(const Kernel& kernel) { return Widener(kernel).run(); }
+Kernel widen_half_arithmetic(const Kernel& kernel) { return HalfWidener(kernel).run(); }
 
-}  // namespace ingot::codegen
+}  // namespace ingot::schedule

@@ -1,4 +1,8 @@
 // Lowering: walks from results to their stored sources, pushing indices down through the views.
+//
+//   %1 = view %0, transposed (3, 4)          i0 < 3, i1 < 4
+//   %2 = exp %1                        =>    v0 = %0[i0 + 3*i1]
+//                                            %2[4*i0 + i1] = exp v0
 #pragma once
 
 #include <span>

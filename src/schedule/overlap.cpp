@@ -43,8 +43,9 @@ bool reads_what_it_changes(const graph::Program& program, const Kernel& kernel,
   });
 }
 
-}  // namespace
-
+/// Marks in `overlapping` each input of a write that reads the old value at a position that another
+/// point of the write may change, unless a copy of the old value would be as small.
+/// Returns whether it marked any.
 bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
                              std::vector<bool>& overlapping) {
   bool has_marked = false;
@@ -66,6 +67,16 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
     }
   }
   return has_marked;
+}
+
+}  // namespace
+
+Staging choose_safe_stages(const graph::Program& program, const Target& target) {
+  std::vector<bool> overlapping(program.size());
+  while (true) {
+    Staging staging = choose_stages(program, overlapping, target);
+    if (!mark_overlapping_inputs(program, staging, overlapping)) return staging;
+  }
 }
 
 bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write) {

@@ -1,4 +1,7 @@
 // Finds writes that would change elements before all of their right side has been read.
+//
+//   %1 = view %0[:-1]              stage %1: reads %0    (it overlaps the write)
+//   %2 = update %0[1:] %1    =>    stage %2: reads %0 %1
 #pragma once
 
 #include <vector>
@@ -8,11 +11,8 @@
 
 namespace ingot::schedule {
 
-/// Marks in `overlapping` each input of a write that reads the old value at a position that another
-/// point of the write may change, unless a copy of the old value would be as small.
-/// Returns whether it marked any.
-bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
-                             std::vector<bool>& overlapping);
+/// choose_stages(), repeated until no write overlaps its right side.
+Staging choose_safe_stages(const graph::Program& program, const Target& target);
 
 /// False if the write's `kernel` still overlaps, or the old buffer is its value: `a(order) = a`.
 bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write);

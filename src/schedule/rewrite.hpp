@@ -1,4 +1,8 @@
 // Rewrites that save a pass over memory.
+//
+//   %1 = max %0                      %1 = max %0
+//   %4 = exp (%0 - view %1)    =>    %5 = sumexp %0
+//   %5 = sum %4
 #pragma once
 
 #include "core/target.hpp"

@@ -3,13 +3,14 @@
 #include "core/fail.hpp"
 #include "schedule/buffers.hpp"
 #include "schedule/columns.hpp"
+#include "schedule/dump.hpp"
 #include "schedule/error_flow.hpp"
 #include "schedule/groups.hpp"
-#include "schedule/lower.hpp"
+#include "schedule/half_arithmetic.hpp"
 #include "schedule/overlap.hpp"
 #include "schedule/products.hpp"
 #include "schedule/rewrite.hpp"
-#include "schedule/rows.hpp"
+#include "schedule/steps.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -24,71 +25,52 @@ void check_sizes(const graph::Program& program) {
   }
 }
 
-Staging choose_safe_stages(const graph::Program& program, const Target& target) {
-  std::vector<bool> overlapping(program.size());
-  while (true) {
-    Staging staging = choose_stages(program, overlapping, target);
-    if (!mark_overlapping_inputs(program, staging, overlapping)) return staging;
-  }
-}
-
-/// A member reaches memory only if it is retained or another group reads it.
-std::vector<bool> find_outputs(const Staging& staging, const std::vector<Group>& groups) {
-  std::vector<bool> is_output = staging.is_retained;
-  std::vector<const Group*> group_of(is_output.size());
-  for (const Group& group : groups) {
-    for (const InstructionId member : group.members) group_of[member] = &group;
-    for (const InstructionId source : group.sources) {
-      if (group_of[source] != &group) is_output[source] = true;
-    }
-  }
-  return is_output;
-}
-
-std::vector<Step> lower_groups(const graph::Program& program, const Staging& staging,
-                               const std::vector<Group>& groups) {
-  const std::vector<bool> is_output = find_outputs(staging, groups);
-  std::vector<Step> steps;
-  for (const Group& group : groups) {
-    Step& step = steps.emplace_back();
-    step.boundary = group.boundary;
-    KernelRequest request{group.domain, group.members, {}, group.by_column};
-    for (const InstructionId member : group.members) {
-      if (!is_output[member]) continue;
-      request.outputs.push_back(member);
-      step.outputs.push_back({member, staging.reasons[member]});
-    }
-    for (const InstructionId source : group.sources) {
-      if (std::ranges::count(group.members, source) == 0) step.inputs.push_back(source);
-    }
-    const graph::Kind kind = program[group.members.front()].kind;
-    step.is_call = kind == graph::Kind::call;
-    if (step.is_call || kind == graph::Kind::empty) continue;
-    step.kernel = lower(program, staging.is_stored, request);
-    step.kernel->has_later_pass = group.has_later_pass;
-    step.kernel->sums_in_order =
-        step.kernel->has_short_rows() && std::ranges::any_of(group.members, [&](InstructionId id) {
-          return program[id].kind == graph::Kind::reduce &&
-                 (program[id].was_demanded || group.domain.row_length() <= longest_ordered_row);
-        });
-    step.kernel->verify();
-  }
-  return steps;
-}
-
 }  // namespace
 
-Schedule make_schedule(graph::Program program, const Target& target) {
-  check_sizes(program);
+Schedule make_schedule(graph::Program traced, const Target& target, const PassObserver& observer) {
+  check_sizes(traced);
+  Schedule schedule{.program = std::move(traced)};
+  graph::Program& program = schedule.program;
+  const auto after = [&](std::string_view pass, const auto& result) {
+    if (observer) observer(pass, dump(result));
+  };
+  after("tracing", program);
+
   rescale_exp_sums(program, target);
+  after("rescale_exp_sums", program);
+
   widen_products(program, target);
+  after("fold_into_matmul", program);
+
   const Staging staging = choose_safe_stages(program, target);
+  after("choose_stages", staging);
+
   std::vector<Group> groups = merge_stages(program, staging, target);
+  after("merge_stages", groups);
+
   join_column_sums(program, staging, target, groups);
-  Schedule schedule{lower_groups(program, staging, groups), {}};
+  after("join_column_sums", groups);
+
+  schedule.steps = lower_groups(program, staging, groups);
+  after("lower_groups", schedule.steps);
+
   assign_buffers(program, schedule);
+  after("assign_buffers", schedule.steps);
+
   for (Step& step : schedule.steps) trace_error_flow(program, step);
-  schedule.program = std::move(program);
+  after("trace_error_flow", schedule.steps);
+
+  for (Step& step : schedule.steps) {
+    if (step.kernel && !target.is_gpu()) step.kernel = widen_half_arithmetic(*step.kernel);
+  }
+  after("widen_half_arithmetic", schedule.steps);
+
+  for (Step& step : schedule.steps) {
+    if (!step.kernel) continue;
+    step.mapping = target.is_gpu() ? Mapping(map_to_gpu(*step.kernel, target))
+                                   : Mapping(map_to_cpu(*step.kernel, target));
+  }
+  after("map", schedule.steps);
   return schedule;
 }
 

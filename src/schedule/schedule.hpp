@@ -1,11 +1,15 @@
 // The scheduler: from a program and a target to the steps that compute it. It touches no device.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "core/target.hpp"
 #include "graph/damage.hpp"
+#include "schedule/cpu_mapping.hpp"
+#include "schedule/gpu_mapping.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/stages.hpp"
@@ -34,9 +38,13 @@ struct Output {
   std::vector<ErrorSource> error_flags = {};
 };
 
+/// Empty until the last pass, and where there is no kernel.
+using Mapping = std::variant<std::monostate, CpuMapping, GpuMapping>;
+
 struct Step {
   /// A step has a kernel, or is the call that is its one output, or only allocates.
   std::optional<Kernel> kernel;
+  Mapping mapping;
   bool is_call = false;
   std::vector<InstructionId> inputs;
   std::vector<Output> outputs;
@@ -56,6 +64,11 @@ struct Schedule {
   graph::Program program = {};
 };
 
-Schedule make_schedule(graph::Program program, const Target& target);
+/// It is given each pass's name, and its result as text.
+using PassObserver = std::function<void(std::string_view pass, const std::string& result)>;
+
+/// Runs every pass, in the order that its body lists them.
+Schedule make_schedule(graph::Program traced, const Target& target,
+                       const PassObserver& observer = {});
 
 }  // namespace ingot::schedule

@@ -1,5 +1,9 @@
 // Decides which instructions are computed once, in a stage of their own, and which are inlined
 // into each of their consumers.
+//
+//   %1 = exp %0               stage %2: reads %0       (a long reduction)
+//   %2 = sum %1         =>    stage %3: reads %0 %2    (asked for)
+//   %3 = divide %1 %2         %1 is inlined into both
 #pragma once
 
 #include <cstdint>

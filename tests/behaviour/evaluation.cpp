@@ -145,6 +145,27 @@ TEST(Explain, SaysWhyEachKernelIsApartFromTheOthers) {
   EXPECT_THAT(gpu_plan({y}).text(), testing::Not(HasSubstr("apart from")));
 }
 
+TEST(Explain, ShowsTheProgramAfterEachPass) {
+  const Array x = empty({4, 100'000}, float32).eval();
+  const Array e = exp(x - max(x, 1, {.keepdims = true}));
+  const std::vector<Array> results{sum(e, 1)};
+  const std::string plain = gpu_plan(results).text();
+  const std::string text = explain(results, {.target = "sm_90", .passes = true}).text();
+  ASSERT_TRUE(text.starts_with(plain));
+  size_t place = plain.size();
+  for (const char* next :
+       {"after tracing:\n%0: float32[400000] = buffer\n", "%5: float32[4] = sum %4",
+        "after rescale_exp_sums:\n", "%5: float32[4] = sumexp %0",
+        "after fold_into_matmul: no change\n", "after choose_stages:\nstage %1: reads %0; stored",
+        "after merge_stages:\ngroup 0: computes %1 %5 over (4, 100000)",
+        "after lower_groups:\nstep 0: reads %0\n", "writes %5\n", "after map:\n",
+        "threads a block"}) {
+    place = text.find(next, place);
+    ASSERT_NE(place, std::string::npos) << next << " is missing, or out of order, in\n" << text;
+  }
+  EXPECT_THAT(plain, testing::Not(HasSubstr("after tracing")));
+}
+
 TEST(Explain, CountsOneOfAThingInTheSingular) {
   const Plan plan = gpu_plan({arange(3) + 1});
   EXPECT_THAT(plan.text(), HasSubstr("1 kernel for sm_90"));

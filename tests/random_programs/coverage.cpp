@@ -5,7 +5,6 @@
 #include <array>
 #include <map>
 
-#include "codegen/cpu/half_arithmetic.hpp"
 #include "graph/routine.hpp"
 #include "schedule/cpu_mapping.hpp"
 #include "schedule/gpu_mapping.hpp"
@@ -107,7 +106,7 @@ void count_cpu_mapping(const Kernel& kernel, const schedule::CpuMapping& mapping
   count_mapping("compute_heavy", mapping.is_compute_heavy);
 }
 
-void count_kernel(const Kernel& kernel, const Target& target) {
+void count_kernel(const Kernel& kernel, const schedule::Mapping& mapping, const Target& target) {
   for (const schedule::Value& value : kernel.values) {
     if (value.kind == schedule::Value::Kind::load) reach("loaded", value.dtype);
     if (value.kind == schedule::Value::Kind::apply) reach("operation", value.op());
@@ -117,9 +116,8 @@ void count_kernel(const Kernel& kernel, const Target& target) {
     reach("stored", kernel.operands[store.operand].dtype);
   }
   count_sizes(kernel, target);
-  if (target.is_gpu()) return count_gpu_mapping(kernel, map_to_gpu(kernel, target));
-  const Kernel widened = codegen::widen_half_arithmetic(kernel);
-  count_cpu_mapping(widened, map_to_cpu(widened, target));
+  if (target.is_gpu()) return count_gpu_mapping(kernel, std::get<schedule::GpuMapping>(mapping));
+  count_cpu_mapping(kernel, std::get<schedule::CpuMapping>(mapping));
 }
 
 void count_plan(const graph::Program& program, const Target& target) {
@@ -134,7 +132,7 @@ void count_plan(const graph::Program& program, const Target& target) {
     }
   }
   for (const schedule::Step& step : schedule::make_schedule(program, target).steps) {
-    if (step.kernel) count_kernel(*step.kernel, target);
+    if (step.kernel) count_kernel(*step.kernel, step.mapping, target);
   }
 }
 
