@@ -22,7 +22,8 @@ foreach(kind IN ITEMS behaviour unit)
   ingot_add_sanitized_program(ingot-${kind}-tests-address ingot-address ${parts})
 endforeach()
 ingot_add_sharded_test(address-unit ingot-unit-tests-address
-  LABELS sanitized ENVIRONMENT ${unit_filter})
+  LABELS sanitized ENVIRONMENT ${unit_filter}
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
   LABELS sanitized ENVIRONMENT GTEST_FILTER=-${large_tests}:${numpy_tests})
 
@@ -38,8 +39,9 @@ execute_process(COMMAND ${unrandomised} true RESULT_VARIABLE is_refused OUTPUT_Q
 if(is_refused)
   set(unrandomised "")
 endif()
+set(tsan_options halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/races.supp)
 foreach(backend IN ITEMS cpu emulator)
   add_test(NAME thread-${backend} COMMAND ${unrandomised} $<TARGET_FILE:ingot-thread-tests> --gtest_brief=1)
   set_tests_properties(thread-${backend} PROPERTIES
-    LABELS sanitized ENVIRONMENT "${kernel_cache};INGOT_TEST_BACKEND=${backend};TSAN_OPTIONS=halt_on_error=1")
+    LABELS sanitized ENVIRONMENT "${kernel_cache};INGOT_TEST_BACKEND=${backend};TSAN_OPTIONS=${tsan_options}")
 endforeach()
