@@ -119,6 +119,7 @@ class Array {
   /// `a(1, slice(1, -1), _, newaxis, ellipsis)` is a view. With an integer for each axis, or with
   /// an integer or bool array among the indices, it is a copy when read or named, and a write to
   /// `a` when assigned to at once, as in `a(2) = 0` or `a(mask) = 0`. `a(2, ellipsis)` is a view.
+  /// A mask beside another index array waits for its count, as does `a(mask) = v` if `v` varies.
   template <Index... I>
   Array operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{detail::to_index(indices)...};
@@ -137,7 +138,7 @@ class Array {
   /// `a(0, _) = b` writes.
   void operator=(const Array& value) &&;
 
-  /// NumPy's `a[...] = value`: broadcasts and converts.
+  /// NumPy's `a[...] = value`: broadcasts and converts. A C++ integer must fit the dtype.
   void assign(const Array& value) const&;
   void assign(const Array& value) &&;
 
@@ -245,7 +246,7 @@ class Array {
 
   /// Evaluates this array and all that reads it, waits, and gives the first element's address on
   /// the array's device. `Element` is the dtype's C++ type, or void for any. The memory never moves
-  /// again, and other code may write to it until Ingot next uses the array.
+  /// again, and other code may write to it until Ingot next uses the array. Null if it is empty.
   template <class Element>
   Element* data() const {
     if constexpr (std::is_void_v<Element>) {

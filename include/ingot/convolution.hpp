@@ -25,7 +25,9 @@ struct ConvOptions {
 };
 
 /// The sum of each window of `x` times `weight`, which is not flipped. `weight` has shape
-/// (output channels, channels / groups, ...), and `bias` an element for each output channel.
+/// (output channels, channels / groups, ...), and `bias` an element for each output channel. The
+/// bias is added after the sums are rounded, and cuDNN may round partial sums to 16 bits. A NaN or
+/// an infinity stays within its windows, except under FastMath.
 Array conv(const Array& x, const Array& weight, const std::optional<Array>& bias = {},
            const ConvOptions& options = {});
 
@@ -48,7 +50,8 @@ struct ConvTransposeOptions {
 };
 
 /// The transpose of conv(): each element of `x` adds its multiple of `weight` to a window of the
-/// result. `weight` has shape (channels, output channels / groups, ...).
+/// result. `weight` has shape (channels, output channels / groups, ...). Its gradients are
+/// `conv(dy, weight)` and `conv_weight_backward(x, dy, weight.shape())`.
 Array conv_transpose(const Array& x, const Array& weight, const std::optional<Array>& bias = {},
                      const ConvTransposeOptions& options = {});
 

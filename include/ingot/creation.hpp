@@ -111,7 +111,9 @@ struct Number {
   bool is_integer;
 };
 
-/// By default int64 if every argument is an integer, else float64.
+/// By default int64 if every argument is an integer, else float64. As in NumPy it steps by the
+/// difference of the first two elements, unless that would drift by over 16 epsilons of the largest
+/// (one for a 16-bit float).
 Array arange(Number stop, std::optional<Dtype> dtype = {});
 Array arange(Number start, Number stop, std::optional<Dtype> dtype = {});
 Array arange(Number start, Number stop, Number step, std::optional<Dtype> dtype = {});

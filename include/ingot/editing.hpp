@@ -45,7 +45,7 @@ Array insert(const Array& a, const Places& places, const Array& values, Axis axi
 Array delete_(const Array& a, const Places& places, Axis axis = _);
 
 /// Writes `values`, repeated as often as it takes, at `places` of the flattened `target`. Where a
-/// place repeats, the last value stays. Bools count as places 0 and 1.
+/// place repeats, the last value stays. Bools count as places 0 and 1. There is no `mode`.
 void put(const Array& target, const Places& places, const Array& values);
 
 }  // namespace ingot

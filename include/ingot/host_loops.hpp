@@ -186,7 +186,8 @@ Array map_indexed(const Array& a, std::invocable<T, Position> auto function) {
 }
 
 /// Stores each result, converted as astype does, before the next element is read. If the callback
-/// throws, the earlier results stay stored.
+/// throws, the earlier results stay stored. After an OutOfMemory the callback may have seen more
+/// elements than were stored. A view that may repeat elements goes one at a time.
 template <class T>
 void map_inplace(const Array& a, std::invocable<T> auto function) {
   detail::replace_each<T>("map_inplace", a, function);

@@ -13,8 +13,8 @@ Array take(const Array& a, const Array& indices, Axis axis = _);
 Array take_along_axis(const Array& a, const Array& indices, int axis);
 
 /// `target(indices) += values`, where an index that repeats adds every time: NumPy's `add.at`.
-/// On a GPU, floats add in no fixed order, and `values` are first rounded to a float32 or complex64
-/// target's dtype.
+/// It adds in the promoted dtype and casts each sum back, on a GPU in no fixed order. It waits only
+/// for a target that reaches outside its parent.
 void add_at(const Array& target, const Array& indices, const Array& values);
 
 /// The indices of the main diagonal of an array with `ndim` axes of extent `n`: one array for each.
@@ -24,7 +24,7 @@ std::vector<Array> diag_indices(std::int64_t n, int ndim = 2);
 std::vector<Array> nonzero(const Array& a);
 Array flatnonzero(const Array& a);
 
-/// Selections as lasting views: they see later writes to their parent and write through to it.
+/// Write-through index views: they see later writes to their parent and write through to it.
 /// Where several positions name one element, a write leaves the last in row-major order.
 namespace view {
 

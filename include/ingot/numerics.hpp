@@ -22,6 +22,7 @@ struct NormOrder {
 
 /// NumPy's `linalg.norm`: of vectors along one axis, or of matrices along two. Integers and bools
 /// give float64. The matrix orders -2 and "nuc" need every singular value, and are a ValueError.
+/// The matrix order 2 takes 27 matrix products, or 56 in double precision.
 Array norm(const Array& a, const NormOrder& order = _, const Axes& axes = _,
            ReduceOptions options = {});
 
@@ -40,6 +41,7 @@ struct InterpOptions {
 };
 
 /// The straight lines through `values` at rising `points`, read at `x`, as float64 or complex128.
+/// That the points rise is not checked.
 Array interp(const Array& x, const Array& points, const Array& values,
              const InterpOptions& options = {});
 

@@ -11,7 +11,7 @@
 namespace ingot {
 
 /// A sorted copy, along one axis or for `_` of the flattened array. Equal elements keep their
-/// order.
+/// order. A NaN's sign and payload may change.
 Array sort(const Array& a, Axis axis = -1);
 
 /// The int64 positions that sort `a`. Those of equal elements rise.
@@ -38,6 +38,7 @@ Array nanmedian(const Array& a, const Axes& axes = _, ReduceOptions options = {}
 
 /// What lies a fraction `q` of the way through the sorted elements, interpolated linearly. The axes
 /// of `q` come first in the result. Unless `q` is a C++ number, the call waits to check its range.
+/// Unlike NumPy's, it counts an infinity only where that has weight.
 Array quantile(const Array& a, const Array& q, const Axes& axes = _, ReduceOptions options = {});
 
 /// As quantile(), with `q` from 0 to 100.
@@ -52,6 +53,7 @@ Array bincount(const Array& a, const Array& weights);
 
 /// The int64 counts in `bins` equal bins from `low` to `high`, and the `bins + 1` edges. A bin
 /// holds its lower edge, and the last also `high`. NaN and elements out of range are left out.
+/// It waits only if the bins are a few roundings wide.
 std::pair<Array, Array> histogram(const Array& a, std::int64_t bins, double low, double high);
 
 }  // namespace ingot

@@ -24,7 +24,8 @@ struct Stats {
 /// The totals at this moment. It does not wait.
 Stats stats();
 
-/// Allocations on `device` beyond `bytes` in all throw OutOfMemory.
+/// Allocations on `device` beyond `bytes` in all throw OutOfMemory. Like stats(), it counts arrays,
+/// temporaries and libraries' workspaces, but not wrapped or pinned memory, or loaded code.
 void set_memory_limit(std::int64_t bytes, Device device = default_device());
 
 /// Gives pooled memory back to the system.

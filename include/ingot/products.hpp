@@ -47,7 +47,8 @@ Array tensordot(const Array& a, const Array& b, int axes = 2);
 Array tensordot(const Array& a, const Array& b, const Axes& axes_of_a, const Axes& axes_of_b);
 
 /// Einstein summation: `einsum("...ij,...jk->...ik", {a, b})`. Operands are multiplied in pairs,
-/// in a cheap order. One operand with nothing to sum gives a view.
+/// in the cheapest order for up to six and greedily for more; a pair's 16-bit product may round.
+/// One operand with nothing to sum gives a view.
 Array einsum(const std::string& subscripts, const std::vector<Array>& operands);
 
 /// The sum along a diagonal, in the dtype that sum() gives.

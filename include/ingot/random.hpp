@@ -14,13 +14,17 @@ class Generator {
   /// Each pair of `seed` and `stream` gives an independent sequence.
   explicit Generator(std::uint64_t seed, std::uint64_t stream = 0) : seed_(seed), stream_(stream) {}
 
-  /// In [0, 1), of a real floating dtype. The bits are the same on every device.
+  /// In [0, 1), of a real floating dtype. The bits are the same on every device: the leading
+  /// ones of half a Philox block for float64, and of a quarter otherwise.
   Array uniform(const Shape& shape, Dtype dtype = float64);
-  /// With mean 0 and variance 1, of a real floating dtype. Devices agree to rounding.
+  /// With mean 0 and variance 1, of a real floating dtype. Devices agree to rounding. It is Box
+  /// and Muller's transform of a block's halves, the radius from the lower, and so lies within 9.5
+  /// of zero. Narrower floats use the low 32 bits of each half, and lie within 6.7.
   Array normal(const Shape& shape, Dtype dtype = float64);
-  /// In [low, high), which `dtype` must hold. The bits are the same on every device.
+  /// In [low, high), which `dtype` must hold. The bits are the same on every device: the range's
+  /// length times a block, as a fraction whose leading bits are the lower half.
   Array integers(std::int64_t low, std::int64_t high, const Shape& shape, Dtype dtype = int64);
-  /// 0 to n - 1 as int64, in a random order that is the same on every device.
+  /// 0 to n - 1 as int64, in the same order on every device: the argsort of n half blocks.
   Array permutation(std::int64_t n);
 
  private:

@@ -1,6 +1,7 @@
 // Running totals along one axis, or for `_` along the flattened array. None waits for the device.
 // Integers and bools give int64, or uint64 if they are unsigned. 16-bit floats accumulate in
-// float32.
+// float32. Elements merge in groups, so equal rows may differ in their last bits, a sum of positive
+// floats may step down by a rounding, and one past half the largest float may overflow early.
 #pragma once
 
 #include "ingot/array.hpp"

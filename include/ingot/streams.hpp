@@ -38,6 +38,7 @@ class Stream {
 
   /// Over a cudaStream_t or CUstream of the device's primary context, which stays the caller's. It
   /// must be valid during each StreamScope and call, but may be destroyed before this object.
+  /// Null is the legacy default stream, and cudaStreamPerThread is refused.
   static Stream adopt(CUstream_st* stream, Device device = default_device());
   /// This thread's innermost StreamScope on the device, else the device's default stream.
   static Stream current(Device device = default_device());
@@ -49,7 +50,8 @@ class Stream {
 
   /// An event that follows the work submitted so far.
   Event record() const;
-  /// Makes later work on this stream follow `event`. The host does not wait.
+  /// Makes later work on this stream follow `event`. The host does not wait. Ingot's own waits
+  /// cover all that the other stream has been given, so use this to wait for less.
   void wait(const Event& event) const;
   /// Waits for the work submitted so far, and throws a data error of it that no one has been told
   /// of.

@@ -4,6 +4,7 @@
 //
 // Each piece of text is an expression, or statements that `return`. In it `T` is the type that the
 // kernel computes in, and the math functions of <cmath> are there. 16-bit floats compute as float.
+// On a GPU, text that negates an 8- or 16-bit integer is less optimised, so that it wraps right.
 #pragma once
 
 #include <array>
