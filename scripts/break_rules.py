@@ -30,6 +30,16 @@ class Rule:
     edits: dict[str, str]
 
 
+# overlap      A write that reads what it changes stores its right side first.
+# in-place     A result takes over a buffer only if it reads that where it writes.
+# live-buffer  A buffer lasts until its last reader.
+# own-points   A stage joins a kernel only if it reads its results for its own point or row.
+# same-domain  Reductions share a kernel only along the same axes.
+# wrap         A remainder is dropped only where the index stays below the divisor.
+# contraction  Only FastMath contracts a product and a sum.
+# one-value    A short sum that is recomputed goes in index order everywhere.
+# whole-rows   Rows with a later pass are not split across blocks.
+# held-rows    A thread that holds its share of a row has lanes for all of it.
 RULES = [
     Rule(
         "overlap",

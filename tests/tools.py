@@ -84,7 +84,7 @@ def field(content: bytes) -> bytes:
 
 
 def sealed(content: bytes) -> bytes:
-    """With the checksum that docs/tool.md describes."""
+    """With the checksum that tools/archive_format.hpp describes."""
     state = 0xCBF29CE484222325
     for value in (len(content), *content):
         state = (state ^ value) * 0x100000001B3 % 2**64

@@ -1,4 +1,6 @@
-// The format of an exported cache, which docs/tool.md describes.
+// The format of an exported cache: a line with the signature and the version, 1; each cache entry
+// as a field, "LENGTH\nBYTES\n"; and 16 hexadecimal digits of checksum, the 64-bit FNV-1a of all
+// before them with their length mixed in first. It holds no paths, so it cannot write elsewhere.
 #pragma once
 
 #include <string>
