@@ -26,6 +26,16 @@ INGOT_INLINE T lgamma(T x) {
 
 }  // namespace ingot::kernel::libm
 
+// The functions of one number that the C library, CUDA and libmvec all have. Each name here gets
+// its `op::`, `lanes::` and `user::` forms.
+// clang-format off
+#define INGOT_EACH_LIBMVEC_UNARY(X)                  \
+  X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p)    \
+  X(sin) X(cos) X(tan) X(asin) X(acos) X(atan)       \
+  X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) \
+  X(erf) X(erfc)
+// clang-format on
+
 // Calls the C library's function for f64, or its twin for f32.
 #define INGOT_CALL_LIBM(T, name, ...)                 \
   if constexpr (traits::is_same<T, f64>) {            \
@@ -75,28 +85,9 @@ INGOT_INLINE f64 hypot(f64 a, f64 b) {
   return is_flat ? longer : ::hypot(a, b);
 }
 #endif
-INGOT_UNARY(exp)
-INGOT_UNARY(exp2)
-INGOT_UNARY(expm1)
-INGOT_UNARY(log)
-INGOT_UNARY(log2)
+INGOT_EACH_LIBMVEC_UNARY(INGOT_UNARY)
 INGOT_UNARY(log10)
-INGOT_UNARY(log1p)
-INGOT_UNARY(sin)
-INGOT_UNARY(cos)
-INGOT_UNARY(tan)
-INGOT_UNARY(asin)
-INGOT_UNARY(acos)
-INGOT_UNARY(atan)
 INGOT_BINARY(atan2)
-INGOT_UNARY(sinh)
-INGOT_UNARY(cosh)
-INGOT_UNARY(tanh)
-INGOT_UNARY(asinh)
-INGOT_UNARY(acosh)
-INGOT_UNARY(atanh)
-INGOT_UNARY(erf)
-INGOT_UNARY(erfc)
 
 template <class T>
 INGOT_INLINE T exp10(T x) {

@@ -95,13 +95,8 @@ using Inexact = traits::Choose<traits::is_floating<T> || traits::is_complex<T>, 
 // clang-format off
 INGOT_OF_ONE(floor) INGOT_OF_ONE(ceil) INGOT_OF_ONE(trunc) INGOT_OF_ONE(rint)
 INGOT_OF_ONE(sqrt) INGOT_OF_ONE(rsqrt) INGOT_OF_ONE(cbrt)
-INGOT_OF_ONE(exp) INGOT_OF_ONE(exp2) INGOT_OF_ONE(exp10) INGOT_OF_ONE(expm1)
-INGOT_OF_ONE(log) INGOT_OF_ONE(log2) INGOT_OF_ONE(log10) INGOT_OF_ONE(log1p)
-INGOT_OF_ONE(sin) INGOT_OF_ONE(cos) INGOT_OF_ONE(tan)
-INGOT_OF_ONE(asin) INGOT_OF_ONE(acos) INGOT_OF_ONE(atan)
-INGOT_OF_ONE(sinh) INGOT_OF_ONE(cosh) INGOT_OF_ONE(tanh)
-INGOT_OF_ONE(asinh) INGOT_OF_ONE(acosh) INGOT_OF_ONE(atanh)
-INGOT_OF_ONE(erf) INGOT_OF_ONE(erfc) INGOT_OF_ONE(lgamma)
+INGOT_OF_ONE(exp10) INGOT_OF_ONE(log10) INGOT_OF_ONE(lgamma)
+INGOT_EACH_LIBMVEC_UNARY(INGOT_OF_ONE)
 
 INGOT_OF_TWO(pow) INGOT_OF_TWO(hypot) INGOT_OF_TWO(atan2) INGOT_OF_TWO(fmod)
 INGOT_OF_TWO(copysign) INGOT_OF_TWO(fmin) INGOT_OF_TWO(fmax)

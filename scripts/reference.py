@@ -4,7 +4,9 @@
 The tests fail if that page is stale, or if docs/environment.md lacks a variable.
 """
 
+import os
 import re
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +70,12 @@ TOKEN = re.compile(
 TEMPLATE = r"template <.*?> "
 TYPE = re.compile(
     rf"(?:{TEMPLATE})?(class|struct|enum(?: class)?) ([\w:<>]*\w>?)(?: final)?( : .*)?"
+)
+TABLE = re.compile(r'#include "ingot/(\w+\.def)"')
+COMMENT = re.compile(r"^//.*\n", re.MULTILINE)
+# The fifth column of elementwise.def, with its bound if it has one.
+ROW_WITH_DOMAIN = re.compile(
+    r"^INGOT_\w+\((?:[^,\n]+, ){4}(?!everywhere)(\w+(?:\([-\d][^)]*\))?)", re.MULTILINE
 )
 
 
@@ -198,12 +206,35 @@ def title_of(header: Path) -> str:
     return TITLES.get(header.stem, header.stem.replace("_", " ").capitalize())
 
 
+def table_text(table: Path, header: Path) -> str:
+    """The table's comments on its public rows appear only in the header of the same name."""
+    preamble, heading, rows = table.read_text().partition("// ----")
+    rows = re.sub(r"^(//.*\n|\n)*INGOT_OPERATION.*\n", "", heading + rows, flags=re.MULTILINE)
+    if header.stem != table.stem:
+        rows = COMMENT.sub("", rows)
+    if header.stem == "ma":
+        rows = ROW_WITH_DOMAIN.sub(r"/// Domain: `\1`\n\g<0>", rows)
+    return COMMENT.sub("", preamble) + rows
+
+
+def declarations(header: Path) -> list[Item]:
+    """What a header declares, itself or through its macros and tables."""
+    body = header.read_text().partition("#pragma once")[2]
+    if "#define" in body:
+        body = TABLE.sub(lambda match: table_text(header.with_name(match[1]), header), body)
+        body = re.sub(r"^#include .*", "", body, flags=re.MULTILINE)
+        preprocess = [os.environ.get("CXX", "c++"), "-E", "-C", "-P", "-x", "c++", "-"]
+        body = subprocess.check_output(preprocess, input=body, text=True)
+        body = re.sub(r"(?<=operator) (?=[^\w ]+\()", "", body)
+    return HeaderReader(body).read_scope()
+
+
 def section(header: Path) -> Iterator[str]:
-    opening, _, body = header.read_text().partition("#pragma once")
+    opening = header.read_text().partition("#pragma once")[0]
     summary = " ".join(re.sub(r"^//", "", opening, flags=re.MULTILINE).split())
     yield f"\n## {title_of(header)}\n\n`<ingot/{header.name}>`. {prose_text(summary)}"
     is_in_table = False
-    for item in HeaderReader(body).read_scope():
+    for item in declarations(header):
         if isinstance(item, str):
             yield f"\n**{item}**" if not item.endswith(".") else f"\n{prose_text(item)}"
         else:

@@ -198,6 +198,7 @@ ingot_add_tool_test(manual ingot-manual)
 # A program that refers to each function of the public headers. Clang lists them.
 if(INGOT_CLANG)
   file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ingot/*.hpp)
+  file(GLOB public_tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ingot/*.def)
   if(NOT TARGET ingot::dist)
     list(FILTER public_headers EXCLUDE REGEX "/(dist|sharded_[a-z]+)\\.hpp$")
   endif()
@@ -205,7 +206,7 @@ if(INGOT_CLANG)
   add_custom_command(OUTPUT every_function.cpp
     COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/every_function.py
             every_function.cpp ${INGOT_CLANG} "${fmt_includes}" ${public_headers}
-    DEPENDS every_function.py ${public_headers} VERBATIM)
+    DEPENDS every_function.py ${public_headers} ${public_tables} VERBATIM)
   add_executable(ingot-every-function EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/every_function.cpp)
   target_link_libraries(ingot-every-function $<TARGET_NAME_IF_EXISTS:ingot-dist>)
   ingot_add_tool_test(every-function

@@ -436,6 +436,13 @@ class Manual(ToolTest):
     def test_the_reference_is_complete(self) -> None:
         self.assertEqual(list(reference.problems(ROOT)), [])
 
+    def test_a_row_of_a_table_has_its_comment_once_and_its_domain_under_ma(self) -> None:
+        page = reference.reference(ROOT)
+        self.assertIn("| `Array rsqrt(Array x)` | `1 / sqrt(x)` |", page)
+        self.assertIn("| `MaskedArray ma::rsqrt(MaskedArray x)` | Domain: `above(0)` |", page)
+        self.assertIn("| `ShardedArray rsqrt(ShardedArray x)` |  |", page)
+        self.assertNotIn("philox", page)
+
     def test_what_the_reference_lacks_is_reported(self) -> None:
         files = {
             "include/ingot/a.hpp": """// A.
@@ -473,6 +480,51 @@ class Manual(ToolTest):
                     headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
                     anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
                     self.assertIn(anchor, anchors, f"{page.name} links to {path}")
+
+
+class ElementwiseForms(ToolTest):
+    HEADERS = {
+        "Array": ("elementwise", "array"),
+        "MaskedArray": ("ma", "ma_array"),
+        "ShardedArray": ("sharded_elementwise", "sharded_array"),
+    }
+
+    def functions(self, folder: Path, kind: str) -> set[str]:
+        """Those that give a `kind` or a pair of them, as NAME/NUMBER OF PARAMETERS."""
+        result = rf"(?:{kind}&?|pair<{kind}, {kind}>)"
+        pattern = rf"(?<!\w){result} (?:\w+::)*(operator[^\w( ]+|\w+)\((.+)\)"
+        found = set()
+        for stem in self.HEADERS[kind]:
+            for item in reference.declarations(folder / f"{stem}.hpp"):
+                match = isinstance(item, reference.Row) and re.search(pattern, item.declaration)
+                if match and (stem != "array" or match[1].startswith("operator")):
+                    found.add(f"{match[1]}/{match[2].count(',') + 1}")
+        return found
+
+    def missing(self, folder: Path) -> dict[str, set[str]]:
+        plain = self.functions(folder, "Array")
+        self.assertLessEqual({"erfc/1", "modf/1", "clip/3", "operator-/1", "operator<<=/1"}, plain)
+        kinds = ("MaskedArray", "ShardedArray")
+        return {kind: plain - self.functions(folder, kind) for kind in kinds}
+
+    def test_masked_and_sharded_arrays_have_every_function(self) -> None:
+        missing = self.missing(ROOT / "include/ingot")
+        self.assertEqual(missing, {"MaskedArray": set(), "ShardedArray": set()})
+
+    def test_only_a_function_outside_the_table_can_lack_a_form(self) -> None:
+        folder = shutil.copytree(ROOT / "include/ingot", self.scratch / "ingot")
+
+        def declare(name: str, before: str, text: str) -> None:
+            path = folder / name
+            path.write_text(path.read_text().replace(before, f"{text}\n{before}", 1))
+
+        declare("elementwise.def", "INGOT_FUNCTION(sinc", "INGOT_FUNCTION(row, a, b)")
+        declare("elementwise.hpp", "Array round(", "Array alone(const Array& x);")
+        declare("elementwise.hpp", "Array round(", "Array both(const Array& x, int n);")
+        declare("ma.hpp", "MaskedArray round(", "MaskedArray both(const MaskedArray& x, int n);")
+        self.assertIn("row/2", self.functions(folder, "Array"))
+        expected = {"MaskedArray": {"alone/1"}, "ShardedArray": {"alone/1", "both/2"}}
+        self.assertEqual(self.missing(folder), expected)
 
 
 class Benchmark(ToolTest):

@@ -141,48 +141,16 @@ class Array {
   void assign(const Array& value) const&;
   void assign(const Array& value) &&;
 
-  Array& operator+=(const Array& other) &;
-  Array& operator-=(const Array& other) &;
-  Array& operator*=(const Array& other) &;
-  Array& operator/=(const Array& other) &;
-  Array& operator%=(const Array& other) &;
-  Array& operator&=(const Array& other) &;
-  Array& operator|=(const Array& other) &;
-  Array& operator^=(const Array& other) &;
-  Array& operator<<=(const Array& other) &;
-  Array& operator>>=(const Array& other) &;
-  void operator+=(const Array& other) &&;
-  void operator-=(const Array& other) &&;
-  void operator*=(const Array& other) &&;
-  void operator/=(const Array& other) &&;
-  void operator%=(const Array& other) &&;
-  void operator&=(const Array& other) &&;
-  void operator|=(const Array& other) &&;
-  void operator^=(const Array& other) &&;
-  void operator<<=(const Array& other) &&;
-  void operator>>=(const Array& other) &&;
+#define INGOT_COMPOUND(symbol, op)                \
+  Array& operator symbol##=(const Array& other)&; \
+  void operator symbol##=(const Array& other)&&;
+#include "ingot/operators.def"
 
   // Found only through an Array operand. `/` is true division; `%` takes the divisor's sign.
-  friend Array operator-(const Array& a);
-  friend Array operator+(const Array& a);
-  friend Array operator~(const Array& a);
-  friend Array operator!(const Array& a);
-  friend Array operator+(const Array& a, const Array& b);
-  friend Array operator-(const Array& a, const Array& b);
-  friend Array operator*(const Array& a, const Array& b);
-  friend Array operator/(const Array& a, const Array& b);
-  friend Array operator%(const Array& a, const Array& b);
-  friend Array operator&(const Array& a, const Array& b);
-  friend Array operator|(const Array& a, const Array& b);
-  friend Array operator^(const Array& a, const Array& b);
-  friend Array operator<<(const Array& a, const Array& b);
-  friend Array operator>>(const Array& a, const Array& b);
-  friend Array operator==(const Array& a, const Array& b);
-  friend Array operator!=(const Array& a, const Array& b);
-  friend Array operator<(const Array& a, const Array& b);
-  friend Array operator<=(const Array& a, const Array& b);
-  friend Array operator>(const Array& a, const Array& b);
-  friend Array operator>=(const Array& a, const Array& b);
+#define INGOT_UNARY_OPERATOR(symbol) friend Array operator symbol(const Array& a);
+#define INGOT_BINARY_OPERATOR(symbol, op) \
+  friend Array operator symbol(const Array& a, const Array& b);
+#include "ingot/operators.def"
 
   /// A view with the axes reversed.
   Array T() const;

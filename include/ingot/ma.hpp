@@ -67,59 +67,19 @@ MaskedArray masked_outside(const MaskedArray& x, const Array& first, const Array
 inline Array filled(const MaskedArray& m, const Array& value) { return m.filled(value); }
 inline Array compressed(const MaskedArray& m) { return m.compressed(); }
 
-// ---- Elementwise functions that are masked where an operand is.
+// ---- Elementwise functions are masked where an operand is. One with a domain is also masked
+// outside it, and wherever its result is not finite. A zero `divisor` masks, and is no error. An
+// integer's negative `power` is an error only where neither operand is masked.
 
-MaskedArray abs(const MaskedArray& x);
-MaskedArray sign(const MaskedArray& x);
-MaskedArray square(const MaskedArray& x);
-MaskedArray cbrt(const MaskedArray& x);
-MaskedArray exp(const MaskedArray& x);
-MaskedArray exp2(const MaskedArray& x);
-MaskedArray exp10(const MaskedArray& x);
-MaskedArray expm1(const MaskedArray& x);
-MaskedArray sin(const MaskedArray& x);
-MaskedArray cos(const MaskedArray& x);
-MaskedArray atan(const MaskedArray& x);
-MaskedArray sinh(const MaskedArray& x);
-MaskedArray cosh(const MaskedArray& x);
-MaskedArray tanh(const MaskedArray& x);
-MaskedArray asinh(const MaskedArray& x);
-MaskedArray sinc(const MaskedArray& x);
-MaskedArray deg2rad(const MaskedArray& x);
-MaskedArray rad2deg(const MaskedArray& x);
-MaskedArray erf(const MaskedArray& x);
-MaskedArray erfc(const MaskedArray& x);
-MaskedArray floor(const MaskedArray& x);
-MaskedArray ceil(const MaskedArray& x);
-MaskedArray trunc(const MaskedArray& x);
-MaskedArray rint(const MaskedArray& x);
-MaskedArray signbit(const MaskedArray& x);
-MaskedArray isnan(const MaskedArray& x);
-MaskedArray isinf(const MaskedArray& x);
-MaskedArray isposinf(const MaskedArray& x);
-MaskedArray isneginf(const MaskedArray& x);
-MaskedArray isfinite(const MaskedArray& x);
-MaskedArray conj(const MaskedArray& x);
-MaskedArray angle(const MaskedArray& x);
-MaskedArray logical_not(const MaskedArray& x);
-MaskedArray hypot(const MaskedArray& a, const MaskedArray& b);
-MaskedArray logaddexp(const MaskedArray& a, const MaskedArray& b);
-MaskedArray maximum(const MaskedArray& a, const MaskedArray& b);
-MaskedArray minimum(const MaskedArray& a, const MaskedArray& b);
-MaskedArray fmax(const MaskedArray& a, const MaskedArray& b);
-MaskedArray fmin(const MaskedArray& a, const MaskedArray& b);
-MaskedArray logical_and(const MaskedArray& a, const MaskedArray& b);
-MaskedArray logical_or(const MaskedArray& a, const MaskedArray& b);
-MaskedArray logical_xor(const MaskedArray& a, const MaskedArray& b);
-MaskedArray atan2(const MaskedArray& y, const MaskedArray& x);
-MaskedArray ldexp(const MaskedArray& x, const MaskedArray& exponent);
-MaskedArray copysign(const MaskedArray& magnitude, const MaskedArray& sign);
-MaskedArray make_complex(const MaskedArray& real, const MaskedArray& imag);
+#define INGOT_FUNCTION(name, ...) MaskedArray name(INGOT_PARAMETERS(MaskedArray, __VA_ARGS__));
+#include "ingot/elementwise.def"
+
 MaskedArray round(const MaskedArray& x, int decimals = 0);
 std::pair<MaskedArray, MaskedArray> modf(const MaskedArray& x);
 std::pair<MaskedArray, MaskedArray> frexp(const MaskedArray& x);
-MaskedArray fma(const MaskedArray& a, const MaskedArray& b, const MaskedArray& c);
-MaskedArray clip(const MaskedArray& x, const MaskedArray& low, const MaskedArray& high);
+/// Masked as floor_divide() and remainder() are.
+std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArray& b);
+MaskedArray polyval(const Array& coefficients, const MaskedArray& x);
 MaskedArray isclose(const MaskedArray& a, const MaskedArray& b, double rtol = 1e-5,
                     double atol = 1e-8);
 /// Masked where the condition is, or the element that it chooses.
@@ -137,29 +97,6 @@ template <AnyArray A, AnyArray B>
 requires SomeMasked<A, B> MaskedArray operator||(const A& a, const B& b) {
   return ma::logical_or(a, b);
 }
-
-// ---- These are also masked outside their domains, and wherever the result is not finite.
-
-MaskedArray sqrt(const MaskedArray& x);
-MaskedArray rsqrt(const MaskedArray& x);
-MaskedArray log(const MaskedArray& x);
-MaskedArray log2(const MaskedArray& x);
-MaskedArray log10(const MaskedArray& x);
-MaskedArray log1p(const MaskedArray& x);
-MaskedArray tan(const MaskedArray& x);
-MaskedArray asin(const MaskedArray& x);
-MaskedArray acos(const MaskedArray& x);
-MaskedArray acosh(const MaskedArray& x);
-MaskedArray atanh(const MaskedArray& x);
-MaskedArray lgamma(const MaskedArray& x);
-MaskedArray reciprocal(const MaskedArray& x);
-/// An integer's negative power is an error only where neither is masked.
-MaskedArray pow(const MaskedArray& base, const MaskedArray& exponent);
-/// In these a zero divisor masks, and is no error.
-MaskedArray floor_divide(const MaskedArray& a, const MaskedArray& b);
-MaskedArray remainder(const MaskedArray& a, const MaskedArray& b);
-MaskedArray fmod(const MaskedArray& a, const MaskedArray& b);
-std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArray& b);
 
 // ---- Reductions skip masked elements, and are masked where nothing is left. NaN is a value.
 

@@ -117,48 +117,16 @@ class MaskedArray {
   void assign(const MaskedArray& value) &&;
 
   /// In these, an element that ends up masked keeps its value.
-  MaskedArray& operator+=(const MaskedArray& other) &;
-  MaskedArray& operator-=(const MaskedArray& other) &;
-  MaskedArray& operator*=(const MaskedArray& other) &;
-  MaskedArray& operator/=(const MaskedArray& other) &;
-  MaskedArray& operator%=(const MaskedArray& other) &;
-  MaskedArray& operator&=(const MaskedArray& other) &;
-  MaskedArray& operator|=(const MaskedArray& other) &;
-  MaskedArray& operator^=(const MaskedArray& other) &;
-  MaskedArray& operator<<=(const MaskedArray& other) &;
-  MaskedArray& operator>>=(const MaskedArray& other) &;
-  void operator+=(const MaskedArray& other) &&;
-  void operator-=(const MaskedArray& other) &&;
-  void operator*=(const MaskedArray& other) &&;
-  void operator/=(const MaskedArray& other) &&;
-  void operator%=(const MaskedArray& other) &&;
-  void operator&=(const MaskedArray& other) &&;
-  void operator|=(const MaskedArray& other) &&;
-  void operator^=(const MaskedArray& other) &&;
-  void operator<<=(const MaskedArray& other) &&;
-  void operator>>=(const MaskedArray& other) &&;
+#define INGOT_COMPOUND(symbol, op)                            \
+  MaskedArray& operator symbol##=(const MaskedArray& other)&; \
+  void operator symbol##=(const MaskedArray& other)&&;
+#include "ingot/operators.def"
 
   // Found only through a MaskedArray operand. `/` and `%` mask as floor_divide() does.
-  friend MaskedArray operator-(const MaskedArray& a);
-  friend MaskedArray operator+(const MaskedArray& a);
-  friend MaskedArray operator~(const MaskedArray& a);
-  friend MaskedArray operator!(const MaskedArray& a);
-  friend MaskedArray operator+(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator-(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator*(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator/(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator%(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator&(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator|(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator^(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator<<(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator>>(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator==(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator!=(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator<(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator<=(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator>(const MaskedArray& a, const MaskedArray& b);
-  friend MaskedArray operator>=(const MaskedArray& a, const MaskedArray& b);
+#define INGOT_UNARY_OPERATOR(symbol) friend MaskedArray operator symbol(const MaskedArray& a);
+#define INGOT_BINARY_OPERATOR(symbol, op) \
+  friend MaskedArray operator symbol(const MaskedArray& a, const MaskedArray& b);
+#include "ingot/operators.def"
 
   MaskedArray T() const;
   MaskedArray reshape(const Shape& shape) const;

@@ -81,46 +81,12 @@ class ShardedArray {
   void assign(const ArrayLike auto& value) const& { write(ShardedArray(value)); }
   void assign(const ArrayLike auto& value) && { target(&value).assign(value); }
 
-  ShardedArray& operator+=(const ArrayLike auto& other) & {
-    return update("operator+=", &Array::operator+=, ShardedArray(other));
-  }
-  ShardedArray& operator-=(const ArrayLike auto& other) & {
-    return update("operator-=", &Array::operator-=, ShardedArray(other));
-  }
-  ShardedArray& operator*=(const ArrayLike auto& other) & {
-    return update("operator*=", &Array::operator*=, ShardedArray(other));
-  }
-  ShardedArray& operator/=(const ArrayLike auto& other) & {
-    return update("operator/=", &Array::operator/=, ShardedArray(other));
-  }
-  ShardedArray& operator%=(const ArrayLike auto& other) & {
-    return update("operator%=", &Array::operator%=, ShardedArray(other));
-  }
-  ShardedArray& operator&=(const ArrayLike auto& other) & {
-    return update("operator&=", &Array::operator&=, ShardedArray(other));
-  }
-  ShardedArray& operator|=(const ArrayLike auto& other) & {
-    return update("operator|=", &Array::operator|=, ShardedArray(other));
-  }
-  ShardedArray& operator^=(const ArrayLike auto& other) & {
-    return update("operator^=", &Array::operator^=, ShardedArray(other));
-  }
-  ShardedArray& operator<<=(const ArrayLike auto& other) & {
-    return update("operator<<=", &Array::operator<<=, ShardedArray(other));
-  }
-  ShardedArray& operator>>=(const ArrayLike auto& other) & {
-    return update("operator>>=", &Array::operator>>=, ShardedArray(other));
-  }
-  void operator+=(const ArrayLike auto& other) && { target(&other) += other; }
-  void operator-=(const ArrayLike auto& other) && { target(&other) -= other; }
-  void operator*=(const ArrayLike auto& other) && { target(&other) *= other; }
-  void operator/=(const ArrayLike auto& other) && { target(&other) /= other; }
-  void operator%=(const ArrayLike auto& other) && { target(&other) %= other; }
-  void operator&=(const ArrayLike auto& other) && { target(&other) &= other; }
-  void operator|=(const ArrayLike auto& other) && { target(&other) |= other; }
-  void operator^=(const ArrayLike auto& other) && { target(&other) ^= other; }
-  void operator<<=(const ArrayLike auto& other) && { target(&other) <<= other; }
-  void operator>>=(const ArrayLike auto& other) && { target(&other) >>= other; }
+#define INGOT_COMPOUND(symbol, op)                                                          \
+  ShardedArray& operator symbol##=(const ArrayLike auto& other)& {                          \
+    return update("operator" #symbol "=", &Array::operator symbol##=, ShardedArray(other)); \
+  }                                                                                         \
+  void operator symbol##=(const ArrayLike auto& other)&& { target(&other) symbol## = other; }
+#include "ingot/operators.def"
 
   ShardedArray T() const;
   ShardedArray astype(Dtype dtype) const;

@@ -11,37 +11,44 @@
 namespace ingot {
 
 // Over the sharded axis the ranks exchange accumulators, and the result is replicated. Over other
-// axes nothing is sent, and it stays sharded.
+// axes nothing is sent, and it stays sharded. With no axes given, the result is an ordinary Array
+// on every rank.
 
-ShardedArray sum(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray prod(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray mean(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray var(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray stddev(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray rms(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray logsumexp(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray min(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray max(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray ptp(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray argmin(const ShardedArray& a, const Axes& axis, ReduceOptions options = {});
-ShardedArray argmax(const ShardedArray& a, const Axes& axis, ReduceOptions options = {});
-ShardedArray all(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray any(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray count_nonzero(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nansum(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanprod(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanmean(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanvar(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanstd(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanrms(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanmin(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanmax(const ShardedArray& a, const Axes& axes, ReduceOptions options = {});
-ShardedArray nanargmin(const ShardedArray& a, const Axes& axis, ReduceOptions options = {});
-ShardedArray nanargmax(const ShardedArray& a, const Axes& axis, ReduceOptions options = {});
+#define INGOT_REDUCTION(name, axes)                                                       \
+  ShardedArray name(const ShardedArray& a, const Axes& axes, ReduceOptions options = {}); \
+  inline Array name(const ShardedArray& a) { return name(a, _); }
+INGOT_REDUCTION(sum, axes)
+INGOT_REDUCTION(prod, axes)
+INGOT_REDUCTION(mean, axes)
+INGOT_REDUCTION(var, axes)
+INGOT_REDUCTION(stddev, axes)
+INGOT_REDUCTION(rms, axes)
+INGOT_REDUCTION(logsumexp, axes)
+INGOT_REDUCTION(min, axes)
+INGOT_REDUCTION(max, axes)
+INGOT_REDUCTION(ptp, axes)
+INGOT_REDUCTION(argmin, axis)
+INGOT_REDUCTION(argmax, axis)
+INGOT_REDUCTION(all, axes)
+INGOT_REDUCTION(any, axes)
+INGOT_REDUCTION(count_nonzero, axes)
+INGOT_REDUCTION(nansum, axes)
+INGOT_REDUCTION(nanprod, axes)
+INGOT_REDUCTION(nanmean, axes)
+INGOT_REDUCTION(nanvar, axes)
+INGOT_REDUCTION(nanstd, axes)
+INGOT_REDUCTION(nanrms, axes)
+INGOT_REDUCTION(nanmin, axes)
+INGOT_REDUCTION(nanmax, axes)
+INGOT_REDUCTION(nanargmin, axis)
+INGOT_REDUCTION(nanargmax, axis)
+#undef INGOT_REDUCTION
+
 std::pair<ShardedArray, ShardedArray> minmax(const ShardedArray& a, const Axes& axes = _,
                                              ReduceOptions options = {});
 /// Only of the usual order, `_`: the root of the sum of squares.
 ShardedArray norm(const ShardedArray& a, None order, const Axes& axes, ReduceOptions options = {});
+inline Array norm(const ShardedArray& a) { return norm(a, _, _); }
 
 // Say var(x, _, {.ddof = 1}).
 void var(const ShardedArray&, detail::DdofInPlaceOfAxes) = delete;
@@ -49,34 +56,6 @@ void stddev(const ShardedArray&, detail::DdofInPlaceOfAxes) = delete;
 void nanvar(const ShardedArray&, detail::DdofInPlaceOfAxes) = delete;
 void nanstd(const ShardedArray&, detail::DdofInPlaceOfAxes) = delete;
 
-// Over every axis, the result is an ordinary Array on every rank.
-
-inline Array sum(const ShardedArray& a) { return sum(a, _); }
-inline Array prod(const ShardedArray& a) { return prod(a, _); }
-inline Array mean(const ShardedArray& a) { return mean(a, _); }
-inline Array var(const ShardedArray& a) { return var(a, _); }
-inline Array stddev(const ShardedArray& a) { return stddev(a, _); }
-inline Array rms(const ShardedArray& a) { return rms(a, _); }
-inline Array norm(const ShardedArray& a) { return norm(a, _, _); }
-inline Array logsumexp(const ShardedArray& a) { return logsumexp(a, _); }
-inline Array min(const ShardedArray& a) { return min(a, _); }
-inline Array max(const ShardedArray& a) { return max(a, _); }
-inline Array ptp(const ShardedArray& a) { return ptp(a, _); }
-inline Array argmin(const ShardedArray& a) { return argmin(a, _); }
-inline Array argmax(const ShardedArray& a) { return argmax(a, _); }
-inline Array all(const ShardedArray& a) { return all(a, _); }
-inline Array any(const ShardedArray& a) { return any(a, _); }
-inline Array count_nonzero(const ShardedArray& a) { return count_nonzero(a, _); }
-inline Array nansum(const ShardedArray& a) { return nansum(a, _); }
-inline Array nanprod(const ShardedArray& a) { return nanprod(a, _); }
-inline Array nanmean(const ShardedArray& a) { return nanmean(a, _); }
-inline Array nanvar(const ShardedArray& a) { return nanvar(a, _); }
-inline Array nanstd(const ShardedArray& a) { return nanstd(a, _); }
-inline Array nanrms(const ShardedArray& a) { return nanrms(a, _); }
-inline Array nanmin(const ShardedArray& a) { return nanmin(a, _); }
-inline Array nanmax(const ShardedArray& a) { return nanmax(a, _); }
-inline Array nanargmin(const ShardedArray& a) { return nanargmin(a, _); }
-inline Array nanargmax(const ShardedArray& a) { return nanargmax(a, _); }
 template <class A, SomeSharded<A> B>
 bool allclose(const A& a, const B& b, double rtol = 1e-5, double atol = 1e-8) {
   return static_cast<bool>(all(isclose(a, b, rtol, atol)));

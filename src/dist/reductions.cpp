@@ -266,124 +266,45 @@ ShardedArray reduce_shards(std::string_view operation, Reduce whole, Array (*acr
 
 }  // namespace
 
-ShardedArray sum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("sum", sum, across_total<sum, 0, Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nansum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nansum", nansum, across_total<sum, 0, Nans::skip>, a, axes, options);
-}
-
-ShardedArray prod(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("prod", prod, across_total<prod, 1, Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nanprod(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanprod", nanprod, across_total<prod, 1, Nans::skip>, a, axes, options);
-}
-
-ShardedArray count_nonzero(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("count_nonzero", count_nonzero, across_count, a, axes, options);
-}
-
-ShardedArray mean(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("mean", mean, across_mean<Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nanmean(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanmean", nanmean, across_mean<Nans::skip>, a, axes, options);
-}
-
-ShardedArray rms(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("rms", rms, across_rms<Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nanrms(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanrms", nanrms, across_rms<Nans::skip>, a, axes, options);
-}
+// The second argument is how the reduction goes across the ranks.
+#define INGOT_REDUCTION(name, ...)                                                    \
+  ShardedArray name(const ShardedArray& a, const Axes& axes, ReduceOptions options) { \
+    return reduce_shards(#name, name, __VA_ARGS__, a, axes, options);                 \
+  }
+INGOT_REDUCTION(sum, across_total<sum, 0, Nans::propagate>)
+INGOT_REDUCTION(nansum, across_total<sum, 0, Nans::skip>)
+INGOT_REDUCTION(prod, across_total<prod, 1, Nans::propagate>)
+INGOT_REDUCTION(nanprod, across_total<prod, 1, Nans::skip>)
+INGOT_REDUCTION(count_nonzero, across_count)
+INGOT_REDUCTION(mean, across_mean<Nans::propagate>)
+INGOT_REDUCTION(nanmean, across_mean<Nans::skip>)
+INGOT_REDUCTION(rms, across_rms<Nans::propagate>)
+INGOT_REDUCTION(nanrms, across_rms<Nans::skip>)
+INGOT_REDUCTION(var, across_var<Nans::propagate>)
+INGOT_REDUCTION(nanvar, across_var<Nans::skip>)
+INGOT_REDUCTION(stddev, across_std<Nans::propagate>)
+INGOT_REDUCTION(nanstd, across_std<Nans::skip>)
+INGOT_REDUCTION(logsumexp, across_logsumexp)
+INGOT_REDUCTION(min, across_idempotent)
+INGOT_REDUCTION(max, across_idempotent)
+INGOT_REDUCTION(nanmin, across_idempotent)
+INGOT_REDUCTION(nanmax, across_idempotent)
+INGOT_REDUCTION(all, across_idempotent)
+INGOT_REDUCTION(any, across_idempotent)
+INGOT_REDUCTION(ptp, across_ptp)
+INGOT_REDUCTION(argmin, across_position<min>)
+INGOT_REDUCTION(argmax, across_position<max>)
+INGOT_REDUCTION(nanargmin,
+                across_position_of_number<argmin, min, 1, DataError::nanargmin_of_only_nan>)
+INGOT_REDUCTION(nanargmax,
+                across_position_of_number<argmax, max, -1, DataError::nanargmax_of_only_nan>)
+INGOT_REDUCTION(kahan_sum, nullptr)
+INGOT_REDUCTION(median, nullptr)
+INGOT_REDUCTION(nanmedian, nullptr)
+#undef INGOT_REDUCTION
 
 ShardedArray norm(const ShardedArray& a, None /*order*/, const Axes& axes, ReduceOptions options) {
   return reduce_shards("norm", euclidean_norm, across_norm, a, axes, options);
-}
-
-ShardedArray var(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("var", var, across_var<Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nanvar(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanvar", nanvar, across_var<Nans::skip>, a, axes, options);
-}
-
-ShardedArray stddev(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("stddev", stddev, across_std<Nans::propagate>, a, axes, options);
-}
-
-ShardedArray nanstd(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanstd", nanstd, across_std<Nans::skip>, a, axes, options);
-}
-
-ShardedArray logsumexp(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("logsumexp", logsumexp, across_logsumexp, a, axes, options);
-}
-
-ShardedArray min(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("min", min, across_idempotent, a, axes, options);
-}
-
-ShardedArray max(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("max", max, across_idempotent, a, axes, options);
-}
-
-ShardedArray nanmin(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanmin", nanmin, across_idempotent, a, axes, options);
-}
-
-ShardedArray nanmax(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanmax", nanmax, across_idempotent, a, axes, options);
-}
-
-ShardedArray all(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("all", all, across_idempotent, a, axes, options);
-}
-
-ShardedArray any(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("any", any, across_idempotent, a, axes, options);
-}
-
-ShardedArray ptp(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("ptp", ptp, across_ptp, a, axes, options);
-}
-
-ShardedArray argmin(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
-  return reduce_shards("argmin", argmin, across_position<min>, a, axis, options);
-}
-
-ShardedArray argmax(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
-  return reduce_shards("argmax", argmax, across_position<max>, a, axis, options);
-}
-
-ShardedArray nanargmin(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
-  return reduce_shards("nanargmin", nanargmin,
-                       across_position_of_number<argmin, min, 1, DataError::nanargmin_of_only_nan>,
-                       a, axis, options);
-}
-
-ShardedArray nanargmax(const ShardedArray& a, const Axes& axis, ReduceOptions options) {
-  return reduce_shards("nanargmax", nanargmax,
-                       across_position_of_number<argmax, max, -1, DataError::nanargmax_of_only_nan>,
-                       a, axis, options);
-}
-
-ShardedArray kahan_sum(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("kahan_sum", kahan_sum, nullptr, a, axes, options);
-}
-
-ShardedArray median(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("median", median, nullptr, a, axes, options);
-}
-
-ShardedArray nanmedian(const ShardedArray& a, const Axes& axes, ReduceOptions options) {
-  return reduce_shards("nanmedian", nanmedian, nullptr, a, axes, options);
 }
 
 std::pair<ShardedArray, ShardedArray> minmax(const ShardedArray& a, const Axes& axes,

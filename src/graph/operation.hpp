@@ -1,4 +1,4 @@
-// The table of elementwise operations. Row `name` is the function `op::name` in runtime_kernels/.
+// The elementwise operations: what the rows of ingot/elementwise.def say of each.
 #pragma once
 
 #include <cstdint>
@@ -10,102 +10,9 @@
 namespace ingot::graph {
 
 enum class Op : uint8_t {
-  cast,     ///< op::cast<Result>(x)
-  bitcast,  ///< op::bitcast<Result>(x), between dtypes of one size
-  where,
-
-  add,
-  subtract,
-  multiply,  ///< Also of a complex number and a real one, in either order.
-  divide,    ///< Also of a complex number by a real one.
-  negative,
-  reciprocal,
-  fma,
-  abs,
-  sign,
-  floor_divide,
-  remainder,
-  fmod,
-  integer_reciprocal,  ///< Of the second operand; the first is 1.
-  pow,
-  scalar_pow,  ///< One exponent for all elements, with NumPy's shortcuts for 2, 0.5 and -1.
-
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  maximum,
-  minimum,
-  fmax,
-  fmin,
-  isnan,
-  isinf,
-  isfinite,
-  signbit,
-
-  bitwise_and,
-  bitwise_or,
-  bitwise_xor,
-  invert,
-  left_shift,
-  right_shift,
-
-  multiply_high,  ///< The upper half of the 128-bit product.
-  philox_low,     ///< Of the counter's lower and upper halves and the key: half of that block.
-  philox_high,
-  philox_block,  ///< Of the number of a 32-bit word: the number of its block.
-  philox_words,  ///< Of the same, and that block's halves: the half's bits from that word up.
-
-  real,
-  imag,
-  conj,
-  make_complex,
-
-  floor,
-  ceil,
-  trunc,
-  rint,
-  copysign,
-  ldexp,  ///< The second operand is int64.
-  frexp_mantissa,
-  frexp_exponent,
-
-  sqrt,
-  rsqrt,
-  cbrt,
-  hypot,
-  exp,
-  exp2,
-  exp10,
-  expm1,
-  log,
-  log2,
-  log10,
-  log1p,
-  sin,
-  cos,
-  tan,
-  asin,
-  acos,
-  atan,
-  atan2,
-  sinh,
-  cosh,
-  tanh,
-  asinh,
-  acosh,
-  atanh,
-  erf,
-  erfc,
-  lgamma,
-
-  user,  ///< A UserFunction, which gives its arity and dtypes.
+#define INGOT_OPERATION(name, ...) name,
+#include "ingot/elementwise.def"
 };
-
-/// Those before `user`.
-inline constexpr int op_count = static_cast<int>(Op::user);
 
 inline constexpr int words_in_philox_block = 4;
 
@@ -145,6 +52,18 @@ struct DtypeRule {
   }
 };
 
+/// Where an operation has a value. Unless that is everywhere, a masked array masks the results
+/// outside it, and those that are not finite.
+enum class Domain : uint8_t {
+  everywhere,
+  finite,    ///< Wherever the result is finite.
+  at_least,  ///< The first operand is at least the bound, a whole number.
+  above,     ///< It is above the bound, a whole number.
+  within,    ///< It lies from minus the bound to the bound.
+  divisor,   ///< The last operand is not zero.
+  power,     ///< An integer's exponent is not negative. That stays an error unless it is masked.
+};
+
 struct OpInfo {
   std::string_view name;
   int arity;
@@ -157,6 +76,8 @@ struct OpInfo {
   bool is_vector_math;
   /// Under FastMath, `fast::name` stands in for `op::name`.
   bool has_fast_form;
+  Domain domain;
+  double bound;
   /// Raised on integers when the second operand is zero or, for a power, negative.
   DataError error;
 };

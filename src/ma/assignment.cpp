@@ -89,7 +89,7 @@ void store(const Destination& destination, const MaskedArray& value) {
 struct MaskedCompound {
   std::string_view name;
   MaskedArray (*compute)(const MaskedArray&, const MaskedArray&);
-  bool has_domain = false;
+  graph::Op op;
 };
 
 void apply(const MaskedCompound& compound, const Destination& destination,
@@ -98,23 +98,13 @@ void apply(const MaskedCompound& compound, const Destination& destination,
   ops::check_update_operand(compound.name, old.data(), other.data());
   const MaskedArray result = compound.compute(old, other);
   ops::check_update_result(compound.name, old.data(), other.data(), result.dtype());
-  const bool changes_mask = compound.has_domain || has_mask(other);
+  const bool changes_mask =
+      info(compound.op).domain != graph::Domain::everywhere || has_mask(other);
   destination.write(result.astype(old.dtype()).filled(old.data()),
                     changes_mask ? flags_to_write(destination.parent(), result) : std::nullopt);
 }
 
 using Term = const MaskedArray&;
-
-constexpr MaskedCompound plus{"operator+=", [](Term a, Term b) { return a + b; }};
-constexpr MaskedCompound minus{"operator-=", [](Term a, Term b) { return a - b; }};
-constexpr MaskedCompound times{"operator*=", [](Term a, Term b) { return a * b; }};
-constexpr MaskedCompound over{"operator/=", [](Term a, Term b) { return a / b; }, true};
-constexpr MaskedCompound modulo{"operator%=", [](Term a, Term b) { return a % b; }, true};
-constexpr MaskedCompound bit_and{"operator&=", [](Term a, Term b) { return a & b; }};
-constexpr MaskedCompound bit_or{"operator|=", [](Term a, Term b) { return a | b; }};
-constexpr MaskedCompound bit_xor{"operator^=", [](Term a, Term b) { return a ^ b; }};
-constexpr MaskedCompound shift_left{"operator<<=", [](Term a, Term b) { return a << b; }};
-constexpr MaskedCompound shift_right{"operator>>=", [](Term a, Term b) { return a >> b; }};
 
 MaskedArray& update(const MaskedCompound& compound, MaskedArray& target, Term other) {
   apply(compound, Destination(target), other);
@@ -149,26 +139,16 @@ void MaskedArray::assign(const MaskedArray& value) && {
 // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, and rebinds nothing.
 void MaskedArray::operator=(const MaskedArray& value) && { std::move(*this).assign(value); }
 
-MaskedArray& MaskedArray::operator+=(Term other) & { return update(plus, *this, other); }
-MaskedArray& MaskedArray::operator-=(Term other) & { return update(minus, *this, other); }
-MaskedArray& MaskedArray::operator*=(Term other) & { return update(times, *this, other); }
-MaskedArray& MaskedArray::operator/=(Term other) & { return update(over, *this, other); }
-MaskedArray& MaskedArray::operator%=(Term other) & { return update(modulo, *this, other); }
-MaskedArray& MaskedArray::operator&=(Term other) & { return update(bit_and, *this, other); }
-MaskedArray& MaskedArray::operator|=(Term other) & { return update(bit_or, *this, other); }
-MaskedArray& MaskedArray::operator^=(Term other) & { return update(bit_xor, *this, other); }
-MaskedArray& MaskedArray::operator<<=(Term other) & { return update(shift_left, *this, other); }
-MaskedArray& MaskedArray::operator>>=(Term other) & { return update(shift_right, *this, other); }
-
-void MaskedArray::operator+=(Term other) && { update_through(plus, *this, other); }
-void MaskedArray::operator-=(Term other) && { update_through(minus, *this, other); }
-void MaskedArray::operator*=(Term other) && { update_through(times, *this, other); }
-void MaskedArray::operator/=(Term other) && { update_through(over, *this, other); }
-void MaskedArray::operator%=(Term other) && { update_through(modulo, *this, other); }
-void MaskedArray::operator&=(Term other) && { update_through(bit_and, *this, other); }
-void MaskedArray::operator|=(Term other) && { update_through(bit_or, *this, other); }
-void MaskedArray::operator^=(Term other) && { update_through(bit_xor, *this, other); }
-void MaskedArray::operator<<=(Term other) && { update_through(shift_left, *this, other); }
-void MaskedArray::operator>>=(Term other) && { update_through(shift_right, *this, other); }
+#define INGOT_COMPOUND(symbol, op)                                                           \
+  constexpr MaskedCompound compound_##op{                                                    \
+      "operator" #symbol "=",                                                                \
+      [](const MaskedArray& a, const MaskedArray& b) { return a symbol b; }, graph::Op::op}; \
+  MaskedArray& MaskedArray::operator symbol##=(const MaskedArray& other)& {                  \
+    return update(compound_##op, *this, other);                                              \
+  }                                                                                          \
+  void MaskedArray::operator symbol##=(const MaskedArray& other)&& {                         \
+    update_through(compound_##op, *this, other);                                             \
+  }
+#include "ingot/operators.def"
 
 }  // namespace ingot::ma

@@ -1,4 +1,5 @@
-// Elementwise functions that mask what lies outside their domains, which are those of numpy.ma.
+#include "ma/domains.hpp"
+
 #include <limits>
 
 #include "core/dtype.hpp"
@@ -10,25 +11,34 @@
 namespace ingot::ma {
 namespace {
 
+using graph::Domain;
+
 MaskedArray unless_invalid(MaskUnion mask, Array values) {
   if (is_inexact(values.dtype())) mask.add(!ingot::isfinite(values));
   return mask.over(std::move(values));
 }
 
-/// For a function that is not finite anywhere outside its domain.
-MaskedArray where_finite(Array (*function)(const Array&), const MaskedArray& x) {
-  return unless_invalid({&x}, function(x.data()));
-}
-
 /// Complex arguments have finite results outside the real domain. numpy.ma masks them all the same,
 /// comparing them in sorted order.
-MaskedArray unless_outside(Array (*function)(const Array&), const MaskedArray& x,
-                           const Array& is_outside) {
-  return unless_invalid(MaskUnion{&x}.add(is_outside), function(x.data()));
+std::optional<Array> is_out_of_bounds(const graph::OpInfo& row, const MaskedArray& x) {
+  switch (row.domain) {
+    case Domain::at_least: return x.data() < static_cast<int>(row.bound);
+    case Domain::above: return x.data() <= static_cast<int>(row.bound);
+    case Domain::within: return (x.data() < -row.bound) | (x.data() > row.bound);
+    default: return std::nullopt;
+  }
 }
 
-Array is_beyond(const MaskedArray& x, double bound) {
-  return (x.data() < -bound) | (x.data() > bound);
+/// The values come before the masks, so that shapes which do not fit are reported by the operation.
+template <class Function, class... Others>
+MaskedArray in_bounds(graph::Op op, Function function, const MaskedArray& x,
+                      const Others&... others) {
+  const std::optional<Array> is_outside = is_out_of_bounds(info(op), x);
+  Array values = function(x.data(), others.data()...);
+  MaskUnion mask{&x, &others...};
+  if (info(op).domain == Domain::everywhere) return mask.over(std::move(values));
+  if (is_outside) mask.add(*is_outside);
+  return unless_invalid(mask, std::move(values));
 }
 
 /// An operand of `op` as the operation would convert it, on the device of its partner if it is
@@ -47,9 +57,7 @@ Array is_nearly_overflowing(std::string_view operation, const Array& a, const Ar
          ingot::abs(as_computed(operation, b, dtype, a)) * greatest_quotient;
 }
 
-using Division = Array (*)(const Array&, const Array&);
-
-MaskedArray divide_by_rule(graph::Op op, Division division, const MaskedArray& a,
+MaskedArray divide_by_rule(graph::Op op, BinaryFunction division, const MaskedArray& a,
                            const MaskedArray& b) {
   const std::string_view operation = info(op).name;
   const Array dividend = a.data();
@@ -72,66 +80,43 @@ MaskedArray divide_by_rule(graph::Op op, Division division, const MaskedArray& a
   return MaskUnion{&a, &b}.add(is_zero).over(std::move(values));
 }
 
-}  // namespace
-
-MaskedArray sqrt(const MaskedArray& x) { return unless_outside(ingot::sqrt, x, x.data() < 0); }
-MaskedArray rsqrt(const MaskedArray& x) { return unless_outside(ingot::rsqrt, x, x.data() <= 0); }
-MaskedArray log(const MaskedArray& x) { return unless_outside(ingot::log, x, x.data() <= 0); }
-MaskedArray log2(const MaskedArray& x) { return unless_outside(ingot::log2, x, x.data() <= 0); }
-MaskedArray log10(const MaskedArray& x) { return unless_outside(ingot::log10, x, x.data() <= 0); }
-MaskedArray log1p(const MaskedArray& x) { return unless_outside(ingot::log1p, x, x.data() <= -1); }
-MaskedArray asin(const MaskedArray& x) { return unless_outside(ingot::asin, x, is_beyond(x, 1)); }
-MaskedArray acos(const MaskedArray& x) { return unless_outside(ingot::acos, x, is_beyond(x, 1)); }
-MaskedArray acosh(const MaskedArray& x) { return unless_outside(ingot::acosh, x, x.data() < 1); }
-MaskedArray tan(const MaskedArray& x) { return where_finite(ingot::tan, x); }
-MaskedArray lgamma(const MaskedArray& x) { return where_finite(ingot::lgamma, x); }
-
-MaskedArray atanh(const MaskedArray& x) {
-  return unless_outside(ingot::atanh, x, is_beyond(x, 1 - 1e-15));
-}
-
-MaskedArray reciprocal(const MaskedArray& x) {
-  if (is_inexact(x.dtype())) return where_finite(ingot::reciprocal, x);
-  const Array is_zero = x.data() == 0;
-  return MaskUnion{&x}.add(is_zero).over(ingot::reciprocal(ingot::where(is_zero, true, x.data())));
-}
-
-MaskedArray pow(const MaskedArray& base, const MaskedArray& exponent) {
+MaskedArray power_by_rule(graph::Op op, BinaryFunction power, const MaskedArray& base,
+                          const MaskedArray& exponent) {
+  const std::string_view operation = info(op).name;
   const Array bases = base.data();
   Array exponents = exponent.data();
-  ops::common_shape("pow", {&bases, &exponents});
-  ops::check_same_device("pow", bases, exponents);
-  const Dtype dtype = ops::operand_dtype("pow", graph::Op::pow, {&bases, &exponents});
+  ops::common_shape(operation, {&bases, &exponents});
+  ops::check_same_device(operation, bases, exponents);
+  const Dtype dtype = ops::operand_dtype(operation, op, {&bases, &exponents});
   const MaskUnion mask{&base, &exponent};
   // A number that is negative fails at the call, whatever is masked.
   if (is_signed(dtype) && !record::is_weak(exponents) && (has_mask(base) || has_mask(exponent))) {
     exponents = ingot::where(base.mask() | exponent.mask(), false, exponents);
   }
-  return unless_invalid(mask, ingot::pow(bases, exponents));
+  return unless_invalid(mask, power(bases, exponents));
 }
 
-MaskedArray operator/(const MaskedArray& a, const MaskedArray& b) {
-  const Division division = [](const Array& x, const Array& y) { return x / y; };
-  return divide_by_rule(graph::Op::divide, division, a, b);
+}  // namespace
+
+MaskedArray in_domain(graph::Op op, UnaryFunction function, const MaskedArray& x) {
+  if (info(op).domain != Domain::divisor || is_inexact(x.dtype()))
+    return in_bounds(op, function, x);
+  const Array is_zero = x.data() == 0;
+  return MaskUnion{&x}.add(is_zero).over(function(ingot::where(is_zero, true, x.data())));
 }
 
-MaskedArray operator%(const MaskedArray& a, const MaskedArray& b) { return remainder(a, b); }
-
-MaskedArray floor_divide(const MaskedArray& a, const MaskedArray& b) {
-  return divide_by_rule(graph::Op::floor_divide, ingot::floor_divide, a, b);
+MaskedArray in_domain(graph::Op op, BinaryFunction function, const MaskedArray& a,
+                      const MaskedArray& b) {
+  switch (info(op).domain) {
+    case Domain::divisor: return divide_by_rule(op, function, a, b);
+    case Domain::power: return power_by_rule(op, function, a, b);
+    default: return in_bounds(op, function, a, b);
+  }
 }
 
-MaskedArray remainder(const MaskedArray& a, const MaskedArray& b) {
-  return divide_by_rule(graph::Op::remainder, ingot::remainder, a, b);
-}
-
-MaskedArray fmod(const MaskedArray& a, const MaskedArray& b) {
-  return divide_by_rule(graph::Op::fmod, ingot::fmod, a, b);
-}
-
-std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArray& b) {
-  ops::check_same_device("divmod", a.data(), b.data());
-  return {floor_divide(a, b), remainder(a, b)};
+MaskedArray in_domain(graph::Op op, TernaryFunction function, const MaskedArray& a,
+                      const MaskedArray& b, const MaskedArray& c) {
+  return in_bounds(op, function, a, b, c);
 }
 
 }  // namespace ingot::ma

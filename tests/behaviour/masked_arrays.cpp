@@ -3,6 +3,7 @@
 #include <ingot/fmt.hpp>
 #include <type_traits>
 
+#include "support/elementwise.hpp"
 #include "support/masked.hpp"
 
 namespace ingot::test {
@@ -101,6 +102,35 @@ TEST(MaskedArrays, FunctionsAreMaskedOutsideTheirDomains) {
                      {ma::abs(x), {1, 0, 1, infinity, not_a_number}},
                      {ma::masked_invalid(x), {-1, 0, 1, gone, gone}},
                      {ma::masked_outside(x, 1, 0), {gone, 0, 1, gone, not_a_number}}});
+}
+
+TEST(MaskedArrays, EveryFunctionOfTheTableIsThePlainOneUnderItsOperandsMasks) {
+  const MaskedArray a = gappy({0.5, gone, 0.5, 0.5}, float64, 0.5);
+  const MaskedArray b = gappy({2, 2, gone, 2}, int32, 2);
+  const MaskedArray c = gappy({3, 3, 3, gone}, float64, 3);
+  const auto plain = call_every_function(a.data(), b.data(), c.data());
+  const auto results = call_every_function(a, b, c);
+  const std::map<std::string, int> arities{
+#define INGOT_FUNCTION(name, ...) {#name, INGOT_BY_ARITY(__VA_ARGS__, 3, 2, 1, )},
+#include "ingot/elementwise.def"
+  };
+  std::vector<Array> masks;
+  for (const auto& [name, result] : results) {
+    EXPECT_EQ(gpu_plan({result.data()}).source(0), gpu_plan({plain.at(name)}).source(0)) << name;
+    masks.push_back(result.mask());
+  }
+  const Array all_masks = stack(masks).eval();
+  int row = 0;
+  for (const auto& [name, arity] : arities) {
+    const bool is_outside = name == "acosh";
+    const std::vector<bool> expected{is_outside, true, is_outside || arity > 1,
+                                     is_outside || arity > 2};
+    EXPECT_EQ(all_masks(row++).to_vector<bool>(), expected) << name;
+  }
+}
+
+TEST(MaskedArrays, APolynomialIsMaskedWhereItsPointsAre) {
+  expect_masked(ma::polyval(array({2, 0, -1}), gappy({3, gone, 0})), {17, gone, -1});
 }
 
 TEST(MaskedArrays, ReductionsSkipAHiddenNanAndSpreadAShownOne) {

@@ -1,5 +1,6 @@
 // Creation, elementwise work, views and writes.
 #include "sharded_checks.hpp"
+#include "support/elementwise.hpp"
 
 namespace ingot::test {
 namespace {
@@ -114,6 +115,17 @@ TEST(ShardedElementwise, EveryFunctionIsTheCoresOwn) {
                            updated(n, [](auto& x) { x |= 3; }), updated(n, [](auto& x) { x ^= 3; }),
                            updated(n, [](auto& x) { x <<= 3; }),
                            updated(n, [](auto& x) { x >>= 3; }));
+}
+
+TEST(ShardedElementwise, EveryFunctionOfTheTableRunsOnTheBlocks) {
+  const ShardedArray a = dist::shard(jumbled({12})).eval();
+  const ShardedArray b = dist::shard(counting({12})).eval();
+  const ShardedArray c = dist::shard(jumbled({12})).eval();
+  const auto plain = call_every_function(a.local(), b.local(), c.local());
+  for (const auto& [name, result] : call_every_function(a, b, c)) {
+    EXPECT_EQ(result.axis(), 0) << name;
+    EXPECT_EQ(gpu_plan({result.local()}).source(0), gpu_plan({plain.at(name)}).source(0)) << name;
+  }
 }
 
 TEST(ShardedElementwise, TheShardedAxisMovesWithBroadcasting) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,11 @@ namespace ingot::graph {
 namespace {
 
 using test::all_dtypes;
+
+constexpr std::array all_ops{
+#define INGOT_OPERATION(name, ...) Op::name,
+#include "ingot/elementwise.def"
+};
 
 struct Call {
   std::string function;
@@ -86,8 +92,8 @@ codegen::Source source(std::string_view header, std::string_view qualifier,
                        std::string (*calls)(Op)) {
   std::string text =
       fmt::format("#include \"runtime_kernels/{}\"\nusing namespace ingot::kernel;\n", header);
-  for (int index = 0; index < op_count; ++index) {
-    const auto op = static_cast<Op>(index);
+  for (const Op op : all_ops) {
+    if (op == Op::user) continue;
     text += fmt::format(
         "extern \"C\" {} void call_{}(c128* __restrict__ out, const c128* __restrict__ in) "
         "{{\n{}}}\n",

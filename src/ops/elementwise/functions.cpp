@@ -1,4 +1,4 @@
-// The elementwise functions and operators that are one row of the operation table.
+// The elementwise functions and operators that record one operation.
 #include "ingot/elementwise.hpp"
 
 #include "ops/elementwise/apply.hpp"
@@ -10,61 +10,9 @@ namespace ingot {
 using graph::Op;
 using ops::apply;
 
-Array abs(const Array& x) { return apply(Op::abs, x); }
-Array sign(const Array& x) { return apply(Op::sign, x); }
-Array sqrt(const Array& x) { return apply(Op::sqrt, x); }
-Array rsqrt(const Array& x) { return apply(Op::rsqrt, x); }
-Array cbrt(const Array& x) { return apply(Op::cbrt, x); }
-Array exp(const Array& x) { return apply(Op::exp, x); }
-Array exp2(const Array& x) { return apply(Op::exp2, x); }
-Array exp10(const Array& x) { return apply(Op::exp10, x); }
-Array expm1(const Array& x) { return apply(Op::expm1, x); }
-Array log(const Array& x) { return apply(Op::log, x); }
-Array log2(const Array& x) { return apply(Op::log2, x); }
-Array log10(const Array& x) { return apply(Op::log10, x); }
-Array log1p(const Array& x) { return apply(Op::log1p, x); }
-Array sin(const Array& x) { return apply(Op::sin, x); }
-Array cos(const Array& x) { return apply(Op::cos, x); }
-Array tan(const Array& x) { return apply(Op::tan, x); }
-Array asin(const Array& x) { return apply(Op::asin, x); }
-Array acos(const Array& x) { return apply(Op::acos, x); }
-Array atan(const Array& x) { return apply(Op::atan, x); }
-Array sinh(const Array& x) { return apply(Op::sinh, x); }
-Array cosh(const Array& x) { return apply(Op::cosh, x); }
-Array tanh(const Array& x) { return apply(Op::tanh, x); }
-Array asinh(const Array& x) { return apply(Op::asinh, x); }
-Array acosh(const Array& x) { return apply(Op::acosh, x); }
-Array atanh(const Array& x) { return apply(Op::atanh, x); }
-Array erf(const Array& x) { return apply(Op::erf, x); }
-Array erfc(const Array& x) { return apply(Op::erfc, x); }
-Array lgamma(const Array& x) { return apply(Op::lgamma, x); }
-Array floor(const Array& x) { return apply(Op::floor, x); }
-Array ceil(const Array& x) { return apply(Op::ceil, x); }
-Array trunc(const Array& x) { return apply(Op::trunc, x); }
-Array rint(const Array& x) { return apply(Op::rint, x); }
-Array signbit(const Array& x) { return apply(Op::signbit, x); }
-Array isnan(const Array& x) { return apply(Op::isnan, x); }
-Array isinf(const Array& x) { return apply(Op::isinf, x); }
-Array isfinite(const Array& x) { return apply(Op::isfinite, x); }
-Array conj(const Array& x) { return apply(Op::conj, x); }
-
-Array floor_divide(const Array& a, const Array& b) { return apply(Op::floor_divide, a, b); }
-Array remainder(const Array& a, const Array& b) { return apply(Op::remainder, a, b); }
-Array fmod(const Array& a, const Array& b) { return apply(Op::fmod, a, b); }
-Array hypot(const Array& a, const Array& b) { return apply(Op::hypot, a, b); }
-Array maximum(const Array& a, const Array& b) { return apply(Op::maximum, a, b); }
-Array minimum(const Array& a, const Array& b) { return apply(Op::minimum, a, b); }
-Array fmax(const Array& a, const Array& b) { return apply(Op::fmax, a, b); }
-Array fmin(const Array& a, const Array& b) { return apply(Op::fmin, a, b); }
-Array atan2(const Array& y, const Array& x) { return apply(Op::atan2, y, x); }
-
-Array copysign(const Array& magnitude, const Array& sign) {
-  return apply(Op::copysign, magnitude, sign);
-}
-
-Array make_complex(const Array& real, const Array& imag) {
-  return apply(Op::make_complex, real, imag);
-}
+#define INGOT_PRIMITIVE(name, rule, cost, flags, domain, ...) \
+  Array name(INGOT_PARAMETERS(Array, __VA_ARGS__)) { return apply(Op::name, __VA_ARGS__); }
+#include "ingot/elementwise.def"
 
 Array operator-(const Array& a) { return apply(Op::negative, a); }
 Array operator~(const Array& a) { return apply(Op::invert, a); }

@@ -17,22 +17,8 @@ namespace {
 struct Compound {
   std::string_view name;
   Array (*compute)(const Array&, const Array&);
-  /// Whether a zero on the right is an error for integers.
-  bool divides = false;
+  graph::Op op;
 };
-
-using Operand = const Array&;
-
-constexpr Compound plus{"operator+=", [](Operand a, Operand b) { return a + b; }};
-constexpr Compound minus{"operator-=", [](Operand a, Operand b) { return a - b; }};
-constexpr Compound times{"operator*=", [](Operand a, Operand b) { return a * b; }};
-constexpr Compound over{"operator/=", [](Operand a, Operand b) { return a / b; }};
-constexpr Compound modulo{"operator%=", [](Operand a, Operand b) { return a % b; }, true};
-constexpr Compound bit_and{"operator&=", [](Operand a, Operand b) { return a & b; }};
-constexpr Compound bit_or{"operator|=", [](Operand a, Operand b) { return a | b; }};
-constexpr Compound bit_xor{"operator^=", [](Operand a, Operand b) { return a ^ b; }};
-constexpr Compound shift_left{"operator<<=", [](Operand a, Operand b) { return a << b; }};
-constexpr Compound shift_right{"operator>>=", [](Operand a, Operand b) { return a >> b; }};
 
 /// If `a` is an advanced subscript such as `parent(rows)`, its indices.
 std::optional<ops::AdvancedIndex> index_of(const Array& a) {
@@ -77,7 +63,8 @@ Array& update(const Compound& compound, Array& target, const Array& other) {
 
 void update_masked(const Compound& compound, record::Assignment write) {
   Array result = combine(compound, write.target, write.value);
-  if (compound.divides && is_integer(result.dtype()) && write.mask) {
+  if (info(compound.op).domain == graph::Domain::divisor && is_integer(result.dtype()) &&
+      write.mask) {
     // Elements outside the mask divide by one, so that they raise nothing.
     const Array divisor = ops::converted_like(compound.name, write.value, result);
     result = compound.compute(record::old_values(write.target), where(*write.mask, divisor, 1));
@@ -144,26 +131,16 @@ void Array::assign(const Array& value) && {
 // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, and rebinds nothing.
 void Array::operator=(const Array& value) && { std::move(*this).assign(value); }
 
-Array& Array::operator+=(const Array& other) & { return update(plus, *this, other); }
-Array& Array::operator-=(const Array& other) & { return update(minus, *this, other); }
-Array& Array::operator*=(const Array& other) & { return update(times, *this, other); }
-Array& Array::operator/=(const Array& other) & { return update(over, *this, other); }
-Array& Array::operator%=(const Array& other) & { return update(modulo, *this, other); }
-Array& Array::operator&=(const Array& other) & { return update(bit_and, *this, other); }
-Array& Array::operator|=(const Array& other) & { return update(bit_or, *this, other); }
-Array& Array::operator^=(const Array& other) & { return update(bit_xor, *this, other); }
-Array& Array::operator<<=(const Array& other) & { return update(shift_left, *this, other); }
-Array& Array::operator>>=(const Array& other) & { return update(shift_right, *this, other); }
-
-void Array::operator+=(const Array& other) && { update_through(plus, *this, other); }
-void Array::operator-=(const Array& other) && { update_through(minus, *this, other); }
-void Array::operator*=(const Array& other) && { update_through(times, *this, other); }
-void Array::operator/=(const Array& other) && { update_through(over, *this, other); }
-void Array::operator%=(const Array& other) && { update_through(modulo, *this, other); }
-void Array::operator&=(const Array& other) && { update_through(bit_and, *this, other); }
-void Array::operator|=(const Array& other) && { update_through(bit_or, *this, other); }
-void Array::operator^=(const Array& other) && { update_through(bit_xor, *this, other); }
-void Array::operator<<=(const Array& other) && { update_through(shift_left, *this, other); }
-void Array::operator>>=(const Array& other) && { update_through(shift_right, *this, other); }
+#define INGOT_COMPOUND(symbol, op)                                                            \
+  constexpr Compound compound_##op{"operator" #symbol "=",                                    \
+                                   [](const Array& a, const Array& b) { return a symbol b; }, \
+                                   graph::Op::op};                                            \
+  Array& Array::operator symbol##=(const Array& other)& {                                     \
+    return update(compound_##op, *this, other);                                               \
+  }                                                                                           \
+  void Array::operator symbol##=(const Array& other)&& {                                      \
+    update_through(compound_##op, *this, other);                                              \
+  }
+#include "ingot/operators.def"
 
 }  // namespace ingot
