@@ -82,6 +82,7 @@ requires(std::is_class_v<A>&& std::is_class_v<B>) ShardedArray operator||(const 
 
 // ---- Functions
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name parameters.
 #define INGOT_SHARDED_1(name, x) \
   inline ShardedArray name(const ShardedArray& x) { return detail::per_block(name, x); }
 #define INGOT_SHARDED_2(name, a, b)               \
@@ -94,6 +95,7 @@ requires(std::is_class_v<A>&& std::is_class_v<B>) ShardedArray operator||(const 
   ShardedArray name(const A& a, const B& b, const C& c) { \
     return detail::per_blocks(#name, name, a, b, c);      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define INGOT_FUNCTION(name, ...)                                                  \
   INGOT_BY_ARITY(__VA_ARGS__, INGOT_SHARDED_3, INGOT_SHARDED_2, INGOT_SHARDED_1, ) \
   (name, __VA_ARGS__)

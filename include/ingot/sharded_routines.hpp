@@ -14,9 +14,11 @@ namespace ingot {
 // axes nothing is sent, and it stays sharded. With no axes given, the result is an ordinary Array
 // on every rank.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `axes` names a parameter.
 #define INGOT_REDUCTION(name, axes)                                                       \
   ShardedArray name(const ShardedArray& a, const Axes& axes, ReduceOptions options = {}); \
   inline Array name(const ShardedArray& a) { return name(a, _); }
+// NOLINTEND(bugprone-macro-parentheses)
 INGOT_REDUCTION(sum, axes)
 INGOT_REDUCTION(prod, axes)
 INGOT_REDUCTION(mean, axes)
