@@ -1,12 +1,10 @@
 #include "dist/nccl_library.hpp"
 
-#include <dlfcn.h>
-
 #include <optional>
 
 #include "core/fail.hpp"
 #include "runtime/cuda/nccl_search.hpp"
-#include "runtime/cuda/toolkit.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::dist {
 
@@ -17,14 +15,7 @@ void Nccl::check(Result result, std::string_view call) const {
 }
 
 Nccl load_nccl(const std::string& path) {
-  void* library = runtime::cuda::open_for_ever(path);
-  if (library == nullptr) fail<DeviceError>("cannot load NCCL: {}", dlerror());
-  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr)
-      fail<DeviceError>("{} has no {}; install NCCL 2.7 or later", path, name);
-  };
-
+  const auto resolve = runtime::DynamicLibrary(path).resolver("NCCL", "NCCL 2.7 or later");
   Nccl nccl{};
   resolve(nccl.get_error_string, "ncclGetErrorString");
   resolve(nccl.get_unique_id, "ncclGetUniqueId");

@@ -195,7 +195,7 @@ TEST_F(Nvrtc, MayBeLoadingOrCompilingForTheFirstTimeAtExit) {
     // Any thread may exit once NVRTC has loaded.
     test::expect_in_new_process([&] {
       start_compiling();
-      while (loaded_library(cuda::find_nvrtc()) == nullptr) pause_for(1);
+      while (!loaded_library(cuda::find_nvrtc())) pause_for(1);
       pause_for(delay);
       std::thread([] { std::exit(EXIT_SUCCESS); }).join();
     });

@@ -14,7 +14,6 @@
 #include "runtime/os/environment.hpp"
 #include "runtime/os/exit_gate.hpp"
 #include "runtime/os/fork_delay.hpp"
-#include "runtime/os/loader.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/os/thread_start.hpp"
 
@@ -117,18 +116,18 @@ BlasLibrary* BlasLibrary::find() {
 }
 
 BlasLibrary* BlasLibrary::load(const std::string& name) {
-  if (!library_exists(name)) return nullptr;
-  const std::vector<void*> programs_own = loaded_libraries();
-  const int threads = loaded_library(name) != nullptr ? 0 : initial_blas_threads();
+  if (!DynamicLibrary::exists(name)) return nullptr;
+  const std::vector<DynamicLibrary> programs_own = DynamicLibrary::all_loaded();
+  const int threads = loaded_library(name) ? 0 : initial_blas_threads();
   require_blas_room(blas_code_bytes + threads * (blas_buffer_bytes + thread_stack_bytes()));
 
   // It may start threads, and its OpenMP may pin this one.
   const ThreadStart start(0);
-  void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const DynamicLibrary file(name);
   for (const char* function : {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"}) {
-    if (find_function<void()>(handle, function) == nullptr) return nullptr;
+    if (file.find<void()>(function) == nullptr) return nullptr;
   }
-  std::unique_ptr<BlasLibrary> library(new BlasLibrary(handle));
+  std::unique_ptr<BlasLibrary> library(new BlasLibrary(file));
   library->stop_threads_unless_in(programs_own);
   // OpenBLAS stops its threads at a fork, and a product must not start them again meanwhile.
   ForkDelay::precede_other_handlers();
@@ -143,12 +142,12 @@ BlasLibrary* BlasLibrary::load(const std::string& name) {
   return library.release();
 }
 
-BlasLibrary::BlasLibrary(void* handle)
-    : sgemm(find_function<Gemm<float>>(handle, "cblas_sgemm")),
-      dgemm(find_function<Gemm<double>>(handle, "cblas_dgemm")),
-      cgemm(find_function<Gemm<const void*>>(handle, "cblas_cgemm")),
-      zgemm(find_function<Gemm<const void*>>(handle, "cblas_zgemm")),
-      handle_(handle),
+BlasLibrary::BlasLibrary(const DynamicLibrary& library)
+    : sgemm(library.find<Gemm<float>>("cblas_sgemm")),
+      dgemm(library.find<Gemm<double>>("cblas_dgemm")),
+      cgemm(library.find<Gemm<const void*>>("cblas_cgemm")),
+      zgemm(library.find<Gemm<const void*>>("cblas_zgemm")),
+      library_(library),
       most_callers_(thread_count()),
       openmp_threads_{control<int()>("omp_get_max_threads"),
                       control<void(int)>("omp_set_num_threads")},
@@ -172,18 +171,16 @@ BlasLibrary::BlasLibrary(void* handle)
 /// other BLAS that is loaded.
 template <class Function>
 Function* BlasLibrary::control(const char* name) const {
-  const auto is_flexiblas = [](void* library) {
-    return find_function<int()>(library, "flexiblas_get_num_threads") != nullptr;
+  const auto is_flexiblas = [](const DynamicLibrary& library) {
+    return library.find<int()>("flexiblas_get_num_threads") != nullptr;
   };
-  if (!is_flexiblas(handle_)) return find_function<Function>(handle_, name);
-  for (void* library : loaded_libraries()) {
-    if (is_flexiblas(library) || find_function<void()>(library, "sgemm_") == nullptr) continue;
-    if (Function* function = find_function<Function>(library, name)) return function;
+  if (!is_flexiblas(library_)) return library_.find<Function>(name);
+  for (const DynamicLibrary& library : DynamicLibrary::all_loaded()) {
+    if (is_flexiblas(library) || library.find<void()>("sgemm_") == nullptr) continue;
+    if (Function* function = library.find<Function>(name)) return function;
   }
   return nullptr;
 }
-
-std::string BlasLibrary::path() const { return library_path(handle_); }
 
 bool BlasLibrary::has_own_threads() const {
   return openblas_threads_.set == nullptr && openmp_threads_.set == nullptr &&
@@ -192,10 +189,12 @@ bool BlasLibrary::has_own_threads() const {
 
 /// Those that OpenBLAS has just started would only hold buffers. And a fork that is already waiting
 /// skips its new handler, so the child would take them for alive.
-void BlasLibrary::stop_threads_unless_in(std::span<void* const> programs_own) const {
+void BlasLibrary::stop_threads_unless_in(std::span<const DynamicLibrary> programs_own) const {
   constexpr const char* name = "blas_thread_shutdown_";
   const auto shut_down = control<int()>(name);
-  const auto has_it = [&](void* other) { return find_function<int()>(other, name) == shut_down; };
+  const auto has_it = [&](const DynamicLibrary& other) {
+    return other.find<int()>(name) == shut_down;
+  };
   if (shut_down == nullptr || std::ranges::any_of(programs_own, has_it)) return;
   const ExitGate::Pass pass(blas_gate);
   if (!pass.is_granted()) return;

@@ -10,6 +10,8 @@
 #include <span>
 #include <string>
 
+#include "runtime/os/loader.hpp"
+
 namespace ingot::runtime {
 
 class BlasLibrary {
@@ -29,7 +31,7 @@ class BlasLibrary {
   /// Null if none is installed. The first call loads it for ever, or throws OutOfMemory.
   static BlasLibrary* instance();
 
-  std::string path() const;
+  std::string path() const { return library_.path(); }
 
   /// How many threads may call it at once.
   int most_callers() const { return most_callers_; }
@@ -54,16 +56,16 @@ class BlasLibrary {
   class Override;
   class OneThread;
 
-  explicit BlasLibrary(void* handle);
+  explicit BlasLibrary(const DynamicLibrary& library);
   static BlasLibrary* find();
   static BlasLibrary* load(const std::string& name);
 
   template <class Function>
   Function* control(const char* name) const;
-  void stop_threads_unless_in(std::span<void* const> programs_own) const;
+  void stop_threads_unless_in(std::span<const DynamicLibrary> programs_own) const;
   void reserve_buffers(int count);
 
-  void* handle_;
+  DynamicLibrary library_;
   int most_callers_;
   /// For the whole process.
   Setting openblas_threads_;

@@ -70,8 +70,7 @@ bool has_libmvec() {
 std::vector<std::string> libraries_to_link() {
   std::vector<std::string> words = {"-Wl,--as-needed"};
   for (const char* name : {"libmvec.so.1", "libm.so.6", "libc.so.6"}) {
-    void* library = dlopen(name, RTLD_LAZY);
-    if (library != nullptr) words.push_back(absolute_path(library_path(library)));
+    if (const DynamicLibrary library{name}) words.push_back(absolute_path(library.path()));
   }
   words.insert(words.end(), {"-lm", "-lc", "-lgcc"});
   return words;

@@ -44,8 +44,8 @@ PointerQuery query_of_loaded_driver() {
   };
   const ForkDelay delay;
   if (dl_iterate_phdr(is_driver, nullptr) == 0) return nullptr;
-  return find_function<std::remove_pointer_t<PointerQuery>>(loaded_library("libcuda.so.1"),
-                                                            "cuPointerGetAttributes");
+  return loaded_library("libcuda.so.1")
+      .find<std::remove_pointer_t<PointerQuery>>("cuPointerGetAttributes");
 }
 
 }  // namespace

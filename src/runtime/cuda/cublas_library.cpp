@@ -1,12 +1,11 @@
 #include "runtime/cuda/cublas_library.hpp"
 
-#include <dlfcn.h>
-
 #include <optional>
 
 #include "core/fail.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/os/environment.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -40,16 +39,8 @@ std::string find_cublas(const Platform& platform) {
 }
 
 Cublas load_cublas(const std::string& path) {
-  void* library = open_for_ever(path);
-  if (library == nullptr) fail<DeviceError>("cannot load cuBLAS: {}", dlerror());
   // cuBLAS depends on cuBLASLt, so the path of either will do.
-  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) {
-      fail<DeviceError>("{} has no {}; install the cuBLAS of CUDA 12 or 13", path, name);
-    }
-  };
-
+  const auto resolve = DynamicLibrary(path).resolver("cuBLAS", "the cuBLAS of CUDA 12 or 13");
   Cublas cublas{};
   resolve(cublas.lt_create, "cublasLtCreate");
   resolve(cublas.lt_get_status_string, "cublasLtGetStatusString");

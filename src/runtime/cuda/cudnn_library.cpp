@@ -1,24 +1,17 @@
 #include "runtime/cuda/cudnn_library.hpp"
 
-#include <dlfcn.h>
-
-#include <memory>
 #include <optional>
 
 #include "core/fail.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/os/environment.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
 
-Cudnn cudnn_table(void* library, const std::string& path) {
-  if (library == nullptr) fail<DeviceError>("cannot load cuDNN: {}", dlerror());
-  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) fail<DeviceError>("{} has no {}; install cuDNN 9", path, name);
-  };
-
+Cudnn cudnn_table(const DynamicLibrary& library) {
+  const auto resolve = library.resolver("cuDNN", "cuDNN 9");
   Cudnn cudnn{};
   resolve(cudnn.get_cudart_version, "cudnnGetCudartVersion");
   resolve(cudnn.get_version, "cudnnGetVersion");
@@ -38,10 +31,9 @@ Cudnn cudnn_table(void* library, const std::string& path) {
 /// cuDNN opens its parts by name and never unloads them, so the next cuDNN would get this one's.
 /// It is therefore asked in a namespace of its own.
 bool cudnn_suits(const std::string& path, const Platform& platform) {
-  const std::unique_ptr<void, int (*)(void*)> library(dlmopen(LM_ID_NEWLM, path.c_str(), RTLD_NOW),
-                                                      dlclose);
+  const DynamicLibrary library(path, DynamicLibrary::Mode::isolated);
   try {
-    return platform.runs(cudnn_table(library.get(), path).release());
+    return platform.runs(cudnn_table(library).release());
   } catch (const DeviceError&) {
     return false;
   }
@@ -73,7 +65,7 @@ std::string find_cudnn(const Platform& platform) {
   });
 }
 
-Cudnn load_cudnn(const std::string& path) { return cudnn_table(open_for_ever(path), path); }
+Cudnn load_cudnn(const std::string& path) { return cudnn_table(DynamicLibrary(path)); }
 
 const Cudnn* system_cudnn(const Platform& platform) {
   static const std::optional<Cudnn> cudnn = load_suitable_cudnn(platform);

@@ -1,30 +1,18 @@
 #include "runtime/cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
 
 #include "core/fail.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
 
-using GetProcAddress = Result (*)(const char* name, void** function, int version, uint64_t flags,
-                                  int* status);
-
-/// The library stays loaded for ever.
-GetProcAddress open_library(const std::string& name) {
-  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail<DeviceError>("the NVIDIA driver is not installed ({})", dlerror());
-  void* function = dlsym(library, "cuGetProcAddress_v2");
-  if (function == nullptr) {
-    fail<DeviceError>("the NVIDIA driver is too old; install version 525 (CUDA 12) or later");
-  }
-  return reinterpret_cast<GetProcAddress>(function);
-}
+using GetProcAddress = Result(const char* name, void** function, int version, uint64_t flags,
+                              int* status);
 
 /// Whether cuda.h says that the process must end before it can use the GPU again. These are a
 /// kernel's faults, such as an illegal address (700), which whatever call comes next reports.
@@ -36,18 +24,20 @@ bool is_sticky(Result result) {
 }  // namespace
 
 Driver load_driver(const std::string& name) {
-  const GetProcAddress get_address = open_library(name);
-  const auto resolve = [&]<class Function>(Function*& function, const char* symbol) {
+  const DynamicLibrary library(name);
+  if (!library) fail<DeviceError>("the NVIDIA driver is not installed ({})", library.error());
+  auto* const get_address = library.find<GetProcAddress>("cuGetProcAddress_v2");
+  if (get_address == nullptr) {
+    fail<DeviceError>("the NVIDIA driver is too old; install version 525 (CUDA 12) or later");
+  }
+  const auto look_up = [&](const char* symbol) {
     // An unknown name gives success and a null pointer.
     void* address = nullptr;
     int status = 0;
-    if (get_address(symbol, &address, api_version, 0, &status) != Result::success ||
-        address == nullptr) {
-      fail<DeviceError>("{} has no {}; install the NVIDIA driver, version 525 or later", name,
-                        symbol);
-    }
-    function = reinterpret_cast<Function*>(address);
+    const Result result = get_address(symbol, &address, api_version, 0, &status);
+    return result == Result::success ? address : nullptr;
   };
+  const DynamicLibrary::Resolver resolve{name, "the NVIDIA driver, version 525 or later", look_up};
 
   Driver driver{};
   resolve(driver.init, "cuInit");

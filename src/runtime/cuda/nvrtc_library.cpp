@@ -1,10 +1,10 @@
 #include "runtime/cuda/nvrtc_library.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "core/fail.hpp"
 #include "runtime/os/environment.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -16,7 +16,7 @@ void preload_builtins(const Nvrtc& nvrtc, const std::string& nvrtc_path) {
   int minor = 0;
   nvrtc.version(&major, &minor);
   const std::string folder = nvrtc_path.substr(0, nvrtc_path.rfind('/') + 1);
-  open_for_ever(fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, major, minor));
+  const DynamicLibrary builtins(fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, major, minor));
 }
 
 }  // namespace
@@ -28,16 +28,8 @@ std::string find_nvrtc(int newest_major) {
   return find_toolkit_library("nvrtc", newest_major);
 }
 
-Nvrtc load_nvrtc(const std::string& path) {
-  void* library = open_for_ever(path);
-  if (library == nullptr) fail<CompileError>("compile: cannot load NVRTC: {}", dlerror());
-  const auto resolve = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) {
-      fail<CompileError>("compile: {} has no {}; install the NVRTC of CUDA 12 or 13", path, name);
-    }
-  };
-
+Nvrtc load_nvrtc(const std::string& path) try {
+  const auto resolve = DynamicLibrary(path).resolver("NVRTC", "the NVRTC of CUDA 12 or 13");
   Nvrtc nvrtc{};
   resolve(nvrtc.version, "nvrtcVersion");
   resolve(nvrtc.get_error_string, "nvrtcGetErrorString");
@@ -54,6 +46,8 @@ Nvrtc load_nvrtc(const std::string& path) {
   resolve(nvrtc.get_cubin, "nvrtcGetCUBIN");
   preload_builtins(nvrtc, path);
   return nvrtc;
+} catch (const DeviceError& error) {
+  fail<CompileError>("compile: {}", error.what());
 }
 
 }  // namespace ingot::runtime::cuda

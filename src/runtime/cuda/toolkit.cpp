@@ -1,9 +1,7 @@
 #include "runtime/cuda/toolkit.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <glob.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 
 #include "runtime/os/environment.hpp"
 #include "runtime/os/files.hpp"
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
 namespace {
@@ -42,13 +41,6 @@ std::vector<std::string> likely_folders() {
   return folders;
 }
 
-/// The dynamic linker knows other folders, but tells only by loading the library, which is slow.
-std::string ask_dynamic_linker(const std::string& name) {
-  void* library = open_for_ever(name);
-  const link_map* map = nullptr;
-  return library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
-}
-
 }  // namespace
 
 std::string find_library(const std::vector<std::string>& files, const LibraryFilter& suits) {
@@ -63,8 +55,9 @@ std::string find_library(const std::vector<std::string>& files, const LibraryFil
       if (std::string path = fmt::format("{}/{}", folder, file); will_do(path)) return path;
     }
   }
+  // The dynamic linker knows other folders, but tells only by loading the library, which is slow.
   for (const std::string& file : files) {
-    if (std::string path = ask_dynamic_linker(file); will_do(path)) return path;
+    if (std::string path = DynamicLibrary(file).path(); will_do(path)) return path;
   }
   return "";
 }
@@ -76,10 +69,6 @@ std::string find_toolkit_library(std::string_view name, int newest_major,
     files.push_back(fmt::format("lib{}.so.{}", name, major));
   }
   return find_library(files, suits);
-}
-
-void* open_for_ever(const std::string& path) {
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 }
 
 }  // namespace ingot::runtime::cuda

@@ -20,7 +20,4 @@ std::string find_library(const std::vector<std::string>& files, const LibraryFil
 std::string find_toolkit_library(std::string_view name, int newest_major,
                                  const LibraryFilter& suits = {});
 
-/// As dlopen. The library is never unloaded.
-void* open_for_ever(const std::string& path);
-
 }  // namespace ingot::runtime::cuda

@@ -24,10 +24,10 @@ void add_openmp_places(CoreMask& cores) {
                            [](const char* name) { return environment_text(name).has_value(); })) {
     return;
   }
-  void* openmp = loaded_library("libgomp.so.1");
-  const auto count_places = find_function<int()>(openmp, "omp_get_num_places");
-  const auto count_cores = find_function<int(int)>(openmp, "omp_get_place_num_procs");
-  const auto list_cores = find_function<void(int, int*)>(openmp, "omp_get_place_proc_ids");
+  const DynamicLibrary openmp = loaded_library("libgomp.so.1");
+  const auto count_places = openmp.find<int()>("omp_get_num_places");
+  const auto count_cores = openmp.find<int(int)>("omp_get_place_num_procs");
+  const auto list_cores = openmp.find<void(int, int*)>("omp_get_place_proc_ids");
   for (int place = 0; count_places != nullptr && place < count_places(); ++place) {
     std::vector<int> members(count_cores(place));
     list_cores(place, members.data());

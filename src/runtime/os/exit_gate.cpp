@@ -68,15 +68,15 @@ void ExitGate::close_at_exit() {
 }
 
 void ExitGate::guard_library(const std::string& path) {
-  if (closed_by_ != 0 || (guarded_ != nullptr && guarded_ == loaded_library(path))) return;
+  if (closed_by_ != 0 || (guarded_ != nullptr && guarded_ == loaded_library(path).handle())) return;
   ++own_loads;
   ++loads_under_way;
   close_at_exit();  // An exit() that overtakes the load at least keeps everyone out afterwards.
-  if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (const DynamicLibrary library{path}) {
     // The globals that it makes during a call would go before the gate closes, so they never go.
-    redirect_import(library, "__cxa_atexit", reinterpret_cast<void*>(ignore_destructor));
+    library.redirect_import("__cxa_atexit", reinterpret_cast<void*>(ignore_destructor));
     close_at_exit();
-    guarded_ = library;
+    guarded_ = library.handle();
   }
   --loads_under_way;
   --own_loads;

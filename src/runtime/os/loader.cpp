@@ -1,11 +1,14 @@
 #include "runtime/os/loader.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <span>
+
+#include "core/fail.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -25,11 +28,22 @@ uintptr_t dynamic_entry(const link_map& object, Elf64_Sxword tag) {
 
 }  // namespace
 
-void* loaded_library(const std::string& name) {
-  return dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+DynamicLibrary::DynamicLibrary(std::string name, Mode mode) : name_(std::move(name)) {
+  const int flags = mode == Mode::if_loaded   ? RTLD_LAZY | RTLD_NOLOAD
+                    : mode == Mode::permanent ? RTLD_NOW | RTLD_NODELETE
+                                              : RTLD_NOW;
+  void* handle = mode == Mode::isolated ? dlmopen(LM_ID_NEWLM, name_.c_str(), flags)
+                                        : dlopen(name_.c_str(), flags);
+  if (handle != nullptr) {
+    handle_.reset(handle, [mode](void* opened) {
+      if (mode == Mode::temporary || mode == Mode::isolated) dlclose(opened);
+    });
+  } else if (const char* reason = dlerror()) {
+    error_ = reason;
+  }
 }
 
-std::vector<void*> loaded_libraries() {
+std::vector<DynamicLibrary> DynamicLibrary::all_loaded() {
   // Opening one from inside the walk would take the loader's locks in the wrong order.
   std::vector<std::string> names;
   const auto note = [](dl_phdr_info* object, size_t /*size*/, void* list) {
@@ -37,24 +51,40 @@ std::vector<void*> loaded_libraries() {
     return 0;
   };
   dl_iterate_phdr(note, &names);
+  std::erase(names, "");  // The program itself has no name.
 
-  std::vector<void*> libraries;
+  std::vector<DynamicLibrary> libraries;
   for (const std::string& name : names) {
-    // The program itself has no name.
-    if (void* library = name.empty() ? nullptr : loaded_library(name)) libraries.push_back(library);
+    if (const DynamicLibrary library = loaded_library(name)) libraries.push_back(library);
   }
   return libraries;
 }
 
-bool library_exists(const std::string& name) {
+bool DynamicLibrary::exists(const std::string& name) {
   // A file that is there but not loaded gives no handle, and no error either.
-  return loaded_library(name) != nullptr || dlerror() == nullptr;
+  return loaded_library(name).error().empty();
 }
 
-std::string library_path(void* library) { return link_map_of(library).l_name; }
+std::string DynamicLibrary::path() const { return handle_ ? link_map_of(handle()).l_name : ""; }
 
-void redirect_import(void* library, const char* name, void* replacement) {
-  const link_map& object = link_map_of(library);
+void* DynamicLibrary::address_of(const char* symbol) const {
+  return handle_ ? dlsym(handle(), symbol) : nullptr;
+}
+
+DynamicLibrary::Resolver DynamicLibrary::resolver(std::string_view title,
+                                                  std::string_view remedy) const {
+  if (!handle_) fail<DeviceError>("cannot load {}: {}", title, error_);
+  return {name_, remedy, std::bind_front(&DynamicLibrary::address_of, *this)};
+}
+
+void* DynamicLibrary::Resolver::require(const char* symbol) const {
+  void* address = look_up(symbol);
+  if (address == nullptr) fail<DeviceError>("{} has no {}; install {}", library, symbol, remedy);
+  return address;
+}
+
+void DynamicLibrary::redirect_import(const char* name, void* replacement) const {
+  const link_map& object = link_map_of(handle());
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_entry(object, DT_SYMTAB));
   const auto* names = reinterpret_cast<const char*>(dynamic_entry(object, DT_STRTAB));
   const std::span imports(reinterpret_cast<const Elf64_Rela*>(dynamic_entry(object, DT_JMPREL)),

@@ -1,6 +1,5 @@
 #include "runtime/os/shared_object.hpp"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -31,22 +30,22 @@ std::string unique_path(const File& file) {
   return path + std::to_string(file.descriptor());
 }
 
-}  // namespace
-
-SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
-    : handle_(nullptr, dlclose) {
+DynamicLibrary load_image(std::string_view image, const std::string& entry_name) {
   make_address_room(slack_bytes);
   const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
   if (!file || !file.write_all(image)) {
     fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name,
                        last_system_error());
   }
-  handle_.reset(dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL));
-  if (handle_) entry_ = dlsym(handle_.get(), entry_name.c_str());
-  if (entry_ == nullptr) {
-    const char* reason = dlerror();
-    fail<CompileError>("load {}: {}", entry_name, reason != nullptr ? reason : "no entry point");
-  }
+  return DynamicLibrary(unique_path(file), DynamicLibrary::Mode::temporary);
+}
+
+}  // namespace
+
+SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
+    : library_(load_image(image, entry_name)), entry_(library_.find<void>(entry_name.c_str())) {
+  if (entry_ != nullptr) return;
+  fail<CompileError>("load {}: {}", entry_name, library_ ? "no entry point" : library_.error());
 }
 
 }  // namespace ingot::runtime

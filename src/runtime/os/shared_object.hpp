@@ -1,9 +1,10 @@
 // Loading a shared object from bytes in memory.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
+
+#include "runtime/os/loader.hpp"
 
 namespace ingot::runtime {
 
@@ -19,8 +20,8 @@ class SharedObject {
   }
 
  private:
-  std::unique_ptr<void, int (*)(void*)> handle_;
-  void* entry_ = nullptr;
+  DynamicLibrary library_;
+  void* entry_;
 };
 
 }  // namespace ingot::runtime
