@@ -69,15 +69,15 @@ function(ingot_build_cub_part image)
   ingot_nvcc_flags(flags ${ARGN})
   list(APPEND flags -Xcompiler=-fPIC,-fvisibility=hidden)
 
-  set(folder "${PROJECT_SOURCE_DIR}/src/runtime/cuda/cub")
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cuh" "${folder}/part.*")
+  set(folder "${PROJECT_SOURCE_DIR}/src/routines")
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*/*.cuh" "${folder}/*/arguments.hpp" "${folder}/cub/part.*")
   add_custom_command(
     OUTPUT "${image}"
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${INGOT_NVCC}" ${flags} -std=c++17 -O2 --threads=0
             --expt-relaxed-constexpr -Xfatbin=-compress-all -DNVTX_DISABLE
-            "-I${PROJECT_SOURCE_DIR}/src" -c "${folder}/part.cu" -o "${image}.o"
+            "-I${PROJECT_SOURCE_DIR}/src" -c "${folder}/cub/part.cu" -o "${image}.o"
     COMMAND "${INGOT_NVCC}" ${flags} -shared -Xlinker=-s,--exclude-libs=ALL "${image}.o" -o "${image}"
-    DEPENDS ${sources} "${PROJECT_SOURCE_DIR}/src/codegen/library/order.hpp"
+    DEPENDS ${sources}
     COMMENT "Building the CUB part"
     VERBATIM)
 endfunction()

@@ -18,6 +18,7 @@ LAYERS = {
     "record": "src/record",
     "eval": "src/eval",
     "host": "src/host",
+    "routines": "src/routines",
     "ops": "src/ops",
     "io": "src/io",
     "ma": "src/ma",

@@ -16,13 +16,13 @@
 #include "ingot/process.hpp"
 #include "ingot/reductions.hpp"
 #include "listing.hpp"
-#include "runtime/cpu/cblas.hpp"
+#include "routines/convolution/cudnn_descriptor.hpp"
+#include "routines/cub/cub.hpp"
+#include "routines/matmul/blas_library.hpp"
+#include "routines/matmul/cublas_library.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/cuda/cub.hpp"
-#include "runtime/cuda/cublas_library.hpp"
-#include "runtime/cuda/cudnn_descriptor.hpp"
-#include "runtime/cuda/nccl_search.hpp"
+#include "runtime/cuda/cub_image.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/os/environment.hpp"
@@ -106,7 +106,11 @@ void check_cpu(std::vector<Device>& working) {
             "Install one (apt install g++) or set INGOT_CXX. Until then only cached kernels run.");
   if (has_compiler && check_trial(Device::cpu())) working.push_back(Device::cpu());
   check(
-      "CBLAS", [] { return found(runtime::cblas_path(), "INGOT_CBLAS"); },
+      "CBLAS",
+      [] {
+        const routines::BlasLibrary* blas = routines::BlasLibrary::instance();
+        return found(blas != nullptr ? blas->path() : "", "INGOT_CBLAS");
+      },
       "Large matrix products are slow without it: apt install libopenblas0, or set INGOT_CBLAS.");
   check_disassembler(cpu_disassembler());
 }
@@ -116,20 +120,18 @@ std::string version_text(int cuda_version) {
   return fmt::format("{}.{}", cuda_version / 1000, cuda_version % 1000 / 10);
 }
 
-std::string describe_gpu(Device device) {
-  const cuda::Driver& driver = cuda::system_driver();
-  const cuda::Context context(driver, device);
+std::string describe_gpu(const cuda::Context& context) {
+  const cuda::Driver& driver = context.driver();
   const cuda::Context::Current current(context);
   cuda::DeviceHandle handle = 0;
   std::array<char, 256> name{};
   size_t free = 0;
   size_t total = 0;
-  driver.check(driver.device_get(&handle, device.index()), "cuDeviceGet");
+  driver.check(driver.device_get(&handle, context.device().index()), "cuDeviceGet");
   driver.check(driver.device_get_name(name.data(), name.size() - 1, handle), "cuDeviceGetName");
   driver.check(driver.mem_get_info(&free, &total), "cuMemGetInfo");
-  return fmt::format("{}, sm_{}{}, {} multiprocessors, {} free of {}", name.data(),
-                     context.attribute(cuda::DeviceAttribute::compute_capability_major),
-                     context.attribute(cuda::DeviceAttribute::compute_capability_minor),
+  return fmt::format("{}, sm_{}, {} multiprocessors, {} free of {}", name.data(),
+                     context.platform().compute_capability,
                      context.attribute(cuda::DeviceAttribute::multiprocessor_count),
                      format_bytes(static_cast<int64_t>(free)),
                      format_bytes(static_cast<int64_t>(total)));
@@ -197,20 +199,21 @@ class LibraryChecks {
   }
 
   std::string cublas() const {
-    std::string path = either(cuda::find_cublas(platform_), "INGOT_CUBLAS",
+    std::string path = either(routines::find_cublas(platform_), "INGOT_CUBLAS",
                               fmt::format("libcublas.so.{}", major_).c_str());
-    const cuda::Cublas library = cuda::load_cublas(path);
+    const routines::Cublas library = routines::load_cublas(path);
     if (gpu_ != nullptr) {
       const cuda::Context::Current current(*gpu_);
-      cuda::Cublas::Handle handle = nullptr;
+      routines::Cublas::Handle handle = nullptr;
       library.check(library.lt_create(&handle), "cublasLtCreate");
     }
     return path;
   }
 
   std::string cudnn() const {
-    const std::string path = either(cuda::find_cudnn(platform_), "INGOT_CUDNN", "libcudnn.so.9");
-    const cuda::Cudnn library = cuda::load_cudnn(path);
+    const std::string path =
+        either(routines::find_cudnn(platform_), "INGOT_CUDNN", "libcudnn.so.9");
+    const routines::Cudnn library = routines::load_cudnn(path);
     const cuda::Release release = library.release();
     const size_t version = library.get_version();  // 91002 is 9.10.2.
     std::string text = suitable(fmt::format("{}: version {}.{}, for CUDA {}", path, version / 10000,
@@ -218,8 +221,8 @@ class LibraryChecks {
                                 release);
     if (gpu_ != nullptr) {
       const cuda::Context::Current current(*gpu_);
-      cuda::Cudnn::Handle handle = nullptr;
-      cuda::check(library, library.create(&handle), "cudnnCreate");
+      routines::Cudnn::Handle handle = nullptr;
+      routines::check(library, library.create(&handle), "cudnnCreate");
       library.destroy(handle);
     }
     return text;
@@ -240,7 +243,7 @@ class LibraryChecks {
         fmt::format("built in, with CUDA {}, for sm_{}", version_text(image.cuda_version),
                     fmt::join(image.architectures, ", sm_"));
     const bool suits = gpu_ == nullptr || cuda::cub_part_suits(image, platform_);
-    if (!suits || cuda::embedded_cub_part() == nullptr) {
+    if (!suits || routines::embedded_cub_part() == nullptr) {
       fail<DeviceError>("{}, which does not run here", built);
     }
     return built;
@@ -272,7 +275,7 @@ void check_gpus(std::vector<Device>& working) {
     const cuda::Context* gpu = nullptr;
     const auto describe = [&] {
       gpu = runtime::backend(device).context();
-      return describe_gpu(device);
+      return describe_gpu(*gpu);
     };
     if (!check(to_string(device), describe)) continue;
     const cuda::Platform platform = gpu->platform();

@@ -1,6 +1,6 @@
 #include "codegen/generate.hpp"
 
-#include "codegen/calls/calls.hpp"
+#include "codegen/call.hpp"
 #include "codegen/cpu/cpu_writer.hpp"
 #include "codegen/cpu/half_arithmetic.hpp"
 #include "codegen/cuda/cuda_writer.hpp"
@@ -17,7 +17,10 @@ Launchable generate(const schedule::Kernel& kernel, const Target& target) {
 
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
                                  const Target& target) {
-  if (step.is_call) return write_call({program, step.outputs.front().instruction, target});
+  if (step.is_call) {
+    const Call call{program, step.outputs.front().instruction, target};
+    return call.routine().launches(call);
+  }
   std::vector<Launchable> launches;
   if (step.kernel) launches.push_back(generate(*step.kernel, target));
   return launches;

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
-#include "codegen/library/function.hpp"
 #include "codegen/source.hpp"
 #include "core/target.hpp"
 #include "schedule/schedule.hpp"
@@ -28,6 +26,8 @@ struct Binding {
   Kind kind;
   graph::InstructionId instruction;
   size_t offset;
+  /// Bytes to add to a buffer's address.
+  int64_t start = 0;
 };
 
 struct Launchable {
@@ -39,7 +39,7 @@ struct Launchable {
   /// Scratch memory for partial results. The launches of one step share it.
   int64_t partial_bytes = 0;
   /// If it is set, it is called in place of a kernel: there is no grid, and the source has no text.
-  std::optional<LibraryFunction> function = {};
+  LibraryFunction function = nullptr;
 };
 
 Launchable generate(const schedule::Kernel& kernel, const Target& target);

@@ -1,8 +1,14 @@
 // What code generation hands to a back end.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
+
+namespace ingot::runtime {
+class Backend;
+}
 
 namespace ingot::codegen {
 
@@ -25,6 +31,10 @@ struct Grid {
   int64_t blocks = 1;
   int threads = 1;
 };
+
+/// Host code that starts work on the device's stream, given its struct of arguments. It returns
+/// false if its library turned the call down, and kernels of Ingot's own took over.
+using LibraryFunction = bool (*)(runtime::Backend& device, std::span<const std::byte> arguments);
 
 /// The zeroed 32-bit counters that a back end lends to each kernel, which leaves them zeroed.
 inline constexpr int64_t counter_count = 4096;

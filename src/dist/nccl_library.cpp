@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "runtime/cuda/nccl_search.hpp"
+#include "runtime/cuda/toolkit.hpp"
 #include "runtime/os/loader.hpp"
 
 namespace ingot::dist {

@@ -108,10 +108,12 @@ void Executor::start_step(const PlannedStep& step) {
   }
   for (const schedule::Output& output : step.outputs) {
     const InstructionId id = output.instruction;
-    const int64_t bytes = trace_->program()[id].bytes();
-    if (output.memory != Memory::reused) results_[id] = backend_->allocate(bytes);
+    if (output.memory != Memory::reused)
+      results_[id] = backend_->allocate(trace_->program()[id].bytes());
     addresses_[id] = memory(output.memory == Memory::reused ? output.origin : id)->address();
     if (output.memory == Memory::copied) {
+      const int64_t bytes =
+          std::min(trace_->program()[id].bytes(), trace_->program()[output.origin].bytes());
       submit_work(
           *backend_,
           [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
@@ -129,7 +131,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   const codegen::Launchable& code = planned.code;
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
-  for (const auto& [kind, id, offset] : code.bindings) {
+  for (const auto& [kind, id, offset, start] : code.bindings) {
     void* pointer = nullptr;
     switch (kind) {
       case Binding::Kind::scalar: {
@@ -139,7 +141,8 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
       }
       case Binding::Kind::buffer: {
         const bool is_given = trace_->program()[id].kind == graph::Kind::buffer;
-        pointer = (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id);
+        pointer =
+            (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id) + start;
         break;
       }
       case Binding::Kind::partials:
@@ -152,7 +155,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   }
   const auto bound = std::span(arguments).first(code.arguments.size());
   const auto submit = [&] {
-    if (code.function) return backend_->call(*code.function, bound);
+    if (code.function) return backend_->call(code.function, bound);
     backend_->launch(*planned.kernel, code.grid, bound);
   };
   submit_work(*backend_, submit, [&] { return span_of(planned); });

@@ -138,11 +138,14 @@ NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) 
   return node;
 }
 
-NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs) {
+NodeRef make_call(const Invocation& invocation, Dtype dtype, int64_t size,
+                  std::span<const NodeRef> inputs) {
   std::vector<NodeRef> aligned;
   aligned.reserve(inputs.size());
   for (const NodeRef& input : inputs) aligned.push_back(as_call_input(input));
-  return make_node(Kind::call, static_cast<uint8_t>(routine), dtype, size, aligned);
+  NodeRef node = make_node(Kind::call, invocation.routine->code(), dtype, size, aligned);
+  pack(invocation, node->parameters);
+  return node;
 }
 
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {

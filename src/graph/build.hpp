@@ -24,7 +24,8 @@ NodeRef make_bitcast(NodeRef source, Dtype dtype);
 NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis);
 NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose = Gather::elements);
 NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
-NodeRef make_call(Routine routine, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
+NodeRef make_call(const Invocation& invocation, Dtype dtype, int64_t size,
+                  std::span<const NodeRef> inputs);
 
 /// How many whole elements of `dtype` its bytes hold.
 inline int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }

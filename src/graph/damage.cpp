@@ -7,7 +7,7 @@
 
 namespace ingot::graph {
 
-Damage fate_of_bad_position(Kind kind, uint8_t code, int input) {
+Damage fate_of_bad_position(Kind kind, uint8_t code, int input, Words parameters) {
   const auto passes_if = [](bool passes) {
     return passes ? Damage::bad_position : Damage::made_up;
   };
@@ -16,7 +16,7 @@ Damage fate_of_bad_position(Kind kind, uint8_t code, int input) {
     case Kind::extend: return Damage::bad_position;
     case Kind::offset: return passes_if(input == 0);
     case Kind::map: return passes_if(static_cast<Op>(code) == Op::where);
-    case Kind::call: return passes_if(static_cast<Routine>(code) == Routine::last_writers);
+    case Kind::call: return passes_if(unpack_invocation(parameters).routine->passes_bad_positions);
     case Kind::gather:
       if (static_cast<Gather>(code) == Gather::for_write && input == 1) return Damage::harmless;
       return passes_if(static_cast<Gather>(code) == Gather::positions);

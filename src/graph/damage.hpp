@@ -28,7 +28,7 @@ constexpr Damage carried(Damage damage, Damage fate) {
 }
 
 /// What a bad position in an input does to the result of a node.
-Damage fate_of_bad_position(Kind kind, uint8_t code, int input);
+Damage fate_of_bad_position(Kind kind, uint8_t code, int input, Words parameters = {});
 
 /// What a pending node raises for a bad element, if anything.
 DataError error_raised_by(Kind kind, uint8_t code, Dtype dtype, Words parameters);

@@ -9,6 +9,7 @@
 
 #include "graph/node.hpp"
 #include "graph/operation.hpp"
+#include "graph/routine.hpp"
 
 namespace ingot::graph {
 
@@ -39,7 +40,7 @@ struct Instruction {
   std::span<const InstructionId> inputs() const { return {input_ids.data(), input_count}; }
   int64_t bytes() const { return size * info(dtype).bytes; }
   bool is_write() const { return kind == Kind::update || kind == Kind::scatter; }
-  /// Of a scalar that FastMath takes a maximum with. No other scalar's value is known to a plan.
+  /// Of a scalar where a routine looks for zeros. No other scalar's value is known to a plan.
   bool is_known_zero() const { return kind == Kind::scalar && code != 0; }
   bool is(Op op) const { return kind == Kind::map && code == static_cast<uint8_t>(op); }
   bool is(Reducer reducer) const {
@@ -55,12 +56,16 @@ struct Program {
   std::vector<int64_t> words;
   /// Those whose numbers are among the words.
   std::vector<UserFunctionRef> functions;
+  /// Those that it calls, in the order of their first calls.
+  std::vector<const Routine*> routines = {};
 
   InstructionId size() const { return static_cast<InstructionId>(instructions.size()); }
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }
   Words parameters(InstructionId id) const {
     return Words(words).subspan(instructions[id].first_word, instructions[id].word_count);
   }
+
+  Invocation invocation(InstructionId id) const { return unpack_invocation(parameters(id)); }
 
   uint64_t hash() const;
   bool operator==(const Program& other) const;

@@ -74,8 +74,10 @@ bool may_spoil(Node& root, Damage fate) {
                                         node->parameters.words()) != DataError::none;
     if (raises && spoils(carried(damage_raised_by(node->kind), here))) return true;
     for (int index = 0; index < node->input_count; ++index) {
-      stack.emplace_back(node->input(index),
-                         carried(fate_of_bad_position(node->kind, node->code, index), here));
+      stack.emplace_back(
+          node->input(index),
+          carried(fate_of_bad_position(node->kind, node->code, index, node->parameters.words()),
+                  here));
     }
   }
   return false;

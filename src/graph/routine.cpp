@@ -1,20 +1,17 @@
 #include "graph/routine.hpp"
 
-#include <array>
-
 namespace ingot::graph {
 
-std::string_view name(Routine routine) {
-  static constexpr std::array names{"cumsum",   "cumprod", "matmul",  "conv",       "count_tiles",
-                                    "compress", "sort",    "argsort", "count_bins", "last_writers"};
-  static_assert(names.size() == static_cast<size_t>(Routine::last_writers) + 1);
-  return names[static_cast<size_t>(routine)];
+void pack(const Invocation& invocation, Parameters& parameters) {
+  parameters.push_back(reinterpret_cast<intptr_t>(invocation.routine));
+  parameters.push_back(std::ssize(invocation.parameters));
+  for (const int64_t word : invocation.parameters) parameters.push_back(word);
+  for (const int64_t word : invocation.result_starts) parameters.push_back(word);
 }
 
-void pack(const ScanShape& shape, Parameters& parameters) {
-  for (const int64_t word : {shape.outer, shape.length, shape.inner}) parameters.push_back(word);
+Invocation unpack_invocation(Words words) {
+  return {reinterpret_cast<const Routine*>(words[0]), words.subspan(2, words[1]),
+          words.subspan(2 + words[1])};
 }
-
-ScanShape unpack_scan_shape(Words words) { return {words[0], words[1], words[2]}; }
 
 }  // namespace ingot::graph

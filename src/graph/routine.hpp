@@ -1,49 +1,58 @@
-// What a Kind::call node computes. A routine reads up to three inputs, each whole and stored, and
-// writes one result. Work before and after it fuses as usual.
+// The interface to work that does not fuse, which a Kind::call node computes. Each routine has a
+// folder in src/routines/, and the layers before that know it only by this.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <vector>
 
+#include "core/target.hpp"
 #include "graph/parameters.hpp"
+
+namespace ingot::codegen {
+struct Call;
+struct Launchable;
+}  // namespace ingot::codegen
 
 namespace ingot::graph {
 
-enum class Routine : uint8_t {
-  /// Along the middle axis of a ScanShape, casting each element of `a` to the result's dtype.
-  cumulative_sum,
-  cumulative_product,
-  /// The Product of `a` and `b`.
-  matrix_product,
-  /// A pass of a Convolution, from `a` and `b`. Only where the back end accepts it.
-  convolution,
-  /// How many elements are true in each tile of the mask `a`, as int64.
-  count_tiles,
-  /// The elements of `c` where the mask `a` is true, or their positions if there is no `c`.
-  /// `b` is the cumulative sum of the mask's count_tiles.
-  compress,
-  /// The real elements of each row of `a` in stable order, or the int64 positions that they had.
-  /// The one parameter is a row's length.
-  sort,
-  argsort,
-  /// For each index of the result, how many of the integers `a` equal it, as int64, or the sum of
-  /// their float64 weights `b`. Other integers are skipped.
-  count_bins,
-  /// For each of the int64 positions `a`, the index of the last that equals it. GPUs only.
-  last_writers,
+struct Instruction;
+struct Program;
+
+/// A routine reads inputs that are whole and stored. Work before and after it fuses as usual.
+/// Each is a constant, known by its address. Its hooks are pure, and all but the first optional.
+struct Routine {
+  std::string_view name;
+  /// The launches of one call, in order.
+  std::vector<codegen::Launchable> (*launches)(const codegen::Call& call);
+  /// The index of the input that the first result starts as. The result takes over that input's
+  /// memory if nothing else needs it, and else gets a copy. So that the call can be tried again,
+  /// it must allocate all that it needs before it writes.
+  std::optional<int> (*overwritten_input)(Words parameters) = nullptr;
+  /// A pass that folds neighbouring instructions into the routine's calls.
+  void (*fold)(Program& program, const Target& target) = nullptr;
+  /// Whether that pass asks is_known_zero() of the scalars that `reader`, under FastMath, reads.
+  bool (*looks_for_zeros)(const Instruction& reader) = nullptr;
+  /// Whether a bad position in an input gives one in the result, rather than a made-up element.
+  bool passes_bad_positions = false;
+
+  /// The `code` of its nodes, by which loops are recognised. It is the same in every process.
+  constexpr uint8_t code() const {
+    uint8_t hash = 0;
+    for (const char letter : name) hash = static_cast<uint8_t>(hash * 31 + letter);
+    return hash;
+  }
 };
 
-std::string_view name(Routine routine);
-
-/// The elements in a tile of a mask. The last tile may have fewer.
-inline constexpr int64_t mask_tile = 1024;
-
-struct ScanShape {
-  int64_t outer;
-  int64_t length;
-  int64_t inner;
+/// The words of a Kind::call.
+struct Invocation {
+  const Routine* routine;
+  Words parameters = {};
+  /// Several results lie side by side in the call's buffer. This has the byte where each starts.
+  Words result_starts = {};
 };
-void pack(const ScanShape& shape, Parameters& parameters);
-ScanShape unpack_scan_shape(Words words);
+void pack(const Invocation& invocation, Parameters& parameters);
+Invocation unpack_invocation(Words words);
 
 }  // namespace ingot::graph

@@ -22,13 +22,21 @@ bool leaves_room(Words layout, const Node& source) {
   return span < source.size;
 }
 
-/// Tells a ReLU, which can join a matrix product, from any other maximum.
-void note_zero_floor(const Node& node, const Instruction& traced, Instruction* instructions) {
-  if (!traced.is(Op::maximum)) return;
-  for (int index = 0; index < node.input_count; ++index) {
-    const Node& input = *node.input(index);
-    if (input.kind == Kind::scalar && input.constant.bytes == Constant().bytes) {
-      instructions[traced.input_ids[index]].code = 1;
+void note_routine(const Node& call, Program& program) {
+  const Routine* routine = unpack_invocation(call.parameters.words()).routine;
+  if (std::ranges::count(program.routines, routine) == 0) program.routines.push_back(routine);
+}
+
+/// Marks the zeros that `node`, the last instruction, reads, if a routine before it looks for them.
+void note_zeros(const Node& node, Program& program) {
+  const Instruction& traced = program.instructions.back();
+  for (const Routine* routine : program.routines) {
+    if (routine->looks_for_zeros == nullptr || !routine->looks_for_zeros(traced)) continue;
+    for (int index = 0; index < node.input_count; ++index) {
+      const Node& input = *node.input(index);
+      if (input.kind == Kind::scalar && input.constant.bytes == Constant().bytes) {
+        program.instructions[traced.input_ids[index]].code = 1;
+      }
     }
   }
 }
@@ -42,6 +50,7 @@ void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   program_.instructions.clear();
   program_.words.clear();
   program_.functions.clear();
+  program_.routines.clear();
   const uint64_t visit = new_visit();
   for (const NodeRef& root : roots) collect(*root, visit);
   for (const InstructionId id : unplaced_) place(id, target);
@@ -115,13 +124,14 @@ void Trace::collect(Node& root, uint64_t visit) {
     instructions[input].is_shared = --source.outside_owners > 0;
     if (source.is_stored) note_stored_use(node, index, entries[source.base]);
   }
-  if (node.is_fast_math) note_zero_floor(node, instruction, instructions);
+  if (node.is_fast_math) note_zeros(node, program_);
   const Words words = node.parameters.words();
   if (words.empty() && !instruction.is_write()) return;
 
   instruction.word_count = static_cast<uint16_t>(words.size());
   for (const int64_t word : words) program_.words.push_back(word);
   if (node.function) program_.functions.push_back(node.function);
+  if (node.kind == Kind::call) note_routine(node, program_);
   if (node.input_count == 0) return;
   const Entry& first = entries[instruction.input_ids[0]];
   if (instruction.is_write()) {

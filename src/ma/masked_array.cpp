@@ -5,6 +5,7 @@
 #include "ma/parts.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
+#include "routines/compress/compress.hpp"
 
 namespace ingot::ma {
 namespace {
@@ -62,7 +63,7 @@ Array MaskedArray::compressed() const {
   const evaluation::HostCall call("compressed");
   if (!has_mask(*this)) return data_.copy().reshape({size()});
   detail::evaluate_for_host(*this);
-  return record::compress(data_, !mask_);
+  return routines::compress(data_, !mask_);
 }
 
 Array MaskedArray::count(const Axes& axes) const { return ma::count(*this, axes); }

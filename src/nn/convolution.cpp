@@ -1,20 +1,18 @@
 #include "ingot/convolution.hpp"
 
-#include "codegen/library/convolution.hpp"
 #include "core/fail.hpp"
 #include "ingot/views.hpp"
 #include "nn/convolution_shapes.hpp"
 #include "nn/convolution_windows.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
-#include "record/calls.hpp"
 #include "record/primitives.hpp"
-#include "runtime/backend.hpp"
+#include "routines/convolution/convolution.hpp"
 
 namespace ingot::nn {
 namespace {
 
-using graph::Convolution;
+using routines::Convolution;
 
 bool has_channels_last(const Array& x) {
   const graph::Layout& layout = record::layout(x);
@@ -75,12 +73,6 @@ class ConvolutionPass {
     return as_stored(like_image(bias).reshape(shape));
   }
 
-  bool suits_library() const {
-    const codegen::ConvolutionArguments arguments{convolution_, image_.dtype()};
-    return runtime::backend(image_.device())
-        .accepts(codegen::LibraryFunction::convolution, std::as_bytes(std::span(&arguments, 1)));
-  }
-
   /// A row-major array, whose axes are in the order of as_stored().
   Array multiply(const Array& first, const Array& second) const {
     const Shape shape = stored_shape();
@@ -88,14 +80,12 @@ class ConvolutionPass {
     if (first.size() == 0 || second.size() == 0 || element_count(shape) == 0) {
       return record::filled(shape, Constant().cast(dtype), image_.device());
     }
-    if (!suits_library()) {
+    if (!suits_cudnn(convolution_, dtype, image_.device())) {
       const int64_t most = most_window_elements(image_.device());
       return as_stored(convolve_by_windows(operation_, convolution_, first, second, most)).copy();
     }
-    graph::Parameters parameters;
-    pack(convolution_, parameters);
-    return record::call(graph::Routine::convolution, {as_stored(first), as_stored(second)}, shape,
-                        dtype, parameters.words());
+    return record::call(routines::convolution_routine, {as_stored(first), as_stored(second)}, shape,
+                        dtype, packed(convolution_).words());
   }
 
   std::string_view operation_;

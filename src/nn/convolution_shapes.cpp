@@ -9,7 +9,7 @@
 namespace ingot::nn {
 namespace {
 
-using graph::Convolution;
+using routines::Convolution;
 
 /// What both directions check: `image` is the input or the output. The result has neither yet.
 Convolution with_options(std::string_view operation, const Shape& image, const Shape& weight,

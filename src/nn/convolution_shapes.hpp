@@ -4,18 +4,19 @@
 
 #include <string_view>
 
-#include "graph/convolution.hpp"
 #include "ingot/convolution.hpp"
+#include "routines/convolution/convolution.hpp"
 
 namespace ingot::nn {
 
 /// The forward pass over an input of that shape.
-graph::Convolution convolution_from(std::string_view operation, const Shape& input,
-                                    const Shape& weight, Dtype dtype, const ConvOptions& options);
+routines::Convolution convolution_from(std::string_view operation, const Shape& input,
+                                       const Shape& weight, Dtype dtype,
+                                       const ConvOptions& options);
 
 /// The pass that gives the input's gradient, from an output of that shape.
-graph::Convolution convolution_to(std::string_view operation, const Shape& output,
-                                  const Shape& weight, Dtype dtype,
-                                  const ConvTransposeOptions& options);
+routines::Convolution convolution_to(std::string_view operation, const Shape& output,
+                                     const Shape& weight, Dtype dtype,
+                                     const ConvTransposeOptions& options);
 
 }  // namespace ingot::nn

@@ -13,9 +13,9 @@
 namespace ingot::nn {
 namespace {
 
-using graph::Convolution;
 using ops::Factor;
 using ops::Labels;
+using routines::Convolution;
 
 /// Some of the windows: along the batch and then each spatial axis, `counts` from `firsts` on.
 struct WindowBlock {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "graph/convolution.hpp"
 #include "ingot/array.hpp"
+#include "routines/convolution/convolution.hpp"
 
 namespace ingot::nn {
 
@@ -16,7 +16,7 @@ inline int64_t most_window_elements(Device device) {
 /// The pass's result, in any layout, from the two arrays that it reads. They have one dtype, and
 /// none of the three is empty. If the windows hold more than `most_elements`, and more than the
 /// input, they are multiplied in blocks, each of which is evaluated before the next.
-Array convolve_by_windows(std::string_view operation, const graph::Convolution& convolution,
+Array convolve_by_windows(std::string_view operation, const routines::Convolution& convolution,
                           const Array& first, const Array& second, int64_t most_elements);
 
 }  // namespace ingot::nn

@@ -1,7 +1,8 @@
-// The primitives of primitives.hpp that do not fuse, and so record a call.
+// The primitive that does not fuse: a call of a routine.
 #pragma once
 
 #include <initializer_list>
+#include <vector>
 
 #include "graph/routine.hpp"
 #include "ingot/array.hpp"
@@ -10,15 +11,22 @@ namespace ingot::record {
 
 /// The routine's result, from the row-major elements of `inputs`, which are on one device.
 /// An empty result runs nothing.
-Array call(graph::Routine routine, std::initializer_list<Array> inputs, const Shape& shape,
+Array call(const graph::Routine& routine, std::initializer_list<Array> inputs, const Shape& shape,
            Dtype dtype, graph::Words parameters = {});
 
-/// A cumulative `routine` along `axis`. `dtype` is that of `a`, or a 64-bit integer if that is an
-/// integer or bool.
-Array scan(graph::Routine routine, const Array& a, int axis, Dtype dtype);
+struct ResultType {
+  Shape shape;
+  Dtype dtype;
+};
 
-/// Routine::sort or Routine::argsort along the last axis of `a`, which is real.
-Array sort(graph::Routine routine, const Array& a);
+/// The same with several results, each aligned to 16 bytes. The call runs once, into one buffer.
+/// A result that is to be stored is copied out of that, and one that feeds a kernel is not.
+std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Array> inputs,
+                        const std::vector<ResultType>& results, graph::Words parameters = {});
+
+/// For each of the int64 positions that it reads, the index of the last that equals it. GPUs only.
+/// Writes need it, so it is declared here, and defined in routines/last_writers/.
+extern const graph::Routine last_writers_routine;
 
 /// Whether the nodes that this thread records may be approximate.
 bool is_fast_math();

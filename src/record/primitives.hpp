@@ -99,10 +99,6 @@ Array offset(std::string_view operation, const Array& positions, const Array& in
 Array gather(std::string_view operation, const Array& a, const Array& positions,
              graph::Gather purpose = graph::Gather::elements);
 
-/// The 1-d array of `values` where `mask`, a bool array of the same shape, is true, in row-major
-/// order. It waits for the count, and for nothing else.
-Array compress(const Array& values, const Array& mask);
-
 // ---- Views, which share the storage of `a`
 
 /// `layout` is over the same sequence as layout(a).

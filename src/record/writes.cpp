@@ -8,6 +8,7 @@
 #include "host/mirror.hpp"
 #include "host/sharing.hpp"
 #include "host/stored_value.hpp"
+#include "record/calls.hpp"
 #include "record/handle.hpp"
 #include "runtime/backend.hpp"
 
@@ -34,7 +35,7 @@ NodeRef last_writers(const Handle& target) {
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
   const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
   if (!target.device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
-    return graph::make_call(graph::Routine::last_writers, int64, positions->size, {&positions, 1});
+    return graph::make_call({&last_writers_routine}, int64, positions->size, {&positions, 1});
   }
   NodeRef writers = graph::make_scatter(graph::make_empty(int64, slots),
                                         graph::make_scalar({int64}), positions, Combine::assign);

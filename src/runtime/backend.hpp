@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/library/function.hpp"
 #include "codegen/source.hpp"
 #include "core/allocation.hpp"
 #include "core/target.hpp"
@@ -20,6 +19,7 @@ namespace cuda {
 class Context;
 }
 class MemoryPool;
+class RoutineState;
 class Timestamp;
 
 /// A kernel that is ready to launch on the back end that loaded it.
@@ -59,16 +59,9 @@ class Backend {
   virtual void launch(const LoadedKernel& kernel, codegen::Grid grid,
                       std::span<const std::byte> arguments) = 0;
 
-  /// Whether the function's library is installed. The first question loads it.
-  virtual bool offers(codegen::LibraryFunction function) = 0;
-  /// Whether it offers the function, and the library takes such arguments, whatever their
-  /// addresses.
-  virtual bool accepts(codegen::LibraryFunction function,
-                       std::span<const std::byte> /*arguments*/) {
-    return offers(function);
-  }
   /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
   virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;
+  virtual RoutineState& routine_state() = 0;
 
   /// Within the device, between ranges that do not overlap.
   virtual void copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "schedule/overlap.hpp"
-#include "schedule/products.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -40,13 +39,24 @@ bool can_overwrite(const graph::Program& program, const Kernel& kernel, Instruct
   });
 }
 
+/// The input that `id` starts as, if it is a call that overwrites one.
+std::optional<InstructionId> overwritten_by(const graph::Program& program, InstructionId id) {
+  if (program[id].kind != graph::Kind::call) return {};
+  const graph::Invocation call = program.invocation(id);
+  const auto choose = call.routine->overwritten_input;
+  const std::optional<int> index = choose != nullptr ? choose(call.parameters) : std::nullopt;
+  return index ? std::optional(program[id].input_ids[*index]) : std::nullopt;
+}
+
 /// Takes the origin of `output`, if it has one to reuse, out of the step's releases.
 void place(const graph::Program& program, Step& step, Output& output) {
   const graph::Instruction& instruction = program[output.instruction];
-  const std::optional<InstructionId> accumulator = accumulator_of(program, output.instruction);
+  const std::optional<InstructionId> overwritten = overwritten_by(program, output.instruction);
   const auto reusable = std::find_if(step.releases.begin(), step.releases.end(), [&](auto input) {
-    if (accumulator) {
-      return input == *accumulator && program[input].alignment >= instruction.alignment;
+    if (overwritten) {
+      return input == *overwritten && program[input].alignment >= instruction.alignment &&
+             program[input].bytes() == instruction.bytes() &&
+             std::ranges::count(instruction.inputs(), input) == 1;
     }
     if (!instruction.is_write()) {
       return step.kernel && can_overwrite(program, *step.kernel, output.instruction, input);
@@ -58,9 +68,9 @@ void place(const graph::Program& program, Step& step, Output& output) {
     output.memory = Output::Memory::reused;
     output.origin = *reusable;
     step.releases.erase(reusable);
-  } else if (instruction.is_write() || accumulator) {
+  } else if (instruction.is_write() || overwritten) {
     output.memory = Output::Memory::copied;
-    output.origin = accumulator.value_or(instruction.input_ids[0]);
+    output.origin = overwritten.value_or(instruction.input_ids[0]);
   }
 }
 

@@ -4,10 +4,10 @@
 #include "schedule/buffers.hpp"
 #include "schedule/columns.hpp"
 #include "schedule/error_flow.hpp"
+#include "schedule/fold_into_calls.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
-#include "schedule/products.hpp"
 #include "schedule/rewrite.hpp"
 #include "schedule/rows.hpp"
 
@@ -81,7 +81,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
 Schedule make_schedule(graph::Program program, const Target& target) {
   check_sizes(program);
   rescale_exp_sums(program, target);
-  widen_products(program, target);
+  fold_into_calls(program, target);
   const Staging staging = choose_safe_stages(program);
   std::vector<Group> groups = merge_stages(program, staging, target);
   join_column_sums(program, staging, target, groups);

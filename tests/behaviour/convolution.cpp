@@ -1,5 +1,6 @@
 // Convolutions, their transposes and their weight gradients.
 #include "emulator/emulator.hpp"
+#include "routines/library_call.hpp"
 #include "support/backend.hpp"
 #include "support/plain_convolution.hpp"
 
@@ -224,7 +225,7 @@ class GpuConvolution : public testing::Test {
 };
 
 TEST_F(GpuConvolution, IsOneCallInEitherLayout) {
-  if (!runtime::backend(default_device()).offers(codegen::LibraryFunction::convolution)) {
+  if (routines::library_of(runtime::backend(default_device()), routines::system_cudnn) == nullptr) {
     GTEST_SKIP() << "no cuDNN";
   }
   const PlainConvolution plain = wide_image();

@@ -6,7 +6,7 @@
 
 #include "dist/job.hpp"
 #include "emulated_cluster.hpp"
-#include "runtime/cuda/nccl_search.hpp"
+#include "runtime/cuda/toolkit.hpp"
 #include "sharded_checks.hpp"
 #include "support/backend.hpp"
 #include "support/same_abi.hpp"

@@ -8,7 +8,6 @@
 
 #include "dist/channel.hpp"
 #include "emulator/emulator.hpp"
-#include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/devices.hpp"
 
 namespace ingot::emulator {
@@ -121,9 +120,9 @@ void install_gpus(int count) {
   installed_gpus = count;
   for (int index = 0; index < count; ++index) {
     const Device gpu = Device::cuda(index);
-    runtime::install_backend(
-        gpu, runtime::make_cuda_backend(cuda::Context(table, gpu), make_compiler(),
-                                        /*pooling=*/false, {.cub = cub_part, .cublas = cublas}));
+    runtime::install_backend(gpu,
+                             make_backend(cuda::Context(table, gpu), make_compiler(),
+                                          /*pooling=*/false, {.cub = cub_part, .cublas = cublas}));
   }
 }
 

@@ -2,15 +2,15 @@
 #include <numeric>
 
 #include "emulator/emulator.hpp"
-#include "runtime/cpu/sort.hpp"
+#include "routines/sort/sort.hpp"
 
 namespace ingot::emulator {
 namespace {
 
-using codegen::RunningSumArguments;
+using routines::RunningSumArguments;
 
-void sort_rows(const codegen::SortArguments& sort) {
-  runtime::sort_on_host(sort, runtime::backend(Device::cpu()));
+void sort_rows(const routines::SortArguments& sort) {
+  routines::sort_on_host(sort, runtime::backend(Device::cpu()));
 }
 
 /// CUB's float sums are more accurate than a plain loop's, so the `Total` is wider.
@@ -29,8 +29,8 @@ void sum_row(const RunningSumArguments& sum) {
 }
 
 template <class Arguments, void (*routine)(const Arguments&)>
-runtime::cuda::CubStatus entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes,
-                               void* stream) {
+routines::CubStatus entry(const Arguments* arguments, void* scratch, size_t* scratch_bytes,
+                          void* stream) {
   *scratch_bytes = 0;
   if (scratch == nullptr) return {};
   const auto status = driver().stream_synchronize(static_cast<runtime::cuda::StreamHandle>(stream));
@@ -41,9 +41,9 @@ runtime::cuda::CubStatus entry(const Arguments* arguments, void* scratch, size_t
 
 }  // namespace
 
-const runtime::cuda::CubPart* cub_part() {
-  static constexpr runtime::cuda::CubPart part{entry<codegen::SortArguments, sort_rows>,
-                                               entry<RunningSumArguments, sum_row>};
+const routines::CubPart* cub_part() {
+  static constexpr routines::CubPart part{entry<routines::SortArguments, sort_rows>,
+                                          entry<RunningSumArguments, sum_row>};
   return &part;
 }
 

@@ -11,7 +11,7 @@
 namespace ingot::emulator {
 namespace {
 
-using runtime::cuda::Cublas;
+using routines::Cublas;
 using runtime::cuda::StreamHandle;
 using DataType = Cublas::DataType;
 using Operation = Cublas::Operation;

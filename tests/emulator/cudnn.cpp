@@ -15,7 +15,7 @@ namespace ingot::emulator {
 namespace cudnn_stand_in {
 namespace {
 
-using runtime::cuda::Cudnn;
+using routines::Cudnn;
 using runtime::cuda::StreamHandle;
 using Attribute = Cudnn::Attribute;
 using Kind = Cudnn::Kind;
@@ -426,7 +426,7 @@ constexpr Cudnn table{
 }  // namespace
 }  // namespace cudnn_stand_in
 
-const runtime::cuda::Cudnn* cudnn() { return &cudnn_stand_in::table; }
+const routines::Cudnn* cudnn() { return &cudnn_stand_in::table; }
 
 CudnnPlans cudnn_plans() { return {cudnn_stand_in::plans_made, cudnn_stand_in::plans_alive}; }
 

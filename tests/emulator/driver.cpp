@@ -16,6 +16,7 @@
 #include "emulator/guarded_memory.hpp"
 #include "emulator/module.hpp"
 #include "emulator/streams.hpp"
+#include "routines/library_call.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/memory/stream_order.hpp"
 
@@ -398,10 +399,25 @@ const Driver& driver() {
   return table;
 }
 
+std::unique_ptr<runtime::Backend> make_backend(const runtime::cuda::Context& context,
+                                               std::unique_ptr<runtime::Compiler> compiler,
+                                               bool pooling, const Libraries& libraries) {
+  auto gpu =
+      runtime::make_cuda_backend(context, std::move(compiler), pooling, libraries.cub != nullptr);
+  const auto install = [&]<class Table>(const Table* (*table)()) {
+    gpu->routine_state().get<routines::Loader<Table>>(
+        [table](const auto& /*platform*/) { return table != nullptr ? table() : nullptr; });
+  };
+  install(libraries.cub);
+  install(libraries.cublas);
+  install(libraries.cudnn);
+  return gpu;
+}
+
 std::unique_ptr<runtime::Backend> make_backend() {
-  return runtime::make_cuda_backend(Context(driver(), Device::cuda()), make_compiler(),
-                                    /*pooling=*/false,
-                                    Libraries{.cub = cub_part, .cublas = cublas, .cudnn = cudnn});
+  return make_backend(Context(driver(), Device::cuda()), make_compiler(),
+                      /*pooling=*/false,
+                      Libraries{.cub = cub_part, .cublas = cublas, .cudnn = cudnn});
 }
 
 }  // namespace ingot::emulator

@@ -3,12 +3,12 @@
 
 #include <memory>
 
+#include "routines/convolution/cudnn_library.hpp"
+#include "routines/cub/part.hpp"
+#include "routines/matmul/cublas_library.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cache/compiler.hpp"
-#include "runtime/cuda/cub/part.hpp"
-#include "runtime/cuda/cublas_library.hpp"
-#include "runtime/cuda/cudnn_library.hpp"
-#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/context.hpp"
 
 namespace ingot::emulator {
 
@@ -18,10 +18,10 @@ namespace ingot::emulator {
 const runtime::cuda::Driver& driver();
 
 /// cuBLAS for that device, as plain loops.
-const runtime::cuda::Cublas* cublas();
+const routines::Cublas* cublas();
 
 /// cuDNN for that device, as plain loops.
-const runtime::cuda::Cudnn* cudnn();
+const routines::Cudnn* cudnn();
 /// It has no engine for one dilation, and for another its favourite is not deterministic.
 inline constexpr int64_t cudnn_refused_dilation = 7;
 inline constexpr int64_t cudnn_atomic_dilation = 8;
@@ -39,9 +39,20 @@ CudnnPlans cudnn_plans();
 std::unique_ptr<runtime::Compiler> make_compiler();
 
 /// Routines of the CPU, behind the CUB part's interface.
-const runtime::cuda::CubPart* cub_part();
+const routines::CubPart* cub_part();
 
-/// The real CUDA back end on those two. It has no pool, so that each array's bounds are guarded
+/// Stand-ins for the libraries of a GPU, which lacks those that are null.
+struct Libraries {
+  const routines::CubPart* (*cub)() = nullptr;
+  const routines::Cublas* (*cublas)() = nullptr;
+  const routines::Cudnn* (*cudnn)() = nullptr;
+};
+
+std::unique_ptr<runtime::Backend> make_backend(const runtime::cuda::Context& context,
+                                               std::unique_ptr<runtime::Compiler> compiler,
+                                               bool pooling, const Libraries& libraries = {});
+
+/// The real CUDA back end on all of those. It has no pool, so that each array's bounds are guarded
 /// and its memory starts as poison.
 std::unique_ptr<runtime::Backend> make_backend();
 

@@ -42,12 +42,12 @@ class MachineTest(unittest.TestCase):
             "nvrtcGetErrorString": f'() {{ return (long)"reached NVRTC {cuda}"; }}',
         }
         self.library(folder / f"libnvrtc.so.{cuda}", "runtime/cuda/nvrtc_library.cpp", nvrtc)
-        self.library(folder / f"libcublas.so.{cuda}", "runtime/cuda/cublas_library.cpp", {})
+        self.library(folder / f"libcublas.so.{cuda}", "routines/matmul/cublas_library.cpp", {})
         versions = {
             "cudnnGetCudartVersion": f"() {{ return {cuda}000; }}",
             "cudnnGetVersion": f"() {{ return {cudnn}; }}",
         }
-        self.library(folder / "libcudnn.so.9", "runtime/cuda/cudnn_library.cpp", versions)
+        self.library(folder / "libcudnn.so.9", "routines/convolution/cudnn_library.cpp", versions)
         (folder / "libnccl.so.2").write_text(f"\0a+c++cuda\0NCCL version 2.28.9+cuda{cuda}.0\0")
         return folder
 

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "codegen/cpu/half_arithmetic.hpp"
-#include "graph/routine.hpp"
 #include "schedule/cpu_mapping.hpp"
 #include "schedule/gpu_mapping.hpp"
 #include "schedule/schedule.hpp"
@@ -123,14 +122,15 @@ void count_kernel(const Kernel& kernel, const Target& target) {
 }
 
 void count_plan(const graph::Program& program, const Target& target) {
-  for (const graph::Instruction& instruction : program.instructions) {
+  for (graph::InstructionId id = 0; id < program.size(); ++id) {
+    const graph::Instruction& instruction = program[id];
     reach("node", instruction.kind);
     if (instruction.kind == graph::Kind::extend) {
       reach("boundary", static_cast<graph::Boundary>(instruction.code));
     } else if (instruction.kind == graph::Kind::scatter) {
       reach("combine", static_cast<graph::Combine>(instruction.code));
     } else if (instruction.kind == graph::Kind::call) {
-      reach("routine", static_cast<graph::Routine>(instruction.code));
+      ++times_reached[fmt::format("routine {}", program.invocation(id).routine->name)];
     }
   }
   for (const schedule::Step& step : schedule::make_schedule(program, target).steps) {
@@ -140,7 +140,7 @@ void count_plan(const graph::Program& program, const Target& target) {
 
 /// What only the other kind of device has, or what has tests of its own.
 bool is_excused(const std::string& thing, bool is_gpu) {
-  if (thing.starts_with("routine convol") || thing == "reducer centre") return true;
+  if (thing == "routine conv" || thing == "reducer centre") return true;
   if (is_gpu) return thing.starts_with("tiling ") || thing == "combine assign_last";
   return thing.starts_with("form ") || thing == "combine maximum" ||
          thing == "routine last_writers" || thing.starts_with("reducer shifted_exp_sum");
@@ -152,7 +152,10 @@ void start_counting() {
   expect_all<graph::Kind>("node");
   expect_all<graph::Op>("operation");
   expect_all<graph::Reducer>("reducer");
-  expect_all<graph::Routine>("routine");
+  for (const char* name : {"cumsum", "cumprod", "matmul", "count_tiles", "compress", "sort",
+                           "argsort", "count_bins", "last_writers"}) {
+    times_reached.try_emplace(fmt::format("routine {}", name), 0);
+  }
   expect_all<graph::Boundary>("boundary");
   expect_all<graph::Combine>("combine");
   expect_all<Dtype>("loaded");

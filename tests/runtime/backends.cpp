@@ -61,7 +61,8 @@ std::vector<int> counting(int64_t size, int from = 0) {
 }
 
 std::unique_ptr<Backend> pooled_backend(const cuda::Driver& driver) {
-  return make_cuda_backend(cuda::Context(driver, Device::cuda()), emulator::make_compiler(), true);
+  return emulator::make_backend(cuda::Context(driver, Device::cuda()), emulator::make_compiler(),
+                                true);
 }
 
 Backend& emulated() {

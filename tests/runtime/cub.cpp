@@ -1,5 +1,5 @@
 // The embedded CUB part loads anywhere, and a GPU without one still sorts.
-#include "runtime/cuda/cub.hpp"
+#include "routines/cub/cub.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,12 +8,14 @@
 
 #include "emulator/emulator.hpp"
 #include "ingot/ingot.hpp"
-#include "runtime/cuda/cuda_backend.hpp"
+#include "routines/sort/sort.hpp"
+#include "runtime/cuda/cub_image.hpp"
+#include "runtime/support.hpp"
 
 namespace ingot::runtime {
 namespace {
 
-constexpr codegen::Ranking int32_ranking{4, 0x8000'0000, 0};
+constexpr routines::Ranking int32_ranking{4, 0x8000'0000, 0};
 
 TEST(CubPart, SuitsAGpuThatHasACubinOrADriverThatReadsItsPtx) {
   const auto suits = [](int nvcc, const std::vector<int>& architectures, int driver, int gpu) {
@@ -36,25 +38,25 @@ TEST(CubPart, LoadsFromMemory) {
   EXPECT_TRUE(cuda::cub_part_suits(image, {image.cuda_version, image.architectures.front()}));
 
   // Short rows need no scratch, and saying so needs no GPU.
-  const codegen::SortArguments arguments{.rows = 5, .length = 100, .ranking = int32_ranking};
+  const routines::SortArguments arguments{.rows = 5, .length = 100, .ranking = int32_ranking};
   size_t bytes = 1;
-  EXPECT_STREQ(cuda::embedded_cub_part()->sort(&arguments, nullptr, &bytes, nullptr).error,
+  EXPECT_STREQ(routines::embedded_cub_part()->sort(&arguments, nullptr, &bytes, nullptr).error,
                nullptr);
   EXPECT_EQ(bytes, 0);
 }
 
 TEST(CubPart, WithoutItRowsAreSortedOnTheGpu) {
-  const auto gpu = make_cuda_backend(cuda::Context(emulator::driver(), Device::cuda()),
-                                     emulator::make_compiler(), /*pooling=*/false, {});
+  const auto gpu = emulator::make_backend(cuda::Context(emulator::driver(), Device::cuda()),
+                                          emulator::make_compiler(), /*pooling=*/false, {});
   EXPECT_FALSE(gpu->target().has_cub);
   const std::array<int32_t, 6> elements{3, -1, 2, 0, 0, -5};
   std::array<int64_t, 6> positions{};
   const auto in = gpu->allocate(sizeof elements);
   const auto out = gpu->allocate(sizeof positions);
   gpu->upload(in->address(), elements.data(), sizeof elements);
-  const codegen::SortArguments arguments{in->address(), out->address(), 2, 3, int32_ranking, true};
+  const routines::SortArguments arguments{in->address(), out->address(), 2, 3, int32_ranking, true};
   const Stats before = stats();
-  gpu->call(codegen::LibraryFunction::sort, std::as_bytes(std::span(&arguments, 1)));
+  call_library(*gpu, arguments);
   EXPECT_EQ(stats().syncs, before.syncs);
   EXPECT_EQ(stats().host_transfers, before.host_transfers);
   gpu->download(positions.data(), out->address(), sizeof positions);

@@ -17,8 +17,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "runtime/cuda/cublas_library.hpp"
-#include "runtime/cuda/cudnn_library.hpp"
+#include "routines/convolution/cudnn_library.hpp"
+#include "routines/matmul/cublas_library.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
 #include "support/same_abi.hpp"
@@ -26,6 +26,7 @@
 namespace ingot::runtime::cuda {
 namespace {
 
+using routines::Cublas, routines::Cudnn;
 using test::alike, test::same, test::same_abi;
 
 static_assert(!alike<int*, size_t*>() && !alike<StreamHandle, StreamHandle*>());

@@ -12,7 +12,6 @@
 #include "emulator/emulator.hpp"
 #include "host/dlpack_abi.hpp"
 #include "runtime/cpu/host_compiler.hpp"
-#include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/memory/memory_pool.hpp"
@@ -54,10 +53,10 @@ TEST(CudaLibraries, AMissingOrForeignOneIsNamed) {
                                  {"the NVIDIA driver is not installed (/no/such/libcuda.so"});
   expect_error<DeviceError>([&] { cuda::load_driver(foreign.path()); },
                             "the NVIDIA driver is too old; install version 525 (CUDA 12) or later");
-  expect_error_with<DeviceError>([] { cuda::load_cublas("/no/such/libcublas.so"); },
+  expect_error_with<DeviceError>([] { routines::load_cublas("/no/such/libcublas.so"); },
                                  {"cannot load cuBLAS: /no/such/libcublas.so"});
   expect_error<DeviceError>(
-      [&] { cuda::load_cublas(foreign.path()); },
+      [&] { routines::load_cublas(foreign.path()); },
       foreign.path() + " has no cublasLtCreate; install the cuBLAS of CUDA 12 or 13");
   expect_error<CompileError>(
       [&] { cuda::load_nvrtc(foreign.path()); },
@@ -152,37 +151,37 @@ const cuda::Driver& breakable_driver() {
   return table;
 }
 
-const cuda::Cublas* breakable_cublas() {
-  static cuda::Cublas table = *emulator::cublas();
-  table.lt_get_status_string = [](cuda::Cublas::Status /*status*/) { return "the reason"; };
+const routines::Cublas* breakable_cublas() {
+  static routines::Cublas table = *emulator::cublas();
+  table.lt_get_status_string = [](routines::Cublas::Status /*status*/) { return "the reason"; };
   INGOT_BREAKABLE(table, lt_create, *emulator::cublas());
   INGOT_BREAKABLE(table, lt_matmul_algo_get_heuristic, *emulator::cublas());
   INGOT_BREAKABLE(table, lt_matmul, *emulator::cublas());
   return &table;
 }
 
-const cuda::Cudnn* breakable_cudnn() {
-  static cuda::Cudnn table = *emulator::cudnn();
+const routines::Cudnn* breakable_cudnn() {
+  static routines::Cudnn table = *emulator::cudnn();
   INGOT_BREAKABLE(table, create, *emulator::cudnn());
   INGOT_BREAKABLE(table, backend_create_descriptor, *emulator::cudnn());
   INGOT_BREAKABLE(table, backend_execute, *emulator::cudnn());
   return &table;
 }
 
-const cuda::CubPart* breakable_cub() {
-  static cuda::CubPart part = *emulator::cub_part();
+const routines::CubPart* breakable_cub() {
+  static routines::CubPart part = *emulator::cub_part();
   part.sort = [](auto... parameters) {
     const int status = outage.next("sort");
-    return status != 0 ? cuda::CubStatus{"the reason", Result{status} == Result::out_of_memory}
+    return status != 0 ? routines::CubStatus{"the reason", Result{status} == Result::out_of_memory}
                        : emulator::cub_part()->sort(parameters...);
   };
   return &part;
 }
 
 void install_breakable_gpu(Device device, const cuda::Driver& driver) {
-  install_backend(device,
-                  make_cuda_backend(cuda::Context(driver, device), emulator::make_compiler(), true,
-                                    {breakable_cub, breakable_cublas, breakable_cudnn}));
+  install_backend(
+      device, emulator::make_backend(cuda::Context(driver, device), emulator::make_compiler(), true,
+                                     {breakable_cub, breakable_cublas, breakable_cudnn}));
 }
 
 /// Runs `checks` in a child whose default device is an emulated GPU, pooled, that outages can hit.
@@ -196,7 +195,7 @@ void on_breakable_gpu(const std::function<void()>& checks) {
 }
 
 constexpr int driver_is_full = static_cast<int>(Result::out_of_memory);
-constexpr int cublas_is_full = static_cast<int>(cuda::Cublas::Status::alloc_failed);
+constexpr int cublas_is_full = static_cast<int>(routines::Cublas::Status::alloc_failed);
 
 /// If `function` finds no room, the pool is emptied for a second try, and only then does it throw.
 void expect_second_try(std::string_view function, int status, const std::function<Array()>& record,

@@ -1,5 +1,5 @@
 // Loading cuDNN, keeping its engines, and reporting its failures.
-#include "runtime/cuda/cudnn.hpp"
+#include "routines/convolution/cudnn.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,7 +8,7 @@
 #include "support/environment.hpp"
 #include "support/expect.hpp"
 
-namespace ingot::runtime::cuda {
+namespace ingot::routines {
 namespace {
 
 using test::expect_error;
@@ -16,7 +16,7 @@ using test::expect_error_with;
 
 class CudnnEngines : public testing::Test {
  protected:
-  static codegen::ConvolutionArguments line(int64_t length, int64_t dilation = 1) {
+  static ConvolutionArguments line(int64_t length, int64_t dilation = 1) {
     return {
         nn::convolution_from("conv", {1, 1, length}, {1, 1, 1}, float32, {.dilation = dilation}),
         float32};
@@ -28,8 +28,8 @@ class CudnnEngines : public testing::Test {
   CudnnEngines() { table = *emulator::cudnn(); }
 
   const std::unique_ptr<Backend> gpu = emulator::make_backend();
-  const Context::Current current{*gpu->context()};
-  Convolver convolver{[]() -> const Cudnn* { return &table; }, *gpu->context(), gpu->memory()};
+  const cuda::Context::Current current{*gpu->context()};
+  Convolver convolver{table, *gpu->context(), gpu->memory()};
 };
 
 TEST_F(CudnnEngines, AreChosenOnceAndTheStalestIsDropped) {
@@ -92,8 +92,7 @@ TEST_F(CudnnEngines, GoBeforeTheirHandleIsDestroyed) {
     return emulator::cudnn()->destroy(handle);
   };
   const int64_t before = emulator::cudnn_plans().alive;
-  EXPECT_TRUE(Convolver([]() -> const Cudnn* { return &table; }, *gpu->context(), gpu->memory())
-                  .accepts(line(9)));
+  EXPECT_TRUE(Convolver(table, *gpu->context(), gpu->memory()).accepts(line(9)));
   EXPECT_EQ(plans_then, before);
 }
 
@@ -114,7 +113,7 @@ TEST_F(CudnnEngines, GetAClearWorkspaceForTheWeightGradientOfAVolume) {
     return Cudnn::Status::success;
   };
   auto volume = nn::convolution_from("conv", {1, 1, 2, 2, 2}, {1, 1, 1, 1, 1}, float32, {});
-  volume.pass = graph::Convolution::Pass::weight_gradient;
+  volume.pass = Convolution::Pass::weight_gradient;
   EXPECT_EQ(convolver.convolve({volume, float32}), Convolver::Outcome::done);
   EXPECT_THAT(held, testing::Each(0));
 }
@@ -137,4 +136,4 @@ TEST(CudnnLibrary, HasEveryFunctionOfTheTable) {
 }
 
 }  // namespace
-}  // namespace ingot::runtime::cuda
+}  // namespace ingot::routines

@@ -4,10 +4,12 @@
 #include <cstring>
 #include <random>
 
-#include "codegen/library/convolution.hpp"
-#include "codegen/library/gemm.hpp"
 #include "emulator/emulator.hpp"
 #include "nn/convolution_shapes.hpp"
+#include "routines/convolution/convolution.hpp"
+#include "routines/matmul/matmul.hpp"
+#include "routines/scan/scan.hpp"
+#include "routines/sort/sort.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/support.hpp"
@@ -16,10 +18,9 @@
 namespace ingot::runtime {
 namespace {
 
-using codegen::LibraryFunction;
 using Numbers = std::vector<std::complex<double>>;
 using Addresses = std::array<std::byte*, 4>;
-using Addend = graph::Epilogue::Addend;
+using Addend = routines::Epilogue::Addend;
 
 constexpr std::array product_dtypes{
     std::pair{float16, float16},     std::pair{float16, float32},
@@ -28,15 +29,17 @@ constexpr std::array product_dtypes{
     std::pair{complex64, complex64}, std::pair{complex128, complex128}};
 
 /// cuBLAS finds no algorithm, cuDNN runs no plan, and CUB has no kernels for the GPU.
-cuda::Libraries unwilling_libraries() {
-  static cuda::Cublas cublas = *emulator::cublas();
-  cublas.lt_matmul_algo_get_heuristic = [](auto...) { return cuda::Cublas::Status::not_supported; };
-  static cuda::Cudnn cudnn = *emulator::cudnn();
-  cudnn.backend_execute = [](auto...) { return cuda::Cudnn::Status::not_supported; };
-  static constexpr auto refuse = [](auto...) { return cuda::CubStatus{"no kernel image"}; };
-  static constexpr cuda::CubPart part{refuse, refuse};
-  return {[] { return &part; }, []() -> const cuda::Cublas* { return &cublas; },
-          []() -> const cuda::Cudnn* { return &cudnn; }};
+emulator::Libraries unwilling_libraries() {
+  static routines::Cublas cublas = *emulator::cublas();
+  cublas.lt_matmul_algo_get_heuristic = [](auto...) {
+    return routines::Cublas::Status::not_supported;
+  };
+  static routines::Cudnn cudnn = *emulator::cudnn();
+  cudnn.backend_execute = [](auto...) { return routines::Cudnn::Status::not_supported; };
+  static constexpr auto refuse = [](auto...) { return routines::CubStatus{"no kernel image"}; };
+  static constexpr routines::CubPart part{refuse, refuse};
+  return {[] { return &part; }, []() -> const routines::Cublas* { return &cublas; },
+          []() -> const routines::Cudnn* { return &cudnn; }};
 }
 
 struct Elements {
@@ -54,8 +57,7 @@ Elements small_integers(Dtype dtype, int64_t count, unsigned seed) {
 }
 
 /// Makes the call that `arguments` gives for the arrays' addresses, and reads the last array.
-Numbers result_of_call(Backend& gpu, LibraryFunction function, const std::vector<Elements>& arrays,
-                       const auto& arguments) {
+Numbers result_of_call(Backend& gpu, const std::vector<Elements>& arrays, const auto& arguments) {
   std::vector<std::unique_ptr<Allocation>> memory;
   Addresses addresses{};
   for (const auto& [dtype, values] : arrays) {
@@ -64,17 +66,16 @@ Numbers result_of_call(Backend& gpu, LibraryFunction function, const std::vector
     memory.push_back(upload(gpu, bytes));
     addresses[memory.size() - 1] = memory.back()->address();
   }
-  const auto given = arguments(addresses);
-  gpu.call(function, std::as_bytes(std::span(&given, 1)));
+  call_library(gpu, arguments(addresses));
   Numbers result(arrays.back().values.size());
   convert(download<std::byte>(gpu, *memory.back()).data(), arrays.back().dtype, result.data(),
           complex128, std::ssize(result));
   return result;
 }
 
-codegen::Ranking ranking_for(Dtype dtype) {
+routines::Ranking ranking_for(Dtype dtype) {
   const int bytes = info(dtype).bytes;
-  codegen::Ranking ranking{bytes, 0, 0};
+  routines::Ranking ranking{bytes, 0, 0};
   if (is_signed(dtype) || is_floating(dtype)) ranking.sign = uint64_t{1} << (8 * bytes - 1);
   if (is_floating(dtype)) convert(&test::infinity, float64, &ranking.infinity, dtype, 1);
   return ranking;
@@ -84,22 +85,21 @@ class Fallbacks : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (GetParam() == "emulator") {
-      gpu = make_cuda_backend(cuda::Context(emulator::driver(), Device::cuda()),
-                              emulator::make_compiler(), false, unwilling_libraries());
+      gpu = emulator::make_backend(cuda::Context(emulator::driver(), Device::cuda()),
+                                   emulator::make_compiler(), false, unwilling_libraries());
       return;
     }
     if (!gpu_is_present()) GTEST_SKIP() << "there is no GPU";
     const Backend& real = backend(Device::cuda());
-    gpu = make_cuda_backend(*real.context(),
-                            std::make_unique<cuda::NvrtcCompiler>(real.target().compute_capability),
-                            false, unwilling_libraries());
+    gpu = emulator::make_backend(
+        *real.context(), std::make_unique<cuda::NvrtcCompiler>(real.target().compute_capability),
+        false, unwilling_libraries());
   }
 
-  void expect_as_library(LibraryFunction function, const std::vector<Elements>& arrays,
-                         const auto& arguments) {
-    const Numbers expected = result_of_call(*reference, function, arrays, arguments);
+  void expect_as_library(const std::vector<Elements>& arrays, const auto& arguments) {
+    const Numbers expected = result_of_call(*reference, arrays, arguments);
     const Stats before = stats();
-    const Numbers actual = result_of_call(*gpu, function, arrays, arguments);
+    const Numbers actual = result_of_call(*gpu, arrays, arguments);
     EXPECT_EQ(stats().library_calls, before.library_calls);
     EXPECT_GT(stats().kernels, before.kernels);
     for (size_t index = 0; index < actual.size(); ++index) {
@@ -110,28 +110,27 @@ class Fallbacks : public testing::TestWithParam<std::string> {
   }
 
   /// Each operand ends with its last element, so the emulator sees a read beyond it.
-  void expect_product(const graph::Product& product, Dtype operands, Dtype result,
+  void expect_product(const routines::Matmul& product, Dtype operands, Dtype result,
                       std::complex<double> alpha = 1, std::complex<double> beta = 0) {
-    const auto size = [&](const graph::Matrices& matrices, int64_t rows, int64_t columns) {
+    const auto size = [&](const routines::Matrices& matrices, int64_t rows, int64_t columns) {
       if (matrices.is_transposed) std::swap(rows, columns);
       return matrices.offset + (product.batch - 1) * matrices.batch_stride +
              (rows - 1) * matrices.leading + columns;
     };
     const auto number = [&](std::complex<double> value) {
-      codegen::GemmArguments::Number bytes{};
+      routines::GemmArguments::Number bytes{};
       convert(&value, complex128, bytes.data(), result, 1);
       return bytes;
     };
     Elements c = small_integers(result, product.batch * product.rows * product.columns, 4);
     if (beta == 0.0) std::ranges::fill(c.values, test::not_a_number);
     expect_as_library(
-        LibraryFunction::gemm,
         {small_integers(operands, size(product.a, product.rows, product.depth), 1),
          small_integers(operands, size(product.b, product.depth, product.columns), 2),
          small_integers(result, product.epilogue.bias_offset + product.columns, 3), c},
         [&](const Addresses& at) {
-          return codegen::GemmArguments{product, operands, result, number(alpha), number(beta),
-                                        at[0],   at[1],    at[2],  at[3]};
+          return routines::GemmArguments{product, operands, result, number(alpha), number(beta),
+                                         at[0],   at[1],    at[2],  at[3]};
         });
   }
 
@@ -145,7 +144,7 @@ INSTANTIATE_TEST_SUITE_P(On, Fallbacks, testing::Values("emulator", "gpu"),
 TEST_P(Fallbacks, MultiplyEveryDtypeWithFactors) {
   for (const auto& [operands, result] : product_dtypes) {
     SCOPED_TRACE(to_string(operands) + " into " + to_string(result));
-    graph::Product product{1, 9, 10, 19, {.leading = 19}, {.leading = 10}};
+    routines::Matmul product{1, 9, 10, 19, {.leading = 19}, {.leading = 10}};
     expect_product(product, operands, result);
     product.epilogue.addend = Addend::matrix;
     expect_product(product, operands, result, {2, -1}, {0.5, 3});
@@ -169,14 +168,14 @@ TEST_P(Fallbacks, MultiplyAcrossTilesWithAnyStrides) {
 
 TEST_P(Fallbacks, AddABiasAndRectify) {
   for (const bool rectifies : {false, true}) {
-    graph::Product product{1, 5, 70, 9, {.leading = 9}, {.leading = 70}};
+    routines::Matmul product{1, 5, 70, 9, {.leading = 9}, {.leading = 70}};
     product.epilogue = {.addend = Addend::bias, .bias_offset = 1, .rectifies = rectifies};
     expect_product(product, float16, float16, -2);
   }
 }
 
 TEST_P(Fallbacks, ConvolveInEachDirectionAndLayout) {
-  using Pass = graph::Convolution::Pass;
+  using Pass = routines::Convolution::Pass;
   std::mt19937 bits(1);
   for (int trial = 0; trial < 12; ++trial) {
     const test::PlainConvolution plain = test::random_convolution(bits);
@@ -192,8 +191,8 @@ TEST_P(Fallbacks, ConvolveInEachDirectionAndLayout) {
                                        std::pair(Pass::input_gradient, std::vector{w, y, x}),
                                        std::pair(Pass::weight_gradient, std::vector{x, y, w})}) {
       convolution.pass = pass;
-      expect_as_library(LibraryFunction::convolution, arrays, [&](const Addresses& at) {
-        return codegen::ConvolutionArguments{convolution, dtype, at[0], at[1], at[2]};
+      expect_as_library(arrays, [&](const Addresses& at) {
+        return routines::ConvolutionArguments{convolution, dtype, at[0], at[1], at[2]};
       });
     }
   }
@@ -214,9 +213,9 @@ TEST_P(Fallbacks, SortStablyWithNansLast) {
       }
       for (const bool gives_positions : {false, true}) {
         const Elements out{gives_positions ? int64 : dtype, Numbers(rows * length, 77)};
-        expect_as_library(LibraryFunction::sort, {in, out}, [&](const Addresses& at) {
-          return codegen::SortArguments{at[0],          at[1], rows, length, ranking_for(dtype),
-                                        gives_positions};
+        expect_as_library({in, out}, [&](const Addresses& at) {
+          return routines::SortArguments{at[0],          at[1], rows, length, ranking_for(dtype),
+                                         gives_positions};
         });
       }
     }
@@ -224,15 +223,14 @@ TEST_P(Fallbacks, SortStablyWithNansLast) {
 }
 
 TEST_P(Fallbacks, SumALongRow) {
-  using Element = codegen::RunningSumArguments::Element;
+  using Element = routines::RunningSumArguments::Element;
   constexpr int64_t length = 20'001;
   for (const auto& kind :
        {std::pair(int64, Element::integer64), std::pair(float32, Element::real32),
         std::pair(float64, Element::real64)}) {
-    expect_as_library(LibraryFunction::running_sum,
-                      {small_integers(kind.first, length, 1), {kind.first, Numbers(length)}},
+    expect_as_library({small_integers(kind.first, length, 1), {kind.first, Numbers(length)}},
                       [&](const Addresses& at) {
-                        return codegen::RunningSumArguments{at[0], at[1], length, kind.second};
+                        return routines::RunningSumArguments{at[0], at[1], length, kind.second};
                       });
   }
 }
@@ -245,28 +243,27 @@ TEST(FallbackKernels, CompileUnderNvrtc) {
   idle.module_get_function = succeed;
   idle.module_unload = succeed;
   idle.launch_kernel_ex = succeed;
-  const auto gpu =
-      make_cuda_backend(cuda::Context(idle, Device::cuda()),
-                        std::make_unique<cuda::NvrtcCompiler>(90), false, unwilling_libraries());
-  const auto compile = [&](LibraryFunction function, const auto& arguments) {
+  const auto gpu = emulator::make_backend(cuda::Context(idle, Device::cuda()),
+                                          std::make_unique<cuda::NvrtcCompiler>(90), false,
+                                          unwilling_libraries());
+  const auto compile = [&](const auto& arguments) {
     const int64_t before = test::kernels_loaded();
-    gpu->call(function, std::as_bytes(std::span(&arguments, 1)));
+    call_library(*gpu, arguments);
     EXPECT_EQ(test::kernels_loaded(), before + 1);
   };
   for (const auto& [operands, result] : product_dtypes) {
-    compile(LibraryFunction::gemm, codegen::GemmArguments{{}, operands, result});
+    compile(routines::GemmArguments{{}, operands, result});
   }
   for (const Dtype dtype : {uint8, float16, float32, float64}) {
-    compile(LibraryFunction::sort,
-            codegen::SortArguments{.rows = 1, .length = 1, .ranking = ranking_for(dtype)});
+    compile(routines::SortArguments{.rows = 1, .length = 1, .ranking = ranking_for(dtype)});
   }
   auto convolution = nn::convolution_from("conv", {1, 1, 1}, {1, 1, 1}, float32, {});
-  using enum graph::Convolution::Pass;
+  using enum routines::Convolution::Pass;
   for (const auto& [pass, dtype] :
        {std::pair(forward, float16), std::pair(input_gradient, bfloat16),
         std::pair(weight_gradient, float32)}) {
     convolution.pass = pass;
-    compile(LibraryFunction::convolution, codegen::ConvolutionArguments{convolution, dtype});
+    compile(routines::ConvolutionArguments{convolution, dtype});
   }
 }
 

@@ -3,7 +3,6 @@
 #include "runtime/cuda/streams.hpp"
 
 #include "emulator/emulator.hpp"
-#include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/memory/memory_pool.hpp"
 #include "runtime/support.hpp"
 
@@ -30,7 +29,7 @@ class PooledStreams : public testing::Test {
     return gpu->allocate(bytes);
   }
 
-  const std::unique_ptr<Backend> gpu = make_cuda_backend(
+  const std::unique_ptr<Backend> gpu = emulator::make_backend(
       Context(emulator::driver(), Device::cuda()), emulator::make_compiler(), /*pooling=*/true);
   const Context::Current current{*gpu->context()};
   Streams& streams = gpu->context()->streams();

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "ingot/errors.hpp"
-#include "runtime/backend.hpp"
+#include "routines/library_call.hpp"
 #include "runtime/os/environment.hpp"
 #include "support/environment.hpp"
 #include "support/messages.hpp"
@@ -54,6 +54,12 @@ void launch(Backend& backend, const LoadedKernel& kernel, codegen::Grid grid,
             const Arguments& arguments) {
   alignas(16) const Arguments aligned = arguments;
   backend.launch(kernel, grid, std::as_bytes(std::span(&aligned, 1)));
+}
+
+/// Runs the routine that takes such arguments.
+template <class Arguments>
+void call_library(Backend& backend, const Arguments& arguments) {
+  backend.call(routines::unpack_and_run<Arguments>, std::as_bytes(std::span(&arguments, 1)));
 }
 
 template <class T>

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "io/encoding.hpp"
-#include "runtime/cpu/cblas.hpp"
+#include "routines/matmul/blas_library.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/os/shared_object.hpp"
 #include "runtime/os/subprocess.hpp"
@@ -86,7 +86,7 @@ TEST(SystemFailures, ALibraryThatIsNoCblas) {
   const ScopedVariable chosen("INGOT_CBLAS", "libm.so.6");
   test::expect_in_new_process([] {
     test::expect_error<ValueError>(
-        cblas_is_present,
+        routines::BlasLibrary::instance,
         "INGOT_CBLAS: 'libm.so.6' is neither 'none' nor a library that has CBLAS");
   });
 }

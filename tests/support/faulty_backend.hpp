@@ -80,10 +80,7 @@ class FaultyBackend final : public runtime::Backend {
   const Target& target() const override { return real_.target(); }
   const runtime::cuda::Context* context() const override { return real_.context(); }
   runtime::MemoryPool& memory() override { return real_.memory(); }
-  bool offers(codegen::LibraryFunction function) override { return real_.offers(function); }
-  bool accepts(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
-    return real_.accepts(function, arguments);
-  }
+  runtime::RoutineState& routine_state() override { return real_.routine_state(); }
   void synchronize() override { real_.synchronize(); }
   std::unique_ptr<runtime::Timestamp> make_timestamp() override { return real_.make_timestamp(); }
   uint32_t* counters() override { return real_.counters(); }

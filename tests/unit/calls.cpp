@@ -1,17 +1,18 @@
 // How calls are planned for an H100, and that their templates compile for it.
 #include "record/calls.hpp"
+#include "routines/compress/compress.hpp"
+#include "routines/count_bins/count_bins.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "support/expect.hpp"
 
 namespace ingot::test {
 namespace {
 
-using graph::Routine;
-
 class Calls : public testing::Test {
  protected:
   static Array count_tiles(const Array& mask) {
-    return record::call(Routine::count_tiles, {mask}, {mask.size() / graph::mask_tile}, int64);
+    return record::call(routines::count_tiles_routine, {mask}, {mask.size() / routines::mask_tile},
+                        int64);
   }
 
  private:
@@ -57,13 +58,14 @@ TEST_F(Calls, CompileUnderNvrtc) {
   const Array mask = empty({1 << 20}, bool_);
   const Array ends = cumsum(count_tiles(mask));
   const Plan plan = gpu_plan({
-      record::call(Routine::compress, {mask, ends}, {9}, int64),
-      record::call(Routine::compress, {mask, ends, empty({1 << 20}, float32)}, {9}, float32),
-      record::call(Routine::last_writers, {ends}, ends.shape(), int64),
+      record::call(routines::compress_routine, {mask, ends}, {9}, int64),
+      record::call(routines::compress_routine, {mask, ends, empty({1 << 20}, float32)}, {9},
+                   float32),
+      record::call(record::last_writers_routine, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
       cumsum(empty({1000, 100}, int8), 1),
-      record::call(Routine::count_bins, {mask}, {2}, int64),
-      record::call(Routine::count_bins, {ends, empty(ends.shape())}, {2}, float64),
+      record::call(routines::count_bins_routine, {mask}, {2}, int64),
+      record::call(routines::count_bins_routine, {ends, empty(ends.shape())}, {2}, float64),
       cumprod(empty({100}, complex64)),
       cumprod(empty({1000, 100}, float32), 1),
       prod(empty({1 << 20}, complex128)),

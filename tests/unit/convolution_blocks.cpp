@@ -8,10 +8,10 @@ namespace {
 
 class ConvolutionBlocks : public testing::Test {
  protected:
-  using Pass = graph::Convolution::Pass;
+  using Pass = routines::Convolution::Pass;
 
   static void check(const PlainConvolution& plain, std::int64_t most_elements) {
-    graph::Convolution convolution =
+    routines::Convolution convolution =
         nn::convolution_from("conv", plain.input, plain.weight, float32, plain.options);
     const Array x = array(plain.x, float32).reshape(plain.input);
     const Array w = array(plain.w, float32).reshape(plain.weight);

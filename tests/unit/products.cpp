@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "bench/workloads.hpp"
-#include "runtime/cpu/cblas.hpp"
-#include "runtime/cuda/cublas_library.hpp"
+#include "routines/matmul/blas_library.hpp"
+#include "routines/matmul/cublas_library.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "support/expect.hpp"
 
@@ -16,7 +16,7 @@ using testing::Not;
 class ProductPlans : public testing::Test {
  protected:
   void SetUp() override {
-    if (!runtime::cblas_is_present()) GTEST_SKIP() << "no CBLAS is installed";
+    if (routines::BlasLibrary::instance() == nullptr) GTEST_SKIP() << "no CBLAS is installed";
   }
 
   static Array stored(const Shape& shape, Dtype dtype = float32) {
@@ -116,10 +116,10 @@ TEST(CublasLibrary, HasEveryFunctionOfTheTable) {
   const std::string path =
       runtime::cuda::find_toolkit_library("cublas", runtime::cuda::newest_cuda);
   if (path.empty()) GTEST_SKIP() << "cuBLAS is not installed";
-  const runtime::cuda::Cublas cublas = runtime::cuda::load_cublas(path);
-  EXPECT_THAT(cublas.lt_get_status_string(runtime::cuda::Cublas::Status::not_supported),
+  const routines::Cublas cublas = routines::load_cublas(path);
+  EXPECT_THAT(cublas.lt_get_status_string(routines::Cublas::Status::not_supported),
               HasSubstr("not supported"));
-  EXPECT_THROW(runtime::cuda::load_cublas("libm.so.6"), DeviceError);
+  EXPECT_THROW(routines::load_cublas("libm.so.6"), DeviceError);
 }
 
 }  // namespace

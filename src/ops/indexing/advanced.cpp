@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
 #include "ops/arguments.hpp"
+#include "routines/compress/compress.hpp"
 
 namespace ingot::ops {
 namespace {
@@ -67,7 +68,7 @@ void resolve_mask(Array& mask, Layout& axes) {
   const int64_t lowest = is_empty ? 0 : axes.lowest();
   const int64_t length = is_empty ? 0 : axes.highest() - lowest + 1;
   axes.offset = -lowest;
-  mask = record::compress(positions_of(axes, mask.device()), mask);
+  mask = routines::compress(positions_of(axes, mask.device()), mask);
   axes = Layout{lowest, {length}, {1}};
 }
 
@@ -165,7 +166,7 @@ Array AdvancedIndex::under_mask(const Array& source) const {
 
 Array AdvancedIndex::gather(const Array& source) const {
   if (lone_mask_ && rank(others_.shape) == 0) {
-    return record::compress(under_mask(source), lone_mask_->array);
+    return routines::compress(under_mask(source), lone_mask_->array);
   }
   return record::gather(operation_, source, positions());
 }

@@ -17,6 +17,7 @@
 #include "ops/indexing/positions.hpp"
 #include "ops/promotion.hpp"
 #include "record/primitives.hpp"
+#include "routines/compress/compress.hpp"
 
 namespace ingot {
 namespace {
@@ -183,8 +184,8 @@ std::vector<Array> diag_indices(int64_t n, int ndim) {
 
 Array flatnonzero(const Array& a) {
   const evaluation::HostCall call("flatnonzero");
-  return record::compress(record::iota(a.shape(), a.device()),
-                          ops::as_dtype("flatnonzero", a, bool_));
+  return routines::compress(record::iota(a.shape(), a.device()),
+                            ops::as_dtype("flatnonzero", a, bool_));
 }
 
 std::vector<Array> nonzero(const Array& a) {

@@ -5,18 +5,15 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "graph/product.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
-#include "record/calls.hpp"
 #include "record/primitives.hpp"
-#include "runtime/backend.hpp"
+#include "routines/matmul/matmul.hpp"
 
 namespace ingot::ops {
 namespace {
 
-/// Matrices with sides this short fill none of a library's tiles, and memory limits their speed.
-constexpr int64_t tiny_extent = 8;
+using routines::tiny_extent;
 
 bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
 
@@ -148,33 +145,15 @@ class Contractor {
         filtered(kept_, [&](int label) { return is_only_in(b_, label); }),
         filtered(memory_order(), [&](int label) { return !has(kept_, label); })};
     const bool has_few_axes = kept_.size() + roles.depth.size() <= Shape::max_dimensions;
-    if (suits_library(roles)) return call_library(has_few_axes ? without_copies(roles) : roles);
+    if (routines::suits_blas(extents_of(roles), how_.dtype, a_.array.device())) {
+      return call_library(has_few_axes ? without_copies(roles) : roles);
+    }
     return has_few_axes ? generate(roles.depth) : generate_flat(roles);
   }
 
-  bool is_in_range(const Roles& roles) const {
-    return std::max({size_of(roles.batch), size_of(roles.rows), size_of(roles.columns),
-                     size_of(roles.depth)}) <= graph::largest_blas_extent;
-  }
-
-  /// Whether a generated kernel is the faster: it reads the factors at the speed of memory, while a
-  /// library's tiles would be mostly empty. Those of a GPU are the larger.
-  bool is_thin(const Roles& roles) const {
-    constexpr int64_t many_matrices = 256;
-    const int64_t rows = size_of(roles.rows);
-    const int64_t columns = size_of(roles.columns);
-    const int64_t depth = size_of(roles.depth);
-    if (std::min({rows, columns, depth}) == 1) return true;
-    const int64_t shared_side = std::max(std::min(rows, columns), depth);
-    if (a_.array.device().is_cpu()) return shared_side <= tiny_extent / 2;
-    return shared_side <= tiny_extent || rows * columns <= 2 * tiny_extent ||
-           (size_of(roles.batch) >= many_matrices &&
-            std::max({rows, columns, depth}) <= 2 * tiny_extent);
-  }
-
-  bool suits_library(const Roles& roles) const {
-    return is_inexact(how_.dtype) && !is_thin(roles) && is_in_range(roles) &&
-           runtime::backend(a_.array.device()).offers(codegen::LibraryFunction::gemm);
+  routines::Matmul extents_of(const Roles& roles) const {
+    return {size_of(roles.batch), size_of(roles.rows), size_of(roles.columns),
+            size_of(roles.depth)};
   }
 
   /// Takes from the end of `rest` the labels that only `factor` has, as far as they make one axis
@@ -203,7 +182,7 @@ class Contractor {
       return run.size() == all.size() || size_of(run) > tiny_extent;
     };
     const bool is_better = is_fair(roles.rows, plain.rows) && is_fair(roles.columns, plain.columns);
-    return is_better && is_in_range(roles) ? roles : plain;
+    return is_better && is_in_blas_range(extents_of(roles)) ? roles : plain;
   }
 
   Array spread(const Factor& factor, const Labels& labels) const {
@@ -212,14 +191,11 @@ class Contractor {
 
   Factor call_library(const Roles& roles) const {
     const bool is_fast_math = record::is_fast_math();
-    graph::Product product{.batch = size_of(roles.batch),
-                           .rows = size_of(roles.rows),
-                           .columns = size_of(roles.columns),
-                           .depth = size_of(roles.depth),
-                           .allows_tf32 = is_fast_math && real_dtype(how_.dtype) == float32,
-                           .allows_epilogue = is_fast_math || how_.allows_epilogue};
+    routines::Matmul product = extents_of(roles);
+    product.allows_tf32 = is_fast_math && real_dtype(how_.dtype) == float32;
+    product.allows_epilogue = is_fast_math || how_.allows_epilogue;
     const auto operand = [&](const Factor& factor, const Labels& down, const Labels& across,
-                             graph::Matrices& matrices) {
+                             routines::Matrices& matrices) {
       const bool is_batched =
           std::ranges::any_of(roles.batch, [&](int label) { return has(factor.labels, label); });
       matrices.leading = size_of(across);
@@ -229,10 +205,8 @@ class Contractor {
     };
     const Array a = operand(a_, roles.rows, roles.depth, product.a);
     const Array b = operand(b_, roles.depth, roles.columns, product.b);
-    graph::Parameters parameters;
-    pack(product, parameters);
-    return {record::call(graph::Routine::matrix_product, {a, b}, shape_of(roles.of_result()),
-                         result_dtype_, parameters.words()),
+    return {record::call(routines::matmul_routine, {a, b}, shape_of(roles.of_result()),
+                         result_dtype_, packed(product).words()),
             roles.of_result()};
   }
 

@@ -13,13 +13,13 @@
 #include "ingot/evaluation.hpp"
 #include "ingot/order.hpp"
 #include "ops/arguments.hpp"
-#include "record/calls.hpp"
 #include "record/primitives.hpp"
+#include "routines/count_bins/count_bins.hpp"
 
 namespace ingot {
 namespace {
 
-using graph::Routine;
+using routines::count_bins_routine;
 
 void check_integers(const Array& a) {
   if (is_inexact(a.dtype())) fail<TypeError>("bincount: counts integers, not {}", a.dtype());
@@ -115,7 +115,7 @@ class Bins {
 
 Array bincount(const Array& a) {
   check_integers(a);
-  return record::call(Routine::count_bins, {a}, find_bins(a), int64);
+  return record::call(count_bins_routine, {a}, find_bins(a), int64);
 }
 
 Array bincount(const Array& a, const Array& weights) {
@@ -128,7 +128,7 @@ Array bincount(const Array& a, const Array& weights) {
   }
   ops::check_same_device("bincount", a, weights);
   // NumPy's counts of nothing are integers even with weights.
-  return record::call(Routine::count_bins, {a, weights.astype(float64)}, find_bins(a),
+  return record::call(count_bins_routine, {a, weights.astype(float64)}, find_bins(a),
                       a.size() == 0 ? int64 : float64);
 }
 
@@ -137,7 +137,7 @@ std::pair<Array, Array> histogram(const Array& a, int64_t bins, double low, doub
   if (is_complex(a.dtype())) fail<TypeError>("histogram: takes real numbers, not {}", a.dtype());
   const Bins range(bins, low, high, a);
   return {a.size() == 0 ? record::copy("histogram", 0, {bins}, int64, a.device())
-                        : record::call(Routine::count_bins, {range.locate(a)}, {bins}, int64),
+                        : record::call(count_bins_routine, {range.locate(a)}, {bins}, int64),
           range.edges()};
 }
 

@@ -9,13 +9,12 @@
 #include "ingot/order.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
-#include "record/calls.hpp"
 #include "record/primitives.hpp"
+#include "routines/compress/compress.hpp"
+#include "routines/sort/sort.hpp"
 
 namespace ingot {
 namespace {
-
-using graph::Routine;
 
 /// NumPy sorts complex numbers by this first: those with no NaN, then with an imaginary one, then
 /// with a real one, then with both.
@@ -24,21 +23,21 @@ Array nan_class(const Array& z) { return isnan(real(z)).astype(uint8) * 2 + isna
 /// Along the last axis, as are the next two.
 Array argsort_complex(const Array& z) {
   // Stable sorts, from the least significant key up.
-  Array order = record::sort(Routine::argsort, imag(z));
+  Array order = routines::argsort_rows(imag(z));
   for (const Array& key : {real(z), nan_class(z)}) {
-    const Array next = record::sort(Routine::argsort, take_along_axis(key, order, -1));
+    const Array next = routines::argsort_rows(take_along_axis(key, order, -1));
     order = take_along_axis(order, next, -1);
   }
   return order;
 }
 
 Array argsort_rows(const Array& a) {
-  return is_complex(a.dtype()) ? argsort_complex(a) : record::sort(Routine::argsort, a);
+  return is_complex(a.dtype()) ? argsort_complex(a) : routines::argsort_rows(a);
 }
 
 Array sort_rows(const Array& a) {
   return is_complex(a.dtype()) ? take_along_axis(a, argsort_complex(a), -1)
-                               : record::sort(Routine::sort, a);
+                               : routines::sort_rows(a);
 }
 
 Array along(std::string_view operation, Array (*of_rows)(const Array&), const Array& a, Axis axis) {
@@ -104,7 +103,7 @@ Array unique(const Array& a) {
   const Array previous = roll(sorted, 1);
   Array is_new = sorted != previous;
   if (is_inexact(a.dtype())) is_new = is_new & !isnan(previous);
-  return record::compress(sorted, is_new | (record::iota(sorted.shape(), a.device()) == 0));
+  return routines::compress(sorted, is_new | (record::iota(sorted.shape(), a.device()) == 0));
 }
 
 }  // namespace ingot

@@ -3,16 +3,14 @@
 #include <array>
 #include <utility>
 
-#include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
-#include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/host_memory.hpp"
-#include "runtime/cpu/sort.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/memory/host_room.hpp"
 #include "runtime/os/shared_object.hpp"
 #include "runtime/os/thread_pool.hpp"
+#include "runtime/routine_state.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/timestamp.hpp"
 
@@ -70,29 +68,10 @@ class CpuBackend final : public Backend {
                     arguments.data());
   }
 
-  bool offers(codegen::LibraryFunction function) override {
-    switch (function) {
-      case codegen::LibraryFunction::gemm: return cblas_is_present();
-      case codegen::LibraryFunction::sort: return true;
-      case codegen::LibraryFunction::running_sum:
-      case codegen::LibraryFunction::convolution: break;
-    }
-    return false;
-  }
-
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
-    switch (function) {
-      case codegen::LibraryFunction::gemm:
-        cblas_gemm(codegen::unpack_arguments<codegen::GemmArguments>(arguments), pool_);
-        break;
-      case codegen::LibraryFunction::sort:
-        sort_on_host(codegen::unpack_arguments<codegen::SortArguments>(arguments), *this);
-        break;
-      case codegen::LibraryFunction::running_sum:
-      case codegen::LibraryFunction::convolution: ensure(false, "only a GPU has CUB and cuDNN");
-    }
-    statistics.library_calls.add();
+    if (function(*this, arguments)) statistics.library_calls.add();
   }
+  RoutineState& routine_state() override { return routine_state_; }
 
   void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     copy_in_parallel(destination, source, bytes);
@@ -115,6 +94,7 @@ class CpuBackend final : public Backend {
   const HostCompiler compiler_;
   KernelCache kernels_{compiler_, CpuKernel::load, process_disk_cache()};
   std::array<uint32_t, codegen::counter_count> counters_{};
+  RoutineState routine_state_;
 };
 
 }  // namespace

@@ -32,6 +32,9 @@ Context::Context(const Driver& driver, Device device)
   driver.check(driver.device_get(&device_handle_, device.index()), "cuDeviceGet");
   driver.check(driver.device_primary_ctx_retain(&handle_, device_handle_),
                "cuDevicePrimaryCtxRetain");
+  platform_.compute_capability = 10 * attribute(DeviceAttribute::compute_capability_major) +
+                                 attribute(DeviceAttribute::compute_capability_minor);
+  driver.check(driver.driver_get_version(&platform_.driver_version), "cuDriverGetVersion");
   const Current current(*this);
   streams_ = std::make_shared<Streams>(driver);
 }
@@ -41,14 +44,6 @@ int Context::attribute(DeviceAttribute which) const {
   driver_.check(driver_.device_get_attribute(&value, which, device_handle_),
                 "cuDeviceGetAttribute");
   return value;
-}
-
-Platform Context::platform() const {
-  Platform platform{.compute_capability =
-                        10 * attribute(DeviceAttribute::compute_capability_major) +
-                        attribute(DeviceAttribute::compute_capability_minor)};
-  driver_.check(driver_.driver_get_version(&platform.driver_version), "cuDriverGetVersion");
-  return platform;
 }
 
 void Context::synchronize() const {

@@ -44,7 +44,7 @@ class Context {
   /// True in a forked child, which has no work on the GPU and may not even touch pinned memory.
   bool is_inherited() const { return generation_ != fork_generation(); }
   int attribute(DeviceAttribute which) const;
-  Platform platform() const;
+  const Platform& platform() const { return platform_; }
 
   /// Waits for all the streams, for one, or for an event.
   void synchronize() const;
@@ -59,6 +59,7 @@ class Context {
   const Driver& driver_;
   Device device_;
   int generation_;
+  Platform platform_;
   DeviceHandle device_handle_ = 0;
   ContextHandle handle_ = nullptr;
   std::shared_ptr<Streams> streams_;

@@ -1,21 +1,16 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
-#include <optional>
-
 #include "codegen/cuda/grid_rows.hpp"
 #include "core/fail.hpp"
-#include "core/float_mode.hpp"
 #include "runtime/cache/kernel_cache.hpp"
-#include "runtime/cuda/cub.hpp"
-#include "runtime/cuda/cublas.hpp"
-#include "runtime/cuda/cudnn.hpp"
+#include "runtime/cuda/cub_image.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
-#include "runtime/cuda/fallback.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/cuda/room.hpp"
 #include "runtime/cuda/transfers.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/routine_state.hpp"
 #include "runtime/statistics.hpp"
 
 namespace ingot::runtime {
@@ -56,27 +51,20 @@ class CudaKernel final : public LoadedKernel {
   FunctionHandle function_ = nullptr;
 };
 
-Target target_of(const Context& context, const Libraries& libraries) {
+Target target_of(const Context& context, bool has_cub) {
   Target target = base_target();
   target.compute_capability = context.platform().compute_capability;
   target.multiprocessors = context.attribute(DeviceAttribute::multiprocessor_count);
-  target.has_cub = libraries.cub != nullptr;
+  target.has_cub = has_cub;
   return target;
-}
-
-Libraries system_libraries(const Platform& platform) {
-  return {.cub = cub_part_suits(cub_image(), platform) ? embedded_cub_part : nullptr,
-          .cublas = [platform] { return system_cublas(platform); },
-          .cudnn = [platform] { return system_cudnn(platform); }};
 }
 
 class CudaBackend final : public Backend {
  public:
   CudaBackend(const Context& context, std::unique_ptr<Compiler> compiler, bool pooling,
-              const Libraries& libraries)
+              bool has_cub)
       : context_(context),
-        libraries_(libraries),
-        target_(target_of(context, libraries)),
+        target_(target_of(context, has_cub)),
         device_memory_(context_, pooling),
         pool_(context.device(), device_memory_, device_memory_.pool_capacity()),
         compiler_(std::move(compiler)),
@@ -126,35 +114,11 @@ class CudaBackend final : public Backend {
     statistics.kernels.add();
   }
 
-  bool offers(codegen::LibraryFunction function) override {
-    const DefaultFloatMode float_mode;
-    switch (function) {
-      case codegen::LibraryFunction::sort: return true;
-      case codegen::LibraryFunction::running_sum: return target_.has_cub;
-      case codegen::LibraryFunction::gemm: return libraries_.cublas() != nullptr;
-      case codegen::LibraryFunction::convolution: return libraries_.cudnn() != nullptr;
-    }
-    return false;
-  }
-
-  bool accepts(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
-    if (!offers(function)) return false;
-    if (function != codegen::LibraryFunction::convolution) return true;
-    const Context::Current current(context_);
-    return convolver_.accepts(codegen::unpack_arguments<codegen::ConvolutionArguments>(arguments));
-  }
-
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
-    switch (function) {
-      case codegen::LibraryFunction::sort: return serve<codegen::SortArguments>(arguments);
-      case codegen::LibraryFunction::running_sum:
-        return serve<codegen::RunningSumArguments>(arguments);
-      case codegen::LibraryFunction::gemm: return serve<codegen::GemmArguments>(arguments);
-      case codegen::LibraryFunction::convolution:
-        return serve<codegen::ConvolutionArguments>(arguments);
-    }
+    if (function(*this, arguments)) statistics.library_calls.add();
   }
+  RoutineState& routine_state() override { return routine_state_; }
 
   void copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     if (bytes == 0) return;
@@ -180,37 +144,6 @@ class CudaBackend final : public Backend {
   const Driver& driver() const { return context_.driver(); }
   int stream() const { return context_.streams().current(); }
 
-  /// A library may turn a call down as late as this, when it sees the addresses or first launches.
-  template <class Arguments>
-  void serve(std::span<const std::byte> bytes) {
-    const auto arguments = codegen::unpack_arguments<Arguments>(bytes);
-    if (try_library(arguments)) {
-      statistics.library_calls.add();
-    } else {
-      run_fallback(arguments, *this);
-    }
-  }
-
-  const CubPart* cub() const { return target_.has_cub ? libraries_.cub() : nullptr; }
-
-  bool try_library(const codegen::SortArguments& arguments) {
-    return sort(cub(), arguments, context_, *this);
-  }
-  bool try_library(const codegen::RunningSumArguments& arguments) {
-    return running_sum(cub(), arguments, context_, *this);
-  }
-  bool try_library(const codegen::GemmArguments& arguments) {
-    if (!multiplier_) multiplier_.emplace(*libraries_.cublas(), *this);
-    return multiplier_->gemm(arguments, context_.stream());
-  }
-  bool try_library(const codegen::ConvolutionArguments& arguments) {
-    const Convolver::Outcome outcome = convolver_.convolve(arguments);
-    if (outcome == Convolver::Outcome::done_by_transform && !arguments.convolution.is_fast_math) {
-      recompute_non_finite(arguments, *this);
-    }
-    return outcome != Convolver::Outcome::refused;
-  }
-
   /// They are no array's, so they stay out of the pool and its statistics.
   uint32_t* allocate_counters() {
     constexpr size_t bytes = codegen::counter_count * sizeof(uint32_t);
@@ -222,7 +155,6 @@ class CudaBackend final : public Backend {
   }
 
   const Context context_;
-  const Libraries libraries_;
   const Target target_;
   DeviceMemory device_memory_;
   MemoryPool pool_;
@@ -230,8 +162,7 @@ class CudaBackend final : public Backend {
   KernelCache kernels_;
   PerStream<Transfers> transfers_;
   PerStream<uint32_t*> counters_;
-  std::optional<Multiplier> multiplier_;
-  Convolver convolver_{libraries_.cudnn, context_, pool_};
+  RoutineState routine_state_;
 };
 
 }  // namespace
@@ -253,7 +184,7 @@ std::unique_ptr<Backend> make_cuda_backend(Device device) {
     auto compiler = std::make_unique<cuda::NvrtcCompiler>(platform.compute_capability,
                                                           platform.driver_version / 1000);
     return make_cuda_backend(context, std::move(compiler), pooling_is_enabled(),
-                             cuda::system_libraries(platform));
+                             cuda::cub_part_suits(cuda::cub_image(), platform));
   } catch (const DeviceError& error) {
     fail<DeviceError>("{} is not available: {}", device, error.what());
   }
@@ -261,8 +192,8 @@ std::unique_ptr<Backend> make_cuda_backend(Device device) {
 
 std::unique_ptr<Backend> make_cuda_backend(const cuda::Context& context,
                                            std::unique_ptr<Compiler> compiler, bool pooling,
-                                           const cuda::Libraries& libraries) {
-  return std::make_unique<cuda::CudaBackend>(context, std::move(compiler), pooling, libraries);
+                                           bool has_cub) {
+  return std::make_unique<cuda::CudaBackend>(context, std::move(compiler), pooling, has_cub);
 }
 
 }  // namespace ingot::runtime

@@ -6,7 +6,6 @@
 #include "runtime/backend.hpp"
 #include "runtime/cache/compiler.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/cuda/libraries.hpp"
 
 namespace ingot::runtime {
 
@@ -18,6 +17,6 @@ std::unique_ptr<Backend> make_cuda_backend(Device device);
 /// On any driver, with a compiler whose binaries that driver loads.
 std::unique_ptr<Backend> make_cuda_backend(const cuda::Context& context,
                                            std::unique_ptr<Compiler> compiler, bool pooling,
-                                           const cuda::Libraries& libraries = {});
+                                           bool has_cub = false);
 
 }  // namespace ingot::runtime

@@ -5,9 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <limits>
 #include <set>
 #include <vector>
 
+#include "ingot/errors.hpp"
 #include "runtime/os/environment.hpp"
 #include "runtime/os/files.hpp"
 #include "runtime/os/loader.hpp"
@@ -47,8 +51,12 @@ std::string find_library(const std::vector<std::string>& files, const LibraryFil
   // Several paths may lead to one file, and a filter is slow.
   std::set<std::string> seen;
   const auto will_do = [&](const std::string& path) {
-    return access(path.c_str(), R_OK) == 0 &&
-           (!suits || (seen.insert(identify_file(path)).second && suits(path)));
+    try {
+      return access(path.c_str(), R_OK) == 0 &&
+             (!suits || (seen.insert(identify_file(path)).second && suits(path)));
+    } catch (const DeviceError&) {
+      return false;
+    }
   };
   for (const std::string& folder : likely_folders()) {
     for (const std::string& file : files) {
@@ -69,6 +77,29 @@ std::string find_toolkit_library(std::string_view name, int newest_major,
     files.push_back(fmt::format("lib{}.so.{}", name, major));
   }
   return find_library(files, suits);
+}
+
+std::optional<std::string> chosen_library(const char* variable) {
+  const std::optional<std::string> chosen = environment_text(variable);
+  return chosen == "none" ? "" : chosen;
+}
+
+std::string find_nccl(const Platform& platform) {
+  if (const auto chosen = chosen_library("INGOT_NCCL")) return *chosen;
+  return find_library({"libnccl.so.2"},
+                      [&](const std::string& path) { return platform.runs(nccl_release(path)); });
+}
+
+/// No function of NCCL's tells. Its banner does, as in "NCCL version 2.28.9+cuda13.0", which lies
+/// in the first few megabytes of the file.
+Release nccl_release(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  while (file.ignore(std::numeric_limits<std::streamsize>::max(), '+').good()) {
+    std::string_view rest = "cuda";
+    for (; !rest.empty() && file.peek() == rest.front(); rest.remove_prefix(1)) file.get();
+    if (int major = 0; rest.empty() && std::isdigit(file.peek()) && file >> major) return {major};
+  }
+  return {};
 }
 
 }  // namespace ingot::runtime::cuda

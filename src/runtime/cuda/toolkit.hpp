@@ -1,7 +1,8 @@
-// Finding the shared libraries of the CUDA toolkit.
+// Finding the shared libraries of NVIDIA.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace ingot::runtime::cuda {
 
-/// Says whether the library at a path will do. An empty one takes any.
+/// Says whether the library at a path will do. An empty one takes any, and a DeviceError means no.
 using LibraryFilter = std::function<bool(const std::string& path)>;
 
 /// The path of one of the `files`, of which the first are the best. Empty if there is none.
@@ -19,5 +20,16 @@ std::string find_library(const std::vector<std::string>& files, const LibraryFil
 /// The path of libNAME.so, of a major version up to `newest_major`. Empty if there is none.
 std::string find_toolkit_library(std::string_view name, int newest_major,
                                  const LibraryFilter& suits = {});
+
+/// The path that an environment variable names, if it is set. "none" gives an empty one.
+std::optional<std::string> chosen_library(const char* variable);
+
+// The component dist loads NCCL, and `ingot doctor` reports on it without MPI.
+
+/// INGOT_NCCL, or else where an NCCL that suits the platform is installed. Empty if there is none.
+std::string find_nccl(const Platform& platform);
+
+/// One that does not say which CUDA it was built for needs nothing.
+Release nccl_release(const std::string& path);
 
 }  // namespace ingot::runtime::cuda

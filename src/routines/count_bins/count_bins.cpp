@@ -1,0 +1,92 @@
+#include "routines/count_bins/count_bins.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "routines/instance.hpp"
+
+namespace ingot::routines {
+namespace {
+
+class BinWriter {
+ public:
+  explicit BinWriter(const Call& call)
+      : call_(call),
+        size_(call.input(0).size),
+        bins_(call.result().size),
+        total_(info(call.result().dtype).kernel_type) {}
+
+  /// Blocks add to the result with atomics.
+  std::vector<Launchable> for_gpu() const {
+    constexpr int64_t least_in_a_thread = 16;
+    const int64_t blocks = std::min<int64_t>(ceil_div(size_, least_in_a_thread * template_threads),
+                                             int64_t{6} * call_.target.multiprocessors);
+    return {Instance(call_.target, "bins", "clear_bins")
+                .output("u64", "totals", call_.out())
+                .number("bins", bins_)
+                .finish("clear_bins", ceil_div(bins_, template_threads)),
+            filling().output(total_, "totals", call_.out()).finish(name(), blocks)};
+  }
+
+  /// Each task fills a table of its own. Their number depends on the sizes alone, and they are
+  /// added in order, so weights sum to the same bits on any number of threads.
+  std::vector<Launchable> for_cpu() const {
+    constexpr int64_t most_tables = 64;
+    const int64_t in_a_task = call_.target.tuned_points / 2;
+    const int64_t tables =
+        std::clamp<int64_t>(size_ / std::max(2 * bins_, in_a_task), 1, most_tables);
+    const auto fill = [&](Instance& instance, int64_t stride) {
+      return instance.number("stride", stride)
+          .number("chunk", ceil_div(size_, tables))
+          .finish(name(), tables);
+    };
+    if (tables == 1) return {fill(filling().output(total_, "tables", call_.out()), 0)};
+
+    // The margin keeps two threads' totals out of one cache line.
+    const int64_t stride = bins_ + 16;
+    const int64_t bytes = tables * stride * info(call_.result().dtype).bytes;
+    return {fill(filling().scratch(total_, "tables", bytes), stride),
+            Instance(call_.target, "bins", "add_tables")
+                .scratch(total_, "tables", bytes)
+                .output(total_, "totals", call_.out())
+                .number("count", tables)
+                .number("stride", stride)
+                .number("bins", bins_)
+                .number("chunk", ceil_div(in_a_task, tables))
+                .finish(fmt::format("add_tables_{}", total_),
+                        ceil_div(bins_, ceil_div(in_a_task, tables)))};
+  }
+
+ private:
+  bool has_weights() const { return call_.result().input_count == 2; }
+  std::string_view index_type() const { return info(call_.input(0).dtype).kernel_type; }
+
+  std::string name() const {
+    return fmt::format("{}_bins_{}", has_weights() ? "weigh" : "count", index_type());
+  }
+
+  /// With the arguments that start the list on both kinds of device.
+  Instance filling() const {
+    Instance instance(call_.target, "bins", has_weights() ? "weigh_bins" : "count_bins");
+    instance.input(index_type(), "indices", call_.in(0));
+    if (has_weights()) instance.input("f64", "weights", call_.in(1));
+    instance.number("size", size_).number("bins", bins_);
+    return instance;
+  }
+
+  const Call& call_;
+  int64_t size_;
+  int64_t bins_;
+  std::string_view total_;
+};
+
+std::vector<Launchable> write_count_bins(const Call& call) {
+  return call.target.is_gpu() ? BinWriter(call).for_gpu() : BinWriter(call).for_cpu();
+}
+
+}  // namespace
+
+constexpr Routine count_bins_routine{"count_bins", write_count_bins};
+
+}  // namespace ingot::routines

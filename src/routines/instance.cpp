@@ -1,0 +1,86 @@
+#include "routines/instance.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "codegen/code.hpp"
+
+namespace ingot::routines {
+
+Instance::Instance(const Target& target, std::string_view family, std::string function)
+    : is_gpu_(target.is_gpu()),
+      header_(fmt::format("runtime_kernels/{}_{}.hpp", is_gpu_ ? "cuda" : "cpu", family)),
+      function_(std::move(function)) {
+  if (!is_gpu_) passed_.emplace_back("task");
+}
+
+Instance& Instance::input(std::string_view type, std::string_view name, Place place) {
+  return pointer(fmt::format("const {}", type), name, Binding::Kind::buffer, place);
+}
+
+Instance& Instance::output(std::string_view type, std::string_view name, Place place) {
+  return pointer(type, name, Binding::Kind::buffer, place);
+}
+
+Instance& Instance::scratch(std::string_view type, std::string_view name, int64_t bytes) {
+  launch_.partial_bytes = std::max(launch_.partial_bytes, bytes);
+  return pointer(type, name, Binding::Kind::partials);
+}
+
+Instance& Instance::counters() { return pointer("u32", "counters", Binding::Kind::counters); }
+
+Instance& Instance::number(std::string_view name, int64_t value) {
+  return field("i64", name, value);
+}
+
+Instance& Instance::launch_bounds(int threads, int resident_blocks) {
+  threads_ = threads;
+  resident_blocks_ = resident_blocks;
+  return *this;
+}
+
+Launchable Instance::finish(std::string name, int64_t blocks) const {
+  codegen::Code code;
+  const std::string call = fmt::format("{}({});", function_, codegen::join(passed_));
+  if (is_gpu_) {
+    std::string bounds = std::to_string(threads_);
+    if (resident_blocks_ > 0) bounds += fmt::format(", {}", resident_blocks_);
+    code.open(
+        fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
+                    bounds, name));
+    code.line("await_earlier_kernels();");
+    code.line("{}", call);
+  } else {
+    code.open(
+        fmt::format("extern \"C\" void {}(const Arguments* given, i64 first, i64 end)", name));
+    code.line("const Arguments args = *given;");
+    code.line("for (i64 task = first; task < end; ++task) {}", call);
+  }
+  code.close();
+
+  Launchable launch = launch_;
+  launch.grid = {blocks, is_gpu_ ? threads_ : 1};
+  launch.source = {.name = std::move(name),
+                   .text = fmt::format("#include \"{}\"\n\nusing namespace ingot::kernel;\n\n"
+                                       "struct Arguments {{\n{}}};\n\n{}",
+                                       header_, fields_, code.text()),
+                   .description = function_ + "\n"};
+  return launch;
+}
+
+Instance& Instance::pointer(std::string_view type, std::string_view name, Binding::Kind kind,
+                            Place place) {
+  launch_.bindings.push_back({kind, place.buffer, launch_.arguments.size(), place.start});
+  return field(fmt::format("{}*", type), name, 0);
+}
+
+/// Every field has 8 bytes, so none needs padding.
+Instance& Instance::field(std::string_view type, std::string_view name, int64_t value) {
+  fields_ += fmt::format("  {} {};\n", type, name);
+  passed_.push_back(fmt::format("args.{}", name));
+  const auto bytes = std::as_bytes(std::span(&value, 1));
+  launch_.arguments.insert(launch_.arguments.end(), bytes.begin(), bytes.end());
+  return *this;
+}
+
+}  // namespace ingot::routines

@@ -1,0 +1,79 @@
+// Finding and loading the system's CBLAS, and calling it safely however it was built.
+//
+// A library's own threads keep the floating-point mode and the cores of whoever started them, and
+// OpenMP's hang in a forked child. So the library is held to one thread, and Ingot's share the
+// work.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "runtime/os/loader.hpp"
+
+namespace ingot::routines {
+
+class BlasLibrary {
+ public:
+  // The values of cblas.h.
+  static constexpr int row_major = 101;
+  static constexpr int no_transpose = 111;
+  static constexpr int transpose = 112;
+
+  /// Real factors are passed by value, and complex ones by address. Each integer has a register or
+  /// a stack slot to itself, so 64 bits suit the libraries that read 32 too.
+  template <class Factor>
+  using Gemm = void(int order, int transpose_a, int transpose_b, int64_t rows, int64_t columns,
+                    int64_t depth, Factor alpha, const void* a, int64_t leading_a, const void* b,
+                    int64_t leading_b, Factor beta, void* c, int64_t leading_c);
+
+  /// Null if none is installed. The first call loads it for ever, or throws OutOfMemory.
+  static BlasLibrary* instance();
+
+  std::string path() const { return library_.path(); }
+
+  /// How many threads may call it at once.
+  int most_callers() const { return most_callers_; }
+  /// Whether it may share a large product among threads that cannot be turned off.
+  bool has_own_threads() const;
+
+  /// Calls `task(index)`, which may use the functions below, for each index below `count`. Callers
+  /// take turns. Throws OutOfMemory.
+  void run(int64_t count, const std::function<void(int64_t)>& task);
+
+  Gemm<float>* const sgemm;
+  Gemm<double>* const dgemm;
+  Gemm<const void*>* const cgemm;
+  Gemm<const void*>* const zgemm;
+
+ private:
+  /// A number that governs the library's threads.
+  struct Setting {
+    int (*get)() = nullptr;
+    void (*set)(int) = nullptr;
+  };
+  class Override;
+  class OneThread;
+
+  explicit BlasLibrary(const runtime::DynamicLibrary& library);
+  static BlasLibrary* find();
+  static BlasLibrary* load(const std::string& name);
+
+  template <class Function>
+  Function* control(const char* name) const;
+  void stop_threads_unless_in(std::span<const runtime::DynamicLibrary> programs_own) const;
+  void reserve_buffers(int count);
+
+  runtime::DynamicLibrary library_;
+  int most_callers_;
+  /// For the whole process.
+  Setting openblas_threads_;
+  // For the calling thread.
+  Setting openmp_threads_;
+  Setting openmp_levels_;
+  int (*exchange_mkl_threads_)(int) = nullptr;
+  int reserved_buffers_ = 0;
+};
+
+}  // namespace ingot::routines
