@@ -1,6 +1,6 @@
 #include "codegen/generate.hpp"
 
-#include "codegen/calls/calls.hpp"
+#include "codegen/call.hpp"
 #include "codegen/cpu/cpu_writer.hpp"
 #include "codegen/cuda/cuda_writer.hpp"
 
@@ -10,7 +10,10 @@ static_assert(schedule::most_split_blocks <= counter_count);
 
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,
                                  const Target& target) {
-  if (step.is_call) return write_call({program, step.outputs.front().instruction, target});
+  if (step.is_call) {
+    const Call call{program, step.outputs.front().instruction, target};
+    return call.routine().launches(call);
+  }
   std::vector<Launchable> launches;
   if (const auto* gpu = std::get_if<schedule::GpuMapping>(&step.mapping)) {
     launches.push_back(write_cuda(*step.kernel, *gpu));

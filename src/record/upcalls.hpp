@@ -1,7 +1,8 @@
-// The few points at which recording calls into the folders below it, which define these functions.
+// The few points at which recording reaches into later folders, which define these names.
 // Recording is lazy but for them: it bounds pending work, and sees what the host has written.
 #pragma once
 
+#include "graph/routine.hpp"
 #include "graph/storage.hpp"
 #include "ingot/array.hpp"
 
@@ -16,6 +17,13 @@ void flush(const Array& a);
 void flush_if_due(const Array& a);
 
 }  // namespace ingot::evaluation
+
+namespace ingot::routines {
+
+/// For each of the int64 positions that it reads, the index of the last that equals it. GPUs only.
+extern const graph::Routine last_writers_routine;
+
+}  // namespace ingot::routines
 
 namespace ingot::host {
 

@@ -23,7 +23,8 @@ NodeRef last_writers(const Handle& target) {
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
   const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
   if (!target.device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
-    return graph::make_call(graph::Routine::last_writers, int64, positions->size, {&positions, 1});
+    return graph::make_call({&routines::last_writers_routine}, int64, positions->size,
+                            {&positions, 1});
   }
   NodeRef writers = graph::make_scatter(graph::make_empty(int64, slots),
                                         graph::make_scalar({int64}), positions, Combine::assign);

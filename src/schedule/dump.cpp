@@ -8,7 +8,8 @@
 namespace ingot::schedule {
 namespace {
 
-std::string_view opcode(const graph::Instruction& instruction) {
+std::string_view opcode(const graph::Program& program, InstructionId id) {
+  const graph::Instruction& instruction = program[id];
   using enum graph::Kind;
   switch (instruction.kind) {
     case buffer: return "buffer";
@@ -24,7 +25,7 @@ std::string_view opcode(const graph::Instruction& instruction) {
     case reduce: return info(static_cast<graph::Reducer>(instruction.code)).name;
     case update: return "update";
     case scatter: return "scatter";
-    case call: return name(static_cast<graph::Routine>(instruction.code));
+    case call: return program.invocation(id).routine->name;
   }
   return "";
 }
@@ -55,10 +56,10 @@ std::string dump(const graph::Program& program) {
   for (InstructionId id = 0; id < program.size(); ++id) {
     const graph::Instruction& instruction = program[id];
     text += fmt::format("%{}: {}[{}] = {}{}", id, instruction.dtype, instruction.size,
-                        opcode(instruction), listed(instruction.inputs()));
-    if (const graph::Words words = program.parameters(id); !words.empty()) {
-      text += fmt::format(" ({})", fmt::join(words, ", "));
-    }
+                        opcode(program, id), listed(instruction.inputs()));
+    const bool is_call = instruction.kind == graph::Kind::call;
+    const graph::Words words = is_call ? program.invocation(id).parameters : program.parameters(id);
+    if (!words.empty()) text += fmt::format(" ({})", fmt::join(words, ", "));
     text += '\n';
   }
   return text;

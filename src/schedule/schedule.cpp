@@ -5,10 +5,10 @@
 #include "schedule/columns.hpp"
 #include "schedule/dump.hpp"
 #include "schedule/error_flow.hpp"
+#include "schedule/fold_into_calls.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/half_arithmetic.hpp"
 #include "schedule/overlap.hpp"
-#include "schedule/products.hpp"
 #include "schedule/rewrite.hpp"
 #include "schedule/steps.hpp"
 
@@ -39,8 +39,8 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
   rescale_exp_sums(program, target);
   after("rescale_exp_sums", program);
 
-  widen_products(program, target);
-  after("fold_into_matmul", program);
+  fold_into_calls(program, target);
+  after("fold_into_calls", program);
 
   const Staging staging = choose_safe_stages(program, target);
   after("choose_stages", staging);

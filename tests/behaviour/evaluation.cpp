@@ -156,7 +156,7 @@ TEST(Explain, ShowsTheProgramAfterEachPass) {
   for (const char* next :
        {"after tracing:\n%0: float32[400000] = buffer\n", "%5: float32[4] = sum %4",
         "after rescale_exp_sums:\n", "%5: float32[4] = sumexp %0",
-        "after fold_into_matmul: no change\n", "after choose_stages:\nstage %1: reads %0; stored",
+        "after fold_into_calls: no change\n", "after choose_stages:\nstage %1: reads %0; stored",
         "after merge_stages:\ngroup 0: computes %1 %5 over (4, 100000)",
         "after lower_groups:\nstep 0: reads %0\n", "writes %5\n", "after map:\n",
         "threads a block"}) {
