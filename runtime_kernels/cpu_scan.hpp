@@ -35,7 +35,7 @@ INGOT_INLINE void total_chunks(i64 task, const In* in, State* totals, i64 length
                                i64 chunk, i64 walks, i64 walks_in_a_task) {
   for (i64 number = task * walks_in_a_task; number < (task + 1) * walks_in_a_task && number < walks;
        ++number) {
-    const Walk walk(number, strip, length, inner, chunk);
+    const ColumnChunk walk(number, strip, length, inner, chunk);
     if (inner == 1) {
       totals[walk.total] = total_row<Accumulator>(in + walk.start, walk.steps);
     } else {
@@ -81,7 +81,7 @@ requires traits::is_floating<Float> INGOT_INLINE void scan_row(RealProduct<T>, c
 }
 
 template <class Accumulator, int strip, class In, class Out, class State>
-INGOT_INLINE void scan_columns(const In* in, Out* out, const State* totals, const Walk& walk,
+INGOT_INLINE void scan_columns(const In* in, Out* out, const State* totals, const ColumnChunk& walk,
                                i64 inner) {
   const i64 columns = walk.columns;
   const bool is_first = walk.is_first;
@@ -107,12 +107,12 @@ INGOT_INLINE void scan_chunks(i64 task, const In* in, Out* out, const State* tot
   for (i64 number = task * walks_in_a_task; number < (task + 1) * walks_in_a_task && number < walks;
        ++number) {
     if (inner == 1 && chunk == length) {
-      // Rows may be so short that locating a Walk would be most of the work.
+      // Rows may be so short that locating a ColumnChunk would be most of the work.
       scan_row(Accumulator{}, in + number * length, out + number * length, length,
                Accumulator::identity());
       continue;
     }
-    const Walk walk(number, strip, length, inner, chunk);
+    const ColumnChunk walk(number, strip, length, inner, chunk);
     if (inner == 1) {
       scan_row(Accumulator{}, in + walk.start, out + walk.start, walk.steps,
                walk.is_first ? Accumulator::identity() : totals[walk.total - 1]);

@@ -270,9 +270,9 @@ INGOT_INLINE void scan_rows(const In* in, Out* out, u64* slots, u32* counter, i6
   run.write(out + begin + start, filled);
 }
 
-/// Calls `visit(position, total so far)` along a Walk of one column, and returns its total.
+/// Calls `visit(position, total so far)` along a ColumnChunk of one column, and returns its total.
 template <class Accumulator, class In, class Visit>
-INGOT_INLINE auto walk_column(const In* in, const Walk& walk, i64 inner, Visit visit) {
+INGOT_INLINE auto walk_column(const In* in, const ColumnChunk& walk, i64 inner, Visit visit) {
   using State = typename Accumulator::State;
   State running = Accumulator::identity();
   i64 position = walk.start;
@@ -298,7 +298,7 @@ INGOT_INLINE void total_chunks(const In* in, State* totals, i64 length, i64 inne
                                i64 walks) {
   const i64 number = number_of_thread();
   if (number >= walks) return;
-  const Walk walk(number, 1, length, inner, chunk);
+  const ColumnChunk walk(number, 1, length, inner, chunk);
   totals[walk.total] = walk_column<Accumulator>(in, walk, inner, [](i64, State) {});
 }
 
@@ -308,7 +308,7 @@ INGOT_INLINE void scan_chunks(const In* in, Out* out, const State* totals, i64 l
                               i64 chunk, i64 walks) {
   const i64 number = number_of_thread();
   if (number >= walks) return;
-  const Walk walk(number, 1, length, inner, chunk);
+  const ColumnChunk walk(number, 1, length, inner, chunk);
   const State carried = walk.is_first ? Accumulator::identity() : totals[walk.total - inner];
   walk_column<Accumulator>(in, walk, inner, [&](i64 position, State running) {
     out[position] = from_state<Accumulator, Out>(Accumulator::merge(carried, running));

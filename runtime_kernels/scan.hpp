@@ -39,9 +39,9 @@ INGOT_INLINE Out from_state(State state) {
 }
 
 /// Some neighbouring columns of an (outer, length, inner) array, over one chunk of the middle axis.
-struct Walk {
+struct ColumnChunk {
   /// The walk of that `number`, where each takes `strip` columns.
-  INGOT_INLINE Walk(i64 number, i64 strip, i64 length, i64 inner, i64 chunk) {
+  INGOT_INLINE ColumnChunk(i64 number, i64 strip, i64 length, i64 inner, i64 chunk) {
     const i64 strips = (inner + strip - 1) / strip;
     const i64 chunks = (length + chunk - 1) / chunk;
     const i64 column = number % strips * strip;

@@ -48,7 +48,7 @@ RULES = [
     ),
     Rule("in-place", "cpu", {"(value.index == kernel.point_index && value.dtype": "(value.dtype"}),
     Rule("live-buffer", "cpu", {"      is_needed_later[input] = true;\n": ""}),
-    Rule("own-points", "cpu", {"return Barrier::reads_other_points;": "{}"}),
+    Rule("own-points", "cpu", {"return NotFusedReason::reads_other_points;": "{}"}),
     Rule(
         "same-domain",
         "cpu",

@@ -9,7 +9,8 @@
 namespace ingot::codegen {
 namespace {
 
-/// Orders straight-line work: fewer lanes first, then by how many bulk values stand in the way.
+/// Orders straight-line work: fewer lanes first, then by how many whole-tile values stand in the
+/// way.
 struct Slot {
   int lane_axes;
   AxisSet lanes;
@@ -121,7 +122,7 @@ void BodyWriter::compute(const std::vector<ValueId>& targets, const std::vector<
   int last_phase = 0;
   for (const ValueId id : missing(roots, [](const Value&) { return true; })) {
     const std::vector<ValueId> used = uses(kernel.values[id]);
-    Slot slot = slot_for(kernel.values[id].axes, !is_bulk(kernel.values[id]));
+    Slot slot = slot_for(kernel.values[id].axes, !is_whole_tile(kernel.values[id]));
     for (const ValueId input : used) {
       const auto source = slots.find(input);
       if (source == slots.end() || source->second.lanes != slot.lanes) continue;
@@ -143,7 +144,7 @@ void BodyWriter::compute(const std::vector<ValueId>& targets, const std::vector<
     if (slot.is_loop) {
       write_run(slot.lanes, run, slot == last ? sinks : std::vector<Sink>(), is_kept);
     } else {
-      write_bulk(run);
+      write_whole_tiles(run);
       for (const ValueId id : run) is_ready_[id] = true;
     }
   }

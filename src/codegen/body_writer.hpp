@@ -93,11 +93,11 @@ class BodyWriter {
   /// `reductions` have the same axes, and none depends on another.
   virtual void write_reductions(std::span<const ValueId> reductions) = 0;
   /// Whether the back end writes the value for all lanes at once, rather than in a lane loop.
-  virtual bool is_bulk(const Value& value) const = 0;
-  virtual void write_bulk(std::span<const ValueId> values) = 0;
-  /// Of an operation that is not bulk.
+  virtual bool is_whole_tile(const Value& value) const = 0;
+  virtual void write_whole_tiles(std::span<const ValueId> values) = 0;
+  /// Of an operation that is written lane by lane.
   virtual std::string applied_expression(const Value& value);
-  /// Of a load, an index or a variable that is not bulk.
+  /// Of a load, an index or a variable that is written lane by lane.
   virtual std::string indexed_expression(ValueId id) = 0;
   /// An expression with the value of `condition`, which raises the error of `check` if that fails.
   virtual std::string require(const Value& check, const std::string& condition) = 0;

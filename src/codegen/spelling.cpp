@@ -123,7 +123,7 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
                      std::has_single_bit(value.over));
 }
 
-std::string sum_text(Arguments& arguments, int site, const std::vector<Product>& products,
+std::string sum_text(Arguments& arguments, int site, const std::vector<ScaledTerm>& products,
                      int64_t constant, bool may_differ) {
   std::vector<std::string> terms;
   for (const auto& [factor, coefficient] : products) {

@@ -48,14 +48,14 @@ inline bool rounds(const Value& reduction) {
 }
 
 /// A term of an index: an expression, and the number that it is multiplied by.
-struct Product {
+struct ScaledTerm {
   std::string factor;
   int64_t coefficient;
 };
 
 /// The sum of the products and `constant`. A constant that may differ from one use of the kernel to
 /// the next is an argument even when it is zero.
-std::string sum_text(Arguments& arguments, int site, const std::vector<Product>& products,
+std::string sum_text(Arguments& arguments, int site, const std::vector<ScaledTerm>& products,
                      int64_t constant, bool may_differ);
 
 /// Whether `index` reaches all of an operand from its start, so that no other offset is possible.

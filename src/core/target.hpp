@@ -48,6 +48,13 @@ struct Costs {
   bool operator==(const Costs&) const = default;
 };
 
+/// How much a kernel's source may depend on. Each class is another compile.
+enum class SizeClass : uint8_t {
+  small,   ///< On dtypes, axes and the class of a row's length.
+  medium,  ///< Also on alignment, since it uses vectors, register tiles and several threads.
+  large,   ///< Also on short extents, and on how tiles divide the long ones.
+};
+
 struct Target {
   /// 90 for sm_90; 0 for the CPU.
   int compute_capability = 0;
@@ -57,10 +64,9 @@ struct Target {
   /// Whether the GPU can run the CUB part.
   bool has_cub = false;
 
-  /// Kernels of at least this many points use vectors, register tiles and several threads.
-  int64_t tuned_points = int64_t{1} << 17;
-  /// Kernels of at least this many points repay a compile, so they may bake in short extents.
-  int64_t specialized_points = int64_t{1} << 22;
+  /// The fewest points of a kernel in each SizeClass.
+  int64_t medium_points = int64_t{1} << 17;
+  int64_t large_points = int64_t{1} << 22;
 
   /// The elements that one block holds in registers, or one core in its nearest caches.
   int64_t on_chip_elements = 32768;
@@ -69,6 +75,10 @@ struct Target {
   Costs costs = {};
 
   bool is_gpu() const { return compute_capability != 0; }
+  SizeClass size_class(int64_t points) const {
+    if (points >= large_points) return SizeClass::large;
+    return points >= medium_points ? SizeClass::medium : SizeClass::small;
+  }
   /// "cpu" or "sm_90".
   std::string name() const;
   bool operator==(const Target&) const = default;

@@ -42,7 +42,7 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
 
   const size_t asked_for = roots.size();
   for (const graph::Instruction& instruction : trace.program().instructions) {
-    if (!instruction.is_write() || !trace.program()[instruction.input_ids[0]].is_shared) continue;
+    if (!instruction.is_write() || !trace.program()[instruction.input_ids[0]].escapes) continue;
     const graph::Node& old = trace.node(instruction.input_ids[0]);
     std::ranges::move(graph::readers_to_run_first(old, old.visit), std::back_inserter(roots));
   }

@@ -100,28 +100,28 @@ class Reporter {
   }
 
   void add_step(const Step& step, std::vector<codegen::Launchable> launches) {
-    std::string boundary = boundary_text(step.boundary);
+    std::string apart = why_apart(step.fusion);
     titles_.emplace_back();
     for (const Output& output : step.outputs) {
       if (!launches.empty() && is_temporary(output.instruction))
         report_.temporary_bytes += program_[output.instruction].bytes();
     }
     for (codegen::Launchable& code : launches) {
-      add_launch(step, std::move(code), boundary);
-      boundary =
+      add_launch(step, std::move(code), apart);
+      apart =
           fmt::format("apart from {}, because it is the next pass of that routine", titles_.back());
     }
   }
 
   /// Empty for the first launch, which nothing comes before.
-  std::string boundary_text(const schedule::Boundary& boundary) const {
+  std::string why_apart(const schedule::FusionOutcome& fusion) const {
     if (report_.sources.empty() && report_.library_calls == 0) return "";
     // A step that only allocates has no title, and is nothing to be apart from.
-    const bool has_other = boundary.other && !titles_[*boundary.other].empty();
+    const bool has_other = fusion.other && !titles_[*fusion.other].empty();
     return fmt::format("apart from {}, because {}",
-                       has_other ? titles_[*boundary.other] : "the earlier steps",
-                       explanation(boundary.other && !has_other ? schedule::Barrier::unrelated
-                                                                : boundary.barrier));
+                       has_other ? titles_[*fusion.other] : "the earlier steps",
+                       explanation(fusion.other && !has_other ? schedule::NotFusedReason::unrelated
+                                                              : fusion.reason));
   }
 
   /// Counts the launch, and returns its name in the drawing.
@@ -140,13 +140,13 @@ class Reporter {
     return fmt::format("kernel{}", number);
   }
 
-  void add_launch(const Step& step, codegen::Launchable code, const std::string& boundary) {
+  void add_launch(const Step& step, codegen::Launchable code, const std::string& apart) {
     const std::string box = add_heading(code);
-    if (!boundary.empty()) report_.text += fmt::format("  {}\n", boundary);
+    if (!apart.empty()) report_.text += fmt::format("  {}\n", apart);
     report_.dot +=
         fmt::format("  {} [shape=box, style=filled, fillcolor={}, label=\"{}: {}{}\"];\n", box,
                     code.function ? "wheat" : "lightblue", titles_.back(), code.source.name,
-                    boundary.empty() ? "" : "\\n" + boundary);
+                    apart.empty() ? "" : "\\n" + apart);
     for (const InstructionId input : step.inputs) {
       if (step.is_call && !binds(code, input)) continue;
       report_.text += fmt::format("  reads {}\n", label(input));
@@ -165,7 +165,7 @@ class Reporter {
   bool is_temporary(InstructionId id) const {
     const graph::Instruction& instruction = program_[id];
     const bool is_kept = instruction.is_root || instruction.was_assigned ||
-                         (instruction.is_write() && instruction.is_shared);
+                         (instruction.is_write() && instruction.escapes);
     return is_read_[id] && is_allocated_[id] && !is_kept;
   }
 

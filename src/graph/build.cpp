@@ -13,12 +13,12 @@ bool is_fully_aligned(const Node& buffer) {
   return reinterpret_cast<uintptr_t>(buffer.allocation->address()) % info(complex128).bytes == 0;
 }
 
-/// A routine reads a fixed buffer itself, rather than a copy, if it is as aligned as Ingot's own.
+/// A routine reads an external buffer in place if that is as aligned as Ingot's own.
 NodeRef as_call_input(const NodeRef& input) {
-  if (input->is_fixed) return is_fully_aligned(*input) ? input : make_copy(input);
+  if (input->is_external) return is_fully_aligned(*input) ? input : make_copy(input);
   if (input->kind != Kind::view) return input;
   Node& source = *input->input(0);
-  const bool is_copy = source.is_fixed && source.size == input->size &&
+  const bool is_copy = source.is_external && source.size == input->size &&
                        unpack_layout(input->parameters.words()).is_contiguous();
   return is_copy && is_fully_aligned(source) ? NodeRef(&source) : input;
 }
@@ -26,7 +26,7 @@ NodeRef as_call_input(const NodeRef& input) {
 /// A write has the dtype of its values, so it would drop the bytes after the last whole item.
 NodeRef padded_to_whole_items(NodeRef old, Dtype dtype) {
   const int64_t bytes = old->bytes();
-  if (bytes % info(dtype).bytes == 0 || old->is_fixed) return old;
+  if (bytes % info(dtype).bytes == 0 || old->is_external) return old;
   const int64_t widest = info(complex128).bytes;
   return make_extend(make_bitcast(std::move(old), uint8), Boundary::clamp,
                      {1, bytes, (bytes / widest + 1) * widest, 0});
@@ -43,7 +43,7 @@ NodeRef scatter_as(Dtype dtype, NodeRef old, NodeRef value, NodeRef positions, C
 }  // namespace
 
 bool is_aligned_for(const Node& node, Dtype dtype) {
-  return !node.is_fixed || info(dtype).bytes <= info(node.dtype).bytes || is_fully_aligned(node);
+  return !node.is_external || info(dtype).bytes <= info(node.dtype).bytes || is_fully_aligned(node);
 }
 
 NodeRef make_buffer(std::unique_ptr<Allocation> allocation, Dtype dtype, int64_t size) {
@@ -155,9 +155,9 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
   value = make_cast(std::move(value), dtype);
   old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
-  if (written * info(dtype).bytes == old->bytes() && !old->is_fixed) {
+  if (written * info(dtype).bytes == old->bytes() && !old->is_external) {
     if (layout.is_contiguous()) {
-      if (value->is_fixed) value = make_copy(std::move(value));
+      if (value->is_external) value = make_copy(std::move(value));
       value = value->size == size ? std::move(value) : make_fill(std::move(value), size);
       value->was_assigned = true;
       return value;

@@ -30,7 +30,7 @@ NodeRef make_call(const Invocation& invocation, Dtype dtype, int64_t size,
 /// How many whole elements of `dtype` its bytes hold.
 inline int64_t size_as(const Node& node, Dtype dtype) { return node.bytes() / info(dtype).bytes; }
 
-/// False for a fixed buffer whose address may not suit elements of `dtype`.
+/// False for an external buffer whose address may not suit elements of `dtype`.
 bool is_aligned_for(const Node& node, Dtype dtype);
 
 /// What a view of dtype `shown` reads and writes `stored` as. Kernels rely on a bool being 0 or 1,
@@ -40,7 +40,7 @@ inline Dtype access_dtype(const Node& stored, Dtype shown) {
 }
 
 // In a write, `old` counts as elements of the value's dtype, whatever its own. A write to a
-// fixed buffer is never folded away, unless it writes nothing.
+// external buffer is never folded away, unless it writes nothing.
 
 /// No two elements of `layout` share a position.
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout);

@@ -9,10 +9,10 @@ namespace ingot::graph {
 namespace {
 
 /// Never destroyed, since global arrays outlive static destructors.
-constinit union Lasting {
-  ~Lasting() {}  // NOLINT(modernize-use-equals-default)
+constinit union NoDestructor {
+  ~NoDestructor() {}  // NOLINT(modernize-use-equals-default)
   Orphans orphans{};
-} lasting;
+} global;
 
 /// Whether one short chain of its readers ends in an element. That rules most orphans out.
 bool leads_to_element(const Node& orphan) {
@@ -27,21 +27,21 @@ bool leads_to_element(const Node& orphan) {
 void note_if_kept_by_elements(Node& orphan) {
   if (!leads_to_element(orphan)) return;
   if (std::exchange(orphan.is_read_by_elements, true)) return;
-  lasting.orphans.read_by_elements.push_back(&orphan);
+  global.orphans.read_by_elements.push_back(&orphan);
   elements_keep_memory.store(true, std::memory_order_relaxed);
 }
 
 void add_orphan(Node& node) {
   note_if_kept_by_elements(node);
   if (node.orphan_index >= 0) return;
-  Orphans& all = lasting.orphans;
+  Orphans& all = global.orphans;
   node.orphan_index = static_cast<int32_t>(all.nodes.size());
   all.nodes.push_back(&node);
   all.bytes += node.bytes();
 }
 
 void remove_orphan(Node& node) {
-  Orphans& all = lasting.orphans;
+  Orphans& all = global.orphans;
   all.nodes.back()->orphan_index = node.orphan_index;
   all.nodes[node.orphan_index] = all.nodes.back();
   all.nodes.pop_back();
@@ -67,7 +67,7 @@ bool unlink(const Use& use) {
 inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
   if (node->allocation) {
-    if (node->is_fixed) forget_fixed(*node);
+    if (node->is_external) forget_external(*node);
     free_after_unlock(std::move(node->allocation));
   }
   delete node;
@@ -172,10 +172,10 @@ uint64_t new_visit() {
   return ++last_visit;
 }
 
-const Orphans& orphans() { return lasting.orphans; }
+const Orphans& orphans() { return global.orphans; }
 
 Node* take_orphan_of_elements() {
-  std::vector<Node*>& waiting = lasting.orphans.read_by_elements;
+  std::vector<Node*>& waiting = global.orphans.read_by_elements;
   if (waiting.empty()) return nullptr;
   Node* orphan = waiting.back();
   waiting.pop_back();

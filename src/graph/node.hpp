@@ -52,7 +52,7 @@ struct Node : Pooled<Node> {
   /// How far back the last reduction is on its longest pending chain, counting from 1; else 0.
   uint8_t since_reduction = 0;
   /// A buffer that other code uses too: see shared_buffers.hpp.
-  bool is_fixed = false;
+  bool is_external = false;
   /// It is the value of `a(i)`, which must not keep all of `a` in memory.
   bool is_element = false;
   /// It is among Orphans::read_by_elements.

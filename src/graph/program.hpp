@@ -25,7 +25,7 @@ struct Instruction {
   /// It was asked for.
   bool is_root;
   /// An array, or a node outside this program, refers to it.
-  bool is_shared;
+  bool escapes;
   bool is_fast_math;
   bool was_assigned;
   bool was_demanded;

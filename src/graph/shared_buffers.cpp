@@ -30,7 +30,8 @@ bool shows_target(const Node& node, const Node& write) {
   if (write.kind != Kind::update || node.dtype != write.dtype) return false;
   const bool is_view = node.kind == Kind::view;
   const Node& buffer = is_view ? *node.input(0) : node;
-  if (!buffer.is_fixed || buffer.allocation->address() != write.input(0)->allocation->address()) {
+  if (!buffer.is_external ||
+      buffer.allocation->address() != write.input(0)->allocation->address()) {
     return false;
   }
   if (is_view) return std::ranges::equal(node.parameters.words(), write.parameters.words());
@@ -61,10 +62,10 @@ void fix(Node& buffer) {
   Registry& all = registry();
   all.by_start.emplace(start_of(*buffer.allocation), &buffer);
   all.longest = std::max<uintptr_t>(all.longest, buffer.bytes());
-  buffer.is_fixed = true;
+  buffer.is_external = true;
 }
 
-void forget_fixed(const Node& buffer) {
+void forget_external(const Node& buffer) {
   Registry& all = registry();
   auto entry = all.by_start.lower_bound(start_of(*buffer.allocation));
   while (entry->second != &buffer) ++entry;

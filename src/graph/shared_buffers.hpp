@@ -11,10 +11,10 @@ namespace ingot::graph {
 
 /// Fixes a buffer that at most one storage refers to.
 void fix(Node& buffer);
-/// For a fixed buffer that is about to be destroyed.
-void forget_fixed(const Node& buffer);
+/// For an external buffer that is about to be destroyed.
+void forget_external(const Node& buffer);
 
-/// The fixed buffers that have bytes in common with `memory`.
+/// The external buffers that have bytes in common with `memory`.
 std::vector<NodeRef> buffers_overlapping(const Allocation& memory);
 
 /// Nodes whose evaluation lets the bytes of `buffers` change without changing any result: their

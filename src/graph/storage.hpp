@@ -38,7 +38,7 @@ class WriteCount {
 /// A write repoints `node`. Earlier readers keep the old one, so order is plain data dependence.
 struct Storage : Pooled<Storage> {
   Storage(NodeRef initial, Device home) : node(std::move(initial)), device(home) {
-    if (node->is_fixed) copy_node();
+    if (node->is_external) copy_node();
   }
   Storage(Storage&&) = delete;
   ~Storage() { delete host.load(std::memory_order_relaxed); }
@@ -51,8 +51,8 @@ struct Storage : Pooled<Storage> {
   std::atomic<bool> has_host_writes = false;
   /// Whether a loop is collecting stores for it. It may be read without the Lock.
   std::atomic<bool> has_store_buffer = false;
-  /// Other code uses its memory too, so `node` is a fixed buffer. It may be read without the Lock.
-  std::atomic<bool> is_shared = false;
+  /// Other code uses its memory too, so `node` never changes. It may be read without the Lock.
+  std::atomic<bool> is_external = false;
   int32_t references = 0;
   WriteCount writes;
   /// It is owned, and set once. It may be read without the Lock.

@@ -92,7 +92,7 @@ void Trace::collect(Node& root, uint64_t visit) {
   node.visit_index = id;
   Entry& entry = entries_.emplace_back();
   entry.node = &node;
-  entry.outside_owners = node.references + node.use_count + static_cast<int>(node.is_fixed);
+  entry.outside_owners = node.references + node.use_count + static_cast<int>(node.is_external);
   entry.base = id;
   entry.is_stored = !is_pending;
 
@@ -101,7 +101,7 @@ void Trace::collect(Node& root, uint64_t visit) {
   instruction.code = node.code;
   instruction.dtype = node.dtype;
   instruction.input_count = node.input_count;
-  instruction.is_shared = true;
+  instruction.escapes = true;
   instruction.alignment = widest_access;
   instruction.first_word = static_cast<int32_t>(program_.words.size());
   instruction.size = node.size;
@@ -121,7 +121,7 @@ void Trace::collect(Node& root, uint64_t visit) {
     const InstructionId input = node.input(index)->visit_index;
     Entry& source = entries[input];
     instruction.input_ids[index] = input;
-    instructions[input].is_shared = --source.outside_owners > 0;
+    instructions[input].escapes = --source.outside_owners > 0;
     if (source.is_stored) note_stored_use(node, index, entries[source.base]);
   }
   if (node.is_fast_math) note_zeros(node, program_);
@@ -168,7 +168,7 @@ uint8_t Trace::alignment(const Entry& base, const Target& target) {
   const int element_bytes = info(node.dtype).bytes;
   // So that a slice at a new offset compiles nothing, it claims no more alignment than an element
   // has. Only large arrays of narrow elements lose enough speed by that to repay a second kernel.
-  const bool repays = element_bytes < 4 && node.size >= target.specialized_points;
+  const bool repays = element_bytes < 4 && node.size >= target.large_points;
   const bool may_move = base.is_sliced && !base.is_used_whole && !repays;
   const auto bits = reinterpret_cast<uintptr_t>(node.allocation->address()) |
                     static_cast<uintptr_t>(base.anchor * element_bytes) | widest_access;

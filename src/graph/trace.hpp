@@ -25,7 +25,7 @@ class Trace {
   struct Entry {
     Node* node;
     /// Its references, and its uses by nodes that are not in the program so far. Other code
-    /// owns a fixed buffer too, so no result takes it over.
+    /// owns an external buffer too, so no result takes it over.
     int32_t outside_owners;
     /// The instruction whose buffer this one updates, through any number of updates; else itself.
     InstructionId base;

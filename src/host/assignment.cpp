@@ -43,7 +43,7 @@ void commit_write(std::string_view operation, const Array& array, const Array& v
     NodeRef values = record::read_operand(operation, source, target.layout.shape, dtype);
     return is_empty ? NodeRef() : build(target, std::move(values));
   };
-  if (const graph::Lock lock; !storage.is_shared || is_empty) [[likely]] {
+  if (const graph::Lock lock; !storage.is_external || is_empty) [[likely]] {
     NodeRef node = written();
     if (is_empty) return;
     storage.node = std::move(node);
@@ -160,14 +160,14 @@ void assign(std::string_view operation, const Assignment& assignment) {
 
 void assign_both(std::string_view operation, const Assignment& first, const Assignment& second) {
   // A write to shared memory can fail even when it is prepared, so it goes first.
-  const auto is_shared = [](const Assignment& write) -> bool {
-    return record::unsettled_handle_of(write.target).storage->is_shared;
+  const auto is_external = [](const Assignment& write) -> bool {
+    return record::unsettled_handle_of(write.target).storage->is_external;
   };
-  if (is_shared(second) && !is_shared(first)) {
+  if (is_external(second) && !is_external(first)) {
     const Array value = record::is_weak(first.value) ? first.value : first.value.copy();
     return assign_both(operation, second, {first.target, value, first.mask});
   }
-  const Assignment safe = is_shared(second) ? with_work_done(second) : second;
+  const Assignment safe = is_external(second) ? with_work_done(second) : second;
   const Write earlier(operation, first);
   const Write later(operation, safe);
   earlier.commit();

@@ -71,7 +71,7 @@ void unlink(Element& element) {
 NodeRef snapshot_of(const Element& element) {
   if (const auto value = element.remembered()) return graph::make_scalar(*value);
   NodeRef snapshot = record::read(place_of(element));
-  if (snapshot->is_fixed) snapshot = graph::make_copy(std::move(snapshot));
+  if (snapshot->is_external) snapshot = graph::make_copy(std::move(snapshot));
   // A parent of one element is its own snapshot.
   if (snapshot.get() != element.parent.node.get()) snapshot->is_element = true;
   return snapshot;
@@ -206,7 +206,7 @@ Array element(const Array& a, int64_t offset, const graph::Layout& single) {
   Handle* place = record::make_view(parent, parent.dtype, single);
   place->layout.offset = offset;
   handle->element = std::make_unique<Element>(Access::adopt(place));
-  storage.is_shared ? detach_from_shared(*handle->element) : attach(*handle->element);
+  storage.is_external ? detach_from_shared(*handle->element) : attach(*handle->element);
   return result;
 }
 
@@ -217,7 +217,7 @@ void turn_into_place(Array& temporary) {
   // Likewise once it has been read. One of shared memory remembers its value from the start.
   const Storage& parent = element->parent;
   const graph::Lock lock;
-  if (parent.is_shared || !(parent.is_abandoned || element->remembered())) {
+  if (parent.is_external || !(parent.is_abandoned || element->remembered())) {
     temporary = element->take_place();
   }
 }

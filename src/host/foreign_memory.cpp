@@ -138,7 +138,7 @@ Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device d
     const graph::Lock lock;
     const graph::StorageRef storage(new Storage(
         graph::make_buffer(std::move(owned), stored, bytes / info(stored).bytes), device));
-    make_shared(*storage);
+    make_external(*storage);
     storage->is_borrowed = !release;
     auto* handle = new Handle(storage, dtype, device, shown);
     handle->is_read_only = is_read_only;

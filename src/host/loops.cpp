@@ -87,7 +87,7 @@ class Cursor::State final : public host::StoreBuffer {
     const graph::WriteCount& writes = handle_.storage->writes;
     writes_seen_ = writes.get();
     // The count misses other code's writes, so a run of shared memory is stale once it is read.
-    const uint64_t fresh_at = handle_.storage->is_shared ? *writes_seen_ - 1 : *writes_seen_;
+    const uint64_t fresh_at = handle_.storage->is_external ? *writes_seen_ - 1 : *writes_seen_;
     return {index, index + count, elements_.data(), results_.data(), writes.address(), fresh_at};
   }
 
@@ -121,7 +121,7 @@ class Cursor::State final : public host::StoreBuffer {
   /// Shared memory on the CPU that needs no converting is read where it is, a row at a time, and so
   /// is never stale. A loop that stores results must spare pending readers at each element.
   std::optional<Run> run_in_place(int64_t index) const {
-    if (!handle_.storage->is_shared || !handle_.device.is_cpu() || result_dtype_ ||
+    if (!handle_.storage->is_external || !handle_.device.is_cpu() || result_dtype_ ||
         handle_.positions || element_dtype_ != handle_.dtype || element_dtype_ == bool_ ||
         rank(layout_.shape) == 0 || layout_.strides[-1] != 1) {
       return std::nullopt;
@@ -144,7 +144,7 @@ class Cursor::State final : public host::StoreBuffer {
       expects_write |= last_write_ && index - *last_write_ < longest_run;
       last_write_ = index;
     }
-    if (expects_write || handle_.storage->is_shared) {
+    if (expects_write || handle_.storage->is_external) {
       limit_ = 1;
     } else if (writes_seen_) {
       limit_ = std::min(limit_ * growth, longest_run);

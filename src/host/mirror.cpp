@@ -50,7 +50,7 @@ graph::TaintRef HostMirror::load_unchecked(int64_t position, Constant& value, De
   drop_stale_pages();
   const int64_t bytes = info(value.dtype).bytes;
   const int64_t offset = position * bytes;
-  if (storage_.is_shared)
+  if (storage_.is_external)
     return fetch_unchecked(storage_, offset, bytes, value.bytes.data(), demand);
   const int64_t number = offset >> page_shift_;
   if (find_page(number) == nullptr) {
@@ -69,7 +69,8 @@ Constant HostMirror::load(int64_t position, Dtype dtype, Demand demand) {
 void HostMirror::store(int64_t position, const Constant& value) {
   const std::lock_guard guard(mutex_);
   make_room_for(value.dtype);
-  if (storage_.is_shared) return store_shared(storage_, position * info(value.dtype).bytes, value);
+  if (storage_.is_external)
+    return store_shared(storage_, position * info(value.dtype).bytes, value);
   log_.add(position, value);
   count_write();
 

@@ -35,11 +35,11 @@ void share_storage(Storage& storage) {
     detach_elements(storage);
     StoredValue(storage).check();
     const graph::Lock lock;
-    if (storage.is_shared) return;
+    if (storage.is_external) return;
     const Node& node = *storage.node;
     // Another thread may have come between.
     if (node.is_pending() || storage.node->is_tainted() || storage.has_attached_elements) continue;
-    if (node.references == 1 && node.dtype != bool_) return make_shared(storage);
+    if (node.references == 1 && node.dtype != bool_) return make_external(storage);
     storage.node = node.dtype == bool_ ? graph::make_bitcast(storage.node, uint8)
                                        : graph::make_copy(storage.node);
   }
@@ -115,19 +115,19 @@ NodeRef build_aligned(Storage& storage, Dtype dtype, const WriteBuilder& build) 
 /// Throws if a data error spoils what a write of `kind` and `code` would store. It evaluates and
 /// waits only for those of the `inputs` that may do so.
 void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const NodeRef> inputs) {
-  std::vector<std::pair<Node*, graph::Damage>> suspects;
+  std::vector<std::pair<Node*, graph::Damage>> may_raise;
   {
     const graph::Lock lock;
     for (int index = 1; index < std::ssize(inputs); ++index) {
       const graph::Damage fate = graph::fate_of_bad_position(kind, code, index);
-      if (graph::may_spoil(*inputs[index], fate)) suspects.emplace_back(inputs[index].get(), fate);
+      if (graph::may_spoil(*inputs[index], fate)) may_raise.emplace_back(inputs[index].get(), fate);
     }
   }
-  if (suspects.empty()) return;
+  if (may_raise.empty()) return;
   evaluation::evaluate_nodes(device, [&](std::vector<NodeRef>& roots) {
-    for (const auto& suspect : suspects) roots.emplace_back(suspect.first);
+    for (const auto& entry : may_raise) roots.emplace_back(entry.first);
   });
-  for (const auto& [input, fate] : suspects) {
+  for (const auto& [input, fate] : may_raise) {
     graph::TaintRef taint;
     if (const graph::Lock lock; input->is_tainted()) taint = input->taint;
     settle_taint(*input->allocation, taint);
@@ -145,11 +145,11 @@ std::unique_lock<evaluation::DeferringMutex<std::mutex>> take_turn_to_write() {
 
 }  // namespace
 
-void make_shared(Storage& storage) {
+void make_external(Storage& storage) {
   graph::fix(*storage.node);
   storage.is_weak = false;
   storage.writes.add();
-  storage.is_shared = true;
+  storage.is_external = true;
 }
 
 std::byte* share(std::string_view operation, const Array& a) {
@@ -198,7 +198,7 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
   {
     const graph::Lock lock;
     const NodeRef write = build_aligned(storage, dtype, build);
-    if (write->is_fixed) return;
+    if (write->is_external) return;
     change.find_readers(0, write.get());
     // A second buffer over the same bytes has no other reader, so the scheduler writes in place.
     auto target = std::make_unique<Allocation>(storage.device, storage.node->allocation->address(),

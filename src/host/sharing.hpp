@@ -1,5 +1,6 @@
-// Storages whose memory other code uses too. Their node is always the same fixed buffer, so a write
-// first frees it from pending readers, and then runs at once. Call these without the graph's Lock.
+// Storages whose memory other code uses too. Their node is always the same external buffer, so a
+// write first frees it from pending readers, and then runs at once. Call these without the graph's
+// Lock.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,7 @@ Array adopt_memory(std::byte* first, const graph::Layout& layout, Dtype dtype, D
                    bool is_read_only, std::function<void()>& release);
 
 /// For a storage whose node is a buffer that no other has. Needs the graph's Lock.
-void make_shared(graph::Storage& storage);
+void make_external(graph::Storage& storage);
 
 /// Shares the memory of `a`, evaluates all that reads it, waits, and gives the address of its first
 /// element, or null if it has none.

@@ -7,7 +7,7 @@
 #include "host/assignment.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/views.hpp"
-#include "nn/walks.hpp"
+#include "nn/strided_view.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
 
@@ -195,34 +195,34 @@ class WindowProducts {
     return ops::arranged(images, joined({{image, group, own}, places})).reshape(shape);
   }
 
-  static Walk images_of(const WindowBlock& block) {
+  static AxisSplit images_of(const WindowBlock& block) {
     return {image, block.firsts[0], {{image, block.counts[0]}}};
   }
 
   /// A view of the block's part of the output.
   Factor outputs(const Array& output, const WindowBlock& block) const {
-    std::vector<Walk> walks{images_of(block)};
+    std::vector<AxisSplit> splits{images_of(block)};
     for (int axis = 0; axis < dimensions_; ++axis) {
-      walks.push_back(
+      splits.push_back(
           {place + axis, block.firsts[1 + axis], {{place + axis, block.counts[1 + axis]}}});
     }
-    return walked(in_groups(output, 1, joined({{image, group, row}, places_})), walks);
+    return strided_view(in_groups(output, 1, joined({{image, group, row}, places_})), splits);
   }
 
   // ---- Windows, and their transpose
 
   /// A dense copy, which a library reads as matrices. It is not stored until one does.
   Factor windows(const Array& input, const WindowBlock& block) const {
-    std::vector<Walk> walks{images_of(block)};
+    std::vector<AxisSplit> splits{images_of(block)};
     for (int axis = 0; axis < dimensions_; ++axis) {
       const int64_t taps = convolution_.weight[Convolution::leading_axes + axis];
-      walks.push_back({place + axis,
-                       start_of(block, axis),
-                       {{tap + axis, taps, convolution_.dilation[axis]},
-                        {place + axis, block.counts[1 + axis], convolution_.stride[axis]}}});
+      splits.push_back({place + axis,
+                        start_of(block, axis),
+                        {{tap + axis, taps, convolution_.dilation[axis]},
+                         {place + axis, block.counts[1 + axis], convolution_.stride[axis]}}});
     }
     const Factor view =
-        walked(in_groups(input, 1, joined({{image, group, channel}, places_})), walks);
+        strided_view(in_groups(input, 1, joined({{image, group, channel}, places_})), splits);
     const Labels order = stored_order(window_labels(), places_);
     return {ops::arranged(view, order).copy(), order};
   }
@@ -243,7 +243,7 @@ class WindowProducts {
   /// Adds windows of `terms` into images of `shape`, of which each element gathers its own. There
   /// are `counts` of them, and the first starts `margins` before its image.
   Array fold(Factor terms, const Shape& counts, const Shape& margins, const Shape& shape) const {
-    std::vector<Walk> walks;
+    std::vector<AxisSplit> splits;
     Labels places;
     Shape covered{shape[0], shape[1]};
     for (int axis = 0; axis < dimensions_; ++axis) {
@@ -253,24 +253,24 @@ class WindowProducts {
       const int64_t stride =
           counts[1 + axis] > 1 ? convolution_.stride[axis] : std::max(margin + extent, reach + 1);
       // Element `cell * stride + phase` lies in a few of the windows around window `cell`.
-      const Leg cells{place + axis, ceil_div(extent, stride)};
-      const Leg phases{phase + axis, std::min(stride, extent)};
+      const ViewAxis cells{place + axis, ceil_div(extent, stride)};
+      const ViewAxis phases{phase + axis, std::min(stride, extent)};
       if (stride == 1) {
         const int64_t taps = convolution_.weight[Convolution::leading_axes + axis];
-        walks.push_back(
+        splits.push_back(
             {cells.label, margin, {cells, {tap + axis, taps, -convolution_.dilation[axis]}}});
       } else {
         undilate(terms, axis);
         const int64_t last = (margin + phases.count - 1) / stride;
         const int64_t first_tap = margin - last * stride;
         const int64_t covers = std::max<int64_t>(reach - first_tap, 0) / stride + 1;
-        walks.push_back({cells.label, last, {cells, {tap + axis, covers, -1}}});
-        walks.push_back({tap + axis, first_tap, {phases, {tap + axis, covers, stride}}});
+        splits.push_back({cells.label, last, {cells, {tap + axis, covers, -1}}});
+        splits.push_back({tap + axis, first_tap, {phases, {tap + axis, covers, stride}}});
       }
       places.insert(places.end(), {cells.label, phases.label});
       covered.push_back(cells.count * phases.count);
     }
-    const Factor gathered = walked(terms, walks);
+    const Factor gathered = strided_view(terms, splits);
     Labels order = stored_order(window_labels(), places);
     std::erase_if(order,
                   [&](int label) { return std::ranges::count(gathered.labels, label) == 0; });

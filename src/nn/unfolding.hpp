@@ -1,6 +1,6 @@
 // Seeing an array of shape (batch, channels, ...) as overlapping groups of elements, which a short
 // reduction then folds. It is all index arithmetic: nothing is stored. It gathers, and repeats the
-// edge; a product needs the strided, zero-padded views of nn/walks.hpp instead.
+// edge; a product needs the strided, zero-padded views of nn/strided_view.hpp instead.
 #pragma once
 
 #include <cstdint>

@@ -67,7 +67,7 @@ void check_writable(std::string_view operation, const Handle& handle) {
     fail<ValueError>("{}: the array of shape {} is a read-only view", operation,
                      handle.layout.shape);
   }
-  if (handle.storage->is_shared && handle.storage->is_abandoned) {
+  if (handle.storage->is_external && handle.storage->is_abandoned) {
     fail<ValueError>("{}: the shared memory was released with the last array over it", operation);
   }
 }

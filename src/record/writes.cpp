@@ -21,7 +21,7 @@ NodeRef last_writers(const Handle& target) {
   const int64_t slots = target.border ? elements + 1 : elements;
   const NodeRef positions = positions_inside(target, elements);
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
-  const int64_t few_slots = runtime::backend(target.device).target().tuned_points;
+  const int64_t few_slots = runtime::backend(target.device).target().medium_points;
   if (!target.device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
     return graph::make_call({&routines::last_writers_routine}, int64, positions->size,
                             {&positions, 1});

@@ -15,7 +15,7 @@ std::vector<bool> find_survivors(const graph::Program& program, Schedule& schedu
   }
   std::vector<bool> survives(program.size());
   for (InstructionId id = program.size() - 1; id >= 0; --id) {
-    if (program[id].is_shared) survives[id] = true;
+    if (program[id].escapes) survives[id] = true;
     if (!survives[id] || has_result[id] || program[id].input_count == 0) continue;
     schedule.left_pending.push_back(id);
     for (const InstructionId input : program[id].inputs()) survives[input] = true;

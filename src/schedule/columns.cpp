@@ -80,7 +80,7 @@ class ColumnJoiner {
     for (const InstructionId id : columns.sources) {
       if (std::ranges::count(rows.sources, id) == 0) rows.sources.push_back(id);
     }
-    rows.bulk += columns.bulk;
+    rows.kernel_size += columns.kernel_size;
     return rows;
   }
 
@@ -109,7 +109,7 @@ class ColumnJoiner {
     Group both = joined(columns, rows);
     const Kernel moved = lower(program_, staging_.is_stored,
                                {both.domain, columns.members, columns.members, both.by_column});
-    if (!both.bulk.fits() || !reads_only_its_own(program_, moved, rows.members) ||
+    if (!both.kernel_size.fits() || !reads_only_its_own(program_, moved, rows.members) ||
         !suits_one_block(both)) {
       return false;
     }
@@ -121,11 +121,11 @@ class ColumnJoiner {
   void erase(int gone, int heir) {
     groups_.erase(groups_.begin() + gone);
     for (int index = 0; index < std::ssize(groups_); ++index) {
-      Boundary& boundary = groups_[index].boundary;
-      if (!boundary.other) continue;
-      const int other = *boundary.other == gone ? heir : *boundary.other;
-      boundary.other = other > gone ? other - 1 : other;
-      if (*boundary.other >= index) boundary = {Barrier::unrelated};
+      FusionOutcome& fusion = groups_[index].fusion;
+      if (!fusion.other) continue;
+      const int other = *fusion.other == gone ? heir : *fusion.other;
+      fusion.other = other > gone ? other - 1 : other;
+      if (*fusion.other >= index) fusion = {NotFusedReason::unrelated};
     }
   }
 

@@ -51,17 +51,17 @@ class CpuMapper {
   CpuMapper(const Kernel& kernel, const Target& target)
       : kernel_(kernel), cpu_(target.cpu), traffic_(kernel) {
     mapping_.cpu = target.cpu;
-    mapping_.is_specialized = kernel.most_points() >= target.specialized_points;
+    mapping_.size_class = target.size_class(kernel.most_points());
     mapping_.is_ordered = std::ranges::any_of(
         kernel.stores, [](const Store& store) { return store.combine != graph::Combine::assign; });
     mapping_.is_vectorized = repays_vectorizing(kernel);
-    is_tuned_ = kernel.points(kernel.domain()) >= target.tuned_points;
+    has_small_domain_ = kernel.points(kernel.domain()) < target.medium_points;
     mapping_.is_compute_heavy =
-        mapping_.is_specialized && std::ranges::any_of(kernel.values, is_slow_step);
+        mapping_.is_large() && std::ranges::any_of(kernel.values, is_slow_step);
     mapping_.task_extents.assign(kernel.extents.begin(),
                                  kernel.extents.begin() + kernel.domain_rank);
     // The work must outweigh the microseconds that waking a thread takes.
-    const double least_work = 2 * static_cast<double>(target.tuned_points);
+    const double least_work = 2 * static_cast<double>(target.medium_points);
     const double shares = work(kernel) / least_work;
     wanted_tasks_ =
         shares < 1
@@ -112,8 +112,9 @@ class CpuMapper {
 
   void choose_tiles() {
     if (across_) {
-      if (is_tuned_ && extent(*across_) >= cpu_.simd_lanes) mapping_.tiling = Tiling::across;
-    } else if (mapping_.is_specialized && kernel_.has_short_rows()) {
+      if (!has_small_domain_ && extent(*across_) >= cpu_.simd_lanes)
+        mapping_.tiling = Tiling::across;
+    } else if (mapping_.is_large() && kernel_.has_short_rows()) {
       mapping_.tiling = Tiling::short_rows;
     }
     // Many tiles would not fit on a small stack.
@@ -150,7 +151,7 @@ class CpuMapper {
     const auto is_small = [&](const Value& value) {
       return kernel_.points(value.axes & kernel_.nested()) <= longest_short_row;
     };
-    if (mapping_.is_specialized && !kernel_.has_short_rows() &&
+    if (mapping_.is_large() && !kernel_.has_short_rows() &&
         std::ranges::all_of(kernel_.values, is_small)) {
       mapping_.held_axes = kernel_.nested();
     }
@@ -171,7 +172,7 @@ class CpuMapper {
         // Costly merges want few lanes, but enough to be vectorised.
         strip = traffic_.widest_element() < 8 ? 32 : 16;
       } else {
-        strip = length >= 256 || !mapping_.is_specialized ? 64 : 16;
+        strip = length >= 256 || !mapping_.is_large() ? 64 : 16;
       }
     }
     int64_t bytes = 1;
@@ -190,7 +191,7 @@ class CpuMapper {
   void choose_row_buffer() {
     constexpr int longest_buffered_row = 8192;
     const int lane = mapping_.lane_axis;
-    if (mapping_.is_specialized && kernel_.has_later_pass && lane >= 0 &&
+    if (mapping_.is_large() && kernel_.has_later_pass && lane >= 0 &&
         kernel_.reduced == only(lane) && extent(lane) <= longest_buffered_row) {
       mapping_.buffered_row = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(extent(lane))));
     }
@@ -200,7 +201,7 @@ class CpuMapper {
   void hoist_single_strip() {
     std::vector<int>& order = mapping_.kept_order;
     const auto lane = std::ranges::find(order, mapping_.lane_axis);
-    if (mapping_.is_specialized && !mapping_.is_ordered && kernel_.reduced == 0 &&
+    if (mapping_.is_large() && !mapping_.is_ordered && kernel_.reduced == 0 &&
         lane != order.end() && extent(*lane) <= mapping_.strip) {
       std::rotate(order.begin(), lane, lane + 1);
     }
@@ -223,7 +224,7 @@ class CpuMapper {
   bool cut_into_columns() {
     const int64_t slab_bytes = cpu_.l2_bytes / 4;
     constexpr int64_t slabs_in_a_task = 16;
-    if (!mapping_.is_specialized || kernel_.reduced != 0 || across_) return false;
+    if (!mapping_.is_large() || kernel_.reduced != 0 || across_) return false;
     const std::vector<int> stencil = traffic_.stencil_axes();
     if (stencil.empty()) return false;
     const auto& order = mapping_.kept_order;
@@ -259,7 +260,7 @@ class CpuMapper {
   Traffic traffic_;
   CpuMapping mapping_;
   int64_t wanted_tasks_;
-  bool is_tuned_;
+  bool has_small_domain_;
   std::optional<int> across_;
 };
 
@@ -293,7 +294,7 @@ int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
 
 int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
                                       int loop_axis, bool is_cached) const {
-  const bool is_stream = is_specialized && kernel.indices.axes(index) == kernel.domain() &&
+  const bool is_stream = is_large() && kernel.indices.axes(index) == kernel.domain() &&
                          step_along(kernel, index, lane_axis) == 1 &&
                          std::ranges::all_of(index.terms, [&](const Term& term) {
                            return kernel.indices[term.variable].kind == Variable::Kind::axis;

@@ -47,11 +47,11 @@ struct CpuMapping {
   bool is_ordered = false;
   /// False where vectorising the strips would take the compiler seconds.
   bool is_vectorized = true;
-  /// Whether the source may depend on short extents.
-  bool is_specialized = false;
+  SizeClass size_class = SizeClass::small;
   /// Whether a strip takes so long that memory would stand idle unless it is asked ahead of time.
   bool is_compute_heavy = false;
 
+  bool is_large() const { return size_class == SizeClass::large; }
   /// The axis along which a load is transposed into a tile, or -1.
   int tile_axis(const Kernel& kernel, const Value& value) const;
   /// How many elements ahead of `index` to prefetch in a pass whose innermost loop is along

@@ -69,11 +69,10 @@ struct GpuMapping {
   int resident_blocks = 0;
   /// Whether rows stay in registers from one pass to the next.
   bool holds_rows = false;
-  /// Whether the source may depend on short extents and on how tiles divide the long ones.
-  bool is_specialized = false;
-  /// Whether it is worth longer source to leave out bounds checks in the interior of a row.
-  bool is_tuned = false;
+  SizeClass size_class = SizeClass::small;
 
+  bool is_small() const { return size_class == SizeClass::small; }
+  bool is_large() const { return size_class == SizeClass::large; }
   int threads_along(const std::vector<int>& order) const;
   int block_threads() const {
     return threads_along(kept_order) * threads_along(reduced_order) * tiles_per_block;

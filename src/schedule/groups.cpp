@@ -28,9 +28,9 @@ class Merger {
   std::vector<Group> run() && {
     for (const Stage& stage : staging_.stages) find_family(stage);
     for (const Stage& stage : staging_.stages) {
-      const Boundary boundary = try_to_join(stage);
-      if (boundary.barrier == Barrier::none) continue;
-      groups_.push_back({.domain = domain_of(program_, stage.result), .boundary = boundary});
+      const FusionOutcome fusion = try_to_join(stage);
+      if (fusion.reason == NotFusedReason::none) continue;
+      groups_.push_back({.domain = domain_of(program_, stage.result), .fusion = fusion});
       add(stage, static_cast<int>(groups_.size()) - 1);
     }
     return std::move(groups_);
@@ -122,22 +122,22 @@ class Merger {
     return std::nullopt;
   }
 
-  /// There is no barrier if the stage has joined a group.
-  Boundary try_to_join(const Stage& stage) {
-    if (stands_alone(stage.result)) return {Barrier::stands_alone};
-    Boundary boundary{Barrier::unrelated};
+  /// Its reason is `none` if the stage has joined a group.
+  FusionOutcome try_to_join(const Stage& stage) {
+    if (stands_alone(stage.result)) return {NotFusedReason::stands_alone};
+    FusionOutcome fusion{NotFusedReason::unrelated};
     for (const int group : candidates(stage)) {
-      const Barrier barrier = try_to_join(stage, group);
-      if (barrier == Barrier::none) return {};
-      if (!boundary.other) boundary = {barrier, group};
+      const NotFusedReason reason = try_to_join(stage, group);
+      if (reason == NotFusedReason::none) return {};
+      if (!fusion.other) fusion = {reason, group};
     }
-    return boundary;
+    return fusion;
   }
 
-  Barrier try_to_join(const Stage& stage, int index) {
+  NotFusedReason try_to_join(const Stage& stage, int index) {
     Group& group = groups_[index];
-    if (stands_alone(group.members.front())) return Barrier::other_stands_alone;
-    if (!(group.bulk + stage.bulk).fits()) return Barrier::full;
+    if (stands_alone(group.members.front())) return NotFusedReason::other_stands_alone;
+    if (!(group.kernel_size + stage.kernel_size).fits()) return NotFusedReason::full;
 
     bool reads_group = false;
     bool reads_reduction = false;
@@ -146,28 +146,28 @@ class Merger {
       reads_reduction |= group_of_[source] == index && follows_reduction_[source];
     }
     const auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
-    if (!domain) return Barrier::other_domain;
+    if (!domain) return NotFusedReason::other_domain;
     const bool is_later_pass =
         reads_reduction && points(stage.result) == element_count(domain->shape);
-    if (is_later_pass && !rows_need_no_split(*domain, target_)) return Barrier::split_rows;
+    if (is_later_pass && !rows_need_no_split(*domain, target_)) return NotFusedReason::split_rows;
     const KernelRequest alone{*domain, {stage.result}, {stage.result}};
     if (reads_group &&
         !reads_only_its_own(program_, lower(program_, staging_.is_stored, alone), group.members)) {
-      return Barrier::reads_other_points;
+      return NotFusedReason::reads_other_points;
     }
 
     group.domain = *domain;
     group.has_later_pass |= is_later_pass;
     follows_reduction_[stage.result] = reads_reduction;
     add(stage, index);
-    return Barrier::none;
+    return NotFusedReason::none;
   }
 
   void add(const Stage& stage, int index) {
     const InstructionId id = stage.result;
     Group& group = groups_[index];
     group.members.push_back(id);
-    group.bulk += stage.bulk;
+    group.kernel_size += stage.kernel_size;
     group_of_[id] = index;
     if (domain_of(program_, id).reduced != 0) follows_reduction_[id] = true;
     if (has_rows_for_a_later_pass(id)) {
@@ -181,7 +181,7 @@ class Merger {
       group.sources.push_back(source);
       readers_[source].push_back(index);
     }
-    if (!stands_alone(id) && points(id) < target_.tuned_points) {
+    if (!stands_alone(id) && points(id) < target_.medium_points) {
       int& latest = latest_small_group_[points(id)];
       latest = std::max(latest, index);
     }
@@ -206,19 +206,21 @@ class Merger {
 
 }  // namespace
 
-std::string_view explanation(Barrier barrier) {
-  switch (barrier) {
-    case Barrier::unrelated: return "it shares no data with a kernel that it could join";
-    case Barrier::stands_alone: return "writes into arrays and routines have steps of their own";
-    case Barrier::other_stands_alone:
+std::string_view explanation(NotFusedReason reason) {
+  switch (reason) {
+    case NotFusedReason::unrelated: return "it shares no data with a kernel that it could join";
+    case NotFusedReason::stands_alone:
+      return "writes into arrays and routines have steps of their own";
+    case NotFusedReason::other_stands_alone:
       return "that is a write into an array or a routine, which nothing joins";
-    case Barrier::full: return "that kernel is full";
-    case Barrier::other_domain: return "the two run over different shapes or reduce different axes";
-    case Barrier::split_rows:
+    case NotFusedReason::full: return "that kernel is full";
+    case NotFusedReason::other_domain:
+      return "the two run over different shapes or reduce different axes";
+    case NotFusedReason::split_rows:
       return "it needs all of a reduction whose rows are split across the device";
-    case Barrier::reads_other_points:
+    case NotFusedReason::reads_other_points:
       return "it reads results that other threads of that kernel compute";
-    case Barrier::none: break;
+    case NotFusedReason::none: break;
   }
   return "";
 }

@@ -17,7 +17,7 @@
 namespace ingot::schedule {
 
 /// Why a stage is in no earlier group.
-enum class Barrier : uint8_t {
+enum class NotFusedReason : uint8_t {
   none,
   unrelated,
   stands_alone,
@@ -29,10 +29,10 @@ enum class Barrier : uint8_t {
 };
 
 /// Completes "it is apart from that one because ...".
-std::string_view explanation(Barrier barrier);
+std::string_view explanation(NotFusedReason reason);
 
-struct Boundary {
-  Barrier barrier = Barrier::none;
+struct FusionOutcome {
+  NotFusedReason reason = NotFusedReason::none;
   /// The group that it would have gained most by joining, if there is one.
   std::optional<int> other = {};
 };
@@ -42,9 +42,9 @@ struct Group {
   std::vector<InstructionId> members;
   /// The stored instructions that its members read, which may be members too.
   std::vector<InstructionId> sources;
-  Bulk bulk;
+  KernelSize kernel_size;
   bool has_later_pass = false;
-  Boundary boundary = {};
+  FusionOutcome fusion = {};
   /// The members that have an element for every column, and not for every point or row.
   std::vector<InstructionId> by_column = {};
 };

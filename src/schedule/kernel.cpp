@@ -113,7 +113,7 @@ std::vector<int32_t> Kernel::user_functions() const {
   return ids;
 }
 
-bool Kernel::is_shared_block(const Value& value) const {
+bool Kernel::is_common_philox_block(const Value& value) const {
   return value.kind == Value::Kind::apply && value.op() == graph::Op::philox_block &&
          values[value.inputs[0]].kind == Value::Kind::index;
 }

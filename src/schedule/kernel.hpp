@@ -164,7 +164,7 @@ struct Kernel {
   bool needs_wide_indices() const;
 
   /// Whether `value` is the Philox block of an index, which neighbouring points then share.
-  bool is_shared_block(const Value& value) const;
+  bool is_common_philox_block(const Value& value) const;
 
   std::string text() const;
   /// Throws std::logic_error if the kernel is malformed.

@@ -31,8 +31,8 @@ bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target)
 bool rows_leave_room_for_columns(const graph::ReducedShape& domain, const Target& target) {
   constexpr int shortest_row = 256;
   // Merging the blocks' totals takes as long as reading a smaller array a second time.
-  const bool is_large = element_count(domain.shape) >= 4 * target.specialized_points &&
-                        domain.rows() > longest_short_row;
+  const bool is_large =
+      element_count(domain.shape) >= 4 * target.large_points && domain.rows() > longest_short_row;
   // Several blocks share each counter.
   const bool has_counters = domain.rows() <= 4 * most_split_blocks * most_rows_of_a_block;
   return target.is_gpu() && is_large && has_counters && domain.row_length() >= shortest_row &&

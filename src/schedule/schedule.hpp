@@ -53,7 +53,7 @@ struct Step {
   /// For each of the kernel's error flags, the damage that it stands for.
   std::vector<graph::Damage> flags;
   /// Why it is no part of an earlier step. Steps are numbered as their groups are.
-  Boundary boundary;
+  FusionOutcome fusion;
 };
 
 struct Schedule {

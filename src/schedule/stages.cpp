@@ -6,10 +6,10 @@
 #include <optional>
 #include <tuple>
 
-#include "schedule/facts.hpp"
 #include "schedule/kernel.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/rows.hpp"
+#include "schedule/summary.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -49,11 +49,11 @@ class Stager {
   Stager(const graph::Program& program, const std::vector<bool>& overlapping, const Costs& costs)
       : program_(program),
         costs_(costs),
-        facts_(program.size()),
+        summaries_(program.size()),
         usages_(program.size()),
-        trivial_bulks_(program.size()),
+        trivial_sizes_(program.size()),
         sites_(program.size()),
-        bulks_(program.size()),
+        kernel_sizes_(program.size()),
         sources_(program.size()),
         survives_(program.size()),
         is_required_(program.size()) {
@@ -91,13 +91,13 @@ class Stager {
 
   void learn(InstructionId id) {
     const Instruction& instruction = program_[id];
-    facts_[id] = facts_of(program_, id, facts_, staging_.reasons);
+    summaries_[id] = summarize(program_, id, summaries_, staging_.reasons);
     if (instruction.is_write()) {
       int& first_write = usages_[instruction.input_ids[0]].overwritten_in;
-      first_write = std::min(first_write, facts_[id].epoch);
+      first_write = std::min(first_write, summaries_[id].epoch);
     }
     staging_.reasons[id] = inherent_reason(id);
-    trivial_bulks_[id] = trivial_bulk_of(id);
+    trivial_sizes_[id] = trivial_size_of(id);
     if (instruction.kind == Kind::view) {
       usages_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
     }
@@ -108,27 +108,29 @@ class Stager {
     }
   }
 
-  std::optional<Bulk> trivial_bulk_of(InstructionId id) const {
+  std::optional<KernelSize> trivial_size_of(InstructionId id) const {
     if (staging_.reasons[id] != Reason::none || program_[id].kind == Kind::reduce) return {};
-    Bulk bulk = own_bulk(program_, id, 0);
+    KernelSize kernel_size = own_size(program_, id, 0);
     for (const InstructionId input : program_[id].inputs()) {
-      const std::optional<Bulk>& given = trivial_bulks_[input];
+      const std::optional<KernelSize>& given = trivial_sizes_[input];
       if (!given) return {};
-      bulk += *given;
+      kernel_size += *given;
     }
-    return bulk.operations <= most_trivial_operations ? std::optional(bulk) : std::nullopt;
+    return kernel_size.operations <= most_trivial_operations ? std::optional(kernel_size)
+                                                             : std::nullopt;
   }
 
   /// Views are always inlined, even in a full kernel, so they reserve no size for their input.
   bool pays_for(InstructionId consumer, InstructionId input) const {
-    return trivial_bulks_[input] && !is_mere_view(consumer);
+    return trivial_sizes_[input] && !is_mere_view(consumer);
   }
 
   /// The room that a kernel keeps for an input: an argument, in case it is stored, or all it needs.
-  Bulk reserved_for(InstructionId consumer, InstructionId input) const {
-    Bulk bulk = pays_for(consumer, input) ? trivial_bulks_[input].value_or(Bulk{}) : Bulk{};
-    bulk.width = std::max(bulk.width, one_argument.width);
-    return bulk;
+  KernelSize reserved_for(InstructionId consumer, InstructionId input) const {
+    KernelSize kernel_size =
+        pays_for(consumer, input) ? trivial_sizes_[input].value_or(KernelSize{}) : KernelSize{};
+    kernel_size.width = std::max(kernel_size.width, one_argument.width);
+    return kernel_size;
   }
 
   bool is_mere_view(InstructionId id) const {
@@ -162,7 +164,7 @@ class Stager {
     const graph::ReducedShape domain = domain_of(program_, id);
     const Instruction& input = program_[program_[id].input_ids[0]];
     if (domain.reduced == 0 || static_cast<double>(input.size) < costs_.fewest_points) return false;
-    const bool is_streamed = input.size <= facts_[id].largest_source_bytes;
+    const bool is_streamed = input.size <= summaries_[id].largest_source_bytes;
     const bool is_along_memory = has_axis(domain.reduced, rank(domain.shape) - 1);
     const int64_t row_bytes = domain.shape[-1] * info(input.dtype).bytes;
     // Plain consumers join its kernel. For the others its results are stored, and must be few.
@@ -183,7 +185,7 @@ class Stager {
     const Instruction& instruction = program_[id];
     drop_repeated_sites(id);
     const std::vector<Site> sites = std::move(sites_[id]);
-    if (instruction.is_shared) survives_[id] = true;
+    if (instruction.escapes) survives_[id] = true;
 
     Reason& reason = staging_.reasons[id];
     const bool is_needed =
@@ -199,8 +201,8 @@ class Stager {
     if (reason == Reason::none) {
       for (const Site& site : sites) {
         if (!site.is_paid_for) {
-          bulks_[site.stage] += own_bulk(program_, id, site.index_depth);
-          bulks_[site.stage].width -= one_argument.width;
+          kernel_sizes_[site.stage] += own_size(program_, id, site.index_depth);
+          kernel_sizes_[site.stage].width -= one_argument.width;
         }
         visit_inputs(id, site);
       }
@@ -211,7 +213,7 @@ class Stager {
       if (!is_recomputed) sources_[site.stage].push_back(id);
     }
     if (instruction.kind == Kind::buffer) return;
-    bulks_[id] = {one_argument.width + own_bulk(program_, id, 0).width, 1};
+    kernel_sizes_[id] = {one_argument.width + own_size(program_, id, 0).width, 1};
     const int64_t points =
         instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
     visit_inputs(id, {id, 0, static_cast<double>(points)});
@@ -232,9 +234,9 @@ class Stager {
 
   bool fits_at(InstructionId id, const Site& site) const {
     if (site.is_paid_for) return true;
-    Bulk added = own_bulk(program_, id, site.index_depth);
+    KernelSize added = own_size(program_, id, site.index_depth);
     for (const InstructionId input : program_[id].inputs()) added += reserved_for(id, input);
-    return (bulks_[site.stage] + added).fits();
+    return (kernel_sizes_[site.stage] + added).fits();
   }
 
   /// A view may be far larger than its source, which is then the better thing to store.
@@ -267,12 +269,12 @@ class Stager {
   bool is_expansion(InstructionId id) const {
     constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
     return program_[id].bytes() >
-           std::max(8 * facts_[id].largest_source_bytes, always_affordable_bytes);
+           std::max(8 * summaries_[id].largest_source_bytes, always_affordable_bytes);
   }
 
   /// A few evaluations, as for each coordinate of a pairwise force, are worth the memory they save.
   bool is_better_repeated(InstructionId id, double times) const {
-    return times <= 4 && facts_[id].largest_source_bytes > 0 && is_expansion(id);
+    return times <= 4 && summaries_[id].largest_source_bytes > 0 && is_expansion(id);
   }
 
   /// Do not store a view of stored data, a cheap expansion such as all pairwise differences, or any
@@ -281,8 +283,8 @@ class Stager {
     double evaluations = 0;
     for (const Site& site : sites) evaluations += site.evaluations;
     if (is_expansion(id) && 16 * evaluations < static_cast<double>(program_[id].size)) return false;
-    const Facts& facts = facts_[id];
-    return facts.cost > (facts.computes && !is_expansion(id) ? 0 : 4 * costs_.hidden);
+    const NodeSummary& summary = summaries_[id];
+    return summary.cost > (summary.computes && !is_expansion(id) ? 0 : 4 * costs_.hidden);
   }
 
   /// Whether it is a small part of a buffer that is overwritten before its consumers run.
@@ -299,7 +301,7 @@ class Stager {
     return survives_[id] || std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
              const Instruction& consumer = program_[site.stage];
              const bool is_that_write = consumer.is_write() && consumer.input_ids[0] == old;
-             return !is_that_write && facts_[site.stage].epoch >= usages_[old].overwritten_in;
+             return !is_that_write && summaries_[site.stage].epoch >= usages_[old].overwritten_in;
            });
   }
 
@@ -308,7 +310,7 @@ class Stager {
   std::vector<Site> separate_sites(InstructionId id, std::vector<Site> sites) const {
     if (program_[id].kind != Kind::reduce) return sites;
     const auto kernel_of = [&](const Site& site) {
-      const Facts& stage = facts_[site.stage];
+      const NodeSummary& stage = summaries_[site.stage];
       const InstructionId alone = program_[site.stage].is_write() ? site.stage : -1;
       return std::tuple(site.path, site.evaluations, stage.passes, stage.epoch, alone);
     };
@@ -325,7 +327,7 @@ class Stager {
     if (is_better_repeated(id, 1 + repeats / static_cast<double>(program_[id].size))) return false;
     const double storing =
         costs_.launch + 2 * costs_.byte * static_cast<double>(program_[id].bytes());
-    return repeats > 0 && repeats * (facts_[id].cost - costs_.hidden) > storing;
+    return repeats > 0 && repeats * (summaries_[id].cost - costs_.hidden) > storing;
   }
 
   void visit_inputs(InstructionId id, const Site& site) {
@@ -341,12 +343,12 @@ class Stager {
       } else if (reinterprets_memory(program_, id)) {
         require(input, Reason::reinterpreted);
         sources_[site.stage].push_back(input);
-        bulks_[site.stage] += one_argument;
+        kernel_sizes_[site.stage] += one_argument;
       } else {
         Site inner = index == 0 ? moved_through(id, site) : site;
         inner.is_paid_for |= pays_for(id, input);
         if (add_site(input, inner) && !site.is_paid_for) {
-          bulks_[site.stage] += reserved_for(id, input);
+          kernel_sizes_[site.stage] += reserved_for(id, input);
         }
       }
     }
@@ -404,11 +406,11 @@ class Stager {
       sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
       for (const InstructionId source : sources) depths[id] = std::max(depths[id], depths[source]);
       if (program_[id].kind != Kind::empty) ++depths[id];
-      staging_.stages.push_back({id, std::move(sources), bulks_[id]});
+      staging_.stages.push_back({id, std::move(sources), kernel_sizes_[id]});
     }
     const auto rank_of = [&](const Stage& stage) {
       const InstructionId id = stage.result;
-      return std::tuple(facts_[id].epoch, !program_[id].is_write(), depths[id], id);
+      return std::tuple(summaries_[id].epoch, !program_[id].is_write(), depths[id], id);
     };
     std::sort(staging_.stages.begin(), staging_.stages.end(),
               [&](const Stage& a, const Stage& b) { return rank_of(a) < rank_of(b); });
@@ -416,12 +418,12 @@ class Stager {
 
   const graph::Program& program_;
   const Costs& costs_;
-  std::vector<Facts> facts_;
+  std::vector<NodeSummary> summaries_;
   std::vector<Usage> usages_;
   /// Of each whole expression that is short and reads no memory, as the mask of a pad does.
-  std::vector<std::optional<Bulk>> trivial_bulks_;
+  std::vector<std::optional<KernelSize>> trivial_sizes_;
   std::vector<std::vector<Site>> sites_;
-  std::vector<Bulk> bulks_;
+  std::vector<KernelSize> kernel_sizes_;
   std::vector<std::vector<InstructionId>> sources_;
   /// Whether something may still refer to it after the plan has run.
   std::vector<bool> survives_;

@@ -12,7 +12,7 @@
 
 #include "core/target.hpp"
 #include "graph/program.hpp"
-#include "schedule/bulk.hpp"
+#include "schedule/kernel_size.hpp"
 
 namespace ingot::schedule {
 
@@ -45,7 +45,7 @@ struct Stage {
   InstructionId result;
   /// The stored instructions that it reads, in rising order.
   std::vector<InstructionId> sources;
-  Bulk bulk;
+  KernelSize kernel_size;
 };
 
 struct Staging {

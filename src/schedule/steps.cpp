@@ -27,7 +27,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
   std::vector<Step> steps;
   for (const Group& group : groups) {
     Step& step = steps.emplace_back();
-    step.boundary = group.boundary;
+    step.fusion = group.fusion;
     KernelRequest request{group.domain, group.members, {}, group.by_column};
     for (const InstructionId member : group.members) {
       if (!is_output[member]) continue;

@@ -1,5 +1,6 @@
 // How calls are planned for an H100, and that their templates compile for it.
 #include "record/calls.hpp"
+#include "record/upcalls.hpp"
 #include "routines/compress/compress.hpp"
 #include "routines/count_bins/count_bins.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
@@ -61,7 +62,7 @@ TEST_F(Calls, CompileUnderNvrtc) {
       record::call(routines::compress_routine, {mask, ends}, {9}, int64),
       record::call(routines::compress_routine, {mask, ends, empty({1 << 20}, float32)}, {9},
                    float32),
-      record::call(record::last_writers_routine, {ends}, ends.shape(), int64),
+      record::call(routines::last_writers_routine, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
       cumsum(empty({1000, 100}, int8), 1),
       record::call(routines::count_bins_routine, {mask}, {2}, int64),

@@ -118,7 +118,7 @@ class CpuWriter final : StripWriter {
 
   /// Whether an accumulator may take in more than one batch along a row.
   bool has_many_steps() const {
-    if (kernel.has_short_rows() || !mapping.is_specialized) return !kernel.has_short_rows();
+    if (kernel.has_short_rows() || !mapping.is_large()) return !kernel.has_short_rows();
     int64_t steps = kernel.points(kernel.reduced);
     if (contains(kernel.reduced, mapping.lane_axis)) {
       const int64_t extent = kernel.extents[mapping.lane_axis];
@@ -272,7 +272,7 @@ class CpuWriter final : StripWriter {
 
   /// Asks for all the strips that a short row gathers, whose addresses no hardware can foresee.
   void prefetch_gathers(const std::vector<ValueId>& needed, std::span<const int> loops) {
-    if (!mapping.is_specialized || !kernel.has_short_rows() || loops.empty()) return;
+    if (!mapping.is_large() || !kernel.has_short_rows() || loops.empty()) return;
     for (const ValueId id : loads_beneath(needed)) {
       const Value& load = kernel.values[id];
       const std::vector<ValueId> positions = kernel.uses(load);

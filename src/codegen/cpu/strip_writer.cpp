@@ -19,7 +19,7 @@ bool is_cast(const Value& value) {
 
 StripWriter::StripWriter(const Kernel& source, const schedule::CpuMapping& cpu_mapping)
     : BodyWriter(source,
-                 Arguments(source, 8, !source.needs_wide_indices(), cpu_mapping.is_specialized)),
+                 Arguments(source, 8, !source.needs_wide_indices(), cpu_mapping.is_large())),
       mapping(cpu_mapping) {
   for (const int axis : schedule::axes_of(mapping.held_axes)) {
     const auto extent = static_cast<int>(kernel.extents[axis]);
@@ -168,7 +168,7 @@ std::optional<Term> StripWriter::confined_term(const Value& value) const {
   return is_confined ? outer : std::nullopt;
 }
 
-bool StripWriter::is_bulk(const Value& value) const {
+bool StripWriter::is_whole_tile(const Value& value) const {
   return is_strip_call(value) || confined_term(value);
 }
 
@@ -192,7 +192,7 @@ std::vector<ValueId> StripWriter::uses(const Value& value) const {
   return used;
 }
 
-void StripWriter::write_bulk(std::span<const ValueId> values) {
+void StripWriter::write_whole_tiles(std::span<const ValueId> values) {
   for (const ValueId id : values) {
     if (const std::optional<Term> term = confined_term(kernel.values[id])) {
       write_confined_load(id, *term);
@@ -297,7 +297,7 @@ std::string StripWriter::index_text(const Affine& index, int site, bool may_diff
     if (contains(at_start, axis)) return first_in_task(axis);
     return fmt::format("{}{}", contains(mapping.held_axes, axis) ? 'l' : 'i', axis);
   };
-  std::vector<Product> products;
+  std::vector<ScaledTerm> products;
   for (const auto& [id, coefficient] : index.terms) {
     const Variable& variable = kernel.indices[id];
     const bool is_axis = variable.kind == Variable::Kind::axis;

@@ -29,9 +29,9 @@ class StripWriter : protected BodyWriter {
   const schedule::CpuMapping& mapping;
 
  private:
-  bool is_bulk(const Value& value) const override;
+  bool is_whole_tile(const Value& value) const override;
   std::vector<ValueId> uses(const Value& value) const override;
-  void write_bulk(std::span<const ValueId> values) override;
+  void write_whole_tiles(std::span<const ValueId> values) override;
   std::string applied_expression(const Value& value) override;
   std::string indexed_expression(ValueId id) override;
   std::string require(const Value& check, const std::string& condition) override;

@@ -188,7 +188,7 @@ std::string AccessWriter::text(const Affine& expanded, int site, bool may_differ
 }
 
 std::string AccessWriter::defined_text(const Affine& expanded, int site, bool may_differ) {
-  std::vector<Product> products;
+  std::vector<ScaledTerm> products;
   for (const auto& [id, coefficient] : expanded.terms) {
     const Variable& variable = algebra_[id];
     if (variable.kind != Variable::Kind::axis) {

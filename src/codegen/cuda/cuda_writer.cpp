@@ -17,11 +17,11 @@ using schedule::only;
 class CudaWriter final : BodyWriter {
  public:
   CudaWriter(const Kernel& source, const GpuMapping& mapping, bool is_wide)
-      : BodyWriter(source, Arguments(source, is_wide ? 8 : 4, !is_wide, mapping.is_specialized)),
+      : BodyWriter(source, Arguments(source, is_wide ? 8 : 4, !is_wide, mapping.is_large())),
         mapping_(mapping),
         is_wide_(is_wide),
         tile_(source, mapping),
-        accesses_(source, tile_, mapping.is_specialized, arguments, code) {
+        accesses_(source, tile_, mapping.is_large(), arguments, code) {
     for (int axis = 0; axis < kernel.axis_count(); ++axis) {
       const int lanes = mapping.axes[axis].lanes();
       if (lanes > 1) lane_axes.push_back({axis, lanes, std::to_string(lanes)});
@@ -166,7 +166,7 @@ class CudaWriter final : BodyWriter {
     // Only the last run of a held row can reach past its end. Columns keep every guard, since some
     // were measured to be slower without.
     const bool guards_last_run_only =
-        tile.empty() && mapping_.is_specialized && mapping_.rows_are_contiguous;
+        tile.empty() && mapping_.is_large() && mapping_.rows_are_contiguous;
     std::vector<std::string> guards;
     for (int lane = 0; lane < tiling.lanes(); ++lane) {
       std::string offset =
@@ -197,7 +197,7 @@ class CudaWriter final : BodyWriter {
       Lane last(kernel.extents.size());
       for (const int axis : mapping_.reduced_order) last[axis] = tile_.tiling(axis).lanes() - 1;
       const std::string is_interior = tile_.guard(kernel.reduced, last).text();
-      if (mapping_.is_tuned && !is_interior.empty() && lane_count(kernel.reduced) > 1) {
+      if (!mapping_.is_small() && !is_interior.empty() && lane_count(kernel.reduced) > 1) {
         tile_.all_lanes_inside = kernel.reduced;
         write_block(fmt::format("if ({})", is_interior), 0, body);
         tile_.all_lanes_inside = 0;
@@ -430,13 +430,13 @@ class CudaWriter final : BodyWriter {
     }
   }
 
-  bool is_bulk(const Value& value) const override {
+  bool is_whole_tile(const Value& value) const override {
     return value.kind == Value::Kind::load || value.kind == Value::Kind::index ||
-           value.kind == Value::Kind::variable || kernel.is_shared_block(value);
+           value.kind == Value::Kind::variable || kernel.is_common_philox_block(value);
   }
 
   /// Variables need nothing here: the access writer derives them for each lane.
-  void write_bulk(std::span<const ValueId> values) override {
+  void write_whole_tiles(std::span<const ValueId> values) override {
     const auto declare = [&](ValueId id, const std::vector<std::string>& lanes) {
       code.line("const {} = {};", declarator(id),
                 lanes.size() > 1 ? "{" + join(lanes) + "}" : lanes.front());
@@ -445,7 +445,7 @@ class CudaWriter final : BodyWriter {
     for (const ValueId id : values) {
       if (kernel.values[id].kind == Value::Kind::load) loads.push_back(id);
       if (kernel.values[id].kind == Value::Kind::index) declare(id, accesses_.index(id));
-      if (kernel.is_shared_block(kernel.values[id])) declare(id, shared_blocks(id));
+      if (kernel.is_common_philox_block(kernel.values[id])) declare(id, shared_blocks(id));
     }
     const std::vector<std::vector<std::string>> lanes = accesses_.load(loads);
     for (size_t number = 0; number < loads.size(); ++number) declare(loads[number], lanes[number]);

@@ -32,13 +32,13 @@ bool Tile::starts_at_zero(int axis) const {
   if (contains(kernel_.nested(), axis)) return tiling(axis).lanes() > 1;
   if (tiling(axis).threads > 1) return false;
   if (contains(kernel_.reduced, axis)) return mapping_.holds_rows;
-  return mapping_.is_specialized && tiling(axis).vector == kernel_.extents[axis];
+  return mapping_.is_large() && tiling(axis).vector == kernel_.extents[axis];
 }
 
 bool Tile::overshoots(int axis) const {
   if (contains(kernel_.nested(), axis)) return false;
   const auto leaves_a_rest = [&](int64_t whole, int64_t piece) {
-    return piece > 1 && !(mapping_.is_specialized && whole % piece == 0);
+    return piece > 1 && !(mapping_.is_large() && whole % piece == 0);
   };
   // A last block with too few tiles runs past the end of the slowest axis.
   const bool is_slowest = !mapping_.kept_order.empty() && axis == mapping_.kept_order.back();
@@ -76,7 +76,7 @@ bool Tile::needs_guard(AxisSet axes, int axis) const {
 
 int Tile::deciding_lane(int axis, int lane) const {
   const int vector = tiling(axis).vector;
-  const bool has_whole_vectors = mapping_.is_specialized && kernel_.extents[axis] % vector == 0;
+  const bool has_whole_vectors = mapping_.is_large() && kernel_.extents[axis] % vector == 0;
   return has_whole_vectors ? lane - lane % vector : lane;
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 int64_t tiles_in_a_block(const Target& target) {
   return target.is_gpu() ? template_threads / warp_size
-                         : ceil_div(target.tuned_points / 2, mask_tile);
+                         : ceil_div(target.medium_points / 2, mask_tile);
 }
 
 /// Elements are only moved, so dtypes of one size share a kernel.

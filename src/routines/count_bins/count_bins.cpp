@@ -33,7 +33,7 @@ class BinWriter {
   /// added in order, so weights sum to the same bits on any number of threads.
   std::vector<Launchable> for_cpu() const {
     constexpr int64_t most_tables = 64;
-    const int64_t in_a_task = call_.target.tuned_points / 2;
+    const int64_t in_a_task = call_.target.medium_points / 2;
     const int64_t tables =
         std::clamp<int64_t>(size_ / std::max(2 * bins_, in_a_task), 1, most_tables);
     const auto fill = [&](Instance& instance, int64_t stride) {

@@ -1,6 +1,7 @@
 // The launches that find the last writer of each position. A thread takes one slot or one writer.
 #include <bit>
 
+#include "record/upcalls.hpp"
 #include "routines/instance.hpp"
 
 namespace ingot::routines {
@@ -29,7 +30,8 @@ std::vector<Launchable> write_last_writers(const Call& call) {
 }
 
 }  // namespace
-}  // namespace ingot::routines
 
-constexpr ingot::graph::Routine ingot::record::last_writers_routine{
-    .name = "last_writers", .launches = routines::write_last_writers, .passes_bad_positions = true};
+constexpr Routine last_writers_routine{
+    .name = "last_writers", .launches = write_last_writers, .passes_bad_positions = true};
+
+}  // namespace ingot::routines

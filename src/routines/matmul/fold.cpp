@@ -100,7 +100,7 @@ class MatmulFolder {
   bool is_only_a_step(InstructionId id) const {
     const Instruction& instruction = program_[id];
     return reads_[id] == 1 && !instruction.is_root &&
-           !(instruction.is_shared && (instruction.was_demanded || instruction.was_assigned));
+           !(instruction.escapes && (instruction.was_demanded || instruction.was_assigned));
   }
 
   /// Makes the map `id`, of `first` and `other`, the epilogue of `first`.
@@ -134,7 +134,7 @@ class MatmulFolder {
   bool join_matrix(Draft& draft, InstructionId term) const {
     Epilogue& epilogue = draft.matmul.epilogue;
     const auto ends_here = [&](InstructionId id) {
-      return is_only_a_step(id) && !program_[id].is_shared;
+      return is_only_a_step(id) && !program_[id].escapes;
     };
     const Instruction& scaled = program_[term];
     if (epilogue.addend != Addend::none || !ends_here(term)) return false;

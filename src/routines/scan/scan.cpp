@@ -92,7 +92,7 @@ class ScanWriter {
   /// Only for a row so long that speed matters, since CUB's float sums vary from run to run.
   std::optional<Launchable> by_cub() const {
     const auto element = summed_element(call_.input(0).dtype);
-    const bool is_long_row = shape_.outer == 1 && shape_.length >= call_.target.specialized_points;
+    const bool is_long_row = shape_.outer == 1 && shape_.length >= call_.target.large_points;
     if (!call_.target.has_cub || !is_sum() || !is_long_row || !element) return std::nullopt;
     return LibraryCall(RunningSumArguments{.length = shape_.length, .element = *element})
         .buffer(&RunningSumArguments::in, call_.in(0))
@@ -193,7 +193,7 @@ class ScanWriter {
   /// more of them than a chunk has elements.
   int64_t wanted_chunks() const {
     const Target& target = call_.target;
-    if (call_.result().size < target.tuned_points) return 1;
+    if (call_.result().size < target.medium_points) return 1;
     const int64_t enough_walks = target.is_gpu() ? 512 * target.multiprocessors : 32;
     if (walks(shape_) >= enough_walks) return 1;
     const auto most = static_cast<int64_t>(std::sqrt(static_cast<double>(shape_.length)));
@@ -211,7 +211,7 @@ class ScanWriter {
       return instance.finish(std::move(name), ceil_div(all_walks, template_threads));
     }
     const int64_t in_a_task =
-        ceil_div(call_.target.tuned_points / 2, chunk * std::min(shape.inner, cpu_strip));
+        ceil_div(call_.target.medium_points / 2, chunk * std::min(shape.inner, cpu_strip));
     return instance.number("walks_in_a_task", in_a_task)
         .finish(std::move(name), ceil_div(all_walks, in_a_task));
   }

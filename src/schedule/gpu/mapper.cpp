@@ -6,10 +6,8 @@ namespace ingot::schedule {
 
 GpuMapper::GpuMapper(const Kernel& kernel, const Target& target)
     : kernel_(kernel), target_(target), traffic_(kernel) {
-  const int64_t points = kernel.most_points();
   mapping_.axes.resize(kernel.extents.size());
-  mapping_.is_specialized = points >= target.specialized_points;
-  mapping_.is_tuned = points >= target.tuned_points;
+  mapping_.size_class = target.size_class(kernel.most_points());
   for (const int axis : traffic_.axes_by_speed()) {
     (contains(kernel.reduced, axis) ? reduced() : kept()).push_back(axis);
   }
@@ -26,12 +24,12 @@ GpuMapping GpuMapper::run() && {
   if (const std::optional<Traffic::Windows> windows = windows_to_hold()) {
     map_windows(*windows);
   } else if (kernel_.reduced == 0) {
-    if (mapping_.is_tuned && !kept().empty()) map_elementwise();
+    if (!mapping_.is_small() && !kept().empty()) map_elementwise();
   } else if (gives_each_row_one_thread()) {
-    if (mapping_.is_tuned) map_short_rows();
+    if (!mapping_.is_small()) map_short_rows();
   } else if (const std::optional<int> crossed = crossed_axis()) {
     map_crossed_rows(*crossed);
-  } else if (!mapping_.is_tuned || contains(kernel_.reduced, fastest())) {
+  } else if (mapping_.is_small() || contains(kernel_.reduced, fastest())) {
     map_rows();
   } else if (has_few_narrow_columns()) {
     map_narrow_columns();
@@ -58,7 +56,7 @@ int GpuMapper::lanes_so_far() const {
   return nested * lanes_along(kernel_.domain());
 }
 
-int GpuMapper::room(int axis) const {
+int GpuMapper::lane_budget(int axis) const {
   constexpr int most_loaded_lanes = 96;
   const int most = most_loaded_lanes / std::max(traffic_.loaded_operands(axis), 3);
   return floor_pow2(most / lanes_so_far(), most_lanes);
@@ -67,7 +65,7 @@ int GpuMapper::room(int axis) const {
 int GpuMapper::sharers_of_a_block(int axis) const {
   int sharers = 1;
   for (const Value& value : kernel_.values) {
-    if (!kernel_.is_shared_block(value)) continue;
+    if (!kernel_.is_common_philox_block(value)) continue;
     for (const auto& [id, words] : kernel_.values[value.inputs[0]].index.terms) {
       const Variable& variable = kernel_.indices[id];
       if (variable.kind != Variable::Kind::axis || variable.source != axis) continue;
@@ -82,9 +80,9 @@ int GpuMapper::vector_width(int axis, int most) const {
   // source.
   const bool has_derived_indices = std::ranges::any_of(
       kernel_.values, [](const Value& value) { return value.kind == Value::Kind::variable; });
-  if (!mapping_.is_tuned || (has_derived_indices && !mapping_.is_specialized)) return 1;
-  const int allowed = std::min(most, room(axis));
-  if (mapping_.is_specialized) {
+  if (mapping_.is_small() || (has_derived_indices && !mapping_.is_large())) return 1;
+  const int allowed = std::min(most, lane_budget(axis));
+  if (mapping_.is_large()) {
     return std::max(traffic_.unaligned_vector_width(axis, allowed),
                     std::min(sharers_of_a_block(axis), allowed));
   }
@@ -97,7 +95,7 @@ int GpuMapper::vector_width(int axis, int most) const {
 int GpuMapper::unroll_for_latency(int axis, int wanted_bytes) const {
   const int bytes = std::max(traffic_.streamed_load_bytes(), traffic_.widest_element());
   const int lanes = lanes_along(kernel_.domain());
-  return std::min(ceil_pow2(ceil_div(wanted_bytes, int64_t{bytes} * lanes), 16), room(axis));
+  return std::min(ceil_pow2(ceil_div(wanted_bytes, int64_t{bytes} * lanes), 16), lane_budget(axis));
 }
 
 int GpuMapper::share_threads(const std::vector<int>& order, int threads) {
@@ -113,7 +111,7 @@ int GpuMapper::share_threads(const std::vector<int>& order, int threads) {
 
 bool GpuMapper::gives_each_row_one_thread() const {
   if (!kernel_.has_short_rows()) return false;
-  if (kernel_.sums_in_order || !mapping_.is_specialized || !contains(kernel_.reduced, fastest())) {
+  if (kernel_.sums_in_order || !mapping_.is_large() || !contains(kernel_.reduced, fastest())) {
     return true;
   }
   // Scattered stores cost more than scattered loads.
@@ -122,7 +120,7 @@ bool GpuMapper::gives_each_row_one_thread() const {
 }
 
 void GpuMapper::unroll_nested_axes() {
-  if (!mapping_.is_specialized) return;
+  if (!mapping_.is_large()) return;
   const auto is_small = [&](const Value& value) {
     return kernel_.points((value.axes | value.over) & kernel_.nested()) <= most_lanes;
   };

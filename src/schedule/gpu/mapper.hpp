@@ -47,7 +47,7 @@ class GpuMapper {
   /// The most lanes that any value has, if it varies along the whole domain.
   int lanes_so_far() const;
   /// How many times more lanes along `axis` the registers have room for.
-  int room(int axis) const;
+  int lane_budget(int axis) const;
   /// How many neighbours along `axis` can take their random numbers from one Philox block.
   int sharers_of_a_block(int axis) const;
   int vector_width(int axis, int most = vector_bytes) const;

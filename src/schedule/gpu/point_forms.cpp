@@ -13,7 +13,7 @@ constexpr int64_t most_window_lanes = 72;
 }  // namespace
 
 std::optional<Traffic::Windows> GpuMapper::windows_to_hold() const {
-  if (!mapping_.is_specialized || !kernel_.has_short_rows() || kernel_.has_later_pass) return {};
+  if (!mapping_.is_large() || !kernel_.has_short_rows() || kernel_.has_later_pass) return {};
   const std::optional<Traffic::Windows> windows = traffic_.windows();
   if (!windows) return {};
   const bool holds_nested_axes = lanes_along(kernel_.nested()) == kernel_.points(kernel_.nested());
@@ -61,7 +61,7 @@ void GpuMapper::map_transpose(int along, int across) {
   tiling(along).unroll = tiling(along).vector == 1 ? side : tiling(along).vector <= side ? 2 : 1;
   int side_threads = 16;
   std::erase(kept(), across);
-  if (!mapping_.is_specialized) {
+  if (!mapping_.is_large()) {
     tiling(along).threads = tiling(across).threads = side_threads;
     kept().insert(kept().begin() + 1, across);
     return;
@@ -92,7 +92,7 @@ void GpuMapper::map_short_rows() {
   const bool is_across_memory = !contains(kernel_.reduced, fastest());
   const int64_t length = kernel_.points(kernel_.reduced);
   mapping_.holds_rows =
-      mapping_.is_specialized && length * lanes_so_far() <= most_lanes &&
+      mapping_.is_large() && length * lanes_so_far() <= most_lanes &&
       (!is_across_memory || kernel_.has_later_pass || length <= longest_row_beside_vectors);
   if (mapping_.holds_rows) {
     for (const int axis : reduced()) hold_whole(axis);
@@ -104,7 +104,7 @@ void GpuMapper::map_short_rows() {
   if (mapping_.holds_rows) {
     unroll_kept_axes();
   } else {
-    tiling(reduced().front()).vector = std::min(8, room(reduced().front()));
+    tiling(reduced().front()).vector = std::min(8, lane_budget(reduced().front()));
   }
 }
 
@@ -112,7 +112,7 @@ int GpuMapper::rows_to_fill_vectors(int axis) const {
   const int length = lanes_so_far();
   if (length == 1 || extent(axis) % 2 != 0) return 1;
   const int row_bytes = length * traffic_.widest_element();
-  return std::min(vector_bytes / std::gcd(row_bytes, vector_bytes), room(axis));
+  return std::min(vector_bytes / std::gcd(row_bytes, vector_bytes), lane_budget(axis));
 }
 
 void GpuMapper::unroll_kept_axes() {
@@ -120,11 +120,11 @@ void GpuMapper::unroll_kept_axes() {
   const bool has_full_vectors = tiling(inner).vector * traffic_.widest_element() >= vector_bytes;
   const int unroll = unroll_for_latency(inner, has_full_vectors ? vector_bytes : 2 * vector_bytes);
   const int longest = *std::ranges::max_element(kept(), {}, [&](int axis) { return runs(axis); });
-  if (kept().size() == 1 || (mapping_.is_specialized && runs(inner) >= 4 * usual_block * unroll)) {
+  if (kept().size() == 1 || (mapping_.is_large() && runs(inner) >= 4 * usual_block * unroll)) {
     tiling(inner).threads = usual_block;
     tiling(inner).unroll = unroll;
   } else {
-    AxisTiling& spread = tiling(mapping_.is_specialized ? longest : kept().back());
+    AxisTiling& spread = tiling(mapping_.is_large() ? longest : kept().back());
     spread.unroll = unroll;
     spread.is_spread = true;
   }

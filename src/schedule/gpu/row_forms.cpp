@@ -33,18 +33,18 @@ void GpuMapper::map_rows() {
   const int inner = reduced().front();
   const int64_t length = kernel_.points(kernel_.reduced);
   tiling(inner).vector = vector_width(inner);
-  if (!mapping_.is_specialized) {
+  if (!mapping_.is_large()) {
     const int threads = length <= 1024 ? warp : usual_block;
     share_threads(reduced(), threads);
-    if (tiling(inner).vector == 1) tiling(inner).unroll = std::min(4, room(inner));
+    if (tiling(inner).vector == 1) tiling(inner).unroll = std::min(4, lane_budget(inner));
     return;
   }
   const int vector = tiling(inner).vector;
   const int run_bytes = vector * traffic_.widest_element();
   const int lanes =
-      vector * std::max(unroll_for_latency(inner, 64), std::min(room(inner), 16 / vector));
+      vector * std::max(unroll_for_latency(inner, 64), std::min(lane_budget(inner), 16 / vector));
   const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
-  const int most_lanes_held = std::max(lanes, vector * room(inner));
+  const int most_lanes_held = std::max(lanes, vector * lane_budget(inner));
   // Long float64 rows spill registers, which was measured to beat computing them twice.
   const bool can_hold =
       kernel_.has_later_pass && length <= int64_t{largest_block()} * most_lanes_held;
@@ -65,9 +65,8 @@ void GpuMapper::map_rows() {
 }
 
 std::optional<int> GpuMapper::crossed_axis() {
-  const bool has_enough_rows = kernel_.points(kernel_.kept()) >= target_.tuned_points;
-  if (!mapping_.is_specialized || kernel_.has_later_pass || !has_enough_rows ||
-      lanes_so_far() > 1) {
+  const bool has_enough_rows = kernel_.points(kernel_.kept()) >= target_.medium_points;
+  if (!mapping_.is_large() || kernel_.has_later_pass || !has_enough_rows || lanes_so_far() > 1) {
     return std::nullopt;
   }
   return traffic_.crossed_axis(kept().front());
@@ -89,7 +88,7 @@ void GpuMapper::map_crossed_rows(int crossed) {
 
 bool GpuMapper::has_few_narrow_columns() {
   const int64_t columns = extent(kept().front());
-  return mapping_.is_specialized && !kernel_.has_later_pass && lanes_so_far() == 1 &&
+  return mapping_.is_large() && !kernel_.has_later_pass && lanes_so_far() == 1 &&
          traffic_.widest_element() <= 2 && columns <= 7 &&
          columns * traffic_.widest_element() % 4 != 0 &&
          traffic_.steps_by(reduced().front(), columns);
@@ -101,7 +100,7 @@ void GpuMapper::map_narrow_columns() {
   const int along = reduced().front();
   tiling(along).vector = has_costly_merges() && extent(kept().front()) <= 3 ? longest_chunk
                          : has_costly_merges()                              ? longest_chunk / 2
-                                                                            : room(along);
+                                                                            : lane_budget(along);
   share_threads(reduced(), usual_block);
   unroll_along_rows(1, 1);
 }
@@ -114,13 +113,13 @@ void GpuMapper::map_columns() {
   choose_column_vectors(inner);
   const int vector = tiling(inner).vector;
   const int fewest_runs =
-      tiling(reduced().front()).vector > 1 ? 1 : std::min(2, room(reduced().front()));
+      tiling(reduced().front()).vector > 1 ? 1 : std::min(2, lane_budget(reduced().front()));
   const int unroll = has_costly_merges()
                          ? longest_chunk
                          : std::max(unroll_for_latency(reduced().front(), 64), fewest_runs);
-  const int most_held = room(reduced().front());
+  const int most_held = lane_budget(reduced().front());
 
-  if (!mapping_.is_specialized) {
+  if (!mapping_.is_large()) {
     share_threads(reduced(), usual_block / share_threads(kept(), warp));
     tiling(reduced().front()).unroll = std::min(unroll, 4);
     return;
@@ -152,16 +151,16 @@ void GpuMapper::map_columns() {
 }
 
 void GpuMapper::choose_column_vectors(int inner) {
-  if (mapping_.is_specialized && traffic_.pairs_all_along(inner)) {
+  if (mapping_.is_large() && traffic_.pairs_all_along(inner)) {
     // Arithmetic is the limit. Two rows a thread halve the loads, and leave registers for more
     // threads; four were measured to be slower.
-    tiling(inner).vector = std::min(2, room(inner));
+    tiling(inner).vector = std::min(2, lane_budget(inner));
     tiling(reduced().front()).vector = vector_width(reduced().front(), 4);
     return;
   }
   // A wide state takes registers in every lane, and a long chunk to repay each merge.
   tiling(inner).vector = vector_width(inner, has_wide_states() ? 4 : 8);
-  if (mapping_.is_specialized && has_costly_merges() && traffic_.vector_width(inner, 2) == 2) {
+  if (mapping_.is_large() && has_costly_merges() && traffic_.vector_width(inner, 2) == 2) {
     tiling(inner).vector = 2;
   }
 }
@@ -184,7 +183,7 @@ void GpuMapper::split_long_rows() {
   const int per_multiprocessor = has_large_blocks ? 2 : 16;
   const int64_t wanted_blocks =
       std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
-  const int fewest_steps = mapping_.is_specialized ? 8 : 1;
+  const int fewest_steps = mapping_.is_large() ? 8 : 1;
   const int64_t steps = mapping_.tiles_along(kernel_, reduced());
   // The last block merges the partial results alone, each thread a share of them.
   const int64_t most_splits = int64_t{32} * mapping_.threads_along(reduced());

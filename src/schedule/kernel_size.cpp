@@ -1,4 +1,4 @@
-#include "schedule/bulk.hpp"
+#include "schedule/kernel_size.hpp"
 
 #include <bit>
 
@@ -21,7 +21,7 @@ bool is_deep_index_map(const graph::Instruction& instruction, int index_depth) {
   return is_index_map(instruction) && index_depth >= simple_index_depth;
 }
 
-Bulk own_bulk(const graph::Program& program, graph::InstructionId id, int index_depth) {
+KernelSize own_size(const graph::Program& program, graph::InstructionId id, int index_depth) {
   const graph::Instruction& instruction = program[id];
   switch (instruction.kind) {
     case Kind::scalar: return {1, 1};

@@ -1,4 +1,4 @@
-#include "schedule/facts.hpp"
+#include "schedule/summary.hpp"
 
 #include <algorithm>
 
@@ -30,37 +30,37 @@ bool is_wide_broadcast(const graph::Program& program, InstructionId id) {
 
 }  // namespace
 
-Facts facts_of(const graph::Program& program, InstructionId id, std::span<const Facts> known,
-               std::span<const Reason> reasons) {
+NodeSummary summarize(const graph::Program& program, InstructionId id,
+                      std::span<const NodeSummary> known, std::span<const Reason> reasons) {
   using graph::Kind;
   const graph::Instruction& instruction = program[id];
-  Facts facts;
+  NodeSummary summary;
   for (const InstructionId input : instruction.inputs()) {
-    const Facts& given = known[input];
+    const NodeSummary& given = known[input];
     const bool is_loaded = reasons[input] != Reason::none;
-    facts.cost += is_loaded ? load_cost : given.cost;
-    facts.computes |= !is_loaded && given.computes;
-    facts.largest_source_bytes =
-        std::max(facts.largest_source_bytes,
+    summary.cost += is_loaded ? load_cost : given.cost;
+    summary.computes |= !is_loaded && given.computes;
+    summary.largest_source_bytes =
+        std::max(summary.largest_source_bytes,
                  is_loaded ? program[input].bytes() : given.largest_source_bytes);
-    facts.passes = std::max(facts.passes, given.passes);
-    facts.epoch = std::max(facts.epoch, given.epoch);
+    summary.passes = std::max(summary.passes, given.passes);
+    summary.epoch = std::max(summary.epoch, given.epoch);
   }
   if (instruction.kind == Kind::map) {
-    facts.cost += operation_cost(program, id);
+    summary.cost += operation_cost(program, id);
   } else if (instruction.kind == Kind::reduce) {
     const int64_t row_length = domain_of(program, id).row_length();
-    facts.cost = (facts.cost + 1) * static_cast<double>(row_length);
-    if (row_length > longest_short_row) ++facts.passes;
+    summary.cost = (summary.cost + 1) * static_cast<double>(row_length);
+    if (row_length > longest_short_row) ++summary.passes;
   } else if (instruction.kind == Kind::view) {
-    if (is_wide_broadcast(program, id)) facts.cost = std::min(facts.cost, load_cost);
+    if (is_wide_broadcast(program, id)) summary.cost = std::min(summary.cost, load_cost);
   } else if (instruction.kind != Kind::scalar) {
-    facts.cost += 1;
+    summary.cost += 1;
   }
-  facts.cost = std::min(facts.cost, highest_cost);
-  facts.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
-  if (instruction.is_write()) ++facts.epoch;
-  return facts;
+  summary.cost = std::min(summary.cost, highest_cost);
+  summary.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
+  if (instruction.is_write()) ++summary.epoch;
+  return summary;
 }
 
 }  // namespace ingot::schedule

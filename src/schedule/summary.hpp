@@ -8,7 +8,7 @@
 
 namespace ingot::schedule {
 
-struct Facts {
+struct NodeSummary {
   /// Of computing one element with everything beneath inlined, counting shared work at each use.
   /// Costs count instructions.
   double cost = 0;
@@ -22,7 +22,7 @@ struct Facts {
 };
 
 /// `known` and `reasons` are those of the instructions so far. One with a reason is loaded.
-Facts facts_of(const graph::Program& program, InstructionId id, std::span<const Facts> known,
-               std::span<const Reason> reasons);
+NodeSummary summarize(const graph::Program& program, InstructionId id,
+                      std::span<const NodeSummary> known, std::span<const Reason> reasons);
 
 }  // namespace ingot::schedule

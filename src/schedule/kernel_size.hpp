@@ -5,20 +5,20 @@
 
 namespace ingot::schedule {
 
-struct Bulk {
+struct KernelSize {
   /// Arguments, and nested axes at a higher price.
   int width = 0;
   int operations = 0;
 
   bool fits() const { return width <= 200 && operations <= 1000; }
-  Bulk operator+(const Bulk& other) const {
+  KernelSize operator+(const KernelSize& other) const {
     return {width + other.width, operations + other.operations};
   }
-  Bulk& operator+=(const Bulk& other) { return *this = *this + other; }
+  KernelSize& operator+=(const KernelSize& other) { return *this = *this + other; }
 };
 
 /// What reading one stored array takes.
-inline constexpr Bulk one_argument{1, 0};
+inline constexpr KernelSize one_argument{1, 0};
 
 inline bool is_index_map(const graph::Instruction& instruction) {
   return instruction.kind == graph::Kind::view || instruction.kind == graph::Kind::extend;
@@ -28,6 +28,6 @@ inline bool is_index_map(const graph::Instruction& instruction) {
 bool is_deep_index_map(const graph::Instruction& instruction, int index_depth);
 
 /// Of one instruction without its inputs, inlined beneath `index_depth` index maps.
-Bulk own_bulk(const graph::Program& program, graph::InstructionId id, int index_depth);
+KernelSize own_size(const graph::Program& program, graph::InstructionId id, int index_depth);
 
 }  // namespace ingot::schedule
