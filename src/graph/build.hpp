@@ -39,7 +39,7 @@ inline Dtype access_dtype(const Node& stored, Dtype shown) {
   return shown == bool_ && stored.dtype != bool_ ? uint8 : shown;
 }
 
-// In a write, `old` counts as elements of the value's dtype, whatever its own. A write to a
+// In a write, `old` counts as elements of the value's dtype, whatever its own. A write to an
 // external buffer is never folded away, unless it writes nothing.
 
 /// No two elements of `layout` share a position.
