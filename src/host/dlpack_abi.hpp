@@ -1,12 +1,8 @@
-// DLPack's structs: from the official header where version 1 is installed, else as declared here.
-// A test compares the two.
+// DLPack 1's structs, declared here since Debian's header is too old to have the versioned one.
+// A test compares them with the official header where that is installed.
 #pragma once
 
 #include <cstdint>
-
-#if __has_include(<dlpack/dlpack.h>)
-#include <dlpack/dlpack.h>
-#endif
 
 namespace ingot::dlpack {
 
@@ -25,7 +21,7 @@ enum class TypeCode : uint8_t {
 };
 
 /// DLManagedTensorVersioned, with the same names for its members.
-struct DeclaredTensor {
+struct Tensor {
   struct Version {
     uint32_t major;
     uint32_t minor;
@@ -51,15 +47,9 @@ struct DeclaredTensor {
 
   Version version;
   void* manager_ctx;
-  void (*deleter)(DeclaredTensor* self);
+  void (*deleter)(Tensor* self);
   uint64_t flags;
   Elements dl_tensor;
 };
-
-#if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION == 1
-using Tensor = DLManagedTensorVersioned;
-#else
-using Tensor = DeclaredTensor;
-#endif
 
 }  // namespace ingot::dlpack

@@ -1,11 +1,15 @@
 // from_dlpack and to_dlpack. tests/interop exchanges tensors with NumPy and PyTorch.
+#if __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#endif
+
 #include "host/dlpack_abi.hpp"
 #include "support/expect.hpp"
 
 namespace ingot::test {
 namespace {
 
-using Tensor = dlpack::DeclaredTensor;
+using dlpack::Tensor;
 
 #if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION == 1
 
