@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::evaluation {
 
@@ -30,7 +30,7 @@ class Callbacks {
   static inline constinit thread_local Waiting* waiting = nullptr;
 };
 
-/// A mutex that defers callbacks, and other threads' forks, until it is open again.
+/// A ForkSafeMutex that also defers this thread's callbacks until it is unlocked.
 template <class Mutex>
 class DeferringMutex {
  public:

@@ -11,7 +11,7 @@
 #include "host/element.hpp"
 #include "ingot/evaluation.hpp"
 #include "record/handle.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -77,7 +77,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     graph::Program program = shared.trace.program();
     turn.unlock();
     std::shared_ptr<const CompiledPlan> plan = [&] {
-      const runtime::ForkDelay delay;  // Planning makes statics, and loads libraries.
+      const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
       return compile_plan(std::move(program), backend);
     }();
     turn.lock();

@@ -17,7 +17,7 @@ namespace {
 thread_local HostCall* outermost_call = nullptr;
 
 bool is_first_report(std::string_view name) {
-  static auto* const lock = new runtime::BriefLock;
+  static auto* const lock = new runtime::ForkSafeMutex<>;
   static auto* const reported = new std::set<std::string, std::less<>>;
   const std::lock_guard guard(*lock);
   return reported->emplace(name).second;

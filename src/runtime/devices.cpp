@@ -11,7 +11,7 @@
 #include "runtime/cpu/cpu_backend.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/os/environment.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/loader.hpp"
 #include "runtime/profile/profile.hpp"
 
@@ -41,7 +41,7 @@ Slot& slot_of(Device device) {
 }
 
 Backend& create_backend(Device device, Slot& slot) {
-  const ForkDelay delay;
+  const ForkGuard no_fork;
   const DefaultFloatMode float_mode;
   start_profile_if_asked();
   const std::lock_guard guard(slot.creation);
@@ -79,7 +79,7 @@ Device choose_process_device() {
 Device process_device() {
   static constinit std::atomic<const Device*> known = nullptr;
   if (const Device* device = known.load(std::memory_order_acquire)) return *device;
-  const ForkDelay delay;  // The choice starts the driver, which takes a while.
+  const ForkGuard no_fork;  // The choice starts the driver, which takes a while.
   const DefaultFloatMode float_mode;
   static const Device chosen = choose_process_device();
   known = &chosen;

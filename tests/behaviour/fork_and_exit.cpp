@@ -133,6 +133,19 @@ TEST(Forking, AChildWorksWhateverOtherThreadsWereDoing) {
   }
 }
 
+TEST(Forking, MayComeWhileOtherThreadsOnlyAllocate) {
+  const auto allocate = [] {
+    const DeviceScope scope(Device::cpu());
+    EXPECT_EQ(array(std::vector<int>(1000)).size(), 1000);
+  };
+  const auto repeat = [&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) allocate();
+  };
+  const std::jthread one(repeat);
+  const std::jthread other(repeat);
+  for (int round = 0; round < 30; ++round) ASSERT_TRUE(Child(allocate).passed());
+}
+
 TEST(Forking, MayComeWhileAnotherThreadMultiplies) {
   // In a child, so that a deadlock ends.
   const Child parent([] {

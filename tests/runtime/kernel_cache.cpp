@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <latch>
 
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/subprocess.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/statistics.hpp"

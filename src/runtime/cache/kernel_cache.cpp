@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "ingot/errors.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/fresh_threads.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/profile/profile.hpp"
@@ -21,7 +21,7 @@ KernelCache::KernelCache(const Compiler& compiler, Loader loader, DiskCache& dis
 
 std::vector<KernelCache::Kernel> KernelCache::load(
     std::span<const codegen::Source* const> sources) {
-  const ForkDelay delay;  // A child would wait for ever for the claims of a vanished thread.
+  const ForkGuard no_fork;  // A child would wait for ever for the claims of a vanished thread.
   std::vector<Claim> claims;
   std::vector<std::shared_future<Kernel>> futures;
   claims.reserve(sources.size());

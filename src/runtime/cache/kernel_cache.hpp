@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -13,7 +14,6 @@
 #include "runtime/backend.hpp"
 #include "runtime/cache/compiler.hpp"
 #include "runtime/cache/disk_cache.hpp"
-#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime {
 
@@ -63,7 +63,8 @@ class KernelCache {
   DiskCache& disk_;
   const size_t capacity_;
 
-  BriefLock lock_;
+  /// Taken only within load(), which holds off forks.
+  std::mutex lock_;
   /// By source text.
   std::unordered_map<std::string, Slot> slots_;
   uint64_t clock_ = 0;

@@ -13,7 +13,7 @@
 #include "runtime/memory/host_room.hpp"
 #include "runtime/os/environment.hpp"
 #include "runtime/os/exit_gate.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/loader.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/os/thread_start.hpp"
@@ -98,7 +98,7 @@ class BlasLibrary::OneThread {
 };
 
 BlasLibrary* BlasLibrary::instance() {
-  const ForkDelay delay;  // A child would wait for ever for a load that it found half done.
+  const ForkGuard no_fork;  // A child would wait for ever for a load that it found half done.
   static BlasLibrary* const library = find();
   return library;
 }
@@ -131,7 +131,7 @@ BlasLibrary* BlasLibrary::load(const std::string& name) {
   std::unique_ptr<BlasLibrary> library(new BlasLibrary(handle));
   library->stop_threads_unless_in(programs_own);
   // OpenBLAS stops its threads at a fork, and a product must not start them again meanwhile.
-  ForkDelay::precede_other_handlers();
+  ForkLock::precede_other_handlers();
 
   // MKL loads most of itself at its first call. A worker cannot while this thread opens a plugin.
   library->run(1, [&](int64_t /*index*/) {

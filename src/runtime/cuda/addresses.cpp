@@ -8,7 +8,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/loader.hpp"
 
 namespace ingot::runtime::cuda {
@@ -42,7 +42,7 @@ PointerQuery query_of_loaded_driver() {
   const auto is_driver = [](dl_phdr_info* library, size_t /*bytes*/, void* /*state*/) {
     return static_cast<int>(std::string_view(library->dlpi_name).ends_with("/libcuda.so.1"));
   };
-  const ForkDelay delay;
+  const ForkGuard no_fork;
   if (dl_iterate_phdr(is_driver, nullptr) == 0) return nullptr;
   return find_function<std::remove_pointer_t<PointerQuery>>(loaded_library("libcuda.so.1"),
                                                             "cuPointerGetAttributes");

@@ -9,7 +9,7 @@
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/cudnn_engine.hpp"
 #include "runtime/memory/memory_pool.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime::cuda {
 

@@ -14,7 +14,7 @@
 
 #include "core/allocation.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime::cuda {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "runtime/cuda/context.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime::cuda {
 

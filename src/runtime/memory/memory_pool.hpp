@@ -9,6 +9,7 @@
 
 #include "core/allocation.hpp"
 #include "runtime/os/fork.hpp"
+#include "runtime/os/spin_lock.hpp"
 
 namespace ingot::runtime {
 
@@ -73,7 +74,7 @@ class MemoryPool {
   MemorySource& source_;
   const int64_t capacity_;
 
-  mutable BriefLock lock_;
+  mutable ForkSafeMutex<SpinLock> lock_;
   FreeLists free_lists_;
   int64_t limit_ = std::numeric_limits<int64_t>::max();
   int64_t in_use_ = 0;

@@ -3,90 +3,74 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <mutex>
 #include <thread>
-#include <vector>
+#include <utility>
 
 #include "graph/lock.hpp"
-#include "runtime/os/fork_delay.hpp"
 
 namespace ingot::runtime {
 namespace {
 
-class ForkWatcher {
- public:
-  static ForkWatcher& instance() {
-    static auto* const watcher = new ForkWatcher;
-    return *watcher;
-  }
+/// Forks are rare, so waiters poll, and nobody else pays for waking them.
+void poll_later() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
-  int generation() const { return generation_; }
-
-  void add(BriefLock* lock) {
-    const std::lock_guard guard(mutex_);
-    locks_.push_back(lock);
-  }
-
-  void remove(BriefLock* lock) {
-    const std::lock_guard guard(mutex_);
-    std::erase(locks_, lock);
-  }
-
- private:
-  ForkWatcher() {
-    pthread_atfork([] { instance().lock_all(); },
-                   [] {
-                     instance().unlock_all();
-                     ForkDelay::after_fork_in_parent();
-                   },
-                   [] {
-                     ++instance().generation_;
-                     instance().unlock_all();
-                     ForkDelay::after_fork_in_child();
-                   });
-  }
-
-  /// In the order in which a thread may nest them.
-  void lock_all() {
-    ForkDelay::before_fork();
-    mutex_.lock();
-    for (BriefLock* lock : locks_) lock->lock();
-    graph::Lock::acquire();
-  }
-
-  void unlock_all() {
-    graph::Lock::release();
-    for (BriefLock* lock : locks_) lock->unlock();
-    mutex_.unlock();
-  }
-
-  std::mutex mutex_;
-  std::vector<BriefLock*> locks_;
-  /// Written only while the child has one thread.
-  int generation_ = 0;
-};
-
-// A fork may come before anything else has asked for the watcher.
-[[maybe_unused]] const ForkWatcher& watcher_from_the_start = ForkWatcher::instance();
+/// Several handlers of one fork may ask for the lock.
+constinit thread_local bool is_forking = false;
+/// Written only while the child has one thread.
+constinit int forks_since_start = 0;
 
 }  // namespace
 
-int fork_generation() { return ForkWatcher::instance().generation(); }
+/// The graph's lock is too hot to be a ForkSafeMutex, so fork() takes it too, innermost.
+void ForkLock::register_handlers() {
+  const auto prepare = [] {
+    lock_exclusively();
+    graph::Lock::acquire();
+  };
+  const auto in_parent = [] {
+    graph::Lock::release();
+    is_forking = false;
+    state &= ~(pending | exclusive);
+    unlock();
+  };
+  const auto in_child = [] {
+    graph::Lock::release();
+    is_forking = false;
+    ++forks_since_start;
+    state = 1;
+    unlock();
+  };
+  pthread_atfork(prepare, in_parent, in_child);
+}
 
-BriefLock::BriefLock() { ForkWatcher::instance().add(this); }
+// The latest handler runs first.
+void ForkLock::precede_other_handlers() { pthread_atfork(lock_exclusively, nullptr, nullptr); }
 
-BriefLock::~BriefLock() { ForkWatcher::instance().remove(this); }
+bool ForkLock::try_lock() {
+  if (depth++ > 0 || (state++ & exclusive) == 0) return true;
+  unlock();
+  return false;
+}
 
-void BriefLock::wait_until_open() const {
-  constexpr int spins_before_sleeping = 1000;
-  for (int spins = 0; held_.load(std::memory_order_relaxed); ++spins) {
-    if (spins < spins_before_sleeping) {
-      relax();
-    } else {
-      // The holder has lost its core. Unlike a yield, a sleep lets it run whatever its priority.
-      std::this_thread::sleep_for(std::chrono::microseconds(1));
-    }
+void ForkLock::wait_for_fork() {
+  do {
+    --state;
+    while ((state & pending) != 0) poll_later();
+  } while ((state++ & pending) != 0);
+}
+
+/// The forking thread becomes the only holder, so that others' handlers may still free memory.
+void ForkLock::lock_exclusively() {
+  if (std::exchange(is_forking, true)) return;
+  while ((state.fetch_or(pending) & pending) != 0) poll_later();
+  if (depth++ == 0) ++state;
+  constexpr uint32_t alone = pending + 1;
+  for (uint32_t seen = alone; !state.compare_exchange_strong(seen, alone | exclusive);
+       seen = alone) {
+    poll_later();
   }
 }
+
+int fork_generation() { return forks_since_start; }
 
 }  // namespace ingot::runtime

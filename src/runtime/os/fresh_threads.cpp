@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "runtime/memory/host_room.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/thread_start.hpp"
 
 namespace ingot::runtime {
@@ -27,43 +27,44 @@ void pass_through_loader() {
   dladdr(&any_address, &ignored);
 }
 
-/// Threads that the caller gives up on outlive its call, and touch only this.
-struct Crew {
+/// Settles whether the new threads do the work or the caller does. Threads that the caller gives
+/// up on outlive its call, and touch only this.
+struct Handshake {
   std::mutex mutex;
-  std::condition_variable has_grown;
-  bool has_members = false;
-  bool is_dismissed = false;
+  std::condition_variable arrival;
+  bool has_worker = false;
+  bool is_cancelled = false;
 
-  bool try_to_join() {
+  bool try_to_arrive() {
     const std::lock_guard guard(mutex);
-    if (is_dismissed) return false;
-    has_members = true;
-    has_grown.notify_one();
-    return true;
+    has_worker = !is_cancelled;
+    arrival.notify_one();
+    return has_worker;
   }
 
-  bool dismiss_if_nobody_comes() {
+  bool cancel_on_timeout() {
     std::unique_lock guard(mutex);
-    is_dismissed = !has_grown.wait_for(guard, std::chrono::seconds(1), [&] { return has_members; });
-    return is_dismissed;
+    is_cancelled = !arrival.wait_for(guard, std::chrono::seconds(1), [&] { return has_worker; });
+    return is_cancelled;
   }
 };
 
 }  // namespace
 
 void run_on_fresh_threads(int count, const std::function<void()>& work) {
-  const ForkDelay delay;
+  const ForkGuard no_fork;
   make_room(count * compiler_bytes);
-  const auto crew = std::make_shared<Crew>();
+  const auto handshake = std::make_shared<Handshake>();
   std::vector<std::jthread> threads;
   try {
     const ThreadStart start(count);
     while (std::ssize(threads) < count) {
-      threads.emplace_back([crew, &work] {
+      threads.emplace_back([handshake, &work] {
         pass_through_loader();
-        if (!crew->try_to_join()) return;
-        const ForkDelay::Borrowed borrowed;
-        work();
+        // The caller holds the fork lock, so this thread must overtake a fork that waits for that.
+        if (!ForkLock::try_lock()) return;
+        if (handshake->try_to_arrive()) work();
+        ForkLock::unlock();
       });
     }
   } catch (const std::system_error&) {
@@ -72,7 +73,7 @@ void run_on_fresh_threads(int count, const std::function<void()>& work) {
 
   // If the loader stays closed to them after it let the caller through, the caller holds it.
   pass_through_loader();
-  if (threads.empty() || crew->dismiss_if_nobody_comes()) {
+  if (threads.empty() || handshake->cancel_on_timeout()) {
     for (std::jthread& thread : threads) thread.detach();
     work();
   }

@@ -9,6 +9,7 @@
 
 #include "runtime/os/environment.hpp"
 #include "runtime/os/fork.hpp"
+#include "runtime/os/spin_lock.hpp"
 #include "runtime/os/system_limits.hpp"
 #include "runtime/os/thread_start.hpp"
 
