@@ -4,16 +4,52 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
-#include <memory>
+#include <filesystem>
 #include <system_error>
+#include <vector>
+
+#include "runtime/os/environment.hpp"
 
 namespace ingot::runtime {
+namespace {
+
+bool has_room(const std::string& folder) {
+  constexpr uint64_t ample_bytes = 16 << 20;
+  constexpr uint64_t ample_files = 256;
+  struct statvfs room {};
+  // A file system with no bound reports totals of zero.
+  return statvfs(folder.c_str(), &room) == 0 &&
+         (room.f_blocks == 0 || room.f_bavail * room.f_frsize >= ample_bytes) &&
+         (room.f_files == 0 || room.f_favail >= ample_files);
+}
+
+/// Whether no other user can swap what this one puts in `folder` for something of theirs.
+bool protects_contents(const std::string& folder) {
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return false;
+  if ((status.st_mode & S_ISVTX) != 0) status.st_mode &= ~(S_IWGRP | S_IWOTH);
+  return is_trusted(status);
+}
+
+/// Templates for mkdtemp and mkostemp, the best first. temp_directory_path() names only one folder,
+/// which may be full, read-only or open to other users.
+std::vector<std::string> temporary_templates() {
+  std::vector<std::string> paths = {absolute_path(environment_text("TMPDIR").value_or("/tmp")),
+                                    "/tmp", "/var/tmp", "/dev/shm"};
+  std::erase(paths, "");
+  std::ranges::stable_partition(paths, protects_contents);
+  std::ranges::stable_partition(paths, has_room);
+  for (std::string& path : paths) path += "/ingot-XXXXXX";
+  return paths;
+}
+
+}  // namespace
 
 File::~File() {
   if (*this) ::close(descriptor_);
@@ -77,6 +113,21 @@ bool Draft::commit(const std::string& target) {
   return true;
 }
 
+std::string make_temporary_folder() {
+  for (std::string& path : temporary_templates()) {
+    if (mkdtemp(path.data()) != nullptr) return path;
+  }
+  return "";
+}
+
+File open_temporary_file() {
+  for (std::string& path : temporary_templates()) {
+    File file(mkostemp(path.data(), O_CLOEXEC));
+    if (file && unlink(path.c_str()) == 0) return file;
+  }
+  return File();
+}
+
 std::optional<std::string> read_file(const std::string& path) {
   return open_file(path, O_RDONLY).read_all();
 }
@@ -99,21 +150,19 @@ bool is_trusted(const struct stat& status) {
 }
 
 std::string identify_file(const std::string& path) {
-  std::array<char, PATH_MAX> real_path{};
+  std::error_code ignored;
+  const std::string real_path = std::filesystem::canonical(path, ignored);
   struct stat status {};
-  if (realpath(path.c_str(), real_path.data()) == nullptr || stat(real_path.data(), &status) != 0) {
-    return "";
-  }
-  return fmt::format("{} ({} bytes, modified at {})", real_path.data(), status.st_size,
+  if (stat(real_path.c_str(), &status) != 0) return "";
+  return fmt::format("{} ({} bytes, modified at {})", real_path, status.st_size,
                      status.st_mtim.tv_sec);
 }
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 std::string absolute_path(const std::string& path) {
-  if (path.empty() || path.starts_with('/')) return path;
-  const std::unique_ptr<char, void (*)(void*)> current(getcwd(nullptr, 0), std::free);
-  return current ? std::string(current.get()) + "/" + path : "";
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
 }
 
 }  // namespace ingot::runtime

@@ -69,6 +69,13 @@ class Draft {
   File file_;
 };
 
+// These two are private to this user, and in TMPDIR unless one of the usual folders is better.
+
+/// Its path, or an empty one.
+std::string make_temporary_folder();
+/// It has no name, so it goes when it is closed.
+File open_temporary_file();
+
 std::optional<std::string> read_file(const std::string& path);
 
 /// Creates or replaces a file that only its owner may read.

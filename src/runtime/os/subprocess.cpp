@@ -3,15 +3,12 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
 
 #include "core/fail.hpp"
@@ -27,34 +24,6 @@ constexpr const char* output_name = "output.log";
 bool is_program(const std::string& path) {
   std::error_code ignored;
   return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
-}
-
-bool has_room_to_compile(const std::string& folder) {
-  constexpr uint64_t ample_bytes = 16 << 20;
-  constexpr uint64_t ample_files = 256;
-  struct statvfs room {};
-  // A file system with no bound reports totals of zero.
-  return statvfs(folder.c_str(), &room) == 0 &&
-         (room.f_blocks == 0 || room.f_bavail * room.f_frsize >= ample_bytes) &&
-         (room.f_files == 0 || room.f_favail >= ample_files);
-}
-
-/// Whether no other user can swap what this one puts in `folder` for something of theirs.
-bool protects_contents(const std::string& folder) {
-  struct stat status {};
-  if (stat(folder.c_str(), &status) != 0) return false;
-  if ((status.st_mode & S_ISVTX) != 0) status.st_mode &= ~(S_IWGRP | S_IWOTH);
-  return is_trusted(status);
-}
-
-/// The folders for temporary files, the best first.
-std::vector<std::string> temporary_folders() {
-  std::vector<std::string> folders = {"/tmp", "/var/tmp", "/dev/shm"};
-  const std::string chosen = absolute_path(environment_text("TMPDIR").value_or(""));
-  if (!chosen.empty()) folders.insert(folders.begin(), chosen);
-  std::stable_partition(folders.begin(), folders.end(), protects_contents);
-  std::stable_partition(folders.begin(), folders.end(), has_room_to_compile);
-  return folders;
 }
 
 /// This process's, but for TMPDIR: the user's may be unusable, and `folder` gets cleaned up.
@@ -151,11 +120,8 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
-ScratchFolder::ScratchFolder() {
-  for (const std::string& parent : temporary_folders()) {
-    path_ = parent + "/ingot-XXXXXX";
-    if (mkdtemp(path_.data()) != nullptr) return;
-  }
+ScratchFolder::ScratchFolder() : path_(make_temporary_folder()) {
+  if (!path_.empty()) return;
   fail<CompileError>("compile: cannot make a temporary folder ({}); set TMPDIR to a writable one",
                      last_system_error());
 }
