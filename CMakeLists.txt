@@ -15,7 +15,9 @@ include(cmake/toolchain.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
+# Debian's CMake package for libzip demands programs that its libzip-dev does not install.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(INGOT_IO REQUIRED IMPORTED_TARGET icu-uc libzip>=1.7)
 
 file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER ingot_sources EXCLUDE REGEX "/src/dist/[^/]*$")
@@ -32,7 +34,7 @@ target_compile_options(ingot PRIVATE -fno-semantic-interposition)
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PROJECT_SOURCE_DIR})
-target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads PkgConfig::INGOT_IO ${CMAKE_DL_LIBS})
 
 include(cmake/cub.cmake)
 include(cmake/cuda_programs.cmake)

@@ -16,8 +16,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The compiler builds the user's program, and then its CPU kernels while it runs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), libfmt-dev, zlib1g-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, pkg-config, libopenmpi-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), libfmt-dev, libicu-dev, libzip-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libopenmpi-dev")
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|\\.git|\\.venv)/" "/__pycache__/" "/\\.[a-z]+_cache/")

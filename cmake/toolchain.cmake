@@ -59,5 +59,4 @@ function(ingot_compile_as_library target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_MODE GROUP)
   # g++ takes a scope guard's address in a thread-local for dangling, though the guard clears it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
-  target_compile_definitions(${target} PRIVATE ZLIB_CONST)
 endfunction()

@@ -32,6 +32,7 @@ struct SaveNpzOptions {
 };
 
 /// Writes a .npz archive at exactly `path`, with save()'s guarantees. The names are in UTF-8.
+/// A pipe or a descriptor gets the archive once it is whole, from a temporary file in TMPDIR.
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
               SaveNpzOptions options = {});
 
@@ -55,6 +56,9 @@ struct LoadTextOptions {
   int ndmin = 0;
   /// What starts a comment, with no exception for labels such as #12; empty if nothing does.
   std::optional<std::string> comments = {};
+  /// Of a file with no byte-order mark, such as "UTF-16LE" or "Shift_JIS". UTF-8 and 8-bit code
+  /// pages need none. A name that ICU does not know is a ValueError.
+  std::optional<std::string> encoding = {};
 };
 
 /// Reads a table of numbers as people and spreadsheets save them, onto the default device.

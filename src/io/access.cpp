@@ -1,5 +1,7 @@
 #include "io/access.hpp"
 
+#include <unicode/unistr.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <istream>
@@ -7,7 +9,6 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "io/encoding.hpp"
 
 namespace ingot::files {
 
@@ -58,11 +59,12 @@ std::string to_little_endian(uint64_t value, int size) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown(text.substr(0, 40));
-  const bool is_text = is_utf8(shown);
-  const auto garbles = [&](uint8_t byte) {
-    return byte < ' ' || byte == 0x7f || (byte > 0x7f && !is_text);
-  };
+  text = text.substr(0, 40);
+  std::string shown;
+  icu::UnicodeString::fromUTF8({text.data(), static_cast<int32_t>(text.size())})
+      .findAndReplace(u"\ufffd", u"?")
+      .toUTF8String(shown);
+  const auto garbles = [](uint8_t byte) { return byte < ' ' || byte == 0x7f; };
   std::replace_if(shown.begin(), shown.end(), garbles, '?');
   return shown;
 }

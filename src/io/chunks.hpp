@@ -12,23 +12,45 @@
 
 namespace ingot::files {
 
-/// Calls `take` with the bytes of successive elements, in row-major order and converted to `as`.
+/// Gives the bytes of successive elements, in row-major order and converted to `as`.
+class ChunkReader {
+ public:
+  // A large array is computed once rather than for each chunk. The copy leaves out what a view
+  // does not show.
+  ChunkReader(const Array& a, Dtype as)
+      : as_(as),
+        limit_(chunk_bytes / itemsize(as)),
+        array_(a.size() <= limit_ || a.is_evaluated() ? a : a.copy().eval()),
+        bytes_(std::min(a.size(), limit_) * itemsize(as), '\0') {}
+
+  bool is_done() const { return is_done_; }
+
+  /// Valid until the next call. An empty array has one chunk too.
+  std::string_view next() {
+    int64_t count = array_.size();
+    if (count <= limit_) {
+      evaluation::read_elements(array_, bytes_.data(), as_);
+    } else {
+      const graph::Layout box = evaluation::leading_box(record::layout(array_), index_, limit_);
+      evaluation::read_elements(array_, box, bytes_.data(), as_);
+      count = element_count(box.shape);
+    }
+    index_ += count;
+    is_done_ = index_ == array_.size();
+    return std::string_view(bytes_).substr(0, count * itemsize(as_));
+  }
+
+ private:
+  Dtype as_;
+  int64_t limit_;
+  Array array_;
+  std::string bytes_;
+  int64_t index_ = 0;
+  bool is_done_ = false;
+};
+
 void for_each_chunk(const Array& a, Dtype as, const auto& take) {
-  const int64_t limit = chunk_bytes / itemsize(as);
-  std::string bytes(std::min(a.size(), limit) * itemsize(as), '\0');
-  if (a.size() <= limit) {
-    evaluation::read_elements(a, bytes.data(), as);
-    take(std::string_view(bytes));
-    return;
-  }
-  // Computed once rather than for each piece. The copy leaves out what a view does not show.
-  const Array stored = a.is_evaluated() ? a : a.copy().eval();
-  for (int64_t index = 0; index < a.size();) {
-    const graph::Layout box = evaluation::leading_box(record::layout(stored), index, limit);
-    evaluation::read_elements(stored, box, bytes.data(), as);
-    take(std::string_view(bytes).substr(0, element_count(box.shape) * itemsize(as)));
-    index += element_count(box.shape);
-  }
+  for (ChunkReader chunks(a, as); !chunks.is_done();) take(chunks.next());
 }
 
 }  // namespace ingot::files

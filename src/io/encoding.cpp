@@ -1,6 +1,7 @@
 #include "io/encoding.hpp"
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/ustring.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -10,39 +11,26 @@
 namespace ingot::files {
 namespace {
 
-using namespace std::string_view_literals;
-
-struct Conversion {
-  /// Up to the first fault.
-  std::string text;
-  bool is_complete = false;
-};
-
-/// Between encodings where no character more than doubles in size.
-Conversion convert_text(std::string_view bytes, const char* from, const char* to) {
-  std::string text(2 * bytes.size(), '\0');
-  iconv_t converter = iconv_open(to, from);
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    fail<IoError>("iconv: this system cannot convert {} to {}", from, to);
+/// Appends `bytes` in UTF-8, up to the first fault. False if there is one.
+bool decode(UConverter* from, std::string_view bytes, bool is_last, std::string& text) {
+  if (ucnv_getType(from) == UCNV_UTF8) {
+    text += bytes;
+    return true;
   }
-  char* input = const_cast<char*>(bytes.data());  // POSIX lacks the const, but only reads.
-  char* output = text.data();
-  size_t input_left = bytes.size();
-  size_t output_left = text.size();
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv_close(converter);
-  text.resize(text.size() - output_left);
-  return {std::move(text), input_left == 0};
-}
-
-/// Null for an encoding in bytes. Without a mark, the first character is taken to be ASCII.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
+  // No byte makes more than two units, and the converter may hold a few from the last call.
+  std::u16string units(2 * bytes.size() + 16, u'\0');
+  char16_t* end = units.data();
+  const char* next = bytes.data();
+  UErrorCode status = U_ZERO_ERROR;
+  ucnv_toUnicode(from, &end, end + units.size(), &next, next + bytes.size(), nullptr,
+                 static_cast<UBool>(is_last), &status);
+  const auto count = static_cast<int32_t>(end - units.data());
+  std::string piece(size_t{3} * count, '\0');
+  int32_t length = 0;
+  UErrorCode ignored = U_ZERO_ERROR;
+  u_strToUTF8WithSub(piece.data(), 3 * count, &length, units.data(), count, '?', nullptr, &ignored);
+  text.append(piece, 0, length);
+  return status <= U_ZERO_ERROR;
 }
 
 int64_t last_line_number(std::string_view text) {
@@ -52,40 +40,47 @@ int64_t last_line_number(std::string_view text) {
 
 }  // namespace
 
-std::string decode_text(std::string bytes, std::string_view context) {
-  if (const char* encoding = wide_encoding(bytes)) {
-    Conversion conversion = convert_text(bytes, encoding, "UTF-8");
-    if (!conversion.is_complete) {
-      fail<IoError>("{}: line {}: it is not valid {}", context, last_line_number(conversion.text),
-                    encoding);
-    }
-    bytes = std::move(conversion.text);
+std::string read_text(const Source& source, const std::optional<std::string>& encoding,
+                      std::string_view context,
+                      const std::function<void(std::string_view)>& check_start) {
+  std::string bytes = read_up_to(source, chunk_bytes);
+  UErrorCode status = U_ZERO_ERROR;
+  int32_t mark_bytes = 0;
+  const char* marked = ucnv_detectUnicodeSignature(bytes.data(), static_cast<int32_t>(bytes.size()),
+                                                   &mark_bytes, &status);
+  const std::string name = marked != nullptr ? marked : encoding.value_or("UTF-8");
+  const icu::LocalUConverterPointer converter(ucnv_open(name.c_str(), &status));
+  if (status > U_ZERO_ERROR) {
+    fail<ValueError>("{}: encoding is '{}', not a name such as UTF-16LE or windows-1252", context,
+                     printable(name));
   }
-  if (const size_t null = bytes.find('\0'); null != std::string::npos) {
-    fail<IoError>("{}: line {}: it holds a null byte, so the file is not text", context,
-                  last_line_number(std::string_view(bytes).substr(0, null)));
-  }
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
-  if (bytes.ends_with('\x1a'))
-    bytes.pop_back();  // DOS's end of file, which instruments still write.
-  return bytes;
-}
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                      &status);
 
-bool has_null_character(std::string_view piece, std::string_view start) {
-  const char* wide = wide_encoding(start);
-  const size_t width = wide == nullptr ? 1 : std::string_view(wide).starts_with("UTF-16") ? 2 : 4;
-  const std::string null(width, '\0');
-  for (size_t at = piece.find(null); at != piece.npos; at = piece.find(null, at + 1)) {
-    if (at % width == 0) return true;
+  std::string text;
+  for (bool is_first = true;; is_first = false, bytes = read_up_to(source, chunk_bytes)) {
+    const bool is_last = std::ssize(bytes) < chunk_bytes;
+    const size_t checked = text.size();
+    if (!decode(converter.getAlias(), bytes, is_last, text)) {
+      fail<IoError>("{}: line {}: it is not valid {}", context, last_line_number(text), name);
+    }
+    if (const size_t null = text.find('\0', checked); null != std::string::npos) {
+      fail<IoError>(
+          "{}: line {}: it holds a null byte, so the file is not text; for UTF-16 with no "
+          "byte-order mark, set encoding to UTF-16LE or UTF-16BE",
+          context, last_line_number(std::string_view(text).substr(0, null)));
+    }
+    constexpr std::string_view mark = "\ufeff";
+    if (is_first && text.starts_with(mark)) text.erase(0, mark.size());
+    if (is_last) return text;
+    if (is_first) check_start(text);
   }
-  return false;
 }
 
 bool is_utf8(std::string_view text) {
-  const auto is_ascii = [](char c) { return static_cast<uint8_t>(c) < 0x80; };
-  return std::all_of(text.begin(), text.end(), is_ascii) ||
-         convert_text(text, "UTF-8", "UTF-16LE").is_complete;
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, text.data(), static_cast<int32_t>(text.size()), &status);
+  return status != U_INVALID_CHAR_FOUND;
 }
 
 }  // namespace ingot::files

@@ -1,17 +1,22 @@
-// Turning a file's bytes into text.
+// Turning a file's bytes into text, through ICU.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "io/access.hpp"
+
 namespace ingot::files {
 
-/// The text without its byte-order mark. UTF-16 and UTF-32 become UTF-8, and any other bytes stay
-/// as they are, since such encodings agree on digits. Bytes that are not text are an IoError.
-std::string decode_text(std::string bytes, std::string_view context);
-
-/// In a `piece` of the bytes that begin with `start`, at a multiple of 4 from there.
-bool has_null_character(std::string_view piece, std::string_view start);
+/// The text of `source` in UTF-8, without its byte-order mark. That mark names the encoding, or
+/// else `encoding` does. With neither the bytes stay as they are, since UTF-8 and 8-bit code pages
+/// agree on digits. Bytes that are not text are an IoError. `check_start` gets the text of the
+/// first chunk_bytes if more may follow, so that it can stop a source that never ends.
+std::string read_text(const Source& source, const std::optional<std::string>& encoding,
+                      std::string_view context,
+                      const std::function<void(std::string_view)>& check_start);
 
 bool is_utf8(std::string_view text);
 

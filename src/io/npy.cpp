@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <string>
 
 #include "core/dtype.hpp"
@@ -180,6 +181,21 @@ int64_t written_bytes(const Array& a) {
 void write(const Sink& sink, const Array& a) {
   sink(bytes_before_elements(a.dtype(), a.shape()));
   for_each_chunk(a, a.dtype(), sink);
+}
+
+Source written_source(const Array& a) {
+  const auto header = std::make_shared<std::string>(bytes_before_elements(a.dtype(), a.shape()));
+  const auto chunks = std::make_shared<ChunkReader>(a, a.dtype());
+  return [header, chunks, rest = std::string_view(*header)](char* buffer, int64_t size) mutable {
+    int64_t done = 0;
+    while (done < size && (!rest.empty() || !chunks->is_done())) {
+      if (rest.empty()) rest = chunks->next();
+      const size_t count = rest.copy(buffer + done, size - done);
+      rest.remove_prefix(count);
+      done += static_cast<int64_t>(count);
+    }
+    return done;
+  };
 }
 
 }  // namespace files::npy

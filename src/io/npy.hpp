@@ -43,4 +43,7 @@ int64_t written_bytes(const Array& a);
 /// Writes an array that has passed check_writable.
 void write(const Sink& sink, const Array& a);
 
+/// The same bytes, for a writer that asks for them.
+Source written_source(const Array& a);
+
 }  // namespace ingot::files::npy

@@ -1,6 +1,7 @@
 #include "io/npz.hpp"
 
 #include <sstream>
+#include <vector>
 
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
@@ -8,6 +9,7 @@
 #include "io/encoding.hpp"
 #include "io/npy.hpp"
 #include "io/user_files.hpp"
+#include "io/zip.hpp"
 
 namespace ingot {
 namespace files::npz {
@@ -43,9 +45,8 @@ Source with_prefix(std::string_view taken, const Source& rest) {
 
 /// The directory comes last, and a pipe cannot go back. One that is no archive may never end.
 Arrays read_from_pipe(const Source& source, std::string_view context) {
-  std::string bytes = read_up_to(source, std::ssize(zip::local_header_signature));
-  if (bytes == zip::local_header_signature || bytes == zip::end_signature)
-    bytes += read_up_to(source);
+  std::string bytes = read_up_to(source, 4);
+  if (bytes == "PK\3\4" || bytes == "PK\5\6") bytes += read_up_to(source);
   std::istringstream whole(std::move(bytes));
   return read(whole, context);
 }
@@ -67,9 +68,9 @@ Arrays read(std::istream& stream, std::string_view context) {
     if (name.ends_with(extension)) name.remove_suffix(extension.size());
     // Appending to an archive repeats a name, and NumPy reads the last.
     try {
-      arrays[std::string(name)] = npy::read(with_prefix(start, contents),
-                                            {member.size, member.method == zip::Method::stored},
-                                            zip::member_context(context, member.name));
+      arrays[std::string(name)] =
+          npy::read(with_prefix(start, contents), {member.size, member.is_stored},
+                    zip::member_context(context, member.name));
     } catch (const npy::NotNumbers& error) {
       arrays.erase(std::string(name));
       why_empty = error.what();
@@ -81,14 +82,6 @@ Arrays read(std::istream& stream, std::string_view context) {
   });
   if (arrays.empty() && !why_empty.empty()) throw IoError(why_empty);
   return arrays;
-}
-
-void write(zip::Writer& writer, const Arrays& arrays, zip::Method method) {
-  for (const auto& named : arrays) {
-    writer.add(named.first + std::string(extension), npy::written_bytes(named.second), method,
-               [&](const Sink& sink) { npy::write(sink, named.second); });
-  }
-  writer.finish();
 }
 
 }  // namespace files::npz
@@ -105,13 +98,16 @@ std::map<std::string, Array> load_npz(const std::filesystem::path& path) {
 
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
               SaveNpzOptions options) {
-  using files::zip::Method;
   const std::string context = files::context_of("save_npz", path);
-  for (const auto& [name, a] : arrays) files::npz::check_writable(name, a, context);
+  std::vector<files::zip::NewMember> members;
+  for (const auto& [name, a] : arrays) {
+    files::npz::check_writable(name, a, context);
+    members.push_back({name + std::string(files::npz::extension), files::npy::written_bytes(a),
+                       [array = &a] { return files::npy::written_source(*array); }});
+  }
   const evaluation::HostCall call("save_npz");
-  files::write_file(path, context, [&](std::ostream& stream) {
-    files::zip::Writer writer(stream);
-    files::npz::write(writer, arrays, options.compress ? Method::deflated : Method::stored);
+  files::write_seekable_file(path, context, [&](std::ostream& stream) {
+    files::zip::write_members(stream, members, options.compress);
   });
 }
 

@@ -190,6 +190,22 @@ void write_file(const fs::path& path, std::string_view context,
   });
 }
 
+void write_seekable_file(const fs::path& path, std::string_view context,
+                         const std::function<void(std::ostream&)>& write) {
+  write_file(path, context, [&](std::ostream& target) {
+    if (target.tellp() >= 0) return write(target);
+    File spool;
+    reporting_system_errors(fmt::format("{}: its temporary copy in TMPDIR", context), [&] {
+      spool = or_throw(runtime::open_temporary_file());
+      with_stream(spool, /*can_seek=*/true, write);
+    });
+    with_stream(spool, /*can_seek=*/true, [&](std::istream& stream) {
+      const Source source = source_of(stream.seekg(0));
+      while (stream) sink_of(target)(read_up_to(source, chunk_bytes));
+    });
+  });
+}
+
 bool is_replaceable(const fs::path& path) {
   const fs::file_status status = fs::symlink_status(follow_links(path));
   return !fs::exists(status) || fs::is_regular_file(status);

@@ -25,6 +25,11 @@ void read_file(const std::filesystem::path& path, std::string_view context,
 void write_file(const std::filesystem::path& path, std::string_view context,
                 const std::function<void(std::ostream&)>& write);
 
+/// The same for a writer that seeks. What is not replaceable gets the bytes at the end, from a
+/// temporary file.
+void write_seekable_file(const std::filesystem::path& path, std::string_view context,
+                         const std::function<void(std::ostream&)>& write);
+
 // These throw std::system_error.
 
 /// Whether `path` names a regular or missing file, and not a pipe, a device or an open descriptor.

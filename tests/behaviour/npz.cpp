@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "support/data.hpp"
+#include "support/environment.hpp"
 #include "support/expect.hpp"
 #include "support/files.hpp"
 #include "support/saving.hpp"
@@ -50,6 +51,12 @@ class Archives : public testing::Test {
                           caller);
   }
 
+  void expect_refused_with(const std::string& bytes, const std::string& part,
+                           Caller caller = Caller()) const {
+    write_contents(file, bytes);
+    expect_error_with<IoError>([&] { load_npz(file); }, {part}, caller);
+  }
+
   const ScratchDirectory scratch;
   const fs::path file = scratch / "arrays.npz";
   const std::string header = "PK\3\4";
@@ -83,6 +90,23 @@ TEST_F(Archives, EveryLayoutThatPythonWritesLoads) {
   }
 }
 
+/// Release ae18668 wrote them with its own code: to a file, deflated, and to a pipe.
+TEST_F(Archives, ThoseOfTheFirstReleaseLoad) {
+  const std::vector<fs::path> paths = files_in(source_directory() / "tests/archives", ".npz");
+  ASSERT_EQ(paths.size(), 3);
+  for (const fs::path& path : paths) {
+    SCOPED_TRACE(path.stem());
+    const Members arrays = load_npz(path);
+    ASSERT_THAT(arrays, ElementsAre(Key(""), Key("a\\b\x1f"), Key("gro\u0308ße/2")));
+    expect_array(arrays.at(""), {2, 3}, {0, 1, 2, 3, 4, 5});
+    expect_array(arrays.at("a\\b\x1f"), {0, 3}, {});
+    expect_values(arrays.at("gro\u0308ße/2"), {1.5, -2});
+
+    save_npz(file, arrays);
+    EXPECT_THAT(load_npz(file), ElementsAre(Key(""), Key("a\\b\x1f"), Key("gro\u0308ße/2")));
+  }
+}
+
 TEST_F(Archives, MembersThatAreNoArraysAreLeftOut) {
   run_python("numpy_side/archives.py", {scratch.path()});
   const Members arrays = load_npz(scratch / "annotated.zip");
@@ -112,18 +136,14 @@ TEST_F(Archives, OtherFilesAreRefused) {
 
 TEST_F(Archives, ADamagedDirectoryIsRefusedWithItsCause) {
   const std::string whole = small_archive();
-  expect_refused(whole.substr(0, whole.size() - 1),
-                 "it is truncated: the archive's directory is missing");
-  expect_refused(patched(whole, end, 4, "\1"), "it is one part of a split archive");
-  expect_refused(patched(whole, end, 10, "\2"),
-                 "it is damaged: the directory lists 1 of 2 members");
-  expect_refused(patched(whole, end, 15, "\x7f"),
-                 "it is damaged: the directory reaches beyond the file");
-  expect_refused(patched(whole, entry, 28, "\x7f"), "it is damaged: the directory is cut short");
-  expect_refused(patched(whole, entry, 0, "Q"), "it is damaged: the directory lacks its signature");
   const std::string zip64_locator = "PK\6\7" + std::string(16, '\xff');
-  expect_refused(zip64_locator + "PK\5\6" + std::string(18, '\0'),
-                 "it is damaged: the end of the directory holds an impossible size");
+  for (const std::string& bytes : {whole.substr(0, whole.size() - 1), patched(whole, end, 4, "\1"),
+                                   patched(whole, end, 10, "\2"), patched(whole, end, 15, "\x7f"),
+                                   patched(whole, entry, 28, "\x7f"), patched(whole, entry, 0, "Q"),
+                                   zip64_locator + "PK\5\6" + std::string(18, '\0')}) {
+    // The cause is in libzip's words, which differ between its versions.
+    expect_refused_with(bytes, "': it is truncated, or its directory is damaged: ");
+  }
 }
 
 TEST_F(Archives, ADamagedMemberIsRefusedWithItsCause) {
@@ -133,15 +153,14 @@ TEST_F(Archives, ADamagedMemberIsRefusedWithItsCause) {
   expect_refused(patched(whole, "\x93NUMPY", 130, "\1"), damaged + "its CRC is wrong");
   expect_refused(patched(whole, "\x93NUMPY", 0, "n"), member + "it is not a .npy file");
   expect_refused(patched(whole, header, 30, "y"), damaged + "its header gives it another name");
-  expect_refused(patched(whole, entry, 42, "\1"), damaged + "its header lacks its signature");
+  expect_refused_with(patched(whole, entry, 42, "\1"), damaged);
   expect_refused(patched(whole, entry, 8, "\1"), member + "it is encrypted");
   expect_refused(patched(whole, entry, 10, "\14"),
                  member + "it is compressed by method 12, and only deflate is supported");
 
   const std::string deflated = small_archive(true);
-  expect_refused(patched(deflated, header, 35, "\7"), damaged + "invalid block type");
-  expect_refused(patched(deflated, entry, 24, "\xc8"),
-                 damaged + "it ends after 152 of its 200 bytes");
+  expect_refused_with(patched(deflated, header, 35, "\7"), damaged);
+  expect_refused_with(patched(deflated, entry, 24, "\xc8"), damaged);
 }
 
 TEST_F(Archives, AClaimBeyondTheFileIsRefusedBeforeAllocating) {
@@ -152,7 +171,7 @@ TEST_F(Archives, AClaimBeyondTheFileIsRefusedBeforeAllocating) {
                  "member 'x.npy': it is truncated: 240000000000 bytes are needed for int32 "
                  "(2, 30000000000), and 24 are left");
   expect_refused(patched(whole, entry, 20, "\0\0\0\x70\0\0\0\x70"s),
-                 "member 'x.npy': it is damaged: it overlaps what follows it");
+                 "member 'x.npy': it is damaged: it overlaps another part of the file");
   expect_refused(
       patched(deflated, entry, 20, "\x40\0\0\0\0\0\0\x70"s),
       "member 'x.npy': it is damaged: 64 bytes cannot hold the 1879048192 that it claims");
@@ -165,7 +184,7 @@ TEST_F(Archives, MembersMayNotShareBytes) {
   const std::size_t size = twice.find(end) - start;
   twice.insert(start, twice.substr(start, size));
   expect_refused(patched(twice, end, 8, "\2\0\2\0"s + static_cast<char>(2 * size)),
-                 "member 'x.npy': it is damaged: it overlaps what follows it");
+                 "member 'x.npy': it is damaged: it overlaps another part of the file");
 }
 
 TEST_F(Archives, NoTruncationOrChangedByteIsMisread) {
@@ -214,6 +233,22 @@ TEST_F(Archives, NumpyReadsWhatIsSaved) {
   EXPECT_TRUE(load_npz(file).contains("a.npy"));
 }
 
+TEST_F(Archives, EqualArraysGiveEqualFilesAtAnyTime) {
+  for (const bool compress : {false, true}) {
+    const std::string first = small_archive(compress);
+    EXPECT_EQ(first.substr(10, 4), "\0\0\x21\0"s);  // Midnight on 1 January 1980.
+    const ScopedVariable zone("TZ", "XYZ-13");
+    EXPECT_EQ(small_archive(compress), first);
+  }
+}
+
+TEST_F(Archives, AnArrayMayHoldAnArchive) {
+  const std::string inner = small_archive() + end + std::string(18, '\0');
+  const std::vector<std::uint8_t> bytes(inner.begin(), inner.end());
+  save_npz(file, {{"outer", array(bytes)}});
+  EXPECT_EQ(load_npz(file).at("outer").to_vector<std::uint8_t>(), bytes);
+}
+
 TEST_F(Archives, LargeArraysPassInPieces) {
   std::vector<std::int64_t> values(600'000);
   for (std::size_t index = 0; index < values.size(); ++index) values[index] = index / 100;
@@ -248,6 +283,12 @@ TEST_F(Archives, AFailedSaveLeavesTheOldFileWhole) {
         save_npz(file, {{"x", large}});
       },
       context + "File too large");
+  expect_error<IoError>(
+      [&] {
+        const FileSizeLimit limit(4096);
+        save_npz("/dev/null", {{"x", large}});
+      },
+      "save_npz: '/dev/null': its temporary copy in TMPDIR: File too large");
   EXPECT_THROW(save_npz(file, {{"a", large}, {"b", floor_divide(array({1, 2}), array({1, 0}))}}),
                ZeroDivisionError);
   expect_error<TypeError>(

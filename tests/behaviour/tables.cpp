@@ -26,6 +26,10 @@ const std::string cell_advice =
     " is not a number; set missing to read it as NaN, usecols to leave out its column, or skiprows "
     "or max_rows to leave out a heading or a footer";
 
+const std::string null_advice =
+    ": it holds a null byte, so the file is not text; for UTF-16 with no byte-order mark, set "
+    "encoding to UTF-16LE or UTF-16BE";
+
 std::string length_advice(const std::string& line) {
   return "; set delimiter if '" + line +
          "' is split wrongly, or skiprows or max_rows to leave out a heading or a footer";
@@ -129,6 +133,11 @@ TEST_F(Tables, FindTheirNotation) {
   expect_values(read("1.234;0.5\n"), {1.234, 0.5});
   expect_values(read("1.234 5.678\n"), {1.234, 5.678});
   expect_values(read("NaN -inf Infinity 1e-999 5e-324"), {gap, -infinity, infinity, 0, 5e-324});
+  const std::string zeros(400, '0');
+  const Array tiny = read("-1e-999 0." + zeros + "1e9 1" + zeros + "e-99999999999999999999");
+  expect_values(tiny, {0, 0, 0});
+  EXPECT_TRUE(std::signbit(tiny.to_vector<double>()[0]));
+  expect_error_with<IoError>([&] { read("1" + zeros + "e-9"); }, {"does not fit float64"});
 }
 
 TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
@@ -142,8 +151,33 @@ TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
   const std::string latin1 = "\xb5m\t\xb0\r\n1.5\t-2\r\n1234.25\t4\r\n";
   expect_sample({latin1, "1.5,-2\r1234.25,4\r", "1.5,-2\r\n1234.25,4\r\n\x1a",
                  "\ufeff1.5,-2\n1234.25,4\r\n", "\xff\xfe" + widened(latin1, 2, 0),
-                 "\xfe\xff" + widened(latin1, 2, 1), widened(latin1, 2, 0), widened(latin1, 2, 1),
-                 "\xff\xfe\0\0"s + widened(latin1, 4, 0)});
+                 "\xfe\xff" + widened(latin1, 2, 1), "\xff\xfe\0\0"s + widened(latin1, 4, 0),
+                 "\0\0\xfe\xff"s + widened(latin1, 4, 3), "\ufeff" + latin1,
+                 "1,5;-2\n1\xa0"
+                 "234,25;4\n"});
+
+  const auto expect_decoded = [&](const std::string& bytes, const std::string& encoding) {
+    expect_array(read(bytes, {.encoding = encoding}), {2, 2}, {1.5, -2, 1234.25, 4});
+  };
+  expect_decoded(widened(latin1, 2, 0), "UTF-16LE");
+  expect_decoded(widened(latin1, 2, 1), "utf-16be");
+  expect_decoded(
+      "1.5 -2\n1\x92"
+      "234.25 4\n",
+      "windows-1252");
+  // A byte-order mark outranks the option.
+  expect_decoded("\ufeff1.5 -2\n1234.25 4\n", "latin1");
+  for (const std::size_t place : {0, 1}) {
+    expect_refused(widened(latin1, 2, place), "line 1" + null_advice);
+  }
+  expect_refused<ValueError>("1", "encoding is 'wide', not a name such as UTF-16LE or windows-1252",
+                             {.encoding = "wide"});
+}
+
+TEST_F(Tables, MayHaveACharacterAcrossTwoChunks) {
+  std::string bytes = "\xff\xfe#\0"s;
+  while (bytes.size() < (4 << 20) - 2) bytes += " \0"s;
+  expect_values(read(bytes + "\x3d\xd8\0\xde\n\0007\0"s), {7});
 }
 
 TEST_F(Tables, LeaveOutHeadingsCommentsAndBlankRows) {
@@ -524,7 +558,7 @@ TEST_F(Tables, ThatAreBadGetTheLineAndTheCause) {
     expect_refused(text, "it holds no row of numbers");
   }
   expect_refused("1\n", "it holds no row of numbers", {.skiprows = INT64_MAX});
-  expect_refused("12\n3\0"s, "line 2: it holds a null byte, so the file is not text");
+  expect_refused("12\n3\0"s, "line 2" + null_advice);
   expect_refused("\xff\xfe\n\0\0\xd8"s, "line 2: it is not valid UTF-16LE");
   expect_error<IoError>([&] { loadtxt(scratch.path()); },
                         "loadtxt: '" + scratch.path().string() + "': Is a directory");

@@ -8,7 +8,6 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 set(INGOT_CUB OFF CACHE BOOL "" FORCE)
 add_subdirectory(../.. ingot EXCLUDE_FROM_ALL)
 find_package(fmt REQUIRED)
-find_package(ZLIB REQUIRED)
 add_subdirectory(targets)
 
 # Only the parsers are optimised and guide the search, which keeps the build short.
@@ -20,7 +19,7 @@ set_property(SOURCE ${parsers} TARGET_DIRECTORY ingot PROPERTY HEADER_FILE_ONLY 
 add_library(ingot-parsers OBJECT ${parsers})
 ingot_compile_as_one_unit(ingot-parsers)
 target_link_libraries(ingot-parsers PRIVATE ingot-fuzz-targets)
-target_compile_definitions(ingot-parsers PRIVATE ZLIB_CONST)
+target_include_directories(ingot-parsers PRIVATE $<TARGET_PROPERTY:ingot,INCLUDE_DIRECTORIES>)
 foreach(target IN ITEMS ingot-parsers ingot-fuzz-targets)
   target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

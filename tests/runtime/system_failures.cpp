@@ -1,11 +1,9 @@
 // The errors for a system that lacks something, and for settings that name nothing usable.
 #include <dlfcn.h>
-#include <iconv.h>
 #include <sys/resource.h>
 
 #include <cerrno>
 
-#include "io/encoding.hpp"
 #include "runtime/cpu/cblas.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/os/shared_object.hpp"
@@ -24,29 +22,23 @@ Function* in_c_library(const char* name) {
 
 }  // namespace
 
-// No permission or limit makes these two fail for root, so they stand before the C library's.
+// No permission or limit makes it fail for root, so it stands before the C library's.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those are reserved names.
 extern "C" char* mkdtemp(char* pattern) noexcept {
   if (!system_is_bare) return in_c_library<decltype(mkdtemp)>("mkdtemp")(pattern);
   errno = EROFS;
   return nullptr;
 }
-
-extern "C" iconv_t iconv_open(const char* to, const char* from) {
-  return in_c_library<decltype(iconv_open)>("iconv_open")(to, system_is_bare ? "unknown" : from);
-}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace ingot::runtime {
 namespace {
 
-TEST(SystemFailures, NoTemporaryFolderOrConverter) {
+TEST(SystemFailures, NoTemporaryFolder) {
   system_is_bare = true;
   test::expect_error<CompileError>([] { ScratchFolder(); },
                                    "compile: cannot make a temporary folder (Read-only file "
                                    "system); set TMPDIR to a writable one");
-  test::expect_error<IoError>([] { files::decode_text("\xff\xfe\x31\x31", "loadtxt"); },
-                              "iconv: this system cannot convert UTF-16LE to UTF-8");
   system_is_bare = false;
 }
 

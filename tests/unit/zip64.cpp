@@ -1,57 +1,69 @@
-// Zip64's fields, which only archives of gigabytes or of very many members otherwise get.
+// Zip64's fields, which only archives of gigabytes or of very many members get.
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <fstream>
-#include <sstream>
 
-#include "io/npz.hpp"
-#include "support/expect.hpp"
-#include "support/saving.hpp"
+#include "io/zip.hpp"
+#include "support/files.hpp"
 
 namespace ingot::test {
 namespace {
 
-using files::zip::Method;
+namespace zip = files::zip;
 
-TEST(Zip64, IsReadByNumpyAndByIngot) {
-  const DeviceScope on_cpu(Device::cpu());
+zip::NewMember member_of_zeros(std::string name, int64_t size) {
+  const auto open = [size] {
+    return [left = size](char* buffer, int64_t wanted) mutable {
+      const int64_t count = std::min(wanted, left);
+      std::memset(buffer, 0, count);
+      left -= count;
+      return count;
+    };
+  };
+  return {std::move(name), size, open};
+}
+
+/// Each member's name and size, a line each, once its CRC has been checked.
+std::string listing_of(std::istream& stream) {
+  std::string lines;
+  const auto note = [&](const zip::Member& member, const files::Source& /*contents*/) {
+    lines += member.name + " " + std::to_string(member.size) + "\n";
+  };
+  zip::read_members(stream, "test", note, /*may_skip=*/[](const zip::Member&) { return false; });
+  return lines;
+}
+
+void expect_read_by_python_and_ingot(const std::vector<zip::NewMember>& members, bool compress) {
   const ScratchDirectory scratch;
-  const files::npz::Arrays arrays{{"a", counting(3)}, {"b", counting({20, 5})}, {"c", counting(2)}};
-  std::vector<std::filesystem::path> paths;
-  std::vector<Array> loaded;
-  // From 300 bytes up, "a" needs none, "b" needs them for its size, and "c" for its offset.
-  for (const int64_t zip64_from : {0, 300}) {
-    for (const Method method : {Method::stored, Method::deflated}) {
-      std::stringstream stream;
-      files::zip::Writer writer(stream, zip64_from);
-      files::npz::write(writer, arrays, method);
-      EXPECT_NE(stream.str().find(files::zip::zip64_end_signature), std::string::npos);
-      paths.push_back(scratch / (std::to_string(paths.size()) + ".npz"));
-      write_contents(paths.back(), stream.str());
-      for (const auto& [name, a] : files::npz::read(stream, "test")) {
-        EXPECT_EQ(a.to_vector<int>(), arrays.at(name).to_vector<int>());
-        loaded.push_back(a);
-      }
-    }
+  const std::filesystem::path path = scratch / "archive.zip";
+  std::fstream stream(path, std::ios::in | std::ios::out | std::ios::trunc);
+  zip::write_members(stream, members, compress);
+  stream.flush();
+  std::string expected;
+  for (const auto& member : members) {
+    expected += member.name + " " + std::to_string(member.size) + "\n";
   }
-  ASSERT_EQ(loaded.size(), 12);
-  expect_numpy_finds(loaded, paths);
+  EXPECT_TRUE(listing_of(stream) == expected);
+  EXPECT_TRUE(run_python("numpy_side/list_members.py", {path}) == expected);
 }
 
 TEST(Zip64, CountsMoreThan65535Members) {
-  constexpr int count = 66'000;
-  std::stringstream stream;
-  files::zip::Writer writer(stream);
-  for (int index = 0; index < count; ++index) {
-    writer.add(std::to_string(index), 0, Method::stored, [](const files::Sink&) {});
+  std::vector<zip::NewMember> members;
+  while (members.size() < 66'000) {
+    members.push_back(member_of_zeros(std::to_string(members.size()), 0));
   }
-  writer.finish();
+  expect_read_by_python_and_ingot(members, /*compress=*/false);
+}
 
-  int found = 0;
-  files::zip::read_members(stream, "test", [&](const auto& member, const files::Source&) {
-    found += static_cast<int>(member.name == std::to_string(found));
-  });
-  EXPECT_EQ(found, count);
+// "b" needs Zip64 for its size and, when stored, "c" for its offset.
+TEST(LargeZip64, HoldsMoreThan4GiB) {
+  for (const bool compress : {false, true}) {
+    expect_read_by_python_and_ingot(
+        {member_of_zeros("a", 3), member_of_zeros("b", (int64_t{1} << 32) + 5),
+         member_of_zeros("c", 2)},
+        compress);
+  }
 }
 
 }  // namespace

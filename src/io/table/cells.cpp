@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <clocale>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -164,19 +163,22 @@ std::optional<PlainNumber> respell(std::string_view cell, Notation notation) {
   return respell_complex(cell, notation);
 }
 
-/// Slower than from_chars, but it holds every 64-bit integer, and tells too large from too small.
-long double to_long_double(const std::string& plain) {
-  static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  return strtold_l(plain.c_str(), nullptr, c_locale);
+/// The power of ten at which a digit of a real number stands. A huge exponent saturates.
+double place_of(const std::string& plain, size_t digit) {
+  const size_t end = std::min(plain.find('e'), plain.size());
+  const size_t point = std::min(plain.find('.'), end);
+  const int64_t exponent = end < plain.size() ? std::strtoll(&plain[end + 1], nullptr, 10) : 0;
+  const auto places = static_cast<int64_t>(point - digit) - (digit < point ? 1 : 0);
+  return static_cast<double>(exponent) + static_cast<double>(places);
 }
 
 template <class Float>
 bool parse_float(const std::string& plain, Dtype dtype, void* element) {
   Float value = 0;
   if (std::from_chars(plain.data(), plain.data() + plain.size(), value).ec != std::errc()) {
-    const long double wide = to_long_double(plain);
-    if (std::abs(wide) > 1) return false;
-    value = static_cast<Float>(wide);
+    // Out of range: too large is an error, and too small rounds to zero.
+    if (place_of(plain, plain.find_first_of("123456789")) >= 0) return false;
+    value = plain.starts_with('-') ? -Float{0} : Float{0};
   }
   convert(&value, dtype_of<Float>(), element, dtype, 1);
   if (!is_half(dtype)) return true;
@@ -186,24 +188,21 @@ bool parse_float(const std::string& plain, Dtype dtype, void* element) {
 }
 
 /// By its digits, since even a long double rounds a small fraction away.
-bool has_fraction(std::string_view plain) {
-  const std::string_view digits = plain.substr(0, plain.find('e'));
-  const size_t last = digits.find_last_of("123456789");
-  if (last == std::string_view::npos) return false;
-  const size_t point = std::min(digits.find('.'), digits.size());
-  const auto places =
-      static_cast<int64_t>(last < point ? last + 1 : last) - static_cast<int64_t>(point);
-  if (digits.size() == plain.size()) return places > 0;
-  return places > to_long_double(std::string(plain.substr(digits.size() + 1)));
+bool has_fraction(const std::string& plain) {
+  const size_t last = plain.find_last_of("123456789", plain.find('e'));
+  return last != std::string::npos && place_of(plain, last) < 0;
 }
 
 bool parse_integer(const std::string& plain, Dtype dtype, void* element) {
   int64_t small = 0;
   const char* end = plain.data() + plain.size();
   const auto [stop, error] = std::from_chars(plain.data(), end, small);
-  const bool is_small = error == std::errc() && stop == end;
-  if (!is_small && has_fraction(plain)) return false;
-  const long double value = is_small ? small : to_long_double(plain);
+  long double value = small;  // It holds every 64-bit integer, signed or not.
+  if (error != std::errc() || stop != end) {
+    if (has_fraction(plain) || std::from_chars(plain.data(), end, value).ec != std::errc()) {
+      return false;
+    }
+  }
 
   const int bits = dtype == bool_ ? 1 : 8 * info(dtype).bytes - (is_signed(dtype) ? 1 : 0);
   const long double limit = std::ldexp(1.0L, bits);

@@ -197,22 +197,6 @@ class TableReader {
   std::optional<int64_t> decimal_line_;
 };
 
-/// A device or a pipe may never end, so this stops as soon as the bytes can be no table.
-std::string read_bytes(const Source& source, bool may_be_endless, std::string_view context) {
-  std::string bytes;
-  for (;;) {
-    const std::string piece = read_up_to(source, chunk_bytes);
-    bytes += piece;
-    // Decoding refuses a null character, and says where it is.
-    if (std::ssize(piece) < chunk_bytes || has_null_character(piece, bytes)) return bytes;
-    const bool is_first = bytes.size() == piece.size();
-    if (may_be_endless && is_first && bytes.find_first_of("0123456789") == bytes.npos &&
-        bytes.find("nan") == bytes.npos) {
-      fail<IoError>("{}: its first {} bytes hold no number", context, bytes.size());
-    }
-  }
-}
-
 void check_options(const LoadTextOptions& options, std::string_view context) {
   check_punctuation(options.delimiter.value_or(blanks), options.decimal.value_or('.'), context);
   if (options.skiprows.value_or(0) < 0) {
@@ -238,9 +222,10 @@ void check_punctuation(char delimiter, char decimal, std::string_view context) {
   }
 }
 
-Array read(std::string bytes, LoadTextOptions options, std::string_view context) {
+Array read(std::string_view text, LoadTextOptions options, std::string_view context) {
   const DefaultFloatMode float_mode;
-  const std::string text = decode_text(std::move(bytes), context);
+  // DOS's end of file, which instruments still write.
+  if (text.ends_with('\x1a')) text.remove_suffix(1);
   // Excel heeds such a first line.
   const bool is_announced = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
   if (is_announced && !options.delimiter) options.delimiter = text[4];
@@ -254,11 +239,17 @@ Array read(std::string bytes, LoadTextOptions options, std::string_view context)
 Array loadtxt(const std::filesystem::path& path, const LoadTextOptions& options) {
   const std::string context = files::context_of("loadtxt", path);
   files::table::check_options(options, context);
-  std::string bytes;
+  std::string text;
   files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> size) {
-    bytes = files::table::read_bytes(files::source_of(stream), !size, context);
+    // A device or a pipe may never end.
+    const auto check_start = [&](std::string_view start) {
+      if (size || start.find_first_of("0123456789") != start.npos) return;
+      if (start.find("nan") != start.npos) return;
+      fail<IoError>("{}: its first {} bytes hold no number", context, files::chunk_bytes);
+    };
+    text = files::read_text(files::source_of(stream), options.encoding, context, check_start);
   });
-  return files::table::read(std::move(bytes), options, context);
+  return files::table::read(text, options, context);
 }
 
 }  // namespace ingot

@@ -1,5 +1,7 @@
 # What the fuzzer drives and the unit tests replay.
 
+find_package(ZLIB REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set(tool_parsers ${ingot_SOURCE_DIR}/tools/archive_format.cpp ${ingot_SOURCE_DIR}/tools/binary.cpp)
 add_library(ingot-fuzz-targets STATIC ${sources} ${tool_parsers})

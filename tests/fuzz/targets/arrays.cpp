@@ -8,20 +8,25 @@
 #include "fuzz/targets/target.hpp"
 #include "io/npy.hpp"
 #include "io/npz.hpp"
+#include "io/zip.hpp"
 
 namespace ingot::fuzz {
 namespace {
 
 namespace zip = files::zip;
 
-/// The array, as Ingot would save it. The array may take no more bytes than the file has.
-std::optional<std::string> read_npy(std::string_view bytes, files::npy::Length length) {
-  const ArrayBudget budget(std::ssize(bytes));
-  const files::Source source = [&](char* buffer, int64_t size) {
+files::Source source_over(std::string_view bytes) {
+  return [bytes](char* buffer, int64_t size) mutable {
     const size_t count = bytes.copy(buffer, size);
     bytes.remove_prefix(count);
     return static_cast<int64_t>(count);
   };
+}
+
+/// The array, as Ingot would save it. The array may take no more bytes than the file has.
+std::optional<std::string> read_npy(std::string_view bytes, files::npy::Length length) {
+  const ArrayBudget budget(std::ssize(bytes));
+  const files::Source source = source_over(bytes);
   return unless_refused<IoError>([&] { return npy_bytes(read(source, length, context)); });
 }
 
@@ -71,6 +76,7 @@ void for_each_member(const std::string& archive, const auto& visit) {
 
 /// Mends the first wrong CRC, so that a changed member gets past the check. False if none is wrong.
 bool mend_crc(std::string& archive) {
+  constexpr std::string_view entry_signature = "PK\1\2";
   constexpr size_t crc_offset = 16;
   std::string wrong;
   std::string right;
@@ -80,8 +86,8 @@ bool mend_crc(std::string& archive) {
         crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()), 4);
   });
   if (wrong == right) return false;
-  for (size_t entry = archive.find(zip::entry_signature); entry != std::string::npos;
-       entry = archive.find(zip::entry_signature, entry + 1)) {
+  for (size_t entry = archive.find(entry_signature); entry != std::string::npos;
+       entry = archive.find(entry_signature, entry + 1)) {
     const size_t crc = std::min(entry + crc_offset, archive.size());
     if (archive.compare(crc, 4, wrong) == 0) archive.replace(crc, 4, right);
   }
@@ -136,20 +142,17 @@ bool run_npz(std::string_view input) {
 std::vector<std::string> npz_seeds() {
   const std::vector<std::string> members = npy_seeds();
   std::vector<std::string> seeds;
-  for (const zip::Method method : {zip::Method::stored, zip::Method::deflated}) {
-    for (const int64_t zip64_from : {INT32_MAX, 0}) {
-      for (const std::vector<std::string>& names :
-           std::vector<std::vector<std::string>>{{}, {"a.npy"}, {"a.npy", "b/", "b/c", "a"}}) {
-        std::ostringstream stream;
-        zip::Writer writer(stream, zip64_from);
-        size_t next = seeds.size();
-        for (const std::string& name : names) {
-          const std::string& bytes = members[next++ % members.size()];
-          writer.add(name, std::ssize(bytes), method, [&](const files::Sink& to) { to(bytes); });
-        }
-        writer.finish();
-        seeds.push_back(stream.str());
+  for (const bool compress : {false, true}) {
+    for (const std::vector<std::string>& names :
+         std::vector<std::vector<std::string>>{{}, {"a.npy"}, {"a.npy", "b/", "b/c", "a"}}) {
+      std::vector<zip::NewMember> listed;
+      for (const std::string& name : names) {
+        const std::string& bytes = members[(seeds.size() + listed.size()) % members.size()];
+        listed.push_back({name, std::ssize(bytes), [&bytes] { return source_over(bytes); }});
       }
+      std::ostringstream stream;
+      zip::write_members(stream, listed, compress);
+      seeds.push_back(stream.str());
     }
   }
   return seeds;

@@ -1,9 +1,11 @@
 // Text tables. An input is a line of options, a letter each, and then the file.
 #include <algorithm>
+#include <sstream>
 
 #include "core/dtype.hpp"
 #include "fuzz/targets/target.hpp"
 #include "host/read.hpp"
+#include "io/encoding.hpp"
 #include "io/table/table.hpp"
 
 namespace ingot::fuzz {
@@ -37,12 +39,15 @@ LoadTextOptions table_options(std::string_view letters) {
 }
 
 /// The shape and every bit.
-std::optional<std::string> read_table(std::string text, const LoadTextOptions& options) {
+std::optional<std::string> read_table(const std::string& file, const LoadTextOptions& options) {
   // A cell takes at least a byte, and usecols may repeat one.
-  const int64_t most_cells = (std::ssize(text) + 1) * (std::ssize(options.usecols) + 1);
+  const int64_t most_cells = (std::ssize(file) + 1) * (std::ssize(options.usecols) + 1);
   const ArrayBudget budget(most_cells * itemsize(options.dtype));
   return unless_refused<IoError, IndexError>([&] {
-    const Array table = files::table::read(std::move(text), options, context);
+    std::istringstream stream(file);
+    const std::string text =
+        files::read_text(files::source_of(stream), {}, context, [](std::string_view) {});
+    const Array table = files::table::read(text, options, context);
     require(table.dtype() == options.dtype && table.ndim() >= options.ndmin && table.size() > 0,
             "a table is as the options say, and not empty");
     std::string bytes(table.size() * itemsize(options.dtype), '\0');
@@ -67,7 +72,8 @@ bool run_table(std::string_view input) {
   const LoadTextOptions options = table_options(letters);
   const std::optional<std::string> table = read_table(std::string(text), options);
   const auto is_plain = [](uint8_t byte) { return byte != 0 && byte != '\r' && byte < 0x80; };
-  if (std::all_of(text.begin(), text.end(), is_plain)) {
+  const bool is_utf7 = text.starts_with("+/v");  // Its byte-order mark is in ASCII.
+  if (!is_utf7 && std::all_of(text.begin(), text.end(), is_plain)) {
     require(read_table(as_windows_saves(text), options) == table,
             "the encoding and the line ends change nothing");
   }
