@@ -13,9 +13,13 @@
 
 #include "core/fail.hpp"
 #include "io/encoding.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::files::zip {
 namespace {
+
+// libzip converts each entry's date under the C library's time zone lock, which fork() ignores.
+using runtime::ForkGuard;
 
 /// A libzip archive whose sources are C++ functions. What those throw is kept from unwinding
 /// through C, and thrown again by rethrow().
@@ -121,6 +125,7 @@ class Reader {
  public:
   Reader(std::istream& stream, std::string_view context)
       : file_(*stream.rdbuf()), unclaimed_(file_.pubseekoff(0, std::ios::end, std::ios::in)) {
+    const ForkGuard no_fork;
     // ZIP_CHECKCONS would refuse archives that NumPy reads, such as one that repeats a name.
     if (unclaimed_ > 0 && (open(/*clears_flags=*/false) || open(/*clears_flags=*/true))) return;
     file_.pubseekpos(0, std::ios::in);
@@ -139,6 +144,7 @@ class Reader {
   /// cost quadratic time and memory.
   zip_stat_t entry(int64_t index, std::string_view context) {
     constexpr int64_t header_and_entry_bytes = 30 + 46;
+    const ForkGuard no_fork;
     zip_stat_t entry{};
     ensure(zip_stat_index(archive_.get(), index, ZIP_FL_ENC_RAW, &entry) == 0, "an entry exists");
     unclaimed_ -= header_and_entry_bytes;
@@ -240,6 +246,11 @@ Archive::Handler writing_to(std::ostream& stream) {
 Archive::Handler reading_from(const NewMember& member) {
   return
       [&member, contents = Source()](zip_source_cmd_t command, char* data, int64_t size) mutable {
+        // Making the contents may be slow, or run a user's callback, so forks may come meanwhile.
+        struct Unlocked {
+          Unlocked() { runtime::ForkLock::unlock(); }
+          ~Unlocked() { runtime::ForkLock::lock(); }
+        } const unlocked;
         if (command == ZIP_SOURCE_OPEN) contents = member.open();
         if (command == ZIP_SOURCE_CLOSE) contents = nullptr;
         return command == ZIP_SOURCE_READ ? contents(data, size) : 0;
@@ -279,6 +290,7 @@ void write_members(std::ostream& stream, std::span<const NewMember> members, boo
   // libzip writes nothing for no members, and NumPy needs the end record.
   if (members.empty()) return sink_of(stream)("PK\5\6" + std::string(18, '\0'));
 
+  const ForkGuard no_fork;
   Archive archive;
   const auto check = [&](bool succeeded) {
     if (!succeeded) archive.rethrow(archive.error());

@@ -146,6 +146,23 @@ TEST(Forking, MayComeWhileOtherThreadsOnlyAllocate) {
   for (int round = 0; round < 30; ++round) ASSERT_TRUE(Child(allocate).passed());
 }
 
+TEST(Forking, MayComeWhileAnotherThreadUsesAnArchive) {
+  const ScratchDirectory scratch;
+  const auto save_and_load = [&](const char* name) {
+    const DeviceScope scope(Device::cpu());
+    std::map<std::string, Array> arrays;
+    while (arrays.size() < 50) arrays[std::to_string(arrays.size())] = array({1, 2});
+    save_npz(scratch / name, arrays);
+    EXPECT_EQ(load_npz(scratch / name).size(), 50);
+  };
+  const std::jthread busy([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) save_and_load("parent");
+  });
+  for (int round = 0; round < 30; ++round) {
+    ASSERT_TRUE(Child([&] { save_and_load("child"); }).passed());
+  }
+}
+
 TEST(Forking, MayComeWhileAnotherThreadMultiplies) {
   // In a child, so that a deadlock ends.
   const Child parent([] {

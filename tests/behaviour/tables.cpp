@@ -153,8 +153,7 @@ TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
                  "\ufeff1.5,-2\n1234.25,4\r\n", "\xff\xfe" + widened(latin1, 2, 0),
                  "\xfe\xff" + widened(latin1, 2, 1), "\xff\xfe\0\0"s + widened(latin1, 4, 0),
                  "\0\0\xfe\xff"s + widened(latin1, 4, 3), "\ufeff" + latin1,
-                 "1,5;-2\n1\xa0"
-                 "234,25;4\n"});
+                 "1,5;-2\n1\xa0"s + "234,25;4\n"});
 
   const auto expect_decoded = [&](const std::string& bytes, const std::string& encoding) {
     expect_array(read(bytes, {.encoding = encoding}), {2, 2}, {1.5, -2, 1234.25, 4});

@@ -43,8 +43,8 @@ std::vector<std::string> temporary_templates() {
   std::vector<std::string> paths = {absolute_path(environment_text("TMPDIR").value_or("/tmp")),
                                     "/tmp", "/var/tmp", "/dev/shm"};
   std::erase(paths, "");
-  std::ranges::stable_partition(paths, protects_contents);
-  std::ranges::stable_partition(paths, has_room);
+  std::stable_partition(paths.begin(), paths.end(), protects_contents);
+  std::stable_partition(paths.begin(), paths.end(), has_room);
   for (std::string& path : paths) path += "/ingot-XXXXXX";
   return paths;
 }
