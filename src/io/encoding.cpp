@@ -51,6 +51,7 @@ std::string read_text(const Source& source, const std::optional<std::string>& en
   const std::string name = marked != nullptr ? marked : encoding.value_or("UTF-8");
   const icu::LocalUConverterPointer converter(ucnv_open(name.c_str(), &status));
   if (status > U_ZERO_ERROR) {
+    if (marked != nullptr) fail<IoError>("{}: it is in {}, which ICU cannot read", context, name);
     fail<ValueError>("{}: encoding is '{}', not a name such as UTF-16LE or windows-1252", context,
                      printable(name));
   }

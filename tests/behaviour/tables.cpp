@@ -169,6 +169,7 @@ TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
   for (const std::size_t place : {0, 1}) {
     expect_refused(widened(latin1, 2, place), "line 1" + null_advice);
   }
+  expect_refused("\xddsfs", "it is in UTF-EBCDIC, which ICU cannot read");
   expect_refused<ValueError>("1", "encoding is 'wide', not a name such as UTF-16LE or windows-1252",
                              {.encoding = "wide"});
 }
