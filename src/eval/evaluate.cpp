@@ -10,7 +10,7 @@
 #include "graph/readers.hpp"
 #include "ingot/evaluation.hpp"
 #include "record/handle.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -76,7 +76,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     graph::Program program = shared.trace.program();
     turn.unlock();
     std::shared_ptr<const CompiledPlan> plan = [&] {
-      const runtime::ForkDelay delay;  // Planning makes statics, and loads libraries.
+      const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
       return compile_plan(std::move(program), backend);
     }();
     turn.lock();

@@ -5,7 +5,7 @@
 #include <memory>
 #include <typeindex>
 
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::runtime {
 

@@ -8,7 +8,7 @@
 #include "routines/convolution/cudnn_engine.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/memory/memory_pool.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::routines {
 

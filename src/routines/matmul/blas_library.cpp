@@ -13,7 +13,7 @@
 #include "runtime/memory/host_room.hpp"
 #include "runtime/os/environment.hpp"
 #include "runtime/os/exit_gate.hpp"
-#include "runtime/os/fork_delay.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/os/thread_start.hpp"
 
@@ -97,8 +97,8 @@ class BlasLibrary::OneThread {
 };
 
 BlasLibrary* BlasLibrary::instance() {
-  const runtime::ForkDelay
-      delay;  // A child would wait for ever for a load that it found half done.
+  // A child would wait for ever for a load that it found half done.
+  const runtime::ForkGuard no_fork;
   static BlasLibrary* const library = find();
   return library;
 }
@@ -132,7 +132,7 @@ BlasLibrary* BlasLibrary::load(const std::string& name) {
   std::unique_ptr<BlasLibrary> library(new BlasLibrary(file));
   library->stop_threads_unless_in(programs_own);
   // OpenBLAS stops its threads at a fork, and a product must not start them again meanwhile.
-  runtime::ForkDelay::precede_other_handlers();
+  runtime::ForkLock::precede_other_handlers();
 
   // MKL loads most of itself at its first call. A worker cannot while this thread opens a plugin.
   library->run(1, [&](int64_t /*index*/) {
