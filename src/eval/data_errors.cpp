@@ -76,7 +76,7 @@ TaintRef derive_taint(Device device, graph::Derivation derivation) {
   if (old && old->is_clear()) old.reset();
   if (causes.empty() && (!old || !overwrite)) return old;
   const bool has_one_cause = std::ranges::all_of(causes, [&](const auto& cause) {
-    return cause.taint == causes.front().taint && cause.taint->is_kept_by(cause.fate);
+    return cause.taint == derivation.causes.front().taint && cause.taint->is_kept_by(cause.fate);
   });
   if (has_one_cause && !old && !overwrite && !reports_again) return causes.front().taint;
 

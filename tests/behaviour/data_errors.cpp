@@ -208,7 +208,10 @@ TEST(DataErrors, CrossDevicesAndStreams) {
   const Stream side;
   for (const DataFault& fault : spoiling_faults()) {
     const Array a = fault.record().copy();
-    if (const StreamScope scope(side); true) a.eval();
+    {
+      const StreamScope scope(side);
+      a.eval();
+    }
     expect_values(four_to_six(), {4, 5, 6});
     expect_spoilt(a + 1, fault);
   }

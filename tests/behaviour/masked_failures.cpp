@@ -15,7 +15,7 @@ std::vector<int> both_parts(const MaskedArray& m) {
 
 /// In these states a write to the mask has work to do that can fail.
 MaskedArray with_logged_flags() {
-  const MaskedArray m = counting({16});
+  MaskedArray m = counting({16});
   for (int i = 2; i < 16; i += 2) m(i) = ma::masked;
   return m;
 }

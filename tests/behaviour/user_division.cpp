@@ -32,7 +32,7 @@ TEST(UserDivision, SpoilsOnlyWhatDependsOnIt) {
   const Array a = array({6, 6, 6});
   const Array b = array({2, 0, 3});
   const Array healthy = divided_by("a / b", a, b + 1);
-  const Array spoilt = divided_by("a / b", a, b);
+  Array spoilt = divided_by("a / b", a, b);
   expect_one_kernel({healthy, spoilt});
   eval(healthy, spoilt);
   expect_values(healthy, {2, 6, 1});
@@ -99,8 +99,7 @@ TEST(UserDivision, KeepsTheMeaningOfEveryOtherText) {
        {"struct { int low : 12; } s{a}; s.low /= b; s.low %= 100; return s.low;",
         "volatile T x = a; x /= b; return x;", "return [](auto... x) { return (... / x); }(a, b);",
         "#define N 2\n#define H (4 / N + 5 % N)\n# if H == 3\nreturn a / b;\n#endif\n;",
-        "struct P { T n, d; void operator/=(P p) { n /= p.d; } } p{a, 1}; p /= {1, b}; return "
-        "p.n;"}) {
+        "struct P { T n; void operator/=(P p) { n /= p.n; } } p{a}; p /= {b}; return p.n;"}) {
     batch.add(divided_by(text, a, b), {2}, {-3, 14});
   }
   batch.check();
