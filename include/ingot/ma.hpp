@@ -215,7 +215,7 @@ Plan explain(const std::vector<MaskedArray>& arrays, const ExplainOptions& optio
 
 }  // namespace ma
 
-/// Lasting views of masked arrays.
+/// Write-through index views of masked arrays.
 namespace view {
 
 ma::MaskedArray tile(const ma::MaskedArray& m, const Shape& counts);

@@ -14,12 +14,19 @@ using graph::Op;
 using graph::Reducer;
 
 std::string_view role_name(const Value& value) {
-  static constexpr std::array plain{"load", "scalar", "index",    "coordinate", "",
-                                    "",     "check",  "position", "guard"};
-  if (value.kind == Value::Kind::apply || value.kind == Value::Kind::reduce) {
-    return operation_name(value);
+  using enum Value::Kind;
+  switch (value.kind) {
+    case load: return "load";
+    case scalar: return "scalar";
+    case index: return "index";
+    case variable: return "coordinate";
+    case apply:
+    case reduce: return operation_name(value);
+    case check: return "check";
+    case position: return "position";
+    case guard: return "guard";
   }
-  return plain[static_cast<size_t>(value.kind)];
+  return "";
 }
 
 bool is_pair(const Value& value) {

@@ -26,9 +26,9 @@ struct Routine {
   std::string_view name;
   /// The launches of one call, in order.
   std::vector<codegen::Launchable> (*launches)(const codegen::Call& call);
-  /// The index of the input that the first result starts as. The result takes over that input's
-  /// memory if nothing else needs it, and else gets a copy. So that the call can be tried again,
-  /// it must allocate all that it needs before it writes.
+  /// The index of the input that the first result starts as. A sole result takes over that input's
+  /// memory if nothing else needs it. Otherwise it starts as a copy. So that the call can be tried
+  /// again, it must allocate all that it needs before it writes.
   std::optional<int> (*overwritten_input)(Words parameters) = nullptr;
   /// A pass that folds neighbouring instructions into the routine's calls.
   void (*fold)(Program& program, const Target& target) = nullptr;

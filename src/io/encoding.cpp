@@ -5,11 +5,26 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "core/fail.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace ingot::files {
 namespace {
+
+// ICU holds a global mutex while it opens or closes a converter.
+
+void close_converter(UConverter* converter) {
+  const runtime::ForkGuard no_fork;
+  ucnv_close(converter);
+}
+
+auto open_converter(const std::string& name, UErrorCode& status) {
+  const runtime::ForkGuard no_fork;
+  return std::unique_ptr<UConverter, void (*)(UConverter*)>(ucnv_open(name.c_str(), &status),
+                                                            close_converter);
+}
 
 /// Appends `bytes` in UTF-8, up to the first fault. False if there is one.
 bool decode(UConverter* from, std::string_view bytes, bool is_last, std::string& text) {
@@ -49,20 +64,19 @@ std::string read_text(const Source& source, const std::optional<std::string>& en
   const char* marked = ucnv_detectUnicodeSignature(bytes.data(), static_cast<int32_t>(bytes.size()),
                                                    &mark_bytes, &status);
   const std::string name = marked != nullptr ? marked : encoding.value_or("UTF-8");
-  const icu::LocalUConverterPointer converter(ucnv_open(name.c_str(), &status));
+  const auto converter = open_converter(name, status);
   if (status > U_ZERO_ERROR) {
     if (marked != nullptr) fail<IoError>("{}: it is in {}, which ICU cannot read", context, name);
     fail<ValueError>("{}: encoding is '{}', not a name such as UTF-16LE or windows-1252", context,
                      printable(name));
   }
-  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
-                      &status);
+  ucnv_setToUCallBack(converter.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
 
   std::string text;
   for (bool is_first = true;; is_first = false, bytes = read_up_to(source, chunk_bytes)) {
     const bool is_last = std::ssize(bytes) < chunk_bytes;
     const size_t checked = text.size();
-    if (!decode(converter.getAlias(), bytes, is_last, text)) {
+    if (!decode(converter.get(), bytes, is_last, text)) {
       fail<IoError>("{}: line {}: it is not valid {}", context, last_line_number(text), name);
     }
     if (const size_t null = text.find('\0', checked); null != std::string::npos) {

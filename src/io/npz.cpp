@@ -1,5 +1,6 @@
 #include "io/npz.hpp"
 
+#include <algorithm>
 #include <sstream>
 #include <vector>
 
@@ -26,6 +27,14 @@ void check_writable(const std::string& name, const Array& a, std::string_view ar
   }
   if (name.find('\0') != std::string::npos || !is_utf8(name)) {
     fail<ValueError>("{}: its name must be UTF-8 with no null character", context);
+  }
+  // libzip would not mark such a name as UTF-8, and NumPy would then misread it.
+  const auto is_control = [](unsigned char byte) {
+    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+  };
+  if (std::ranges::any_of(name, is_control) &&
+      std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; })) {
+    fail<ValueError>("{}: a name beyond ASCII cannot have control characters", context);
   }
 }
 

@@ -165,12 +165,7 @@ class Reader {
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
         zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose);
     if (!member) refuse(archive_.error(), context);
-    // No CRC covers the name. Opening a member that has bytes leaves the file at the local header's
-    // copy, which may differ only if it is in a legacy code page.
-    const std::string local_name = take(std::ssize(std::string_view(entry.name)));
-    if (entry.comp_size > 0 && local_name != entry.name && is_utf8(local_name)) {
-      refuse_damaged(context, "its header gives it another name");
-    }
+    if (entry.comp_size > 0) check_local_name(entry.name, context);
 
     auto left = static_cast<int64_t>(entry.size);
     const Source contents = [&](char* buffer, int64_t size) {
@@ -205,6 +200,18 @@ class Reader {
     };
     return archive_.open(archive_.make_source(ZIP_SOURCE_SUPPORTS_SEEKABLE, unclaimed_, handle),
                          ZIP_RDONLY);
+  }
+
+  /// No CRC covers a name, so this compares its two copies, if libzip has left the file at the
+  /// local header's. Copies of a name beyond ASCII may be in different encodings.
+  void check_local_name(std::string_view name, std::string_view context) {
+    constexpr int64_t header_bytes = 30;
+    if (std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; })) return;
+    if (file_.pubseekoff(-header_bytes, std::ios::cur, std::ios::in) < 0) return;
+    const std::string header = take(header_bytes + std::ssize(name));
+    if (header.starts_with("PK\3\4") && !header.ends_with(name)) {
+      refuse_damaged(context, "its header gives it another name");
+    }
   }
 
   std::string take(int64_t count) {

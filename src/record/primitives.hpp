@@ -107,7 +107,8 @@ Array view(const Array& a, const graph::Layout& layout, bool read_only = false);
 /// The same bytes as `dtype`. `layout` counts elements of `dtype`. A selection's items never grow.
 Array reinterpret(const Array& a, Dtype dtype, const graph::Layout& layout);
 
-/// What gather() reads, as a lasting view. `may_repeat` unless the positions are known to differ.
+/// What gather() reads, as a write-through view. `may_repeat` unless the positions are known to
+/// differ.
 Array select(std::string_view operation, const Array& a, const Array& positions, bool may_repeat);
 
 /// `selection`, fresh from select(), which reads as `fill` and ignores writes where `is_outside`.

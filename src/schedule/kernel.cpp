@@ -22,10 +22,22 @@ std::string axes_text(AxisSet set) {
   return text;
 }
 
+std::string_view name_of(Variable::Kind kind) {
+  using enum Variable::Kind;
+  switch (kind) {
+    case axis: return "axis";
+    case datum: return "datum";
+    case quotient: return "quotient";
+    case remainder: return "remainder";
+    case clamp: return "clamp";
+    case fold: return "fold";
+  }
+  return "";
+}
+
 std::string variable_text(const Kernel& kernel, VariableId id) {
-  static constexpr std::array names{"axis", "datum", "quotient", "remainder", "clamp", "fold"};
   const Variable& variable = kernel.indices[id];
-  return fmt::format("k{} = {}({}, {})", id, names[static_cast<size_t>(variable.kind)],
+  return fmt::format("k{} = {}({}, {})", id, name_of(variable.kind),
                      kernel.indices.text(variable.operand), variable.bound);
 }
 

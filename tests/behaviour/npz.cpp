@@ -146,6 +146,17 @@ TEST_F(Archives, ADamagedDirectoryIsRefusedWithItsCause) {
   }
 }
 
+TEST_F(Archives, ANameMayBeInAUnicodePathField) {
+  // Its id and size, its version, the CRC of the plain name, and the name.
+  const std::string field = "up\x0b\0\1\x5a\xd2\xc2\x0b"s + "λ.npy";
+  std::string bytes = small_archive();
+  bytes.insert(bytes.find(entry) + 46 + "x.npy"s.size(), field);
+  bytes[bytes.find(entry) + 30] += static_cast<char>(field.size());
+  bytes[bytes.find(end) + 12] += static_cast<char>(field.size());
+  write_contents(file, bytes);
+  expect_values(load_npz(file).at("λ"), {0, 1, 2, 3, 4, 5});
+}
+
 TEST_F(Archives, ADamagedMemberIsRefusedWithItsCause) {
   const std::string whole = small_archive();
   const std::string member = "member 'x.npy': ";
@@ -303,6 +314,11 @@ TEST_F(Archives, AFailedSaveLeavesTheOldFileWhole) {
         },
         context + "array 'a?': its name must be UTF-8 with no null character");
   }
+  expect_error_with<ValueError>(
+      [&] {
+        save_npz(file, {{"é\1", large}});
+      },
+      {"a name beyond ASCII cannot have control characters"});
   expect_error<ValueError>(
       [&] {
         save_npz(file, {{std::string(65532, 'a'), large}});

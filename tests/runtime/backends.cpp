@@ -231,6 +231,20 @@ TEST(Fork, AChildIsRefusedItsParentsGpu) {
               }).passed());
 }
 
+TEST(Fork, MemoryIsFreedWhileAForkWaits) {
+  // In a child, so that a deadlock ends.
+  const Child parent([] {
+    auto data = upload(backend(Device::cpu()), counting(10));
+    std::jthread forker;
+    const ForkGuard no_fork;
+    forker = std::jthread([] { EXPECT_TRUE(Child([] {}).passed()); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::jthread([&] { data.reset(); }).join();
+    EXPECT_EQ(data, nullptr);
+  });
+  EXPECT_TRUE(parent.passed());
+}
+
 TEST(Fork, AChildUsesTheCpuWhateverOtherThreadsWereDoing) {
   Backend& cpu = backend(Device::cpu());
   const std::vector<int> values = counting(500'000);

@@ -9,8 +9,17 @@
 namespace ingot::routines {
 namespace {
 
+std::string_view name_of(Convolution::Pass pass) {
+  using enum Convolution::Pass;
+  switch (pass) {
+    case forward: return "conv";
+    case input_gradient: return "conv_transpose";
+    case weight_gradient: return "conv_weight_backward";
+  }
+  return "";
+}
+
 std::vector<Launchable> write_convolution(const Call& call) {
-  static constexpr std::array passes{"conv", "conv_transpose", "conv_weight_backward"};
   const Convolution convolution = unpacked<Convolution>(call.parameters());
   const Dtype dtype = call.result().dtype;
   return {
@@ -18,8 +27,7 @@ std::vector<Launchable> write_convolution(const Call& call) {
           .buffer(&ConvolutionArguments::first, call.in(0))
           .buffer(&ConvolutionArguments::second, call.in(1))
           .buffer(&ConvolutionArguments::result, call.out())
-          .finish(fmt::format("{}_{}", passes[static_cast<size_t>(convolution.pass)],
-                              info(dtype).kernel_type),
+          .finish(fmt::format("{}_{}", name_of(convolution.pass), info(dtype).kernel_type),
                   fmt::format("input {}, weight {}, output {}{}{}", convolution.input,
                               convolution.weight, convolution.output,
                               convolution.is_channels_last ? ", channels last" : "",

@@ -21,10 +21,19 @@ kernel::Volumes as_volumes(const Shape& shape, bool is_channels_last) {
   return volumes;
 }
 
+std::string_view enumerator_of(Convolution::Pass pass) {
+  using enum Convolution::Pass;
+  switch (pass) {
+    case forward: return "forward";
+    case input_gradient: return "input_gradient";
+    case weight_gradient: return "weight_gradient";
+  }
+  return "";
+}
+
 /// Launches a `function` of cuda_direct_convolution.hpp.
 void launch_direct(std::string_view function, int elements_for_a_thread,
                    const ConvolutionArguments& arguments, Backend& gpu) {
-  static constexpr std::array passes{"forward", "input_gradient", "weight_gradient"};
   const Convolution& convolution = arguments.convolution;
   kernel::DirectConvolution direct{
       .first = arguments.first,
@@ -38,7 +47,7 @@ void launch_direct(std::string_view function, int elements_for_a_thread,
     direct.padding[axis] = convolution.padding[axis];
     direct.dilation[axis] = convolution.dilation[axis];
   }
-  const std::string_view pass = passes[static_cast<size_t>(convolution.pass)];
+  const std::string_view pass = enumerator_of(convolution.pass);
   const std::string_view type = info(arguments.dtype).kernel_type;
   const auto instance =
       load_instance(gpu, "direct_convolution", "DirectConvolution",

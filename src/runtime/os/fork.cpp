@@ -52,6 +52,10 @@ bool ForkLock::try_lock() {
   return false;
 }
 
+void ForkLock::lock_briefly() {
+  while (!try_lock()) poll_later();
+}
+
 void ForkLock::wait_for_fork() {
   do {
     --state;

@@ -5,6 +5,9 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <type_traits>
+
+#include "runtime/os/spin_lock.hpp"
 
 namespace ingot::runtime {
 
@@ -19,6 +22,8 @@ class ForkLock {
   }
   /// Overtakes a fork that is only pending, so it cannot fail while another thread holds the lock.
   static bool try_lock();
+  /// For a holder that never blocks. It waits only while a fork has the lock.
+  static void lock_briefly();
   static void unlock() {
     if (--depth == 0) state.fetch_sub(1, std::memory_order_release);
   }
@@ -53,7 +58,7 @@ template <class Mutex = std::mutex>
 class ForkSafeMutex {
  public:
   void lock() {
-    ForkLock::lock();
+    std::is_same_v<Mutex, SpinLock> ? ForkLock::lock_briefly() : ForkLock::lock();
     mutex_.lock();
   }
   bool try_lock() {
