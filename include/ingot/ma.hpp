@@ -79,7 +79,8 @@ std::pair<MaskedArray, MaskedArray> modf(const MaskedArray& x);
 std::pair<MaskedArray, MaskedArray> frexp(const MaskedArray& x);
 /// Masked as floor_divide() and remainder() are.
 std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArray& b);
-MaskedArray polyval(const Array& coefficients, const MaskedArray& x);
+/// Masked where `x` is, and everywhere if a coefficient is.
+MaskedArray polyval(const MaskedArray& coefficients, const MaskedArray& x);
 MaskedArray isclose(const MaskedArray& a, const MaskedArray& b, double rtol = 1e-5,
                     double atol = 1e-8);
 /// Masked where the condition is, or the element that it chooses.

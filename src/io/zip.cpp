@@ -3,6 +3,7 @@
 #include <zip.h>
 
 #include <array>
+#include <cstring>
 #include <deque>
 #include <exception>
 #include <istream>
@@ -126,6 +127,9 @@ class Reader {
   Reader(std::istream& stream, std::string_view context)
       : file_(*stream.rdbuf()), unclaimed_(file_.pubseekoff(0, std::ios::end, std::ios::in)) {
     const ForkGuard no_fork;
+    if (unclaimed_ > 0 && follows_other_data()) {
+      fail<IoError>("{}: it holds an archive after other data, as when two are joined", context);
+    }
     // ZIP_CHECKCONS would refuse archives that NumPy reads, such as one that repeats a name.
     if (unclaimed_ > 0 && (open(/*clears_flags=*/false) || open(/*clears_flags=*/true))) return;
     file_.pubseekpos(0, std::ios::in);
@@ -186,6 +190,22 @@ class Reader {
   }
 
  private:
+  /// Of two joined archives libzip would silently read the first. The last end record tells where
+  /// its own archive starts.
+  bool follows_other_data() {
+    constexpr int64_t end_bytes = 22;
+    const int64_t tail_start = std::max<int64_t>(unclaimed_ - end_bytes - UINT16_MAX, 0);
+    file_.pubseekpos(tail_start, std::ios::in);
+    const std::string tail = take(unclaimed_ - tail_start);
+    const size_t end = tail.rfind("PK\5\6");
+    if (end == std::string::npos || end + end_bytes > tail.size()) return false;
+    std::array<uint32_t, 2> size_and_offset;
+    std::memcpy(size_and_offset.data(), &tail[end + 12], sizeof size_and_offset);
+    const int64_t start =
+        tail_start + static_cast<int64_t>(end) - size_and_offset[0] - size_and_offset[1];
+    return start > 0 && file_.pubseekpos(start, std::ios::in) == start && take(4) == "PK\3\4";
+  }
+
   bool open(bool clears_flags) {
     const auto handle = [this, clears_flags](zip_source_cmd_t command, char* data, int64_t size) {
       switch (command) {

@@ -70,8 +70,10 @@ std::pair<MaskedArray, MaskedArray> divmod(const MaskedArray& a, const MaskedArr
   return {floor_divide(a, b), remainder(a, b)};
 }
 
-MaskedArray polyval(const Array& coefficients, const MaskedArray& x) {
-  return under_masks(ingot::polyval(coefficients, x.data()), x);
+MaskedArray polyval(const MaskedArray& coefficients, const MaskedArray& x) {
+  const Array lacks_one = ingot::any(coefficients.mask());
+  return under_masks(ingot::polyval(coefficients.data(), x.data()), x,
+                     masked_array(lacks_one, lacks_one));
 }
 
 MaskedArray isclose(const MaskedArray& a, const MaskedArray& b, double rtol, double atol) {

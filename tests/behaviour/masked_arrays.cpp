@@ -131,6 +131,9 @@ TEST(MaskedArrays, EveryFunctionOfTheTableIsThePlainOneUnderItsOperandsMasks) {
 
 TEST(MaskedArrays, APolynomialIsMaskedWhereItsPointsAre) {
   expect_masked(ma::polyval(array({2, 0, -1}), gappy({3, gone, 0})), {17, gone, -1});
+  expect_masked(ma::polyval(gappy({2, gone}), gappy({3, 0})), {gone, gone});
+  using ma::polyval, ingot::polyval;
+  expect_values(polyval(array({2, 0, -1}), 3.0), {17});
 }
 
 TEST(MaskedArrays, ReductionsSkipAHiddenNanAndSpreadAShownOne) {

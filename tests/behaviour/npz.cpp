@@ -146,6 +146,12 @@ TEST_F(Archives, ADamagedDirectoryIsRefusedWithItsCause) {
   }
 }
 
+TEST_F(Archives, TwoThatAreJoinedAreRefused) {
+  const std::string cause = "it holds an archive after other data, as when two are joined";
+  expect_refused(small_archive() + small_archive(true), cause);
+  expect_refused(small_archive() + small_archive(), cause);
+}
+
 TEST_F(Archives, ANameMayBeInAUnicodePathField) {
   // Its id and size, its version, the CRC of the plain name, and the name.
   const std::string field = "up\x0b\0\1\x5a\xd2\xc2\x0b"s + "λ.npy";

@@ -159,6 +159,7 @@ TEST_F(Tables, MayHaveAnyLineEndsAndEncoding) {
     expect_array(read(bytes, {.encoding = encoding}), {2, 2}, {1.5, -2, 1234.25, 4});
   };
   expect_decoded(widened(latin1, 2, 0), "UTF-16LE");
+  expect_decoded("1.5,-2\r\n1234.25,4\r\n\x1a", "Shift_JIS");
   expect_decoded(widened(latin1, 2, 1), "utf-16be");
   expect_decoded(
       "1.5 -2\n1\x92"

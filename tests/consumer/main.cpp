@@ -1,3 +1,6 @@
+// A user's macro may have the name of a word in the table of operations.
+#define within(x, low, high) ((low) <= (x) && (x) <= (high))
+
 #include <ingot/ingot.hpp>
 #include <iostream>
 

@@ -8,6 +8,7 @@
 #include "ingot/process.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/memory/memory_pool.hpp"
+#include "runtime/os/fork.hpp"
 #include "runtime/support.hpp"
 
 namespace ingot::runtime {

@@ -225,7 +225,8 @@ void check_punctuation(char delimiter, char decimal, std::string_view context) {
 Array read(std::string_view text, LoadTextOptions options, std::string_view context) {
   const DefaultFloatMode float_mode;
   // DOS's end of file, which instruments still write.
-  if (text.ends_with('\x1a')) text.remove_suffix(1);
+  // A DOS file may end in Ctrl-Z, which ICU decodes as 0x1c in IBM's code pages.
+  if (text.ends_with('\x1a') || text.ends_with('\x1c')) text.remove_suffix(1);
   // Excel heeds such a first line.
   const bool is_announced = text.starts_with("sep=") && text.find_first_of("\r\n") == 5;
   if (is_announced && !options.delimiter) options.delimiter = text[4];
