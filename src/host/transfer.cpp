@@ -37,17 +37,29 @@ void repeat_bytes(const Constant& value, int64_t offset, int64_t bytes, std::byt
   }
 }
 
+/// One element of a buffer is read where it lies, with no kernel. This gives that buffer or
+/// nothing, and `offset` then counts in it.
+std::vector<NodeRef> parent_of_element(const Storage& storage, int64_t& offset) {
+  const auto is_in_buffer = [&] {
+    const graph::Node& node = *storage.node;
+    return node.is_element && node.kind == graph::Kind::view && !node.input(0)->is_pending();
+  };
+  if (const graph::Lock lock; !is_in_buffer()) return {};
+  // An evaluation that is under way may have found the buffer unused, and be writing to it.
+  const auto turn = evaluation::take_turn();
+  const graph::Lock lock;
+  if (!is_in_buffer()) return {};
+  const graph::Node& node = *storage.node;
+  offset += graph::unpack_layout(node.parameters.words()).offset * info(node.dtype).bytes;
+  return {NodeRef(node.input(0))};
+}
+
 /// What to evaluate in order to read some bytes of the storage. `offset` then counts in that. Needs
 /// the graph's Lock.
 NodeRef node_to_read(const Storage& storage, int64_t& offset, int64_t bytes, Demand demand) {
   const graph::Node& node = *storage.node;
   if (!node.is_pending()) return storage.node;
   const int64_t item_bytes = info(node.dtype).bytes;
-  // One element is read where it lies, with no kernel.
-  if (node.is_element && node.kind == graph::Kind::view && !node.input(0)->is_pending()) {
-    offset += graph::unpack_layout(node.parameters.words()).offset * item_bytes;
-    return NodeRef(node.input(0));
-  }
   if (demand == Demand::whole_node && !is_vast_beside(storage, bytes)) return storage.node;
   const int64_t first = offset / item_bytes;
   offset %= item_bytes;
@@ -109,8 +121,10 @@ graph::TaintRef fetch_unchecked(const Storage& storage, int64_t offset, int64_t 
     repeat_bytes(*value, offset, bytes, host);
     return nullptr;
   }
-  const StoredValue value(storage.device,
-                          [&] { return node_to_read(storage, offset, bytes, demand); });
+  const evaluation::HeldNodes parent(parent_of_element(storage, offset));
+  const StoredValue value(storage.device, [&] {
+    return parent.nodes.empty() ? node_to_read(storage, offset, bytes, demand) : parent.nodes[0];
+  });
   if (runtime::has_side_streams) runtime::await_uses(value.memory(), Allocation::Access::read);
   evaluation::download(runtime::backend(storage.device), host, value.address() + offset, bytes);
   if (!value.taint()) return nullptr;

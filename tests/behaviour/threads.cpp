@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <ingot/ingot.hpp>
 #include <ingot/streams.hpp>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "support/expect.hpp"
+#include "support/faulty_backend.hpp"
 
 namespace ingot::test {
 namespace {
@@ -179,6 +181,26 @@ void add_through_names(const Array& z, const Array& /*mine*/, int number) {
 void add_in_any_way(const Array& z, const Array& mine, int number) {
   const std::array ways{add_under_mask, add_to_slice, add_on_the_host, add_through_names};
   ways[number % ways.size()](z, mine, number);
+}
+
+TEST(Threads, ReadAnElementWhileItsParentIsWrittenInPlace) {
+  const Array z = arange(size).eval();
+  const Array fifth = z(5);
+  z(slice(0, 10)) += 100;
+
+  const FaultyBackend::Scope backend;
+  std::jthread reader;
+  int launches = 0;
+  // The first launch copies the element, and the second writes.
+  (*backend).after_launch = [&] {
+    if (++launches != 2) return;
+    reader = std::jthread([&] { EXPECT_EQ(fifth.item<int>(), 5); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  };
+  z.eval();
+  ASSERT_TRUE(reader.joinable());
+  reader.join();
+  EXPECT_EQ(z(5).item<int>(), 105);
 }
 
 TEST(Threads, WriteDifferentElementsOfOneArray) {

@@ -1,4 +1,5 @@
 // A user's macro may have the name of a word in the table of operations.
+// NOLINTNEXTLINE(readability-identifier-naming)
 #define within(x, low, high) ((low) <= (x) && (x) <= (high))
 
 #include <ingot/ingot.hpp>

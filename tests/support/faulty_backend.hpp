@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <list>
 
@@ -46,6 +47,9 @@ class FaultyBackend final : public runtime::Backend {
   void heal() { successes_left_ = std::numeric_limits<int64_t>::max(); }
   bool has_failed() const { return has_failed_; }
 
+  /// Lets a test act in the middle of an evaluation.
+  std::function<void()> after_launch;
+
   std::vector<std::shared_ptr<const runtime::LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) override {
     for (size_t index = 0; index < sources.size(); ++index) attempt<CompileError>("compile");
@@ -59,6 +63,7 @@ class FaultyBackend final : public runtime::Backend {
               std::span<const std::byte> arguments) override {
     attempt<DeviceError>("launch");
     real_.launch(kernel, grid, arguments);
+    if (after_launch) after_launch();
   }
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     attempt<DeviceError>("library call");
