@@ -140,7 +140,7 @@ Array adopt_memory(std::byte* first, const Layout& layout, Dtype dtype, Device d
         graph::make_buffer(std::move(owned), stored, bytes / info(stored).bytes), device));
     make_external(*storage);
     storage->is_borrowed = !release;
-    auto* handle = new Handle(storage, dtype, device, shown);
+    auto* handle = new record::Handle(storage, dtype, device, shown);
     handle->is_read_only = is_read_only;
     a = detail::Access::adopt(handle);
   }

@@ -154,7 +154,7 @@ void make_external(Storage& storage) {
 
 std::byte* share(std::string_view operation, const Array& a) {
   const evaluation::HostCall call(operation);
-  const Handle& handle = record::handle_of(a);
+  const record::Handle& handle = record::handle_of(a);
   if (handle.positions) {
     fail<ValueError>("{}: the selection of shape {} has no strided memory; use copy()", operation,
                      handle.layout.shape);
