@@ -22,11 +22,14 @@ foreach(kind IN ITEMS behaviour unit)
   get_target_property(parts ingot-${kind}-tests LINK_LIBRARIES)
   ingot_add_sanitized_program(ingot-${kind}-tests-address ingot-address ${parts})
 endforeach()
+# Up to g++ 13 the runtime may misjudge a loaded library's thread-locals by their address, and then
+# crash in its search for leaks: https://github.com/google/sanitizers/issues/1322
+set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0)
 ingot_add_sharded_test(address-unit ingot-unit-tests-address
-  LABELS sanitized ENVIRONMENT ${unit_filter}
+  LABELS sanitized ENVIRONMENT ${asan_options} ${unit_filter}
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
 ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
-  LABELS sanitized ENVIRONMENT GTEST_FILTER=-${large_tests}:${numpy_tests})
+  LABELS sanitized ENVIRONMENT ${asan_options} GTEST_FILTER=-${large_tests}:${numpy_tests})
 
 # ThreadSanitizer must see the tests' own synchronisation too. They use none of the layers.
 set(core_sources ${ingot_sources})
