@@ -29,11 +29,6 @@ std::string_view role_name(const Value& value) {
   return "";
 }
 
-bool is_pair(const Value& value) {
-  return value.kind == Value::Kind::reduce &&
-         info(value.reducer()).result == graph::ReducerInfo::Result::pair;
-}
-
 }  // namespace
 
 std::string kernel_name(const Kernel& kernel) {
@@ -69,7 +64,7 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).needs_math; })) {
     headers.emplace_back("math");
   }
-  if (any([](auto& v) { return is_complex(v.dtype) && !is_pair(v); })) {
+  if (any([](auto& v) { return is_complex(v.dtype) && !v.is_pair(); })) {
     headers.emplace_back("complex");
   }
   std::set<std::string_view, std::greater<>> of_reducers;
@@ -121,7 +116,7 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
   const std::string_view name = info(value.reducer()).accumulator;
   const std::string_view element = value_type(kernel.values[value.inputs[0]]);
   if (value.inputs[1] == schedule::no_value) {
-    const Dtype dtype = is_pair(value) ? real_dtype(value.dtype) : value.dtype;
+    const Dtype dtype = value.is_pair() ? real_dtype(value.dtype) : value.dtype;
     const std::string_view type = info(dtype).kernel_type;
     return fmt::format("{}{}<{}>", element == type ? "" : "Widening", name, type);
   }

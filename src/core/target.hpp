@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-/// The defaults are those of an H100, and suit every GPU since Maxwell.
+/// An H100's, which stand for every GPU.
 struct GpuFacts {
   /// The kernels' headers assume these two.
   static constexpr int warp = 32;
@@ -23,7 +23,6 @@ struct GpuFacts {
 /// They are not asked of the machine, since the order of a float sum depends on them.
 struct CpuFacts {
   int l1_bytes = 32 << 10;
-  /// The least that any core has.
   int l2_bytes = 512 << 10;
   /// Enough to cover the latency of memory at one core's share of its bandwidth.
   int prefetch_bytes = 2048;

@@ -92,6 +92,10 @@ std::string read_text(const Source& source, const std::optional<std::string>& en
   }
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; });
+}
+
 bool is_utf8(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   u_strFromUTF8(nullptr, 0, nullptr, text.data(), static_cast<int32_t>(text.size()), &status);

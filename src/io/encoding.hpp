@@ -18,6 +18,7 @@ std::string read_text(const Source& source, const std::optional<std::string>& en
                       std::string_view context,
                       const std::function<void(std::string_view)>& check_start);
 
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
 }  // namespace ingot::files

@@ -32,8 +32,7 @@ void check_writable(const std::string& name, const Array& a, std::string_view ar
   const auto is_control = [](unsigned char byte) {
     return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
   };
-  if (std::ranges::any_of(name, is_control) &&
-      std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; })) {
+  if (std::ranges::any_of(name, is_control) && !is_ascii(name)) {
     fail<ValueError>("{}: a name beyond ASCII cannot have control characters", context);
   }
 }

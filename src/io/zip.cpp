@@ -226,7 +226,7 @@ class Reader {
   /// local header's. Copies of a name beyond ASCII may be in different encodings.
   void check_local_name(std::string_view name, std::string_view context) {
     constexpr int64_t header_bytes = 30;
-    if (std::ranges::any_of(name, [](unsigned char byte) { return byte > 127; })) return;
+    if (!is_ascii(name)) return;
     if (file_.pubseekoff(-header_bytes, std::ios::cur, std::ios::in) < 0) return;
     const std::string header = take(header_bytes + std::ssize(name));
     if (header.starts_with("PK\3\4") && !header.ends_with(name)) {

@@ -48,8 +48,7 @@ bool repays_vectorizing(const Kernel& kernel) {
 
 class CpuMapper {
  public:
-  CpuMapper(const Kernel& kernel, const Target& target)
-      : kernel_(kernel), cpu_(target.cpu), traffic_(kernel) {
+  CpuMapper(const Kernel& kernel, const Target& target) : kernel_(kernel), traffic_(kernel) {
     mapping_.cpu = target.cpu;
     mapping_.size_class = target.size_class(kernel.most_points());
     mapping_.is_ordered = std::ranges::any_of(
@@ -63,10 +62,9 @@ class CpuMapper {
     // The work must outweigh the microseconds that waking a thread takes.
     const double least_work = 2 * static_cast<double>(target.medium_points);
     const double shares = work(kernel) / least_work;
-    wanted_tasks_ =
-        shares < 1
-            ? 1
-            : static_cast<int64_t>(std::clamp<double>(shares, fewest_tasks, cpu_.most_tasks));
+    wanted_tasks_ = shares < 1 ? 1
+                               : static_cast<int64_t>(std::clamp<double>(shares, fewest_tasks,
+                                                                         mapping_.cpu.most_tasks));
   }
 
   CpuMapping run() && {
@@ -96,7 +94,7 @@ class CpuMapper {
     }
     int& lane = mapping_.lane_axis;
     for (const int axis : order) {
-      const bool is_better = lane < 0 || (extent(lane) < cpu_.simd_lanes &&
+      const bool is_better = lane < 0 || (extent(lane) < mapping_.cpu.simd_lanes &&
                                           extent(axis) > extent(lane) && !mapping_.is_ordered);
       if (is_better && !(is_reduced(axis) && kernel_.has_short_rows())) lane = axis;
     }
@@ -112,22 +110,22 @@ class CpuMapper {
 
   void choose_tiles() {
     if (across_) {
-      if (!has_small_domain_ && extent(*across_) >= cpu_.simd_lanes)
+      if (!has_small_domain_ && extent(*across_) >= mapping_.cpu.simd_lanes)
         mapping_.tiling = Tiling::across;
     } else if (mapping_.is_large() && kernel_.has_short_rows()) {
       mapping_.tiling = Tiling::short_rows;
     }
     // Many tiles would not fit on a small stack.
-    const int64_t bytes = tile_bytes() * cpu_.simd_lanes;
-    if (bytes == 0 || bytes > cpu_.l1_bytes) mapping_.tiling = Tiling::none;
+    const int64_t bytes = tile_bytes() * mapping_.cpu.simd_lanes;
+    if (bytes == 0 || bytes > mapping_.cpu.l1_bytes) mapping_.tiling = Tiling::none;
   }
 
   /// Walking across inside each strip uses up a transposed operand's cache lines.
   void choose_across(std::vector<int>& order) {
-    if (extent(order.front()) < cpu_.simd_lanes) return;
+    if (extent(order.front()) < mapping_.cpu.simd_lanes) return;
     across_ = traffic_.transposed_axis();
     // Only loads go through tiles, so the lanes follow the stores.
-    if (across_ && extent(*across_) >= cpu_.simd_lanes &&
+    if (across_ && extent(*across_) >= mapping_.cpu.simd_lanes &&
         step_along(kernel_, kernel_.stores.front().index, *across_) == 1) {
       const auto stored = std::ranges::find(order, *across_);
       std::iter_swap(order.begin(), stored);
@@ -159,7 +157,8 @@ class CpuMapper {
     // In short strips, loads overlap the arithmetic of the loops around them.
     int64_t strip = mapping_.is_compute_heavy ? 128 : 1024;
     if (mapping_.tiling != Tiling::none) {
-      const auto tiled = std::bit_floor(static_cast<uint64_t>(cpu_.l1_bytes / tile_bytes()));
+      const auto tiled =
+          std::bit_floor(static_cast<uint64_t>(mapping_.cpu.l1_bytes / tile_bytes()));
       strip = std::min<int64_t>(static_cast<int64_t>(tiled), across_ ? 512 : 128);
     } else if (across_) {
       strip = 32;
@@ -183,7 +182,7 @@ class CpuMapper {
       // Its chunk of elements.
       if (is_scaled_reduction(value)) bytes += 8 * info(real_dtype(value.dtype)).bytes;
     }
-    const auto fitting = std::bit_floor(static_cast<uint64_t>(cpu_.l1_bytes / bytes));
+    const auto fitting = std::bit_floor(static_cast<uint64_t>(mapping_.cpu.l1_bytes / bytes));
     mapping_.strip =
         static_cast<int>(std::clamp<int64_t>(static_cast<int64_t>(fitting), 16, strip));
   }
@@ -222,7 +221,7 @@ class CpuMapper {
   /// A stencil reads each slab along its slowest axis several times. This cuts the slabs down until
   /// they stay in the L2 cache meanwhile, and gives each task enough of them to repay its halo.
   bool cut_into_columns() {
-    const int64_t slab_bytes = cpu_.l2_bytes / 4;
+    const int64_t slab_bytes = mapping_.cpu.l2_bytes / 4;
     constexpr int64_t slabs_in_a_task = 16;
     if (!mapping_.is_large() || kernel_.reduced != 0 || across_) return false;
     const std::vector<int> stencil = traffic_.stencil_axes();
@@ -256,7 +255,6 @@ class CpuMapper {
   }
 
   const Kernel& kernel_;
-  const CpuFacts& cpu_;
   Traffic traffic_;
   CpuMapping mapping_;
   int64_t wanted_tasks_;
@@ -344,9 +342,8 @@ bool is_vector_math(const Value& value) {
 }
 
 bool is_scaled_reduction(const Value& value) {
-  if (!value.reduces_with(&graph::ReducerInfo::is_scaled)) return false;
-  return is_floating(value.dtype) ||
-         info(value.reducer()).result == graph::ReducerInfo::Result::pair;
+  return value.reduces_with(&graph::ReducerInfo::is_scaled) &&
+         (is_floating(value.dtype) || value.is_pair());
 }
 
 CpuMapping map_to_cpu(const Kernel& kernel, const Target& target) {

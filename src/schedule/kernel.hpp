@@ -76,6 +76,10 @@ struct Value {
   bool reduces_with(bool graph::ReducerInfo::*property) const {
     return kind == Kind::reduce && info(reducer()).*property;
   }
+  /// Whether it is a reduction with two results, as the parts of a complex number.
+  bool is_pair() const {
+    return kind == Kind::reduce && info(reducer()).result == graph::ReducerInfo::Result::pair;
+  }
   bool is_user() const {
     return (kind == Kind::apply && op() == graph::Op::user) ||
            (kind == Kind::reduce && reducer() == graph::Reducer::user);
