@@ -15,15 +15,14 @@ size_t round_up(size_t bytes, size_t alignment) {
   return (bytes + alignment - 1) / alignment * alignment;
 }
 
-/// The fields of kernel::Divisor, by Granlund and Montgomery's method.
+}  // namespace
+
 std::array<uint32_t, 3> divisor_words(int64_t value) {
   const auto divisor = static_cast<uint64_t>(value);
   const auto shift = static_cast<uint32_t>(std::bit_width(divisor - 1));
   const uint64_t multiplier = (((uint64_t{1} << shift) - divisor) << 32U) / divisor + 1;
   return {static_cast<uint32_t>(divisor), static_cast<uint32_t>(multiplier), shift};
 }
-
-}  // namespace
 
 Arguments::Arguments(const schedule::Kernel& kernel, int index_bytes, bool divides_narrow,
                      bool is_specialized)
@@ -63,23 +62,24 @@ std::string Arguments::error_flag(int flag) {
   return flag == 0 ? first : fmt::format("{} + {}", first, flag);
 }
 
-std::string Arguments::number(std::string_view role, int site, int64_t value) {
-  if (is_full()) return fmt::format("Index({})", value);
+std::string Arguments::number(std::string_view role, int site, SymInt value) {
+  if (is_full()) return fmt::format("Index({})", value.specialized());
   static_assert(std::endian::native == std::endian::little);
-  return constant("Index", role, site, value,
-                  std::as_bytes(std::span(&value, 1)).first(index_bytes_));
+  const int64_t hint = value.hint();
+  return number_field(index_bytes_ == 8 ? Binding::Kind::index64 : Binding::Kind::index32, role,
+                      site, value, std::as_bytes(std::span(&hint, 1)).first(index_bytes_));
 }
 
-std::string Arguments::number_or_literal(std::string_view role, int site, int64_t value) {
+std::string Arguments::number_or_literal(std::string_view role, int site, SymInt value) {
   const bool is_baked = is_specialized_ && is_literal(value);
-  return is_baked ? std::to_string(value) : number(role, site, value);
+  return is_baked ? std::to_string(value.specialized()) : number(role, site, value);
 }
 
-std::string Arguments::divisor(int site, int64_t value) {
-  if (is_full() || (is_specialized_ && is_literal(value))) return std::to_string(value);
+std::string Arguments::divisor(int site, SymInt value) {
+  if (is_full() || (is_specialized_ && is_literal(value))) return std::to_string(value.specialized());
   if (!divides_narrow_) return number("divisor", site, value);
-  const std::array<uint32_t, 3> words = divisor_words(value);
-  return constant("Divisor", "divisor", site, value, std::as_bytes(std::span(words)));
+  const std::array<uint32_t, 3> words = divisor_words(value.hint());
+  return number_field(Binding::Kind::divisor, "divisor", site, value, std::as_bytes(std::span(words)));
 }
 
 std::string Arguments::declaration() const { return "struct Arguments {\n" + fields_ + "};\n"; }
@@ -107,13 +107,15 @@ size_t Arguments::add_field(std::string_view type, std::string_view name, size_t
   return offset;
 }
 
-std::string Arguments::constant(std::string_view type, std::string_view role, int site,
-                                int64_t value, std::span<const std::byte> bytes) {
+std::string Arguments::number_field(Binding::Kind kind, std::string_view role, int site,
+                                SymInt value, std::span<const std::byte> bytes) {
   std::string& expression = constants_[{std::string(role), is_specialized_ ? 0 : site, value}];
   if (expression.empty()) {
     const std::string name = fmt::format("{}{}", role, constants_.size() - 1);
+    const char* type = kind == Binding::Kind::divisor ? "Divisor" : "Index";
     const size_t offset = add_field(type, name, bytes.size(), bytes.size() == 8 ? 8 : 4);
     std::memcpy(&bytes_[offset], bytes.data(), bytes.size());
+    if (!value.is_constant()) bindings_.push_back({kind, -1, offset, value});
     expression = "args." + name;
   }
   return expression;

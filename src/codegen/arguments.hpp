@@ -24,13 +24,13 @@ class Arguments {
 
   /// A number that the source must not depend on. Numbers from different `site`s get different
   /// fields even when they happen to be equal, unless the kernel is specialised.
-  std::string number(std::string_view role, int site, int64_t value);
+  std::string number(std::string_view role, int site, SymInt value);
   /// The same, unless the kernel may bake it in.
-  std::string number_or_literal(std::string_view role, int site, int64_t value);
+  std::string number_or_literal(std::string_view role, int site, SymInt value);
   /// For quotient() and modulo().
-  std::string divisor(int site, int64_t value);
+  std::string divisor(int site, SymInt value);
 
-  bool is_literal(int64_t value) const { return std::abs(value) <= (is_specialized_ ? 64 : 1); }
+  bool is_literal(SymInt value) const { return abs(value) <= (is_specialized_ ? 64 : 1); }
 
   std::string declaration() const;
   void move_into(Launchable& launchable) &&;
@@ -39,8 +39,8 @@ class Arguments {
   std::string bound(const std::string& type, const std::string& name, size_t bytes,
                     Binding::Kind kind, graph::InstructionId instruction = -1);
   size_t add_field(std::string_view type, std::string_view name, size_t bytes, size_t alignment);
-  std::string constant(std::string_view type, std::string_view role, int site, int64_t value,
-                       std::span<const std::byte> bytes);
+  std::string number_field(Binding::Kind kind, std::string_view role, int site, SymInt value,
+                           std::span<const std::byte> bytes);
   bool is_full() const;
 
   const schedule::Kernel& kernel_;
@@ -52,7 +52,7 @@ class Arguments {
   size_t alignment_ = 1;
   std::vector<Binding> bindings_;
   std::map<std::string, std::string> bound_names_;
-  std::map<std::tuple<std::string, int, int64_t>, std::string> constants_;
+  std::map<std::tuple<std::string, int, SymInt>, std::string> constants_;
 };
 
 }  // namespace ingot::codegen

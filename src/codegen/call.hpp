@@ -11,6 +11,13 @@ struct Place {
   int64_t start = 0;
 };
 
+/// What an input or a result holds. A routine's plan serves that size alone.
+struct Sequence {
+  Dtype dtype;
+  int64_t size;
+  int alignment;
+};
+
 struct Call {
   const graph::Program& program;
   graph::InstructionId id;
@@ -19,10 +26,14 @@ struct Call {
   const graph::Routine& routine() const { return *program.invocation(id).routine; }
   graph::Words parameters() const { return program.invocation(id).parameters; }
   /// With several results, it is the bytes of them all.
-  const graph::Instruction& result() const { return program[id]; }
-  const graph::Instruction& input(int index) const { return program[in(index).buffer]; }
+  Sequence result() const { return sequence(id); }
+  Sequence input(int index) const { return sequence(in(index).buffer); }
+  Sequence sequence(graph::InstructionId of) const {
+    return {program[of].dtype, program[of].size.specialized(), program[of].alignment};
+  }
 
-  Place in(int index) const { return {result().input_ids[index]}; }
+  int input_count() const { return program[id].input_count; }
+  Place in(int index) const { return {program[id].input_ids[index]}; }
   Place out(int index = 0) const {
     return {id, index == 0 ? 0 : program.invocation(id).result_starts[index]};
   }

@@ -1,6 +1,7 @@
 // Code generation: from a kernel to its source, and to all that a launcher needs. It is pure.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -21,26 +22,34 @@ struct Binding {
     partials,
     counters,
     error_flags,
+    index32,  ///< The value of `number`.
+    index64,
+    divisor,  ///< The divisor_words() of `number`.
   };
 
   Kind kind;
   graph::InstructionId instruction;
   size_t offset;
-  /// Bytes to add to a buffer's address.
-  int64_t start = 0;
+  /// Of a buffer, the bytes to add to its address.
+  SymInt number = 0;
 };
 
 struct Launchable {
   Source source;
-  Grid grid;
-  /// The Arguments struct, with its extents, strides and offsets in place.
+  /// Those of its Grid.
+  SymInt blocks = 1;
+  int threads = 1;
+  /// The Arguments struct, with the hints of its extents, strides and offsets in place.
   std::vector<std::byte> arguments;
   std::vector<Binding> bindings;
   /// Scratch memory for partial results. The launches of one step share it.
-  int64_t partial_bytes = 0;
+  SymInt partial_bytes = 0;
   /// If it is set, it is called in place of a kernel: there is no grid, and the source has no text.
   LibraryFunction function = nullptr;
 };
+
+/// The fields of kernel::Divisor, by Granlund and Montgomery's method.
+std::array<uint32_t, 3> divisor_words(int64_t value);
 
 /// The step's launches, in order. A call may have several.
 std::vector<Launchable> generate(const graph::Program& program, const schedule::Step& step,

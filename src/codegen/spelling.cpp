@@ -126,13 +126,13 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
 }
 
 std::string sum_text(Arguments& arguments, int site, const std::vector<ScaledTerm>& products,
-                     int64_t constant, bool may_differ) {
+                     SymInt constant, bool may_differ) {
   std::vector<std::string> terms;
   for (const auto& [factor, coefficient] : products) {
     if (coefficient == 1) {
       terms.push_back(factor);
     } else if (arguments.is_literal(coefficient)) {
-      terms.push_back(fmt::format("{} * {}", factor, coefficient));
+      terms.push_back(fmt::format("{} * {}", factor, coefficient.specialized()));
     } else {
       terms.push_back(factor + " * " + arguments.number("stride", site, coefficient));
     }
@@ -151,10 +151,10 @@ bool covers_operand(const Kernel& kernel, int operand, const Affine& index) {
 }
 
 Derivation derivation(Arguments& arguments, int site, const schedule::Variable& variable,
-                      int64_t highest) {
+                      SymInt highest) {
   using Kind = schedule::Variable::Kind;
   if (variable.kind == Kind::quotient) return {"quotient", arguments.divisor(site, variable.bound)};
-  if (variable.kind == Kind::remainder && highest / 2 >= variable.bound) {
+  if (variable.kind == Kind::remainder && highest >= 2 * variable.bound) {
     return {"modulo", arguments.divisor(site, variable.bound)};
   }
   const char* function = variable.kind == Kind::remainder ? "wrap"
@@ -164,7 +164,7 @@ Derivation derivation(Arguments& arguments, int site, const schedule::Variable& 
 }
 
 std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
-                         const std::string& operand, int64_t highest) {
+                         const std::string& operand, SymInt highest) {
   const auto [function, bound] = derivation(arguments, site, variable, highest);
   return fmt::format("{}<Index>({}, {})", function, operand, bound);
 }

@@ -50,13 +50,13 @@ inline bool rounds(const Value& reduction) {
 /// A term of an index: an expression, and the number that it is multiplied by.
 struct ScaledTerm {
   std::string factor;
-  int64_t coefficient;
+  SymInt coefficient;
 };
 
 /// The sum of the products and `constant`. A constant that may differ from one use of the kernel to
 /// the next is an argument even when it is zero.
 std::string sum_text(Arguments& arguments, int site, const std::vector<ScaledTerm>& products,
-                     int64_t constant, bool may_differ);
+                     SymInt constant, bool may_differ);
 
 /// Whether `index` reaches all of an operand from its start, so that no other offset is possible.
 bool covers_operand(const Kernel& kernel, int operand, const Affine& index);
@@ -68,10 +68,10 @@ struct Derivation {
 };
 /// For an operand whose greatest value is `highest`.
 Derivation derivation(Arguments& arguments, int site, const schedule::Variable& variable,
-                      int64_t highest);
+                      SymInt highest);
 
 /// A derived variable's operation on the expression `operand`, whose greatest value is `highest`.
 std::string derived_text(Arguments& arguments, int site, const schedule::Variable& variable,
-                         const std::string& operand, int64_t highest);
+                         const std::string& operand, SymInt highest);
 
 }  // namespace ingot::codegen

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/symbolic.hpp"
+
 namespace ingot {
 
 /// An H100's, which stand for every GPU.
@@ -37,12 +39,12 @@ struct CpuFacts {
 /// For the choice between storing a value and computing it again, in instructions for one element.
 struct Costs {
   /// Of moving one to or from memory: about the same on GPUs and on many-core CPUs.
-  double byte = 10;
-  double launch = 3e7;
+  int64_t byte = 10;
+  int64_t launch = 30'000'000;
   /// This much work hides behind a kernel's memory traffic, however often it is repeated.
-  double hidden = 16;
+  int64_t hidden = 16;
   /// Fewer points than this take no less time, since they do not fill the device.
-  double fewest_points = 32768;
+  int64_t fewest_points = 32768;
 
   bool operator==(const Costs&) const = default;
 };
@@ -74,7 +76,7 @@ struct Target {
   Costs costs = {};
 
   bool is_gpu() const { return compute_capability != 0; }
-  SizeClass size_class(int64_t points) const {
+  SizeClass size_class(SymInt points) const {
     if (points >= large_points) return SizeClass::large;
     return points >= medium_points ? SizeClass::medium : SizeClass::small;
   }

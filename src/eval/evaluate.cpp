@@ -5,7 +5,9 @@
 
 #include "core/float_mode.hpp"
 #include "eval/callbacks.hpp"
+#include "eval/cuts.hpp"
 #include "eval/executor.hpp"
+#include "eval/plan_cache.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "ingot/evaluation.hpp"
@@ -34,6 +36,108 @@ Evaluator& evaluator() {
   return *instance;
 }
 
+/// One thread's turn, in which it runs the pieces of a Cuts and then its own roots.
+class Evaluation {
+ public:
+  explicit Evaluation(Device device)
+      : device_(device),
+        backend_(runtime::backend(device)),
+        turn_(shared_.turn),
+        roots_(std::move(shared_.spare_roots)) {}
+
+  /// `prepare` is called under the graph's Lock. It adds the roots, and gives the cuts before them.
+  void run(const auto& prepare) {
+    std::vector<Piece> pieces;
+    {
+      const graph::Lock lock;
+      Cuts cuts = prepare(roots_.nodes);
+      roots_of_pieces_.nodes = std::move(cuts.roots);
+      pieces = std::move(cuts.pieces);
+      if (pieces.empty()) trace_roots(roots_.nodes, backend_.target(), shared_.trace);
+    }
+    try {
+      if (!pieces.empty()) run_pieces(pieces);
+      run_traced(roots_.nodes);
+    } catch (...) {
+      set_batching(false);
+      throw;
+    }
+    set_batching(false);
+    {
+      const graph::Lock lock;
+      roots_.nodes.clear();
+    }
+    shared_.spare_roots = std::move(roots_.nodes);
+    if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
+      host::free_parents_of_elements();
+    }
+  }
+
+ private:
+  /// It ends with the roots traced.
+  void run_pieces(std::span<const Piece> pieces) {
+    set_batching(true);
+    HeldNodes current;
+    auto next = roots_of_pieces_.nodes.begin();
+    for (const Piece& piece : pieces) {
+      {
+        const graph::Lock lock;
+        const auto end = roots_of_pieces_.nodes.begin() + static_cast<std::ptrdiff_t>(piece.end);
+        current.nodes.assign(std::make_move_iterator(next), std::make_move_iterator(end));
+        next = end;
+        trace_roots(current.nodes, backend_.target(), shared_.trace);
+      }
+      run_traced(current.nodes);
+      backend_.end_turn();
+    }
+    const graph::Lock lock;
+    current.nodes.clear();
+    trace_roots(roots_.nodes, backend_.target(), shared_.trace);
+  }
+
+  void run_traced(std::vector<NodeRef>& roots) {
+    const graph::Trace& trace = shared_.trace;
+    while (!roots.empty()) {
+      if (const auto* plan = shared_.plans.find(trace.skeleton(), trace.numbers(), backend_)) {
+        if (plan->launches >= runtime::shortest_batch) set_batching(true);
+        return shared_.executor.run(*plan, shared_.plans.shifts(), trace, device_);
+      }
+      compile();
+      // Another thread may have evaluated some of these nodes meanwhile.
+      const graph::Lock lock;
+      trace_roots(roots, backend_.target(), shared_.trace);
+    }
+  }
+
+  void compile() {
+    graph::Skeleton skeleton = shared_.trace.skeleton();
+    Symbols symbols = shared_.plans.symbols_for(skeleton, shared_.trace.numbers(), backend_);
+    const bool was_batching = is_batching_;
+    set_batching(false);
+    turn_.unlock();
+    std::unique_ptr<const CompiledPlan> plan = [&] {
+      const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
+      return compile_plan(skeleton, std::move(symbols), backend_);
+    }();
+    turn_.lock();
+    shared_.plans.insert(std::move(skeleton), std::move(plan));
+    set_batching(was_batching);
+  }
+
+  void set_batching(bool is_on) {
+    if (std::exchange(is_batching_, is_on) != is_on) backend_.set_batching(is_on);
+  }
+
+  const DefaultFloatMode float_mode_;
+  Device device_;
+  runtime::Backend& backend_;
+  Evaluator& shared_ = evaluator();
+  std::unique_lock<DeferringMutex<std::mutex>> turn_;
+  HeldNodes roots_;
+  HeldNodes roots_of_pieces_;
+  bool is_batching_ = false;
+};
+
 }  // namespace
 
 void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
@@ -41,8 +145,8 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
   trace.capture(roots, target);
 
   const size_t asked_for = roots.size();
-  for (const graph::Instruction& instruction : trace.program().instructions) {
-    if (!instruction.is_write() || !trace.program()[instruction.input_ids[0]].escapes) continue;
+  for (const graph::Wiring& instruction : trace.skeleton().instructions) {
+    if (!instruction.is_write() || !trace.skeleton()[instruction.input_ids[0]].escapes) continue;
     const graph::Node& old = trace.node(instruction.input_ids[0]);
     std::ranges::move(graph::readers_to_run_first(old, old.visit), std::back_inserter(roots));
   }
@@ -54,36 +158,14 @@ std::unique_lock<DeferringMutex<std::mutex>> take_turn() {
 }
 
 void evaluate_nodes(Device device, const RootFinder& find_roots) {
-  const DefaultFloatMode float_mode;
-  runtime::Backend& backend = runtime::backend(device);
-  Evaluator& shared = evaluator();
-  std::unique_lock turn(shared.turn);
-  HeldNodes roots(std::move(shared.spare_roots));
-  for (bool is_first_try = true;; is_first_try = false) {
-    {
-      const graph::Lock lock;
-      if (is_first_try) find_roots(roots.nodes);
-      trace_roots(roots.nodes, backend.target(), shared.trace);
-    }
-    if (roots.nodes.empty()) break;
-    if (const CompiledPlan* plan = shared.plans.find(shared.trace.program(), backend)) {
-      shared.executor.run(*plan, shared.trace, device);
-      const graph::Lock lock;
-      roots.nodes.clear();
-      break;
-    }
-    // Another thread may evaluate some of these nodes meanwhile, so they are then traced again.
-    graph::Program program = shared.trace.program();
-    turn.unlock();
-    std::shared_ptr<const CompiledPlan> plan = [&] {
-      const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
-      return compile_plan(std::move(program), backend);
-    }();
-    turn.lock();
-    shared.plans.insert(std::move(plan));
-  }
-  shared.spare_roots = std::move(roots.nodes);
-  if (graph::elements_keep_memory.load(std::memory_order_relaxed)) host::free_parents_of_elements();
+  Evaluation(device).run([&](std::vector<NodeRef>& roots) {
+    find_roots(roots);
+    return cut_before(roots);
+  });
+}
+
+void evaluate_backlog(const graph::Storage& storage) {
+  Evaluation(storage.device).run([&](auto& /*roots*/) { return cut_backlog(storage.node); });
 }
 
 }  // namespace evaluation

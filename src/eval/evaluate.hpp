@@ -7,6 +7,7 @@
 
 #include "eval/callbacks.hpp"
 #include "graph/lock.hpp"
+#include "graph/storage.hpp"
 #include "graph/trace.hpp"
 #include "ingot/device.hpp"
 
@@ -30,6 +31,9 @@ using RootFinder = std::function<void(std::vector<graph::NodeRef>&)>;
 
 /// Starts the work for nodes on `device`. Call it without the graph's Lock.
 void evaluate_nodes(Device device, const RootFinder& find_roots);
+
+/// Starts as much of the work beneath the storage's node as cut_backlog() says. Likewise.
+void evaluate_backlog(const graph::Storage& storage);
 
 /// Keeps every other thread from evaluating while the result lives.
 std::unique_lock<DeferringMutex<std::mutex>> take_turn();

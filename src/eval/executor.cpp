@@ -25,19 +25,21 @@ void submit_work(runtime::Backend& backend, const auto& submit, const auto& desc
   }
 }
 
-runtime::Span span_of(const PlannedLaunch& planned) {
+runtime::Span span_of(const PlannedLaunch& planned, int64_t bytes) {
   const std::string& name = planned.code.source.name;
-  if (planned.code.function) return {Activity::library_call, name, "", planned.bytes};
-  return {Activity::kernel, name, planned.kernel->id(), planned.bytes};
+  if (planned.code.function) return {Activity::library_call, name, "", bytes};
+  return {Activity::kernel, name, planned.kernel->id(), bytes};
 }
 
 }  // namespace
 
-void Executor::run(const CompiledPlan& plan, const graph::Trace& trace, Device device) {
+void Executor::run(const CompiledPlan& plan, const Guards::Shifts& shifts,
+                   const graph::Trace& trace, Device device) {
+  shifts_ = &shifts;
   backend_ = plan.backend;
   device_ = device;
   trace_ = &trace;
-  const auto count = static_cast<size_t>(plan.program.size());
+  const auto count = static_cast<size_t>(trace.skeleton().size());
   if (results_.size() < count) {
     results_.resize(count);
     addresses_.resize(count);
@@ -58,7 +60,7 @@ void Executor::run(const CompiledPlan& plan, const graph::Trace& trace, Device d
 }
 
 std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
-  return trace_->program()[id].kind == graph::Kind::buffer ? trace_->node(id).allocation
+  return trace_->skeleton()[id].kind == graph::Kind::buffer ? trace_->node(id).allocation
                                                            : results_[id];
 }
 
@@ -109,11 +111,11 @@ void Executor::start_step(const PlannedStep& step) {
   for (const schedule::Output& output : step.outputs) {
     const InstructionId id = output.instruction;
     if (output.memory != Memory::reused)
-      results_[id] = backend_->allocate(trace_->program()[id].bytes());
+      results_[id] = backend_->allocate(value(output.bytes));
     addresses_[id] = memory(output.memory == Memory::reused ? output.origin : id)->address();
     if (output.memory == Memory::copied) {
       const int64_t bytes =
-          std::min(trace_->program()[id].bytes(), trace_->program()[output.origin].bytes());
+          std::min(value(output.bytes), trace_->node(output.origin).bytes());
       submit_work(
           *backend_,
           [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
@@ -122,8 +124,9 @@ void Executor::start_step(const PlannedStep& step) {
           });
     }
   }
+  const int64_t partial_bytes = value(step.partial_bytes);
   const std::unique_ptr<Allocation> partials =
-      step.partial_bytes > 0 ? backend_->allocate(step.partial_bytes) : nullptr;
+      partial_bytes > 0 ? backend_->allocate(partial_bytes) : nullptr;
   for (const PlannedLaunch& planned : step.launches) launch(planned, partials.get());
 }
 
@@ -131,34 +134,38 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   const codegen::Launchable& code = planned.code;
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
-  for (const auto& [kind, id, offset, start] : code.bindings) {
+  for (const auto& [kind, id, offset, number] : code.bindings) {
+    const auto put = [&](const auto& field) { std::memcpy(&arguments[offset], &field, sizeof field); };
     void* pointer = nullptr;
     switch (kind) {
       case Binding::Kind::scalar: {
-        const Constant& value = trace_->node(id).constant;
-        std::memcpy(&arguments[offset], value.bytes.data(), info(value.dtype).bytes);
+        const Constant& scalar = trace_->node(id).constant;
+        std::memcpy(&arguments[offset], scalar.bytes.data(), info(scalar.dtype).bytes);
         continue;
       }
       case Binding::Kind::buffer: {
-        const bool is_given = trace_->program()[id].kind == graph::Kind::buffer;
+        const bool is_given = trace_->skeleton()[id].kind == graph::Kind::buffer;
         pointer =
-            (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id) + start;
+            (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id) + value(number);
         break;
       }
+      case Binding::Kind::index32: put(static_cast<int32_t>(value(number))); continue;
+      case Binding::Kind::index64: put(value(number)); continue;
+      case Binding::Kind::divisor: put(codegen::divisor_words(value(number))); continue;
       case Binding::Kind::partials:
         if (partials != nullptr) pointer = partials->address();
         break;
       case Binding::Kind::counters: pointer = backend_->counters(); break;
       case Binding::Kind::error_flags: pointer = step_flags_.get(); break;
     }
-    std::memcpy(&arguments[offset], &pointer, sizeof pointer);
+    put(pointer);
   }
   const auto bound = std::span(arguments).first(code.arguments.size());
   const auto submit = [&] {
     if (code.function) return backend_->call(code.function, bound);
-    backend_->launch(*planned.kernel, code.grid, bound);
+    backend_->launch(*planned.kernel, {value(code.blocks), code.threads}, bound);
   };
-  submit_work(*backend_, submit, [&] { return span_of(planned); });
+  submit_work(*backend_, submit, [&] { return span_of(planned, value(planned.bytes)); });
 }
 
 void Executor::taint_outputs(const PlannedStep& step) {
@@ -178,14 +185,14 @@ void Executor::taint_outputs(const PlannedStep& step) {
     for (const auto& [flag, fate] : output.error_flags) {
       if (flags[flag]) derivation.causes.push_back({flags[flag], fate});
     }
-    const graph::Instruction& result = trace_->program()[output.instruction];
+    const graph::Wiring& result = trace_->skeleton()[output.instruction];
     if (result.is_write()) derivation.old = taints_[result.input_ids[0]];
     if (derivation.causes.empty() && !derivation.old) continue;
     if (result.kind == graph::Kind::update) {
       // The node's own layout, since the program's counts from an anchor.
       const graph::Words layout = trace_->node(output.instruction).parameters.words();
       derivation.overwrite = {graph::unpack_layout(layout), info(result.dtype).bytes,
-                              result.bytes()};
+                              value(output.bytes)};
     }
     taints_[output.instruction] = derive_taint(device_, std::move(derivation));
   }
@@ -195,11 +202,11 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
   const graph::Lock lock;
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
   // it may not be, even if it was shared, for another thread can drop an array during the run.
-  for (InstructionId id = 0, count = trace_->program().size(); id < count; ++id) {
+  for (InstructionId id = 0, count = trace_->skeleton().size(); id < count; ++id) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
       trace_->node(id).was_demanded = true;
-      graph::refresh_depth(trace_->node(id));
+      graph::refresh_backlog(trace_->node(id));
     } else if (results_[id] && is_computed_[id]) {
       if (!taints_.empty()) trace_->node(id).taint = std::move(taints_[id]);
       graph::give_result(trace_->node(id), std::move(results_[id]));

@@ -12,7 +12,8 @@ class Executor {
  public:
   /// Gives the nodes their results. If a step throws, the steps before it keep theirs, so nothing
   /// is lost and no write happens twice. Call it without the graph's Lock.
-  void run(const CompiledPlan& plan, const graph::Trace& trace, Device device);
+  void run(const CompiledPlan& plan, const Guards::Shifts& shifts, const graph::Trace& trace,
+           Device device);
 
  private:
   void run_step(const PlannedStep& step);
@@ -22,12 +23,14 @@ class Executor {
   void launch(const PlannedLaunch& planned, const Allocation* partials);
   void taint_outputs(const PlannedStep& step);
   void commit(std::span<const graph::InstructionId> left_pending);
+  int64_t value(SymInt number) const { return Guards::value(number, *shifts_); }
   /// Where the instruction's memory is held: here if this run made it, else in its node.
   std::unique_ptr<Allocation>& memory(graph::InstructionId id);
 
   runtime::Backend* backend_ = nullptr;
   Device device_ = Device::cpu();
   const graph::Trace* trace_ = nullptr;
+  const Guards::Shifts* shifts_ = nullptr;
   ErrorFlags error_flags_;
   /// Of the current step.
   std::shared_ptr<DataError> step_flags_;

@@ -84,7 +84,7 @@ class Reporter {
   }
 
   std::string label(InstructionId id) const {
-    return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size);
+    return fmt::format("%{} {}[{}]", id, program_[id].dtype, program_[id].size.hint());
   }
 
   /// Draws a value on its first use, and returns its name in the drawing. The label cannot serve as
@@ -104,7 +104,7 @@ class Reporter {
     titles_.emplace_back();
     for (const Output& output : step.outputs) {
       if (!launches.empty() && is_temporary(output.instruction))
-        report_.temporary_bytes += program_[output.instruction].bytes();
+        report_.temporary_bytes += output.bytes.hint();
     }
     for (codegen::Launchable& code : launches) {
       add_launch(step, std::move(code), apart);
@@ -135,7 +135,7 @@ class Reporter {
     const size_t number = report_.sources.size();
     titles_.back() = fmt::format("kernel {}", number);
     report_.text += fmt::format("\n{}: {}, in {}\n", titles_.back(), code.source.name,
-                                counted(code.grid.blocks, target_.is_gpu() ? "block" : "task"));
+                                counted(code.blocks.hint(), target_.is_gpu() ? "block" : "task"));
     report_.sources.push_back(std::move(code.source.text));
     return fmt::format("kernel{}", number);
   }

@@ -6,7 +6,7 @@
 
 namespace ingot::evaluation {
 
-/// Whether the chain of pending nodes beneath the storage's node is as long as one may get.
+/// Whether so much is pending beneath the storage's node that it is time to cut.
 bool is_cut_due(const graph::Storage& storage);
 
 /// Under INGOT_EAGER, runs a write to `a`, waits, and throws any error in the data.

@@ -11,10 +11,10 @@ namespace ingot::evaluation {
 namespace {
 
 /// Each access reaches an element for every point that it varies over, up to all of its buffer.
-int64_t bytes_moved(const schedule::Kernel& kernel) {
-  std::vector<int64_t> read(kernel.operands.size());
-  std::vector<int64_t> written(kernel.operands.size());
-  const auto reach = [&](std::vector<int64_t>& elements, int operand, schedule::AxisSet axes) {
+SymInt bytes_moved(const schedule::Kernel& kernel) {
+  std::vector<SymInt> read(kernel.operands.size());
+  std::vector<SymInt> written(kernel.operands.size());
+  const auto reach = [&](std::vector<SymInt>& elements, int operand, schedule::AxisSet axes) {
     elements[operand] +=
         std::min(kernel.points(axes), kernel.operands[operand].size - elements[operand]);
   };
@@ -23,7 +23,7 @@ int64_t bytes_moved(const schedule::Kernel& kernel) {
   }
   for (const schedule::Store& store : kernel.stores) reach(written, store.operand, store.axes);
 
-  int64_t bytes = 0;
+  SymInt bytes = 0;
   for (size_t index = 0; index < read.size(); ++index) {
     bytes += (read[index] + written[index]) * info(kernel.operands[index].dtype).bytes;
   }
@@ -31,13 +31,27 @@ int64_t bytes_moved(const schedule::Kernel& kernel) {
 }
 
 /// Nothing is known of what a call does with its buffers, so each counts once.
-int64_t bytes_bound(const graph::Program& program, const codegen::Launchable& code) {
-  int64_t bytes = 0;
+SymInt bytes_bound(const graph::Program& program, const codegen::Launchable& code) {
+  SymInt bytes = 0;
   for (const codegen::Binding& binding : code.bindings) {
     if (binding.kind == codegen::Binding::Kind::buffer)
       bytes += program[binding.instruction].bytes();
   }
   return bytes;
+}
+
+/// Those that each run works out again.
+std::vector<SymInt> numbers_of(const CompiledPlan& plan) {
+  std::vector<SymInt> numbers;
+  for (const PlannedStep& step : plan.steps) {
+    numbers.push_back(step.partial_bytes);
+    for (const schedule::Output& output : step.outputs) numbers.push_back(output.bytes);
+    for (const PlannedLaunch& launch : step.launches) {
+      numbers.insert(numbers.end(), {launch.code.blocks, launch.bytes});
+      for (const codegen::Binding& binding : launch.code.bindings) numbers.push_back(binding.number);
+    }
+  }
+  return numbers;
 }
 
 auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* const> sources,
@@ -56,13 +70,15 @@ auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* co
 
 }  // namespace
 
-std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
+std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton, Symbols symbols,
                                                  runtime::Backend& backend) {
   const Target& target = backend.target();
+  Tape tape(symbols.count());
+  graph::Program program(skeleton, symbols.on(tape));
   if (plan_observer != nullptr) plan_observer(program, target);
-  schedule::Schedule schedule = schedule::make_schedule(program, target);
-  auto plan = std::make_shared<CompiledPlan>(
-      CompiledPlan{std::move(program), &backend, target, {}, std::move(schedule.left_pending)});
+  schedule::Schedule schedule = schedule::make_schedule(std::move(program), target);
+  auto plan = std::make_unique<CompiledPlan>(CompiledPlan{
+      .backend = &backend, .symbols = std::move(symbols), .left_pending = schedule.left_pending});
   plan->steps.reserve(schedule.steps.size());
   std::vector<const codegen::Source*> sources;
   for (schedule::Step& step : schedule.steps) {
@@ -73,7 +89,7 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
           planned.launches.emplace_back(PlannedLaunch{std::move(code), nullptr});
       if (!runtime::is_profiling()) continue;
       launch.bytes =
-          step.kernel ? bytes_moved(*step.kernel) : bytes_bound(plan->program, launch.code);
+          step.kernel ? bytes_moved(*step.kernel) : bytes_bound(schedule.program, launch.code);
     }
     for (const PlannedLaunch& launch : planned.launches) {
       if (!launch.code.function) sources.push_back(&launch.code.source);
@@ -82,8 +98,11 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
     planned.outputs = std::move(step.outputs);
     planned.releases = std::move(step.releases);
     planned.flags = std::move(step.flags);
+    plan->launches += std::ssize(planned.launches);
     plan->can_raise |= !planned.flags.empty();
   }
+
+  plan->guards = std::move(tape).finish(numbers_of(*plan));
 
   const auto kernels = load_kernels(backend, sources, schedule);
   plan->kernels = std::ssize(std::set(kernels.begin(), kernels.end()));
@@ -96,46 +115,6 @@ std::shared_ptr<const CompiledPlan> compile_plan(graph::Program program,
     }
   }
   return plan;
-}
-
-const CompiledPlan* PlanCache::find(const graph::Program& program,
-                                    const runtime::Backend& backend) {
-  const auto matches = [&](const CompiledPlan& plan) {
-    return plan.backend == &backend && plan.target == backend.target() && plan.program == program;
-  };
-  // A loop that evaluates once a step needs no hash.
-  if (!plans_.empty() && matches(*plans_.front())) return plans_.front().get();
-  for (auto [entry, end] = by_hash_.equal_range(program.hash()); entry != end; ++entry) {
-    if (!matches(**entry->second)) continue;
-    plans_.splice(plans_.begin(), plans_, entry->second);
-    return plans_.front().get();
-  }
-  return nullptr;
-}
-
-void PlanCache::insert(std::shared_ptr<const CompiledPlan> plan) {
-  constexpr size_t most_plans = 2048;
-  constexpr int64_t most_instructions = 200'000;
-  // A CPU kernel takes 5 of the 65,530 mappings that a process may have.
-  constexpr int64_t most_kernels = 4096;
-  instructions_ += plan->program.size();
-  kernels_ += plan->kernels;
-  while (!plans_.empty() && (plans_.size() >= most_plans || instructions_ > most_instructions ||
-                             kernels_ > most_kernels)) {
-    evict_oldest();
-  }
-  plans_.push_front(std::move(plan));
-  by_hash_.emplace(plans_.front()->program.hash(), plans_.begin());
-}
-
-void PlanCache::evict_oldest() {
-  const auto oldest = std::prev(plans_.end());
-  auto entry = by_hash_.equal_range((*oldest)->program.hash()).first;
-  while (entry->second != oldest) ++entry;
-  by_hash_.erase(entry);
-  instructions_ -= (*oldest)->program.size();
-  kernels_ -= (*oldest)->kernels;
-  plans_.erase(oldest);
 }
 
 }  // namespace ingot::evaluation

@@ -26,7 +26,7 @@ Damage fate_of_bad_position(Kind kind, uint8_t code, int input, Words parameters
 }
 
 DataError error_raised_by(Kind kind, uint8_t code, Dtype dtype, Words parameters) {
-  if (kind == Kind::offset) return unpack_indexed_axis(parameters).error;
+  if (kind == Kind::offset) return unpack_index_error(parameters);
   if ((kind == Kind::map && static_cast<Op>(code) == Op::user) ||
       (kind == Kind::reduce && static_cast<Reducer>(code) == Reducer::user)) {
     const bool divides = may_divide_by_zero(unpack_user_function(parameters));

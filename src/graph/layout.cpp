@@ -5,17 +5,19 @@
 
 namespace ingot::graph {
 
-Layout Layout::row_major(const Shape& shape) {
-  Layout layout{0, shape, shape};
-  int64_t stride = 1;
+template <class Number, class Extents>
+auto BasicLayout<Number, Extents>::row_major(const Extents& shape) -> BasicLayout {
+  BasicLayout layout{0, shape, shape};
+  Number stride = 1;
   for (int axis = rank(shape) - 1; axis >= 0; --axis) {
-    stride *= std::max<int64_t>(std::exchange(layout.strides[axis], stride), 1);
+    stride *= std::max<Number>(std::exchange(layout.strides[axis], stride), 1);
   }
   return layout;
 }
 
-bool Layout::is_contiguous() const {
-  int64_t expected = 1;
+template <class Number, class Extents>
+bool BasicLayout<Number, Extents>::is_contiguous() const {
+  Number expected = 1;
   for (int axis = rank(shape) - 1; axis >= 0; --axis) {
     if (shape[axis] != 1 && strides[axis] != expected) return element_count(shape) == 0;
     expected *= shape[axis];
@@ -23,8 +25,9 @@ bool Layout::is_contiguous() const {
   return true;
 }
 
-Layout Layout::collapsed() const {
-  Layout result;
+template <class Number, class Extents>
+auto BasicLayout<Number, Extents>::collapsed() const -> BasicLayout {
+  BasicLayout result;
   result.offset = offset;
   for (int axis = 0; axis < rank(shape); ++axis) {
     if (shape[axis] == 1) continue;
@@ -38,8 +41,9 @@ Layout Layout::collapsed() const {
   return result;
 }
 
-Layout Layout::broadcast_to(const Shape& target) const {
-  Layout result{offset, target, target};
+template <class Number, class Extents>
+auto BasicLayout<Number, Extents>::broadcast_to(const Extents& target) const -> BasicLayout {
+  BasicLayout result{offset, target, target};
   for (int axis = -rank(target); axis < 0; ++axis) {
     const bool is_kept = axis >= -rank(shape) && shape[axis] == target[axis];
     result.strides[axis] = is_kept ? strides[axis] : 0;
@@ -47,15 +51,16 @@ Layout Layout::broadcast_to(const Shape& target) const {
   return result;
 }
 
-std::optional<Layout> Layout::reshaped(const Shape& target) const {
-  Layout result = row_major(target);
+template <class Number, class Extents>
+auto BasicLayout<Number, Extents>::reshaped(const Extents& target) const -> std::optional<BasicLayout> {
+  BasicLayout result = row_major(target);
   result.offset = offset;
   if (is_contiguous()) return result;
 
   // From the inside out, the target's axes must divide up each evenly spaced run in turn.
-  const Layout runs = collapsed();
+  const BasicLayout runs = collapsed();
   int run = rank(runs.shape) - 1;
-  int64_t covered = 1;
+  Number covered = 1;
   for (int axis = rank(target) - 1; axis >= 0; --axis) {
     if (covered == runs.shape[run] && target[axis] != 1) {
       --run;
@@ -68,29 +73,35 @@ std::optional<Layout> Layout::reshaped(const Shape& target) const {
   return result;
 }
 
-int64_t Layout::lowest() const {
-  int64_t position = offset;
+template <class Number, class Extents>
+Number BasicLayout<Number, Extents>::lowest() const {
+  Number position = offset;
   for (int axis = 0; axis < rank(shape); ++axis) {
-    position += std::min<int64_t>(strides[axis], 0) * (shape[axis] - 1);
+    position += std::min<Number>(strides[axis], 0) * (shape[axis] - 1);
   }
   return position;
 }
 
-int64_t Layout::highest() const {
-  int64_t position = offset;
+template <class Number, class Extents>
+Number BasicLayout<Number, Extents>::highest() const {
+  Number position = offset;
   for (int axis = 0; axis < rank(shape); ++axis) {
-    position += std::max<int64_t>(strides[axis], 0) * (shape[axis] - 1);
+    position += std::max<Number>(strides[axis], 0) * (shape[axis] - 1);
   }
   return position;
 }
 
-int64_t Layout::position(int64_t index) const {
-  int64_t result = offset;
+template <class Number, class Extents>
+Number BasicLayout<Number, Extents>::position(Number index) const {
+  Number result = offset;
   for (int axis = rank(shape) - 1; axis >= 0; --axis) {
     result += index % shape[axis] * strides[axis];
     index /= shape[axis];
   }
   return result;
 }
+
+template struct BasicLayout<int64_t, Shape>;
+template struct BasicLayout<SymInt, SymShape>;
 
 }  // namespace ingot::graph

@@ -5,18 +5,20 @@
 #include <optional>
 
 #include "core/shape.hpp"
+#include "core/symbolic.hpp"
 
 namespace ingot::graph {
 
 /// Element (i, j, ...) is at `offset + i * strides[0] + j * strides[1] + ...`, all in elements.
-struct Layout {
-  int64_t offset = 0;
-  Shape shape;
-  Shape strides;
+template <class Number, class Extents>
+struct BasicLayout {
+  Number offset = 0;
+  Extents shape;
+  Extents strides;
 
-  static Layout row_major(const Shape& shape);
+  static BasicLayout row_major(const Extents& shape);
 
-  void add_axis(int64_t extent, int64_t stride) {
+  void add_axis(Number extent, Number stride) {
     shape.push_back(extent);
     strides.push_back(stride);
   }
@@ -25,20 +27,23 @@ struct Layout {
   bool is_contiguous() const;
 
   /// The same elements in the same order, with as few axes as can be.
-  Layout collapsed() const;
+  BasicLayout collapsed() const;
 
   /// `shape` must broadcast to `target`.
-  Layout broadcast_to(const Shape& target) const;
+  BasicLayout broadcast_to(const Extents& target) const;
 
   /// The same elements in the same order under a shape of equal size, if strides can say that.
-  std::optional<Layout> reshaped(const Shape& target) const;
+  std::optional<BasicLayout> reshaped(const Extents& target) const;
 
   /// The lowest and highest positions of a layout that is not empty.
-  int64_t lowest() const;
-  int64_t highest() const;
+  Number lowest() const;
+  Number highest() const;
 
   /// The position of the element that comes `index`-th in row-major order.
-  int64_t position(int64_t index) const;
+  Number position(Number index) const;
 };
+
+using Layout = BasicLayout<int64_t, Shape>;
+using SymLayout = BasicLayout<SymInt, SymShape>;
 
 }  // namespace ingot::graph

@@ -14,6 +14,11 @@ constinit union NoDestructor {
   Orphans orphans{};
 } global;
 
+constexpr int serial_bits = 40;
+uint64_t threads = 0;
+uint64_t last_serial = 0;
+constinit thread_local uint64_t last_thread_serial = 0;
+
 /// Whether one short chain of its readers ends in an element. That rules most orphans out.
 bool leads_to_element(const Node& orphan) {
   constexpr int most_steps = 16;
@@ -112,25 +117,26 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
     node->many_inputs = std::make_unique<std::array<Use, most_inputs>>();
     node->inputs = node->many_inputs->data();
   }
-  int32_t depth = 0;
-  uint64_t history = 0;
-  uint8_t since_reduction = 0;
+  if (last_thread_serial == 0) [[unlikely]] {
+    last_thread_serial = ++threads << serial_bits;
+  }
+  node->serial = ++last_serial;
+  node->thread_serial = ++last_thread_serial;
+  int32_t backlog = 0;
   int64_t largest_source_bytes = 0;
   Use* use = node->inputs;
   for (const NodeRef& input : inputs) {
     Node& source = *input;
     link(*use++, source, *node);
     largest_source_bytes = std::max(largest_source_bytes, source.largest_source_bytes);
-    if (source.depth >= depth) {
-      depth = source.depth + 1;
-      history = source.history;
-      since_reduction = source.since_reduction;
-    }
+    if (!source.is_pending()) continue;
+    // A source that was recorded long before is no sign of much pending work.
+    constexpr uint64_t widest_gap = 32;
+    const uint64_t gap = std::min(node->thread_serial - source.thread_serial, widest_gap);
+    backlog = std::max(backlog, source.backlog + static_cast<int32_t>(gap));
   }
   node->input_count = static_cast<uint8_t>(inputs.size());
-  node->depth = depth;
-  node->since_reduction = kind == Kind::reduce ? 1 : since_reduction + (since_reduction > 0);
-  node->history = history << 8U | static_cast<uint8_t>(code * 13 + static_cast<int>(kind));
+  node->backlog = backlog;
   node->largest_source_bytes = largest_source_bytes;
   return NodeRef(node);
 }
@@ -142,9 +148,7 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.parameters.clear();
   node.function.reset();
   node.allocation = std::move(result);
-  node.depth = 0;
-  node.history = 0;
-  node.since_reduction = 0;
+  node.backlog = 0;
   node.largest_source_bytes = node.bytes();
   if (node.references == 0) add_orphan(node);
   drop_inputs(node);
@@ -159,12 +163,16 @@ void move_uses(Node& source, Node& copy) {
   }
 }
 
-void refresh_depth(Node& node) {
-  int32_t depth = 0;
+void refresh_backlog(Node& node) {
+  int32_t backlog = 0;
   for (const Use& use : std::span(node.inputs, node.input_count)) {
-    depth = std::max(depth, use.source->depth + 1);
+    backlog = std::max(backlog, use.source->backlog + 1);
   }
-  node.depth = depth;
+  node.backlog = backlog;
+}
+
+bool is_of_this_thread(const Node& node) {
+  return node.thread_serial >> serial_bits == last_thread_serial >> serial_bits;
 }
 
 uint64_t new_visit() {

@@ -49,8 +49,6 @@ struct Node : Pooled<Node> {
   bool was_assigned = false;
   /// An evaluation computed it in passing and left it pending.
   bool was_demanded = false;
-  /// How far back the last reduction is on its longest pending chain, counting from 1; else 0.
-  uint8_t since_reduction = 0;
   /// A buffer that other code uses too: see shared_buffers.hpp.
   bool is_external = false;
   /// It is the value of `a(i)`, which must not keep all of `a` in memory.
@@ -63,18 +61,23 @@ struct Node : Pooled<Node> {
   int32_t use_count = 0;
   Use* first_use = nullptr;
 
-  /// The longest chain of pending nodes that ends here.
-  int32_t depth = 0;
+  /// About how many nodes were recorded along its longest pending chain, since the last look for
+  /// cuts.
+  int32_t backlog = 0;
   /// Its place among the orphans, or -1.
   int32_t orphan_index = -1;
-  /// A byte for each of the last operations on that chain.
-  uint64_t history = 0;
+  /// It counts the nodes of all threads.
+  uint64_t serial;
+  /// It counts those of one thread, from a start far from any other's.
+  uint64_t thread_serial;
   /// Of the largest buffer that it reads, at any distance.
   int64_t largest_source_bytes = 0;
 
   /// The traversal that last reached it, and the number that it got there.
   uint64_t visit = 0;
   int32_t visit_index = 0;
+  /// If not 0, a turn starts here of a loop with this period, whose earlier turns have run.
+  int32_t resumed_period = 0;
 
   std::unique_ptr<Allocation> allocation;
   /// Of a buffer.
@@ -89,8 +92,6 @@ struct Node : Pooled<Node> {
   Parameters parameters;
 
   bool is_pending() const { return kind != Kind::buffer; }
-  /// Equal at the same point of each turn of a loop, even where only some turns reduce.
-  uint64_t place_in_loop() const { return history << 8U | since_reduction; }
   /// Destructors call it, so it avoids info(), which may throw.
   int64_t bytes() const { return size * dtype_table[static_cast<size_t>(dtype)].bytes; }
   Node* input(int index) const { return inputs[index].source; }
@@ -118,8 +119,10 @@ void give_result(Node& node, std::unique_ptr<Allocation> result);
 /// Makes every reader of `source` read `copy` instead, which is one of them and has its value.
 void move_uses(Node& source, Node& copy);
 
-/// Brings `depth` up to date after nodes beneath got their results.
-void refresh_depth(Node& node);
+/// Brings `backlog` up to date after nodes beneath got their results.
+void refresh_backlog(Node& node);
+
+bool is_of_this_thread(const Node& node);
 
 /// A number that no node has as its `visit`.
 uint64_t new_visit();

@@ -34,20 +34,18 @@ void pack(const Extension& extension, Parameters& parameters) {
   }
 }
 
-Extension unpack_extension(Words words) { return {words[0], words[1], words[2], words[3]}; }
-
 void pack(const IndexedAxis& axis, Parameters& parameters) {
-  for (const int64_t word : {axis.extent, axis.stride, static_cast<int64_t>(axis.error)}) {
+  for (const int64_t word : {static_cast<int64_t>(axis.error), axis.extent, axis.stride}) {
     parameters.push_back(word);
   }
 }
 
-IndexedAxis unpack_indexed_axis(Words words) {
-  return {words[0], words[1], static_cast<DataError>(words[2])};
-}
+DataError unpack_index_error(Words attributes) { return static_cast<DataError>(attributes[0]); }
 
-ReducedShape ReducedShape::collapse(const Shape& shape, AxisMask reduced) {
-  ReducedShape result;
+template <class Number, class Extents>
+auto BasicReducedShape<Number, Extents>::collapse(const Extents& shape, AxisMask reduced)
+    -> BasicReducedShape {
+  BasicReducedShape result;
   for (int axis = 0; axis < rank(shape); ++axis) {
     if (shape[axis] == 1) continue;
     const int last = rank(result.shape) - 1;
@@ -61,21 +59,21 @@ ReducedShape ReducedShape::collapse(const Shape& shape, AxisMask reduced) {
   return result;
 }
 
-int64_t ReducedShape::row_length() const {
-  int64_t length = 1;
+template <class Number, class Extents>
+Number BasicReducedShape<Number, Extents>::points(AxisMask axes) const {
+  Number count = 1;
   for (int axis = 0; axis < rank(shape); ++axis) {
-    if (has_axis(reduced, axis)) length *= shape[axis];
+    if (has_axis(axes, axis)) count *= shape[axis];
   }
-  return length;
+  return count;
 }
+
+template struct BasicReducedShape<int64_t, Shape>;
+template struct BasicReducedShape<SymInt, SymShape>;
 
 void pack(const ReducedShape& shape, Parameters& parameters) {
   parameters.push_back(shape.reduced);
   for (const int64_t extent : shape.shape) parameters.push_back(extent);
-}
-
-ReducedShape unpack_reduced_shape(Words words) {
-  return {Shape(words.subspan(1)), static_cast<AxisMask>(words[0])};
 }
 
 void pack_user_function(int32_t id, Parameters& parameters) {

@@ -41,19 +41,27 @@ class Parameters {
   std::vector<int64_t> many_;
 };
 
+/// A node's words start with its attributes, which say what it does. The rest are extents, strides
+/// and offsets, which a plan may leave open.
+constexpr size_t attribute_count(Kind kind, size_t words) {
+  if (kind == Kind::map || kind == Kind::call) return words;
+  return kind == Kind::offset || kind == Kind::reduce ? 1 : 0;
+}
+
 /// Of Kind::view and Kind::update. The offset is the first word.
 void pack(const Layout& layout, Parameters& parameters);
 Layout unpack_layout(Words words);
 
 /// Of Kind::extend: the input is (outer, source_extent, inner), the result (outer, extent, inner).
-struct Extension {
-  int64_t inner;
-  int64_t source_extent;
-  int64_t extent;
-  int64_t shift;
+template <class Number>
+struct BasicExtension {
+  Number inner;
+  Number source_extent;
+  Number extent;
+  Number shift;
 };
+using Extension = BasicExtension<int64_t>;
 void pack(const Extension& extension, Parameters& parameters);
-Extension unpack_extension(Words words);
 
 /// Of Kind::offset.
 struct IndexedAxis {
@@ -62,22 +70,24 @@ struct IndexedAxis {
   DataError error;
 };
 void pack(const IndexedAxis& axis, Parameters& parameters);
-IndexedAxis unpack_indexed_axis(Words words);
+DataError unpack_index_error(Words attributes);
 
 /// Of Kind::reduce: the input's shape, with neighbouring axes of one sort merged.
-struct ReducedShape {
-  Shape shape;
+template <class Number, class Extents>
+struct BasicReducedShape {
+  Extents shape;
   AxisMask reduced = 0;
 
-  static ReducedShape collapse(const Shape& shape, AxisMask reduced);
+  static BasicReducedShape collapse(const Extents& shape, AxisMask reduced);
 
   /// The elements that go into each result.
-  int64_t row_length() const;
-  int64_t rows() const { return element_count(shape) / row_length(); }
-  bool operator==(const ReducedShape&) const = default;
+  Number row_length() const { return points(reduced); }
+  Number rows() const { return points(~reduced); }
+  Number points(AxisMask axes = ~AxisMask{0}) const;
+  bool operator==(const BasicReducedShape&) const = default;
 };
+using ReducedShape = BasicReducedShape<int64_t, Shape>;
 void pack(const ReducedShape& shape, Parameters& parameters);
-ReducedShape unpack_reduced_shape(Words words);
 
 /// Of Op::user and Reducer::user. It is the upper half of the first word, so pack it last.
 void pack_user_function(int32_t id, Parameters& parameters);

@@ -1,23 +1,36 @@
 #include "graph/program.hpp"
 
-#include <cstring>
-#include <string_view>
-
 namespace ingot::graph {
 
-uint64_t Program::hash() const {
-  const auto hash_bytes = [](const auto& items) {
-    const auto bytes = std::as_bytes(std::span(items));
-    return std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  };
-  return hash_bytes(instructions) * 31 + hash_bytes(words);
+Program::Program(const Skeleton& skeleton, std::vector<SymInt> all_numbers)
+    : attribute_words(skeleton.attributes),
+      number_words(std::move(all_numbers)),
+      functions(skeleton.functions),
+      routines(skeleton.routines) {
+  instructions.reserve(skeleton.instructions.size());
+  for (const Wiring& wiring : skeleton.instructions) {
+    instructions.push_back({wiring, number_words[wiring.first_number - 1]});
+  }
 }
 
-bool Program::operator==(const Program& other) const {
-  return size() == other.size() && words == other.words &&
-         (instructions.empty() || std::memcmp(instructions.data(), other.instructions.data(),
-                                              instructions.size() * sizeof(Instruction)) == 0);
+SymLayout Program::layout(InstructionId id) const {
+  const std::span<const SymInt> words = numbers(id);
+  SymLayout layout{words[0]};
+  for (size_t word = 1; word < words.size(); word += 2) {
+    layout.add_axis(words[word], words[word + 1]);
+  }
+  return layout;
+}
+
+BasicExtension<SymInt> Program::extension(InstructionId id) const {
+  const std::span<const SymInt> words = numbers(id);
+  return {words[0], words[1], words[2], words[3]};
+}
+
+IterationDomain Program::reduced_shape(InstructionId id) const {
+  IterationDomain domain{{}, static_cast<AxisMask>(attributes(id)[0])};
+  for (const SymInt extent : numbers(id)) domain.shape.push_back(extent);
+  return domain;
 }
 
 }  // namespace ingot::graph

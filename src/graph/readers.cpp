@@ -20,20 +20,6 @@ std::vector<NodeRef> held_readers(std::span<Node* const> sources) {
   return readers;
 }
 
-std::vector<Node*> pending_ancestors(Node& root) {
-  const uint64_t visit = new_visit();
-  std::vector<Node*> found{&root};
-  for (size_t next = 0; next < found.size(); ++next) {
-    for (int index = 0; index < found[next]->input_count; ++index) {
-      Node* input = found[next]->input(index);
-      if (input->is_pending() && std::exchange(input->visit, visit) != visit) {
-        found.push_back(input);
-      }
-    }
-  }
-  return found;
-}
-
 std::vector<NodeRef> elements_that_keep(const Node& orphan) {
   // The least that an allocation takes.
   constexpr int64_t bytes_of_element = 64;

@@ -11,9 +11,6 @@ namespace ingot::graph {
 /// Every node that reads one of `sources`, at any distance, and that an array shows.
 std::vector<NodeRef> held_readers(std::span<Node* const> sources);
 
-/// Every node that `root` reads at any distance, and `root` itself, as far as they are pending.
-std::vector<Node*> pending_ancestors(Node& root);
-
 /// The named elements of an orphan, if nothing else keeps it and they take much less memory.
 std::vector<NodeRef> elements_that_keep(const Node& orphan);
 

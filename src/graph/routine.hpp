@@ -17,8 +17,8 @@ struct Launchable;
 
 namespace ingot::graph {
 
-struct Instruction;
 struct Program;
+struct Wiring;
 
 /// A routine reads inputs that are whole and stored. Work before and after it fuses as usual.
 /// Each is a constant, known by its address. Its hooks are pure, and all but the first optional.
@@ -33,7 +33,7 @@ struct Routine {
   /// A pass that folds neighbouring instructions into the routine's calls.
   void (*fold)(Program& program, const Target& target) = nullptr;
   /// Whether that pass asks is_known_zero() of the scalars that `reader`, under FastMath, reads.
-  bool (*looks_for_zeros)(const Instruction& reader) = nullptr;
+  bool (*looks_for_zeros)(const Wiring& reader) = nullptr;
   /// Whether a bad position in an input gives one in the result, rather than a made-up element.
   bool passes_bad_positions = false;
 

@@ -22,20 +22,20 @@ bool leaves_room(Words layout, const Node& source) {
   return span < source.size;
 }
 
-void note_routine(const Node& call, Program& program) {
+void note_routine(const Node& call, Skeleton& skeleton) {
   const Routine* routine = unpack_invocation(call.parameters.words()).routine;
-  if (std::ranges::count(program.routines, routine) == 0) program.routines.push_back(routine);
+  if (std::ranges::count(skeleton.routines, routine) == 0) skeleton.routines.push_back(routine);
 }
 
 /// Marks the zeros that `node`, the last instruction, reads, if a routine before it looks for them.
-void note_zeros(const Node& node, Program& program) {
-  const Instruction& traced = program.instructions.back();
-  for (const Routine* routine : program.routines) {
+void note_zeros(const Node& node, Skeleton& skeleton) {
+  const Wiring& traced = skeleton.instructions.back();
+  for (const Routine* routine : skeleton.routines) {
     if (routine->looks_for_zeros == nullptr || !routine->looks_for_zeros(traced)) continue;
     for (int index = 0; index < node.input_count; ++index) {
       const Node& input = *node.input(index);
       if (input.kind == Kind::scalar && input.constant.bytes == Constant().bytes) {
-        program.instructions[traced.input_ids[index]].code = 1;
+        skeleton.instructions[traced.input_ids[index]].code = 1;
       }
     }
   }
@@ -47,14 +47,15 @@ void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   entries_.clear();
   unplaced_.clear();
   taints_.clear();
-  program_.instructions.clear();
-  program_.words.clear();
-  program_.functions.clear();
-  program_.routines.clear();
+  skeleton_.instructions.clear();
+  skeleton_.attributes.clear();
+  numbers_.clear();
+  skeleton_.functions.clear();
+  skeleton_.routines.clear();
   const uint64_t visit = new_visit();
   for (const NodeRef& root : roots) collect(*root, visit);
   for (const InstructionId id : unplaced_) place(id, target);
-  for (const NodeRef& root : roots) program_.instructions[root->visit_index].is_root = true;
+  for (const NodeRef& root : roots) skeleton_.instructions[root->visit_index].is_root = true;
 }
 
 int64_t Trace::anchor_bytes(InstructionId id) const {
@@ -96,15 +97,15 @@ void Trace::collect(Node& root, uint64_t visit) {
   entry.base = id;
   entry.is_stored = !is_pending;
 
-  Instruction& instruction = program_.instructions.emplace_back();
+  Wiring& instruction = skeleton_.instructions.emplace_back();
   instruction.kind = node.kind;
   instruction.code = node.code;
   instruction.dtype = node.dtype;
   instruction.input_count = node.input_count;
   instruction.escapes = true;
   instruction.alignment = widest_access;
-  instruction.first_word = static_cast<int32_t>(program_.words.size());
-  instruction.size = node.size;
+  numbers_.push_back(node.size);
+  instruction.first_number = static_cast<int32_t>(numbers_.size());
   if (!is_pending) {
     if (node.is_tainted()) [[unlikely]] {
       taints_.emplace_back(id, node.taint);
@@ -116,7 +117,7 @@ void Trace::collect(Node& root, uint64_t visit) {
   instruction.was_demanded = node.was_demanded;
 
   Entry* const entries = entries_.data();
-  Instruction* const instructions = program_.instructions.data();
+  Wiring* const instructions = skeleton_.instructions.data();
   for (int index = 0, count = node.input_count; index < count; ++index) {
     const InstructionId input = node.input(index)->visit_index;
     Entry& source = entries[input];
@@ -124,14 +125,18 @@ void Trace::collect(Node& root, uint64_t visit) {
     instructions[input].escapes = --source.outside_owners > 0;
     if (source.is_stored) note_stored_use(node, index, entries[source.base]);
   }
-  if (node.is_fast_math) note_zeros(node, program_);
+  if (node.is_fast_math) note_zeros(node, skeleton_);
   const Words words = node.parameters.words();
   if (words.empty() && !instruction.is_write()) return;
 
-  instruction.word_count = static_cast<uint16_t>(words.size());
-  for (const int64_t word : words) program_.words.push_back(word);
-  if (node.function) program_.functions.push_back(node.function);
-  if (node.kind == Kind::call) note_routine(node, program_);
+  const size_t attributes = attribute_count(node.kind, words.size());
+  instruction.attribute_count = static_cast<uint16_t>(attributes);
+  instruction.first_attribute = static_cast<int32_t>(skeleton_.attributes.size());
+  instruction.number_count = static_cast<int32_t>(words.size() - attributes);
+  for (const int64_t word : words.first(attributes)) skeleton_.attributes.push_back(word);
+  for (const int64_t word : words.subspan(attributes)) numbers_.push_back(word);
+  if (node.function) skeleton_.functions.push_back(node.function);
+  if (node.kind == Kind::call) note_routine(node, skeleton_);
   if (node.input_count == 0) return;
   const Entry& first = entries[instruction.input_ids[0]];
   if (instruction.is_write()) {
@@ -155,10 +160,10 @@ inline void Trace::note_stored_use(const Node& user, int index, Entry& base) {
 /// Fills in what depends on a buffer's anchor, which is known only after all its uses.
 inline void Trace::place(InstructionId id, const Target& target) {
   const Entry& entry = entries_[id];
-  Instruction& instruction = program_.instructions[id];
+  Wiring& instruction = skeleton_.instructions[id];
   if (entry.is_stored) instruction.alignment = alignment(entries_[entry.base], target);
   if (has_layout(*entry.node)) {
-    program_.words[instruction.first_word] -=
+    numbers_[instruction.first_number] -=
         entries_[entries_[instruction.input_ids[0]].base].anchor;
   }
 }

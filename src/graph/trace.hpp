@@ -14,7 +14,11 @@ class Trace {
  public:
   void capture(std::span<const NodeRef> roots, const Target& target);
 
-  const Program& program() const { return program_; }
+  const Skeleton& skeleton() const { return skeleton_; }
+  /// For each instruction, its size and then the rest of its numbers.
+  const std::vector<int64_t>& numbers() const { return numbers_; }
+  /// With all its numbers constant.
+  Program program() const { return {skeleton_, {numbers_.begin(), numbers_.end()}}; }
   Node& node(InstructionId id) const { return *entries_[id].node; }
   /// The buffers that have a taint, as they had it when they were traced.
   const auto& taints() const { return taints_; }
@@ -44,7 +48,8 @@ class Trace {
   void place(InstructionId id, const Target& target);
   static uint8_t alignment(const Entry& base, const Target& target);
 
-  Program program_;
+  Skeleton skeleton_;
+  std::vector<int64_t> numbers_;
   std::vector<Entry> entries_;
   std::vector<const Use*> stack_;
   std::vector<std::pair<InstructionId, TaintRef>> taints_;

@@ -1,11 +1,8 @@
 // Bringing an array's elements to the host in bulk.
 #pragma once
 
+#include "graph/layout.hpp"
 #include "ingot/array.hpp"
-
-namespace ingot::graph {
-struct Layout;
-}
 
 namespace ingot::host {
 

@@ -23,7 +23,7 @@ Instance& Instance::output(std::string_view type, std::string_view name, Place p
 }
 
 Instance& Instance::scratch(std::string_view type, std::string_view name, int64_t bytes) {
-  launch_.partial_bytes = std::max(launch_.partial_bytes, bytes);
+  launch_.partial_bytes = std::max<SymInt>(launch_.partial_bytes, bytes);
   return pointer(type, name, Binding::Kind::partials);
 }
 
@@ -59,7 +59,8 @@ Launchable Instance::finish(std::string name, int64_t blocks) const {
   code.close();
 
   Launchable launch = launch_;
-  launch.grid = {blocks, is_gpu_ ? threads_ : 1};
+  launch.blocks = blocks;
+  launch.threads = is_gpu_ ? threads_ : 1;
   launch.source = {.name = std::move(name),
                    .text = fmt::format("#include \"{}\"\n\nusing namespace ingot::kernel;\n\n"
                                        "struct Arguments {{\n{}}};\n\n{}",

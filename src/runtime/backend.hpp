@@ -35,9 +35,12 @@ class LoadedKernel {
   std::string id_;
 };
 
+/// Fewer launches gain nothing from a batch.
+inline constexpr int shortest_batch = 4;
+
 /// Work goes to the calling thread's stream, where it runs in the order of the calls that start it.
 /// stream_order.hpp orders it across streams. Any thread may call any method, but callers
-/// take turns at launch() and call().
+/// take turns at launch(), call() and batching.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -58,6 +61,12 @@ class Backend {
   /// `arguments` holds the kernel's Arguments struct, aligned to 16, and may be reused at once.
   virtual void launch(const LoadedKernel& kernel, codegen::Grid grid,
                       std::span<const std::byte> arguments) = 0;
+
+  /// While it is on, launch() may hold kernels back to start them together. Any other work on the
+  /// device, from any thread, starts them first, and so does turning it off.
+  virtual void set_batching(bool /*is_on*/) {}
+  /// Says that the launches so far end a turn of a loop, and so may make a batch that recurs.
+  virtual void end_turn() {}
 
   /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
   virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;

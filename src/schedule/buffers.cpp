@@ -27,7 +27,7 @@ std::vector<bool> find_survivors(const graph::Program& program, Schedule& schedu
 /// Whether `output` may be written over `input`, point by point.
 bool can_overwrite(const graph::Program& program, const Kernel& kernel, InstructionId output,
                    InstructionId input) {
-  const int64_t points = kernel.points(kernel.domain());
+  const SymInt points = kernel.points(kernel.domain());
   if (program[output].size != points || program[input].size != points ||
       program[input].bytes() != program[output].bytes() ||
       program[input].alignment < program[output].alignment) {

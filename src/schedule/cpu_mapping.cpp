@@ -10,7 +10,7 @@ namespace ingot::schedule {
 namespace {
 
 /// Small kernels over the same arrays are cut alike, so each core finds its part in its own cache.
-constexpr double fewest_tasks = 16;
+constexpr int fewest_tasks = 16;
 
 /// Whether the value makes a strip wait on arithmetic, or splits it into several loops.
 bool is_slow_step(const Value& value) {
@@ -60,11 +60,9 @@ class CpuMapper {
     mapping_.task_extents.assign(kernel.extents.begin(),
                                  kernel.extents.begin() + kernel.domain_rank);
     // The work must outweigh the microseconds that waking a thread takes.
-    const double least_work = 2 * static_cast<double>(target.medium_points);
-    const double shares = work(kernel) / least_work;
-    wanted_tasks_ = shares < 1 ? 1
-                               : static_cast<int64_t>(std::clamp<double>(shares, fewest_tasks,
-                                                                         mapping_.cpu.most_tasks));
+    const SymInt shares = work(kernel) / (2 * target.medium_points);
+    wanted_tasks_ =
+        shares < 1 ? 1 : std::clamp<SymInt>(shares, fewest_tasks, mapping_.cpu.most_tasks);
   }
 
   CpuMapping run() && {
@@ -79,7 +77,7 @@ class CpuMapper {
   }
 
  private:
-  int64_t extent(int axis) const { return kernel_.extents[axis]; }
+  SymInt extent(int axis) const { return kernel_.extents[axis]; }
   bool is_reduced(int axis) const { return contains(kernel_.reduced, axis); }
 
   void order_loops() {
@@ -139,7 +137,7 @@ class CpuMapper {
     for (const Value& value : kernel_.values) {
       const int axis = mapping_.tile_axis(kernel_, value);
       if (axis < 0) continue;
-      bytes += (axis == across_ ? longest_tile : extent(axis)) * info(value.dtype).bytes;
+      bytes += (axis == across_ ? longest_tile : extent(axis).specialized()) * info(value.dtype).bytes;
     }
     return bytes;
   }
@@ -164,7 +162,7 @@ class CpuMapper {
       strip = 32;
     } else if (is_reduced(mapping_.lane_axis)) {
       // Each row ends by merging the strip's accumulators.
-      const int64_t length = kernel_.points(kernel_.reduced);
+      const SymInt length = kernel_.points(kernel_.reduced);
       if (length >= 4096 && wanted_tasks_ > 1) {
         strip = 256;
       } else if (length < 256 && std::ranges::any_of(kernel_.values, is_scaled_reduction)) {
@@ -178,7 +176,7 @@ class CpuMapper {
     for (const Value& value : kernel_.values) {
       if (!contains(value.axes | value.over, mapping_.lane_axis)) continue;
       const int fields = value.kind == Value::Kind::reduce ? 4 : 1;
-      bytes += kernel_.points(value.axes & mapping_.held_axes) * info(value.dtype).bytes * fields;
+      bytes += kernel_.points(value.axes & mapping_.held_axes).specialized() * info(value.dtype).bytes * fields;
       // Its chunk of elements.
       if (is_scaled_reduction(value)) bytes += 8 * info(real_dtype(value.dtype)).bytes;
     }
@@ -192,7 +190,7 @@ class CpuMapper {
     const int lane = mapping_.lane_axis;
     if (mapping_.is_large() && kernel_.has_later_pass && lane >= 0 &&
         kernel_.reduced == only(lane) && extent(lane) <= longest_buffered_row) {
-      mapping_.buffered_row = static_cast<int>(std::bit_ceil(static_cast<uint64_t>(extent(lane))));
+      mapping_.buffered_row = ceil_pow2(extent(lane), longest_buffered_row);
     }
   }
 
@@ -212,8 +210,8 @@ class CpuMapper {
   }
 
   /// Cuts `axis` into about `pieces`; returns how many it made.
-  int64_t cut(int axis, int64_t pieces) {
-    const int64_t grains = ceil_div(ceil_div(extent(axis), pieces), grain(axis));
+  SymInt cut(int axis, SymInt pieces) {
+    const SymInt grains = ceil_div(ceil_div(extent(axis), pieces), grain(axis));
     mapping_.task_extents[axis] = grains * grain(axis);
     return ceil_div(extent(axis), mapping_.task_extents[axis]);
   }
@@ -231,9 +229,9 @@ class CpuMapper {
     AxisSet inner = only(mapping_.lane_axis);
     for (auto axis = slowest + 1; axis < order.end(); ++axis) inner |= only(*axis);
 
-    const int64_t pieces = kernel_.points(inner) * traffic_.widest_element() / slab_bytes;
+    const SymInt pieces = kernel_.points(inner) * traffic_.widest_element() / slab_bytes;
     if (pieces < 2 || slowest + 1 == order.end()) return false;
-    int64_t tasks = cut(slowest[1], pieces);
+    SymInt tasks = cut(slowest[1], pieces);
     tasks *= cut(*slowest, ceil_div(extent(*slowest), slabs_in_a_task));
     for (auto axis = order.begin(); axis != slowest; ++axis)
       tasks *= cut(*axis, ceil_div(wanted_tasks_, tasks));
@@ -257,22 +255,22 @@ class CpuMapper {
   const Kernel& kernel_;
   Traffic traffic_;
   CpuMapping mapping_;
-  int64_t wanted_tasks_;
+  SymInt wanted_tasks_;
   bool has_small_domain_;
   std::optional<int> across_;
 };
 
 }  // namespace
 
-int64_t CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
-  int64_t tasks = 1;
+SymInt CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
+  SymInt tasks = 1;
   for (const int axis : axes_of(axes)) tasks *= ceil_div(kernel.extents[axis], task_extents[axis]);
   return tasks;
 }
 
 int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
   if (tiling == Tiling::none || value.kind != Value::Kind::load ||
-      std::abs(step_along(kernel, value.index, lane_axis).value_or(0)) <= 1) {
+      abs(step_along(kernel, value.index, lane_axis).value_or(0)) <= 1) {
     return -1;
   }
   const AxisSet row_axes = value.axes & ~kernel.kept();
@@ -290,7 +288,7 @@ int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
   return suits ? axis : -1;
 }
 
-int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
+SymInt CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
                                       int loop_axis, bool is_cached) const {
   const bool is_stream = is_large() && kernel.indices.axes(index) == kernel.domain() &&
                          step_along(kernel, index, lane_axis) == 1 &&
@@ -301,7 +299,7 @@ int64_t CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const A
   const auto step = [&](int axis) { return step_along(kernel, index, axis).value_or(0); };
   const int64_t bytes = info(kernel.operands[operand].dtype).bytes;
   if (loop_axis != lane_axis) {
-    const int64_t run = std::min<int64_t>(strip, kernel.extents[lane_axis]);
+    const SymInt run = std::min<SymInt>(strip, kernel.extents[lane_axis]);
     const bool jumps = step(loop_axis) >= 2 * run;
     return jumps || is_compute_heavy ? step(loop_axis) * ceil_div(cpu.prefetch_bytes, run * bytes)
                                      : 0;
@@ -325,9 +323,9 @@ std::string CpuMapping::text() const {
   return text;
 }
 
-std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int axis) {
+std::optional<SymInt> step_along(const Kernel& kernel, const Affine& index, int axis) {
   if (axis < 0) return std::nullopt;
-  int64_t step = 0;
+  SymInt step = 0;
   for (const auto& [id, coefficient] : index.terms) {
     if (!contains(kernel.indices[id].axes, axis)) continue;
     if (kernel.indices[id].kind != Variable::Kind::axis) return std::nullopt;

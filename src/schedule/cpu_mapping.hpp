@@ -33,7 +33,7 @@ struct CpuMapping {
   std::vector<int> kept_order;
   std::vector<int> reduced_order;
   /// For each domain axis, the length of a task's box.
-  std::vector<int64_t> task_extents;
+  std::vector<SymInt> task_extents;
   /// The reduced axis that tasks share, or -1. The last task to finish merges their results.
   int split_axis = -1;
   Tiling tiling = Tiling::none;
@@ -56,14 +56,14 @@ struct CpuMapping {
   int tile_axis(const Kernel& kernel, const Value& value) const;
   /// How many elements ahead of `index` to prefetch in a pass whose innermost loop is along
   /// `loop_axis`, or 0 for not at all. `is_cached` if an earlier pass has read the same row.
-  int64_t prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,
+  SymInt prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,
                             bool is_cached) const;
-  int64_t tasks_along(const Kernel& kernel, AxisSet axes) const;
+  SymInt tasks_along(const Kernel& kernel, AxisSet axes) const;
   std::string text() const;
 };
 
 /// What a step along `axis` adds to `index`, if that is always the same. Nothing for axis -1.
-std::optional<int64_t> step_along(const Kernel& kernel, const Affine& index, int axis);
+std::optional<SymInt> step_along(const Kernel& kernel, const Affine& index, int axis);
 
 /// Whether the value comes from the vector math library.
 bool is_vector_math(const Value& value);

@@ -55,10 +55,12 @@ std::string dump(const graph::Program& program) {
   std::string text;
   for (InstructionId id = 0; id < program.size(); ++id) {
     const graph::Instruction& instruction = program[id];
-    text += fmt::format("%{}: {}[{}] = {}{}", id, instruction.dtype, instruction.size,
+    text += fmt::format("%{}: {}[{}] = {}{}", id, instruction.dtype, instruction.size.hint(),
                         opcode(program, id), listed(instruction.inputs()));
     const bool is_call = instruction.kind == graph::Kind::call;
-    const graph::Words words = is_call ? program.invocation(id).parameters : program.parameters(id);
+    const graph::Words first = is_call ? program.invocation(id).parameters : program.attributes(id);
+    std::vector<int64_t> words(first.begin(), first.end());
+    for (const SymInt number : program.numbers(id)) words.push_back(number.hint());
     if (!words.empty()) text += fmt::format(" ({})", fmt::join(words, ", "));
     text += '\n';
   }
@@ -79,7 +81,7 @@ std::string dump(const std::vector<Group>& groups) {
   for (size_t number = 0; number < groups.size(); ++number) {
     const Group& group = groups[number];
     text += fmt::format("group {}: computes{} over {}; reads{}\n", number, listed(group.members),
-                        group.domain.shape, listed(group.sources));
+                        group.domain.shape.hint(), listed(group.sources));
   }
   return text;
 }

@@ -23,7 +23,7 @@ Fates slice_of(const graph::Program& program, const Step& step, InstructionId ou
     const graph::Instruction& instruction = program[id];
     for (int input = instruction.is_write() ? 1 : 0; input < instruction.input_count; ++input) {
       const Damage here = graph::fate_of_bad_position(instruction.kind, instruction.code, input,
-                                                      program.parameters(id));
+                                                      program.attributes(id));
       Damage& worst = fates[instruction.input_ids[input]];
       worst = std::max(worst, graph::carried(here, fate));
     }

@@ -11,8 +11,8 @@ int GpuMapping::threads_along(const std::vector<int>& order) const {
   return threads;
 }
 
-int64_t GpuMapping::tiles_along(const Kernel& kernel, const std::vector<int>& order) const {
-  int64_t tiles = 1;
+SymInt GpuMapping::tiles_along(const Kernel& kernel, const std::vector<int>& order) const {
+  SymInt tiles = 1;
   for (const int axis : order) tiles *= axes[axis].tiles(kernel.extents[axis]);
   return tiles;
 }

@@ -23,11 +23,11 @@ struct AxisTiling {
   bool is_spread = false;
 
   int lanes() const { return vector * unroll; }
-  int64_t tiles(int64_t extent) const { return ceil_div(extent, int64_t{threads} * lanes()); }
+  SymInt tiles(SymInt extent) const { return ceil_div(extent, int64_t{threads} * lanes()); }
   /// Between the starts of neighbouring tiles.
   int64_t tile_step() const { return int64_t{threads} * (is_spread ? vector : lanes()); }
   /// Between the starts of a thread's runs.
-  int64_t run_step(int64_t extent) const {
+  SymInt run_step(SymInt extent) const {
     return int64_t{threads} * vector * (is_spread ? tiles(extent) : 1);
   }
 };
@@ -60,9 +60,9 @@ struct GpuMapping {
   /// Several tiles make up a block where one has too few threads.
   int tiles_per_block = 1;
   /// The blocks that share a row. The last to finish merges their partial results.
-  int64_t splits = 1;
+  SymInt splits = 1;
   /// If not 0, only so many blocks run, and each takes one tile after another.
-  int64_t sweeping_blocks = 0;
+  SymInt sweeping_blocks = 0;
   /// Whether each of those asks the cache for its next tile before it works on this one.
   bool prefetches_rows = false;
   /// If not 0, the compiler must leave registers for so many blocks on a multiprocessor.
@@ -77,9 +77,9 @@ struct GpuMapping {
   int block_threads() const {
     return threads_along(kept_order) * threads_along(reduced_order) * tiles_per_block;
   }
-  int64_t tiles_along(const Kernel& kernel, const std::vector<int>& order) const;
+  SymInt tiles_along(const Kernel& kernel, const std::vector<int>& order) const;
   /// Before splitting.
-  int64_t blocks(const Kernel& kernel) const {
+  SymInt blocks(const Kernel& kernel) const {
     if (sweeping_blocks > 0) return sweeping_blocks;
     return ceil_div(tiles_along(kernel, kept_order), tiles_per_block);
   }

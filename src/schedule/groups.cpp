@@ -42,7 +42,7 @@ class Merger {
     return program_[id].is_write() || kind == graph::Kind::empty || kind == graph::Kind::call;
   }
 
-  int64_t points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
+  SymInt points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
 
   bool has_rows_for_a_later_pass(InstructionId id) const {
     return program_[id].kind == graph::Kind::reduce &&
@@ -81,7 +81,7 @@ class Merger {
     for (const InstructionId source : stage.sources)
       earliest = std::max(earliest, group_of_[source]);
 
-    std::map<int, int64_t> saved_bytes;
+    std::map<int, SymInt> saved_bytes;
     constexpr size_t latest_readers = 4;
     for (const InstructionId source : stage.sources) {
       if (group_of_[source] == earliest) saved_bytes[earliest] += 2 * program_[source].bytes();
@@ -109,10 +109,10 @@ class Merger {
   }
 
   /// The domain that serves both, if there is one.
-  static std::optional<graph::ReducedShape> common_domain(const graph::ReducedShape& group,
-                                                          const graph::ReducedShape& stage,
+  static std::optional<graph::IterationDomain> common_domain(const graph::IterationDomain& group,
+                                                          const graph::IterationDomain& stage,
                                                           bool reads_group) {
-    const int64_t stage_points = element_count(stage.shape);
+    const SymInt stage_points = element_count(stage.shape);
     const bool are_same_size = element_count(group.shape) == stage_points;
     if (stage.reduced != 0) {
       if (group.reduced == 0 ? are_same_size : group == stage) return stage;
@@ -201,7 +201,7 @@ class Merger {
   /// Whether it is, or is computed from, a reduction of its own group.
   std::vector<bool> follows_reduction_;
   /// By number of points.
-  std::map<int64_t, int> latest_small_group_;
+  std::map<SymInt, int> latest_small_group_;
 };
 
 }  // namespace

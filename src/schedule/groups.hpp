@@ -38,7 +38,7 @@ struct FusionOutcome {
 };
 
 struct Group {
-  graph::ReducedShape domain;
+  graph::IterationDomain domain;
   std::vector<InstructionId> members;
   /// The stored instructions that its members read, which may be members too.
   std::vector<InstructionId> sources;

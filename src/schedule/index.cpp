@@ -1,23 +1,22 @@
 #include "schedule/index.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 
 namespace ingot::schedule {
 namespace {
 
-int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+SymInt floor_div(SymInt a, SymInt b) { return a / b - (a < 0 && a % b < 0 ? 1 : 0); }
 
 /// The largest factor that the divisor shares with every coefficient.
-int64_t common_factor(const Affine& index, int64_t divisor) {
-  for (const Term& term : index.terms) divisor = std::gcd(divisor, term.coefficient);
+SymInt common_factor(const Affine& index, SymInt divisor) {
+  for (const Term& term : index.terms) divisor = gcd(divisor, term.coefficient);
   return divisor;
 }
 
 /// Rounds the constant down; the coefficients divide exactly.
-Affine divided(Affine index, int64_t factor) {
+Affine divided(Affine index, SymInt factor) {
   index.constant = floor_div(index.constant, factor);
   for (Term& term : index.terms) term.coefficient /= factor;
   return index;
@@ -41,30 +40,30 @@ Affine operator+(const Affine& a, const Affine& b) {
   return sum;
 }
 
-Affine operator+(Affine a, int64_t constant) {
+Affine operator+(Affine a, SymInt constant) {
   a.constant += constant;
   return a;
 }
 
-Affine operator*(Affine a, int64_t factor) {
+Affine operator*(Affine a, SymInt factor) {
   if (factor == 0) return {};
   a.constant *= factor;
   for (Term& term : a.terms) term.coefficient *= factor;
   return a;
 }
 
-Affine IndexAlgebra::leaf(Variable::Kind kind, int source, int64_t extent, AxisSet axes) {
+Affine IndexAlgebra::leaf(Variable::Kind kind, int source, SymInt extent, AxisSet axes) {
   return intern({.kind = kind, .source = source, .range = {0, extent - 1}, .axes = axes});
 }
 
-IndexAlgebra::Division IndexAlgebra::divide(const Affine& dividend, int64_t divisor) const {
-  const auto with_rests_up_to = [&](int64_t largest) {
+IndexAlgebra::Division IndexAlgebra::divide(const Affine& dividend, SymInt divisor) const {
+  const auto with_rests_up_to = [&](SymInt largest) {
     Division division{.rest = {dividend.constant, {}}};
     for (const auto& [variable, coefficient] : dividend.terms) {
-      int64_t whole = coefficient / divisor;
-      int64_t rest = coefficient % divisor;
-      if (std::abs(rest) > largest) {
-        const int64_t sign = rest > 0 ? 1 : -1;
+      SymInt whole = coefficient / divisor;
+      SymInt rest = coefficient % divisor;
+      if (abs(rest) > largest) {
+        const SymInt sign = rest > 0 ? 1 : -1;
         whole += sign;
         rest -= sign * divisor;
       }
@@ -82,12 +81,12 @@ IndexAlgebra::Division IndexAlgebra::divide(const Affine& dividend, int64_t divi
   return range(nearest.rest).high < divisor ? nearest : plain;
 }
 
-Affine IndexAlgebra::quotient(const Affine& dividend, int64_t divisor) {
+Affine IndexAlgebra::quotient(const Affine& dividend, SymInt divisor) {
   const auto [whole, rest] = divide(dividend, divisor);
-  const int64_t highest = range(rest).high;
+  const SymInt highest = range(rest).high;
   if (highest < divisor) return whole;
   note_helpful_splits(rest, divisor);
-  const int64_t factor = common_factor(rest, divisor);
+  const SymInt factor = common_factor(rest, divisor);
   return whole + intern({.kind = Variable::Kind::quotient,
                          .operand = divided(rest, factor),
                          .bound = divisor / factor,
@@ -95,11 +94,11 @@ Affine IndexAlgebra::quotient(const Affine& dividend, int64_t divisor) {
                          .axes = axes(rest)});
 }
 
-Affine IndexAlgebra::remainder(const Affine& dividend, int64_t divisor) {
+Affine IndexAlgebra::remainder(const Affine& dividend, SymInt divisor) {
   Affine rest = divide(dividend, divisor).rest;
   if (range(rest).high < divisor) return rest;
   note_helpful_splits(rest, divisor);
-  const int64_t factor = common_factor(rest, divisor);
+  const SymInt factor = common_factor(rest, divisor);
   const Affine coarse = intern({.kind = Variable::Kind::remainder,
                                 .operand = divided(rest, factor),
                                 .bound = divisor / factor,
@@ -108,11 +107,11 @@ Affine IndexAlgebra::remainder(const Affine& dividend, int64_t divisor) {
   return coarse * factor + (rest.constant - floor_div(rest.constant, factor) * factor);
 }
 
-Affine IndexAlgebra::clamp(const Affine& index, int64_t extent) {
+Affine IndexAlgebra::clamp(const Affine& index, SymInt extent) {
   const Range given = range(index);
   if (given.low >= 0 && given.high < extent) return index;
-  const Range clamped{std::clamp<int64_t>(given.low, 0, extent - 1),
-                      std::clamp<int64_t>(given.high, 0, extent - 1)};
+  const Range clamped{std::clamp<SymInt>(given.low, 0, extent - 1),
+                      std::clamp<SymInt>(given.high, 0, extent - 1)};
   if (clamped.low == clamped.high) return {clamped.low, {}};
   return intern({.kind = Variable::Kind::clamp,
                  .operand = index,
@@ -121,7 +120,7 @@ Affine IndexAlgebra::clamp(const Affine& index, int64_t extent) {
                  .axes = axes(index)});
 }
 
-Affine IndexAlgebra::fold(const Affine& index, int64_t mirror) {
+Affine IndexAlgebra::fold(const Affine& index, SymInt mirror) {
   const Range given = range(index);
   if (2 * given.high <= mirror) return index;
   if (2 * given.low >= mirror) return index * -1 + mirror;
@@ -132,7 +131,7 @@ Affine IndexAlgebra::fold(const Affine& index, int64_t mirror) {
                  .axes = axes(index)});
 }
 
-Affine IndexAlgebra::confine(const Affine& index, int64_t extent, graph::Boundary boundary) {
+Affine IndexAlgebra::confine(const Affine& index, SymInt extent, graph::Boundary boundary) {
   if (extent == 1) return {};
   switch (boundary) {
     case graph::Boundary::wrap: return remainder(index, extent);
@@ -143,7 +142,7 @@ Affine IndexAlgebra::confine(const Affine& index, int64_t extent, graph::Boundar
   return clamp(index, extent);
 }
 
-Affine IndexAlgebra::derive(Variable::Kind kind, const Affine& operand, int64_t bound) {
+Affine IndexAlgebra::derive(Variable::Kind kind, const Affine& operand, SymInt bound) {
   switch (kind) {
     case Variable::Kind::quotient: return quotient(operand, bound);
     case Variable::Kind::remainder: return remainder(operand, bound);
@@ -169,10 +168,10 @@ AxisSet IndexAlgebra::axes(const Affine& index) const {
   return set;
 }
 
-int64_t IndexAlgebra::magnitude(const Affine& index) const {
-  int64_t total = std::abs(index.constant);
+SymInt IndexAlgebra::magnitude(const Affine& index) const {
+  SymInt total = abs(index.constant);
   for (const auto& [variable, coefficient] : index.terms) {
-    total += std::abs(coefficient) * std::max<int64_t>(variables_[variable].range.high, 1);
+    total += abs(coefficient) * std::max<SymInt>(variables_[variable].range.high, 1);
   }
   return total;
 }
@@ -181,20 +180,20 @@ std::string IndexAlgebra::text(const Affine& index) const {
   std::string sum;
   for (const auto& [id, coefficient] : index.terms) {
     const Variable& variable = variables_[id];
-    if (coefficient != 1) sum += fmt::format("{}*", coefficient);
+    if (coefficient.hint() != 1) sum += fmt::format("{}*", coefficient.hint());
     const bool is_axis = variable.kind == Variable::Kind::axis;
     sum += fmt::format("{}{} + ", is_axis ? "i" : "k", is_axis ? variable.source : id);
   }
-  if (index.constant == 0 && !sum.empty()) return sum.substr(0, sum.size() - 3);
-  return sum + std::to_string(index.constant);
+  if (index.constant.hint() == 0 && !sum.empty()) return sum.substr(0, sum.size() - 3);
+  return sum + std::to_string(index.constant.hint());
 }
 
-void IndexAlgebra::note_helpful_splits(const Affine& rest, int64_t divisor) {
+void IndexAlgebra::note_helpful_splits(const Affine& rest, SymInt divisor) {
   for (const auto& [id, coefficient] : rest.terms) {
     const Variable& variable = variables_[id];
     if (variable.kind != Variable::Kind::axis || divisor % coefficient != 0) continue;
-    const int64_t inner_extent = divisor / std::abs(coefficient);
-    const int64_t extent = variable.range.high + 1;
+    const SymInt inner_extent = divisor / abs(coefficient);
+    const SymInt extent = variable.range.high + 1;
     if (inner_extent < extent && extent % inner_extent == 0) {
       helpful_splits_.push_back({variable.source, inner_extent});
     }

@@ -1,4 +1,4 @@
-// Index arithmetic: affine sums of variables with known ranges. Extents are concrete, so interval
+// Index arithmetic: affine sums of variables with known ranges. Extents have hints, so interval
 // analysis alone removes the divisions and wraps that a chain of views would otherwise need.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/symbolic.hpp"
 #include "graph/kinds.hpp"
 
 namespace ingot::schedule {
@@ -23,12 +24,12 @@ constexpr bool is_subset(AxisSet part, AxisSet whole) { return (part & ~whole) =
 
 struct Term {
   VariableId variable;
-  int64_t coefficient;
+  SymInt coefficient;
   auto operator<=>(const Term&) const = default;
 };
 
 struct Affine {
-  int64_t constant = 0;
+  SymInt constant = 0;
   /// In order of variable, with no zero coefficient.
   std::vector<Term> terms;
 
@@ -37,13 +38,13 @@ struct Affine {
 };
 
 Affine operator+(const Affine& a, const Affine& b);
-Affine operator+(Affine a, int64_t constant);
-Affine operator*(Affine a, int64_t factor);
+Affine operator+(Affine a, SymInt constant);
+Affine operator*(Affine a, SymInt factor);
 
 /// Both ends are included.
 struct Range {
-  int64_t low = 0;
-  int64_t high = 0;
+  SymInt low = 0;
+  SymInt high = 0;
 };
 
 struct Variable {
@@ -59,7 +60,7 @@ struct Variable {
   Kind kind;
   int source = -1;
   Affine operand;
-  int64_t bound = 0;
+  SymInt bound = 0;
   Range range;
   AxisSet axes = 0;
 
@@ -72,25 +73,25 @@ class IndexAlgebra {
   /// A division that would vanish if `axis` were two axes, the inner one of `inner_extent`.
   struct Split {
     int axis;
-    int64_t inner_extent;
+    SymInt inner_extent;
   };
 
-  Affine leaf(Variable::Kind kind, int source, int64_t extent, AxisSet axes);
+  Affine leaf(Variable::Kind kind, int source, SymInt extent, AxisSet axes);
 
   /// Both round towards minus infinity.
-  Affine quotient(const Affine& dividend, int64_t divisor);
-  Affine remainder(const Affine& dividend, int64_t divisor);
-  Affine clamp(const Affine& index, int64_t extent);
-  Affine fold(const Affine& index, int64_t mirror);
+  Affine quotient(const Affine& dividend, SymInt divisor);
+  Affine remainder(const Affine& dividend, SymInt divisor);
+  Affine clamp(const Affine& index, SymInt extent);
+  Affine fold(const Affine& index, SymInt mirror);
   /// The index in [0, extent) that `boundary` gives to `index`.
-  Affine confine(const Affine& index, int64_t extent, graph::Boundary boundary);
+  Affine confine(const Affine& index, SymInt extent, graph::Boundary boundary);
   /// The operation of a derived variable, on another operand.
-  Affine derive(Variable::Kind kind, const Affine& operand, int64_t bound);
+  Affine derive(Variable::Kind kind, const Affine& operand, SymInt bound);
 
   Range range(const Affine& index) const;
   AxisSet axes(const Affine& index) const;
   /// A bound on the size of any partial sum of `index`.
-  int64_t magnitude(const Affine& index) const;
+  SymInt magnitude(const Affine& index) const;
 
   const Variable& operator[](VariableId id) const { return variables_[id]; }
   VariableId size() const { return static_cast<VariableId>(variables_.size()); }
@@ -105,12 +106,12 @@ class IndexAlgebra {
     Affine rest;
   };
 
-  Division divide(const Affine& dividend, int64_t divisor) const;
-  void note_helpful_splits(const Affine& rest, int64_t divisor);
+  Division divide(const Affine& dividend, SymInt divisor) const;
+  void note_helpful_splits(const Affine& rest, SymInt divisor);
   Affine intern(Variable variable);
 
   std::vector<Variable> variables_;
-  std::map<std::tuple<Variable::Kind, int, Affine, int64_t>, VariableId> known_;
+  std::map<std::tuple<Variable::Kind, int, Affine, SymInt>, VariableId> known_;
   std::vector<Split> helpful_splits_;
 };
 

@@ -38,7 +38,7 @@ std::string_view name_of(Variable::Kind kind) {
 std::string variable_text(const Kernel& kernel, VariableId id) {
   const Variable& variable = kernel.indices[id];
   return fmt::format("k{} = {}({}, {})", id, name_of(variable.kind),
-                     kernel.indices.text(variable.operand), variable.bound);
+                     kernel.indices.text(variable.operand), variable.bound.hint());
 }
 
 std::string value_text(const Kernel& kernel, const Value& value) {
@@ -77,14 +77,16 @@ std::vector<int> axes_of(AxisSet set) {
   return axes;
 }
 
-int64_t Kernel::most_points() const {
-  int64_t most = points(domain());
-  for (const Value& value : values) most = std::max(most, points(value.axes));
+SymInt Kernel::most_points() const {
+  SymInt most = points(domain());
+  for (const Value& value : values) {
+    if (!is_subset(value.axes, domain())) most = std::max(most, points(value.axes));
+  }
   return most;
 }
 
-int64_t Kernel::points(AxisSet axes) const {
-  int64_t count = 1;
+SymInt Kernel::points(AxisSet axes) const {
+  SymInt count = 1;
   for (; axes != 0; axes &= axes - 1) count *= extents[std::countr_zero(axes)];
   return count;
 }
@@ -132,22 +134,26 @@ bool Kernel::is_common_philox_block(const Value& value) const {
 
 bool Kernel::needs_wide_indices() const {
   // Tiles overshoot the end of an axis, so half of the range is held in reserve.
-  int64_t largest = points(domain());
+  bool is_wide = false;
+  const auto reach = [&](SymInt size) { is_wide = is_wide || size > int64_t{1} << 30; };
+  reach(points(domain()));
   for (const Value& value : values) {
-    largest = std::max({largest, indices.magnitude(value.index), value.extent});
+    reach(indices.magnitude(value.index));
+    reach(value.extent);
   }
-  for (const Store& store : stores) largest = std::max(largest, indices.magnitude(store.index));
+  for (const Store& store : stores) reach(indices.magnitude(store.index));
   for (VariableId id = 0; id < indices.size(); ++id) {
-    largest = std::max({largest, indices.magnitude(indices[id].operand), indices[id].bound});
+    reach(indices.magnitude(indices[id].operand));
+    reach(indices[id].bound);
   }
-  return largest > int64_t{1} << 30;
+  return is_wide;
 }
 
 std::string Kernel::text() const {
   std::string text;
   for (int axis = 0; axis < axis_count(); ++axis) {
     const char* role = contains(reduced, axis) ? "reduced" : axis < domain_rank ? "kept" : "nested";
-    text += fmt::format("i{} < {}, {}\n", axis, extents[axis], role);
+    text += fmt::format("i{} < {}, {}\n", axis, extents[axis].hint(), role);
   }
   for (ValueId id = 0; id < value_count(); ++id) {
     text += fmt::format("v{}: {} = {}\n", id, values[id].dtype, value_text(*this, values[id]));

@@ -62,7 +62,7 @@ struct Value {
   /// Of a user's operation or reducer, its UserFunctionId.
   int slot = -1;
   Affine index;
-  int64_t extent = 0;
+  SymInt extent = 0;
   /// Of a check, or of a user's function that divides.
   DataError error = DataError::none;
   int flag = -1;
@@ -91,7 +91,7 @@ struct Value {
 struct Operand {
   InstructionId instruction;
   Dtype dtype;
-  int64_t size;
+  SymInt size;
   int alignment;
   bool is_written;
 };
@@ -118,7 +118,7 @@ struct Store {
 
 struct Kernel {
   /// The domain's axes, outermost first, then the axes of nested short reductions.
-  std::vector<int64_t> extents;
+  std::vector<SymInt> extents;
   int domain_rank = 0;
   /// Of the domain. A row is all the points that share their kept coordinates.
   AxisSet reduced = 0;
@@ -147,9 +147,9 @@ struct Kernel {
   AxisSet domain() const { return only(domain_rank) - 1; }
   AxisSet kept() const { return domain() & ~reduced; }
   AxisSet nested() const { return (only(axis_count()) - 1) & ~domain(); }
-  int64_t points(AxisSet axes) const;
+  SymInt points(AxisSet axes) const;
   /// Those of the domain, times those of the longest nested reduction.
-  int64_t most_points() const;
+  SymInt most_points() const;
   bool has_short_rows() const { return points(reduced) <= longest_short_row; }
   /// Whether `value` reduces along the kept axes, and so has a result for each column.
   bool is_down_columns(const Value& value) const { return (value.over & kept()) != 0; }

@@ -9,7 +9,7 @@ namespace ingot::schedule {
 using graph::Op;
 using graph::Reducer;
 
-KernelBuilder::KernelBuilder(const graph::ReducedShape& domain) {
+KernelBuilder::KernelBuilder(const graph::IterationDomain& domain) {
   kernel_.extents.assign(domain.shape.begin(), domain.shape.end());
   kernel_.domain_rank = rank(domain.shape);
   kernel_.reduced = domain.reduced;
@@ -28,7 +28,7 @@ Affine KernelBuilder::axis_index(int axis) {
   return indices().leaf(Variable::Kind::axis, axis, kernel_.extents[axis], only(axis));
 }
 
-int KernelBuilder::nested_axis(int64_t extent, int height, int outer) {
+int KernelBuilder::nested_axis(SymInt extent, int height, int outer) {
   const auto [entry, is_new] =
       nested_axes_.try_emplace({extent, height, outer}, kernel_.axis_count());
   if (is_new) kernel_.extents.push_back(extent);
@@ -127,7 +127,7 @@ ValueId KernelBuilder::apply_user(graph::UserFunctionId function, const Inputs& 
        .over = over});
 }
 
-ValueId KernelBuilder::check(Test test, ValueId input, int64_t extent, DataError error) {
+ValueId KernelBuilder::check(Test test, ValueId input, SymInt extent, DataError error) {
   return add({.kind = Value::Kind::check,
               .dtype = bool_,
               .code = static_cast<uint8_t>(test),
@@ -136,7 +136,7 @@ ValueId KernelBuilder::check(Test test, ValueId input, int64_t extent, DataError
               .error = error});
 }
 
-Affine KernelBuilder::checked_index(ValueId input, ValueId checked, int64_t extent) {
+Affine KernelBuilder::checked_index(ValueId input, ValueId checked, SymInt extent) {
   const ValueId position = add({.kind = Value::Kind::position,
                                 .dtype = int64,
                                 .inputs = {input, checked, no_value},

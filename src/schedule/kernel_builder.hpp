@@ -10,7 +10,7 @@ namespace ingot::schedule {
 
 class KernelBuilder {
  public:
-  explicit KernelBuilder(const graph::ReducedShape& domain);
+  explicit KernelBuilder(const graph::IterationDomain& domain);
 
   Kernel& kernel() { return kernel_; }
   IndexAlgebra& indices() { return kernel_.indices; }
@@ -21,7 +21,7 @@ class KernelBuilder {
   Affine axis_index(int axis);
   /// Reductions of equal `height` never enclose one another, so they share axes. `outer` is the
   /// same reduction's axis before this one, or -1.
-  int nested_axis(int64_t extent, int height, int outer);
+  int nested_axis(SymInt extent, int height, int outer);
 
   ValueId load(const Operand& operand, const Affine& index);
   ValueId scalar(InstructionId instruction, Dtype dtype);
@@ -32,9 +32,9 @@ class KernelBuilder {
   /// A user's function: elementwise, or a reduction along `over`.
   ValueId apply_user(graph::UserFunctionId function, const Inputs& inputs, AxisSet over,
                      DataError error);
-  ValueId check(Test test, ValueId input, int64_t extent, DataError error);
+  ValueId check(Test test, ValueId input, SymInt extent, DataError error);
   /// The index that `input` holds, given that `checked` tests it against `extent`.
-  Affine checked_index(ValueId input, ValueId checked, int64_t extent);
+  Affine checked_index(ValueId input, ValueId checked, SymInt extent);
   ValueId guard(ValueId value, ValueId checked);
   /// Either may be no_value.
   ValueId both(ValueId first_check, ValueId second_check);
@@ -50,7 +50,7 @@ class KernelBuilder {
 
   Kernel kernel_;
   std::map<Value, ValueId> known_;
-  std::map<std::tuple<int64_t, int, int>, int> nested_axes_;
+  std::map<std::tuple<SymInt, int, int>, int> nested_axes_;
 };
 
 }  // namespace ingot::schedule

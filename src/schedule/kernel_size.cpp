@@ -26,7 +26,7 @@ KernelSize own_size(const graph::Program& program, graph::InstructionId id, int 
   switch (instruction.kind) {
     case Kind::scalar: return {1, 1};
     case Kind::reduce: {
-      const AxisMask reduced = graph::unpack_reduced_shape(program.parameters(id)).reduced;
+      const AxisMask reduced = program.reduced_shape(id).reduced;
       return {nested_axis_width * std::popcount(reduced), 1};
     }
     case Kind::map: {

@@ -53,7 +53,7 @@ class Lowering {
     if (instruction.is_write()) {
       store.value = sealed(resolve(input_element(id, 1, kernel.point_index)));
       if (instruction.kind == Kind::update) {
-        store.index = through(graph::unpack_layout(program_.parameters(id)), kernel.point_index);
+        store.index = through(program_.layout(id), kernel.point_index);
       } else {
         const auto combine = static_cast<graph::Combine>(instruction.code);
         const bool skips = combine == graph::Combine::assign_or_skip;
@@ -103,12 +103,11 @@ class Lowering {
   Attempt attempt(InstructionId id, const Affine& index) {
     const Instruction& instruction = program_[id];
     if (is_loaded(id)) return Lowered{builder_.load(operand(id, instruction.dtype), index)};
-    const graph::Words parameters = program_.parameters(id);
     switch (instruction.kind) {
       case Kind::scalar: return Lowered{builder_.scalar(id, instruction.dtype)};
       case Kind::iota: return Lowered{builder_.index_value(index)};
       case Kind::map: return map(id, index);
-      case Kind::view: return need(id, 0, through(graph::unpack_layout(parameters), index));
+      case Kind::view: return need(id, 0, through(program_.layout(id), index));
       case Kind::extend: return extend(id, index);
       case Kind::bitcast: return bitcast(id, index);
       case Kind::offset: return offset(id, index);
@@ -130,7 +129,7 @@ class Lowering {
     if (op == Op::user) return Lowered{user_value(id, inputs)};
     Lowered result{builder_.apply(op, instruction.dtype, inputs, instruction.is_fast_math)};
     const DataError error = graph::error_raised_by(instruction.kind, instruction.code,
-                                                   instruction.dtype, program_.parameters(id));
+                                                   instruction.dtype, program_.attributes(id));
     if (error != DataError::none) {
       const bool is_power = error == DataError::negative_integer_power;
       result.checked = raising_check(id, is_power ? Test::is_nonnegative : Test::is_nonzero,
@@ -139,7 +138,7 @@ class Lowering {
     return result;
   }
 
-  ValueId raising_check(InstructionId id, Test test, ValueId input, int64_t extent,
+  ValueId raising_check(InstructionId id, Test test, ValueId input, SymInt extent,
                         DataError error) {
     const ValueId check = builder_.check(test, input, extent, error);
     builder_.kernel().raising_checks.emplace_back(id, check);
@@ -147,7 +146,7 @@ class Lowering {
   }
 
   Attempt extend(InstructionId id, const Affine& index) {
-    const graph::Extension extension = graph::unpack_extension(program_.parameters(id));
+    const auto extension = program_.extension(id);
     IndexAlgebra& indices = builder_.indices();
     const Affine line = indices.quotient(index, extension.inner);
     const Affine along =
@@ -189,12 +188,14 @@ class Lowering {
     const Attempt base = need(id, 0, index);
     const Attempt step = base ? need(id, 1, index) : std::nullopt;
     if (!base || !step) return std::nullopt;
-    const graph::IndexedAxis axis = graph::unpack_indexed_axis(program_.parameters(id));
+    const SymInt extent = program_.numbers(id)[0];
+    const SymInt stride = program_.numbers(id)[1];
+    const DataError error = graph::unpack_index_error(program_.attributes(id));
     const Position start = as_position(*base, any_size);
     const ValueId given = step->value;
-    const ValueId checked = raising_check(id, Test::is_index, given, axis.extent, axis.error);
-    const Affine along = builder_.checked_index(given, checked, axis.extent);
-    return Lowered{builder_.index_value(start.index + along * axis.stride),
+    const ValueId checked = raising_check(id, Test::is_index, given, extent, error);
+    const Affine along = builder_.checked_index(given, checked, extent);
+    return Lowered{builder_.index_value(start.index + along * stride),
                    builder_.both(builder_.both(start.checked, step->checked), checked)};
   }
 
@@ -210,7 +211,7 @@ class Lowering {
 
   Attempt reduce(InstructionId id, const Affine& index) {
     const Instruction& instruction = program_[id];
-    const graph::ReducedShape shape = graph::unpack_reduced_shape(program_.parameters(id));
+    const graph::IterationDomain shape = program_.reduced_shape(id);
     AxisSet over = is_by_column(id) ? builder_.kernel().kept() : builder_.kernel().reduced;
     Affine input_index = builder_.kernel().point_index;
     if (!is_member(id) || shape.reduced == 0) {
@@ -227,10 +228,10 @@ class Lowering {
   }
 
   /// The input of a short reduction's element `row`, along nested axes that are added to `over`.
-  Affine nested_index(InstructionId id, const graph::ReducedShape& shape, const Affine& row,
+  Affine nested_index(InstructionId id, const graph::IterationDomain& shape, const Affine& row,
                       AxisSet& over) {
-    const graph::Layout dense = graph::Layout::row_major(shape.shape);
-    graph::Layout kept;
+    const graph::SymLayout dense = graph::SymLayout::row_major(shape.shape);
+    graph::SymLayout kept;
     Affine index;
     int last_axis = -1;
     for (int axis = 0; axis < rank(shape.shape); ++axis) {
@@ -266,7 +267,7 @@ class Lowering {
   }
 
   /// The position in `layout` of the element with row-major number `index`.
-  Affine through(const graph::Layout& layout, Affine index) {
+  Affine through(const graph::SymLayout& layout, Affine index) {
     Affine position{layout.offset, {}};
     for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
       if (layout.strides[axis] != 0) {
@@ -281,7 +282,7 @@ class Lowering {
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
   /// and so are offsets from them, since a bad one counts as 0 and a stride may be negative.
   /// This check raises nothing: the kernel that found the bad index has tainted them already.
-  Position as_position(const Lowered& lowered, int64_t size) {
+  Position as_position(const Lowered& lowered, SymInt size) {
     const Value& value = builder_[lowered.value];
     if (value.kind == Value::Kind::index &&
         builder_.indices().range(value.index).high < any_size - 1) {
@@ -297,7 +298,7 @@ class Lowering {
   /// A user's text checks its own divisions.
   ValueId user_value(InstructionId id, const Inputs& inputs, AxisSet over = 0) {
     const Instruction& instruction = program_[id];
-    const graph::Words parameters = program_.parameters(id);
+    const graph::Words parameters = program_.attributes(id);
     const DataError error =
         graph::error_raised_by(instruction.kind, instruction.code, instruction.dtype, parameters);
     const ValueId value =
@@ -334,9 +335,9 @@ class Lowering {
   std::map<InstructionId, int> heights_;
 };
 
-graph::ReducedShape split(const graph::ReducedShape& domain, const IndexAlgebra::Split& where) {
-  graph::ReducedShape result;
-  const auto add_axis = [&](int64_t extent, int source) {
+graph::IterationDomain split(const graph::IterationDomain& domain, const IndexAlgebra::Split& where) {
+  graph::IterationDomain result;
+  const auto add_axis = [&](SymInt extent, int source) {
     if (has_axis(domain.reduced, source)) result.reduced |= 1U << rank(result.shape);
     result.shape.push_back(extent);
   };
@@ -370,18 +371,18 @@ bool reinterprets_memory(const graph::Program& program, InstructionId id) {
   return info(from).bytes != info(to).bytes && real_dtype(from) != to;
 }
 
-graph::ReducedShape domain_of(const graph::Program& program, InstructionId id) {
+graph::IterationDomain domain_of(const graph::Program& program, InstructionId id) {
   const Instruction& instruction = program[id];
-  int64_t points = instruction.size;
+  SymInt points = instruction.size;
   if (instruction.kind == Kind::reduce) {
-    return graph::unpack_reduced_shape(program.parameters(id));
+    return program.reduced_shape(id);
   }
   if (instruction.kind == Kind::update) {
-    points = element_count(graph::unpack_layout(program.parameters(id)).shape);
+    points = element_count(program.layout(id).shape);
   } else if (instruction.kind == Kind::scatter) {
     points = program[instruction.input_ids[2]].size;
   }
-  return graph::ReducedShape::collapse({points}, 0);
+  return graph::IterationDomain::collapse({points}, 0);
 }
 
 }  // namespace ingot::schedule

@@ -15,7 +15,7 @@ namespace ingot::schedule {
 
 struct KernelRequest {
   /// Each member has an element for every point of the domain, for every row, or for every column.
-  graph::ReducedShape domain;
+  graph::IterationDomain domain;
   /// The stored instructions that this kernel computes. It loads all other stored ones.
   std::vector<InstructionId> members;
   /// The members that it writes to memory.
@@ -31,7 +31,7 @@ Kernel lower(const graph::Program& program, const std::vector<bool>& is_stored,
 
 /// The points over which a stored instruction is computed: a reduction's input, the elements that a
 /// write changes, or else its own elements.
-graph::ReducedShape domain_of(const graph::Program& program, InstructionId id);
+graph::IterationDomain domain_of(const graph::Program& program, InstructionId id);
 
 /// Whether `id` is a bitcast that no register can do, so that its input has to be stored.
 bool reinterprets_memory(const graph::Program& program, InstructionId id);

@@ -18,11 +18,11 @@ bool may_meet(const IndexAlgebra& indices, const Affine& a, const Affine& b) {
 
   // A GCD dependence test: modulo a stride its multiples drop out, so a[0::2] never meets a[1::2].
   return std::none_of(terms.begin(), terms.end(), [&](const Term& stride) {
-    const int64_t modulus = std::abs(stride.coefficient);
+    const SymInt modulus = abs(stride.coefficient);
     Affine residue{difference.constant, terms};
     for (Term& term : residue.terms) term.coefficient %= modulus;
     const Range range = indices.range(residue);
-    const int64_t past_a_multiple = (range.low % modulus + modulus) % modulus;
+    const SymInt past_a_multiple = (range.low % modulus + modulus) % modulus;
     return past_a_multiple > 0 && past_a_multiple + (range.high - range.low) < modulus;
   });
 }

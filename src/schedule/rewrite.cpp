@@ -12,7 +12,8 @@ using graph::Kind;
 using graph::Program;
 
 bool have_same_parameters(const Program& program, InstructionId a, InstructionId b) {
-  return std::ranges::equal(program.parameters(a), program.parameters(b));
+  return std::ranges::equal(program.attributes(a), program.attributes(b)) &&
+         std::ranges::equal(program.numbers(a), program.numbers(b));
 }
 
 /// Each read of a sliced array makes a view of its own, and each reduction its own cast.
@@ -30,21 +31,21 @@ bool are_equivalent(const Program& program, InstructionId a, InstructionId b) {
 }
 
 /// Whether `layout` gives each point of `domain` the result of its own row.
-bool broadcasts_rows(const graph::Layout& layout, const graph::ReducedShape& domain) {
-  Shape rows = domain.shape;
+bool broadcasts_rows(const graph::SymLayout& layout, const graph::IterationDomain& domain) {
+  SymShape rows = domain.shape;
   for (int axis = 0; axis < rank(rows); ++axis) {
     if (has_axis(domain.reduced, axis)) rows[axis] = 1;
   }
-  const graph::Layout wanted =
-      graph::Layout::row_major(rows).broadcast_to(domain.shape).collapsed();
+  const graph::SymLayout wanted =
+      graph::SymLayout::row_major(rows).broadcast_to(domain.shape).collapsed();
   return layout.offset == 0 && layout.shape == wanted.shape && layout.strides == wanted.strides;
 }
 
 /// Whether `id` is the maximum of `x` over the rows that `sum` reduces, broadcast along them.
 bool is_row_maximum(const Program& program, InstructionId id, InstructionId x, InstructionId sum) {
-  const graph::ReducedShape domain = graph::unpack_reduced_shape(program.parameters(sum));
+  const graph::IterationDomain domain = program.reduced_shape(sum);
   if (program[id].kind == Kind::view) {
-    if (!broadcasts_rows(graph::unpack_layout(program.parameters(id)), domain)) return false;
+    if (!broadcasts_rows(program.layout(id), domain)) return false;
     id = program[id].input_ids[0];
   }
   return program[id].is(graph::Reducer::maximum) && have_same_parameters(program, id, sum) &&
@@ -64,7 +65,7 @@ void rescale_exp_sums(Program& program, const Target& target) {
     const graph::Instruction& difference = program[exponential.input_ids[0]];
     if (!difference.is(graph::Op::subtract)) continue;
     const InstructionId x = difference.input_ids[0];
-    const graph::ReducedShape domain = graph::unpack_reduced_shape(program.parameters(id));
+    const graph::IterationDomain domain = program.reduced_shape(id);
     if (rows_stay_on_chip(domain, target) ||
         !is_row_maximum(program, difference.input_ids[1], x, id)) {
       continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/target.hpp"
-#include "graph/parameters.hpp"
+#include "graph/program.hpp"
 
 namespace ingot::schedule {
 
@@ -22,13 +22,13 @@ inline constexpr int longest_row_beside_columns = 8192;
 inline constexpr int64_t most_rows_of_a_block = 128;
 
 /// Whether a block can keep its rows from one pass to the next, without reading them again.
-bool rows_stay_on_chip(const graph::ReducedShape& domain, const Target& target);
+bool rows_stay_on_chip(const graph::IterationDomain& domain, const Target& target);
 
 /// Whether the device is well used with no row split across blocks. Only then can a kernel make a
 /// second pass along a row.
-bool rows_need_no_split(const graph::ReducedShape& domain, const Target& target);
+bool rows_need_no_split(const graph::IterationDomain& domain, const Target& target);
 
 /// Whether a kernel with these rows can reduce down its columns too, and gains by that.
-bool rows_leave_room_for_columns(const graph::ReducedShape& domain, const Target& target);
+bool rows_leave_room_for_columns(const graph::IterationDomain& domain, const Target& target);
 
 }  // namespace ingot::schedule

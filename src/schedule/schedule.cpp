@@ -21,7 +21,7 @@ void check_sizes(const graph::Program& program) {
   for (const graph::Instruction& instruction : program.instructions) {
     if (instruction.size <= most_bytes / info(instruction.dtype).bytes) continue;
     fail<OutOfMemory>("eval: {} elements of {} are too many to compute with, even in part",
-                      instruction.size, instruction.dtype);
+                      instruction.size.hint(), instruction.dtype);
   }
 }
 

@@ -31,6 +31,7 @@ struct Output {
 
   InstructionId instruction;
   Reason reason;
+  SymInt bytes;
   Memory memory = Memory::fresh;
   InstructionId origin = -1;
   /// Where its data errors may come from, besides the old value of a write.

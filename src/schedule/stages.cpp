@@ -1,8 +1,8 @@
 #include "schedule/stages.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
+#include <map>
 #include <optional>
 #include <tuple>
 
@@ -20,12 +20,16 @@ using graph::Kind;
 /// An expression of indices and numbers alone is never worth a kernel if it is this short.
 constexpr int most_trivial_operations = 16;
 
+/// Counts stop here, far past any that decides something, so that their sums cannot overflow.
+constexpr int64_t highest_count = int64_t{1} << 60;
+SymInt capped(SymInt count) { return std::min<SymInt>(count, highest_count); }
+
 /// One place where an inlined instruction would be evaluated.
 struct Site {
   InstructionId stage;
-  /// A hash of the views between the stage and here. Equal paths index alike, so they share.
-  uint64_t path;
-  double evaluations;
+  /// Numbers the views between the stage and here. Equal paths index alike, so they share.
+  int path;
+  SymInt evaluations;
   /// How many index maps lie along the path.
   int index_depth = 0;
   /// Whether the kernel has made room for the whole expression from here down.
@@ -39,7 +43,7 @@ struct Usage {
   /// Whether a view broadcasts it, or a map of it.
   bool is_broadcast = false;
   /// Of all its views together.
-  double viewed_bytes = 0;
+  SymInt viewed_bytes = 0;
   /// The epoch of the first write to it.
   int overwritten_in = std::numeric_limits<int>::max();
 };
@@ -73,7 +77,7 @@ class Stager {
   }
 
  private:
-  int64_t row_length(InstructionId id) const { return domain_of(program_, id).row_length(); }
+  SymInt row_length(InstructionId id) const { return domain_of(program_, id).row_length(); }
 
   /// A reason that holds wherever the instruction is used.
   Reason inherent_reason(InstructionId id) const {
@@ -99,7 +103,8 @@ class Stager {
     staging_.reasons[id] = inherent_reason(id);
     trivial_sizes_[id] = trivial_size_of(id);
     if (instruction.kind == Kind::view) {
-      usages_[instruction.input_ids[0]].viewed_bytes += static_cast<double>(instruction.bytes());
+      SymInt& viewed = usages_[instruction.input_ids[0]].viewed_bytes;
+      viewed = capped(viewed + instruction.bytes());
     }
     if (instruction.kind == Kind::view || instruction.kind == Kind::map) {
       for (const InstructionId input : instruction.inputs()) {
@@ -139,7 +144,7 @@ class Stager {
 
   /// A short reduction that is broadcast back along its rows, as in softmax, is one pass of a row
   /// kernel. Nested, it would be repeated for every element.
-  void stage_broadcast_reductions(InstructionId source, int64_t broadcast_size) {
+  void stage_broadcast_reductions(InstructionId source, SymInt broadcast_size) {
     if (program_[source].size >= broadcast_size) return;
     std::vector<InstructionId> beneath{source};
     while (!beneath.empty()) {
@@ -151,7 +156,7 @@ class Stager {
         std::ranges::copy(instruction.inputs(), std::back_inserter(beneath));
       } else if (instruction.kind == Kind::reduce &&
                  program_[instruction.input_ids[0]].size == broadcast_size &&
-                 !is_better_repeated(id, static_cast<double>(row_length(id)))) {
+                 !is_better_repeated(id, (row_length(id) - 1) * instruction.size)) {
         require(id, Reason::costly_to_repeat);
       }
     }
@@ -161,12 +166,12 @@ class Stager {
   /// that wastes most of every memory transaction if rows are wide, and leaves no registers for
   /// vectors if they run across memory.
   bool needs_own_mapping(InstructionId id, const std::vector<Site>& sites) const {
-    const graph::ReducedShape domain = domain_of(program_, id);
+    const graph::IterationDomain domain = domain_of(program_, id);
     const Instruction& input = program_[program_[id].input_ids[0]];
-    if (domain.reduced == 0 || static_cast<double>(input.size) < costs_.fewest_points) return false;
+    if (domain.reduced == 0 || input.size < costs_.fewest_points) return false;
     const bool is_streamed = input.size <= summaries_[id].largest_source_bytes;
     const bool is_along_memory = has_axis(domain.reduced, rank(domain.shape) - 1);
-    const int64_t row_bytes = domain.shape[-1] * info(input.dtype).bytes;
+    const SymInt row_bytes = domain.shape[-1] * info(input.dtype).bytes;
     // Plain consumers join its kernel. For the others its results are stored, and must be few.
     const bool costs_nothing = std::ranges::all_of(sites, [&](const Site& site) {
       const Instruction& consumer = program_[site.stage];
@@ -174,7 +179,7 @@ class Stager {
     });
     if (!costs_nothing) {
       return is_streamed && is_along_memory && row_bytes > 2 * widest_row_of_a_thread &&
-             costs_.byte * static_cast<double>(input.bytes()) > 8 * costs_.launch;
+             input.bytes() > 8 * costs_.launch / costs_.byte;
     }
     if (is_along_memory) return is_streamed && row_bytes > widest_row_of_a_thread;
     return domain.row_length() > longest_row_beside_vectors;
@@ -214,9 +219,9 @@ class Stager {
     }
     if (instruction.kind == Kind::buffer) return;
     kernel_sizes_[id] = {one_argument.width + own_size(program_, id, 0).width, 1};
-    const int64_t points =
+    const SymInt points =
         instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
-    visit_inputs(id, {id, 0, static_cast<double>(points)});
+    visit_inputs(id, {id, 0, points});
   }
 
   bool is_overwritten(InstructionId id) const {
@@ -268,21 +273,22 @@ class Stager {
   /// Whether it is large, and far larger than what it is computed from.
   bool is_expansion(InstructionId id) const {
     constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
-    return program_[id].bytes() >
-           std::max(8 * summaries_[id].largest_source_bytes, always_affordable_bytes);
+    return program_[id].bytes() > always_affordable_bytes &&
+           program_[id].bytes() > 8 * summaries_[id].largest_source_bytes;
   }
 
   /// A few evaluations, as for each coordinate of a pairwise force, are worth the memory they save.
-  bool is_better_repeated(InstructionId id, double times) const {
-    return times <= 4 && summaries_[id].largest_source_bytes > 0 && is_expansion(id);
+  bool is_better_repeated(InstructionId id, SymInt repeats) const {
+    return is_expansion(id) && summaries_[id].largest_source_bytes > 0 &&
+           repeats <= 3 * program_[id].size;
   }
 
   /// Do not store a view of stored data, a cheap expansion such as all pairwise differences, or any
   /// expansion of which under 1/16 is read.
   bool is_worth_keeping(InstructionId id, const std::vector<Site>& sites) const {
-    double evaluations = 0;
-    for (const Site& site : sites) evaluations += site.evaluations;
-    if (is_expansion(id) && 16 * evaluations < static_cast<double>(program_[id].size)) return false;
+    SymInt evaluations = 0;
+    for (const Site& site : sites) evaluations = capped(evaluations + site.evaluations);
+    if (is_expansion(id) && evaluations < program_[id].size / 16) return false;
     const NodeSummary& summary = summaries_[id];
     return summary.cost > (summary.computes && !is_expansion(id) ? 0 : 4 * costs_.hidden);
   }
@@ -294,8 +300,8 @@ class Stager {
     if (program_[old].kind == Kind::bitcast) old = program_[old].input_ids[0];
     if (!is_overwritten(old) || program_[id].bytes() >= program_[old].bytes()) return false;
     // One copy of the buffer is cheaper than the many large views of a stencil.
-    const bool is_large = program_[id].bytes() > program_[old].bytes() / 16;
-    if (is_large && usages_[old].viewed_bytes > static_cast<double>(program_[old].bytes())) {
+    const bool is_large = 16 * program_[id].bytes() > program_[old].bytes();
+    if (is_large && usages_[old].viewed_bytes > program_[old].bytes()) {
       return false;
     }
     return survives_[id] || std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
@@ -322,12 +328,13 @@ class Stager {
   }
 
   bool is_costly_to_repeat(InstructionId id, const std::vector<Site>& sites) const {
-    double repeats = -std::max(static_cast<double>(program_[id].size), costs_.fewest_points);
-    for (const Site& site : sites) repeats += std::max(site.evaluations, costs_.fewest_points);
-    if (is_better_repeated(id, 1 + repeats / static_cast<double>(program_[id].size))) return false;
-    const double storing =
-        costs_.launch + 2 * costs_.byte * static_cast<double>(program_[id].bytes());
-    return repeats > 0 && repeats * (summaries_[id].cost - costs_.hidden) > storing;
+    if (summaries_[id].cost <= costs_.hidden) return false;
+    const SymInt fewest = costs_.fewest_points;
+    SymInt repeats = -std::max(program_[id].size, fewest);
+    for (const Site& site : sites) repeats = capped(repeats + std::max(site.evaluations, fewest));
+    if (repeats <= 0 || is_better_repeated(id, repeats)) return false;
+    const SymInt storing = costs_.launch + 2 * costs_.byte * std::min<SymInt>(program_[id].bytes(), highest_count / 32);
+    return repeats > storing / (summaries_[id].cost - costs_.hidden);
   }
 
   void visit_inputs(InstructionId id, const Site& site) {
@@ -360,15 +367,19 @@ class Stager {
   }
 
   /// The site of the first input of `id`.
-  Site moved_through(InstructionId id, Site site) const {
+  Site moved_through(InstructionId id, Site site) {
     const Instruction& instruction = program_[id];
     if (instruction.kind == Kind::map || instruction.kind == Kind::offset) return site;
-    const auto mix = [&](int64_t word) {
-      site.path = (std::rotl(site.path, 23) + static_cast<uint64_t>(word) + 1) * 0x9e3779b97f4a7c15;
-    };
-    mix(instruction.kind == Kind::gather ? instruction.input_ids[1] : 0);
-    for (const int64_t word : program_.parameters(id)) mix(word);
-    if (instruction.kind == Kind::reduce) site.evaluations *= static_cast<double>(row_length(id));
+    std::vector<SymInt> step{static_cast<int>(instruction.kind), instruction.number_count,
+                             instruction.kind == Kind::gather ? instruction.input_ids[1] : 0};
+    std::ranges::copy(program_.attributes(id), std::back_inserter(step));
+    std::ranges::copy(program_.numbers(id), std::back_inserter(step));
+    site.path = paths_.try_emplace({site.path, std::move(step)}, paths_.size() + 1).first->second;
+    if (instruction.kind == Kind::reduce) {
+      // Only a stage's own reduction is long, and its input has a size.
+      const bool is_vast = site.evaluations > highest_count / longest_short_row;
+      site.evaluations = is_vast ? highest_count : site.evaluations * row_length(id);
+    }
     if (is_index_map(instruction)) ++site.index_depth;
     return site;
   }
@@ -420,6 +431,8 @@ class Stager {
   const Costs& costs_;
   std::vector<NodeSummary> summaries_;
   std::vector<Usage> usages_;
+  /// By the path before an instruction, and by that instruction's attributes and numbers.
+  std::map<std::pair<int, std::vector<SymInt>>, int> paths_;
   /// Of each whole expression that is short and reads no memory, as the mask of a pad does.
   std::vector<std::optional<KernelSize>> trivial_sizes_;
   std::vector<std::vector<Site>> sites_;

@@ -32,7 +32,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
     for (const InstructionId member : group.members) {
       if (!is_output[member]) continue;
       request.outputs.push_back(member);
-      step.outputs.push_back({member, staging.reasons[member]});
+      step.outputs.push_back({member, staging.reasons[member], program[member].bytes()});
     }
     for (const InstructionId source : group.sources) {
       if (std::ranges::count(group.members, source) == 0) step.inputs.push_back(source);

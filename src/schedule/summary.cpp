@@ -8,15 +8,15 @@
 namespace ingot::schedule {
 namespace {
 
-constexpr double load_cost = 2;
-constexpr double highest_cost = 1e6;
+constexpr SymInt load_cost = 2;
+constexpr SymInt highest_cost = 1'000'000;
 
 /// Nothing bounds the work of a user's function that seems to have a loop.
-double operation_cost(const graph::Program& program, InstructionId id) {
-  constexpr double loop_cost = 1000;
+int operation_cost(const graph::Program& program, InstructionId id) {
+  constexpr int loop_cost = 1000;
   if (program[id].is(graph::Op::user)) {
     const std::string& text =
-        graph::user_function(graph::unpack_user_function(program.parameters(id))).body;
+        graph::user_function(graph::unpack_user_function(program.attributes(id))).body;
     if (text.find("for") != text.npos || text.find("while") != text.npos) return loop_cost;
   }
   return info(static_cast<graph::Op>(program[id].code)).cost;
@@ -49,9 +49,10 @@ NodeSummary summarize(const graph::Program& program, InstructionId id,
   if (instruction.kind == Kind::map) {
     summary.cost += operation_cost(program, id);
   } else if (instruction.kind == Kind::reduce) {
-    const int64_t row_length = domain_of(program, id).row_length();
-    summary.cost = (summary.cost + 1) * static_cast<double>(row_length);
-    if (row_length > longest_short_row) ++summary.passes;
+    const SymInt row_length = domain_of(program, id).row_length();
+    const bool is_long = row_length > longest_short_row;
+    summary.cost = is_long ? highest_cost : (summary.cost + 1) * row_length;
+    if (is_long) ++summary.passes;
   } else if (instruction.kind == Kind::view) {
     if (is_wide_broadcast(program, id)) summary.cost = std::min(summary.cost, load_cost);
   } else if (instruction.kind != Kind::scalar) {

@@ -11,10 +11,10 @@ namespace ingot::schedule {
 struct NodeSummary {
   /// Of computing one element with everything beneath inlined, counting shared work at each use.
   /// Costs count instructions.
-  double cost = 0;
+  SymInt cost = 0;
   /// Whether anything beneath is arithmetic, rather than only views of what is stored.
   bool computes = false;
-  int64_t largest_source_bytes = 0;
+  SymInt largest_source_bytes = 0;
   /// The longest chain of long reductions that ends here.
   int passes = 0;
   /// The longest chain of writes that ends here.

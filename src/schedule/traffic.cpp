@@ -7,20 +7,27 @@
 namespace ingot::schedule {
 namespace {
 
-using Strides = std::vector<int64_t>;
+using Strides = std::vector<SymInt>;
 
 /// So many neighbouring points may load one element, and still count as moving along memory.
 constexpr int64_t most_repeats = 4;
+
+/// Counts stop here, so that their sums cannot overflow.
+constexpr int64_t most_counted = int64_t{1} << 38;
+
+SymInt counted_points(const Kernel& kernel, AxisSet axes) {
+  return std::min<SymInt>(kernel.points(axes), most_counted);
+}
 
 Strides strides_of(const Kernel& kernel, const Affine& index, const std::vector<Strides>& known) {
   Strides strides(kernel.extents.size());
   for (const auto& [variable, coefficient] : index.terms) {
     for (size_t axis = 0; axis < strides.size(); ++axis) {
       // Down a chain of remainders strides multiply without bound, though positions do not.
-      constexpr double longest = 0x1p48;
-      const double step =
-          static_cast<double>(coefficient) * static_cast<double>(known[variable][axis]);
-      strides[axis] += static_cast<int64_t>(std::clamp(step, -longest, longest));
+      const SymInt step = known[variable][axis];
+      if (step == 0) continue;
+      const bool is_vast = abs(coefficient) > most_counted / abs(step);
+      strides[axis] += is_vast ? most_counted : coefficient * step;
     }
   }
   return strides;
@@ -48,12 +55,14 @@ Traffic::Traffic(const Kernel& kernel) : kernel_(kernel), bytes_along_(kernel.do
   for (const Store& store : kernel.stores) add(store.operand, store.index, true);
 
   const std::vector<Strides> known = strides_of_variables(kernel);
+  // Shares are counted in parts of a byte, which keeps them linear in the extents.
+  constexpr int byte_parts = 720;
   std::vector<int> sharers(kernel.operands.size());
   for (const Access& access : accesses_) ++sharers[access.operand];
   for (Access& access : accesses_) {
     access.strides = strides_of(kernel, *access.index, known);
-    heaviest_bytes_ = std::max(heaviest_bytes_, access.bytes / sharers[access.operand]);
-    access.bytes /= sharers[access.operand];
+    access.bytes *= byte_parts / std::min(sharers[access.operand], byte_parts);
+    heaviest_bytes_ = std::max(heaviest_bytes_, access.bytes);
   }
   rank_axes();
 }
@@ -61,7 +70,7 @@ Traffic::Traffic(const Kernel& kernel) : kernel_(kernel), bytes_along_(kernel.do
 void Traffic::add(int operand, const Affine& index, bool is_store) {
   const int element_bytes = info(kernel_.operands[operand].dtype).bytes;
   const AxisSet axes = kernel_.indices.axes(index);
-  const double bytes = static_cast<double>(kernel_.points(axes)) * element_bytes;
+  const SymInt bytes = counted_points(kernel_, axes) * element_bytes;
   accesses_.push_back({operand, is_store, element_bytes, axes, {}, bytes, -1, &index});
 }
 
@@ -75,22 +84,22 @@ void Traffic::rank_axes() {
   const Access* heaviest = nullptr;
   for (Access& access : accesses_) {
     for (int axis = 0; axis < kernel_.domain_rank; ++axis) {
-      const int64_t stride = std::abs(access.strides[axis]);
+      const SymInt stride = abs(access.strides[axis]);
       const int fastest = access.fastest_axis;
-      if (stride != 0 && (fastest < 0 || stride <= std::abs(access.strides[fastest]))) {
+      if (stride != 0 && (fastest < 0 || stride <= abs(access.strides[fastest]))) {
         access.fastest_axis = axis;
       }
     }
     if (access.fastest_axis < 0) continue;
     // Scattered stores cost more than scattered loads, so stores win a tie.
-    bytes_along_[access.fastest_axis] += access.bytes * (access.is_store ? 1.25 : 1);
+    bytes_along_[access.fastest_axis] += access.bytes * (access.is_store ? 5 : 4);
     if (heaviest == nullptr || access.bytes >= heaviest->bytes) heaviest = &access;
   }
 
   for (int axis = kernel_.domain_rank - 1; axis >= 0; --axis) axes_by_speed_.push_back(axis);
   if (heaviest == nullptr) return;
   const auto stride = [&](int axis) {
-    return static_cast<uint64_t>(std::abs(heaviest->strides[axis])) - 1;  // Irregular comes last.
+    return std::pair(heaviest->strides[axis] == 0, abs(heaviest->strides[axis]));  // Irregular last.
   };
   std::stable_sort(axes_by_speed_.begin(), axes_by_speed_.end(),
                    [&](int a, int b) { return stride(a) < stride(b); });
@@ -116,8 +125,7 @@ std::vector<int> Traffic::stencil_axes() const {
     if (a.operand != b.operand || a.strides[axis] == 0 || a.strides != b.strides) return false;
     const Affine difference = *a.index + *b.index * -1;
     if (difference.terms.empty()) {
-      const int64_t steps = difference.constant / a.strides[axis];
-      return difference.constant == steps * a.strides[axis] && (steps == 1 || steps == 2);
+      return difference.constant == a.strides[axis] || difference.constant == 2 * a.strides[axis];
     }
     return kernel_.indices.axes(difference) == only(axis);  // They wrap or clamp differently.
   };
@@ -152,12 +160,12 @@ std::optional<Traffic::Windows> Traffic::windows() const {
   Windows windows{*slides, 1, repeats};
   bool is_shared = false;
   for (const Access& access : accesses_) {
-    const int64_t step = std::abs(access.strides[windows.axis]);
+    const SymInt step = abs(access.strides[windows.axis]);
     windows.step_bytes = std::max(windows.step_bytes, step * access.element_bytes);
     if (access.is_store || step == 0) continue;
     const AxisSet within = access.axes & ~kernel_.kept();
     const bool runs_along_memory = std::ranges::any_of(
-        axes_of(within), [&](int axis) { return std::abs(access.strides[axis]) == 1; });
+        axes_of(within), [&](int axis) { return abs(access.strides[axis]) == 1; });
     is_shared |= (runs_along_memory && step < kernel_.points(within)) ||
                  contains(repeats, axes_by_speed_.front());
   }
@@ -166,8 +174,8 @@ std::optional<Traffic::Windows> Traffic::windows() const {
 }
 
 bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
-  const int64_t direction = access.strides[axis];
-  if (std::abs(direction) != 1 ||
+  const SymInt direction = access.strides[axis];
+  if (abs(direction) != 1 ||
       kernel_.operands[access.operand].alignment < width * access.element_bytes) {
     return false;
   }
@@ -176,7 +184,7 @@ bool Traffic::is_aligned_run(const Access& access, int axis, int width) const {
     const bool is_the_axis = variable.kind == Variable::Kind::axis && variable.source == axis;
     return is_the_axis || term.coefficient % width == 0;
   };
-  const int64_t lowest = access.index->constant - (direction < 0 ? width - 1 : 0);
+  const SymInt lowest = access.index->constant - (direction < 0 ? width - 1 : 0);
   return lowest % width == 0 &&
          std::all_of(access.index->terms.begin(), access.index->terms.end(), keeps_alignment);
 }
@@ -186,11 +194,11 @@ bool Traffic::vectors_suit(int axis, int width, bool bytes_need_alignment) const
   std::map<int, bool> is_aligned;
   for (const Access& access : accesses_) {
     const bool loads_bytes =
-        !access.is_store && access.element_bytes == 1 && std::abs(access.strides[axis]) == 1;
+        !access.is_store && access.element_bytes == 1 && abs(access.strides[axis]) == 1;
     is_aligned[access.operand] |=
         is_aligned_run(access, axis, width) || (loads_bytes && !bytes_need_alignment && width >= 4);
   }
-  double balance = 0;
+  SymInt balance = 0;
   for (const Access& access : accesses_) {
     if (access.fastest_axis != axis) continue;
     if (access.is_store && !is_aligned[access.operand] && matters(access)) return false;
@@ -209,7 +217,7 @@ int Traffic::unaligned_vector_width(int axis, int most) const {
   return widest_vector(axis, std::min(most, longest_run), false);
 }
 
-bool Traffic::steps_by(int axis, int64_t length) const {
+bool Traffic::steps_by(int axis, SymInt length) const {
   return std::ranges::all_of(accesses_, [&](const Access& access) {
     return !matters(access) || access.strides[axis] == length;
   });
@@ -257,13 +265,13 @@ int Traffic::widest_element() const {
 
 int Traffic::streamed_load_bytes() const {
   std::set<int> counted;
-  int64_t bytes = 0;
+  SymInt bytes = 0;
   for (const Access& access : accesses_) {
     if (!access.is_store && matters(access) && counted.insert(access.operand).second) {
       bytes += access.element_bytes * kernel_.points(access.axes & kernel_.nested());
     }
   }
-  return static_cast<int>(std::min<int64_t>(bytes, 1024));
+  return static_cast<int>(std::min<SymInt>(bytes, 1024).specialized());
 }
 
 int Traffic::loaded_operands(int axis) const {
@@ -274,13 +282,13 @@ int Traffic::loaded_operands(int axis) const {
   return static_cast<int>(operands.size());
 }
 
-double work(const Kernel& kernel) {
-  double total = 0;
+SymInt work(const Kernel& kernel) {
+  SymInt total = 0;
   for (const Value& value : kernel.values) {
     const int cost = value.kind == Value::Kind::apply ? info(value.op()).cost : 1;
-    total += static_cast<double>(kernel.points(value.axes | value.over)) * cost;
+    total += counted_points(kernel, value.axes | value.over) * cost;
   }
-  for (const Store& store : kernel.stores) total += static_cast<double>(kernel.points(store.axes));
+  for (const Store& store : kernel.stores) total += counted_points(kernel, store.axes);
   return total;
 }
 

@@ -17,9 +17,9 @@ struct Access {
   AxisSet axes;
   /// For each axis, the elements that a step along it moves, wraps and clamps apart. It is 0 where
   /// that is not regular.
-  std::vector<int64_t> strides;
-  /// The bytes that it touches, shared out among the accesses to the same operand.
-  double bytes;
+  std::vector<SymInt> strides;
+  /// In proportion to the bytes that it touches, shared out among the accesses to the same operand.
+  SymInt bytes;
   /// The domain axis along which it moves least, or -1.
   int fastest_axis;
   const Affine* index;
@@ -43,7 +43,7 @@ class Traffic {
     /// The kept axis along which they slide.
     int axis;
     /// The most bytes that an access moves with a step along it.
-    int64_t step_bytes;
+    SymInt step_bytes;
     /// Short kept axes along which every point loads the same.
     AxisSet repeats;
   };
@@ -59,7 +59,7 @@ class Traffic {
   int unaligned_vector_width(int axis, int most) const;
 
   /// Whether every access that matters moves `length` elements with each step along `axis`.
-  bool steps_by(int axis, int64_t length) const;
+  bool steps_by(int axis, SymInt length) const;
 
   /// Whether each step along `axis` meets the same row of data, as in all pairwise distances.
   bool pairs_all_along(int axis) const;
@@ -88,13 +88,13 @@ class Traffic {
 
   const Kernel& kernel_;
   std::vector<Access> accesses_;
-  double heaviest_bytes_ = 0;
+  SymInt heaviest_bytes_ = 0;
   /// For each domain axis, the bytes of the accesses whose fastest axis it is.
-  std::vector<double> bytes_along_;
+  std::vector<SymInt> bytes_along_;
   std::vector<int> axes_by_speed_;
 };
 
 /// Roughly the instructions that the kernel runs in all.
-double work(const Kernel& kernel);
+SymInt work(const Kernel& kernel);
 
 }  // namespace ingot::schedule

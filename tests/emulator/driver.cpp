@@ -13,6 +13,7 @@
 #include "emulator/emulator.hpp"
 #include "emulator/executor.hpp"
 #include "emulator/fault.hpp"
+#include "emulator/graph.hpp"
 #include "emulator/guarded_memory.hpp"
 #include "emulator/module.hpp"
 #include "emulator/streams.hpp"
@@ -36,6 +37,8 @@ struct Gpu {
   /// The first is the legacy stream, which orders no others here.
   std::deque<Stream> streams{Stream(0)};
   std::list<Event> events;
+  std::map<StreamHandle, std::unique_ptr<Graph>> captures;
+  int64_t graph_launches = 0;
   /// What the host has waited for.
   Clock host;
   RaceDetector races;
@@ -328,31 +331,78 @@ std::map<const std::byte*, size_t> hash_blocks(const KernelInfo& kernel, const v
   return hashes;
 }
 
-void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void** parameters,
-                      void** /*extra*/) {
-  const auto& grid = config->grid;
-  const auto& block = config->block;
+void run_kernel(const KernelNode& node, StreamHandle handle) {
+  const auto& grid = node.config.grid;
+  const auto& block = node.config.block;
   if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1 ||
-      config->dynamic_shared_bytes != 0) {
+      node.config.dynamic_shared_bytes != 0) {
     fail<Fault>("the emulator has only one dimension, and no dynamic shared memory");
   }
-  Stream& stream = submit_to(config->stream);
+  Stream& stream = submit_to(handle);
   stream.drain();
-  const auto& kernel = object_of<KernelInfo>(function);
+  const KernelInfo& kernel = *node.kernel;
   const auto hashes = [&] {
-    return runtime::has_side_streams ? hash_blocks(kernel, parameters[0])
+    return runtime::has_side_streams ? hash_blocks(kernel, node.arguments.data())
                                      : std::map<const std::byte*, size_t>();
   };
   // A kernel counts as reading each block that it is given, and as writing those that change.
   const auto before = hashes();
-  gpu().executor.run(kernel, grid[0], block[0], parameters[0]);
+  gpu().executor.run(kernel, grid[0], block[0], node.arguments.data());
   for (const auto& [start, hash] : hashes()) {
     const auto earlier = before.find(start);
     gpu().races.use(start, stream, earlier != before.end() && earlier->second != hash);
   }
 }
 
+void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void** parameters,
+                      void** /*extra*/) {
+  const KernelNode node(*config, object_of<KernelInfo>(function), parameters[0]);
+  const auto capture = gpu().captures.find(config->stream);
+  if (capture == gpu().captures.end()) return run_kernel(node, config->stream);
+  Graph& graph = *capture->second;
+  graph.nodes.push_back(node);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the handle is opaque.
+  graph.last = reinterpret_cast<GraphNodeHandle>(graph.nodes.size());
+}
+
+void stream_begin_capture(StreamHandle stream, CaptureMode /*mode*/) {
+  if (!gpu().captures.emplace(stream, std::make_unique<Graph>()).second) {
+    fail<Fault>("the stream is being captured already");
+  }
+}
+void stream_get_capture_info(StreamHandle stream, CaptureStatus* status, uint64_t* /*id*/,
+                             GraphHandle* /*graph*/, const GraphNodeHandle** last, size_t* count) {
+  const Graph& graph = *gpu().captures.at(stream);
+  *status = CaptureStatus::active;
+  *last = &graph.last;
+  *count = graph.nodes.empty() ? 0 : 1;
+}
+void stream_end_capture(StreamHandle stream, GraphHandle* graph) {
+  *graph = handle_to<GraphHandle>(gpu().captures.extract(stream).mapped().release());
+}
+void graph_instantiate(GraphExecHandle* executable, GraphHandle graph,
+                       unsigned long long /*flags*/) {
+  *executable = handle_to<GraphExecHandle>(new Graph(object_of<Graph>(graph)));
+}
+void graph_set_kernel_node(GraphExecHandle executable, GraphNodeHandle node,
+                           const KernelNodeParameters* given) {
+  object_of<Graph>(executable).nodes.at(reinterpret_cast<size_t>(node) - 1) =
+      KernelNode({given->grid, given->block, given->dynamic_shared_bytes},
+                 object_of<KernelInfo>(given->function), given->parameters[0]);
+}
+void graph_launch(GraphExecHandle executable, StreamHandle stream) {
+  ++gpu().graph_launches;
+  for (const KernelNode& node : object_of<Graph>(executable).nodes) run_kernel(node, stream);
+}
+void graph_exec_destroy(GraphExecHandle executable) { delete &object_of<Graph>(executable); }
+void graph_destroy(GraphHandle graph) { delete &object_of<Graph>(graph); }
+
 }  // namespace
+
+int64_t graph_launches() {
+  const std::lock_guard guard(gpu().mutex);
+  return gpu().graph_launches;
+}
 
 const Driver& driver() {
   static constexpr Driver table{
@@ -395,6 +445,14 @@ const Driver& driver() {
       .module_get_function = in_context<module_get_function>,
       .module_unload = in_context<module_unload>,
       .launch_kernel_ex = in_context<launch_kernel_ex>,
+      .stream_begin_capture = in_context<stream_begin_capture>,
+      .stream_get_capture_info = in_context<stream_get_capture_info>,
+      .stream_end_capture = in_context<stream_end_capture>,
+      .graph_instantiate = in_context<graph_instantiate>,
+      .graph_set_kernel_node = in_context<graph_set_kernel_node>,
+      .graph_launch = in_context<graph_launch>,
+      .graph_exec_destroy = in_context<graph_exec_destroy>,
+      .graph_destroy = in_context<graph_destroy>,
   };
   return table;
 }

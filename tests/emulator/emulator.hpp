@@ -17,6 +17,9 @@ namespace ingot::emulator {
 /// Work that races with another stream's fails too.
 const runtime::cuda::Driver& driver();
 
+/// How many CUDA graphs it has run.
+int64_t graph_launches();
+
 /// cuBLAS for that device, as plain loops.
 const routines::Cublas* cublas();
 

@@ -60,7 +60,7 @@ void count_mapping(std::string_view feature, bool is_reached) {
 }
 
 void count_sizes(const Kernel& kernel, const Target& target) {
-  const int64_t points = kernel.most_points();
+  const SymInt points = kernel.most_points();
   count_mapping("small", points < target.medium_points);
   count_mapping("middling", points >= target.medium_points && points < target.large_points);
   count_mapping("specialized", points >= target.large_points);

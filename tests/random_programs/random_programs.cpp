@@ -27,8 +27,8 @@ void print_kernels(const graph::Program& program, const Target& target) {
   const schedule::Schedule schedule = schedule::make_schedule(program, target);
   for (const schedule::Step& step : schedule.steps) {
     for (const codegen::Launchable& launch : codegen::generate(schedule.program, step, target)) {
-      std::cout << "---- " << launch.source.name << ", " << launch.grid.blocks << " blocks of "
-                << launch.grid.threads << '\n'
+      std::cout << "---- " << launch.source.name << ", " << launch.blocks.hint() << " blocks of "
+                << launch.threads << '\n'
                 << launch.source.text;
     }
   }

@@ -1,7 +1,7 @@
 // The bounds of the plan cache.
-#include <gtest/gtest.h>
+#include "eval/plan_cache.hpp"
 
-#include "eval/plan.hpp"
+#include <gtest/gtest.h>
 
 namespace ingot::evaluation {
 namespace {
@@ -9,16 +9,17 @@ namespace {
 /// Of `inserted` plans of this size, how many stay. They are the latest.
 int plans_kept(int inserted, int operations, int kernels) {
   runtime::Backend& backend = runtime::backend(Device::cpu());
-  const auto program = [&](int number) {
-    return graph::Program{std::vector<graph::Instruction>(operations), {number}};
+  const auto skeleton = [&](int number) {
+    return graph::Skeleton{std::vector<graph::Wiring>(operations), {number}};
   };
   PlanCache cache;
   for (int number = 0; number < inserted; ++number) {
-    cache.insert(std::make_shared<CompiledPlan>(
-        CompiledPlan{program(number), &backend, backend.target(), {}, {}, kernels}));
+    cache.insert(skeleton(number),
+                 std::make_unique<CompiledPlan>(
+                     CompiledPlan{.backend = &backend, .symbols = Symbols({}), .kernels = kernels}));
   }
   int kept = 0;
-  while (cache.find(program(inserted - 1 - kept), backend) != nullptr) ++kept;
+  while (cache.find(skeleton(inserted - 1 - kept), {}, backend) != nullptr) ++kept;
   return kept;
 }
 

@@ -19,8 +19,8 @@ using graph::NodeRef;
 int64_t floor_mod(int64_t a, int64_t b) { return (a % b + b) % b; }
 
 int64_t value_of(const Affine& index, const std::vector<int64_t>& values) {
-  int64_t sum = index.constant;
-  for (const Term& term : index.terms) sum += term.coefficient * values[term.variable];
+  int64_t sum = index.constant.hint();
+  for (const Term& term : index.terms) sum += term.coefficient.hint() * values[term.variable];
   return sum;
 }
 
@@ -39,7 +39,7 @@ std::vector<int64_t> values_at(const IndexAlgebra& algebra, const std::vector<in
   for (VariableId id = 0; id < algebra.size(); ++id) {
     const Variable& variable = algebra[id];
     values.push_back(variable.is_derived()
-                         ? apply(variable.kind, value_of(variable.operand, values), variable.bound)
+                         ? apply(variable.kind, value_of(variable.operand, values), variable.bound.hint())
                          : point[variable.source]);
   }
   return values;

@@ -33,7 +33,7 @@ class CpuWriter final : StripWriter {
 
     result.source.text = preamble(kernel, headers(), "i64", arguments) + code.text();
     result.source.description = kernel.text() + mapping.text() + "\n";
-    result.grid.blocks = mapping.tasks_along(kernel, kernel.domain());
+    result.blocks = mapping.tasks_along(kernel, kernel.domain());
     result.partial_bytes = partial_bytes_;
     std::move(arguments).move_into(result);
     return result;
@@ -52,7 +52,7 @@ class CpuWriter final : StripWriter {
       write_bounds(mapping.split_axis, "split");
     }
     for (auto axis = mapping.kept_order.rbegin(); axis != mapping.kept_order.rend(); ++axis) {
-      const int64_t tasks = mapping.tasks_along(kernel, only(*axis));
+      const SymInt tasks = mapping.tasks_along(kernel, only(*axis));
       write_bounds(*axis, *axis == mapping.kept_order.front()
                               ? "task"
                               : fmt::format("take_digit(task, {})",
@@ -83,7 +83,7 @@ class CpuWriter final : StripWriter {
     });
   }
 
-  int64_t splits() const { return mapping.tasks_along(kernel, kernel.reduced); }
+  SymInt splits() const { return mapping.tasks_along(kernel, kernel.reduced); }
 
   void write_bounds(int axis, const std::string& piece) {
     const std::string length = arguments.number("task_length", axis, mapping.task_extents[axis]);
@@ -119,9 +119,9 @@ class CpuWriter final : StripWriter {
   /// Whether an accumulator may take in more than one batch along a row.
   bool has_many_steps() const {
     if (kernel.has_short_rows() || !mapping.is_large()) return !kernel.has_short_rows();
-    int64_t steps = kernel.points(kernel.reduced);
+    SymInt steps = kernel.points(kernel.reduced);
     if (contains(kernel.reduced, mapping.lane_axis)) {
-      const int64_t extent = kernel.extents[mapping.lane_axis];
+      const SymInt extent = kernel.extents[mapping.lane_axis];
       steps = steps / extent * ceil_div(extent, mapping.strip);
     }
     return steps > batch_steps;
@@ -226,7 +226,7 @@ class CpuWriter final : StripWriter {
     const int64_t strip_bytes =
         (lane_count(kernel.kept()) * most_state_bytes + 2 * strip_overhead) / strip_overhead *
         strip_overhead;
-    const int64_t share = splits() * strip_bytes;
+    const SymInt share = splits() * strip_bytes;
     const auto count = std::ssize(reductions);
     partial_bytes_ = mapping.tasks_along(kernel, kernel.kept()) * count * share;
     const std::string split_count = arguments.number("splits", -1, splits());
@@ -253,7 +253,7 @@ class CpuWriter final : StripWriter {
                 std::span<const int> loops) {
     if (loops.empty()) return;
     const auto write = [&](int slot, const Affine& index, int site, bool is_cached) {
-      const int64_t ahead = mapping.prefetch_distance(kernel, slot, index, loops.back(), is_cached);
+      const SymInt ahead = mapping.prefetch_distance(kernel, slot, index, loops.back(), is_cached);
       if (ahead != 0) write_prefetch(slot, index, site, ahead);
     };
     std::map<int, ValueId> foremost;
@@ -290,7 +290,7 @@ class CpuWriter final : StripWriter {
 
   /// For each operand, how many passes have loaded it.
   std::map<int, int> passes_over_;
-  int64_t partial_bytes_ = 0;
+  SymInt partial_bytes_ = 0;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ StripWriter::StripWriter(const Kernel& source, const schedule::CpuMapping& cpu_m
                  Arguments(source, 8, !source.needs_wide_indices(), cpu_mapping.is_large())),
       mapping(cpu_mapping) {
   for (const int axis : schedule::axes_of(mapping.held_axes)) {
-    const auto extent = static_cast<int>(kernel.extents[axis]);
+    const auto extent = static_cast<int>(kernel.extents[axis].specialized());
     lane_axes.push_back({axis, extent, std::to_string(extent)});
   }
   if (mapping.lane_axis >= 0) lane_axes.push_back({mapping.lane_axis, mapping.strip, "lanes"});
@@ -99,10 +99,10 @@ void StripWriter::write_tiles() {
     const int axis = mapping.tile_axis(kernel, load);
     if (axis < 0) continue;
     const bool is_cut = contains(kernel.kept(), axis);
-    const int64_t most_rows = is_cut ? schedule::longest_tile : kernel.extents[axis];
+    const int64_t most_rows = is_cut ? schedule::longest_tile : kernel.extents[axis].specialized();
     const std::string rows =
         is_cut ? fmt::format("end{0} - begin{0}", axis) : std::to_string(most_rows);
-    const int64_t stride = step_along(kernel, load.index, mapping.lane_axis).value_or(0);
+    const SymInt stride = step_along(kernel, load.index, mapping.lane_axis).value_or(0);
     compute(kernel.uses(load));
     code.line("const Tile<{}, {}, {}> {}({}, {}, {}, lanes);", value_type(load), most_rows,
               mapping.strip, part(id, "tile"), address(id, only(mapping.lane_axis) | only(axis)),
@@ -110,7 +110,7 @@ void StripWriter::write_tiles() {
   }
 }
 
-void StripWriter::write_prefetch(int slot, const Affine& index, int site, int64_t ahead) {
+void StripWriter::write_prefetch(int slot, const Affine& index, int site, SymInt ahead) {
   code.line("prefetch({}, {} + {}, lanes);", arguments.buffer(slot),
             index_text(index, site, true, only(mapping.lane_axis)),
             arguments.number("ahead", site, ahead));
@@ -212,7 +212,7 @@ void StripWriter::write_confined_load(ValueId id, const Term& term) {
                        only(mapping.lane_axis)));
   const auto [function, bound] =
       derivation(arguments, id, variable, kernel.indices.range(variable.operand).high);
-  const bool is_literal = bound == std::to_string(variable.bound);
+  const bool is_literal = bound == std::to_string(variable.bound.hint());
   code.line("const auto* {} = confined_run({} + {}, {}, lanes, {}, by_{}, {});",
             value_name(kernel, id), arguments.buffer(value.slot), index_text(row, id, true),
             part(id, "start"), part(id, "spare"), function,

@@ -24,7 +24,7 @@ class StripWriter : protected BodyWriter {
   void write_tiles();
   /// Asks for the current strip's elements at `index`, moved on by `ahead`. They vary regularly
   /// along the lanes.
-  void write_prefetch(int slot, const Affine& index, int site, int64_t ahead);
+  void write_prefetch(int slot, const Affine& index, int site, SymInt ahead);
 
   const schedule::CpuMapping& mapping;
 

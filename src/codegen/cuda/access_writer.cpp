@@ -23,6 +23,11 @@ std::set<VariableId> variables_beneath(const IndexAlgebra& algebra, const Affine
   return found;
 }
 
+bool steps_by_multiples(const Affine& index, int width) {
+  return std::ranges::all_of(
+      index.terms, [&](const schedule::Term& term) { return term.coefficient % width == 0; });
+}
+
 }  // namespace
 
 AccessWriter::AccessWriter(const Kernel& kernel, const Tile& tile, bool is_specialized,
@@ -98,9 +103,8 @@ std::vector<std::string> AccessWriter::index(ValueId id, int group) {
     int64_t fixed = fixed_part(value.index, lane);
     const Affine whole = expand(value.index, lane);
     const Affine rest = whole + -fixed;
-    const auto keeps_groups = [&](const auto& term) { return term.coefficient % group == 0; };
-    if (is_specialized_ && std::ranges::all_of(whole.terms, keeps_groups))
-      fixed -= whole.constant & (group - 1);
+    if (is_specialized_ && steps_by_multiples(whole, group))
+      fixed -= (whole.constant % group).specialized() & (group - 1);
     texts.push_back(text(rest, id, true) + (fixed == 0 ? "" : fmt::format(" + {}", fixed)));
   }
   return texts;
@@ -158,7 +162,7 @@ Affine AccessWriter::expand(const Affine& index, const Lane& lane) {
 }
 
 Affine AccessWriter::expand_leaf(const Variable& variable, const Lane& lane) {
-  const int64_t extent = variable.range.high + 1;
+  const SymInt extent = variable.range.high + 1;
   if (variable.kind == Variable::Kind::datum) {
     const std::string name = lane_value(variable.source, lane);
     const auto number = static_cast<int>(std::ranges::find(data_, name) - data_.begin());
@@ -166,7 +170,7 @@ Affine AccessWriter::expand_leaf(const Variable& variable, const Lane& lane) {
     return algebra_.leaf(variable.kind, number, extent, 0);
   }
   const int axis = variable.source;
-  const int64_t offset = tile_.offset(axis, lane[axis]);
+  const SymInt offset = tile_.offset(axis, lane[axis]);
   if (tile_.starts_at_zero(axis)) return {offset, {}};
   const int vector = tile_.tiling(axis).vector;
   return algebra_.leaf(variable.kind, axis, ceil_div(extent, vector), 0) * vector + offset;
@@ -218,7 +222,7 @@ int64_t AccessWriter::fixed_part(const Affine& index, const Lane& lane) const {
   for (const auto& [id, coefficient] : index.terms) {
     const Variable& variable = kernel_.indices[id];
     if (variable.kind == Variable::Kind::axis && arguments_.is_literal(coefficient)) {
-      fixed += coefficient * tile_.fixed_offset(variable.source, lane[variable.source]);
+      fixed += coefficient.specialized() * tile_.fixed_offset(variable.source, lane[variable.source]);
     }
   }
   return fixed;
@@ -231,10 +235,10 @@ AccessWriter::Address AccessWriter::locate(int operand, const Affine& index, con
   std::vector<Anchor>& anchors = scope_.anchors;
   for (size_t number = 0; number < anchors.size(); ++number) {
     const Anchor& anchor = anchors[number];
-    const int64_t distance = start.constant - anchor.index.constant;
-    const bool is_near = distance == 0 || (is_specialized_ && arguments_.is_literal(distance));
-    if (anchor.operand == operand && is_near && anchor.index.terms == start.terms) {
-      return {number, distance + fixed};
+    if (anchor.operand != operand || anchor.index.terms != start.terms) continue;
+    const SymInt distance = start.constant - anchor.index.constant;
+    if (is_specialized_ ? arguments_.is_literal(distance) : distance == 0) {
+      return {number, distance.specialized() + fixed};
     }
   }
   const std::string sum = text(start, site, !covers_operand(kernel_, operand, index));
@@ -281,17 +285,16 @@ bool AccessWriter::is_aligned(Address address, int width) const {
   const Anchor& anchor = scope_.anchors[address.anchor];
   const schedule::Operand& operand = kernel_.operands[anchor.operand];
   return width * info(operand.dtype).bytes <= operand.alignment &&
-         (anchor.index.constant + address.offset) % width == 0 &&
-         std::ranges::all_of(anchor.index.terms, [&](const schedule::Term& term) {
-           return term.coefficient % width == 0;
-         });
+         steps_by_multiples(anchor.index, width) &&
+         (anchor.index.constant + address.offset) % width == 0;
 }
 
 /// Whether the elements are bytes, none of which is known to start a word.
 bool AccessWriter::has_loose_bytes(size_t anchor) const {
   const Anchor& from = scope_.anchors[anchor];
-  return info(kernel_.operands[from.operand].dtype).bytes == 1 &&
-         !is_aligned({anchor, -from.index.constant}, 4);
+  const schedule::Operand& operand = kernel_.operands[from.operand];
+  return info(operand.dtype).bytes == 1 &&
+         (operand.alignment < 4 || !steps_by_multiples(from.index, 4));
 }
 
 std::string AccessWriter::pointer(Address address) const {

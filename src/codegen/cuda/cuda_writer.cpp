@@ -53,7 +53,8 @@ class CudaWriter final : BodyWriter {
     result.source.text =
         preamble(kernel, headers, is_wide_ ? "i64" : "i32", arguments) + code.text();
     result.source.description = kernel.text() + mapping_.text() + "\n";
-    result.grid = {mapping_.blocks(kernel) * mapping_.splits, mapping_.block_threads()};
+    result.blocks = mapping_.blocks(kernel) * mapping_.splits;
+    result.threads = mapping_.block_threads();
     result.partial_bytes = partial_bytes_;
     std::move(arguments).move_into(result);
     return result;
@@ -62,7 +63,7 @@ class CudaWriter final : BodyWriter {
  private:
   int row_threads() const { return mapping_.threads_along(mapping_.reduced_order); }
   bool cooperates() const { return row_threads() > 1 || mapping_.splits > 1; }
-  int64_t row_steps() const { return mapping_.tiles_along(kernel, mapping_.reduced_order); }
+  SymInt row_steps() const { return mapping_.tiles_along(kernel, mapping_.reduced_order); }
 
   bool sweeps() const { return mapping_.sweeping_blocks > 0; }
 
@@ -91,7 +92,7 @@ class CudaWriter final : BodyWriter {
     }
     code.line("await_earlier_kernels();");
     std::string block = "Index(blockIdx.x)";
-    if (const int64_t blocks = mapping_.blocks(kernel); GridRows(blocks).count > 1) {
+    if (const SymInt blocks = mapping_.blocks(kernel); blocks > GridRows::longest) {
       code.line("const Index block = Index(blockIdx.y) * gridDim.x + blockIdx.x;");
       code.line("if (block >= {}) return;", arguments.number("blocks", 0, blocks));
       block = "block";
@@ -155,7 +156,7 @@ class CudaWriter final : BodyWriter {
 
   void declare_guards(int axis, const std::string& tile) {
     const schedule::AxisTiling& tiling = tile_.tiling(axis);
-    const int64_t extent = kernel.extents[axis];
+    const SymInt extent = kernel.extents[axis];
     std::string left = fmt::format("{} - i{}", arguments.number("extent", axis, extent), axis);
     if (tiling.is_spread && axis == mapping_.kept_order.back()) {
       // A surplus tile would land on the second run of the first.
@@ -175,7 +176,7 @@ class CudaWriter final : BodyWriter {
         offset += fmt::format(" + {} * {}", lane / tiling.vector,
                               arguments.number("run_step", axis, tiling.run_step(extent)));
       }
-      const int64_t furthest = tile_.offset(axis, lane) + (tiling.threads - 1) * tiling.vector;
+      const SymInt furthest = tile_.offset(axis, lane) + (tiling.threads - 1) * tiling.vector;
       const bool is_inside =
           guards_last_run_only && lane < tiling.lanes() - tiling.vector && furthest < extent;
       guards.push_back(is_inside ? "true" : fmt::format("{} < left{}", offset, axis));
@@ -261,7 +262,7 @@ class CudaWriter final : BodyWriter {
 
   /// Only the last block goes on from here, with the totals of all.
   void merge_blocks(std::span<const ValueId> reductions) {
-    const int64_t states =
+    const SymInt states =
         mapping_.sweeping_blocks * mapping_.block_threads() * lane_count(kernel.reduced);
     std::vector<std::string> partials;
     for (const ValueId id : reductions) {
@@ -412,7 +413,7 @@ class CudaWriter final : BodyWriter {
   void exchange_partials(std::span<const ValueId> reductions) {
     const int64_t rows =
         int64_t{mapping_.block_threads()} / row_threads() * lane_count(kernel.kept());
-    const int64_t share = mapping_.splits * rows * most_state_bytes;
+    const SymInt share = mapping_.splits * rows * most_state_bytes;
     const auto count = std::ssize(reductions);
     partial_bytes_ = mapping_.blocks(kernel) * count * share;
     const auto partials = [&](int index) {
@@ -485,7 +486,7 @@ class CudaWriter final : BodyWriter {
   bool is_wide_;
   Tile tile_;
   AccessWriter accesses_;
-  int64_t partial_bytes_ = 0;
+  SymInt partial_bytes_ = 0;
 };
 
 }  // namespace

@@ -12,8 +12,10 @@ namespace ingot::codegen {
 /// kernel that reduces what is not stored has so many, and each of its blocks stores a result, so
 /// memory ends long before the limit of 65,535 rows.
 struct GridRows {
+  static constexpr int64_t longest = std::numeric_limits<int32_t>::max();
+
   explicit GridRows(int64_t blocks)
-      : count(ceil_div(blocks, std::numeric_limits<int32_t>::max())),
+      : count(ceil_div(blocks, longest)),
         length(count > 1 ? ceil_div(blocks, count) : blocks) {}
 
   int64_t count;

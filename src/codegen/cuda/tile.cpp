@@ -37,7 +37,7 @@ bool Tile::starts_at_zero(int axis) const {
 
 bool Tile::overshoots(int axis) const {
   if (contains(kernel_.nested(), axis)) return false;
-  const auto leaves_a_rest = [&](int64_t whole, int64_t piece) {
+  const auto leaves_a_rest = [&](SymInt whole, int64_t piece) {
     return piece > 1 && !(mapping_.is_large() && whole % piece == 0);
   };
   // A last block with too few tiles runs past the end of the slowest axis.
@@ -48,13 +48,13 @@ bool Tile::overshoots(int axis) const {
                                       mapping_.tiles_per_block));
 }
 
-int64_t Tile::offset(int axis, int lane) const {
+SymInt Tile::offset(int axis, int lane) const {
   const schedule::AxisTiling& along = tiling(axis);
   return lane / along.vector * along.run_step(kernel_.extents[axis]) + lane % along.vector;
 }
 
 int64_t Tile::fixed_offset(int axis, int lane) const {
-  return tiling(axis).is_spread ? lane % tiling(axis).vector : offset(axis, lane);
+  return tiling(axis).is_spread ? lane % tiling(axis).vector : offset(axis, lane).specialized();
 }
 
 std::vector<Lane> Tile::lanes(AxisSet axes) const {

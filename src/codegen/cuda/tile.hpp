@@ -38,7 +38,7 @@ class Tile {
   bool overshoots(int axis) const;
 
   /// From the thread's first element.
-  int64_t offset(int axis, int lane) const;
+  SymInt offset(int axis, int lane) const;
   /// The part of offset() that is the same for every extent.
   int64_t fixed_offset(int axis, int lane) const;
 

@@ -42,7 +42,7 @@ std::vector<Launchable> write_count_tiles(const Call& call) {
 }
 
 std::vector<Launchable> write_compress(const Call& call) {
-  const bool has_values = call.result().input_count == 3;
+  const bool has_values = call.input_count() == 3;
   const std::string_view type = has_values ? moved_type(call.result().dtype) : "i64";
   Instance instance(call.target, "compress",
                     fmt::format("compress_{}<{}>", has_values ? "values" : "positions", mask_tile));

@@ -59,7 +59,7 @@ class BinWriter {
   }
 
  private:
-  bool has_weights() const { return call_.result().input_count == 2; }
+  bool has_weights() const { return call_.input_count() == 2; }
   std::string_view index_type() const { return info(call_.input(0).dtype).kernel_type; }
 
   std::string name() const {

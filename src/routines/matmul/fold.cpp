@@ -65,15 +65,17 @@ class MatmulFolder {
     instruction.code = matmul_routine.code();
     instruction.input_count = static_cast<uint8_t>(draft.inputs.size());
     std::ranges::copy(draft.inputs, instruction.input_ids.begin());
-    instruction.first_word = static_cast<int32_t>(program_.words.size());
-    instruction.word_count = static_cast<uint16_t>(parameters.words().size());
-    std::ranges::copy(parameters.words(), std::back_inserter(program_.words));
+    instruction.first_attribute = static_cast<int32_t>(program_.attribute_words.size());
+    instruction.attribute_count = static_cast<uint16_t>(parameters.words().size());
+    std::ranges::copy(parameters.words(), std::back_inserter(program_.attribute_words));
   }
 
   /// How `id` shows its input under `shape`, if it is a view that strides can say so of.
   std::optional<graph::Layout> view_as(InstructionId id, const Shape& shape) const {
     if (program_[id].kind != Kind::view) return {};
-    return graph::unpack_layout(program_.parameters(id)).reshaped(shape);
+    const auto [offset, extents, strides] = program_.layout(id);
+    return graph::Layout{offset.specialized(), extents.specialized(), strides.specialized()}
+        .reshaped(shape);
   }
 
   void read_in_place(InstructionId id) {
@@ -86,7 +88,7 @@ class MatmulFolder {
 
   void look_through(InstructionId& input, Matrices& matrices, int64_t rows, int64_t columns) const {
     const Instruction& view = program_[input];
-    const auto layout = view_as(input, {view.size / (rows * columns), rows, columns});
+    const auto layout = view_as(input, {view.size.specialized() / (rows * columns), rows, columns});
     const auto strided = layout ? Matrices::of(*layout) : std::nullopt;
     if (!strided) return;
     // Of an expression that nothing else stores, a small part is cheaper to compute than the whole.

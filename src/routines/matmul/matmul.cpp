@@ -96,7 +96,7 @@ std::optional<int> accumulated_input(graph::Words parameters) {
 }
 
 /// A maximum with zero is a ReLU.
-bool may_rectify(const graph::Instruction& reader) { return reader.is(graph::Op::maximum); }
+bool may_rectify(const graph::Wiring& reader) { return reader.is(graph::Op::maximum); }
 
 /// Whether a generated kernel is the faster: it reads the factors at the speed of memory, while a
 /// library's tiles would be mostly empty. Those of a GPU are the larger.

@@ -251,11 +251,11 @@ graph::Program program_of(const RunningSumArguments& sum) {
   graph::Instruction sums = row;
   sums.kind = graph::Kind::call;
   sums.input_count = 1;
-  sums.word_count = static_cast<uint16_t>(parameters.words().size());
+  sums.attribute_count = static_cast<uint16_t>(parameters.words().size());
 
   graph::Program program;
   program.instructions = {row, sums};
-  program.words.assign(parameters.words().begin(), parameters.words().end());
+  program.attribute_words.assign(parameters.words().begin(), parameters.words().end());
   return program;
 }
 
@@ -265,7 +265,7 @@ void sum_without_cub(const RunningSumArguments& arguments, Backend& gpu) {
   target.has_cub = false;
   std::vector<Launchable> launches = write_scan({program_of(arguments), 1, target});
   int64_t scratch_bytes = 0;
-  for (const auto& code : launches) scratch_bytes = std::max(scratch_bytes, code.partial_bytes);
+  for (const auto& code : launches) scratch_bytes = std::max(scratch_bytes, code.partial_bytes.specialized());
   const auto scratch = gpu.allocate(scratch_bytes);
 
   for (Launchable& code : launches) {
@@ -277,7 +277,7 @@ void sum_without_cub(const RunningSumArguments& arguments, Backend& gpu) {
       }
       std::memcpy(&code.arguments[binding.offset], &address, sizeof address);
     }
-    gpu.launch(*load_source(gpu, code.source), code.grid, code.arguments);
+    gpu.launch(*load_source(gpu, code.source), {code.blocks.specialized(), code.threads}, code.arguments);
   }
 }
 

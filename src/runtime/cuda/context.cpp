@@ -6,15 +6,25 @@
 
 namespace ingot::runtime::cuda {
 
-Context::Current::Current(const Context& context) : driver_(context.driver_) {
-  if (context.is_inherited()) [[unlikely]] {
-    fail<DeviceError>("{} is not available: a forked child cannot use its parent's GPU",
-                      context.device_);
+ContextHandle Context::usable_handle() const {
+  if (is_inherited()) [[unlikely]] {
+    fail<DeviceError>("{} is not available: a forked child cannot use its parent's GPU", device_);
   }
+  return handle_;
+}
+
+// It delegates so that the destructor runs if a launch throws.
+Context::Current::Current(const Context& context)
+    : Current(context.driver_, context.usable_handle()) {
+  LaunchQueue* held = context.held_launches_.get();
+  if (held != nullptr && held->size() > 0) held->submit();
+}
+
+Context::Current::Current(const Driver& driver, ContextHandle wanted) : driver_(driver) {
   ContextHandle current = nullptr;
   driver_.check(driver_.ctx_get_current(&current), "cuCtxGetCurrent");
-  if (current == context.handle_) return;
-  driver_.check(driver_.ctx_set_current(context.handle_), "cuCtxSetCurrent");
+  if (current == wanted) return;
+  driver_.check(driver_.ctx_set_current(wanted), "cuCtxSetCurrent");
   displaced_ = current;
 }
 
@@ -37,6 +47,7 @@ Context::Context(const Driver& driver, Device device)
   driver.check(driver.driver_get_version(&platform_.driver_version), "cuDriverGetVersion");
   const Current current(*this);
   streams_ = std::make_shared<Streams>(driver);
+  held_launches_ = std::make_shared<LaunchQueue>(driver, streams_->main_handle(), overlaps_launches());
 }
 
 int Context::attribute(DeviceAttribute which) const {

@@ -8,6 +8,7 @@
 #include "core/float_mode.hpp"
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/launch_queue.hpp"
 #include "runtime/cuda/platform.hpp"
 #include "runtime/cuda/streams.hpp"
 #include "runtime/os/fork.hpp"
@@ -19,7 +20,7 @@ namespace ingot::runtime::cuda {
 class Context {
  public:
   /// Driver calls need one of these alive. If the thread was using another context, it gets that
-  /// one back afterwards.
+  /// one back afterwards. It first submits any launches that are held back.
   class Current {
    public:
     /// Throws DeviceError in a forked child, and once the driver has shut down.
@@ -28,6 +29,8 @@ class Context {
     ~Current();
 
    private:
+    Current(const Driver& driver, ContextHandle wanted);
+
     DefaultFloatMode float_mode_;
     const Driver& driver_;
     ContextHandle displaced_ = nullptr;
@@ -39,6 +42,10 @@ class Context {
   const Driver& driver() const { return driver_; }
   Device device() const { return device_; }
   Streams& streams() const { return *streams_; }
+  /// For the main stream.
+  LaunchQueue& held_launches() const { return *held_launches_; }
+  /// Whether a kernel may be scheduled while the one before it drains.
+  bool overlaps_launches() const { return platform_.compute_capability >= 90; }
   /// Where this thread's work goes.
   StreamHandle stream() const { return streams_->current_handle(); }
   /// True in a forked child, which has no work on the GPU and may not even touch pinned memory.
@@ -56,6 +63,9 @@ class Context {
   void free_pinned(void* block) const noexcept;
 
  private:
+  /// Throws in a forked child.
+  ContextHandle usable_handle() const;
+
   const Driver& driver_;
   Device device_;
   int generation_;
@@ -63,6 +73,7 @@ class Context {
   DeviceHandle device_handle_ = 0;
   ContextHandle handle_ = nullptr;
   std::shared_ptr<Streams> streams_;
+  std::shared_ptr<LaunchQueue> held_launches_;
 };
 
 }  // namespace ingot::runtime::cuda

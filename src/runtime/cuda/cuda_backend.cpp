@@ -1,6 +1,5 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
-#include "codegen/cuda/grid_rows.hpp"
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub_image.hpp"
@@ -17,7 +16,9 @@ namespace ingot::runtime {
 namespace cuda {
 namespace {
 
-constexpr int oldest_dependent_launch_capability = 90;
+/// Enough launches to repay that of their graph, and few enough that the device starts soon.
+constexpr size_t batch_length = 32;
+constexpr size_t longest_batch = 8 * batch_length;
 
 class CudaKernel final : public LoadedKernel {
  public:
@@ -37,6 +38,7 @@ class CudaKernel final : public LoadedKernel {
     try {
       const Context::Current current(context_);
       context_.synchronize();  // A launch may still be running its code.
+      context_.held_launches().forget(function_);
       context_.driver().module_unload(module_);
     } catch (const Error&) {
       // At exit or in a forked child the context is out of reach, and so are its modules.
@@ -44,6 +46,9 @@ class CudaKernel final : public LoadedKernel {
   }
 
   FunctionHandle function() const { return function_; }
+
+  /// A first launch may find no room for the kernel's stack, which its caller must hear of.
+  mutable bool has_run = false;
 
  private:
   const Context& context_;
@@ -92,31 +97,36 @@ class CudaBackend final : public Backend {
   void launch(const LoadedKernel& kernel, codegen::Grid grid,
               std::span<const std::byte> arguments) override {
     if (grid.blocks == 0) return;
-    // The kernel may be scheduled while the one before it drains, and waits for that one itself.
-    LaunchAttribute overlap{.id = LaunchAttributeId::programmatic_stream_serialization,
-                            .value = {1}};
-    const bool overlaps = target_.compute_capability >= oldest_dependent_launch_capability;
-    const codegen::GridRows rows(grid.blocks);
-    const LaunchConfig config{
-        .grid = {static_cast<unsigned>(rows.length), static_cast<unsigned>(rows.count), 1},
-        .block = {static_cast<unsigned>(grid.threads), 1, 1},
-        .stream = context_.stream(),
-        .attributes = overlaps ? &overlap : nullptr,
-        .attribute_count = overlaps ? 1U : 0U};
-    void* parameter = const_cast<std::byte*>(arguments.data());
-    FunctionHandle function = static_cast<const CudaKernel&>(kernel).function();
-
-    const Context::Current current(context_);
-    with_room(pool_, [&] {
-      driver().check(driver().launch_kernel_ex(&config, function, &parameter, nullptr),
-                     "cuLaunchKernelEx");
-    });
+    const auto& loaded = static_cast<const CudaKernel&>(kernel);
+    const KernelLaunch launch{loaded.function(), grid, arguments};
+    if (is_batching_ && loaded.has_run && stream() == Streams::main) {
+      context_.held_launches().push(launch);
+      submit_held(longest_batch);
+    } else {
+      const Context::Current current(context_);
+      with_room(pool_, [&] {
+        driver().check(
+            launch_kernel(driver(), launch, context_.stream(), context_.overlaps_launches()),
+            "cuLaunchKernelEx");
+      });
+      loaded.has_run = true;
+    }
     statistics.kernels.add();
   }
 
+  void set_batching(bool is_on) override {
+    is_batching_ = is_on;
+    if (!is_on) submit_held(1);
+  }
+  void end_turn() override { submit_held(batch_length); }
+
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
-    if (function(*this, arguments)) statistics.library_calls.add();
+    // The library's own launches would overtake any that its fallback held back.
+    const bool was_batching = std::exchange(is_batching_, false);
+    const bool is_by_library = function(*this, arguments);
+    is_batching_ = was_batching;
+    if (is_by_library) statistics.library_calls.add();
   }
   RoutineState& routine_state() override { return routine_state_; }
 
@@ -142,6 +152,9 @@ class CudaBackend final : public Backend {
 
  private:
   const Driver& driver() const { return context_.driver(); }
+  void submit_held(size_t fewest) const {
+    if (context_.held_launches().size() >= fewest) const Context::Current current(context_);
+  }
   int stream() const { return context_.streams().current(); }
 
   /// They are no array's, so they stay out of the pool and its statistics.
@@ -163,6 +176,7 @@ class CudaBackend final : public Backend {
   PerStream<Transfers> transfers_;
   PerStream<uint32_t*> counters_;
   RoutineState routine_state_;
+  bool is_batching_ = false;
 };
 
 }  // namespace

@@ -30,9 +30,12 @@ enum class DeviceAttribute : int {
 enum class PointerAttribute : int { memory_type = 2, is_managed = 8, device_ordinal = 9 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 enum class PoolAttribute : int { release_threshold = 4 };
+enum class CaptureMode : int { relaxed = 2 };
+enum class CaptureStatus : int { none = 0, active = 1 };
 enum class LaunchAttributeId : int { programmatic_stream_serialization = 6 };
 
 inline constexpr unsigned stream_default = 0;
+inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr uintptr_t stream_per_thread = 2;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable = 1;
@@ -48,6 +51,9 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
+using GraphHandle = struct OpaqueGraph*;
+using GraphNodeHandle = struct OpaqueGraphNode*;
+using GraphExecHandle = struct OpaqueGraphExec*;
 
 struct PoolProperties {
   int allocation_type = allocation_type_pinned;
@@ -71,6 +77,18 @@ struct LaunchConfig {
   StreamHandle stream = nullptr;
   LaunchAttribute* attributes = nullptr;
   unsigned attribute_count = 0;
+};
+
+struct KernelNodeParameters {
+  FunctionHandle function = nullptr;
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  unsigned dynamic_shared_bytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+  /// Both serve only where there is no function.
+  void* kernel = nullptr;
+  ContextHandle context = nullptr;
 };
 
 /// Every function has the signature that it had in this version, CUDA 12.0.
@@ -128,6 +146,19 @@ struct Driver {
   Result (*module_unload)(ModuleHandle module);
   Result (*launch_kernel_ex)(const LaunchConfig* config, FunctionHandle function, void** parameters,
                              void** extra);
+
+  Result (*stream_begin_capture)(StreamHandle stream, CaptureMode mode);
+  Result (*stream_get_capture_info)(StreamHandle stream, CaptureStatus* status, uint64_t* id,
+                                    GraphHandle* graph, const GraphNodeHandle** last_nodes,
+                                    size_t* last_node_count);
+  Result (*stream_end_capture)(StreamHandle stream, GraphHandle* graph);
+  Result (*graph_instantiate)(GraphExecHandle* executable, GraphHandle graph,
+                              unsigned long long flags);
+  Result (*graph_set_kernel_node)(GraphExecHandle executable, GraphNodeHandle node,
+                                  const KernelNodeParameters* parameters);
+  Result (*graph_launch)(GraphExecHandle executable, StreamHandle stream);
+  Result (*graph_exec_destroy)(GraphExecHandle executable);
+  Result (*graph_destroy)(GraphHandle graph);
 
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
   void check(Result result, std::string_view call) const {

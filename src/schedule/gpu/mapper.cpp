@@ -102,7 +102,7 @@ int GpuMapper::share_threads(const std::vector<int>& order, int threads) {
   int given = 1;
   for (const int axis : order) {
     const bool takes_the_rest = axis == order.back() && contains(kernel_.reduced, axis);
-    const int64_t usable = ceil_div(extent(axis), tiling(axis).lanes());
+    const SymInt usable = ceil_div(extent(axis), tiling(axis).lanes());
     tiling(axis).threads = takes_the_rest ? threads / given : ceil_pow2(usable, threads / given);
     given *= tiling(axis).threads;
   }

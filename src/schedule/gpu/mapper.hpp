@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 #include <vector>
 
@@ -24,25 +23,16 @@ class GpuMapper {
   /// The elements of one value that a thread can hold beside its other values.
   static constexpr int most_lanes = 32;
 
-  static int ceil_pow2(int64_t count, int most) {
-    return static_cast<int>(
-        std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(count, 1, most))));
-  }
-  static int floor_pow2(int64_t count, int most) {
-    return static_cast<int>(
-        std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(count, 1, most))));
-  }
-
   // ---- mapper.cpp: what the forms share
 
   int largest_block() const { return target_.gpu.most_block_threads; }
   std::vector<int>& kept() { return mapping_.kept_order; }
   std::vector<int>& reduced() { return mapping_.reduced_order; }
   AxisTiling& tiling(int axis) { return mapping_.axes[axis]; }
-  int64_t extent(int axis) const { return kernel_.extents[axis]; }
-  int64_t runs(int axis) { return ceil_div(extent(axis), tiling(axis).vector); }
+  SymInt extent(int axis) const { return kernel_.extents[axis]; }
+  SymInt runs(int axis) { return ceil_div(extent(axis), tiling(axis).vector); }
   int fastest() const { return traffic_.axes_by_speed().front(); }
-  void hold_whole(int axis) { tiling(axis).vector = static_cast<int>(extent(axis)); }
+  void hold_whole(int axis) { tiling(axis).vector = static_cast<int>(extent(axis).specialized()); }
   int lanes_along(AxisSet axes) const;
   /// The most lanes that any value has, if it varies along the whole domain.
   int lanes_so_far() const;

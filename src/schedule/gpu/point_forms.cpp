@@ -17,7 +17,7 @@ std::optional<Traffic::Windows> GpuMapper::windows_to_hold() const {
   const std::optional<Traffic::Windows> windows = traffic_.windows();
   if (!windows) return {};
   const bool holds_nested_axes = lanes_along(kernel_.nested()) == kernel_.points(kernel_.nested());
-  const int64_t lanes = lanes_so_far() * kernel_.points(kernel_.reduced | windows->repeats);
+  const SymInt lanes = lanes_so_far() * kernel_.points(kernel_.reduced | windows->repeats);
   return holds_nested_axes && lanes <= most_window_lanes ? windows : std::nullopt;
 }
 
@@ -25,8 +25,8 @@ void GpuMapper::map_windows(const Traffic::Windows& windows) {
   mapping_.form = GpuForm::windows;
   mapping_.holds_rows = kernel_.reduced != 0;
   for (const int axis : axes_of(kernel_.reduced | windows.repeats)) hold_whole(axis);
-  const int64_t fitting =
-      std::min(vector_bytes / windows.step_bytes, most_window_lanes / lanes_so_far());
+  const SymInt fitting =
+      std::min<SymInt>(vector_bytes / windows.step_bytes, most_window_lanes / lanes_so_far());
   int& vector = tiling(windows.axis).vector;
   vector = floor_pow2(fitting, vector_bytes);
   while (extent(windows.axis) % vector != 0) vector /= 2;
@@ -90,7 +90,7 @@ void GpuMapper::map_transpose(int along, int across) {
 void GpuMapper::map_short_rows() {
   mapping_.form = GpuForm::short_rows;
   const bool is_across_memory = !contains(kernel_.reduced, fastest());
-  const int64_t length = kernel_.points(kernel_.reduced);
+  const SymInt length = kernel_.points(kernel_.reduced);
   mapping_.holds_rows =
       mapping_.is_large() && length * lanes_so_far() <= most_lanes &&
       (!is_across_memory || kernel_.has_later_pass || length <= longest_row_beside_vectors);

@@ -14,7 +14,7 @@ void GpuMapper::map_rows_and_columns() {
   mapping_.form = GpuForm::rows_and_columns;
   constexpr int lanes = 16;
   constexpr int resident_threads = longest_row_beside_columns / lanes;
-  const int64_t length = kernel_.points(kernel_.reduced);
+  const SymInt length = kernel_.points(kernel_.reduced);
   const int threads = std::max(ceil_pow2(ceil_div(length, lanes), resident_threads), warp);
   tiling(reduced().front()).vector = vector_width(reduced().front(), lanes / 2);
   share_threads(reduced(), threads);
@@ -24,14 +24,14 @@ void GpuMapper::map_rows_and_columns() {
   // All the blocks of a wave start together and take as many rows, so none is left running alone.
   mapping_.resident_blocks = resident_threads / threads;
   const int64_t wave = int64_t{target_.multiprocessors} * mapping_.resident_blocks;
-  const int64_t rows = kernel_.points(kernel_.kept());
+  const SymInt rows = kernel_.points(kernel_.kept());
   mapping_.sweeping_blocks = std::min(rows, wave * ceil_div(rows, wave * most_rows_of_a_block));
 }
 
 void GpuMapper::map_rows() {
   mapping_.form = GpuForm::rows;
   const int inner = reduced().front();
-  const int64_t length = kernel_.points(kernel_.reduced);
+  const SymInt length = kernel_.points(kernel_.reduced);
   tiling(inner).vector = vector_width(inner);
   if (!mapping_.is_large()) {
     const int threads = length <= 1024 ? warp : usual_block;
@@ -43,7 +43,7 @@ void GpuMapper::map_rows() {
   const int run_bytes = vector * traffic_.widest_element();
   const int lanes =
       vector * std::max(unroll_for_latency(inner, 64), std::min(lane_budget(inner), 16 / vector));
-  const int fewest_threads = floor_pow2(std::min<int64_t>(length / vector, 32 / run_bytes), warp);
+  const int fewest_threads = floor_pow2(std::min<SymInt>(length / vector, 32 / run_bytes), warp);
   const int most_lanes_held = std::max(lanes, vector * lane_budget(inner));
   // Long float64 rows spill registers, which was measured to beat computing them twice.
   const bool can_hold =
@@ -87,7 +87,7 @@ void GpuMapper::map_crossed_rows(int crossed) {
 }
 
 bool GpuMapper::has_few_narrow_columns() {
-  const int64_t columns = extent(kept().front());
+  const SymInt columns = extent(kept().front());
   return mapping_.is_large() && !kernel_.has_later_pass && lanes_so_far() == 1 &&
          traffic_.widest_element() <= 2 && columns <= 7 &&
          columns * traffic_.widest_element() % 4 != 0 &&
@@ -108,7 +108,7 @@ void GpuMapper::map_narrow_columns() {
 void GpuMapper::map_columns() {
   mapping_.form = GpuForm::columns;
   const int inner = kept().front();
-  const int64_t length = kernel_.points(kernel_.reduced);
+  const SymInt length = kernel_.points(kernel_.reduced);
   mapping_.rows_are_contiguous = false;
   choose_column_vectors(inner);
   const int vector = tiling(inner).vector;
@@ -168,10 +168,10 @@ void GpuMapper::choose_column_vectors(int inner) {
 void GpuMapper::unroll_along_rows(int usual, int most) {
   mapping_.holds_rows = mapping_.tiles_along(kernel_, reduced()) <= most;
   for (const int axis : reduced()) {
-    const int64_t wanted = tiling(axis).tiles(extent(axis));
+    const SymInt wanted = tiling(axis).tiles(extent(axis));
     // Steps of equal length leave no nearly empty last one.
-    const int64_t steps = mapping_.holds_rows ? 1 : ceil_div(wanted, usual);
-    tiling(axis).unroll = static_cast<int>(steps > 8 ? usual : ceil_div(wanted, steps));
+    const SymInt steps = mapping_.holds_rows ? 1 : ceil_div(wanted, usual);
+    tiling(axis).unroll = static_cast<int>(steps > 8 ? usual : ceil_div(wanted, steps).specialized());
     usual = std::max(1, usual / tiling(axis).unroll);
   }
 }
@@ -184,12 +184,13 @@ void GpuMapper::split_long_rows() {
   const int64_t wanted_blocks =
       std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
   const int fewest_steps = mapping_.is_large() ? 8 : 1;
-  const int64_t steps = mapping_.tiles_along(kernel_, reduced());
+  const SymInt steps = mapping_.tiles_along(kernel_, reduced());
+  if (steps <= 4) return;
   // The last block merges the partial results alone, each thread a share of them.
   const int64_t most_splits = int64_t{32} * mapping_.threads_along(reduced());
-  const int64_t splits =
-      std::min({wanted_blocks / mapping_.blocks(kernel_), steps / fewest_steps, most_splits});
-  if (splits > 1 && steps > 4) mapping_.splits = ceil_div(steps, ceil_div(steps, splits));
+  const SymInt splits =
+      std::min<SymInt>({wanted_blocks / mapping_.blocks(kernel_), steps / fewest_steps, most_splits});
+  if (splits > 1) mapping_.splits = ceil_div(steps, ceil_div(steps, splits));
 }
 
 int64_t GpuMapper::threads_to_fill() const {

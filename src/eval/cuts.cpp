@@ -1,0 +1,244 @@
+#include "eval/cuts.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+#include "eval/periods.hpp"
+#include "eval/timeline.hpp"
+#include "graph/operation.hpp"
+
+namespace ingot::evaluation {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+
+/// Code with no period is cut once so many nodes are pending.
+constexpr int longest_backlog = 4096;
+/// About as many operations as one kernel has room for.
+constexpr int kernel_operations = 5 * shortest_loop;
+
+bool is_index_map(const Node& node) {
+  return node.kind == Kind::view || node.kind == Kind::extend || node.kind == Kind::bitcast;
+}
+
+bool is_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
+
+/// Roughly what it adds to the time that a kernel takes to compile.
+int weight_of(const Node& node) {
+  return node.kind == Kind::map ? 1 + info(static_cast<graph::Op>(node.code)).cost / 8 : 1;
+}
+
+class Cutter {
+ public:
+  Cutter(std::span<const graph::NodeRef> seeds, bool is_recording)
+      : timeline_(seeds), is_recording_(is_recording), is_needed_(timeline_.size()) {
+    for (int position = 0; position < timeline_.size(); ++position) {
+      const int period = timeline_[position].resumed_period;
+      if (period != 0) resumptions_.push_back({position, period});
+    }
+  }
+
+  Cuts run() && {
+    for (const Periodic& loop : find_loops(timeline_.signatures(), resumptions_)) cut_loop(loop);
+    if (is_recording_ && timeline_.size() - done_ >= longest_backlog) {
+      const int end = aperiodic_cut();
+      add_piece(end, timeline_.size(), {.turns = 0});
+    }
+    for (int position = 0; position < timeline_.size(); ++position) {
+      int32_t& backlog = timeline_[position].backlog;
+      backlog = std::min(backlog, shortest_loop);
+    }
+    return std::move(cuts_);
+  }
+
+ private:
+  void cut_loop(const Periodic& loop) {
+    const std::optional<int> first = first_turn(loop);
+    if (!first) return;
+    const int period = loop.period;
+    // An elementwise body is unrolled, so that its state stays in registers for many turns.
+    const int turns = is_elementwise(loop) ? std::max(1, shortest_loop / weight(loop)) : 1;
+    // What is left of a loop that may go on must be long enough to be found again.
+    const bool may_go_on = is_recording_ && loop.end + 2 * period > timeline_.size();
+    const int left = may_go_on ? std::max(3 * period, period + shortest_repeat) : period;
+    const int pieces = (loop.end - left - *first) / (turns * period);
+    if (pieces < (turns > 1 && timeline_[*first].resumed_period != period ? 2 : 1)) return;
+
+    add_piece(*first, done_, {.turns = 0});
+    for (int piece = 0; piece < pieces; ++piece) {
+      add_piece(done_ + turns * period, loop.end, {.turns = turns, .continues_loop = piece > 0});
+    }
+    timeline_[*first].resumed_period = 0;
+    timeline_[done_].resumed_period = period;
+  }
+
+  /// Where the first whole turn starts. There is none if the loop is better left whole.
+  std::optional<int> first_turn(const Periodic& loop) const {
+    for (const auto [position, period] : resumptions_) {
+      if (period == loop.period && loop.begin <= position && position < loop.end) return position;
+    }
+    // Liveness in the second turn stands for all: a cut costs what lives across it.
+    const int period = loop.period;
+    const int second = loop.begin + period;
+    std::vector<double> costs(2 * period + 1);
+    std::vector<int> vast(2 * period + 1);
+    for (int phase = 0; phase < period; ++phase) {
+      const Node& node = timeline_[second + phase];
+      if (is_stored_anyway(node) || is_passed_over(node)) continue;
+      const int reach = last_use_through_views(second + phase);
+      const int lifetime = std::min(reach - second - phase, period);
+      constexpr double cost_of_any_store = 1024;
+      const double cost = cost_of_any_store + static_cast<double>(node.bytes());
+      const int is_vast = reach < loop.end && !is_affordable(node) ? 1 : 0;
+      costs[phase + 1] += cost;
+      costs[phase + 1 + lifetime] -= cost;
+      vast[phase + 1] += is_vast;
+      vast[phase + 1 + lifetime] -= is_vast;
+    }
+    std::partial_sum(costs.begin(), costs.end(), costs.begin());
+    std::partial_sum(vast.begin(), vast.end(), vast.begin());
+    for (int phase = 0; phase < period; ++phase) costs[phase] += costs[phase + period];
+    const auto phase =
+        static_cast<int>(std::min_element(costs.begin(), costs.begin() + period) - costs.begin());
+    // A sum of all pairwise differences, a coordinate a turn, need never be stored if it is short.
+    const bool stores_vast = vast[phase] + vast[phase + period] > 0;
+    if (stores_vast && loop.length() < kernel_operations) return std::nullopt;
+    return loop.begin + phase;
+  }
+
+  static bool is_stored_anyway(const Node& node) {
+    if (is_write(node)) return true;
+    for (const graph::Use* use = node.first_use; use != nullptr; use = use->next) {
+      const Node& user = *use->user;
+      const bool is_view_of_all = user.kind == Kind::view && user.size >= node.size;
+      if (user.kind == Kind::call || (is_view_of_all && is_stored_anyway(user))) return true;
+    }
+    return false;
+  }
+
+  /// Whether it stays pending at a cut, and what it reads is stored instead.
+  static bool is_passed_over(const Node& node) {
+    if (node.input_count == 0) return true;
+    if (!is_index_map(node)) return false;
+    const Node& source = *node.input(0);
+    if (!source.is_pending()) return true;
+    // A chain of views must end somewhere.
+    return is_index_map(source) ? node.size > source.size : 2 * node.size > source.size;
+  }
+
+  int last_use_through_views(int position) const {
+    int last = timeline_.last_use(position);
+    for (const graph::Use* use = timeline_[position].first_use; use != nullptr; use = use->next) {
+      const int user = timeline_.position_of(*use->user);
+      if (user >= 0 && is_passed_over(*use->user)) last = std::max(last, timeline_.last_use(user));
+    }
+    return last;
+  }
+
+  /// Whether each element of the state depends only on the same element a turn before.
+  bool is_elementwise(const Periodic& loop) const {
+    std::vector<bool> follows_state(loop.period);
+    const int second = loop.begin + loop.period;
+    for (int phase = 0; phase < loop.period; ++phase) {
+      const Node& node = timeline_[second + phase];
+      if (is_write(node) || node.kind == Kind::reduce || node.kind == Kind::call) return false;
+      for (int index = 0; index < node.input_count; ++index) {
+        const int input = timeline_.position_of(*node.input(index));
+        if (input < loop.begin || input >= second + phase) continue;
+        if (input >= second && !follows_state[input - second]) continue;
+        const bool moves = index == 0 && (is_index_map(node) || node.kind == Kind::gather);
+        if (moves && node.input(0)->size > 1) return false;
+        follows_state[phase] = true;
+      }
+    }
+    return true;
+  }
+
+  int weight(const Periodic& loop) const {
+    int total = 0;
+    for (int phase = 0; phase < loop.period; ++phase) {
+      total += weight_of(timeline_[loop.begin + phase]);
+    }
+    return total;
+  }
+
+  /// Content-defined, so that the cuts of a period too long to find still fall into step with it.
+  int aperiodic_cut() const {
+    const int size = timeline_.size();
+    std::vector<double> vast_bytes(size + 2);
+    for (int position = done_; position < size; ++position) {
+      const Node& node = timeline_[position];
+      if (is_affordable(node) || is_passed_over(node)) continue;
+      vast_bytes[position + 1] += static_cast<double>(node.bytes());
+      vast_bytes[last_use_through_views(position) + 1] -= static_cast<double>(node.bytes());
+    }
+    std::partial_sum(vast_bytes.begin(), vast_bytes.end(), vast_bytes.begin());
+    std::tuple<double, uint64_t, int> best{std::numeric_limits<double>::infinity(), 0, 0};
+    uint64_t window = 0;
+    for (int end = size - longest_backlog / 2; end < size - shortest_loop; ++end) {
+      window = (window << 2U) + timeline_.signatures()[end - 1];
+      best = std::min(best, {vast_bytes[end], window * 0x9e3779b97f4a7c15, end});
+    }
+    return std::get<int>(best);
+  }
+
+  /// Takes the nodes up to `end`. Those that are read before `state_end` are the state that the
+  /// cut is there to store. Others are stored only where that is cheap and frees their sources.
+  void add_piece(int end, int state_end, Piece piece) {
+    const size_t first_root = cuts_.roots.size();
+    for (int position = end - 1; position >= done_; --position) {
+      Node& node = timeline_[position];
+      const int last_use = timeline_.last_use(position);
+      const bool is_temporary = piece.turns == 0 && node.use_count > 0 && !is_write(node);
+      const bool is_kept = node.references > 0 && (!is_temporary || node.was_assigned);
+      if (last_use < end && !is_kept && !is_needed_[position]) continue;
+      if (is_worth_storing(node, state_end > end, last_use < state_end)) {
+        cuts_.roots.emplace_back(&node);
+        continue;
+      }
+      for (int index = 0; index < node.input_count; ++index) {
+        const int input = timeline_.position_of(*node.input(index));
+        if (input >= 0) is_needed_[input] = true;
+      }
+    }
+    std::reverse(cuts_.roots.begin() + static_cast<std::ptrdiff_t>(first_root), cuts_.roots.end());
+    done_ = end;
+    piece.end = cuts_.roots.size();
+    if (piece.end > first_root) cuts_.pieces.push_back(piece);
+  }
+
+  static bool is_worth_storing(const Node& node, bool has_state, bool is_state) {
+    if (is_write(node) || node.kind == Kind::call) return true;
+    if (is_passed_over(node)) return false;
+    if (has_state) return is_state || is_affordable(node);
+    // Before a loop, what reads no memory is left for the scheduler to weigh.
+    return is_affordable(node) && node.largest_source_bytes > 0 && !is_index_map(node);
+  }
+
+  Timeline timeline_;
+  bool is_recording_;
+  std::vector<Resumption> resumptions_;
+  /// Whether a node that stays pending reads it.
+  std::vector<bool> is_needed_;
+  /// The nodes before this are in pieces.
+  int done_ = 0;
+  Cuts cuts_;
+};
+
+}  // namespace
+
+Cuts cut_before(std::span<const graph::NodeRef> roots) {
+  int64_t backlog = 0;
+  for (const graph::NodeRef& root : roots) backlog += root->backlog;
+  return backlog < shortest_loop ? Cuts() : Cutter(roots, /*is_recording=*/false).run();
+}
+
+Cuts cut_backlog(const graph::NodeRef& latest) {
+  return Cutter({&latest, 1}, /*is_recording=*/true).run();
+}
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,42 @@
+// Cuts pending work into pieces that are evaluated one after another.
+//
+// A loop is cut between its turns, and whatever lives across a cut is stored. Every turn is then
+// the same program, so it is planned and compiled once, and needs no more memory than one turn.
+//
+//   s = a(0) - s; out(0) = s                piece 0: s, out
+//   s = a(1) - s; out(1) = s       =>       piece 1: s, out
+//   ...                                     ...
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace ingot::evaluation {
+
+struct Piece {
+  /// Where its roots end among those of all the pieces.
+  size_t end;
+  /// How many turns of a loop it has, or 0 for code outside loops.
+  int turns;
+  /// Whether it follows another piece of the same loop.
+  bool continues_loop;
+};
+
+/// Its references need the graph's Lock.
+struct Cuts {
+  std::vector<graph::NodeRef> roots;
+  std::vector<Piece> pieces;
+};
+
+// Both need the graph's Lock.
+
+/// The pieces to evaluate before `roots`. There are none unless a loop is pending beneath them.
+Cuts cut_before(std::span<const graph::NodeRef> roots);
+
+/// The pieces that bound the work beneath `latest`, while recording goes on. The last turns of a
+/// loop stay pending, since it is not yet known which of their values live on.
+Cuts cut_backlog(const graph::NodeRef& latest);
+
+}  // namespace ingot::evaluation

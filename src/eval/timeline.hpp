@@ -1,0 +1,44 @@
+// The pending nodes that are connected with some others, in the order that they were recorded.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace ingot::evaluation {
+
+/// Storing an expansion, such as all pairwise differences, could take more memory than there is.
+bool is_affordable(const graph::Node& node);
+inline constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
+
+/// It is valid while the graph's Lock is held, and until the next walk of the graph.
+class Timeline {
+ public:
+  /// All that `seeds` read, and the readers of those that this thread recorded, at any distance.
+  explicit Timeline(std::span<const graph::NodeRef> seeds);
+
+  int size() const { return static_cast<int>(nodes_.size()); }
+  graph::Node& operator[](int position) const { return *nodes_[position]; }
+  /// -1 if it is stored.
+  int position_of(const graph::Node& node) const {
+    return node.visit == visit_ ? node.visit_index : -1;
+  }
+
+  /// They are equal at the same point of each turn of a loop, whatever the extents and scalars.
+  std::span<const uint32_t> signatures() const { return signatures_; }
+  /// The position of its last reader: its own if it has none, and size() if one is not here.
+  int last_use(int position) const { return last_uses_[position]; }
+
+ private:
+  void collect(std::span<const graph::NodeRef> seeds);
+  void sort();
+
+  uint64_t visit_ = graph::new_visit();
+  std::vector<graph::Node*> nodes_;
+  std::vector<uint32_t> signatures_;
+  std::vector<int> last_uses_;
+};
+
+}  // namespace ingot::evaluation
