@@ -5,6 +5,17 @@ add_library(ingot-workloads STATIC
 ingot_compile_as_one_unit(ingot-workloads)
 target_link_libraries(ingot-workloads PUBLIC ingot::ingot PRIVATE fmt::fmt Threads::Threads)
 
+# So are the whole programs and the models.
+foreach(suite IN ITEMS programs models)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(ingot-bench-${suite} STATIC ${sources})
+  ingot_compile_as_one_unit(ingot-bench-${suite})
+  target_link_libraries(ingot-bench-${suite} PUBLIC ingot::ingot)
+  # They only call the library, so more would slow the build for nothing.
+  target_compile_options(ingot-bench-${suite} PRIVATE -O1)
+endforeach()
+
 if(INGOT_TOOLS)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
@@ -14,6 +25,17 @@ if(INGOT_TOOLS)
   # Nothing in main.cpp is timed, and its two libraries are slow to optimise.
   target_compile_options(ingot-bench PRIVATE -O0)
   set_target_properties(ingot-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+  add_library(ingot-bench-command STATIC command.cpp)
+  target_link_libraries(ingot-bench-command PRIVATE
+    fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  target_compile_options(ingot-bench-command PRIVATE -O0)
+  foreach(suite IN ITEMS programs models)
+    add_executable(ingot-${suite} ${suite}/main.cpp)
+    target_link_libraries(ingot-${suite} PRIVATE ingot-bench-${suite} ingot-bench-command fmt::fmt)
+    target_compile_options(ingot-${suite} PRIVATE -O0)
+    set_target_properties(ingot-${suite} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endforeach()
 endif()
 
 if(INGOT_TOOLS AND TARGET ingot::dist)
