@@ -1,0 +1,1 @@
+"""The models of models.hpp, for the peers."""
