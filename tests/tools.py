@@ -585,6 +585,37 @@ class Report(ToolTest):
         )
 
 
+class Compare(ToolTest):
+    def compare(self, name: str, *lines: dict[str, Any], bounds: str = "", status: int = 0) -> str:
+        results = self.scratch / "results.jsonl"
+        results.write_text("\n".join(json.dumps({"program": name} | line) for line in lines))
+        script = ROOT / "bench/compare.py"
+        return self.output_of(sys.executable, script, results, *bounds.split(), status=status)
+
+    def test_holds_the_best_peer_to_the_bounds(self) -> None:
+        lines = [{"peer": "ingot", "ms": 2}, {"peer": "jax", "ms": 3}, {"peer": "numpy", "ms": 9}]
+        lines.append({"peer": "cupy", "error": "no memory"})
+        self.assertIn("geometric mean 1.50", self.compare("adi", *lines, bounds="1.4 1.4"))
+        self.assertIn("mean is under 1.6", self.compare("adi", *lines, bounds="1.6", status=1))
+        self.assertIn("adi is under 1.6", self.compare("adi", *lines, bounds="1 1.6", status=1))
+
+    def test_fails_if_ingot_did(self) -> None:
+        lines = [{"peer": "ingot", "error": "no memory"}, {"peer": "jax", "ms": 3}]
+        self.assertIn("adi: Ingot failed: no memory", self.compare("adi", *lines, status=1))
+
+    def test_fails_if_results_differ_by_more_than_rounding(self) -> None:
+        for name, key, near, far in (
+            ("adi", "checksum", 1 + 1e-12, 1 + 1e-7),
+            ("conv2d", "checksum", 1 + 1e-7, 1.001),
+            ("attention", "check", 1.005, 1.05),
+        ):
+            ours, theirs = {"peer": "ingot", "ms": 1, key: 1}, {"peer": "jax", "ms": 1}
+            self.assertIn("1 of 1 ran", self.compare(name, ours, theirs | {key: near}))
+            for wrong in (far, None, float("nan"), float("inf")):
+                error = self.compare(name, ours, theirs | {key: wrong}, status=1)
+                self.assertIn(f"{name}: the results disagree", error)
+
+
 class Layers(ToolTest):
     def test_each_forbidden_include_is_reported(self) -> None:
         files = {
