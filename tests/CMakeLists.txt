@@ -223,6 +223,16 @@ if(INGOT_TOOLS)
     ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools.py ${PROJECT_BINARY_DIR})
   ingot_log_messages(tools)
 
+  foreach(backend IN ITEMS cpu gpu)
+    foreach(suite IN ITEMS Programs Models)
+      string(TOLOWER bench-${suite}.${backend} name)
+      add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B
+        ${CMAKE_CURRENT_SOURCE_DIR}/whole_programs.py ${PROJECT_BINARY_DIR} ${backend} ${suite})
+      set_tests_properties(${name} PROPERTIES
+        LABELS "${backend};bench" ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
+    endforeach()
+  endforeach()
+
   # Every example checks its own answers. tools.py runs the demo.
   get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)
   list(REMOVE_ITEM examples ingot-demo)
