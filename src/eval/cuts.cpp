@@ -150,8 +150,9 @@ class Cutter {
         const int input = timeline_.position_of(*node.input(index));
         if (input < loop.begin || input >= second + phase) continue;
         if (input >= second && !follows_state[input - second]) continue;
-        const bool moves = index == 0 && (is_index_map(node) || node.kind == Kind::gather);
-        if (moves && node.input(0)->size > 1) return false;
+        const bool moves = node.kind == Kind::join ||
+                           (index == 0 && (is_index_map(node) || node.kind == Kind::gather));
+        if (moves && node.input(index)->size > 1) return false;
         follows_state[phase] = true;
       }
     }

@@ -39,7 +39,8 @@ void Executor::run(const CompiledPlan& plan, const Guards::Shifts& shifts,
   backend_ = plan.backend;
   device_ = device;
   trace_ = &trace;
-  const auto count = static_cast<size_t>(trace.skeleton().size());
+  value_count_ = plan.value_count;
+  const auto count = static_cast<size_t>(value_count_);
   if (results_.size() < count) {
     results_.resize(count);
     addresses_.resize(count);
@@ -60,8 +61,19 @@ void Executor::run(const CompiledPlan& plan, const Guards::Shifts& shifts,
 }
 
 std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
-  return trace_->skeleton()[id].kind == graph::Kind::buffer ? trace_->node(id).allocation
-                                                           : results_[id];
+  return is_given(id) ? trace_->node(id).allocation : results_[id];
+}
+
+bool Executor::is_given(InstructionId id) const {
+  return id < trace_->skeleton().size() && trace_->skeleton()[id].kind == graph::Kind::buffer;
+}
+
+graph::Layout Executor::value(const graph::SymLayout& layout) const {
+  graph::Layout now{value(layout.offset)};
+  for (int axis = 0; axis < rank(layout.shape); ++axis) {
+    now.add_axis(value(layout.shape[axis]), value(layout.strides[axis]));
+  }
+  return now;
 }
 
 /// Makes the step's stream wait for what it uses from other streams.
@@ -69,7 +81,7 @@ void Executor::await_uses(const PlannedStep& step) {
   for (const InstructionId id : step.inputs)
     runtime::await_uses(*memory(id), Allocation::Access::read);
   for (const schedule::Output& output : step.outputs) {
-    if (output.memory == Memory::reused)
+    if (output.memory == Memory::reused && memory(output.origin))
       runtime::await_uses(*memory(output.origin), Allocation::Access::write);
   }
 }
@@ -112,10 +124,11 @@ void Executor::start_step(const PlannedStep& step) {
     const InstructionId id = output.instruction;
     if (output.memory != Memory::reused)
       results_[id] = backend_->allocate(value(output.bytes));
-    addresses_[id] = memory(output.memory == Memory::reused ? output.origin : id)->address();
+    const InstructionId owner = output.memory == Memory::reused ? output.origin : id;
+    addresses_[id] = memory(owner) ? memory(owner)->address() : addresses_[owner];
     if (output.memory == Memory::copied) {
       const int64_t bytes =
-          std::min(value(output.bytes), trace_->node(output.origin).bytes());
+          std::min(value(output.bytes), memory(output.origin)->bytes());
       submit_work(
           *backend_,
           [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
@@ -143,12 +156,10 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
         std::memcpy(&arguments[offset], scalar.bytes.data(), info(scalar.dtype).bytes);
         continue;
       }
-      case Binding::Kind::buffer: {
-        const bool is_given = trace_->skeleton()[id].kind == graph::Kind::buffer;
-        pointer =
-            (is_given ? memory(id)->address() : addresses_[id]) + trace_->anchor_bytes(id) + value(number);
+      case Binding::Kind::buffer:
+        pointer = value(number) + (is_given(id) ? memory(id)->address() + trace_->anchor_bytes(id)
+                                                : addresses_[id]);
         break;
-      }
       case Binding::Kind::index32: put(static_cast<int32_t>(value(number))); continue;
       case Binding::Kind::index64: put(value(number)); continue;
       case Binding::Kind::divisor: put(codegen::divisor_words(value(number))); continue;
@@ -185,13 +196,10 @@ void Executor::taint_outputs(const PlannedStep& step) {
     for (const auto& [flag, fate] : output.error_flags) {
       if (flags[flag]) derivation.causes.push_back({flags[flag], fate});
     }
-    const graph::Wiring& result = trace_->skeleton()[output.instruction];
-    if (result.is_write()) derivation.old = taints_[result.input_ids[0]];
+    if (output.old >= 0) derivation.old = taints_[output.old];
     if (derivation.causes.empty() && !derivation.old) continue;
-    if (result.kind == graph::Kind::update) {
-      // The node's own layout, since the program's counts from an anchor.
-      const graph::Words layout = trace_->node(output.instruction).parameters.words();
-      derivation.overwrite = {graph::unpack_layout(layout), info(result.dtype).bytes,
+    if (output.overwritten) {
+      derivation.overwrite = {value(*output.overwritten), info(output.dtype).bytes,
                               value(output.bytes)};
     }
     taints_[output.instruction] = derive_taint(device_, std::move(derivation));
@@ -202,12 +210,12 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
   const graph::Lock lock;
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
   // it may not be, even if it was shared, for another thread can drop an array during the run.
-  for (InstructionId id = 0, count = trace_->skeleton().size(); id < count; ++id) {
+  for (InstructionId id = 0; id < value_count_; ++id) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
       trace_->node(id).was_demanded = true;
       graph::refresh_backlog(trace_->node(id));
-    } else if (results_[id] && is_computed_[id]) {
+    } else if (results_[id] && is_computed_[id] && id < trace_->skeleton().size()) {
       if (!taints_.empty()) trace_->node(id).taint = std::move(taints_[id]);
       graph::give_result(trace_->node(id), std::move(results_[id]));
     } else if (results_[id]) {

@@ -24,6 +24,8 @@ class Executor {
   void taint_outputs(const PlannedStep& step);
   void commit(std::span<const graph::InstructionId> left_pending);
   int64_t value(SymInt number) const { return Guards::value(number, *shifts_); }
+  graph::Layout value(const graph::SymLayout& layout) const;
+  bool is_given(graph::InstructionId id) const;
   /// Where the instruction's memory is held: here if this run made it, else in its node.
   std::unique_ptr<Allocation>& memory(graph::InstructionId id);
 
@@ -31,6 +33,7 @@ class Executor {
   Device device_ = Device::cpu();
   const graph::Trace* trace_ = nullptr;
   const Guards::Shifts* shifts_ = nullptr;
+  graph::InstructionId value_count_ = 0;
   ErrorFlags error_flags_;
   /// Of the current step.
   std::shared_ptr<DataError> step_flags_;

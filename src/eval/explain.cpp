@@ -41,12 +41,8 @@ bool binds(const codegen::Launchable& code, InstructionId id) {
 
 class Reporter {
  public:
-  Reporter(const graph::Program& program, const Target& target)
-      : program_(program),
-        target_(target),
-        is_read_(program.size()),
-        is_allocated_(program.size()),
-        is_drawn_(program.size()) {}
+  Reporter(graph::Program program, const Target& target)
+      : program_(std::move(program)), target_(target) {}
 
   detail::PlanReport run(bool shows_passes) && {
     std::string passes;
@@ -57,6 +53,8 @@ class Reporter {
     };
     const schedule::Schedule schedule =
         schedule::make_schedule(program_, target_, shows_passes ? show : nullptr);
+    program_ = schedule.program;
+    is_read_ = is_allocated_ = is_drawn_ = std::vector<bool>(program_.size());
     for (const Step& step : schedule.steps) note_reads(step);
     for (const Step& step : schedule.steps) {
       add_step(step, codegen::generate(schedule.program, step, target_));
@@ -181,7 +179,7 @@ class Reporter {
         fmt::format("  {} -> {} [label=\" {}\"];\n", box, drawn(id), explanation(output.reason));
   }
 
-  const graph::Program& program_;
+  graph::Program program_;
   const Target& target_;
   std::vector<bool> is_read_;
   /// False of what is written, in place, into an array that was there before the plan.

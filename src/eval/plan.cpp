@@ -40,12 +40,41 @@ SymInt bytes_bound(const graph::Program& program, const codegen::Launchable& cod
   return bytes;
 }
 
+void renumber(const graph::Program& program, CompiledPlan& plan) {
+  plan.value_count = static_cast<graph::InstructionId>(program.traced.size());
+  std::vector<graph::InstructionId> numbers;
+  for (const graph::Instruction& instruction : program.instructions) {
+    numbers.push_back(instruction.traced_id >= 0 ? instruction.traced_id : plan.value_count++);
+  }
+  const auto rename = [&](graph::InstructionId& id) {
+    if (id >= 0) id = numbers[id];
+  };
+  for (PlannedStep& step : plan.steps) {
+    std::ranges::for_each(step.inputs, rename);
+    std::ranges::for_each(step.releases, rename);
+    for (schedule::Output& output : step.outputs) {
+      for (auto* id : {&output.instruction, &output.origin, &output.old}) rename(*id);
+      for (schedule::Output::ErrorSource& input : output.error_inputs) rename(input.number);
+    }
+    for (PlannedLaunch& launch : step.launches) {
+      for (codegen::Binding& binding : launch.code.bindings) rename(binding.instruction);
+    }
+  }
+}
+
 /// Those that each run works out again.
 std::vector<SymInt> numbers_of(const CompiledPlan& plan) {
   std::vector<SymInt> numbers;
   for (const PlannedStep& step : plan.steps) {
     numbers.push_back(step.partial_bytes);
-    for (const schedule::Output& output : step.outputs) numbers.push_back(output.bytes);
+    for (const schedule::Output& output : step.outputs) {
+      numbers.push_back(output.bytes);
+      if (!output.overwritten) continue;
+      const auto& [offset, shape, strides] = *output.overwritten;
+      numbers.push_back(offset);
+      numbers.insert(numbers.end(), shape.begin(), shape.end());
+      numbers.insert(numbers.end(), strides.begin(), strides.end());
+    }
     for (const PlannedLaunch& launch : step.launches) {
       numbers.insert(numbers.end(), {launch.code.blocks, launch.bytes});
       for (const codegen::Binding& binding : launch.code.bindings) numbers.push_back(binding.number);
@@ -102,6 +131,7 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
     plan->can_raise |= !planned.flags.empty();
   }
 
+  renumber(schedule.program, *plan);
   plan->guards = std::move(tape).finish(numbers_of(*plan));
 
   const auto kernels = load_kernels(backend, sources, schedule);

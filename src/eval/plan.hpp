@@ -20,6 +20,7 @@ struct PlannedLaunch {
   SymInt bytes = 0;
 };
 
+/// Its values have their numbers in the trace. Those that only the plan has come after those.
 struct PlannedStep {
   std::vector<graph::InstructionId> inputs;
   std::vector<schedule::Output> outputs;
@@ -37,6 +38,7 @@ struct CompiledPlan {
   Guards guards = {};
   std::vector<PlannedStep> steps = {};
   std::vector<graph::InstructionId> left_pending = {};
+  graph::InstructionId value_count = 0;
   /// The different kernels that it keeps loaded.
   int64_t kernels = 0;
   int64_t launches = 0;

@@ -107,6 +107,15 @@ NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extensio
   return node;
 }
 
+NodeRef make_join(std::span<const NodeRef> parts, std::span<const int64_t> extents, int64_t inner) {
+  int64_t size = 0;
+  for (const NodeRef& part : parts) size += part->size;
+  NodeRef node = make_node(Kind::join, 0, parts.front()->dtype, size, parts);
+  node->parameters.push_back(inner);
+  for (const int64_t extent : extents) node->parameters.push_back(extent);
+  return node;
+}
+
 NodeRef make_bitcast(NodeRef source, Dtype dtype) {
   if (source->dtype == dtype) return source;
   const int64_t size = size_as(*source, dtype);

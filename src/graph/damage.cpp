@@ -13,6 +13,7 @@ Damage fate_of_bad_position(Kind kind, uint8_t code, int input, Words parameters
   };
   switch (kind) {
     case Kind::view:
+    case Kind::join:
     case Kind::extend: return Damage::bad_position;
     case Kind::offset: return passes_if(input == 0);
     case Kind::map: return passes_if(static_cast<Op>(code) == Op::where);

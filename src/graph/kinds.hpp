@@ -7,7 +7,7 @@
 
 namespace ingot::graph {
 
-/// Of any node. Only a user's function has more than three.
+/// Of any node. Only a join or a user's function has more than three.
 inline constexpr int most_inputs = 8;
 
 enum class Kind : uint8_t {
@@ -18,6 +18,7 @@ enum class Kind : uint8_t {
   map,      ///< out[i] = op(a[i], ...). An input of one element is broadcast.
   view,     ///< out[i] = a[layout.position(i)]
   extend,   ///< `a` shifted along one axis, with a Boundary rule for what lies outside it.
+  join,     ///< The inputs one after another, along one axis.
   bitcast,  ///< The bytes of `a` as another dtype.
   offset,   ///< out[i] = a[i] + stride * b[i], where b[i] is checked as an index.
   gather,   ///< out[i] = a[b[i]]

@@ -63,6 +63,8 @@ struct BasicExtension {
 using Extension = BasicExtension<int64_t>;
 void pack(const Extension& extension, Parameters& parameters);
 
+// A Kind::join has the `inner` of an Extension, and then the extent of each input.
+
 /// Of Kind::offset.
 struct IndexedAxis {
   int64_t extent;

@@ -6,10 +6,11 @@ Program::Program(const Skeleton& skeleton, std::vector<SymInt> all_numbers)
     : attribute_words(skeleton.attributes),
       number_words(std::move(all_numbers)),
       functions(skeleton.functions),
-      routines(skeleton.routines) {
+      routines(skeleton.routines),
+      traced(skeleton.instructions) {
   instructions.reserve(skeleton.instructions.size());
   for (const Wiring& wiring : skeleton.instructions) {
-    instructions.push_back({wiring, number_words[wiring.first_number - 1]});
+    instructions.push_back({wiring, number_words[wiring.first_number - 1], size()});
   }
 }
 

@@ -12,6 +12,10 @@ namespace ingot::graph {
 
 struct Instruction : Wiring {
   SymInt size;
+  /// Its number in the trace, or -1 if a pass added it.
+  InstructionId traced_id = -1;
+  /// Whether a node reads it that a pass has left out of the program.
+  bool has_dropped_reader = false;
 
   SymInt bytes() const { return size * info(dtype).bytes; }
 };
@@ -19,7 +23,7 @@ struct Instruction : Wiring {
 /// The points over which something is computed, and which of their axes are reduced.
 using IterationDomain = BasicReducedShape<SymInt, SymShape>;
 
-/// Where a buffer is reached only through views and updates, their offsets count from the first of
+/// Where a buffer is reached only through views, their offsets count from the first of
 /// them (the buffer's anchor). So a loop over the rows of a matrix has the same numbers each time.
 struct Program {
   Program() = default;
@@ -30,6 +34,8 @@ struct Program {
   std::vector<SymInt> number_words;
   std::vector<UserFunctionRef> functions;
   std::vector<const Routine*> routines;
+  /// The graph as it is, whatever the passes make of the instructions.
+  std::vector<Wiring> traced;
 
   InstructionId size() const { return static_cast<InstructionId>(instructions.size()); }
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }

@@ -1,6 +1,7 @@
 #include "graph/readers.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace ingot::graph {
 
@@ -42,6 +43,29 @@ std::vector<NodeRef> elements_that_keep(const Node& orphan) {
     }
   }
   return elements;
+}
+
+bool are_equivalent(const Node& a, const Node& b) {
+  constexpr size_t most_pairs = 64;
+  std::vector<std::pair<const Node*, const Node*>> pairs{{&a, &b}};
+  for (size_t next = 0; next < pairs.size(); ++next) {
+    const auto [first, second] = pairs[next];
+    if (first == second) continue;
+    const bool is_exact = first->kind == Kind::scalar || first->kind == Kind::iota ||
+                          first->kind == Kind::view || first->kind == Kind::map;
+    const auto fields = [](const Node* node) {
+      return std::tie(node->kind, node->code, node->dtype, node->size, node->input_count);
+    };
+    if (!is_exact || first->is_fast_math || second->is_fast_math || pairs.size() > most_pairs ||
+        fields(first) != fields(second) || first->constant.bytes != second->constant.bytes ||
+        !std::ranges::equal(first->parameters.words(), second->parameters.words())) {
+      return false;
+    }
+    for (int index = 0; index < first->input_count; ++index) {
+      pairs.emplace_back(first->input(index), second->input(index));
+    }
+  }
+  return true;
 }
 
 bool may_spoil(Node& root, Damage fate) {

@@ -14,6 +14,9 @@ std::vector<NodeRef> held_readers(std::span<Node* const> sources);
 /// The named elements of an orphan, if nothing else keeps it and they take much less memory.
 std::vector<NodeRef> elements_that_keep(const Node& orphan);
 
+/// Whether the two are one node, or short elementwise expressions that must have the same bits.
+bool are_equivalent(const Node& a, const Node& b);
+
 /// Whether a data error may spoil what `root` is computed into, where a bad position in `root` has
 /// that `fate`.
 bool may_spoil(Node& root, Damage fate);

@@ -16,6 +16,9 @@ namespace ingot::graph {
 /// An instruction's index in its program.
 using InstructionId = int32_t;
 
+/// In bytes. Ingot's own buffers are aligned for it.
+inline constexpr uint8_t widest_access = 16;
+
 /// A node without its addresses, scalar values and numbers. It has no padding, so it compares as
 /// bytes.
 struct Wiring {

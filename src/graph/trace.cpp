@@ -5,8 +5,6 @@
 namespace ingot::graph {
 namespace {
 
-constexpr uint8_t widest_access = 16;
-
 /// Whether `node` reaches its first input through a layout, whose offset an anchor can absorb.
 bool has_layout(const Node& node) {
   return (node.kind == Kind::view || node.kind == Kind::update) &&
@@ -59,8 +57,7 @@ void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
 }
 
 int64_t Trace::anchor_bytes(InstructionId id) const {
-  const Entry& base = entries_[entries_[id].base];
-  return base.anchor * info(entries_[id].node->dtype).bytes;
+  return entries_[id].anchor * info(entries_[id].node->dtype).bytes;
 }
 
 /// Numbers the nodes in post-order.
@@ -154,6 +151,8 @@ inline void Trace::note_stored_use(const Node& user, int index, Entry& base) {
   }
   base.is_sliced |= leaves_room(user.parameters.words(), *base.node);
   if (!base.has_anchor && !base.is_used_whole) base.anchor = user.parameters.words()[0];
+  // The scheduler needs to know where in its array a write lies.
+  if (user.kind == Kind::update) base.anchor = 0;
   base.has_anchor = true;
 }
 

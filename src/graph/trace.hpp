@@ -22,7 +22,7 @@ class Trace {
   Node& node(InstructionId id) const { return *entries_[id].node; }
   /// The buffers that have a taint, as they had it when they were traced.
   const auto& taints() const { return taints_; }
-  /// Bytes from the start of the instruction's buffer to where the program's offsets count from.
+  /// Bytes from the start of a buffer to where the program's offsets count from.
   int64_t anchor_bytes(InstructionId id) const;
 
  private:

@@ -85,6 +85,16 @@ void attach(const graph::UserFunctionRef& function, graph::Node& node) {
   graph::pack_user_function(*function, node.parameters);
 }
 
+int64_t inner_size(const Shape& shape, int axis) {
+  return std::accumulate(shape.begin() + axis + 1, shape.end(), int64_t{1}, std::multiplies());
+}
+
+inline bool is_unread_subscript(const Array& a) {
+  const Handle* handle = Access::raw(a);
+  return handle != nullptr && handle->is_deferred.load(std::memory_order_acquire) &&
+         !handle->element;
+}
+
 /// Throws if the device is missing, so that the error comes at the call that names it.
 Device checked(Device device) {
   runtime::backend(device);
@@ -141,7 +151,7 @@ Array from_host(const void* elements, const Shape& shape, Dtype dtype, Device de
   });
 }
 
-Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+Array map(std::string_view operation, graph::Op op, std::span<const Operand> operands,
           const Shape& shape, Dtype result) {
   return map_over<3>(operation, op, operands, shape, result,
                      [](graph::Node& node) { node.is_fast_math = records_fast_math; });
@@ -155,11 +165,13 @@ Array map(const graph::UserFunctionRef& function, std::span<const Operand> opera
 }
 
 std::optional<Array> map_if_alike(graph::Op op, const Array& x) {
+  if (is_unread_subscript(x)) return {};
   const Handle& operand = handle_of(x);
   return map_like(operand, op, operand);
 }
 
 std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b) {
+  if (is_unread_subscript(a) || is_unread_subscript(b)) return {};
   const Handle& first = handle_of(a);
   const Handle& second = handle_of(b);
   const bool second_leads = first.is_number || rank(first.layout.shape) < rank(second.layout.shape);
@@ -201,12 +213,28 @@ Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask ax
 Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary) {
   const Handle& source = handle_of(a);
   Shape shape = source.layout.shape;
-  const int64_t inner =
-      std::accumulate(shape.begin() + axis + 1, shape.end(), int64_t{1}, std::multiplies());
-  const graph::Extension extension{inner, shape[axis], extent, shift};
+  const graph::Extension extension{inner_size(shape, axis), shape[axis], extent, shift};
   shape[axis] = extent;
   return recorded(shape, [&] {
     return Result{graph::make_extend(read_full(source), boundary, extension), source.device};
+  });
+}
+
+Array join(std::span<const Array> parts, int axis) {
+  std::array<const Handle*, graph::most_inputs> handles{};
+  std::array<int64_t, graph::most_inputs> extents{};
+  for (size_t index = 0; index < parts.size(); ++index) {
+    handles[index] = &handle_of(parts[index]);
+    extents[index] = handles[index]->layout.shape[axis];
+  }
+  Shape shape = handles[0]->layout.shape;
+  shape[axis] = std::accumulate(extents.begin(), extents.end(), int64_t{0});
+  return recorded(shape, [&] {
+    std::array<NodeRef, graph::most_inputs> nodes;
+    for (size_t index = 0; index < parts.size(); ++index) nodes[index] = read_full(*handles[index]);
+    return Result{graph::make_join(std::span(nodes).first(parts.size()),
+                                   std::span(extents).first(parts.size()), inner_size(shape, axis)),
+                  handles[0]->device};
   });
 }
 
@@ -242,12 +270,16 @@ Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device)
   return Access::adopt(handle);
 }
 
-std::shared_ptr<Subscript> subscript_of(const Array& a) {
-  const Handle* handle = Access::raw(a);
-  // With a second owner it has a name, and is a copy.
-  if (handle == nullptr || !handle->is_deferred || handle->references > 1) return nullptr;
+std::shared_ptr<Subscript> unread_subscript_of(const Array& a) {
+  if (!is_unread_subscript(a)) return nullptr;
   const graph::Lock lock;
-  return handle->subscript;
+  return Access::raw(a)->subscript;
+}
+
+std::shared_ptr<Subscript> subscript_of(const Array& a) {
+  // With a second owner it has a name, and is a copy.
+  return is_unread_subscript(a) && Access::raw(a)->references == 1 ? unread_subscript_of(a)
+                                                                   : nullptr;
 }
 
 bool is_fast_math() { return records_fast_math; }

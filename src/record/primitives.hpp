@@ -59,15 +59,20 @@ struct Operand {
 };
 
 /// `op` over operands that broadcast to `shape`. Operands on different devices are a DeviceError.
-Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+Array map(std::string_view operation, graph::Op op, std::span<const Operand> operands,
           const Shape& shape, Dtype result);
+inline Array map(std::string_view operation, graph::Op op, std::initializer_list<Operand> operands,
+                 const Shape& shape, Dtype result) {
+  return map(operation, op, std::span(operands), shape, result);
+}
 
 /// The same for a user's elementwise function.
 Array map(const graph::UserFunctionRef& function, std::span<const Operand> operands,
           const Shape& shape);
 
 /// The usual case of map(), which is most of the cost of small programs: `op` as its row of the
-/// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays.
+/// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays, and no
+/// subscript is to be read.
 std::optional<Array> map_if_alike(graph::Op op, const Array& x);
 std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b);
 
@@ -87,6 +92,9 @@ Array reduce(const graph::UserFunctionRef& function, const Array& a, AxisMask ax
 /// Element i along `axis`, for i below `extent`, is element i + shift of `a`, or what `boundary`
 /// puts there. That axis of `a` is not empty.
 Array extend(const Array& a, int axis, int64_t extent, int64_t shift, graph::Boundary boundary);
+
+/// From 2 to graph::most_inputs parts of one dtype and device, none of them empty or weak.
+Array join(std::span<const Array> parts, int axis);
 
 /// `positions + stride * indices`, broadcast to `shape`, where `indices` has any integer dtype and
 /// counts from `extent` (at least 1) if negative. An index out of range raises `error`, and
@@ -136,7 +144,9 @@ class Subscript {
 /// then drops the subscript and is that result.
 Array deferred(std::shared_ptr<Subscript> subscript, Dtype dtype, Device device);
 
-/// The subscript of a deferred array that has not been read and has no other handle, else null.
+/// The subscript of a deferred array that has not been read, else null.
+std::shared_ptr<Subscript> unread_subscript_of(const Array& a);
+/// The same, if it has no other handle.
 std::shared_ptr<Subscript> subscript_of(const Array& a);
 
 // ---- FastMath

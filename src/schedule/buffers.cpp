@@ -1,27 +1,44 @@
 #include "schedule/buffers.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "schedule/overlap.hpp"
 
 namespace ingot::schedule {
 namespace {
 
-/// For each instruction, whether something refers to it once the plan has run.
-std::vector<bool> find_survivors(const graph::Program& program, Schedule& schedule) {
-  std::vector<bool> has_result(program.size());
-  for (const Step& step : schedule.steps) {
-    for (const Output& output : step.outputs) has_result[output.instruction] = true;
+constexpr int never = std::numeric_limits<int>::max();
+
+/// For each instruction, the step after which no pending node reads it, or `never`. It follows the
+/// graph and not the rewritten program, since a step that throws must leave every node its inputs.
+std::vector<int> find_last_needs(const graph::Program& program, Schedule& schedule) {
+  const std::vector<graph::Wiring>& traced = program.traced;
+  std::vector<int> computed_at(traced.size(), never);
+  for (int step = 0; step < std::ssize(schedule.steps); ++step) {
+    for (const Output& output : schedule.steps[step].outputs) {
+      const InstructionId id = program[output.instruction].traced_id;
+      if (id >= 0) computed_at[id] = step;
+    }
   }
-  std::vector<bool> survives(program.size());
-  for (InstructionId id = program.size() - 1; id >= 0; --id) {
-    if (program[id].escapes) survives[id] = true;
-    if (!survives[id] || has_result[id] || program[id].input_count == 0) continue;
-    schedule.left_pending.push_back(id);
-    for (const InstructionId input : program[id].inputs()) survives[input] = true;
+  std::vector<int> needs(traced.size());
+  for (auto id = static_cast<InstructionId>(traced.size()) - 1; id >= 0; --id) {
+    if (traced[id].escapes) needs[id] = never;
+    const int done = computed_at[id] != never ? computed_at[id] : needs[id];
+    if (done == never && traced[id].input_count > 0) schedule.left_pending.push_back(id);
+    for (const InstructionId input : traced[id].inputs()) needs[input] = std::max(needs[input], done);
   }
-  std::reverse(schedule.left_pending.begin(), schedule.left_pending.end());
-  return survives;
+  std::ranges::reverse(schedule.left_pending);
+
+  std::vector<int> last_needs(program.size());
+  for (InstructionId id = 0; id < program.size(); ++id) {
+    const graph::Instruction& instruction = program[id];
+    if (instruction.traced_id < 0) continue;
+    const int need = needs[instruction.traced_id];
+    const bool is_recomputed = instruction.kind == graph::Kind::scalar || instruction.kind == graph::Kind::iota;
+    if (need == never || !is_recomputed) last_needs[id] = need;
+  }
+  return last_needs;
 }
 
 /// Whether `output` may be written over `input`, point by point.
@@ -51,6 +68,12 @@ std::optional<InstructionId> overwritten_by(const graph::Program& program, Instr
 /// Takes the origin of `output`, if it has one to reuse, out of the step's releases.
 void place(const graph::Program& program, Step& step, Output& output) {
   const graph::Instruction& instruction = program[output.instruction];
+  if (const InstructionId old = instruction.input_ids[0];
+      instruction.is_write() && std::ranges::count(step.outputs, old, &Output::instruction) > 0) {
+    output.memory = Output::Memory::reused;
+    output.origin = old;
+    return;
+  }
   const std::optional<InstructionId> overwritten = overwritten_by(program, output.instruction);
   const auto reusable = std::find_if(step.releases.begin(), step.releases.end(), [&](auto input) {
     if (overwritten) {
@@ -77,13 +100,23 @@ void place(const graph::Program& program, Step& step, Output& output) {
 }  // namespace
 
 void assign_buffers(const graph::Program& program, Schedule& schedule) {
-  std::vector<bool> is_needed_later = find_survivors(program, schedule);
-  for (auto step = schedule.steps.rbegin(); step != schedule.steps.rend(); ++step) {
-    for (const InstructionId input : step->inputs) {
-      if (!is_needed_later[input]) step->releases.push_back(input);
-      is_needed_later[input] = true;
+  std::vector<Step>& steps = schedule.steps;
+  std::vector<int> last_needs = find_last_needs(program, schedule);
+  std::vector<bool> is_read(program.size());
+  for (auto number = static_cast<int>(steps.size()) - 1; number >= 0; --number) {
+    for (const InstructionId input : steps[number].inputs) {
+      if (is_read[input] || last_needs[input] == never) continue;
+      is_read[input] = true;
+      steps[std::max(number, last_needs[input])].releases.push_back(input);
     }
-    for (Output& output : step->outputs) place(program, *step, output);
+  }
+  for (Step& step : steps) {
+    // Writes choose first, since they would otherwise copy.
+    for (const bool writes : {true, false}) {
+      for (Output& output : step.outputs) {
+        if (program[output.instruction].is_write() == writes) place(program, step, output);
+      }
+    }
   }
 }
 

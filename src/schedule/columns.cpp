@@ -43,12 +43,16 @@ class ColumnJoiner {
   }
 
  private:
+  bool has_write(const Group& group) const {
+    return std::ranges::any_of(group.members, [&](auto id) { return program_[id].is_write(); });
+  }
+
   bool sums_columns(const Group& group) const {
     const auto is_plain = [&](InstructionId id) {
       return program_[id].kind != graph::Kind::reduce || program_[id].is(graph::Reducer::sum);
     };
     return rank(group.domain.shape) == 2 && group.domain.reduced == down_columns &&
-           !group.has_later_pass && std::ranges::all_of(group.members, is_plain) &&
+           !group.has_later_pass && !has_write(group) && std::ranges::all_of(group.members, is_plain) &&
            rows_leave_room_for_columns({group.domain.shape, along_rows}, target_);
   }
 
@@ -59,7 +63,7 @@ class ColumnJoiner {
       const Group& other = groups_[passed];
       const bool depends = from < to ? has_any_of(other.sources, moved.members)
                                      : has_any_of(moved.sources, other.members);
-      if (depends || program_[other.members.front()].is_write()) return false;
+      if (depends || has_write(other)) return false;
     }
     return !has_any_of(groups_[to].sources, moved.members) &&
            !has_any_of(moved.sources, groups_[to].by_column);

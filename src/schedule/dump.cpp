@@ -19,6 +19,7 @@ std::string_view opcode(const graph::Program& program, InstructionId id) {
     case map: return info(static_cast<graph::Op>(instruction.code)).name;
     case view: return "view";
     case extend: return "extend";
+    case join: return "join";
     case bitcast: return "bitcast";
     case offset: return "offset";
     case gather: return "gather";

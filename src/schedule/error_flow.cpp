@@ -21,7 +21,7 @@ Fates slice_of(const graph::Program& program, const Step& step, InstructionId ou
   for (const auto& [id, fate] : fates) {
     if (std::ranges::count(step.inputs, id) > 0) continue;
     const graph::Instruction& instruction = program[id];
-    for (int input = instruction.is_write() ? 1 : 0; input < instruction.input_count; ++input) {
+    for (int input = id == output && instruction.is_write() ? 1 : 0; input < instruction.input_count; ++input) {
       const Damage here = graph::fate_of_bad_position(instruction.kind, instruction.code, input,
                                                       program.attributes(id));
       Damage& worst = fates[instruction.input_ids[input]];
@@ -73,6 +73,10 @@ void assign_flags(const graph::Program& program, const std::vector<Fates>& slice
 void trace_error_flow(const graph::Program& program, Step& step) {
   std::vector<Fates> slices;
   for (Output& output : step.outputs) {
+    const graph::Instruction& result = program[output.instruction];
+    output.dtype = result.dtype;
+    if (result.is_write()) output.old = result.input_ids[0];
+    if (result.kind == graph::Kind::update) output.overwritten = program.layout(output.instruction);
     const Fates& slice = slices.emplace_back(slice_of(program, step, output.instruction));
     for (const InstructionId input : step.inputs) {
       if (slice.contains(input)) output.error_inputs.push_back({input, slice.at(input)});

@@ -5,7 +5,9 @@
 #include <optional>
 
 #include "schedule/lower.hpp"
+#include "schedule/overlap.hpp"
 #include "schedule/rows.hpp"
+#include "schedule/write_chains.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -21,12 +23,16 @@ class Merger {
         target_(target),
         group_of_(program.size(), no_group),
         readers_(program.size()),
+        readers_left_(program.size()),
         leaders_(program.size(), no_leader),
         family_groups_(program.size(), no_group),
         follows_reduction_(program.size()) {}
 
   std::vector<Group> run() && {
-    for (const Stage& stage : staging_.stages) find_family(stage);
+    for (const Stage& stage : staging_.stages) {
+      find_family(stage);
+      for (const InstructionId source : stage.sources) ++readers_left_[source];
+    }
     for (const Stage& stage : staging_.stages) {
       const FusionOutcome fusion = try_to_join(stage);
       if (fusion.reason == NotFusedReason::none) continue;
@@ -39,7 +45,7 @@ class Merger {
  private:
   bool stands_alone(InstructionId id) const {
     const graph::Kind kind = program_[id].kind;
-    return program_[id].is_write() || kind == graph::Kind::empty || kind == graph::Kind::call;
+    return kind == graph::Kind::scatter || kind == graph::Kind::empty || kind == graph::Kind::call;
   }
 
   SymInt points(InstructionId id) const { return element_count(domain_of(program_, id).shape); }
@@ -60,7 +66,7 @@ class Merger {
     const InstructionId id = stage.result;
     if (has_rows_for_a_later_pass(id)) leaders_[id] = id;
     if (leaders_[id] == no_leader &&
-        (stands_alone(id) || program_[id].kind == graph::Kind::reduce)) {
+        (stands_alone(id) || program_[id].is_write() || program_[id].kind == graph::Kind::reduce)) {
       return;
     }
     for (const InstructionId source : stage.sources) {
@@ -80,6 +86,11 @@ class Merger {
     int earliest = 0;
     for (const InstructionId source : stage.sources)
       earliest = std::max(earliest, group_of_[source]);
+    if (program_[stage.result].is_write()) {
+      for (const int reader : readers_[program_[stage.result].input_ids[0]]) {
+        earliest = std::max(earliest, reader);
+      }
+    }
 
     std::map<int, SymInt> saved_bytes;
     constexpr size_t latest_readers = 4;
@@ -96,7 +107,8 @@ class Merger {
     }
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
-        small != latest_small_group_.end() && small->second >= earliest) {
+        small != latest_small_group_.end() && small->second >= earliest &&
+        !is_input_of_call(stage.result)) {
       saved_bytes.try_emplace(small->second, 0);
     }
 
@@ -122,6 +134,46 @@ class Merger {
     return std::nullopt;
   }
 
+  /// A write may share the points of a longer one, where the launches cost more than the points.
+  std::optional<graph::IterationDomain> domain_with_idle_points(const Group& group,
+                                                                InstructionId id) const {
+    const auto all_members = [&](auto holds) { return std::ranges::all_of(group.members, holds); };
+    if (!program_[id].is_write() || group.domain.reduced != 0) return std::nullopt;
+    const bool is_longer = points(id) > group.domain.points();
+    if (is_longer && !all_members([&](auto member) { return program_[member].is_write(); })) {
+      return std::nullopt;
+    }
+    const graph::IterationDomain domain = is_longer ? domain_of(program_, id) : group.domain;
+    const auto is_thin = [&](InstructionId write) { return is_thin_write(program_, write); };
+    const bool is_cheap = (target_.is_gpu() && domain.points() < target_.medium_points) ||
+                          (is_thin(id) && all_members(is_thin));
+    return is_cheap ? std::optional(domain) : std::nullopt;
+  }
+
+  /// Whether the group can take `id`, where it or a member is an update.
+  bool writes_can_share(InstructionId id, int index, const graph::IterationDomain& domain) const {
+    if (const InstructionId old = program_[id].input_ids[0];
+        program_[id].is_write() && group_of_[old] == index) {
+      // The array between two writes of one kernel never exists.
+      const bool is_seen = staging_.is_retained[old] || program_[old].has_dropped_reader ||
+                           readers_left_[old] > 1;
+      if (!program_[old].is_write() || program_[old].dtype != program_[id].dtype || is_seen) {
+        return false;
+      }
+    }
+    std::vector<InstructionId> members = groups_[index].members;
+    members.push_back(id);
+    const Kernel kernel = lower(program_, staging_.is_stored, {domain, members, members});
+    return has_independent_writes(program_, staging_, kernel);
+  }
+
+  /// Calls run one after another, so making many of their inputs at once only takes memory.
+  bool is_input_of_call(InstructionId id) const {
+    constexpr int64_t negligible_bytes = 64 << 10;
+    return staging_.reasons[id] == Reason::read_by_call && !staging_.is_retained[id] &&
+           program_[id].bytes() >= negligible_bytes;
+  }
+
   /// Its reason is `none` if the stage has joined a group.
   FusionOutcome try_to_join(const Stage& stage) {
     if (stands_alone(stage.result)) return {NotFusedReason::stands_alone};
@@ -145,15 +197,28 @@ class Merger {
       reads_group |= group_of_[source] == index;
       reads_reduction |= group_of_[source] == index && follows_reduction_[source];
     }
-    const auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
+    if (!reads_group && is_input_of_call(stage.result) &&
+        std::ranges::count_if(group.members, [&](auto id) { return is_input_of_call(id); }) > 1) {
+      return NotFusedReason::full;
+    }
+    auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
+    if (!domain) domain = domain_with_idle_points(group, stage.result);
     if (!domain) return NotFusedReason::other_domain;
     const bool is_later_pass =
         reads_reduction && points(stage.result) == element_count(domain->shape);
     if (is_later_pass && !rows_need_no_split(*domain, target_)) return NotFusedReason::split_rows;
+    std::vector<InstructionId> values = group.members;
+    const size_t writes = std::erase_if(values, [&](auto id) { return program_[id].is_write(); });
     const KernelRequest alone{*domain, {stage.result}, {stage.result}};
-    if (reads_group &&
-        !reads_only_its_own(program_, lower(program_, staging_.is_stored, alone), group.members)) {
+    if (reads_group && !values.empty() &&
+        !reads_only_its_own(program_, lower(program_, staging_.is_stored, alone), values)) {
       return NotFusedReason::reads_other_points;
+    }
+    if (writes > 0 || program_[stage.result].is_write()) {
+      if (writes == most_writes_in_a_kernel) return NotFusedReason::full;
+      if (is_later_pass || group.has_later_pass || !writes_can_share(stage.result, index, *domain)) {
+        return NotFusedReason::overlapping_writes;
+      }
     }
 
     group.domain = *domain;
@@ -175,6 +240,7 @@ class Merger {
       latest = std::max(latest, index);
     }
     for (const InstructionId source : stage.sources) {
+      --readers_left_[source];
       if (std::find(group.sources.begin(), group.sources.end(), source) != group.sources.end()) {
         continue;
       }
@@ -194,6 +260,8 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
+  /// The stages that read it, and are in no group yet.
+  std::vector<int> readers_left_;
   /// Its union-find parent. Reductions of rows that one later pass reads share a set: a family.
   std::vector<InstructionId> leaders_;
   /// Of the head of a family, the latest group that has one of its reductions.
@@ -210,9 +278,9 @@ std::string_view explanation(NotFusedReason reason) {
   switch (reason) {
     case NotFusedReason::unrelated: return "it shares no data with a kernel that it could join";
     case NotFusedReason::stands_alone:
-      return "writes into arrays and routines have steps of their own";
+      return "writes through indices and routines have steps of their own";
     case NotFusedReason::other_stands_alone:
-      return "that is a write into an array or a routine, which nothing joins";
+      return "that is a write through indices or a routine, which nothing joins";
     case NotFusedReason::full: return "that kernel is full";
     case NotFusedReason::other_domain:
       return "the two run over different shapes or reduce different axes";
@@ -220,6 +288,8 @@ std::string_view explanation(NotFusedReason reason) {
       return "it needs all of a reduction whose rows are split across the device";
     case NotFusedReason::reads_other_points:
       return "it reads results that other threads of that kernel compute";
+    case NotFusedReason::overlapping_writes:
+      return "a write would change elements that other threads of that kernel use";
     case NotFusedReason::none: break;
   }
   return "";

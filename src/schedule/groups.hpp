@@ -1,5 +1,5 @@
 // Merges stages into kernels: siblings that share inputs, and consumers that read a producer at
-// their own point or for their own row.
+// their own point or for their own row. An update is a stage like any other.
 //
 //   stage %1 (max): reads %0
 //   stage %5 (sum): reads %0 %1          =>    group 0: computes %1 %5 %7; reads %0
@@ -26,6 +26,7 @@ enum class NotFusedReason : uint8_t {
   other_domain,
   split_rows,
   reads_other_points,
+  overlapping_writes,
 };
 
 /// Completes "it is apart from that one because ...".

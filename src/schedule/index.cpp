@@ -152,6 +152,38 @@ Affine IndexAlgebra::derive(Variable::Kind kind, const Affine& operand, SymInt b
   return fold(operand, bound);
 }
 
+Affine IndexAlgebra::through(const graph::SymLayout& layout, Affine index) {
+    Affine position{layout.offset, {}};
+    for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
+      if (layout.strides[axis] != 0) {
+        position = position +
+                   remainder(index, layout.shape[axis]) * layout.strides[axis];
+      }
+      index = quotient(index, layout.shape[axis]);
+    }
+    return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
+  }
+
+bool IndexAlgebra::may_meet(const Affine& a, const Affine& b) const {
+  // Seek x and y with a(x) - b(y) = 0: a sum of terms that vary independently.
+  std::vector<Term> terms = a.terms;
+  for (const Term& term : b.terms) terms.push_back({term.variable, -term.coefficient});
+  const Affine difference{a.constant - b.constant, terms};
+  const Range whole = range(difference);
+  if (whole.low > 0 || whole.high < 0) return false;
+
+  // A GCD dependence test: modulo a stride its multiples drop out, so a[0::2] never meets a[1::2].
+  return std::none_of(terms.begin(), terms.end(), [&](const Term& stride) {
+    const SymInt modulus = abs(stride.coefficient);
+    if (modulus == 1) return false;
+    Affine residue{difference.constant, terms};
+    for (Term& term : residue.terms) term.coefficient %= modulus;
+    const Range rest = range(residue);
+    const SymInt past_a_multiple = (rest.low % modulus + modulus) % modulus;
+    return past_a_multiple > 0 && past_a_multiple + (rest.high - rest.low) < modulus;
+  });
+}
+
 Range IndexAlgebra::range(const Affine& index) const {
   Range total{index.constant, index.constant};
   for (const auto& [variable, coefficient] : index.terms) {

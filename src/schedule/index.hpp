@@ -11,6 +11,7 @@
 
 #include "core/symbolic.hpp"
 #include "graph/kinds.hpp"
+#include "graph/layout.hpp"
 
 namespace ingot::schedule {
 
@@ -88,6 +89,11 @@ class IndexAlgebra {
   /// The operation of a derived variable, on another operand.
   Affine derive(Variable::Kind kind, const Affine& operand, SymInt bound);
 
+  /// The position in `layout` of the element with row-major number `index`.
+  Affine through(const graph::SymLayout& layout, Affine index);
+
+  /// Whether `a` at one point can equal `b` at any other. It errs towards yes.
+  bool may_meet(const Affine& a, const Affine& b) const;
   Range range(const Affine& index) const;
   AxisSet axes(const Affine& index) const;
   /// A bound on the size of any partial sum of `index`.

@@ -170,6 +170,8 @@ void Kernel::verify() const {
     const Value& value = values[id];
     ensure(value.over == reduced || value.over == kept() || is_subset(value.over, nested()),
            "a reduction runs along a whole row or column, or along nested axes");
+    ensure(value.kind != Value::Kind::load || !operands[value.slot].is_written,
+           "a kernel loads none of its results");
     for (const ValueId used : uses(value)) {
       ensure(used < id, "a value comes after those that it uses");
       ensure(is_subset(values[used].axes, value.axes | value.over),

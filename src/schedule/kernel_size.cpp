@@ -33,8 +33,11 @@ KernelSize own_size(const graph::Program& program, graph::InstructionId id, int 
       const graph::OpInfo& op = info(static_cast<graph::Op>(instruction.code));
       return {0, op.cost >= long_operation_cost && !op.is_vector_math ? op.cost : 1};
     }
-    default: return {0, is_deep_index_map(instruction, index_depth) ? deep_index_operations : 1};
+    default: break;
   }
+  // A join clamps, compares and chooses for each part.
+  const int operations = instruction.kind == Kind::join ? 3 * instruction.input_count : 1;
+  return {0, operations + (is_deep_index_map(instruction, index_depth) ? deep_index_operations - 1 : 0)};
 }
 
 }  // namespace ingot::schedule

@@ -21,7 +21,8 @@ struct KernelSize {
 inline constexpr KernelSize one_argument{1, 0};
 
 inline bool is_index_map(const graph::Instruction& instruction) {
-  return instruction.kind == graph::Kind::view || instruction.kind == graph::Kind::extend;
+  return instruction.kind == graph::Kind::view || instruction.kind == graph::Kind::extend ||
+         instruction.kind == graph::Kind::join;
 }
 
 /// Whether it is an index map that is unlikely to simplify beneath `index_depth` others.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <optional>
 
 #include "core/fail.hpp"
@@ -32,6 +33,12 @@ struct Position {
   ValueId checked;
 };
 
+/// Which of its values an update takes at each point, and where it puts that.
+struct Placement {
+  Affine element;
+  Store store;
+};
+
 class Lowering {
  public:
   Lowering(const graph::Program& program, const std::vector<bool>& is_stored,
@@ -50,11 +57,12 @@ class Lowering {
     const Instruction& instruction = program_[id];
     const Kernel& kernel = builder_.kernel();
     Store store{.index = kernel.point_index, .axes = kernel.domain()};
-    if (instruction.is_write()) {
+    if (instruction.kind == Kind::update) {
+      const Placement& placement = placement_of(id);
+      store = placement.store;
+      store.value = sealed(resolve(input_element(id, 1, placement.element)));
+    } else if (instruction.kind == Kind::scatter) {
       store.value = sealed(resolve(input_element(id, 1, kernel.point_index)));
-      if (instruction.kind == Kind::update) {
-        store.index = through(program_.layout(id), kernel.point_index);
-      } else {
         const auto combine = static_cast<graph::Combine>(instruction.code);
         const bool skips = combine == graph::Combine::assign_or_skip;
         const Position target =
@@ -62,7 +70,6 @@ class Lowering {
         store.index = target.index;
         store.condition = target.checked;
         store.combine = skips ? graph::Combine::assign : combine;
-      }
     } else {
       if (is_by_column(id)) {
         store = {.index = kernel.column_index, .axes = kernel.reduced};
@@ -72,6 +79,39 @@ class Lowering {
       store.value = sealed(resolve({id, store.index}));
     }
     builder_.store(operand(id, instruction.dtype, true), std::move(store));
+  }
+
+  /// An update has an element for each point or for each row. Else it is shorter than the domain,
+  /// and the points past its end do nothing.
+  const Placement& placement_of(InstructionId id) {
+    const auto [entry, is_new] = placements_.try_emplace(id);
+    auto& [element, store] = entry->second;
+    if (!is_new) return entry->second;
+    const Kernel& kernel = builder_.kernel();
+    const graph::SymLayout layout = program_.layout(id);
+    const SymInt count = element_count(layout.shape);
+    element = kernel.point_index;
+    store.axes = kernel.domain();
+    if (kernel.reduced != 0 && count == kernel.points(kernel.kept())) {
+      element = kernel.row_index;
+      store.axes = kernel.kept();
+    } else if (count != kernel.points(kernel.domain())) {
+      const ValueId point = builder_.index_value(element);
+      store.condition = builder_.check(Test::is_position, point, count, DataError::none);
+      element = count == 1 ? Affine{} : builder_.checked_index(point, store.condition, count);
+    }
+    store.index = through(layout, element);
+    return entry->second;
+  }
+
+  /// Store-to-load forwarding, for an update that this kernel makes.
+  Attempt written(InstructionId id, const Affine& index) {
+    const auto& [element, store] = placement_of(id);
+    if (index == store.index) return need(id, 1, element);
+    const bool is_old = program_[program_[id].input_ids[0]].dtype == program_[id].dtype &&
+                        !builder_.indices().may_meet(index, store.index);
+    // A kernel with this load in it is only a trial, and is turned down.
+    return is_old ? need(id, 0, index) : Lowered{builder_.load(operand(id, program_[id].dtype), index)};
   }
 
   /// Lowers with a stack of its own: an attempt that lacks an input pushes it and is made again.
@@ -109,10 +149,12 @@ class Lowering {
       case Kind::map: return map(id, index);
       case Kind::view: return need(id, 0, through(program_.layout(id), index));
       case Kind::extend: return extend(id, index);
+      case Kind::join: return join(id, index);
+      case Kind::update: return written(id, index);
       case Kind::bitcast: return bitcast(id, index);
       case Kind::offset: return offset(id, index);
       case Kind::gather: return gather(id, index);
-      default: ensure(instruction.kind == Kind::reduce, "buffers and writes are stored");
+      default: ensure(instruction.kind == Kind::reduce, "buffers and scatters are loaded");
     }
     return reduce(id, index);
   }
@@ -157,10 +199,39 @@ class Lowering {
     return need(id, 0, source_line * extension.inner + indices.remainder(index, extension.inner));
   }
 
+  /// Reads each part that the index may lie in, at the nearest place, and chooses among them.
+  Attempt join(InstructionId id, const Affine& index) {
+    const SymInt inner = program_.numbers(id).front();
+    const auto extents = program_.numbers(id).subspan(1);
+    IndexAlgebra& indices = builder_.indices();
+    SymInt end = std::accumulate(extents.begin(), extents.end(), SymInt());
+    const Affine line = indices.quotient(index, inner);
+    const Affine along = indices.remainder(line, end);
+    const Affine outer = indices.quotient(line, end);
+    const Range range = indices.range(along);
+    ValueId chosen = no_value;
+    for (auto part = static_cast<int>(extents.size()) - 1; part >= 0; end -= extents[part--]) {
+      const SymInt start = end - extents[part];
+      if (range.high < start || range.low >= end) continue;
+      const Affine own = outer * extents[part] +
+                         indices.confine(along + -start, extents[part], graph::Boundary::clamp);
+      const Attempt value = need(id, part, own * inner + indices.remainder(index, inner));
+      if (!value) return std::nullopt;
+      if (chosen == no_value) {
+        chosen = sealed(*value);
+        continue;
+      }
+      const ValueId is_inside = builder_.apply(
+          Op::less, bool_, {builder_.index_value(along), builder_.index_value({end, {}})});
+      chosen = builder_.apply(Op::where, program_[id].dtype, {is_inside, sealed(*value), chosen});
+    }
+    return Lowered{chosen};
+  }
+
   Attempt bitcast(InstructionId id, const Affine& index) {
     const Dtype to = program_[id].dtype;
     const InstructionId source = program_[id].input_ids[0];
-    if (is_loaded(source) || reinterprets_memory(program_, id)) {
+    if (is_loaded(source) || program_[source].is_write() || reinterprets_memory(program_, id)) {
       return Lowered{builder_.load(operand(source, to), index)};
     }
 
@@ -266,17 +337,8 @@ class Lowering {
     return heights_[root];
   }
 
-  /// The position in `layout` of the element with row-major number `index`.
-  Affine through(const graph::SymLayout& layout, Affine index) {
-    Affine position{layout.offset, {}};
-    for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
-      if (layout.strides[axis] != 0) {
-        position = position +
-                   builder_.indices().remainder(index, layout.shape[axis]) * layout.strides[axis];
-      }
-      index = builder_.indices().quotient(index, layout.shape[axis]);
-    }
-    return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
+  Affine through(const graph::SymLayout& layout, const Affine& index) {
+    return builder_.indices().through(layout, index);
   }
 
   /// Positions that index arithmetic made are in range. Those that come from memory are checked,
@@ -333,6 +395,7 @@ class Lowering {
   std::vector<Element> wanted_;
   std::map<Element, Lowered> lowered_;
   std::map<InstructionId, int> heights_;
+  std::map<InstructionId, Placement> placements_;
 };
 
 graph::IterationDomain split(const graph::IterationDomain& domain, const IndexAlgebra::Split& where) {

@@ -7,40 +7,33 @@
 namespace ingot::schedule {
 namespace {
 
-/// Whether `a` at one point can equal `b` at any other. It errs towards yes.
-bool may_meet(const IndexAlgebra& indices, const Affine& a, const Affine& b) {
-  // Seek x and y with a(x) - b(y) = 0: a sum of terms that vary independently.
-  std::vector<Term> terms = a.terms;
-  for (const Term& term : b.terms) terms.push_back({term.variable, -term.coefficient});
-  const Affine difference{a.constant - b.constant, terms};
-  const Range whole = indices.range(difference);
-  if (whole.low > 0 || whole.high < 0) return false;
-
-  // A GCD dependence test: modulo a stride its multiples drop out, so a[0::2] never meets a[1::2].
-  return std::none_of(terms.begin(), terms.end(), [&](const Term& stride) {
-    const SymInt modulus = abs(stride.coefficient);
-    Affine residue{difference.constant, terms};
-    for (Term& term : residue.terms) term.coefficient %= modulus;
-    const Range range = indices.range(residue);
-    const SymInt past_a_multiple = (range.low % modulus + modulus) % modulus;
-    return past_a_multiple > 0 && past_a_multiple + (range.high - range.low) < modulus;
+/// Whether one point of the kernel may load an element of `old` that another changes by `store`.
+bool reads_what_it_changes(const graph::Program& program, const Kernel& kernel, InstructionId old,
+                           const Store& store) {
+  if (kernel.domain_rank == 0) return false;
+  const graph::Instruction& write = program[kernel.operands[store.operand].instruction];
+  return std::any_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
+    if (value.kind != Value::Kind::load || kernel.operands[value.slot].instruction != old) {
+      return false;
+    }
+    if (write.kind == graph::Kind::scatter || value.dtype != write.dtype) return true;
+    const bool is_own = value.index == store.index && value.axes == store.axes;
+    return !is_own && kernel.indices.may_meet(value.index, store.index);
   });
 }
 
-bool reads_what_it_changes(const graph::Program& program, const Kernel& kernel,
-                           InstructionId write) {
-  if (kernel.domain_rank == 0) return false;
-  const Store& store = kernel.stores.front();
-  return std::any_of(kernel.values.begin(), kernel.values.end(), [&](const Value& value) {
-    if (value.kind != Value::Kind::load ||
-        kernel.operands[value.slot].instruction != program[write].input_ids[0]) {
-      return false;
-    }
-    if (program[write].kind == graph::Kind::scatter || value.dtype != program[write].dtype) {
-      return true;
-    }
-    return value.index != store.index && may_meet(kernel.indices, value.index, store.index);
-  });
+InstructionId target_of(const Kernel& kernel, const Store& store) {
+  return kernel.operands[store.operand].instruction;
+}
+
+/// The array that `write` changes, as it is before the kernel.
+InstructionId origin_of(const graph::Program& program, const Kernel& kernel, InstructionId write) {
+  const auto is_stored_here = [&](InstructionId id) {
+    return std::ranges::any_of(kernel.stores,
+                               [&](const Store& store) { return target_of(kernel, store) == id; });
+  };
+  while (program[write].is_write() && is_stored_here(write)) write = program[write].input_ids[0];
+  return write;
 }
 
 /// Marks in `overlapping` each input of a write that reads the old value at a position that another
@@ -60,7 +53,7 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
       if (program[input].bytes() >= write.bytes()) break;
       const KernelRequest alone{domain_of(program, stage.result), {stage.result}, {stage.result}};
       const Kernel kernel = lower(program, staging.is_stored, alone);
-      if (!reads_what_it_changes(program, kernel, stage.result)) break;
+      if (!reads_what_it_changes(program, kernel, write.input_ids[0], kernel.stores[0])) break;
       overlapping[input] = true;
       has_marked = true;
       break;
@@ -80,9 +73,37 @@ Staging choose_safe_stages(const graph::Program& program, const Target& target) 
 }
 
 bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write) {
-  const auto inputs = program[write].inputs();
-  return std::count(inputs.begin(), inputs.end(), inputs.front()) == 1 &&
-         !reads_what_it_changes(program, kernel, write);
+  const InstructionId old = program[write].input_ids[0];
+  return std::ranges::count(program[write].inputs(), old) == 1 &&
+         std::ranges::none_of(kernel.stores, [&](const Store& store) {
+           return origin_of(program, kernel, target_of(kernel, store)) == old &&
+                  reads_what_it_changes(program, kernel, old, store);
+         });
+}
+
+bool has_independent_writes(const graph::Program& program, const Staging& staging,
+                            const Kernel& kernel) {
+  const auto loads_a_result = [&](const Value& value) {
+    return value.kind == Value::Kind::load &&
+           std::ranges::any_of(kernel.stores, [&](const Store& store) {
+             return target_of(kernel, store) == kernel.operands[value.slot].instruction;
+           });
+  };
+  if (std::ranges::any_of(kernel.values, loads_a_result)) return false;
+  std::vector<std::pair<InstructionId, const Store*>> earlier;
+  for (const Store& store : kernel.stores) {
+    if (!program[target_of(kernel, store)].is_write()) continue;
+    // Points that store nothing may load an element while another changes it, and must not raise.
+    const bool has_idle_points = store.axes != kernel.domain() || store.condition != no_value;
+    if (has_idle_points && !kernel.raising_checks.empty()) return false;
+    const InstructionId old = origin_of(program, kernel, target_of(kernel, store));
+    if (!staging.is_retained[old] && reads_what_it_changes(program, kernel, old, store)) return false;
+    for (const auto& [array, other] : earlier) {
+      if (array == old && kernel.indices.may_meet(other->index, store.index)) return false;
+    }
+    earlier.emplace_back(old, &store);
+  }
+  return true;
 }
 
 }  // namespace ingot::schedule

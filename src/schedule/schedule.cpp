@@ -8,9 +8,12 @@
 #include "schedule/fold_into_calls.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/half_arithmetic.hpp"
+#include "schedule/joins.hpp"
+#include "schedule/memory_order.hpp"
 #include "schedule/overlap.hpp"
 #include "schedule/rewrite.hpp"
 #include "schedule/steps.hpp"
+#include "schedule/write_chains.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -36,6 +39,12 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
   };
   after("tracing", program);
 
+  fold_joins(program);
+  after("fold_joins", program);
+
+  rewrite_write_chains(program);
+  after("rewrite_write_chains", program);
+
   rescale_exp_sums(program, target);
   after("rescale_exp_sums", program);
 
@@ -50,6 +59,9 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
 
   join_column_sums(program, staging, target, groups);
   after("join_column_sums", groups);
+
+  order_for_memory(program, staging, groups);
+  after("order_for_memory", groups);
 
   schedule.steps = lower_groups(program, staging, groups);
   after("lower_groups", schedule.steps);

@@ -19,7 +19,7 @@ namespace ingot::schedule {
 struct Output {
   enum class Memory : uint8_t {
     fresh,
-    reused,  ///< The buffer of `origin`, which nothing reads after this step.
+    reused,  ///< The buffer of `origin`, an input or an earlier output that nothing else needs.
     copied,  ///< A copy of the buffer of `origin`.
   };
 
@@ -34,7 +34,11 @@ struct Output {
   SymInt bytes;
   Memory memory = Memory::fresh;
   InstructionId origin = -1;
-  /// Where its data errors may come from, besides the old value of a write.
+  /// Of a write, the array before it, and of an update what it overwrites there.
+  InstructionId old = -1;
+  std::optional<graph::SymLayout> overwritten = {};
+  Dtype dtype = uint8;
+  /// Where its data errors may come from, besides that.
   std::vector<ErrorSource> error_inputs = {};
   std::vector<ErrorSource> error_flags = {};
 };
@@ -59,9 +63,9 @@ struct Step {
 
 struct Schedule {
   std::vector<Step> steps;
-  /// The instructions that stay pending and may be demanded again, in rising order.
+  /// The traced_id of each node that stays pending and may be demanded again, in rising order.
   std::vector<InstructionId> left_pending;
-  /// As the passes rewrote it. Each instruction keeps its number and its value.
+  /// As the passes rewrote it.
   graph::Program program = {};
 };
 

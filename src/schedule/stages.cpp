@@ -263,11 +263,23 @@ class Stager {
     if (is_mere_view(id)) {
       return ends_chain_of_views(id, sites) ? Reason::kernel_too_large : Reason::none;
     }
+    if (is_written_and_read(id, sites)) return Reason::costly_to_repeat;
     if (is_costly_to_repeat(id, separate_sites(id, sites))) return Reason::costly_to_repeat;
     if (instruction.kind == Kind::reduce && needs_own_mapping(id, sites)) return Reason::wide_rows;
     const bool fits =
         std::ranges::all_of(sites, [&](const Site& site) { return fits_at(id, site); });
     return fits ? Reason::none : Reason::kernel_too_large;
+  }
+
+  /// Whether it is a value that one write stores and other stages go on from. Inlined, a recurrence
+  /// that writes each of its steps would be computed from its start for every one.
+  bool is_written_and_read(InstructionId id, const std::vector<Site>& sites) const {
+    const auto writes_it = [&](const Site& site) {
+      return program_[site.stage].kind == Kind::update && program_[site.stage].input_ids[1] == id;
+    };
+    return program_[id].kind == Kind::map && sites.size() > 1 &&
+           std::ranges::any_of(sites, writes_it) &&
+           std::ranges::all_of(sites, [](const Site& site) { return site.path == 0; });
   }
 
   /// Whether it is large, and far larger than what it is computed from.
@@ -352,7 +364,8 @@ class Stager {
         sources_[site.stage].push_back(input);
         kernel_sizes_[site.stage] += one_argument;
       } else {
-        Site inner = index == 0 ? moved_through(id, site) : site;
+        const bool moves = index == 0 || instruction.kind == Kind::join;
+        Site inner = moves ? moved_through(id, index, site) : site;
         inner.is_paid_for |= pays_for(id, input);
         if (add_site(input, inner) && !site.is_paid_for) {
           kernel_sizes_[site.stage] += reserved_for(id, input);
@@ -366,12 +379,12 @@ class Stager {
     if (staging_.reasons[id] == Reason::none) staging_.reasons[id] = reason;
   }
 
-  /// The site of the first input of `id`.
-  Site moved_through(InstructionId id, Site site) {
+  /// The site of an input that `id` may read at other points than its own.
+  Site moved_through(InstructionId id, int input, Site site) {
     const Instruction& instruction = program_[id];
     if (instruction.kind == Kind::map || instruction.kind == Kind::offset) return site;
     std::vector<SymInt> step{static_cast<int>(instruction.kind), instruction.number_count,
-                             instruction.kind == Kind::gather ? instruction.input_ids[1] : 0};
+                             instruction.kind == Kind::gather ? instruction.input_ids[1] : input};
     std::ranges::copy(program_.attributes(id), std::back_inserter(step));
     std::ranges::copy(program_.numbers(id), std::back_inserter(step));
     site.path = paths_.try_emplace({site.path, std::move(step)}, paths_.size() + 1).first->second;

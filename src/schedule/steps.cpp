@@ -6,12 +6,16 @@
 namespace ingot::schedule {
 namespace {
 
-/// A member reaches memory only if it is retained or another group reads it.
-std::vector<bool> find_outputs(const Staging& staging, const std::vector<Group>& groups) {
+/// A member reaches memory only if it is a write, is retained, or another group reads it.
+std::vector<bool> find_outputs(const graph::Program& program, const Staging& staging,
+                               const std::vector<Group>& groups) {
   std::vector<bool> is_output = staging.is_retained;
   std::vector<const Group*> group_of(is_output.size());
   for (const Group& group : groups) {
-    for (const InstructionId member : group.members) group_of[member] = &group;
+    for (const InstructionId member : group.members) {
+      group_of[member] = &group;
+      if (program[member].is_write()) is_output[member] = true;
+    }
     for (const InstructionId source : group.sources) {
       if (group_of[source] != &group) is_output[source] = true;
     }
@@ -23,7 +27,7 @@ std::vector<bool> find_outputs(const Staging& staging, const std::vector<Group>&
 
 std::vector<Step> lower_groups(const graph::Program& program, const Staging& staging,
                                const std::vector<Group>& groups) {
-  const std::vector<bool> is_output = find_outputs(staging, groups);
+  const std::vector<bool> is_output = find_outputs(program, staging, groups);
   std::vector<Step> steps;
   for (const Group& group : groups) {
     Step& step = steps.emplace_back();

@@ -59,7 +59,8 @@ NodeSummary summarize(const graph::Program& program, InstructionId id,
     summary.cost += 1;
   }
   summary.cost = std::min(summary.cost, highest_cost);
-  summary.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce;
+  summary.computes |= instruction.kind == Kind::map || instruction.kind == Kind::reduce ||
+                      instruction.kind == Kind::join;
   if (instruction.is_write()) ++summary.epoch;
   return summary;
 }

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "ops/indexing/uncompacted.hpp"
 #include "ops/promotion.hpp"
 
 namespace ingot::ops {
@@ -95,6 +96,12 @@ Shape common_shape(std::string_view operation, Operands operands) {
 
 Array map(std::string_view operation, graph::Op op, std::initializer_list<record::Operand> operands,
           Dtype result) {
+  const auto is_subscript = [](const record::Operand& operand) {
+    return record::unread_subscript_of(operand.array) != nullptr;
+  };
+  if (std::ranges::any_of(operands, is_subscript)) {
+    if (auto mapped = map_uncompacted(operation, op, operands, result)) return *std::move(mapped);
+  }
   if (const Shape* shape = shared_shape(operands)) {
     return record::map(operation, op, operands, *shape, result);
   }
@@ -107,7 +114,7 @@ Array apply(graph::Op op, const Array& x) {
   if (auto result = record::map_if_alike(op, x)) return *std::move(result);
   const graph::OpInfo& row = info(op);
   const Dtype dtype = operand_dtype(row.name, op, {&x});
-  return record::map(row.name, op, {{x, dtype}}, x.shape(), row.rule.result_for(dtype));
+  return map(row.name, op, {{x, dtype}}, row.rule.result_for(dtype));
 }
 
 Array apply(graph::Op op, const Array& a, const Array& b) {

@@ -2,6 +2,7 @@
 #include "ingot/elementwise.hpp"
 
 #include "ops/elementwise/apply.hpp"
+#include "ops/indexing/uncompacted.hpp"
 #include "ops/promotion.hpp"
 #include "record/primitives.hpp"
 
@@ -106,7 +107,10 @@ Array logical_xor(const Array& a, const Array& b) {
 
 Array operator!(const Array& a) { return logical_not(a); }
 
-Array Array::astype(Dtype dtype) const { return record::copy("astype", *this, shape(), dtype); }
+Array Array::astype(Dtype dtype) const {
+  if (ops::uncompacted(*this)) return ops::map("astype", Op::cast, {{*this, dtype}}, dtype);
+  return record::copy("astype", *this, shape(), dtype);
+}
 
 Array Array::copy() const { return record::copy("copy", *this, shape(), dtype()); }
 

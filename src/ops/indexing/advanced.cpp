@@ -166,10 +166,22 @@ Array AdvancedIndex::under_mask(const Array& source) const {
 }
 
 Array AdvancedIndex::gather(const Array& source) const {
-  if (lone_mask_ && rank(others_.shape) == 0) {
-    return routines::compress(under_mask(source), lone_mask_->array);
-  }
+  if (const auto parts = uncompacted(source)) return routines::compress(parts->values, parts->mask);
   return record::gather(operation_, source, positions());
+}
+
+std::optional<Uncompacted> AdvancedIndex::uncompacted(const Array& source) const {
+  if (!lone_mask_ || rank(others_.shape) > 0) return std::nullopt;
+  return Uncompacted{under_mask(source), lone_mask_->array};
+}
+
+std::optional<host::Assignment> AdvancedIndex::as_write_under_same_mask(const Array& value) const {
+  const std::optional<Uncompacted> given = ops::uncompacted(value);
+  const std::optional<Uncompacted> own = given ? uncompacted(elements()) : std::nullopt;
+  if (!given || !own || record::is_selection(elements()) || !are_same_mask(own->mask, given->mask)) {
+    return std::nullopt;
+  }
+  return host::Assignment{own->values, given->values, own->mask};
 }
 
 Array AdvancedIndex::select() const {

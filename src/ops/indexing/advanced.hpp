@@ -11,6 +11,7 @@
 #include "host/element.hpp"
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/indexing/uncompacted.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::ops {
@@ -34,13 +35,18 @@ class AdvancedIndex {
   /// A copy of the chosen ones from `source`, which is elements() or a copy of it.
   Array gather(const Array& source) const;
 
+  /// The same uncompacted, if a mask over all the axes chooses them.
+  std::optional<Uncompacted> uncompacted(const Array& source) const;
+
   /// The chosen elements as a view of the parent.
   Array select() const;
 
   /// A write restated over all the elements that the mask covers, which needs no count. It is
   /// possible when the only array is a mask, and `value` does not vary along it. If the parent is a
-  /// selection, `value` must not vary at all.
+  /// selection, `value` must not vary at all. 
   std::optional<host::Assignment> as_masked_write(const Array& value) const;
+  /// The same, of a `value` that is uncompacted under the same mask.
+  std::optional<host::Assignment> as_write_under_same_mask(const Array& value) const;
 
  private:
   /// An integer array or a mask, and the axes that it indexes.
@@ -80,6 +86,7 @@ class PendingSubscript final : public record::Subscript {
   }
 
   Array read() override { return index_.waits() ? index_.gather(snapshot_) : snapshot_; }
+  std::optional<Uncompacted> uncompacted() const { return index_.uncompacted(snapshot_); }
   const AdvancedIndex& index() const { return index_; }
 
  private:

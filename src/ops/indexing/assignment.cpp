@@ -40,6 +40,7 @@ std::optional<ops::AdvancedIndex> take_index(Array& temporary, const Array& valu
 }
 
 host::Assignment assignment_through(const ops::AdvancedIndex& index, const Array& value) {
+  if (auto masked = index.as_write_under_same_mask(value)) return *masked;
   if (auto masked = index.as_masked_write(ops::without_leading_ones(value))) return *masked;
   const Array chosen = index.select();
   return {chosen, ops::fit_value("assign", chosen.shape(), value)};
@@ -80,6 +81,8 @@ void update_through(const Compound& compound, Array& temporary, const Array& oth
   const std::optional<ops::AdvancedIndex> index = take_index(temporary, other);
   if (!index) {
     update(compound, temporary, other);
+  } else if (const auto same = index->as_write_under_same_mask(other)) {
+    update_masked(compound, *same);
   } else if (const auto masked = index->as_masked_write(other)) {
     update_masked(compound, *masked);
   } else {

@@ -85,13 +85,15 @@ Array ptp(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array all(const Array& a, const Axes& axes, ReduceOptions options) {
-  const Reduction reduction("all", a, axes, options);
-  return reduction.finish(reduction.fold(Reducer::minimum, reduction.cast(a, bool_), 1), bool_);
+  const Array tests = ops::with_identity(a, axes, options, true);
+  const Reduction reduction("all", tests, axes, options);
+  return reduction.finish(reduction.fold(Reducer::minimum, reduction.cast(tests, bool_), 1), bool_);
 }
 
 Array any(const Array& a, const Axes& axes, ReduceOptions options) {
-  const Reduction reduction("any", a, axes, options);
-  return reduction.finish(reduction.fold(Reducer::maximum, reduction.cast(a, bool_), 0), bool_);
+  const Array tests = ops::with_identity(a, axes, options, false);
+  const Reduction reduction("any", tests, axes, options);
+  return reduction.finish(reduction.fold(Reducer::maximum, reduction.cast(tests, bool_), 0), bool_);
 }
 
 Array argmin(const Array& a, const Axes& axis, ReduceOptions options) {

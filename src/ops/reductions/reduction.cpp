@@ -88,6 +88,16 @@ Array Reduction::finish(Array result, Dtype usual) const {
   return cast(std::move(result), options_.dtype.value_or(usual));
 }
 
+std::optional<Uncompacted> uncompacted_terms(const Array& a, const Axes& axes,
+                                             const ReduceOptions& options) {
+  return axes.list || options.keepdims ? std::nullopt : uncompacted(a);
+}
+
+Array with_identity(const Array& a, const Axes& axes, const ReduceOptions& options, bool identity) {
+  const std::optional<Uncompacted> parts = uncompacted_terms(a, axes, options);
+  return parts ? where(parts->mask, parts->values, identity) : a;
+}
+
 Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,
                           const ReduceOptions& options) {
   if (a.ndim() == 0) normalize_axes(operation, axes, a.shape());

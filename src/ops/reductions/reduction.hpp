@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "graph/kinds.hpp"
 #include "graph/user_function.hpp"
 #include "ingot/reductions.hpp"
+#include "ops/indexing/uncompacted.hpp"
 
 namespace ingot::ops {
 
@@ -67,6 +69,13 @@ class Reduction {
   Shape result_shape_;
   Shape kept_shape_;
 };
+
+/// The parts of `a`, if it is uncompacted and the result is one number.
+std::optional<Uncompacted> uncompacted_terms(const Array& a, const Axes& axes,
+                                             const ReduceOptions& options);
+
+/// `a`, or else all its uncompacted elements, with `identity` for those that are left out.
+Array with_identity(const Array& a, const Axes& axes, const ReduceOptions& options, bool identity);
 
 /// Unlike sum, NumPy's mean, var and median give a 0-d array no axis.
 Reduction along_real_axes(std::string_view operation, const Array& a, const Axes& axes,

@@ -78,14 +78,21 @@ Array counted(const Array& values, Nan nan) {
   return nan == Nan::skip ? replace_nan(values, 0) : values;
 }
 
-Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan) {
+/// With a `mask`, only its elements count, and the others are zero.
+Array arithmetic_mean(const Reduction& reduction, const Array& a, Nan nan,
+                      const Array* mask = nullptr) {
+  const auto count_for = [&](const Array& values) {
+    if (mask == nullptr) return divisor(reduction, values, nan);
+    const Dtype dtype = is_inexact(values.dtype()) ? real_dtype(values.dtype()) : float64;
+    return reduction.cast(count_true(reduction, *mask), dtype);
+  };
   if (ops::rounds_integers(reduction, a)) {
     const auto total_of = [&](const Array& x) { return add_up(reduction, x); };
-    return ops::integer_total(total_of, a) / divisor(reduction, a, nan);
+    return ops::integer_total(total_of, a) / count_for(a);
   }
   const Dtype dtype = average_dtype(a.dtype());
   const Array values = terms(reduction, a, dtype);
-  const Array count = divisor(reduction, values, nan);
+  const Array count = count_for(values);
   const auto of = [&](const Array& x) { return add_up(reduction, x) / count; };
   return reduction.finish(ops::sum_in_range(of, counted(values, nan), a.dtype()), dtype);
 }
@@ -121,7 +128,8 @@ Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
 }  // namespace
 
 Array sum(const Array& a, const Axes& axes, ReduceOptions options) {
-  return total({"sum", a, axes, options}, a);
+  const Array all = ops::with_identity(a, axes, options, false);
+  return total({"sum", all, axes, options}, all);
 }
 
 Array nansum(const Array& a, const Axes& axes, ReduceOptions options) {
@@ -144,11 +152,16 @@ Array nanprod(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array count_nonzero(const Array& a, const Axes& axes, ReduceOptions options) {
-  const Reduction reduction("count_nonzero", a, axes, options);
-  return reduction.finish(count_true(reduction, a), int64);
+  const Array all = ops::with_identity(a, axes, options, false);
+  const Reduction reduction("count_nonzero", all, axes, options);
+  return reduction.finish(count_true(reduction, all), int64);
 }
 
 Array mean(const Array& a, const Axes& axes, ReduceOptions options) {
+  if (const auto parts = ops::uncompacted_terms(a, axes, options)) {
+    const Array all = where(parts->mask, parts->values, false);
+    return arithmetic_mean({"mean", all, axes, options}, all, Nan::propagate, &parts->mask);
+  }
   return arithmetic_mean(along_real_axes("mean", a, axes, options), a, Nan::propagate);
 }
 

@@ -1,12 +1,13 @@
 // Copies that join several arrays.
 #include <algorithm>
+#include <array>
 #include <span>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "host/assignment.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/editing.hpp"
-#include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/indexing/basic.hpp"
@@ -20,23 +21,13 @@ namespace {
 /// A fused join reads from every part for each element, so more than this many are stored instead.
 constexpr size_t most_fused_parts = 16;
 
-/// A part that is not empty, and where it starts along the axis.
-struct Piece {
-  Array array;
-  int64_t start;
-};
-
-/// The pieces as one expression: a balanced tree that chooses by the coordinate along `axis`.
-Array choose_piece(std::span<const Piece> pieces, const Shape& shape, int axis) {
-  if (pieces.size() == 1) {
-    const auto& [array, start] = pieces.front();
-    if (array.shape(axis) == 1 || array.shape() == shape) return array;
-    return record::extend(array, axis, shape[axis], -start, graph::Boundary::clamp);
-  }
-  const size_t half = pieces.size() / 2;
-  const Array place = ops::coordinates(shape, axis, pieces.front().array.device());
-  return where(place < pieces[half].start, choose_piece(pieces.first(half), shape, axis),
-               choose_piece(pieces.subspan(half), shape, axis));
+/// The parts as one expression.
+Array fused(std::span<const Array> parts, int axis) {
+  if (parts.size() == 1) return parts.front();
+  if (parts.size() <= graph::most_inputs) return record::join(parts, axis);
+  const size_t half = parts.size() / 2;
+  return record::join(std::array{fused(parts.first(half), axis), fused(parts.subspan(half), axis)},
+                      axis);
 }
 
 /// Joins parts whose shapes agree outside `axis`.
@@ -47,21 +38,18 @@ Array join(std::string_view operation, const std::vector<Array>& parts, int axis
   for (const Array& part : parts) promotion.add(part.dtype());
   const Dtype dtype = promotion.result();
 
-  std::vector<Piece> pieces;
+  std::vector<Array> pieces;
   for (const Array& part : parts) {
-    if (part.size() > 0) {
-      pieces.push_back({record::copy(operation, part, part.shape(), dtype), shape[axis]});
-    }
+    if (part.size() > 0) pieces.push_back(record::copy(operation, part, part.shape(), dtype));
     shape[axis] = ops::add_extents(operation, shape[axis], part.shape(axis));
   }
   check_shape(operation, shape, dtype);
-  if (!pieces.empty() && pieces.size() <= most_fused_parts) {
-    return choose_piece(pieces, shape, axis);
-  }
+  if (!pieces.empty() && pieces.size() <= most_fused_parts) return fused(pieces, axis);
   Array result = record::uninitialized(shape, dtype, device);
-  for (const auto& [array, start] : pieces) {
-    host::assign(operation, ops::sliced(result, axis, slice(start, start + array.shape(axis))),
-                 array);
+  int64_t end = 0;
+  for (const Array& piece : pieces) {
+    const int64_t start = std::exchange(end, end + piece.shape(axis));
+    host::assign(operation, ops::sliced(result, axis, slice(start, end)), piece);
   }
   return result;
 }

@@ -1,0 +1,47 @@
+// Lets a pass add instructions to a program, and redefine those that it has.
+#pragma once
+
+#include <span>
+
+#include "graph/program.hpp"
+
+namespace ingot::schedule {
+
+using graph::InstructionId;
+
+/// New instructions go to the end, so the program is out of order until finish().
+class Editor {
+ public:
+  explicit Editor(graph::Program& program) : program_(program), old_size_(program.size()) {}
+
+  const graph::Program& program() const { return program_; }
+  InstructionId old_size() const { return old_size_; }
+
+  InstructionId empty_like(InstructionId model);
+  /// It is `source` itself if the layout shows all of that in order.
+  InstructionId view(InstructionId source, const graph::SymLayout& layout);
+  /// The operation of the map `model`, over `size` elements of other inputs.
+  InstructionId map_like(InstructionId model, SymInt size, std::span<const InstructionId> inputs);
+  InstructionId update(InstructionId old, InstructionId value, const graph::SymLayout& layout);
+
+  // Neither may change a value that the host can see.
+  void set_input(InstructionId id, int index, InstructionId input);
+  /// Makes `id` compute what `model` does.
+  void redefine(InstructionId id, InstructionId model);
+
+  /// Puts each instruction after its inputs again, and drops those that no root needs.
+  void finish() &&;
+
+ private:
+  InstructionId add(graph::Kind kind, InstructionId model, SymInt size,
+                    std::span<const InstructionId> inputs);
+  void set_layout(InstructionId id, const graph::SymLayout& layout);
+  std::vector<InstructionId> needed_in_order() const;
+  void note_dropped_readers(std::span<const InstructionId> new_ids);
+
+  graph::Program& program_;
+  InstructionId old_size_;
+  bool has_changed_ = false;
+};
+
+}  // namespace ingot::schedule
