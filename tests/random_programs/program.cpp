@@ -24,20 +24,6 @@ Integers noise(const Variable& variable, int64_t low, int64_t count) {
   return values;
 }
 
-std::optional<std::string> difference(const Numbers& expected, const Numbers& actual) {
-  if (expected.size() != actual.size()) {
-    return fmt::format("{} elements instead of {}", actual.size(), expected.size());
-  }
-  std::vector<size_t> wrong;
-  for (size_t index = 0; index < expected.size(); ++index) {
-    if (!identical(expected[index], actual[index])) wrong.push_back(index);
-  }
-  if (wrong.empty()) return std::nullopt;
-  return fmt::format("{} of {} elements differ, up to element {}; element {} is {} instead of {}",
-                     wrong.size(), expected.size(), wrong.back(), wrong.front(),
-                     shown(actual[wrong.front()]), shown(expected[wrong.front()]));
-}
-
 /// Follows harm through the model's memories, from each array that a step uses to each that it
 /// defines or writes.
 class HarmTracker {
@@ -161,6 +147,20 @@ Step drop(const Variable& variable) {
     eager::require(state.arrays.erase(id) == 1, "no such variable");
   };
   return {variable.name() + " = Array();", erase, erase, {}, true};
+}
+
+std::optional<std::string> difference(const Numbers& expected, const Numbers& actual) {
+  if (expected.size() != actual.size()) {
+    return fmt::format("{} elements instead of {}", actual.size(), expected.size());
+  }
+  std::vector<size_t> wrong;
+  for (size_t index = 0; index < expected.size(); ++index) {
+    if (!identical(expected[index], actual[index])) wrong.push_back(index);
+  }
+  if (wrong.empty()) return std::nullopt;
+  return fmt::format("{} of {} elements differ, up to element {}; element {} is {} instead of {}",
+                     wrong.size(), expected.size(), wrong.back(), wrong.front(),
+                     shown(actual[wrong.front()]), shown(expected[wrong.front()]));
 }
 
 bool throws_data_error(const std::function<void()>& action) {

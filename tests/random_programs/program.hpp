@@ -78,6 +78,9 @@ Step input(const Variable& variable, int64_t low, int64_t count);
 
 Step drop(const Variable& variable);
 
+/// Says which elements are not identical, if any.
+std::optional<std::string> difference(const Numbers& expected, const Numbers& actual);
+
 bool throws_data_error(const std::function<void()>& action);
 
 /// How the library first differs from the model, if it does. A program ends early where a step that
