@@ -7,6 +7,8 @@
 #include "eval/plan.hpp"
 #include "random_programs/coverage.hpp"
 #include "random_programs/generator.hpp"
+#include "random_programs/loops/checking.hpp"
+#include "random_programs/loops/writer.hpp"
 #include "runtime/os/environment.hpp"
 
 namespace ingot::random_programs {
@@ -17,9 +19,9 @@ int setting(const char* name, int otherwise) {
       .value_or(otherwise);
 }
 
-auto seeds() {
+auto seeds(const char* count_name, int usual_count) {
   const int first = setting("INGOT_TEST_FIRST_SEED", 0);
-  return testing::Range(first, first + setting("INGOT_TEST_PROGRAMS", 20));
+  return testing::Range(first, first + setting(count_name, usual_count));
 }
 
 /// For scripts/compare_kernels.py.
@@ -59,7 +61,25 @@ TEST_P(RandomProgram, AgreesWithTheEagerModel) {
          << to_cpp(shorter);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, seeds(), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, seeds("INGOT_TEST_PROGRAMS", 20),
+                         testing::PrintToStringParamName());
+
+class RandomLoop : public RandomProgram {};
+
+TEST_P(RandomLoop, AgreesWithTheEagerModel) {
+  const loops::Block script = loops::generate_script(GetParam());
+  if (setting("INGOT_TEST_PRINT_PROGRAMS", 0) != 0)
+    std::cout << script_as_cpp(script) << std::flush;
+  const std::optional<std::string> mismatch = script_mismatch(script);
+  if (!mismatch) return;
+  const loops::Block shorter = shrink_script(script, setting("INGOT_TEST_SHRINK_RUNS", 60));
+  FAIL() << script_mismatch(shorter).value_or(*mismatch + ", but not on every run") << "\n\n"
+         << script_as_cpp(shorter);
+}
+
+INSTANTIATE_TEST_SUITE_P(Loops, RandomLoop, seeds("INGOT_TEST_LOOPS", 6),
+                         testing::PrintToStringParamName());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(RandomLoop);
 
 }  // namespace
 }  // namespace ingot::random_programs
