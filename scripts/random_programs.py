@@ -1,6 +1,7 @@
 """Runs random programs on all cores, and fails on a mismatch or on anything they do not reach.
 
 Example: random_programs.py gpu=2000 cpu=4000 emulator=4000
+         random_programs.py --loops cpu=500
 """
 
 import argparse
@@ -26,8 +27,8 @@ BATCH = 25
 THRESHOLDS = (1, 1, 2, 1, 1, 1, 0, 1)
 BATCH_SECONDS = 600
 
-STARTED = re.compile(r"^\[ RUN      \] Seeds/\S+/(\d+)\n", re.MULTILINE)
-ENDED = re.compile(r"^\[ +(OK|FAILED) +\] Seeds/.*\((\d+) ms\)$", re.MULTILINE)
+STARTED = re.compile(r"^\[ RUN      \] (?:Seeds|Loops)/\S+/(\d+)\n", re.MULTILINE)
+ENDED = re.compile(r"^\[ +(OK|FAILED) +\] (?:Seeds|Loops)/.*\((\d+) ms\)$", re.MULTILINE)
 REACHED = re.compile(r"^reached (\S+) (\S+) (\d+)$", re.MULTILINE)
 
 
@@ -35,6 +36,7 @@ REACHED = re.compile(r"^reached (\S+) (\S+) (\d+)$", re.MULTILINE)
 class Batch:
     backend: str
     seeds: range
+    loops: bool = False
 
     def settings(self) -> dict[str, str]:
         thresholds = THRESHOLDS[self.seeds.start // BATCH % len(THRESHOLDS)]
@@ -42,7 +44,8 @@ class Batch:
             "INGOT_TEST_BACKEND": self.backend,
             "INGOT_TEST_SMALL_THRESHOLDS": str(thresholds),
             "INGOT_TEST_FIRST_SEED": str(self.seeds.start),
-            "INGOT_TEST_PROGRAMS": str(len(self.seeds)),
+            "INGOT_TEST_LOOPS" if self.loops else "INGOT_TEST_PROGRAMS": str(len(self.seeds)),
+            "GTEST_FILTER": "Loops/*" if self.loops else "Seeds/*",
         }
 
     def only(self, seed: int) -> "Batch":
@@ -69,10 +72,10 @@ class Outcome:
         self.reached.update(other.reached)
 
 
-def batches(backend: str, seeds: range) -> Iterator[Batch]:
+def batches(backend: str, seeds: range, loops: bool = False) -> Iterator[Batch]:
     """They start at multiples of BATCH, so that a seed's thresholds depend on it alone."""
     for start in range(seeds.start - seeds.start % BATCH, seeds.stop, BATCH):
-        yield Batch(backend, range(max(start, seeds.start), min(start + BATCH, seeds.stop)))
+        yield Batch(backend, range(max(start, seeds.start), min(start + BATCH, seeds.stop)), loops)
 
 
 def run_batch(program: Path, batch: Batch, *options: str, **variables: str) -> Outcome:
@@ -81,7 +84,7 @@ def run_batch(program: Path, batch: Batch, *options: str, **variables: str) -> O
     environment = {"INGOT_THREADS": "2", **os.environ, **batch.settings(), **variables}
     started = time.monotonic()
     result = subprocess.run(
-        ["timeout", str(BATCH_SECONDS), program, "--gtest_filter=Seeds/*", *options],
+        ["timeout", str(BATCH_SECONDS), program, *options],
         env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -109,7 +112,7 @@ def run_to_the_end(program: Path, batch: Batch, deadline: float) -> Outcome:
     """Runs every seed, going on in a new process after one that crashes."""
     total = Outcome(batch)
     while batch.seeds and time.monotonic() < deadline:
-        outcome = run_batch(program, batch, INGOT_TEST_COVERAGE="1")
+        outcome = run_batch(program, batch, INGOT_TEST_COVERAGE="0" if batch.loops else "1")
         total.add(outcome)
         for seed, failure in outcome.failures.items():
             print(f"FAILED: {batch.only(seed).command(program)}\n{failure}\n", flush=True)
@@ -136,7 +139,9 @@ def report(total: Outcome, lists_counts: bool) -> bool:
             "rarest:",
             ", ".join(f"{name} {counts[name]}" for name in rarest),
         )
-    return total.agreed == len(seeds) and bool(total.reached) and all(total.reached.values())
+    # Loops use few operations, so they need not reach everything.
+    is_covered = total.batch.loops or (bool(total.reached) and all(total.reached.values()))
+    return total.agreed == len(seeds) and is_covered
 
 
 def share(text: str) -> tuple[str, int]:
@@ -158,6 +163,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0, help="no two programs share a seed")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start none later")
     parser.add_argument("--counts", action="store_true", help="list how often each was reached")
+    parser.add_argument("--loops", action="store_true", help="run programs that are loops")
     options = parser.parse_args()
     program = options.build / PROGRAM
     if not program.exists():
@@ -169,9 +175,9 @@ def main() -> None:
     by_progress = defaultdict(list)
     first = options.first_seed
     for backend, count in options.shares:
-        total = Outcome(Batch(backend, range(first, first + count)))
+        total = Outcome(Batch(backend, range(first, first + count), options.loops))
         totals.append(total)
-        for batch in batches(backend, total.batch.seeds):
+        for batch in batches(backend, total.batch.seeds, options.loops):
             by_progress[(batch.seeds.start - first) / count].append((total, batch))
         first += count
     work = [entry for progress in sorted(by_progress) for entry in by_progress[progress]]
