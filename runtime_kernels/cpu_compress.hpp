@@ -19,35 +19,39 @@ INGOT_INLINE void count_tiles(i64 task, i64* counts, const u8* mask, i64 size,
   }
 }
 
-/// `read(position)` gives an element.
+/// `read(position)` gives an element. If `is_inverted`, the mask's zeros are selected.
 template <int tile_size, class T, class Read>
 INGOT_INLINE void compress(i64 task, Read read, T* out, const i64* ends, const u8* mask, i64 size,
-                           i64 tiles_in_a_task) {
+                           i64 tiles_in_a_task, bool is_inverted) {
+  const auto selected_before = [=](i64 tile) {
+    const i64 count = tile == 0 ? 0 : ends[tile - 1];
+    return is_inverted ? (tile * tile_size < size ? tile * tile_size : size) - count : count;
+  };
   const i64 end_tile = (task + 1) * tiles_in_a_task;
   for (i64 tile = task * tiles_in_a_task; tile < end_tile && tile * tile_size < size; ++tile) {
     // Every element is stored, and overwritten unless it is selected: a branch would mispredict.
     // The loop ends at the tile's last selected element, so it stays within the tile's results.
-    const i64 end = ends[tile];
+    const i64 end = selected_before(tile + 1);
     i64 position = tile * tile_size;
-    for (i64 next = tile == 0 ? 0 : ends[tile - 1]; next < end; ++position) {
+    for (i64 next = selected_before(tile); next < end; ++position) {
       out[next] = read(position);
-      next += mask[position] != 0;
+      next += (mask[position] != 0) != is_inverted;
     }
   }
 }
 
 template <int tile_size, class T>
 INGOT_INLINE void compress_values(i64 task, const T* values, T* out, const i64* ends,
-                                  const u8* mask, i64 size, i64 tiles_in_a_task) {
+                                  const u8* mask, i64 size, i64 tiles_in_a_task, bool is_inverted) {
   const auto read = [=](i64 position) { return values[position]; };
-  compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task);
+  compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task, is_inverted);
 }
 
 template <int tile_size>
 INGOT_INLINE void compress_positions(i64 task, i64* out, const i64* ends, const u8* mask, i64 size,
-                                     i64 tiles_in_a_task) {
+                                     i64 tiles_in_a_task, bool is_inverted) {
   const auto read = [](i64 position) { return position; };
-  compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task);
+  compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task, is_inverted);
 }
 
 }  // namespace ingot::kernel

@@ -37,9 +37,10 @@ INGOT_INLINE void count_tiles(i64* counts, const u8* mask, i64 size) {
 }
 
 /// `read(position, is_selected)` gives an element. Neighbouring lanes take neighbouring elements,
-/// so both the loads and the stores coalesce.
+/// so both the loads and the stores coalesce. If `is_inverted`, the mask's zeros are selected.
 template <int tile_size, class T, class Read>
-INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i64 size) {
+INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i64 size,
+                           bool is_inverted) {
   // A batch is loaded before any of it is used, so that the loads overlap.
   constexpr int batch = sizeof(T) <= 4 ? 16 : 8;
   const i64 tile = tile_of_warp();
@@ -48,7 +49,8 @@ INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i
   const int length = static_cast<int>(size - begin < tile_size ? size - begin : tile_size);
   const int lane = threadIdx.x % warp_size;
   const u32 earlier_lanes = (1U << lane) - 1;
-  out += load(ends + tile - 1, tile > 0);
+  const i64 earlier = load(ends + tile - 1, tile > 0);
+  out += is_inverted ? begin - earlier : earlier;
 
   u32 written = 0;
   for (int first = 0; first < length; first += batch * warp_size) {
@@ -56,7 +58,8 @@ INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i
     u32 flags[batch];
     T elements[batch];
     INGOT_UNROLL for (int i = 0; i < batch; ++i) {
-      flags[i] = load(mask + position + i * warp_size, first + lane + i * warp_size < length);
+      const bool is_inside = first + lane + i * warp_size < length;
+      flags[i] = (load(mask + position + i * warp_size, is_inside) != 0) != (is_inverted && is_inside);
     }
     INGOT_UNROLL for (int i = 0; i < batch; ++i) {
       elements[i] = read(position + i * warp_size, flags[i] != 0);
@@ -71,16 +74,16 @@ INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i
 
 template <int tile_size, class T>
 INGOT_INLINE void compress_values(const T* values, T* out, const i64* ends, const u8* mask,
-                                  i64 size) {
+                                  i64 size, bool is_inverted) {
   const auto read = [=](i64 position, bool is_selected) {
     return load(values + position, is_selected);
   };
-  compress<tile_size>(read, out, ends, mask, size);
+  compress<tile_size>(read, out, ends, mask, size, is_inverted);
 }
 
 template <int tile_size>
-INGOT_INLINE void compress_positions(i64* out, const i64* ends, const u8* mask, i64 size) {
-  compress<tile_size>([](i64 position, bool) { return position; }, out, ends, mask, size);
+INGOT_INLINE void compress_positions(i64* out, const i64* ends, const u8* mask, i64 size, bool is_inverted) {
+  compress<tile_size>([](i64 position, bool) { return position; }, out, ends, mask, size, is_inverted);
 }
 
 }  // namespace ingot::kernel

@@ -47,7 +47,7 @@ RULES = [
         {"if (whole.low > 0 || whole.high < 0) return false;": "if (whole.low != 0) return false;"},
     ),
     Rule("in-place", "cpu", {"(value.index == kernel.point_index && value.dtype": "(value.dtype"}),
-    Rule("live-buffer", "cpu", {"      is_needed_later[input] = true;\n": ""}),
+    Rule("live-buffer", "cpu", {"std::max(number, last_needs[input])": "std::min(number, 1)"}),
     Rule("own-points", "cpu", {"return NotFusedReason::reads_other_points;": "{}"}),
     Rule(
         "same-domain",

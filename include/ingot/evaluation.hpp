@@ -36,7 +36,7 @@ class Plan {
  public:
   explicit Plan(std::shared_ptr<const detail::PlanReport> report) : report_(std::move(report)) {}
 
-  /// Launches of generated kernels.
+  /// Launches of generated kernels. Those of a loop's body count once.
   int kernels() const;
   /// Calls into cuBLAS and the like.
   int library_calls() const;

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "core/float_mode.hpp"
 #include "eval/callbacks.hpp"
 #include "eval/cuts.hpp"
 #include "eval/executor.hpp"
 #include "eval/plan_cache.hpp"
+#include "eval/state.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "ingot/evaluation.hpp"
 #include "record/handle.hpp"
 #include "runtime/os/fork.hpp"
+#include "runtime/profile/profile.hpp"
 
 namespace ingot {
 namespace evaluation {
@@ -53,7 +56,7 @@ class Evaluation {
       Cuts cuts = prepare(roots_.nodes);
       roots_of_pieces_.nodes = std::move(cuts.roots);
       pieces = std::move(cuts.pieces);
-      if (pieces.empty()) trace_roots(roots_.nodes, backend_.target(), shared_.trace);
+      if (pieces.empty()) trace_own_roots();
     }
     try {
       if (!pieces.empty()) run_pieces(pieces);
@@ -74,6 +77,11 @@ class Evaluation {
   }
 
  private:
+  void trace_own_roots() {
+    trace_with_state(roots_.nodes, backend_.target(), shared_.trace);
+    if (!roots_.nodes.empty()) graph::has_rebound = false;
+  }
+
   /// It ends with the roots traced.
   void run_pieces(std::span<const Piece> pieces) {
     set_batching(true);
@@ -87,19 +95,22 @@ class Evaluation {
         next = end;
         trace_roots(current.nodes, backend_.target(), shared_.trace);
       }
-      run_traced(current.nodes);
+      run_traced(current.nodes, piece.turns);
       backend_.end_turn();
     }
     const graph::Lock lock;
     current.nodes.clear();
-    trace_roots(roots_.nodes, backend_.target(), shared_.trace);
+    trace_own_roots();
   }
 
-  void run_traced(std::vector<NodeRef>& roots) {
+  /// `turns` are those of a loop that the roots make up.
+  void run_traced(std::vector<NodeRef>& roots, int turns = 0) {
     const graph::Trace& trace = shared_.trace;
     while (!roots.empty()) {
       if (const auto* plan = shared_.plans.find(trace.skeleton(), trace.numbers(), backend_)) {
         if (plan->launches >= runtime::shortest_batch) set_batching(true);
+        std::optional<runtime::HostSpan> span;
+        if (turns > 0) span.emplace(runtime::Activity::loop, plan->name, turns);
         return shared_.executor.run(*plan, shared_.plans.shifts(), trace, device_);
       }
       compile();
@@ -142,6 +153,8 @@ class Evaluation {
 
 void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
   std::erase_if(roots, [](const NodeRef& node) { return !node->is_pending(); });
+  // The plan should not depend on the order in which they were asked for.
+  std::ranges::sort(roots, {}, [](const NodeRef& node) { return node->serial; });
   trace.capture(roots, target);
 
   const size_t asked_for = roots.size();
@@ -151,6 +164,11 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
     std::ranges::move(graph::readers_to_run_first(old, old.visit), std::back_inserter(roots));
   }
   if (roots.size() > asked_for) trace.capture(roots, target);
+}
+
+void trace_with_state(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
+  trace_roots(roots, target, trace);
+  if (add_state_that_shares_work(roots, trace)) trace_roots(roots, target, trace);
 }
 
 std::unique_lock<DeferringMutex<std::mutex>> take_turn() {

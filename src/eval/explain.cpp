@@ -1,5 +1,7 @@
 // explain(): plans an evaluation, and reports it for people and tests.
 #include <algorithm>
+#include <map>
+#include <numeric>
 
 #include "codegen/code.hpp"
 #include "codegen/generate.hpp"
@@ -7,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "eval/evaluate.hpp"
+#include "eval/preview.hpp"
 #include "graph/lock.hpp"
 #include "ingot/evaluation.hpp"
 #include "record/handle.hpp"
@@ -41,44 +44,75 @@ bool binds(const codegen::Launchable& code, InstructionId id) {
 
 class Reporter {
  public:
-  Reporter(graph::Program program, const Target& target)
-      : program_(std::move(program)), target_(target) {}
+  Reporter(const Target& target, bool shows_passes) : target_(target), shows_passes_(shows_passes) {}
 
-  detail::PlanReport run(bool shows_passes) && {
-    std::string passes;
-    std::string latest;
-    const schedule::PassObserver show = [&](std::string_view pass, const std::string& result) {
-      const bool is_same = std::exchange(latest, result) == result;
-      passes += fmt::format("\nafter {}:{}", pass, is_same ? " no change\n" : "\n" + result);
-    };
-    const schedule::Schedule schedule =
-        schedule::make_schedule(program_, target_, shows_passes ? show : nullptr);
-    program_ = schedule.program;
-    is_read_ = is_allocated_ = is_drawn_ = std::vector<bool>(program_.size());
-    for (const Step& step : schedule.steps) note_reads(step);
-    for (const Step& step : schedule.steps) {
-      add_step(step, codegen::generate(schedule.program, step, target_));
+  detail::PlanReport run(std::span<const evaluation::PreviewedProgram> parts) && {
+    for (const evaluation::PreviewedProgram& part : parts) {
+      if (part.turns > 0) {
+        report_.text += fmt::format("\nloop of {}, {} at a time:\n",
+                                    counted(int64_t{part.turns} * part.runs, "turn"), part.turns);
+        report_.dot += fmt::format("  subgraph cluster{} {{\n  label=\"loop of {}\";\n", first_value_,
+                                   counted(int64_t{part.turns} * part.runs, "turn"));
+      }
+      add_program(part.program);
+      if (part.turns == 0) continue;
+      report_.text += "\nend of loop\n";
+      report_.dot += "  }\n";
     }
     std::string launches = counted(std::ssize(report_.sources), "kernel");
     if (report_.library_calls > 0) {
       launches += " and " + counted(report_.library_calls, "library call");
     }
     report_.text = fmt::format("{} for {}, with {} temporary bytes\n{}{}", launches, target_.name(),
-                               report_.temporary_bytes, report_.text, passes);
+                               report_.temporary_bytes, report_.text, passes_);
     report_.dot = "digraph plan {\n" + report_.dot + "}\n";
     return std::move(report_);
   }
 
  private:
-  /// What a write takes over in place is one array through time, and no temporary.
-  void note_reads(const Step& step) {
-    for (const InstructionId input : step.inputs) is_read_[input] = true;
-    for (const Output& output : step.outputs) {
-      const bool is_in_place =
-          program_[output.instruction].is_write() && output.memory == Output::Memory::reused;
-      if (is_in_place) is_read_[output.origin] = false;
-      is_allocated_[output.instruction] = !is_in_place || is_allocated_[output.origin];
+  void add_program(const graph::Program& program) {
+    std::string latest;
+    const schedule::PassObserver show = [&](std::string_view pass, const std::string& result) {
+      const bool is_same = std::exchange(latest, result) == result;
+      passes_ += fmt::format("\nafter {}:{}", pass, is_same ? " no change\n" : "\n" + result);
+    };
+    const schedule::Schedule schedule =
+        schedule::make_schedule(program, target_, shows_passes_ ? show : nullptr);
+    program_ = schedule.program;
+    is_temporary_ = is_drawn_ = std::vector<bool>(program_.size());
+    titles_.clear();
+    find_temporaries(schedule.steps);
+    for (const Step& step : schedule.steps) {
+      add_step(step, codegen::generate(schedule.program, step, target_));
     }
+    first_value_ += program_.size();
+  }
+
+  /// Values that take over one another's memory are one buffer, which counts once. What a write
+  /// takes over in place is one array through time, and no temporary.
+  void find_temporaries(std::span<const Step> steps) {
+    std::vector<bool> is_read(program_.size());
+    std::vector<InstructionId> buffers(program_.size());
+    std::iota(buffers.begin(), buffers.end(), 0);
+    for (const Step& step : steps) {
+      for (const InstructionId input : step.inputs) is_read[input] = true;
+      for (const Output& output : step.outputs) {
+        if (output.memory != Output::Memory::reused) continue;
+        buffers[output.instruction] = buffers[output.origin];
+        if (program_[output.instruction].is_write()) is_read[output.origin] = false;
+      }
+    }
+    std::map<InstructionId, int64_t> bytes;
+    for (InstructionId id = 0; id < program_.size(); ++id) {
+      const graph::Instruction& value = program_[id];
+      const bool is_kept = value.is_root || value.was_assigned || (value.is_write() && value.escapes);
+      const bool is_new = program_[buffers[id]].kind != graph::Kind::buffer;
+      is_temporary_[id] = is_read[id] && is_new && !is_kept && value.kind != graph::Kind::empty;
+      if (is_temporary_[id]) bytes[buffers[id]] = value.bytes().hint();
+    }
+    int64_t total = 0;
+    for (const auto& buffer : bytes) total += buffer.second;
+    report_.temporary_bytes = std::max(report_.temporary_bytes, total);
   }
 
   std::string label(InstructionId id) const {
@@ -88,11 +122,11 @@ class Reporter {
   /// Draws a value on its first use, and returns its name in the drawing. The label cannot serve as
   /// that, since Graphviz replaces a name that starts with '%' by a number of its own.
   std::string drawn(InstructionId id) {
-    std::string name = fmt::format("value{}", id);
+    std::string name = fmt::format("value{}", first_value_ + id);
     if (!is_drawn_[id]) {
       is_drawn_[id] = true;
       report_.dot += fmt::format("  {} [label=\"{}\"{}];\n", name, label(id),
-                                 is_temporary(id) ? ", style=dashed" : "");
+                                 is_temporary_[id] ? ", style=dashed" : "");
     }
     return name;
   }
@@ -100,10 +134,6 @@ class Reporter {
   void add_step(const Step& step, std::vector<codegen::Launchable> launches) {
     std::string apart = why_apart(step.fusion);
     titles_.emplace_back();
-    for (const Output& output : step.outputs) {
-      if (!launches.empty() && is_temporary(output.instruction))
-        report_.temporary_bytes += output.bytes.hint();
-    }
     for (codegen::Launchable& code : launches) {
       add_launch(step, std::move(code), apart);
       apart =
@@ -111,9 +141,9 @@ class Reporter {
     }
   }
 
-  /// Empty for the first launch, which nothing comes before.
+  /// Empty for the first launch of a program, which nothing comes before.
   std::string why_apart(const schedule::FusionOutcome& fusion) const {
-    if (report_.sources.empty() && report_.library_calls == 0) return "";
+    if (std::ranges::all_of(titles_, &std::string::empty)) return "";
     // A step that only allocates has no title, and is nothing to be apart from.
     const bool has_other = fusion.other && !titles_[*fusion.other].empty();
     return fmt::format("apart from {}, because {}",
@@ -160,13 +190,6 @@ class Reporter {
     }
   }
 
-  bool is_temporary(InstructionId id) const {
-    const graph::Instruction& instruction = program_[id];
-    const bool is_kept = instruction.is_root || instruction.was_assigned ||
-                         (instruction.is_write() && instruction.escapes);
-    return is_read_[id] && is_allocated_[id] && !is_kept;
-  }
-
   void add_output(const std::string& box, const Output& output) {
     const InstructionId id = output.instruction;
     std::string place;
@@ -181,9 +204,11 @@ class Reporter {
 
   graph::Program program_;
   const Target& target_;
-  std::vector<bool> is_read_;
-  /// False of what is written, in place, into an array that was there before the plan.
-  std::vector<bool> is_allocated_;
+  bool shows_passes_;
+  std::string passes_;
+  /// The values of earlier programs, so that names in the drawing differ.
+  InstructionId first_value_ = 0;
+  std::vector<bool> is_temporary_;
   std::vector<bool> is_drawn_;
   /// Of each step so far, its last launch: "kernel 2".
   std::vector<std::string> titles_;
@@ -199,15 +224,14 @@ Plan explain(const std::vector<Array>& arrays, const ExplainOptions& options) {
   for (const Array& a : arrays) check_one_device("explain", device, a.device());
   const Target target =
       options.target.empty() ? runtime::backend(device).target() : Target::named(options.target);
-  graph::Trace trace;
+  std::vector<evaluation::PreviewedProgram> parts;
   // Taking a turn keeps other threads from changing the nodes; with no roots left, nothing runs.
   evaluation::evaluate_nodes(device, [&](std::vector<graph::NodeRef>& roots) {
     for (const Array& a : arrays) roots.push_back(record::unsettled_handle_of(a).storage->node);
-    evaluation::trace_roots(roots, target, trace);
+    parts = evaluation::preview(roots, target);
     roots.clear();
   });
-  return Plan(
-      std::make_shared<detail::PlanReport>(Reporter(trace.program(), target).run(options.passes)));
+  return Plan(std::make_shared<detail::PlanReport>(Reporter(target, options.passes).run(parts)));
 }
 
 int Plan::kernels() const { return static_cast<int>(report_->sources.size()); }

@@ -9,6 +9,8 @@ namespace ingot::evaluation {
 /// Whether so much is pending beneath the storage's node that it is time to cut.
 bool is_cut_due(const graph::Storage& storage);
 
+void flush_if_due(const Array& a);
+
 /// Under INGOT_EAGER, runs a write to `a`, waits, and throws any error in the data.
 void finish_if_eager(const Array& a);
 

@@ -117,6 +117,7 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
       PlannedLaunch& launch =
           planned.launches.emplace_back(PlannedLaunch{std::move(code), nullptr});
       if (!runtime::is_profiling()) continue;
+      plan->name += (plan->name.empty() ? "" : ", ") + launch.code.source.name;
       launch.bytes =
           step.kernel ? bytes_moved(*step.kernel) : bytes_bound(schedule.program, launch.code);
     }

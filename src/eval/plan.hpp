@@ -42,6 +42,8 @@ struct CompiledPlan {
   /// The different kernels that it keeps loaded.
   int64_t kernels = 0;
   int64_t launches = 0;
+  /// Its launches, for a profile.
+  std::string name = {};
   /// Whether any step has error flags.
   bool can_raise = false;
 };

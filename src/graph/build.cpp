@@ -81,7 +81,7 @@ NodeRef make_view(NodeRef source, const Layout& layout) {
   if (size == 0) return make_empty(source->dtype, 0);
   const Dtype dtype = source->dtype;
   NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
-  pack(layout.collapsed(), node->parameters);
+  pack(layout, node->parameters);
   return node;
 }
 
@@ -90,7 +90,7 @@ NodeRef make_copy(NodeRef source) {
   const int64_t size = source->size;
   if (size == 0) return make_empty(dtype, 0);
   NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
-  pack(Layout::row_major({size}).collapsed(), node->parameters);
+  pack(Layout::row_major({size}), node->parameters);
   return node;
 }
 
@@ -149,10 +149,10 @@ NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) 
 
 NodeRef make_call(const Invocation& invocation, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs) {
-  std::vector<NodeRef> aligned;
-  aligned.reserve(inputs.size());
-  for (const NodeRef& input : inputs) aligned.push_back(as_call_input(input));
-  NodeRef node = make_node(Kind::call, invocation.routine->code(), dtype, size, aligned);
+  std::array<NodeRef, most_inputs> aligned;
+  std::ranges::transform(inputs, aligned.begin(), as_call_input);
+  NodeRef node = make_node(Kind::call, invocation.routine->code(), dtype, size,
+                           std::span(aligned).first(inputs.size()));
   pack(invocation, node->parameters);
   return node;
 }
@@ -174,7 +174,7 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
     old = make_empty(dtype, size);
   }
   NodeRef node = make(Kind::update, 0, dtype, size, std::move(old), std::move(value));
-  pack(layout.collapsed(), node->parameters);
+  pack(layout, node->parameters);
   return node;
 }
 

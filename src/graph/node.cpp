@@ -141,6 +141,15 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
   return NodeRef(node);
 }
 
+NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs) {
+  NodeRef twin = make_node(model.kind, model.code, model.dtype, model.size, inputs);
+  const auto copy = [&](auto... fields) { (((*twin).*fields = model.*fields), ...); };
+  copy(&Node::is_fast_math, &Node::was_assigned, &Node::was_rebound, &Node::was_demanded,
+       &Node::backlog, &Node::resumed_period, &Node::largest_source_bytes, &Node::function,
+       &Node::constant, &Node::parameters);
+  return twin;
+}
+
 void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.kind = Kind::buffer;
   node.code = 0;

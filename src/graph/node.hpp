@@ -23,6 +23,17 @@
 namespace ingot::graph {
 
 struct Node;
+void lose_last_reference(Node* node);
+
+/// Held by storages and by code that is using a node.
+using NodeRef = Counted<Node>;
+
+/// What compaction has found out about a stored mask, which need not be counted again.
+struct MaskCounts {
+  /// The count up to the end of each tile.
+  NodeRef running;
+  int64_t total;
+};
 
 /// An edge. It is also a link in its source's list of uses, by which a write finds pending readers.
 struct Use {
@@ -47,6 +58,8 @@ struct Node : Pooled<Node> {
   bool is_fast_math = false;
   /// It was assigned over a whole array, so it is state and no temporary.
   bool was_assigned = false;
+  /// A variable was rebound to it, from an array of its size.
+  bool was_rebound = false;
   /// An evaluation computed it in passing and left it pending.
   bool was_demanded = false;
   /// A buffer that other code uses too: see shared_buffers.hpp.
@@ -82,6 +95,7 @@ struct Node : Pooled<Node> {
   std::unique_ptr<Allocation> allocation;
   /// Of a buffer.
   TaintRef taint;
+  std::unique_ptr<MaskCounts> mask_counts;
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;
   Constant constant;
@@ -105,13 +119,11 @@ struct Node : Pooled<Node> {
 // A long loop has many pending, and each evaluation walks them.
 static_assert(sizeof(Node) <= 6 * 64);
 
-void lose_last_reference(Node* node);
-
-/// Held by storages and by code that is using a node.
-using NodeRef = Counted<Node>;
-
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs = {});
+
+/// A node like `model`, which is pending, over other inputs.
+NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs);
 
 /// Makes `node` a buffer, and frees whatever only it was keeping.
 void give_result(Node& node, std::unique_ptr<Allocation> result);
@@ -138,6 +150,9 @@ const Orphans& orphans();
 
 /// Null if there are no more.
 Node* take_orphan_of_elements();
+
+/// Whether this thread has rebound a variable to a pending node since its last evaluation.
+inline constinit thread_local bool has_rebound = false;
 
 /// Set when it may be that named elements alone keep an array's memory. It needs no Lock.
 inline constinit std::atomic<bool> elements_keep_memory = false;

@@ -1,5 +1,7 @@
 #include "graph/parameters.hpp"
 
+#include <utility>
+
 namespace ingot::graph {
 
 void Parameters::spill(int64_t word) {
@@ -12,10 +14,23 @@ void Parameters::spill(int64_t word) {
 
 void pack(const Layout& layout, Parameters& parameters) {
   parameters.push_back(layout.offset);
-  for (int axis = 0; axis < rank(layout.shape); ++axis) {
-    parameters.push_back(layout.shape[axis]);
-    parameters.push_back(layout.strides[axis]);
+  // As Layout::collapsed() does, whose copies would be much of the cost of recording a view.
+  int64_t extent = 1;
+  int64_t stride = 0;
+  const auto end_axis = [&] {
+    if (extent == 1) return;
+    parameters.push_back(std::exchange(extent, 1));
+    parameters.push_back(stride);
+  };
+  const int64_t* next_stride = layout.strides.begin();
+  for (const int64_t next_extent : layout.shape) {
+    const int64_t step = *next_stride++;
+    if (next_extent == 1) continue;
+    if (stride != step * next_extent) end_axis();
+    extent *= next_extent;
+    stride = step;
   }
+  end_axis();
 }
 
 Layout unpack_layout(Words words) {

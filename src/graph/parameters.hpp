@@ -48,7 +48,7 @@ constexpr size_t attribute_count(Kind kind, size_t words) {
   return kind == Kind::offset || kind == Kind::reduce ? 1 : 0;
 }
 
-/// Of Kind::view and Kind::update. The offset is the first word.
+/// Of Kind::view and Kind::update. The offset is the first word, and the axes are collapsed.
 void pack(const Layout& layout, Parameters& parameters);
 Layout unpack_layout(Words words);
 

@@ -16,6 +16,8 @@ struct Instruction : Wiring {
   InstructionId traced_id = -1;
   /// Whether a node reads it that a pass has left out of the program.
   bool has_dropped_reader = false;
+  /// Of an update, whether it writes one of the cells of write_as_cells().
+  bool is_cell = false;
 
   SymInt bytes() const { return size * info(dtype).bytes; }
 };

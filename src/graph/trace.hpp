@@ -20,6 +20,10 @@ class Trace {
   /// With all its numbers constant.
   Program program() const { return {skeleton_, {numbers_.begin(), numbers_.end()}}; }
   Node& node(InstructionId id) const { return *entries_[id].node; }
+  /// Whether a node outside the program reads it.
+  bool is_read_elsewhere(InstructionId id) const {
+    return entries_[id].outside_owners > entries_[id].node->references;
+  }
   /// The buffers that have a taint, as they had it when they were traced.
   const auto& taints() const { return taints_; }
   /// Bytes from the start of a buffer to where the program's offsets count from.

@@ -267,7 +267,7 @@ class WindowProducts {
         splits.push_back({cells.label, last, {cells, {tap + axis, covers, -1}}});
         splits.push_back({tap + axis, first_tap, {phases, {tap + axis, covers, stride}}});
       }
-      places.insert(places.end(), {cells.label, phases.label});
+      for (const int label : {cells.label, phases.label}) places.push_back(label);
       covered.push_back(cells.count * phases.count);
     }
     const Factor gathered = strided_view(terms, splits);

@@ -9,6 +9,27 @@ namespace ingot {
 
 using record::unsettled_handle_of;
 
+namespace {
+
+/// Marks what may be a loop's state: see eval/state.hpp.
+void note_rebinding(const detail::Handle& old, detail::Handle& now) {
+  if (now.is_deferred.load(std::memory_order_acquire)) {
+    now.was_rebound.store(true, std::memory_order_relaxed);
+    return;
+  }
+  if (old.is_deferred.load(std::memory_order_acquire) || !now.is_whole) return;
+  const graph::Lock lock;
+  graph::Node& node = *now.storage->node;
+  const graph::Node& replaced = *old.storage->node;
+  if (!node.is_pending() || node.size != replaced.size) return;
+  node.was_rebound = true;
+  // State that was stored on the last turn is stored on this one, if only in passing.
+  node.was_assigned |= replaced.was_rebound && !replaced.is_pending() && replaced.use_count > 0;
+  graph::has_rebound = true;
+}
+
+}  // namespace
+
 Array::Array(const Array& other) noexcept : handle_(other.handle_) {
   if (handle_ != nullptr) handle_->references.fetch_add(1, std::memory_order_relaxed);
 }
@@ -18,6 +39,7 @@ Array& Array::operator=(const Array& other) & { return *this = Array(other); }
 Array& Array::operator=(Array&& other) & noexcept {
   const Array old =
       detail::Access::adopt(std::exchange(handle_, std::exchange(other.handle_, nullptr)));
+  if (old.handle_ != nullptr && handle_ != nullptr) note_rebinding(*old.handle_, *handle_);
   return *this;
 }
 

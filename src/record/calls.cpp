@@ -1,8 +1,9 @@
 #include "record/calls.hpp"
 
-#include "graph/build.hpp"
-#include "graph/lock.hpp"
-#include "record/handle.hpp"
+#include <algorithm>
+#include <array>
+
+#include "record/recording.hpp"
 
 namespace ingot::record {
 namespace {
@@ -13,21 +14,14 @@ Array invoke(const graph::Invocation& invocation, std::initializer_list<Array> i
   const int64_t size = element_count(shape);
   if (size == 0) return uninitialized(shape, dtype, device);
 
-  // A copy's node is exactly its elements, and is the original's if they are in order already.
-  std::vector<Array> copies;
-  for (const Array& a : inputs)
-    copies.push_back(copy(invocation.routine->name, a, a.shape(), a.dtype()));
-  Array result;
-  {
-    const graph::Lock lock;
-    std::vector<graph::NodeRef> nodes;
-    nodes.reserve(copies.size());
-    for (const Array& a : copies) nodes.push_back(detail::Access::raw(a)->storage->node);
-    result = make_array(graph::make_call(invocation, dtype, size, nodes), shape, device);
-  }
-  copies.clear();
-  evaluation::flush_if_due(result);
-  return result;
+  std::array<const Handle*, graph::most_inputs> handles{};
+  std::ranges::transform(inputs, handles.begin(), [](const Array& a) { return &handle_of(a); });
+  return recorded(shape, [&] {
+    std::array<graph::NodeRef, graph::most_inputs> nodes;
+    for (size_t index = 0; index < inputs.size(); ++index) nodes[index] = read_full(*handles[index]);
+    return Result{graph::make_call(invocation, dtype, size, std::span(nodes).first(inputs.size())),
+                  device};
+  });
 }
 
 /// An array of its own, with the elements that lie in `bytes` from `start` on.

@@ -90,6 +90,8 @@ struct Handle : graph::Pooled<Handle> {
   bool may_repeat = false;
   /// It is kept only in case it is written through, so its storage's value need not be.
   bool is_loose = false;
+  /// Of a deferred subscript, whether a variable was rebound to it. Such a loop means to shrink.
+  std::atomic<bool> was_rebound = false;
   /// While it is set, it has no storage, and its subscript or its element says what it is.
   std::atomic<bool> is_deferred = false;
   /// Of a selection, the storage's elements that it shows. They are never written to.

@@ -14,7 +14,6 @@ bool is_flush_due(const graph::Node& node);
 
 /// Evaluates enough that no flush is due for the storage of `a`.
 void flush(const Array& a);
-void flush_if_due(const Array& a);
 
 }  // namespace ingot::evaluation
 

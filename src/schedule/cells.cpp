@@ -81,7 +81,7 @@ class CellWriter {
           [this](const Slice& wanted) { return forward(wanted); });
       const InstructionId value = slice({writes_.back(), cell.layout()});
       if (reads_writes(value)) return false;
-      latest_ = editor_.update(latest_, value, cell.layout());
+      latest_ = editor_.update_cell(latest_, value, cell.layout());
       written_.push_back(cell);
     }
     editor_.redefine(writes_.back(), latest_);

@@ -67,6 +67,13 @@ InstructionId Editor::update(InstructionId old, InstructionId value,
   return id;
 }
 
+InstructionId Editor::update_cell(InstructionId old, InstructionId value,
+                                  const graph::SymLayout& layout) {
+  const InstructionId id = update(old, value, layout);
+  program_.instructions[id].is_cell = true;
+  return id;
+}
+
 void Editor::set_input(InstructionId id, int index, InstructionId input) {
   has_changed_ |= std::exchange(program_.instructions[id].input_ids[index], input) != input;
 }

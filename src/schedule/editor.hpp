@@ -23,6 +23,7 @@ class Editor {
   /// The operation of the map `model`, over `size` elements of other inputs.
   InstructionId map_like(InstructionId model, SymInt size, std::span<const InstructionId> inputs);
   InstructionId update(InstructionId old, InstructionId value, const graph::SymLayout& layout);
+  InstructionId update_cell(InstructionId old, InstructionId value, const graph::SymLayout& layout);
 
   // Neither may change a value that the host can see.
   void set_input(InstructionId id, int index, InstructionId input);

@@ -23,6 +23,7 @@ class Merger {
         target_(target),
         group_of_(program.size(), no_group),
         readers_(program.size()),
+        chain_lengths_(program.size()),
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
         family_groups_(program.size(), no_group),
@@ -33,6 +34,7 @@ class Merger {
       find_family(stage);
       for (const InstructionId source : stage.sources) ++readers_left_[source];
     }
+    measure_chains();
     for (const Stage& stage : staging_.stages) {
       const FusionOutcome fusion = try_to_join(stage);
       if (fusion.reason == NotFusedReason::none) continue;
@@ -43,6 +45,23 @@ class Merger {
   }
 
  private:
+  void measure_chains() {
+    const auto old_of = [&](InstructionId id) { return program_[id].input_ids[0]; };
+    for (InstructionId id = 0; id < program_.size(); ++id) {
+      if (program_[id].is_write()) chain_lengths_[id] = chain_lengths_[old_of(id)] + 1;
+    }
+    for (InstructionId id = program_.size() - 1; id >= 0; --id) {
+      if (!program_[id].is_write() || !program_[old_of(id)].is_write()) continue;
+      chain_lengths_[old_of(id)] = std::max(chain_lengths_[old_of(id)], chain_lengths_[id]);
+    }
+  }
+
+  /// Whether `id` is one of more than `most` writes to an array. Where those merge just to save
+  /// launches, each new count or pattern of lengths is a new kernel to compile.
+  bool is_among_many_writes(InstructionId id, int most) const {
+    return chain_lengths_[id] > most && !program_[id].is_cell;
+  }
+
   bool stands_alone(InstructionId id) const {
     const graph::Kind kind = program_[id].kind;
     return kind == graph::Kind::scatter || kind == graph::Kind::empty || kind == graph::Kind::call;
@@ -94,7 +113,10 @@ class Merger {
 
     std::map<int, SymInt> saved_bytes;
     constexpr size_t latest_readers = 4;
+    constexpr int most_unrelated_writes = 16;
+    const bool needs_shared_data = is_among_many_writes(stage.result, most_unrelated_writes);
     for (const InstructionId source : stage.sources) {
+      if (needs_shared_data && source == program_[stage.result].input_ids[0]) continue;
       if (group_of_[source] == earliest) saved_bytes[earliest] += 2 * program_[source].bytes();
       const std::span<const int> readers = readers_[source];
       for (const int reader : readers.last(std::min(readers.size(), latest_readers))) {
@@ -108,7 +130,7 @@ class Merger {
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
         small != latest_small_group_.end() && small->second >= earliest &&
-        !is_input_of_call(stage.result)) {
+        !is_input_of_call(stage.result) && !needs_shared_data) {
       saved_bytes.try_emplace(small->second, 0);
     }
 
@@ -138,7 +160,11 @@ class Merger {
   std::optional<graph::IterationDomain> domain_with_idle_points(const Group& group,
                                                                 InstructionId id) const {
     const auto all_members = [&](auto holds) { return std::ranges::all_of(group.members, holds); };
-    if (!program_[id].is_write() || group.domain.reduced != 0) return std::nullopt;
+    constexpr int most_ragged_writes = 4;
+    if (!program_[id].is_write() || group.domain.reduced != 0 ||
+        is_among_many_writes(id, most_ragged_writes)) {
+      return std::nullopt;
+    }
     const bool is_longer = points(id) > group.domain.points();
     if (is_longer && !all_members([&](auto member) { return program_[member].is_write(); })) {
       return std::nullopt;
@@ -260,6 +286,8 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
+  /// Of a write, how many its array gets in all.
+  std::vector<int> chain_lengths_;
   /// The stages that read it, and are in no group yet.
   std::vector<int> readers_left_;
   /// Its union-find parent. Reductions of rows that one later pass reads share a set: a family.

@@ -123,7 +123,7 @@ class ChainRewriter {
   bool needs_second_buffer(InstructionId write) const {
     const InstructionId old = old_of(write);
     const SymInt count = written_count(program_, write);
-    if (2 * count < program_[write].size || count == program_[write].size) return false;
+    if (8 * count < 5 * program_[write].size || count == program_[write].size) return false;
     const graph::SymLayout written = program_.layout(write);
     std::set<std::pair<InstructionId, bool>> seen;
     // Each with whether it is read at other points than the write's own.

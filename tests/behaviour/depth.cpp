@@ -103,12 +103,12 @@ TEST(Depth, ACutDoesNotWalkTheReadersThatEarlierOnesLeftPending) {
   const Array kept = one * 2;
   Array x = counting({2});
   const auto run = [&] {
-    for (int step = 0; step < 1000; ++step) x = x + one;
+    for (int step = 0; step < 3000; ++step) x = x + one;
     return record::handle_of(kept).storage->node->visit;
   };
   const std::uint64_t last_walk = run();
   EXPECT_EQ(run(), last_walk);
-  expect_values(x, {2000, 2001});
+  expect_values(x, {6000, 6001});
 }
 
 TEST(Depth, ElementWritesThatNothingReadsDoNotPileUp) {

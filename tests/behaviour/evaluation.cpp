@@ -136,12 +136,15 @@ TEST(Explain, SaysWhyEachKernelIsApartFromTheOthers) {
   const Array y = x + 1;
   const Array written = x.copy();
   written(0) = x(1);
+  const Array scattered = x.copy();
+  scattered(arange(2)) = 1;
   expect_boundary({sum(x, 0), sum(x, 1)}, "kernel 0, because the two run over different shapes");
   expect_boundary({y, y.T() + y}, "kernel 0, because it reads results that other threads");
   expect_boundary({x - sum(x)}, "kernel 0, because it needs all of a reduction");
   expect_boundary({y, arange(3) + 1}, "the earlier steps, because it shares no data");
-  expect_boundary({written, written + 1}, "kernel 0, because that is a write into an array");
-  expect_boundary({cumsum(y, 0)}, "the earlier steps, because writes into arrays and routines");
+  expect_boundary({written, written(0)(slice(_, _, -1)) + 1}, "kernel 0, because a write would");
+  expect_boundary({scattered, scattered + 1}, "kernel 0, because that is a write through indices");
+  expect_boundary({cumsum(y, 0)}, "the earlier steps, because writes through indices and routines");
   EXPECT_THAT(gpu_plan({y}).text(), testing::Not(HasSubstr("apart from")));
 }
 

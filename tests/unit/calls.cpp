@@ -9,6 +9,8 @@
 namespace ingot::test {
 namespace {
 
+constexpr std::array<int64_t, 1> not_inverted{0};
+
 class Calls : public testing::Test {
  protected:
   static Array count_tiles(const Array& mask) {
@@ -59,9 +61,9 @@ TEST_F(Calls, CompileUnderNvrtc) {
   const Array mask = empty({1 << 20}, bool_);
   const Array ends = cumsum(count_tiles(mask));
   const Plan plan = gpu_plan({
-      record::call(routines::compress_routine, {mask, ends}, {9}, int64),
+      record::call(routines::compress_routine, {mask, ends}, {9}, int64, not_inverted),
       record::call(routines::compress_routine, {mask, ends, empty({1 << 20}, float32)}, {9},
-                   float32),
+                   float32, not_inverted),
       record::call(routines::last_writers_routine, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
       cumsum(empty({1000, 100}, int8), 1),

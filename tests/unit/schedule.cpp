@@ -110,9 +110,9 @@ TEST(Overlap, OnlyAMoveOntoItsOwnSourceNeedsATemporary) {
 
 TEST(Lowering, GivesADomainOnlyTheAxesThatItsViewsNeed) {
   const Schedule rows = schedule_of_move({0, {50, 100}, {100, 1}}, {5000, {50, 100}, {100, 1}});
-  EXPECT_EQ(rows.steps.back().kernel->extents, std::vector<int64_t>({5000}));
+  EXPECT_EQ(rows.steps.back().kernel->extents, std::vector<SymInt>({5000}));
   const Schedule crossed = schedule_of_move({0, {50, 100}, {100, 1}}, {5000, {50, 100}, {1, 50}});
-  EXPECT_EQ(crossed.steps.back().kernel->extents, std::vector<int64_t>({50, 100}));
+  EXPECT_EQ(crossed.steps.back().kernel->extents, std::vector<SymInt>({50, 100}));
   EXPECT_EQ(crossed.steps.back().outputs.front().memory, Output::Memory::reused);
 }
 

@@ -165,13 +165,20 @@ TEST(WorkloadFusion, VectorsSurviveOtherSpellingsAndAlignments) {
 
 TEST(WorkloadFusion, ARandomWalkIsCutBeforeItsDrawsAreSlowToCompile) {
   const DeviceScope scope(Device::cpu());
-  const auto kernels_for = [](int steps) {
+  const auto plan_of = [](int steps) {
     Array x = empty({256}, float32).eval();
     for (int step = 0; step < steps; ++step) x += random::uniform({256}, float32);
-    return explain({x}, {.target = "sm_90"}).kernels();
+    return explain({x}, {.target = "sm_90"});
   };
-  EXPECT_EQ(kernels_for(8), 1);
-  EXPECT_GE(kernels_for(64), 4);
+  const auto draws_in = [](const std::string& source) {
+    int draws = 0;
+    for (size_t at = 0; (at = source.find("philox_low(", at + 1)) != source.npos;) ++draws;
+    return draws;
+  };
+  EXPECT_EQ(plan_of(8).kernels(), 1);
+  EXPECT_EQ(draws_in(plan_of(8).source(0)), 8);
+  const Plan plan = plan_of(64);
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel) EXPECT_LE(draws_in(plan.source(kernel)), 16);
 }
 
 using EmittedKernels = testing::TestWithParam<int>;

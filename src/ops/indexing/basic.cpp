@@ -1,6 +1,8 @@
 #include "ops/indexing/basic.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 #include <variant>
 
 #include "core/fail.hpp"
@@ -21,10 +23,9 @@ int count_of(Indices indices) {
   return static_cast<int>(std::count_if(indices.begin(), indices.end(), is_kind));
 }
 
-}  // namespace
-
-void slice_axis(Layout& layout, int axis, const Slice& range) {
-  const int64_t extent = layout.shape[axis];
+/// Moves `offset` to the start of the slice, and gives its extent and stride.
+[[gnu::always_inline]] inline std::pair<int64_t, int64_t> slice_of(int64_t extent, int64_t stride,
+                                                                   const Slice& range, int64_t& offset) {
   const bool is_forward = range.step > 0;
   const int64_t low = is_forward ? 0 : -1;
   const int64_t high = low + extent;
@@ -34,15 +35,19 @@ void slice_axis(Layout& layout, int axis, const Slice& range) {
   };
   const int64_t start = resolve(range.start, is_forward ? low : high);
   const int64_t stop = resolve(range.stop, is_forward ? high : low);
-  if (is_forward ? stop <= start : stop >= start) {
-    layout.shape[axis] = 0;
-    return;
-  }
+  if (is_forward ? stop <= start : stop >= start) return {0, stride};
+  offset += start * stride;
+  if (range.step == 1) return {stop - start, stride};
   const int64_t count = (stop - start + (is_forward ? -1 : 1)) / range.step + 1;
-  layout.offset += start * layout.strides[axis];
-  layout.shape[axis] = count;
   // A step that is never taken may be large enough to overflow.
-  if (count > 1) layout.strides[axis] *= range.step;
+  return {count, count > 1 ? stride * range.step : stride};
+}
+
+}  // namespace
+
+void slice_axis(Layout& layout, int axis, const Slice& range) {
+  std::tie(layout.shape[axis], layout.strides[axis]) =
+      slice_of(layout.shape[axis], layout.strides[axis], range, layout.offset);
 }
 
 Array sliced(const Array& a, int axis, const Slice& range) {
@@ -110,8 +115,10 @@ Layout apply_basic_indices(std::string_view operation, const Layout& layout, Ind
       ++axis;
     } else if (const auto* range = std::get_if<Slice>(&index)) {
       if (range->step == 0) fail<ValueError>("{}: a slice's step is zero", operation);
-      keep(1);
-      slice_axis(result, -1, *range);
+      const auto [extent, stride] =
+          slice_of(layout.shape[axis], layout.strides[axis], *range, result.offset);
+      result.add_axis(extent, stride);
+      ++axis;
     } else if (std::holds_alternative<NewAxis>(index)) {
       result.add_axis(1, 0);
     } else {

@@ -64,6 +64,7 @@ std::optional<Array> map_uncompacted(std::string_view operation, graph::Op op,
   for (const record::Operand& operand : operands) {
     std::optional<Uncompacted> parts = uncompacted(operand.array);
     if (parts ? mask && !are_same_mask(*mask, parts->mask) : operand.array.ndim() > 0) return {};
+    if (parts && detail::Access::raw(operand.array)->was_rebound) return {};
     if (parts) mask = parts->mask;
     values.push_back(parts ? parts->values : operand.array);
   }

@@ -15,7 +15,11 @@ namespace {
 
 using routines::tiny_extent;
 
-bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
+bool has(const Labels& labels, int label) { return std::ranges::find(labels, label) != labels.end(); }
+
+bool has_more_than(const Labels& labels, const Labels& others) {
+  return !std::ranges::all_of(labels, [&](int label) { return has(others, label); });
+}
 
 /// -1 if no axis has the label.
 int axis_of(const Factor& factor, int label) {
@@ -23,19 +27,23 @@ int axis_of(const Factor& factor, int label) {
   return found == factor.labels.end() ? -1 : static_cast<int>(found - factor.labels.begin());
 }
 
-Labels filtered(Labels labels, const auto& keeps) {
-  std::erase_if(labels, [&](int label) { return !keeps(label); });
-  return labels;
+Labels filtered(const Labels& labels, const auto& keeps) {
+  Labels kept;
+  for (const auto label : labels) {
+    if (keeps(label)) kept.push_back(label);
+  }
+  return kept;
 }
 
 template <class... More>
 Labels joined(Labels labels, const More&... more) {
-  (labels.insert(labels.end(), more.begin(), more.end()), ...);
+  (labels.append(more), ...);
   return labels;
 }
 
 /// An axis of extent 1 broadcasts, just as one that is missing does.
-Factor squeezed(const Factor& factor) {
+Factor squeezed(Factor factor) {
+  if (std::ranges::count(factor.array.shape(), 1) == 0) return factor;
   const Labels labels = filtered(
       factor.labels, [&](int label) { return factor.array.shape(axis_of(factor, label)) != 1; });
   return {arranged(factor, labels), labels};
@@ -99,11 +107,14 @@ class Contractor {
       return record::filled(shape, Constant().cast(result_dtype_), a_.array.device());
     }
     kept_ = filtered(kept, [&](int label) { return extents_[label] != 1; });
-    a_ = summed(how_.operation, a_, joined(kept_, b_.labels));
-    b_ = summed(how_.operation, b_, joined(kept_, a_.labels));
-    const Factor product = multiply();
-    return record::copy(how_.operation, arranged(product, kept), shape,
-                        how_.is_a_step ? product.array.dtype() : result_dtype_);
+    for (const auto& [own, other] : {std::pair(&a_, &b_), std::pair(&b_, &a_)}) {
+      const Labels needed = joined(kept_, other->labels);
+      if (has_more_than(own->labels, needed)) *own = summed(how_.operation, *own, needed);
+    }
+    Factor product = multiply();
+    const Dtype dtype = how_.is_a_step ? product.array.dtype() : result_dtype_;
+    if (product.labels == kept && product.array.dtype() == dtype) return std::move(product.array);
+    return record::copy(how_.operation, arranged(product, kept), shape, dtype);
   }
 
  private:
@@ -120,7 +131,11 @@ class Contractor {
     return shape;
   }
 
-  int64_t size_of(const Labels& labels) const { return element_count(shape_of(labels)); }
+  int64_t size_of(const Labels& labels) const {
+    int64_t size = 1;
+    for (const int label : labels) size *= extents_[label];
+    return size;
+  }
 
   bool is_only_in(const Factor& factor, int label) const {
     return has(factor.labels, label) && !has((&factor == &a_ ? b_ : a_).labels, label);
@@ -131,8 +146,10 @@ class Contractor {
     const Factor& larger = a_.array.size() > b_.array.size() ? a_ : b_;
     const Shape& strides = record::layout(larger.array).strides;
     Labels labels = larger.labels;
-    std::ranges::stable_sort(labels, std::greater(),
-                             [&](int label) { return std::abs(strides[axis_of(larger, label)]); });
+    std::ranges::sort(labels, {}, [&](int label) {
+      const int axis = axis_of(larger, label);
+      return std::pair(-std::abs(strides[axis]), axis);
+    });
     return labels;
   }
 
@@ -186,6 +203,7 @@ class Contractor {
   }
 
   Array spread(const Factor& factor, const Labels& labels) const {
+    if (labels == factor.labels) return factor.array;
     return broadcast_to(arranged(factor, labels), shape_of(labels));
   }
 
@@ -200,14 +218,16 @@ class Contractor {
           std::ranges::any_of(roles.batch, [&](int label) { return has(factor.labels, label); });
       matrices.leading = size_of(across);
       matrices.batch_stride = is_batched ? size_of(down) * size_of(across) : 0;
-      return spread({as_dtype(how_.operation, factor.array, how_.dtype), factor.labels},
-                    joined(is_batched ? roles.batch : Labels(), down, across));
+      const Labels labels = joined(is_batched ? roles.batch : Labels(), down, across);
+      if (factor.array.dtype() == how_.dtype) return spread(factor, labels);
+      return spread({as_dtype(how_.operation, factor.array, how_.dtype), factor.labels}, labels);
     };
-    const Array a = operand(a_, roles.rows, roles.depth, product.a);
-    const Array b = operand(b_, roles.depth, roles.columns, product.b);
-    return {record::call(routines::matmul_routine, {a, b}, shape_of(roles.of_result()),
-                         result_dtype_, packed(product).words()),
-            roles.of_result()};
+    const auto inputs = {operand(a_, roles.rows, roles.depth, product.a),
+                         operand(b_, roles.depth, roles.columns, product.b)};
+    const Labels result = roles.of_result();
+    return {record::call(routines::matmul_routine, inputs, shape_of(result), result_dtype_,
+                         packed(product).words()),
+            result};
   }
 
   /// Every product, over the axes `domain`, of factors that have some of them.
@@ -258,7 +278,7 @@ class Contractor {
 }  // namespace
 
 Labels consecutive_labels(int first, int count) {
-  Labels labels(count);
+  Labels labels(count, 0);
   std::iota(labels.begin(), labels.end(), first);
   return labels;
 }
@@ -275,9 +295,7 @@ Array arranged(const Factor& factor, const Labels& labels) {
 }
 
 Factor summed(std::string_view operation, const Factor& factor, const Labels& kept) {
-  if (std::ranges::all_of(factor.labels, [&](int label) { return has(kept, label); })) {
-    return factor;
-  }
+  if (!has_more_than(factor.labels, kept)) return factor;
   const Dtype dtype = accumulator_dtype(factor.array.dtype());
   return add_up({as_dtype(operation, factor.array, dtype), factor.labels}, kept);
 }

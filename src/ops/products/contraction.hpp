@@ -1,15 +1,17 @@
 // What every product comes down to: multiply two arrays whose axes have labels, and sum over some.
 #pragma once
 
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "ingot/array.hpp"
 
 namespace ingot::ops {
 
-/// Axes with one label go together. They have one extent, or broadcast from 1.
-using Labels = std::vector<int>;
+/// Axes with one label go together. They have one extent, or broadcast from 1. A string holds a
+/// few labels with no allocation, which would be most of the cost of recording a product.
+using Labels = std::u8string;
+using Label = Labels::value_type;
 inline constexpr int label_count = 64;
 
 struct Factor {

@@ -268,7 +268,7 @@ Array cov(const Array& a, CovarianceOptions options) {
   const double freedom = std::max(static_cast<double>(x.shape(observed)) - options.ddof, 0.0);
   x = ops::spread_terms({"cov", x, observed, {.dtype = dtype}}, x);
   x = x - mean(x, observed, {.keepdims = true});
-  const auto labelled = [&](const Array& centred, int variable) {
+  const auto labelled = [&](const Array& centred, ops::Label variable) {
     return ops::Factor{centred, observed == 1 ? Labels{variable, depth} : Labels{depth, variable}};
   };
   const Array sums = contract({"cov", dtype}, labelled(x, row),

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+
 #include "graph/lock.hpp"
 #include "record/handle.hpp"
 #include "routines/instance.hpp"
@@ -27,12 +29,13 @@ std::string_view moved_type(Dtype dtype) {
   }
 }
 
-/// Adds the arguments that end every template's list.
+/// Adds the arguments that end every template's list, and any parameter.
 std::vector<Launchable> finish_over_mask(Instance& instance, const Call& call, std::string name) {
   const int64_t size = call.input(0).size;
   const int64_t tiles = tiles_in_a_block(call.target);
   instance.input("u8", "mask", call.in(0)).number("size", size);
   if (!call.target.is_gpu()) instance.number("tiles_in_a_task", tiles);
+  if (!call.parameters().empty()) instance.number("is_inverted", call.parameters().front());
   return {instance.finish(std::move(name), ceil_div(size, tiles * mask_tile))};
 }
 
@@ -59,6 +62,46 @@ bool is_lazy_iota(const Array& a) {
   return handle.storage->node->kind == graph::Kind::iota;
 }
 
+struct CountedMask {
+  Array flags;
+  /// The count of the flags up to the end of each tile.
+  Array ends;
+  /// Whether the flags are those of the elements that are left out.
+  bool is_inverted;
+  int64_t selected;
+};
+
+/// `flags` shows all of its node, in order. Nothing unless that or its inverse has been counted.
+std::optional<CountedMask> counted_before(const Array& flags) {
+  const record::Handle& handle = record::handle_of(flags);
+  const graph::Lock lock;
+  graph::Node& node = *handle.storage->node;
+  const bool is_inverted = node.kind == graph::Kind::map && node.input(0)->size == node.size &&
+                           static_cast<graph::Op>(node.code) == graph::Op::invert;
+  graph::Node& counted = is_inverted ? *node.input(0) : node;
+  if (!counted.mask_counts) return std::nullopt;
+  const auto& [running, total] = *counted.mask_counts;
+  return CountedMask{record::make_array(graph::NodeRef(&counted), {node.size}, handle.device),
+                     record::make_array(running, {running->size}, handle.device), is_inverted,
+                     is_inverted ? node.size - total : total};
+}
+
+/// It waits for the device.
+CountedMask count(const Array& flags) {
+  const int64_t tiles = ceil_div(flags.size(), mask_tile);
+  const Array ends =
+      scan(cumsum_routine, record::call(count_tiles_routine, {flags}, {tiles}, int64), 0, int64);
+  const auto total = record::view(ends, {tiles - 1, {}, {}}).item<int64_t>();
+  const record::Handle& of_flags = record::handle_of(flags);
+  const record::Handle& of_ends = record::handle_of(ends);
+  const graph::Lock lock;
+  graph::Node& node = *of_flags.storage->node;
+  if (!node.is_pending() && !of_ends.storage->node->is_pending()) {
+    node.mask_counts = std::make_unique<graph::MaskCounts>(graph::MaskCounts{of_ends.storage->node, total});
+  }
+  return {flags, ends, false, total};
+}
+
 }  // namespace
 
 constexpr Routine count_tiles_routine{"count_tiles", write_count_tiles};
@@ -71,12 +114,13 @@ Array compress(const Array& values, const Array& mask) {
   const Array flags = record::copy("index", mask, mask.shape(), bool_);
   const Array elements = record::copy("index", values, values.shape(), dtype);
 
-  const int64_t tiles = ceil_div(mask.size(), mask_tile);
-  const Array ends =
-      scan(cumsum_routine, record::call(count_tiles_routine, {flags}, {tiles}, int64), 0, int64);
-  const Shape shape{record::view(ends, {tiles - 1, {}, {}}).item<int64_t>()};
-  if (is_lazy_iota(elements)) return record::call(compress_routine, {flags, ends}, shape, dtype);
-  return record::call(compress_routine, {flags, ends, elements}, shape, dtype);
+  const std::optional<CountedMask> known = counted_before(flags);
+  const auto [counted, ends, is_inverted, selected] = known ? *known : count(flags);
+  const std::array<int64_t, 1> parameters{is_inverted ? 1 : 0};
+  if (is_lazy_iota(elements)) {
+    return record::call(compress_routine, {counted, ends}, {selected}, dtype, parameters);
+  }
+  return record::call(compress_routine, {counted, ends, elements}, {selected}, dtype, parameters);
 }
 
 }  // namespace ingot::routines

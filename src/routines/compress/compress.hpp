@@ -11,7 +11,7 @@ inline constexpr int64_t mask_tile = 1024;
 /// How many elements are true in each tile of a mask, as int64.
 extern const Routine count_tiles_routine;
 /// From a mask, the cumulative sum of those counts, and values: the values where the mask is true.
-/// With no values, it gives their positions.
+/// With no values, it gives their positions. Its one parameter is 1 to invert the mask.
 extern const Routine compress_routine;
 
 /// The 1-d array of `values` where `mask`, a bool array of the same shape, is true, in row-major

@@ -4,6 +4,7 @@
 // cuBLAS is column-major, so it sees each of our matrices as its transpose. It is therefore asked
 // for the transposed product: its A is our b, its m our columns, and so on.
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -84,12 +85,16 @@ GemmArguments piece_of(GemmArguments whole, int64_t matrix, int64_t row, int64_t
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
 
+/// Asking the heuristic costs the host as much as a launch, so its answers are kept. They depend on
+/// a product's description and on how its operands are aligned.
+using Algorithms = std::map<std::vector<int64_t>, Cublas::Heuristic>;
+
 /// One call of cublasLtMatmul, with its descriptors.
 class MatmulCall {
  public:
   /// `results` is how `c` is laid out.
   MatmulCall(const Cublas& cublas, Cublas::Handle handle, Backend& gpu,
-             const GemmArguments& arguments, const Matrices& results)
+             const GemmArguments& arguments, const Matrices& results, Algorithms& known)
       : cublas_(cublas),
         handle_(handle),
         arguments_(arguments),
@@ -101,7 +106,7 @@ class MatmulCall {
     describe(Cublas::MatmulAttribute::transpose_a, form(product().b));
     describe(Cublas::MatmulAttribute::transpose_b, form(product().a));
     describe_epilogue(gpu);
-    has_algorithm_ = choose_algorithm(results);
+    has_algorithm_ = recall_or_choose_algorithm(results, known);
   }
 
   const GemmArguments& arguments() const { return arguments_; }
@@ -166,7 +171,34 @@ class MatmulCall {
     if (epilogue != 0) describe(Cublas::MatmulAttribute::epilogue, epilogue);
   }
 
-  bool choose_algorithm(const Matrices& results) {
+  /// Of `b`, `a` and `c`, which is cuBLAS's order.
+  std::array<uint32_t, 3> alignments(const Matrices& results) const {
+    const int64_t item_bytes = info(arguments_.operand_dtype).bytes;
+    return {alignment(arguments_.first_of_b(), product().b.batch_stride * item_bytes),
+            alignment(arguments_.first_of_a(), product().a.batch_stride * item_bytes),
+            alignment(arguments_.c, results.batch_stride * info(arguments_.result_dtype).bytes)};
+  }
+
+  bool recall_or_choose_algorithm(const Matrices& results, Algorithms& known) {
+    constexpr size_t most_known = 1024;
+    const std::array<uint32_t, 3> aligned = alignments(results);
+    std::vector<int64_t> key{aligned[0], aligned[1], aligned[2], results.batch_stride, results.leading,
+                             static_cast<int64_t>(arguments_.operand_dtype),
+                             static_cast<int64_t>(arguments_.result_dtype)};
+    Matmul anywhere = product();
+    anywhere.a.offset = anywhere.b.offset = anywhere.epilogue.bias_offset = 0;
+    Matmul::for_each_field(anywhere, [&](auto field) { key.push_back(static_cast<int64_t>(field)); });
+    if (const auto found = known.find(key); found != known.end()) {
+      best_ = found->second;
+      return true;
+    }
+    if (!choose_algorithm(aligned)) return false;
+    if (known.size() == most_known) known.clear();
+    known.emplace(std::move(key), best_);
+    return true;
+  }
+
+  bool choose_algorithm(const std::array<uint32_t, 3>& aligned) {
     const auto preference =
         create(cublas_.lt_matmul_preference_create, cublas_.lt_matmul_preference_destroy);
     const auto prefer = [&](Cublas::PreferenceAttribute attribute, auto value) {
@@ -174,15 +206,10 @@ class MatmulCall {
     };
     prefer(Cublas::PreferenceAttribute::workspace_bytes, most_workspace_bytes);
     prefer(Cublas::PreferenceAttribute::reduction_schemes, Cublas::reduce_in_compute_type);
-    const int64_t item_bytes = info(arguments_.operand_dtype).bytes;
-    prefer(Cublas::PreferenceAttribute::alignment_a,
-           alignment(arguments_.first_of_b(), product().b.batch_stride * item_bytes));
-    prefer(Cublas::PreferenceAttribute::alignment_b,
-           alignment(arguments_.first_of_a(), product().a.batch_stride * item_bytes));
-    const uint32_t of_results =
-        alignment(arguments_.c, results.batch_stride * info(arguments_.result_dtype).bytes);
-    prefer(Cublas::PreferenceAttribute::alignment_c, of_results);
-    prefer(Cublas::PreferenceAttribute::alignment_d, of_results);
+    prefer(Cublas::PreferenceAttribute::alignment_a, aligned[0]);
+    prefer(Cublas::PreferenceAttribute::alignment_b, aligned[1]);
+    prefer(Cublas::PreferenceAttribute::alignment_c, aligned[2]);
+    prefer(Cublas::PreferenceAttribute::alignment_d, aligned[2]);
 
     int found = 0;
     const Status search =
@@ -213,11 +240,12 @@ class Multiplier {
   Multiplier(const Cublas& cublas, Backend& gpu);
 
   /// `stream` is this thread's, on which the workspace is allocated.
-  [[nodiscard]] bool gemm(const GemmArguments& arguments, cuda::StreamHandle stream) const;
+  [[nodiscard]] bool gemm(const GemmArguments& arguments, cuda::StreamHandle stream);
 
  private:
   const Cublas& cublas_;
   Backend& gpu_;
+  Algorithms algorithms_;
   Cublas::Handle handle_ = nullptr;
   bool has_started_ = false;
 };
@@ -233,7 +261,7 @@ Multiplier::Multiplier(const Cublas& cublas, Backend& gpu) : cublas_(cublas), gp
   has_started_ = created == Status::success;
 }
 
-bool Multiplier::gemm(const GemmArguments& arguments, cuda::StreamHandle stream) const {
+bool Multiplier::gemm(const GemmArguments& arguments, cuda::StreamHandle stream) {
   if (!has_started_) return false;
   const Matmul& product = arguments.matmul;
   const Matrices results{.batch_stride = product.batch > 1 ? product.rows * product.columns : 0,
@@ -246,7 +274,7 @@ bool Multiplier::gemm(const GemmArguments& arguments, cuda::StreamHandle stream)
       for (int64_t column = 0; column < product.columns; column += longest_side) {
         const GemmArguments piece = piece_of(arguments, matrix, row, column);
         cuda::with_room(gpu_.memory(),
-                        [&] { pieces.emplace_back(cublas_, handle_, gpu_, piece, results); });
+                        [&] { pieces.emplace_back(cublas_, handle_, gpu_, piece, results, algorithms_); });
         if (!pieces.back().has_algorithm()) return false;
         workspace_bytes = std::max(workspace_bytes, pieces.back().workspace_bytes());
       }

@@ -25,6 +25,7 @@ std::string_view category(Activity activity) {
     case Activity::compiling: return "compile";
     case Activity::cache_read: return "cache";
     case Activity::wait: return "wait";
+    case Activity::loop: return "loop";
   }
   return "";
 }

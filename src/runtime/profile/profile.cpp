@@ -178,7 +178,8 @@ void HostSpan::end() const noexcept {
                          .name = std::string(name_),
                          .thread = gettid(),
                          .start = start_,
-                         .length = length});
+                         .length = length,
+                         .turns = turns_});
   });
 }
 

@@ -26,8 +26,8 @@ void profile_work(Backend& backend, Span span, const std::function<void()>& subm
 /// While profiling, times what this thread does as long as it lives.
 class HostSpan {
  public:
-  [[nodiscard]] HostSpan(Activity activity, std::string_view name)
-      : activity_(activity), name_(name) {
+  [[nodiscard]] HostSpan(Activity activity, std::string_view name, int turns = 0)
+      : activity_(activity), name_(name), turns_(turns) {
     if (is_profiling()) start_ = ProfileClock::now();
   }
   HostSpan(HostSpan&&) = delete;
@@ -40,6 +40,7 @@ class HostSpan {
 
   Activity activity_;
   std::string_view name_;
+  int turns_;
   ProfileClock::time_point start_;
 };
 

@@ -22,6 +22,7 @@ enum class Activity : uint8_t {
   compiling,   ///< The program's wait for some compiles, which run side by side.
   cache_read,  ///< Looking for a kernel on disk, and loading it.
   wait,        ///< For a device.
+  loop,        ///< Starting the launches of a loop's body.
 };
 
 struct Span {
@@ -37,6 +38,8 @@ struct Span {
   int thread = 0;
   ProfileClock::time_point start = {};
   std::chrono::nanoseconds length{};
+  /// Of a loop, how many turns it starts.
+  int turns = 0;
 };
 
 /// What becomes of the spans. Its memory does not grow with their number.

@@ -22,9 +22,11 @@ struct Total {
   int64_t count = 0;
   nanoseconds time{};
   double bytes = 0;
+  int64_t turns = 0;
 
   void add(const Span& span) {
     ++count;
+    turns += span.turns;
     time += span.length;
     bytes += static_cast<double>(span.bytes);
   }
@@ -62,6 +64,9 @@ class Summary final : public SpanSink {
   void add(const Span& span) override {
     by_activity_[span.activity].add(span);
     if (span.activity == Activity::wait) waits_[span.name].add(span);
+    if (span.activity == Activity::loop) {
+      loops_[loops_.size() < most_rows || loops_.contains(span.name) ? span.name : "(others)"].add(span);
+    }
     if (!span.device) return;
     Label label{span.name, span.id, to_string(*span.device)};
     // A library starts up within a first call, and the device's clock runs meanwhile.
@@ -118,6 +123,11 @@ class Summary final : public SpanSink {
     for (const auto& [call, total] : longest_first(waits_)) {
       text += line("  " + call, total.time, fmt::format("waits: {}", total.count));
     }
+    const Total& loops = by_activity_[Activity::loop];
+    if (loops.count > 0) text += line("Starting loops", loops.time, fmt::format("turns: {}", loops.turns));
+    for (const auto& [body, total] : longest_first(loops_)) {
+      text += line("  a loop", total.time, fmt::format("turns: {}, of {}", total.turns, body));
+    }
     return text;
   }
 
@@ -127,6 +137,8 @@ class Summary final : public SpanSink {
   std::map<Activity, Total> by_activity_;
   /// By the public call that waited.
   std::map<std::string, Total> waits_;
+  /// By the launches of the body.
+  std::map<std::string, Total> loops_;
 };
 
 }  // namespace

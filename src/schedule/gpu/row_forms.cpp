@@ -34,7 +34,10 @@ void GpuMapper::map_rows() {
   const SymInt length = kernel_.points(kernel_.reduced);
   tiling(inner).vector = vector_width(inner);
   if (!mapping_.is_large()) {
-    const int threads = length <= 1024 ? warp : usual_block;
+    // A warp needs no barrier, but few of them leave the device idle and latency in full view.
+    static const int few = getenv("X_ROWS") ? atoi(getenv("X_ROWS")) : 2048;
+    const bool has_many_rows = kernel_.points(kernel_.kept()) > few;
+    const int threads = has_many_rows && length <= 1024 ? warp : usual_block;
     share_threads(reduced(), threads);
     if (tiling(inner).vector == 1) tiling(inner).unroll = std::min(4, lane_budget(inner));
     return;
@@ -180,7 +183,7 @@ void GpuMapper::split_long_rows() {
   if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
   const bool has_large_blocks =
       mapping_.block_threads() == largest_block() || lanes_so_far() > 2 * most_lanes;
-  const int per_multiprocessor = has_large_blocks ? 2 : 16;
+  const int per_multiprocessor = has_large_blocks ? 2 : mapping_.is_large() ? 16 : getenv("X_SPLIT") ? atoi(getenv("X_SPLIT")) : 4;
   const int64_t wanted_blocks =
       std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
   const int fewest_steps = mapping_.is_large() ? 8 : 1;

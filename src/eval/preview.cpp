@@ -1,0 +1,80 @@
+#include "eval/preview.hpp"
+
+#include <unordered_map>
+
+#include "eval/cuts.hpp"
+#include "eval/evaluate.hpp"
+#include "eval/timeline.hpp"
+#include "graph/build.hpp"
+
+namespace ingot::evaluation {
+namespace {
+
+using graph::Node;
+using graph::NodeRef;
+
+/// It owns no memory.
+std::unique_ptr<Allocation> stand_in(std::byte* address, int64_t bytes) {
+  return std::make_unique<Allocation>(Device::cpu(), address, bytes);
+}
+
+/// The pending nodes around some roots, and the buffers that they read.
+class GraphCopy {
+ public:
+  explicit GraphCopy(std::span<const NodeRef> roots) {
+    const Timeline timeline(roots);
+    for (int position = 0; position < timeline.size(); ++position) copy_of(timeline[position]);
+    for (const NodeRef& root : roots) roots_.push_back(copy_of(*root));
+    // What stays referenced is what something besides the copied nodes keeps.
+    std::erase_if(copies_, [](const auto& entry) {
+      const auto& [node, copy] = entry;
+      return node->references == 0 && node->use_count == copy->use_count && !node->is_external;
+    });
+  }
+
+  std::vector<NodeRef>& roots() { return roots_; }
+
+ private:
+  /// Its pending inputs have been copied.
+  const NodeRef& copy_of(const Node& node) {
+    if (const auto found = copies_.find(&node); found != copies_.end()) return found->second;
+    if (!node.is_pending()) {
+      return copies_[&node] = graph::make_buffer(stand_in(node.allocation->address(), node.bytes()),
+                                                 node.dtype, node.size);
+    }
+    std::vector<NodeRef> inputs;
+    inputs.reserve(node.input_count);
+    for (int index = 0; index < node.input_count; ++index) {
+      inputs.push_back(copy_of(*node.input(index)));
+    }
+    return copies_[&node] = graph::make_twin(node, inputs);
+  }
+
+  std::unordered_map<const Node*, NodeRef> copies_;
+  std::vector<NodeRef> roots_;
+};
+
+}  // namespace
+
+std::vector<PreviewedProgram> preview(std::span<const NodeRef> roots, const Target& target) {
+  GraphCopy copy(roots);
+  graph::Trace trace;
+  std::vector<PreviewedProgram> programs;
+  Cuts cuts = cut_before(copy.roots());
+  size_t begin = 0;
+  for (const Piece& piece : cuts.pieces) {
+    std::vector<NodeRef> stored;
+    for (; begin < piece.end; ++begin) stored.push_back(std::move(cuts.roots[begin]));
+    trace_roots(stored, target, trace);
+    // The first turn may differ, so a later one stands for all.
+    const int runs = piece.continues_loop ? programs.back().runs + 1 : 1;
+    if (piece.continues_loop) programs.pop_back();
+    programs.push_back({trace.program(), piece.turns, runs});
+    for (const NodeRef& root : stored) graph::give_result(*root, stand_in(nullptr, root->bytes()));
+  }
+  trace_with_state(copy.roots(), target, trace);
+  programs.push_back({trace.program()});
+  return programs;
+}
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,199 @@
+// A loop's body is planned and compiled once, and takes the memory of one turn.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <numeric>
+#include <vector>
+
+#include "emulator/emulator.hpp"
+#include "support/backend.hpp"
+#include "support/effort.hpp"
+#include "support/expect.hpp"
+#include "support/room.hpp"
+#include "support/thresholds.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// It leaves the loop pending.
+Array recurrence(const Array& a) {
+  const Array out = empty_like(a);
+  Array s = a(0).copy();
+  for (int k = 0; k < a.shape(0); ++k) {
+    s = a(k) - s;
+    out(k) = s;
+  }
+  return out;
+}
+
+std::vector<double> plain_recurrence(int steps, int width) {
+  std::vector<double> out(static_cast<size_t>(steps) * width);
+  for (int i = width; i < steps * width; ++i) out[i] = i - out[i - width];
+  return out;
+}
+
+TEST(LoopBodies, ARecurrenceCompilesAFewKernelsForAnyNumberOfSteps) {
+  for (const int steps : {3, 25, 47, 48, 300, 2001}) {
+    SCOPED_TRACE(steps);
+    const Array a = counting({steps, 5});
+    const auto call = [&] { expect_values(recurrence(a), plain_recurrence(steps, 5)); };
+    const Cost first = cost_of(call);
+    EXPECT_LE(first.kernels_loaded, 6);
+    EXPECT_LE(first.launches, steps + 2);
+    EXPECT_EQ(cost_of(call).kernels_loaded, 0);
+  }
+}
+
+TEST(LoopBodies, EqualLayersShareTheirPlans) {
+  const Array weights = roll(eye(16, float32), 1, 1).eval();
+  const auto model = [&](int layers) {
+    Array x = counting({16, 16}, float32);
+    for (int layer = 0; layer < layers; ++layer) x = maximum(matmul(x, weights) + 1, 0) - 1;
+    expect_values(x, counting({16, 16}).to_vector<double>());
+  };
+  EXPECT_LE(cost_of([&] { model(64); }).kernels_loaded, 6);
+  EXPECT_LE(cost_of([&] { model(16 * 30); }).plans, 3);
+}
+
+TEST(LoopBodies, AnElementwiseLoopKeepsItsStateInRegistersForManyTurns) {
+  Array x = counting({4});
+  const Cost cost = cost_of([&] {
+    for (int step = 0; step < 5000; ++step) x = (x * 3 + 1) % 1000;
+    x.eval();
+  });
+  EXPECT_LE(cost.launches, 5000 / 16);
+  std::vector<double> expected;
+  for (int value : {0, 1, 2, 3}) {
+    for (int step = 0; step < 5000; ++step) value = (value * 3 + 1) % 1000;
+    expected.push_back(value);
+  }
+  expect_values(x, expected);
+}
+
+TEST(LoopBodies, SlicesThatChangeNeedOnlyAFewPlans) {
+  if (!has_real_thresholds()) GTEST_SKIP() << "large kernels are specialised by length";
+  constexpr int n = 400;
+  for (const bool evaluates : {false, true}) {
+    // A binomial tree shrinks, a triangular solve grows, and a trailing block does both squared.
+    Array tree = ones({n}, int64).eval();
+    const Array lower = ones({n, n}, int64).eval();
+    const Array solved = zeros({n}, int64).eval();
+    const Array block = zeros({n, n}, int32).eval();
+    const auto expect_few_plans = [&](const Array& state, const std::function<void(int)>& step) {
+      const Cost cost = cost_of([&] {
+        for (int k = 1; k < n; ++k) {
+          step(k);
+          if (evaluates) state.eval();
+        }
+        state.eval();
+      });
+      EXPECT_LE(cost.plans, 40);
+    };
+    expect_few_plans(tree, [&](int) { tree = (tree(slice(1, _)) + tree(slice(_, -1))) % 7; });
+    expect_few_plans(solved, [&](int k) {
+      solved(k) = k * (k + 1) / 2 - dot(lower(k, slice(_, k)), solved(slice(_, k)));
+    });
+    expect_few_plans(block, [&](int k) { block(slice(k, _), slice(k, _)) += 1; });
+    expect_values(tree, {1});  // 2 to the 399th, modulo 7.
+    expect_values(solved, counting({n}).to_vector<double>());
+    EXPECT_TRUE(all(block == minimum(arange(n), arange(n)(_, newaxis))).item<bool>());
+  }
+}
+
+TEST(LoopBodies, PeakMemoryIsThatOfOneTurn) {
+  constexpr std::int64_t n = 20'000;
+  constexpr std::int64_t bytes = 8 * n;
+  for (const int steps : {9, 70}) {
+    SCOPED_TRACE(steps);
+    const Array probes = zeros({steps}).eval();
+    Array u = ones({n}).eval();
+    // Twice what one operation at a time would take.
+    const ScopedRoom room(4 * bytes);
+    for (int i = 0; i < steps; ++i) probes(i) = max(cumsum(u * i));
+    expect_values(probes(slice(-1, _)), {(steps - 1.0) * n});
+
+    for (int i = 0; i < steps; ++i) {
+      u = (roll(u, 1) + roll(u, -1) + roll(u, 2) + roll(u, -2)) / 4 + 1;
+      probes(i) = u(5);
+    }
+    eval(u, probes);
+    expect_values(probes, (arange(steps) + 2).to_vector<double>());
+
+    std::vector<Array> totals;
+    for (int i = 0; i < steps; ++i) {
+      u += 1;
+      totals.push_back(cumsum(u)(-1));
+    }
+    eval(totals);
+    expect_values(totals.back(), {(2.0 * steps + 1) * n});
+  }
+}
+
+TEST(LoopBodies, ReadingOnlyTheLossRunsWhatEvaluatingEverythingDoes) {
+  const Array inputs = (counting({40, 40}, float32) / 1600).eval();
+  const auto train = [&](bool evaluates_all) {
+    Array weights = (inputs * 0.1).eval();
+    Array momentum = zeros_like(weights).eval();
+    std::vector<float> losses;
+    const Cost cost = cost_of([&] {
+      for (int step = 0; step < 5; ++step) {
+        Array loss;
+        {
+          const Array hidden = tanh(matmul(inputs, weights));
+          loss = mean(square(hidden - 0.5));
+          momentum = 0.9 * momentum + matmul(inputs.T(), (hidden - 0.5) * (1 - square(hidden)));
+          weights = weights - 0.001 * momentum;
+        }
+        if (evaluates_all) eval(weights, momentum, loss);
+        losses.push_back(loss.item<float>());
+      }
+    });
+    return std::pair(cost, losses);
+  };
+  const auto [all, all_losses] = train(true);
+  const auto [only, only_losses] = train(false);
+  EXPECT_EQ(only.launches, all.launches);
+  EXPECT_EQ(only.kernels_loaded, 0);
+  EXPECT_EQ(only_losses, all_losses);
+}
+
+TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
+  if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
+  const Array rows = ones({600, 3}, int32).eval();
+  const std::int64_t before = emulator::graph_launches();
+  for (int k = 1; k < 600; ++k) rows(k) += rows(k - 1);
+  expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
+  EXPECT_GE(emulator::graph_launches() - before, 5);
+}
+
+TEST(LoopBodies, ExplainShowsALoopOnceAndChangesNothing) {
+  const Array a = counting({100, 5});
+  const Array out = recurrence(a);
+  const Cost cost = cost_of([&] {
+    const Plan plan = explain({out});
+    EXPECT_THAT(plan.text(), HasSubstr("\nloop of 99 turns, 1 at a time:\n"));
+    EXPECT_THAT(plan.dot(), HasSubstr("label=\"loop of 99 turns\""));
+    EXPECT_LE(plan.kernels(), 3);
+    EXPECT_EQ(explain({out}).text(), plan.text());
+  });
+  EXPECT_EQ(cost.launches, 0);
+  expect_values(out, plain_recurrence(100, 5));
+}
+
+TEST(LoopBodies, ExplainCountsAReusedBufferOnce) {
+  const Array x = counting({64, 64}, float32);
+  // The scan's input dies with it, and each later step is written over the one before.
+  const Array sums = cumsum(x, 1);
+  const Array centred = sums - sum(sums);
+  EXPECT_LE(gpu_plan({cumsum(centred, 1)}).temporary_bytes(), 2 * 64 * 64 * 4 + 4);
+  const Array once = cumsum(cumsum(x, 1) * 2, 1);
+  EXPECT_EQ(gpu_plan({once}).temporary_bytes(), 64 * 64 * 4);
+}
+
+}  // namespace
+}  // namespace ingot::test

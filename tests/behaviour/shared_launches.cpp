@@ -1,0 +1,182 @@
+// Writes, joins and masks share kernels, and copy or compact nothing that they need not.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <string>
+#include <vector>
+
+#include "support/effort.hpp"
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+/// Is called after each statement.
+using Between = std::function<void(const Array&)>;
+
+/// Left pending, `program` takes so many kernels and no copy, and gives what it does step by step.
+void expect_shared(const Shape& shape, int most_kernels,
+                   const std::function<void(Array&, const Between&)>& program) {
+  Array stepwise = (counting(shape) * 7 % 101).eval();
+  program(stepwise, [](const Array& a) { a.eval(); });
+  Array pending = (counting(shape) * 7 % 101).eval();
+  program(pending, [](const Array& /*a*/) {});
+  for (const char* target : {"cpu", "sm_90"}) {
+    const Plan plan = explain({pending}, {.target = target});
+    EXPECT_LE(plan.kernels(), most_kernels) << plan.text();
+    EXPECT_THAT(plan.text(), Not(HasSubstr("into a copy")));
+    EXPECT_EQ(plan.temporary_bytes(), 0) << plan.text();
+  }
+  expect_values(pending, stepwise.to_vector<double>());
+}
+
+const Slice interior = slice(1, -1);
+
+void relax(Array& p, const Between& done) {
+  p(interior, interior) = p(interior, slice(2, _)) + p(interior, slice(_, -2)) + p(slice(2, _), interior) +
+                    p(slice(_, -2), interior);
+  done(p);
+}
+
+TEST(SharedLaunches, AStencilAndItsBoundariesTakeTwo) {
+  for (const Shape& shape : {Shape{13, 17}, Shape{400, 350}}) {
+    expect_shared(shape, 2, relax);
+    expect_shared(shape, 2, [](Array& p, const Between& done) {
+      relax(p, done);
+      p(_, -1) = p(_, -2), done(p);
+      p(0) = p(1) + 3, done(p);
+      p(_, 0) = p(_, 1), done(p);
+      p(-1) = 0;
+    });
+    expect_shared(shape, 2, [](Array& p, const Between& done) {
+      relax(p, done);
+      p(0) = p(-2), done(p);
+      p(-1) = p(1), done(p);
+      p(_, 0) = p(_, -2), done(p);
+      p(_, -1) = p(_, 1);
+    });
+    expect_shared(shape, 2, [](Array& p, const Between& done) {
+      p = roll(p, 1, 0) + roll(p, -1, 1), done(p);
+      p(0) = 1, done(p);
+      p(-1) = 2, done(p);
+      p(_, 0) = 3, done(p);
+      p(_, -1) = 4;
+    });
+  }
+}
+
+TEST(SharedLaunches, TheSixFacesOfACubeTakeOne) {
+  expect_shared({17, 18, 19}, 1, [](Array& p, const Between& done) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const Array turned = moveaxis(p, axis, 0);
+      turned(0) = turned(1), done(p);
+      turned(-1) = turned(-2), done(p);
+    }
+  });
+}
+
+TEST(SharedLaunches, PlanesThatCoverAnArrayTakeOneAndCopyNothing) {
+  expect_shared({9, 10, 12}, 1, [](Array& f, const Between& done) {
+    const Array after = f * 2 + 1;
+    for (int i = 0; i < 9; ++i) f(i) = roll(after(8 - i), {i % 3, i / 3}, {0, 1}), done(f);
+  });
+}
+
+TEST(SharedLaunches, AWriteIsTheEpilogueOfItsReduction) {
+  expect_shared({50, 70}, 1, [](Array& a, const Between& /*done*/) {
+    a(_, 69) = a(_, 69) - sum(a(_, slice(_, 69)), 1);
+  });
+}
+
+TEST(SharedLaunches, AStepWhoseRightSideIsAStackIsOneKernel) {
+  for (const int axis : {0, 1}) {
+    expect_shared(axis == 0 ? Shape{3, 50} : Shape{50, 3}, 1, [&](Array& s, const Between& done) {
+      const auto slope = [&](const Array& state) {
+        const Array rows = moveaxis(state, axis, 0);
+        const Array k = stack({rows(1) - rows(0), rows(0) * rows(2) % 5, rows(0) + rows(1)}, axis);
+        done(k);
+        return k;
+      };
+      const Array k1 = slope(s);
+      const Array k2 = slope(s + k1);
+      const Array k3 = slope(s + k2);
+      s = s + (k1 + 2 * k2 + 2 * k3 + slope(s + 2 * k3));
+    });
+  }
+}
+
+TEST(SharedLaunches, APartOfAJoinThatOutlivesTheStepKeepsItsValue) {
+  Array s = counting({2, 4});
+  const Array joined = stack({s(1) * 2, s(0) + 1});
+  const Array first = joined(0) + 0;
+  s(0) = first;
+  expect_values(s, {8, 10, 12, 14, 4, 5, 6, 7});
+  expect_values(joined, {8, 10, 12, 14, 1, 2, 3, 4});
+}
+
+TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
+  const Array z = counting({2, 3});
+  const Array c = counting({2, 3}, int64) - 1;
+  c.eval();
+  const Cost cost = cost_of([&] {
+    // It would divide by zero outside the mask.
+    z(c != 0) = floor_divide(z(c != 0) * 6, c(c != 0)) + 1;
+    z(c > 2) += abs(c(c > 2)).astype(int32);
+    z.eval();
+  });
+  EXPECT_EQ(cost.launches, 1);
+  EXPECT_EQ(cost.waits, 0);
+  expect_values(z, {1, 1, 13, 10, 12, 12});
+}
+
+TEST(Uncompacted, AReductionIsOnePassWithNoWait) {
+  const Array x = where(counting({100}) == 7, not_a_number, counting({100}, float64)).eval();
+  const Array chosen = (x > 89).eval();
+  const Array none_chosen = (x > 100).eval();
+  std::vector<Array> results;
+  const Cost cost = cost_of([&] {
+    results = {mean(x(chosen)),     sum(x(chosen) * 2),      count_nonzero(x(chosen) > 97),
+               all(x(chosen) > 89), any(x(chosen) < 90),     mean(x(none_chosen)),
+               sum(x(none_chosen)), all(x(none_chosen) < 0), mean(x(chosen).astype(int64))};
+    eval(results);
+  });
+  EXPECT_EQ(cost.launches, 1);
+  EXPECT_EQ(cost.waits, 0);
+  expect_values(stack(results), {94.5, 1890, 2, 1, 0, not_a_number, 0, 1, 94.5});
+}
+
+TEST(Uncompacted, ItIsCompactedWhereItsShapeMatters) {
+  const Array x = counting({6});
+  const Array doubled = x(x > 2) * 2;
+  x(slice(_, _)) = 1 - x;
+  expect_array(doubled, {3}, {6, 8, 10});
+  expect_values(x(x < -1) + x(x > -2), {-1, -3, -5});
+  EXPECT_THROW(x(x < -1) + x(x > -1), ShapeError);
+  EXPECT_THROW(x(x < -1) = x(x > -1) * 2, ShapeError);
+  EXPECT_THROW(max(x(x > 9) + 1), ValueError);
+}
+
+TEST(Uncompacted, AMaskAndItsInverseAreCountedOnce) {
+  const Array x = counting({2500});
+  const Array mask = (x % 3 == 0).eval();
+  const Cost first = cost_of([&] { EXPECT_EQ(x(mask).size(), 834); });
+  EXPECT_GT(first.launches, 0);
+  Array others;
+  const Cost second = cost_of([&] {
+    others = x(~mask);
+    EXPECT_EQ(others.size(), 1666);
+  });
+  EXPECT_EQ(second.launches + second.waits, 0);
+  expect_values(others, (floor_divide(arange(1666) * 3, 2) + 1).to_vector<double>());
+  mask(1) = true;
+  EXPECT_EQ(x(mask).size(), 835);
+}
+
+}  // namespace
+}  // namespace ingot::test
