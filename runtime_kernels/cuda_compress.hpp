@@ -59,7 +59,8 @@ INGOT_INLINE void compress(Read read, T* out, const i64* ends, const u8* mask, i
     T elements[batch];
     INGOT_UNROLL for (int i = 0; i < batch; ++i) {
       const bool is_inside = first + lane + i * warp_size < length;
-      flags[i] = (load(mask + position + i * warp_size, is_inside) != 0) != (is_inverted && is_inside);
+      flags[i] =
+          (load(mask + position + i * warp_size, is_inside) != 0) != (is_inverted && is_inside);
     }
     INGOT_UNROLL for (int i = 0; i < batch; ++i) {
       elements[i] = read(position + i * warp_size, flags[i] != 0);
@@ -82,8 +83,10 @@ INGOT_INLINE void compress_values(const T* values, T* out, const i64* ends, cons
 }
 
 template <int tile_size>
-INGOT_INLINE void compress_positions(i64* out, const i64* ends, const u8* mask, i64 size, bool is_inverted) {
-  compress<tile_size>([](i64 position, bool) { return position; }, out, ends, mask, size, is_inverted);
+INGOT_INLINE void compress_positions(i64* out, const i64* ends, const u8* mask, i64 size,
+                                     bool is_inverted) {
+  compress<tile_size>([](i64 position, bool) { return position; }, out, ends, mask, size,
+                      is_inverted);
 }
 
 }  // namespace ingot::kernel

@@ -76,10 +76,12 @@ std::string Arguments::number_or_literal(std::string_view role, int site, SymInt
 }
 
 std::string Arguments::divisor(int site, SymInt value) {
-  if (is_full() || (is_specialized_ && is_literal(value))) return std::to_string(value.specialized());
+  if (is_full() || (is_specialized_ && is_literal(value)))
+    return std::to_string(value.specialized());
   if (!divides_narrow_) return number("divisor", site, value);
   const std::array<uint32_t, 3> words = divisor_words(value.hint());
-  return number_field(Binding::Kind::divisor, "divisor", site, value, std::as_bytes(std::span(words)));
+  return number_field(Binding::Kind::divisor, "divisor", site, value,
+                      std::as_bytes(std::span(words)));
 }
 
 std::string Arguments::declaration() const { return "struct Arguments {\n" + fields_ + "};\n"; }
@@ -108,7 +110,7 @@ size_t Arguments::add_field(std::string_view type, std::string_view name, size_t
 }
 
 std::string Arguments::number_field(Binding::Kind kind, std::string_view role, int site,
-                                SymInt value, std::span<const std::byte> bytes) {
+                                    SymInt value, std::span<const std::byte> bytes) {
   std::string& expression = constants_[{std::string(role), is_specialized_ ? 0 : site, value}];
   if (expression.empty()) {
     const std::string name = fmt::format("{}{}", role, constants_.size() - 1);

@@ -8,7 +8,7 @@
 
 #include "eval/periods.hpp"
 #include "eval/timeline.hpp"
-#include "graph/operation.hpp"
+#include "eval/unrolling.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -26,11 +26,6 @@ bool is_index_map(const Node& node) {
 }
 
 bool is_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
-
-/// Roughly what it adds to the time that a kernel takes to compile.
-int weight_of(const Node& node) {
-  return node.kind == Kind::map ? 1 + info(static_cast<graph::Op>(node.code)).cost / 8 : 1;
-}
 
 class Cutter {
  public:
@@ -60,17 +55,21 @@ class Cutter {
     const std::optional<int> first = first_turn(loop);
     if (!first) return;
     const int period = loop.period;
-    // An elementwise body is unrolled, so that its state stays in registers for many turns.
-    const int turns = is_elementwise(loop) ? std::max(1, shortest_loop / weight(loop)) : 1;
+    const auto [unrolled, is_elementwise] = choose_unrolling(timeline_, loop);
     // What is left of a loop that may go on must be long enough to be found again.
     const bool may_go_on = is_recording_ && loop.end + 2 * period > timeline_.size();
     const int left = may_go_on ? std::max(3 * period, period + shortest_repeat) : period;
-    const int pieces = (loop.end - left - *first) / (turns * period);
-    if (pieces < (turns > 1 && timeline_[*first].resumed_period != period ? 2 : 1)) return;
+    int turns = (loop.end - left - *first) / period;
+    // Odd turns go singly, with a kernel that serves any count, unless that costs a pass for each.
+    if (may_go_on || is_elementwise) turns -= turns % unrolled;
+    const bool is_new = timeline_[*first].resumed_period != period;
+    if (turns < (is_elementwise && is_new ? 2 * unrolled : 1)) return;
 
     add_piece(*first, done_, {.turns = 0});
-    for (int piece = 0; piece < pieces; ++piece) {
-      add_piece(done_ + turns * period, loop.end, {.turns = turns, .continues_loop = piece > 0});
+    for (int last = 0; turns > 0; turns -= last) {
+      const int now = turns >= unrolled ? unrolled : 1;
+      add_piece(done_ + now * period, loop.end, {.turns = now, .continues_loop = now == last});
+      last = now;
     }
     timeline_[*first].resumed_period = 0;
     timeline_[done_].resumed_period = period;
@@ -137,34 +136,6 @@ class Cutter {
       if (user >= 0 && is_passed_over(*use->user)) last = std::max(last, timeline_.last_use(user));
     }
     return last;
-  }
-
-  /// Whether each element of the state depends only on the same element a turn before.
-  bool is_elementwise(const Periodic& loop) const {
-    std::vector<bool> follows_state(loop.period);
-    const int second = loop.begin + loop.period;
-    for (int phase = 0; phase < loop.period; ++phase) {
-      const Node& node = timeline_[second + phase];
-      if (is_write(node) || node.kind == Kind::reduce || node.kind == Kind::call) return false;
-      for (int index = 0; index < node.input_count; ++index) {
-        const int input = timeline_.position_of(*node.input(index));
-        if (input < loop.begin || input >= second + phase) continue;
-        if (input >= second && !follows_state[input - second]) continue;
-        const bool moves = node.kind == Kind::join ||
-                           (index == 0 && (is_index_map(node) || node.kind == Kind::gather));
-        if (moves && node.input(index)->size > 1) return false;
-        follows_state[phase] = true;
-      }
-    }
-    return true;
-  }
-
-  int weight(const Periodic& loop) const {
-    int total = 0;
-    for (int phase = 0; phase < loop.period; ++phase) {
-      total += weight_of(timeline_[loop.begin + phase]);
-    }
-    return total;
   }
 
   /// Content-defined, so that the cuts of a period too long to find still fall into step with it.

@@ -20,7 +20,7 @@ struct Piece {
   size_t end;
   /// How many turns of a loop it has, or 0 for code outside loops.
   int turns;
-  /// Whether it follows another piece of the same loop.
+  /// Whether it repeats the piece before it.
   bool continues_loop;
 };
 

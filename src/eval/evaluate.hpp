@@ -41,6 +41,7 @@ std::unique_lock<DeferringMutex<std::mutex>> take_turn();
 /// Traces what evaluating `roots` involves, which may add to them. Needs the graph's Lock.
 void trace_roots(std::vector<graph::NodeRef>& roots, const Target& target, graph::Trace& trace);
 /// The same, with the state that shares their work: see state.hpp.
-void trace_with_state(std::vector<graph::NodeRef>& roots, const Target& target, graph::Trace& trace);
+void trace_with_state(std::vector<graph::NodeRef>& roots, const Target& target,
+                      graph::Trace& trace);
 
 }  // namespace ingot::evaluation

@@ -122,13 +122,11 @@ void Executor::start_step(const PlannedStep& step) {
   }
   for (const schedule::Output& output : step.outputs) {
     const InstructionId id = output.instruction;
-    if (output.memory != Memory::reused)
-      results_[id] = backend_->allocate(value(output.bytes));
+    if (output.memory != Memory::reused) results_[id] = backend_->allocate(value(output.bytes));
     const InstructionId owner = output.memory == Memory::reused ? output.origin : id;
     addresses_[id] = memory(owner) ? memory(owner)->address() : addresses_[owner];
     if (output.memory == Memory::copied) {
-      const int64_t bytes =
-          std::min(value(output.bytes), memory(output.origin)->bytes());
+      const int64_t bytes = std::min(value(output.bytes), memory(output.origin)->bytes());
       submit_work(
           *backend_,
           [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
@@ -148,7 +146,9 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
   for (const auto& [kind, id, offset, number] : code.bindings) {
-    const auto put = [&](const auto& field) { std::memcpy(&arguments[offset], &field, sizeof field); };
+    const auto put = [&](const auto& field) {
+      std::memcpy(&arguments[offset], &field, sizeof field);
+    };
     void* pointer = nullptr;
     switch (kind) {
       case Binding::Kind::scalar: {

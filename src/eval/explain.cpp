@@ -44,15 +44,16 @@ bool binds(const codegen::Launchable& code, InstructionId id) {
 
 class Reporter {
  public:
-  Reporter(const Target& target, bool shows_passes) : target_(target), shows_passes_(shows_passes) {}
+  Reporter(const Target& target, bool shows_passes)
+      : target_(target), shows_passes_(shows_passes) {}
 
   detail::PlanReport run(std::span<const evaluation::PreviewedProgram> parts) && {
     for (const evaluation::PreviewedProgram& part : parts) {
       if (part.turns > 0) {
         report_.text += fmt::format("\nloop of {}, {} at a time:\n",
                                     counted(int64_t{part.turns} * part.runs, "turn"), part.turns);
-        report_.dot += fmt::format("  subgraph cluster{} {{\n  label=\"loop of {}\";\n", first_value_,
-                                   counted(int64_t{part.turns} * part.runs, "turn"));
+        report_.dot += fmt::format("  subgraph cluster{} {{\n  label=\"loop of {}\";\n",
+                                   first_value_, counted(int64_t{part.turns} * part.runs, "turn"));
       }
       add_program(part.program);
       if (part.turns == 0) continue;
@@ -105,7 +106,8 @@ class Reporter {
     std::map<InstructionId, int64_t> bytes;
     for (InstructionId id = 0; id < program_.size(); ++id) {
       const graph::Instruction& value = program_[id];
-      const bool is_kept = value.is_root || value.was_assigned || (value.is_write() && value.escapes);
+      const bool is_kept =
+          value.is_root || value.was_assigned || (value.is_write() && value.escapes);
       const bool is_new = program_[buffers[id]].kind != graph::Kind::buffer;
       is_temporary_[id] = is_read[id] && is_new && !is_kept && value.kind != graph::Kind::empty;
       if (is_temporary_[id]) bytes[buffers[id]] = value.bytes().hint();

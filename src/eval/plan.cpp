@@ -77,7 +77,8 @@ std::vector<SymInt> numbers_of(const CompiledPlan& plan) {
     }
     for (const PlannedLaunch& launch : step.launches) {
       numbers.insert(numbers.end(), {launch.code.blocks, launch.bytes});
-      for (const codegen::Binding& binding : launch.code.bindings) numbers.push_back(binding.number);
+      for (const codegen::Binding& binding : launch.code.bindings)
+        numbers.push_back(binding.number);
     }
   }
   return numbers;

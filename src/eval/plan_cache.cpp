@@ -50,8 +50,8 @@ void PlanCache::insert(graph::Skeleton skeleton, std::unique_ptr<const CompiledP
   constexpr int64_t most_kernels = 4096;
   instructions_ += skeleton.size();
   kernels_ += plan->kernels;
-  while (!entries_.empty() && (entries_.size() >= most_plans ||
-                               instructions_ > most_instructions || kernels_ > most_kernels)) {
+  while (!entries_.empty() && (entries_.size() >= most_plans || instructions_ > most_instructions ||
+                               kernels_ > most_kernels)) {
     evict_oldest();
   }
 

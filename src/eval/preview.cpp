@@ -67,8 +67,10 @@ std::vector<PreviewedProgram> preview(std::span<const NodeRef> roots, const Targ
     for (; begin < piece.end; ++begin) stored.push_back(std::move(cuts.roots[begin]));
     trace_roots(stored, target, trace);
     // The first turn may differ, so a later one stands for all.
-    const int runs = piece.continues_loop ? programs.back().runs + 1 : 1;
-    if (piece.continues_loop) programs.pop_back();
+    const bool repeats =
+        piece.continues_loop && !programs.empty() && programs.back().turns == piece.turns;
+    const int runs = repeats ? programs.back().runs + 1 : 1;
+    if (repeats) programs.pop_back();
     programs.push_back({trace.program(), piece.turns, runs});
     for (const NodeRef& root : stored) graph::give_result(*root, stand_in(nullptr, root->bytes()));
   }

@@ -1,6 +1,5 @@
 #include "eval/state.hpp"
 
-
 #include "eval/timeline.hpp"
 
 namespace ingot::evaluation {

@@ -31,7 +31,8 @@ class Symbols {
  private:
   struct Number {
     int64_t hint;
-    /// It moves by this times the shift of its symbol. A symbol's coefficients have no common factor.
+    /// It moves by this times the shift of its symbol. A symbol's coefficients have no common
+    /// factor.
     int64_t coefficient = 0;
     /// 0 if it does not move.
     int symbol = 0;

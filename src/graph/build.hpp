@@ -19,7 +19,8 @@ NodeRef make_copy(NodeRef source);
 /// One element, repeated.
 NodeRef make_fill(NodeRef element, int64_t size);
 NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension);
-/// The parts are (outer, extent, inner), with `extents` of their own. There are `most_inputs` at most.
+/// The parts are (outer, extent, inner), with `extents` of their own. There are `most_inputs` at
+/// most.
 NodeRef make_join(std::span<const NodeRef> parts, std::span<const int64_t> extents, int64_t inner);
 /// Never from another dtype to bool: see access_dtype.
 NodeRef make_bitcast(NodeRef source, Dtype dtype);

@@ -52,7 +52,8 @@ auto BasicLayout<Number, Extents>::broadcast_to(const Extents& target) const -> 
 }
 
 template <class Number, class Extents>
-auto BasicLayout<Number, Extents>::reshaped(const Extents& target) const -> std::optional<BasicLayout> {
+auto BasicLayout<Number, Extents>::reshaped(const Extents& target) const
+    -> std::optional<BasicLayout> {
   BasicLayout result = row_major(target);
   result.offset = offset;
   if (is_contiguous()) return result;

@@ -95,6 +95,7 @@ struct Node : Pooled<Node> {
   std::unique_ptr<Allocation> allocation;
   /// Of a buffer.
   TaintRef taint;
+  /// Whoever changes a buffer's elements in place must drop it.
   std::unique_ptr<MaskCounts> mask_counts;
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;

@@ -63,6 +63,7 @@ void fix(Node& buffer) {
   all.by_start.emplace(start_of(*buffer.allocation), &buffer);
   all.longest = std::max<uintptr_t>(all.longest, buffer.bytes());
   buffer.is_external = true;
+  buffer.mask_counts.reset();
 }
 
 void forget_external(const Node& buffer) {

@@ -162,8 +162,7 @@ inline void Trace::place(InstructionId id, const Target& target) {
   Wiring& instruction = skeleton_.instructions[id];
   if (entry.is_stored) instruction.alignment = alignment(entries_[entry.base], target);
   if (has_layout(*entry.node)) {
-    numbers_[instruction.first_number] -=
-        entries_[entries_[instruction.input_ids[0]].base].anchor;
+    numbers_[instruction.first_number] -= entries_[entries_[instruction.input_ids[0]].base].anchor;
   }
 }
 

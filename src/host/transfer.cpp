@@ -74,6 +74,7 @@ bool upload_in_place(const Storage& storage, int64_t first, int64_t count, Dtype
   {
     const graph::Lock lock;
     if (!is_overwritable(storage, dtype)) return false;
+    storage.node->mask_counts.reset();
     buffer.nodes.push_back(storage.node);
   }
   const Allocation& memory = *buffer.nodes.front()->allocation;

@@ -18,7 +18,8 @@ Array invoke(const graph::Invocation& invocation, std::initializer_list<Array> i
   std::ranges::transform(inputs, handles.begin(), [](const Array& a) { return &handle_of(a); });
   return recorded(shape, [&] {
     std::array<graph::NodeRef, graph::most_inputs> nodes;
-    for (size_t index = 0; index < inputs.size(); ++index) nodes[index] = read_full(*handles[index]);
+    for (size_t index = 0; index < inputs.size(); ++index)
+      nodes[index] = read_full(*handles[index]);
     return Result{graph::make_call(invocation, dtype, size, std::span(nodes).first(inputs.size())),
                   device};
   });

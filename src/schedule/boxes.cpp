@@ -15,8 +15,9 @@ Affine positions(IndexAlgebra& indices, const SymLayout& layout, int first_axis 
   for (int axis = 0; axis < rank(layout.shape); ++axis) {
     if (layout.shape[axis] == 1) continue;
     const int number = first_axis + axis;
-    position = position + indices.leaf(Variable::Kind::axis, number, layout.shape[axis],
-                                       only(number)) * layout.strides[axis];
+    position =
+        position + indices.leaf(Variable::Kind::axis, number, layout.shape[axis], only(number)) *
+                       layout.strides[axis];
   }
   return position;
 }

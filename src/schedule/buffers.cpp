@@ -26,7 +26,8 @@ std::vector<int> find_last_needs(const graph::Program& program, Schedule& schedu
     if (traced[id].escapes) needs[id] = never;
     const int done = computed_at[id] != never ? computed_at[id] : needs[id];
     if (done == never && traced[id].input_count > 0) schedule.left_pending.push_back(id);
-    for (const InstructionId input : traced[id].inputs()) needs[input] = std::max(needs[input], done);
+    for (const InstructionId input : traced[id].inputs())
+      needs[input] = std::max(needs[input], done);
   }
   std::ranges::reverse(schedule.left_pending);
 
@@ -35,7 +36,8 @@ std::vector<int> find_last_needs(const graph::Program& program, Schedule& schedu
     const graph::Instruction& instruction = program[id];
     if (instruction.traced_id < 0) continue;
     const int need = needs[instruction.traced_id];
-    const bool is_recomputed = instruction.kind == graph::Kind::scalar || instruction.kind == graph::Kind::iota;
+    const bool is_recomputed =
+        instruction.kind == graph::Kind::scalar || instruction.kind == graph::Kind::iota;
     if (need == never || !is_recomputed) last_needs[id] = need;
   }
   return last_needs;

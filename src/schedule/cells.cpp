@@ -115,7 +115,8 @@ class CellWriter {
       const auto is_missed = [&](const Box& cell) { return cell.misses(slice.layout); };
       if (std::ranges::all_of(written_, is_missed)) return Slice{latest_, slice.layout};
     }
-    if (source.kind == Kind::view && (source.input_ids[0] == floor_ || reads_writes(slice.source))) {
+    if (source.kind == Kind::view &&
+        (source.input_ids[0] == floor_ || reads_writes(slice.source))) {
       const auto layout = composed(slice.layout, program_.layout(slice.source));
       if (layout) return Slice{source.input_ids[0], *layout};
     }

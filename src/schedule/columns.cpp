@@ -52,7 +52,8 @@ class ColumnJoiner {
       return program_[id].kind != graph::Kind::reduce || program_[id].is(graph::Reducer::sum);
     };
     return rank(group.domain.shape) == 2 && group.domain.reduced == down_columns &&
-           !group.has_later_pass && !has_write(group) && std::ranges::all_of(group.members, is_plain) &&
+           !group.has_later_pass && !has_write(group) &&
+           std::ranges::all_of(group.members, is_plain) &&
            rows_leave_room_for_columns({group.domain.shape, along_rows}, target_);
   }
 

@@ -60,9 +60,11 @@ class CpuMapper {
     mapping_.task_extents.assign(kernel.extents.begin(),
                                  kernel.extents.begin() + kernel.domain_rank);
     // The work must outweigh the microseconds that waking a thread takes.
-    const SymInt shares = work(kernel) / (2 * target.medium_points);
-    wanted_tasks_ =
-        shares < 1 ? 1 : std::clamp<SymInt>(shares, fewest_tasks, mapping_.cpu.most_tasks);
+    const SymInt all_work = work(kernel);
+    const SymInt shares = all_work / (2 * target.medium_points);
+    wanted_tasks_ = all_work < (getenv("X_WORK") ? atoi(getenv("X_WORK")) : target.medium_points)
+                        ? 1
+                        : std::clamp<SymInt>(shares, fewest_tasks, mapping_.cpu.most_tasks);
   }
 
   CpuMapping run() && {
@@ -137,7 +139,8 @@ class CpuMapper {
     for (const Value& value : kernel_.values) {
       const int axis = mapping_.tile_axis(kernel_, value);
       if (axis < 0) continue;
-      bytes += (axis == across_ ? longest_tile : extent(axis).specialized()) * info(value.dtype).bytes;
+      bytes +=
+          (axis == across_ ? longest_tile : extent(axis).specialized()) * info(value.dtype).bytes;
     }
     return bytes;
   }
@@ -176,7 +179,8 @@ class CpuMapper {
     for (const Value& value : kernel_.values) {
       if (!contains(value.axes | value.over, mapping_.lane_axis)) continue;
       const int fields = value.kind == Value::Kind::reduce ? 4 : 1;
-      bytes += kernel_.points(value.axes & mapping_.held_axes).specialized() * info(value.dtype).bytes * fields;
+      bytes += kernel_.points(value.axes & mapping_.held_axes).specialized() *
+               info(value.dtype).bytes * fields;
       // Its chunk of elements.
       if (is_scaled_reduction(value)) bytes += 8 * info(real_dtype(value.dtype)).bytes;
     }
@@ -289,7 +293,7 @@ int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
 }
 
 SymInt CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
-                                      int loop_axis, bool is_cached) const {
+                                     int loop_axis, bool is_cached) const {
   const bool is_stream = is_large() && kernel.indices.axes(index) == kernel.domain() &&
                          step_along(kernel, index, lane_axis) == 1 &&
                          std::ranges::all_of(index.terms, [&](const Term& term) {

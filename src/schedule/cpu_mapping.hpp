@@ -57,7 +57,7 @@ struct CpuMapping {
   /// How many elements ahead of `index` to prefetch in a pass whose innermost loop is along
   /// `loop_axis`, or 0 for not at all. `is_cached` if an earlier pass has read the same row.
   SymInt prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,
-                            bool is_cached) const;
+                           bool is_cached) const;
   SymInt tasks_along(const Kernel& kernel, AxisSet axes) const;
   std::string text() const;
 };

@@ -21,7 +21,8 @@ Fates slice_of(const graph::Program& program, const Step& step, InstructionId ou
   for (const auto& [id, fate] : fates) {
     if (std::ranges::count(step.inputs, id) > 0) continue;
     const graph::Instruction& instruction = program[id];
-    for (int input = id == output && instruction.is_write() ? 1 : 0; input < instruction.input_count; ++input) {
+    for (int input = id == output && instruction.is_write() ? 1 : 0;
+         input < instruction.input_count; ++input) {
       const Damage here = graph::fate_of_bad_position(instruction.kind, instruction.code, input,
                                                       program.attributes(id));
       Damage& worst = fates[instruction.input_ids[input]];

@@ -23,7 +23,7 @@ class Merger {
         target_(target),
         group_of_(program.size(), no_group),
         readers_(program.size()),
-        chain_lengths_(program.size()),
+        is_varied_(program.size()),
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
         family_groups_(program.size(), no_group),
@@ -34,7 +34,7 @@ class Merger {
       find_family(stage);
       for (const InstructionId source : stage.sources) ++readers_left_[source];
     }
-    measure_chains();
+    find_varied_writes();
     for (const Stage& stage : staging_.stages) {
       const FusionOutcome fusion = try_to_join(stage);
       if (fusion.reason == NotFusedReason::none) continue;
@@ -45,21 +45,26 @@ class Merger {
   }
 
  private:
-  void measure_chains() {
-    const auto old_of = [&](InstructionId id) { return program_[id].input_ids[0]; };
+  /// Where writes merge just to save launches, each new count or pattern of lengths is a new kernel
+  /// to compile. So that is only for an array's few writes, or a few more of one length.
+  void find_varied_writes() {
+    constexpr int most_ragged = 4;
+    constexpr int most_even = 16;
+    std::vector<int> counts(program_.size());
+    std::vector<bool> is_ragged(program_.size());
     for (InstructionId id = 0; id < program_.size(); ++id) {
-      if (program_[id].is_write()) chain_lengths_[id] = chain_lengths_[old_of(id)] + 1;
+      if (!program_[id].is_write()) continue;
+      const InstructionId old = program_[id].input_ids[0];
+      counts[id] = counts[old] + 1;
+      is_ragged[id] = counts[old] > 0 && (is_ragged[old] || points(old) != points(id));
+      is_varied_[id] =
+          !program_[id].is_cell && counts[id] > (is_ragged[id] ? most_ragged : most_even);
     }
     for (InstructionId id = program_.size() - 1; id >= 0; --id) {
-      if (!program_[id].is_write() || !program_[old_of(id)].is_write()) continue;
-      chain_lengths_[old_of(id)] = std::max(chain_lengths_[old_of(id)], chain_lengths_[id]);
+      const InstructionId old = program_[id].input_ids[0];
+      if (is_varied_[id] && program_[old].is_write() && !program_[old].is_cell)
+        is_varied_[old] = true;
     }
-  }
-
-  /// Whether `id` is one of more than `most` writes to an array. Where those merge just to save
-  /// launches, each new count or pattern of lengths is a new kernel to compile.
-  bool is_among_many_writes(InstructionId id, int most) const {
-    return chain_lengths_[id] > most && !program_[id].is_cell;
   }
 
   bool stands_alone(InstructionId id) const {
@@ -113,8 +118,7 @@ class Merger {
 
     std::map<int, SymInt> saved_bytes;
     constexpr size_t latest_readers = 4;
-    constexpr int most_unrelated_writes = 16;
-    const bool needs_shared_data = is_among_many_writes(stage.result, most_unrelated_writes);
+    const bool needs_shared_data = is_varied_[stage.result];
     for (const InstructionId source : stage.sources) {
       if (needs_shared_data && source == program_[stage.result].input_ids[0]) continue;
       if (group_of_[source] == earliest) saved_bytes[earliest] += 2 * program_[source].bytes();
@@ -144,8 +148,8 @@ class Merger {
 
   /// The domain that serves both, if there is one.
   static std::optional<graph::IterationDomain> common_domain(const graph::IterationDomain& group,
-                                                          const graph::IterationDomain& stage,
-                                                          bool reads_group) {
+                                                             const graph::IterationDomain& stage,
+                                                             bool reads_group) {
     const SymInt stage_points = element_count(stage.shape);
     const bool are_same_size = element_count(group.shape) == stage_points;
     if (stage.reduced != 0) {
@@ -160,11 +164,8 @@ class Merger {
   std::optional<graph::IterationDomain> domain_with_idle_points(const Group& group,
                                                                 InstructionId id) const {
     const auto all_members = [&](auto holds) { return std::ranges::all_of(group.members, holds); };
-    constexpr int most_ragged_writes = 4;
-    if (!program_[id].is_write() || group.domain.reduced != 0 ||
-        is_among_many_writes(id, most_ragged_writes)) {
+    if (!program_[id].is_write() || group.domain.reduced != 0 || is_varied_[id])
       return std::nullopt;
-    }
     const bool is_longer = points(id) > group.domain.points();
     if (is_longer && !all_members([&](auto member) { return program_[member].is_write(); })) {
       return std::nullopt;
@@ -181,8 +182,8 @@ class Merger {
     if (const InstructionId old = program_[id].input_ids[0];
         program_[id].is_write() && group_of_[old] == index) {
       // The array between two writes of one kernel never exists.
-      const bool is_seen = staging_.is_retained[old] || program_[old].has_dropped_reader ||
-                           readers_left_[old] > 1;
+      const bool is_seen =
+          staging_.is_retained[old] || program_[old].has_dropped_reader || readers_left_[old] > 1;
       if (!program_[old].is_write() || program_[old].dtype != program_[id].dtype || is_seen) {
         return false;
       }
@@ -193,11 +194,39 @@ class Merger {
     return has_independent_writes(program_, staging_, kernel);
   }
 
-  /// Calls run one after another, so making many of their inputs at once only takes memory.
+  bool is_large_temporary(InstructionId id) const {
+    constexpr int64_t negligible_bytes = 32 << 10;
+    const graph::Instruction& value = program_[id];
+    return value.kind != graph::Kind::buffer && value.kind != graph::Kind::empty &&
+           !value.is_write() && !staging_.is_retained[id] && value.bytes() >= negligible_bytes;
+  }
+
   bool is_input_of_call(InstructionId id) const {
-    constexpr int64_t negligible_bytes = 64 << 10;
-    return staging_.reasons[id] == Reason::read_by_call && !staging_.is_retained[id] &&
-           program_[id].bytes() >= negligible_bytes;
+    return staging_.reasons[id] == Reason::read_by_call && is_large_temporary(id);
+  }
+
+  /// Whether joining would keep temporaries alive together that could otherwise take turns: those
+  /// that calls will read one by one, or those that unrelated stages are the last to read.
+  bool would_pile_up_temporaries(const Stage& stage, int index) {
+    const Group& group = groups_[index];
+    const auto is_member = [&](InstructionId id) {
+      return group_of_[id] == index && !program_[id].is_write();
+    };
+    const auto count_inputs_of_calls = [&] {
+      return std::ranges::count_if(group.members, [&](auto id) { return is_input_of_call(id); });
+    };
+    if (is_input_of_call(stage.result) && count_inputs_of_calls() > 1) return true;
+    if (std::ranges::any_of(stage.sources, is_member)) return false;
+    if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {
+      return false;
+    }
+    const auto has_own = [&](const auto& sources, const auto& others) {
+      return std::ranges::any_of(sources, [&](InstructionId id) {
+        return std::ranges::count(others, id) == 0 && group_of_[id] != index &&
+               is_large_temporary(id);
+      });
+    };
+    return has_own(stage.sources, group.sources) && has_own(group.sources, stage.sources);
   }
 
   /// Its reason is `none` if the stage has joined a group.
@@ -223,10 +252,7 @@ class Merger {
       reads_group |= group_of_[source] == index;
       reads_reduction |= group_of_[source] == index && follows_reduction_[source];
     }
-    if (!reads_group && is_input_of_call(stage.result) &&
-        std::ranges::count_if(group.members, [&](auto id) { return is_input_of_call(id); }) > 1) {
-      return NotFusedReason::full;
-    }
+    if (would_pile_up_temporaries(stage, index)) return NotFusedReason::more_memory;
     auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
     if (!domain) domain = domain_with_idle_points(group, stage.result);
     if (!domain) return NotFusedReason::other_domain;
@@ -242,7 +268,8 @@ class Merger {
     }
     if (writes > 0 || program_[stage.result].is_write()) {
       if (writes == most_writes_in_a_kernel) return NotFusedReason::full;
-      if (is_later_pass || group.has_later_pass || !writes_can_share(stage.result, index, *domain)) {
+      if (is_later_pass || group.has_later_pass ||
+          !writes_can_share(stage.result, index, *domain)) {
         return NotFusedReason::overlapping_writes;
       }
     }
@@ -286,8 +313,8 @@ class Merger {
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;
-  /// Of a write, how many its array gets in all.
-  std::vector<int> chain_lengths_;
+  /// See find_varied_writes().
+  std::vector<bool> is_varied_;
   /// The stages that read it, and are in no group yet.
   std::vector<int> readers_left_;
   /// Its union-find parent. Reductions of rows that one later pass reads share a set: a family.
@@ -318,6 +345,7 @@ std::string_view explanation(NotFusedReason reason) {
       return "it reads results that other threads of that kernel compute";
     case NotFusedReason::overlapping_writes:
       return "a write would change elements that other threads of that kernel use";
+    case NotFusedReason::more_memory: return "together they would need more memory at once";
     case NotFusedReason::none: break;
   }
   return "";

@@ -27,6 +27,7 @@ enum class NotFusedReason : uint8_t {
   split_rows,
   reads_other_points,
   overlapping_writes,
+  more_memory,
 };
 
 /// Completes "it is apart from that one because ...".

@@ -153,16 +153,15 @@ Affine IndexAlgebra::derive(Variable::Kind kind, const Affine& operand, SymInt b
 }
 
 Affine IndexAlgebra::through(const graph::SymLayout& layout, Affine index) {
-    Affine position{layout.offset, {}};
-    for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
-      if (layout.strides[axis] != 0) {
-        position = position +
-                   remainder(index, layout.shape[axis]) * layout.strides[axis];
-      }
-      index = quotient(index, layout.shape[axis]);
+  Affine position{layout.offset, {}};
+  for (int axis = rank(layout.shape) - 1; axis > 0; --axis) {
+    if (layout.strides[axis] != 0) {
+      position = position + remainder(index, layout.shape[axis]) * layout.strides[axis];
     }
-    return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
+    index = quotient(index, layout.shape[axis]);
   }
+  return rank(layout.shape) == 0 ? position : position + index * layout.strides[0];
+}
 
 bool IndexAlgebra::may_meet(const Affine& a, const Affine& b) const {
   // Seek x and y with a(x) - b(y) = 0: a sum of terms that vary independently.

@@ -43,9 +43,8 @@ class JoinFolder {
       for (int index = 0; index < program_[id].input_count; ++index) {
         editor_.set_input(id, index, replacements[program_[id].input_ids[index]]);
       }
-      replacements.push_back(is_slice_of_part(id)
-                                 ? slice_({program_[id].input_ids[0], program_.layout(id)})
-                                 : id);
+      replacements.push_back(
+          is_slice_of_part(id) ? slice_({program_[id].input_ids[0], program_.layout(id)}) : id);
       joins_.push_back(find_join(id));
       if (!is_stored_whole(id)) continue;
       if (joins_[id] != no_join && repays_splitting(joins_[id])) split(id);
@@ -97,7 +96,9 @@ class JoinFolder {
   /// Whole, each element would compute every part, and keep one.
   bool repays_splitting(InstructionId join) const {
     const auto parts = program_[join].inputs();
-    const auto is_like_first = [&](auto id) { return program_[id].size == program_[parts[0]].size; };
+    const auto is_like_first = [&](auto id) {
+      return program_[id].size == program_[parts[0]].size;
+    };
     const auto computes = [&](auto id) {
       return program_[id].kind == Kind::map || program_[id].kind == Kind::reduce;
     };

@@ -37,7 +37,8 @@ KernelSize own_size(const graph::Program& program, graph::InstructionId id, int 
   }
   // A join clamps, compares and chooses for each part.
   const int operations = instruction.kind == Kind::join ? 3 * instruction.input_count : 1;
-  return {0, operations + (is_deep_index_map(instruction, index_depth) ? deep_index_operations - 1 : 0)};
+  return {0, operations +
+                 (is_deep_index_map(instruction, index_depth) ? deep_index_operations - 1 : 0)};
 }
 
 }  // namespace ingot::schedule

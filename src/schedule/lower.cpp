@@ -63,13 +63,13 @@ class Lowering {
       store.value = sealed(resolve(input_element(id, 1, placement.element)));
     } else if (instruction.kind == Kind::scatter) {
       store.value = sealed(resolve(input_element(id, 1, kernel.point_index)));
-        const auto combine = static_cast<graph::Combine>(instruction.code);
-        const bool skips = combine == graph::Combine::assign_or_skip;
-        const Position target =
-            as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size);
-        store.index = target.index;
-        store.condition = target.checked;
-        store.combine = skips ? graph::Combine::assign : combine;
+      const auto combine = static_cast<graph::Combine>(instruction.code);
+      const bool skips = combine == graph::Combine::assign_or_skip;
+      const Position target =
+          as_position(resolve(input_element(id, 2, kernel.point_index)), instruction.size);
+      store.index = target.index;
+      store.condition = target.checked;
+      store.combine = skips ? graph::Combine::assign : combine;
     } else {
       if (is_by_column(id)) {
         store = {.index = kernel.column_index, .axes = kernel.reduced};
@@ -111,7 +111,8 @@ class Lowering {
     const bool is_old = program_[program_[id].input_ids[0]].dtype == program_[id].dtype &&
                         !builder_.indices().may_meet(index, store.index);
     // A kernel with this load in it is only a trial, and is turned down.
-    return is_old ? need(id, 0, index) : Lowered{builder_.load(operand(id, program_[id].dtype), index)};
+    return is_old ? need(id, 0, index)
+                  : Lowered{builder_.load(operand(id, program_[id].dtype), index)};
   }
 
   /// Lowers with a stack of its own: an attempt that lacks an input pushes it and is made again.
@@ -398,7 +399,8 @@ class Lowering {
   std::map<InstructionId, Placement> placements_;
 };
 
-graph::IterationDomain split(const graph::IterationDomain& domain, const IndexAlgebra::Split& where) {
+graph::IterationDomain split(const graph::IterationDomain& domain,
+                             const IndexAlgebra::Split& where) {
   graph::IterationDomain result;
   const auto add_axis = [&](SymInt extent, int source) {
     if (has_axis(domain.reduced, source)) result.reduced |= 1U << rank(result.shape);

@@ -55,7 +55,8 @@ class ListScheduler {
       };
       for (const InstructionId id : groups_[group].members) {
         writers[id] = group;
-        if (program_[id].is_write()) std::ranges::for_each(readers[program_[id].input_ids[0]], follow);
+        if (program_[id].is_write())
+          std::ranges::for_each(readers[program_[id].input_ids[0]], follow);
         bytes_[id] = size_class(id);
       }
       for (const InstructionId source : inputs_of(group)) {

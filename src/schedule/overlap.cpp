@@ -97,7 +97,8 @@ bool has_independent_writes(const graph::Program& program, const Staging& stagin
     const bool has_idle_points = store.axes != kernel.domain() || store.condition != no_value;
     if (has_idle_points && !kernel.raising_checks.empty()) return false;
     const InstructionId old = origin_of(program, kernel, target_of(kernel, store));
-    if (!staging.is_retained[old] && reads_what_it_changes(program, kernel, old, store)) return false;
+    if (!staging.is_retained[old] && reads_what_it_changes(program, kernel, old, store))
+      return false;
     for (const auto& [array, other] : earlier) {
       if (array == old && kernel.indices.may_meet(other->index, store.index)) return false;
     }

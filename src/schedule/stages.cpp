@@ -345,7 +345,9 @@ class Stager {
     SymInt repeats = -std::max(program_[id].size, fewest);
     for (const Site& site : sites) repeats = capped(repeats + std::max(site.evaluations, fewest));
     if (repeats <= 0 || is_better_repeated(id, repeats)) return false;
-    const SymInt storing = costs_.launch + 2 * costs_.byte * std::min<SymInt>(program_[id].bytes(), highest_count / 32);
+    const SymInt storing =
+        costs_.launch +
+        2 * costs_.byte * std::min<SymInt>(program_[id].bytes(), highest_count / 32);
     return repeats > storing / (summaries_[id].cost - costs_.hidden);
   }
 

@@ -99,7 +99,8 @@ void Traffic::rank_axes() {
   for (int axis = kernel_.domain_rank - 1; axis >= 0; --axis) axes_by_speed_.push_back(axis);
   if (heaviest == nullptr) return;
   const auto stride = [&](int axis) {
-    return std::pair(heaviest->strides[axis] == 0, abs(heaviest->strides[axis]));  // Irregular last.
+    return std::pair(heaviest->strides[axis] == 0,
+                     abs(heaviest->strides[axis]));  // Irregular last.
   };
   std::stable_sort(axes_by_speed_.begin(), axes_by_speed_.end(),
                    [&](int a, int b) { return stride(a) < stride(b); });
@@ -285,7 +286,13 @@ int Traffic::loaded_operands(int axis) const {
 SymInt work(const Kernel& kernel) {
   SymInt total = 0;
   for (const Value& value : kernel.values) {
-    const int cost = value.kind == Value::Kind::apply ? info(value.op()).cost : 1;
+    int cost = 1;
+    if (value.kind == Value::Kind::apply) {
+      // The table's costs are for real numbers, and a complex magnitude is a hypot.
+      const bool takes_complex = is_complex(kernel.values[value.inputs[0]].dtype);
+      const bool is_hypot = takes_complex && value.op() == graph::Op::abs;
+      cost = info(is_hypot ? graph::Op::hypot : value.op()).cost * (takes_complex ? 4 : 1);
+    }
     total += counted_points(kernel, value.axes | value.over) * cost;
   }
   for (const Store& store : kernel.stores) total += counted_points(kernel, store.axes);

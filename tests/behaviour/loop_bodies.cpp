@@ -44,7 +44,7 @@ TEST(LoopBodies, ARecurrenceCompilesAFewKernelsForAnyNumberOfSteps) {
     const auto call = [&] { expect_values(recurrence(a), plain_recurrence(steps, 5)); };
     const Cost first = cost_of(call);
     EXPECT_LE(first.kernels_loaded, 6);
-    EXPECT_LE(first.launches, steps + 2);
+    EXPECT_LE(first.launches, steps / 4 + 10);
     EXPECT_EQ(cost_of(call).kernels_loaded, 0);
   }
 }
@@ -112,8 +112,8 @@ TEST(LoopBodies, PeakMemoryIsThatOfOneTurn) {
     SCOPED_TRACE(steps);
     const Array probes = zeros({steps}).eval();
     Array u = ones({n}).eval();
-    // Twice what one operation at a time would take.
-    const ScopedRoom room(4 * bytes);
+    // One operation at a time would hold three arrays, `u` among them.
+    const ScopedRoom room(5 * bytes);
     for (int i = 0; i < steps; ++i) probes(i) = max(cumsum(u * i));
     expect_values(probes(slice(-1, _)), {(steps - 1.0) * n});
 
@@ -166,7 +166,7 @@ TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
   if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
   const Array rows = ones({600, 3}, int32).eval();
   const std::int64_t before = emulator::graph_launches();
-  for (int k = 1; k < 600; ++k) rows(k) += rows(k - 1);
+  for (int k = 1; k < 600; ++k) rows(k) += flip(rows(k - 1));
   expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
   EXPECT_GE(emulator::graph_launches() - before, 5);
 }
@@ -176,8 +176,9 @@ TEST(LoopBodies, ExplainShowsALoopOnceAndChangesNothing) {
   const Array out = recurrence(a);
   const Cost cost = cost_of([&] {
     const Plan plan = explain({out});
-    EXPECT_THAT(plan.text(), HasSubstr("\nloop of 99 turns, 1 at a time:\n"));
-    EXPECT_THAT(plan.dot(), HasSubstr("label=\"loop of 99 turns\""));
+    EXPECT_THAT(plan.text(), HasSubstr("\nloop of 96 turns, 4 at a time:\n"));
+    EXPECT_THAT(plan.text(), HasSubstr("\nloop of 3 turns, 1 at a time:\n"));
+    EXPECT_THAT(plan.dot(), HasSubstr("label=\"loop of 96 turns\""));
     EXPECT_LE(plan.kernels(), 3);
     EXPECT_EQ(explain({out}).text(), plan.text());
   });

@@ -39,8 +39,8 @@ void expect_shared(const Shape& shape, int most_kernels,
 const Slice interior = slice(1, -1);
 
 void relax(Array& p, const Between& done) {
-  p(interior, interior) = p(interior, slice(2, _)) + p(interior, slice(_, -2)) + p(slice(2, _), interior) +
-                    p(slice(_, -2), interior);
+  p(interior, interior) = p(interior, slice(2, _)) + p(interior, slice(_, -2)) +
+                          p(slice(2, _), interior) + p(slice(_, -2), interior);
   done(p);
 }
 

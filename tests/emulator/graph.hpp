@@ -12,7 +12,9 @@ namespace ingot::emulator {
 
 struct KernelNode {
   KernelNode(const runtime::cuda::LaunchConfig& launch, const KernelInfo& info, const void* given)
-      : config(launch), kernel(&info), arguments(info.argument_bytes / sizeof(std::max_align_t) + 1) {
+      : config(launch),
+        kernel(&info),
+        arguments(info.argument_bytes / sizeof(std::max_align_t) + 1) {
     std::memcpy(arguments.data(), given, info.argument_bytes);
   }
 

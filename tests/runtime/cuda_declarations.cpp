@@ -75,7 +75,8 @@ static_assert(same_abi(Driver{}.stream_begin_capture, PFN_cuStreamBeginCapture_v
 static_assert(same_abi(Driver{}.stream_get_capture_info, PFN_cuStreamGetCaptureInfo_v11030{}));
 static_assert(same_abi(Driver{}.stream_end_capture, PFN_cuStreamEndCapture_v10000{}));
 static_assert(same_abi(Driver{}.graph_instantiate, PFN_cuGraphInstantiateWithFlags_v11040{}));
-static_assert(same_abi(Driver{}.graph_set_kernel_node, PFN_cuGraphExecKernelNodeSetParams_v12000{}));
+static_assert(same_abi(Driver{}.graph_set_kernel_node,
+                       PFN_cuGraphExecKernelNodeSetParams_v12000{}));
 static_assert(same_abi(Driver{}.graph_launch, PFN_cuGraphLaunch_v10000{}));
 static_assert(same_abi(Driver{}.graph_exec_destroy, PFN_cuGraphExecDestroy_v10000{}));
 static_assert(same_abi(Driver{}.graph_destroy, PFN_cuGraphDestroy_v10000{}));

@@ -15,8 +15,8 @@ int plans_kept(int inserted, int operations, int kernels) {
   PlanCache cache;
   for (int number = 0; number < inserted; ++number) {
     cache.insert(skeleton(number),
-                 std::make_unique<CompiledPlan>(
-                     CompiledPlan{.backend = &backend, .symbols = Symbols({}), .kernels = kernels}));
+                 std::make_unique<CompiledPlan>(CompiledPlan{
+                     .backend = &backend, .symbols = Symbols({}), .kernels = kernels}));
   }
   int kept = 0;
   while (cache.find(skeleton(inserted - 1 - kept), {}, backend) != nullptr) ++kept;

@@ -38,9 +38,10 @@ std::vector<int64_t> values_at(const IndexAlgebra& algebra, const std::vector<in
   std::vector<int64_t> values;
   for (VariableId id = 0; id < algebra.size(); ++id) {
     const Variable& variable = algebra[id];
-    values.push_back(variable.is_derived()
-                         ? apply(variable.kind, value_of(variable.operand, values), variable.bound.hint())
-                         : point[variable.source]);
+    values.push_back(
+        variable.is_derived()
+            ? apply(variable.kind, value_of(variable.operand, values), variable.bound.hint())
+            : point[variable.source]);
   }
   return values;
 }

@@ -178,7 +178,8 @@ TEST(WorkloadFusion, ARandomWalkIsCutBeforeItsDrawsAreSlowToCompile) {
   EXPECT_EQ(plan_of(8).kernels(), 1);
   EXPECT_EQ(draws_in(plan_of(8).source(0)), 8);
   const Plan plan = plan_of(64);
-  for (int kernel = 0; kernel < plan.kernels(); ++kernel) EXPECT_LE(draws_in(plan.source(kernel)), 16);
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel)
+    EXPECT_LE(draws_in(plan.source(kernel)), 16);
 }
 
 using EmittedKernels = testing::TestWithParam<int>;

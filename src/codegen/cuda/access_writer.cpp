@@ -222,7 +222,8 @@ int64_t AccessWriter::fixed_part(const Affine& index, const Lane& lane) const {
   for (const auto& [id, coefficient] : index.terms) {
     const Variable& variable = kernel_.indices[id];
     if (variable.kind == Variable::Kind::axis && arguments_.is_literal(coefficient)) {
-      fixed += coefficient.specialized() * tile_.fixed_offset(variable.source, lane[variable.source]);
+      fixed +=
+          coefficient.specialized() * tile_.fixed_offset(variable.source, lane[variable.source]);
     }
   }
   return fixed;

@@ -15,8 +15,7 @@ struct GridRows {
   static constexpr int64_t longest = std::numeric_limits<int32_t>::max();
 
   explicit GridRows(int64_t blocks)
-      : count(ceil_div(blocks, longest)),
-        length(count > 1 ? ceil_div(blocks, count) : blocks) {}
+      : count(ceil_div(blocks, longest)), length(count > 1 ? ceil_div(blocks, count) : blocks) {}
 
   int64_t count;
   int64_t length;

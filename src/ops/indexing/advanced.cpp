@@ -178,7 +178,8 @@ std::optional<Uncompacted> AdvancedIndex::uncompacted(const Array& source) const
 std::optional<host::Assignment> AdvancedIndex::as_write_under_same_mask(const Array& value) const {
   const std::optional<Uncompacted> given = ops::uncompacted(value);
   const std::optional<Uncompacted> own = given ? uncompacted(elements()) : std::nullopt;
-  if (!given || !own || record::is_selection(elements()) || !are_same_mask(own->mask, given->mask)) {
+  if (!given || !own || record::is_selection(elements()) ||
+      !are_same_mask(own->mask, given->mask)) {
     return std::nullopt;
   }
   return host::Assignment{own->values, given->values, own->mask};

@@ -43,7 +43,7 @@ class AdvancedIndex {
 
   /// A write restated over all the elements that the mask covers, which needs no count. It is
   /// possible when the only array is a mask, and `value` does not vary along it. If the parent is a
-  /// selection, `value` must not vary at all. 
+  /// selection, `value` must not vary at all.
   std::optional<host::Assignment> as_masked_write(const Array& value) const;
   /// The same, of a `value` that is uncompacted under the same mask.
   std::optional<host::Assignment> as_write_under_same_mask(const Array& value) const;

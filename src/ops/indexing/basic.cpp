@@ -25,7 +25,8 @@ int count_of(Indices indices) {
 
 /// Moves `offset` to the start of the slice, and gives its extent and stride.
 [[gnu::always_inline]] inline std::pair<int64_t, int64_t> slice_of(int64_t extent, int64_t stride,
-                                                                   const Slice& range, int64_t& offset) {
+                                                                   const Slice& range,
+                                                                   int64_t& offset) {
   const bool is_forward = range.step > 0;
   const int64_t low = is_forward ? 0 : -1;
   const int64_t high = low + extent;

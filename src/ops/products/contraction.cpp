@@ -15,7 +15,9 @@ namespace {
 
 using routines::tiny_extent;
 
-bool has(const Labels& labels, int label) { return std::ranges::find(labels, label) != labels.end(); }
+bool has(const Labels& labels, int label) {
+  return std::ranges::find(labels, label) != labels.end();
+}
 
 bool has_more_than(const Labels& labels, const Labels& others) {
   return !std::ranges::all_of(labels, [&](int label) { return has(others, label); });

@@ -234,7 +234,7 @@ Array tensordot(const Array& a, const Array& b, int axes) {
     fail<IndexError>("tensordot: shapes {} and {} do not have {} axes each", a.shape(), b.shape(),
                      axes);
   }
-  return sum_over_pairs("tensordot", a, b, consecutive_labels(-axes, axes),
+  return sum_over_pairs("tensordot", a, b, consecutive_labels(a.ndim() - axes, axes),
                         consecutive_labels(0, axes));
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 int64_t tiles_in_a_block(const Target& target) {
   return target.is_gpu() ? template_threads / warp_size
-                         : ceil_div(target.medium_points / 2, mask_tile);
+                         : ceil_div(target.medium_points / 16, mask_tile);
 }
 
 /// Elements are only moved, so dtypes of one size share a kernel.
@@ -96,8 +96,9 @@ CountedMask count(const Array& flags) {
   const record::Handle& of_ends = record::handle_of(ends);
   const graph::Lock lock;
   graph::Node& node = *of_flags.storage->node;
-  if (!node.is_pending() && !of_ends.storage->node->is_pending()) {
-    node.mask_counts = std::make_unique<graph::MaskCounts>(graph::MaskCounts{of_ends.storage->node, total});
+  if (!node.is_pending() && !node.is_external && !of_ends.storage->node->is_pending()) {
+    node.mask_counts =
+        std::make_unique<graph::MaskCounts>(graph::MaskCounts{of_ends.storage->node, total});
   }
   return {flags, ends, false, total};
 }

@@ -182,12 +182,17 @@ class MatmulCall {
   bool recall_or_choose_algorithm(const Matrices& results, Algorithms& known) {
     constexpr size_t most_known = 1024;
     const std::array<uint32_t, 3> aligned = alignments(results);
-    std::vector<int64_t> key{aligned[0], aligned[1], aligned[2], results.batch_stride, results.leading,
+    std::vector<int64_t> key{aligned[0],
+                             aligned[1],
+                             aligned[2],
+                             results.batch_stride,
+                             results.leading,
                              static_cast<int64_t>(arguments_.operand_dtype),
                              static_cast<int64_t>(arguments_.result_dtype)};
     Matmul anywhere = product();
     anywhere.a.offset = anywhere.b.offset = anywhere.epilogue.bias_offset = 0;
-    Matmul::for_each_field(anywhere, [&](auto field) { key.push_back(static_cast<int64_t>(field)); });
+    Matmul::for_each_field(anywhere,
+                           [&](auto field) { key.push_back(static_cast<int64_t>(field)); });
     if (const auto found = known.find(key); found != known.end()) {
       best_ = found->second;
       return true;
@@ -273,8 +278,9 @@ bool Multiplier::gemm(const GemmArguments& arguments, cuda::StreamHandle stream)
     for (int64_t row = 0; row < product.rows; row += longest_side) {
       for (int64_t column = 0; column < product.columns; column += longest_side) {
         const GemmArguments piece = piece_of(arguments, matrix, row, column);
-        cuda::with_room(gpu_.memory(),
-                        [&] { pieces.emplace_back(cublas_, handle_, gpu_, piece, results, algorithms_); });
+        cuda::with_room(gpu_.memory(), [&] {
+          pieces.emplace_back(cublas_, handle_, gpu_, piece, results, algorithms_);
+        });
         if (!pieces.back().has_algorithm()) return false;
         workspace_bytes = std::max(workspace_bytes, pieces.back().workspace_bytes());
       }

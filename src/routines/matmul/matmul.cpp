@@ -105,7 +105,13 @@ bool is_thin(const Matmul& matmul, Device device) {
   if (std::min({matmul.rows, matmul.columns, matmul.depth}) == 1) return true;
   const int64_t shared_side = std::max(std::min(matmul.rows, matmul.columns), matmul.depth);
   if (device.is_cpu()) return shared_side <= tiny_extent / 2;
-  return shared_side <= tiny_extent || matmul.rows * matmul.columns <= 2 * tiny_extent ||
+  // A library takes several times as long to start as a kernel, which may also fuse.
+  constexpr int64_t few_terms = int64_t{1} << 17;
+  const bool is_narrow = std::min({matmul.rows, matmul.columns, matmul.depth}) < 2 * tiny_extent;
+  const bool is_little = widest_side(matmul) < few_terms && matmul.batch < few_terms &&
+                         matmul.rows * matmul.columns * matmul.depth <= few_terms / matmul.batch;
+  return (is_narrow && is_little) || shared_side <= tiny_extent ||
+         matmul.rows * matmul.columns <= 2 * tiny_extent ||
          (matmul.batch >= many_matrices && widest_side(matmul) <= 2 * tiny_extent);
 }
 

@@ -265,7 +265,8 @@ void sum_without_cub(const RunningSumArguments& arguments, Backend& gpu) {
   target.has_cub = false;
   std::vector<Launchable> launches = write_scan({program_of(arguments), 1, target});
   int64_t scratch_bytes = 0;
-  for (const auto& code : launches) scratch_bytes = std::max(scratch_bytes, code.partial_bytes.specialized());
+  for (const auto& code : launches)
+    scratch_bytes = std::max(scratch_bytes, code.partial_bytes.specialized());
   const auto scratch = gpu.allocate(scratch_bytes);
 
   for (Launchable& code : launches) {
@@ -277,7 +278,8 @@ void sum_without_cub(const RunningSumArguments& arguments, Backend& gpu) {
       }
       std::memcpy(&code.arguments[binding.offset], &address, sizeof address);
     }
-    gpu.launch(*load_source(gpu, code.source), {code.blocks.specialized(), code.threads}, code.arguments);
+    gpu.launch(*load_source(gpu, code.source), {code.blocks.specialized(), code.threads},
+               code.arguments);
   }
 }
 

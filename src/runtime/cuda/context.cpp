@@ -47,7 +47,8 @@ Context::Context(const Driver& driver, Device device)
   driver.check(driver.driver_get_version(&platform_.driver_version), "cuDriverGetVersion");
   const Current current(*this);
   streams_ = std::make_shared<Streams>(driver);
-  held_launches_ = std::make_shared<LaunchQueue>(driver, streams_->main_handle(), overlaps_launches());
+  held_launches_ =
+      std::make_shared<LaunchQueue>(driver, streams_->main_handle(), overlaps_launches());
 }
 
 int Context::attribute(DeviceAttribute which) const {

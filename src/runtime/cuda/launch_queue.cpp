@@ -1,7 +1,6 @@
 #include "runtime/cuda/launch_queue.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
 #include "codegen/cuda/grid_rows.hpp"
@@ -83,11 +82,10 @@ LaunchQueue::Sequence& LaunchQueue::sequence_of_held() {
 }
 
 bool LaunchQueue::try_to_replay() {
-  static const bool off = getenv("X_NO_GRAPH") != nullptr;
-  if (functions_.size() < shortest_batch || off) return false;
+  if (functions_.size() < shortest_batch) return false;
   Sequence& sequence = sequence_of_held();
-  const bool is_due = sequence.sightings < sightings_before_graph &&
-                      ++sequence.sightings == sightings_before_graph;
+  const bool is_due =
+      sequence.sightings < sightings_before_graph && ++sequence.sightings == sightings_before_graph;
   const bool is_ready =
       is_due ? try_to_capture(sequence) : sequence.executable != nullptr && try_to_update(sequence);
   if (is_ready && driver_.graph_launch(sequence.executable, stream_) == Result::success) {
@@ -100,7 +98,6 @@ bool LaunchQueue::try_to_replay() {
 
 /// A capture, unlike a graph built node by node, keeps the overlap of each kernel with the last.
 bool LaunchQueue::try_to_capture(Sequence& sequence) {
-  static const bool plain = getenv("X_NO_PDL") != nullptr;
   const auto succeeds = [](Result result) { return result == Result::success; };
   if (capture_stream_ == nullptr &&
       !succeeds(driver_.stream_create(&capture_stream_, stream_non_blocking))) {
@@ -111,7 +108,7 @@ bool LaunchQueue::try_to_capture(Sequence& sequence) {
     CaptureStatus status{};
     const GraphNodeHandle* last = nullptr;
     size_t count = 0;
-    if (!succeeds(launch_kernel(driver_, held(number), capture_stream_, overlaps_ && !plain)) ||
+    if (!succeeds(launch_kernel(driver_, held(number), capture_stream_, overlaps_)) ||
         !succeeds(driver_.stream_get_capture_info(capture_stream_, &status, nullptr, nullptr, &last,
                                                   &count)) ||
         count != 1) {

@@ -16,7 +16,6 @@
 namespace ingot::runtime {
 namespace {
 
-constexpr uint32_t job_is_open = uint32_t{1} << 31;
 constexpr int64_t claims_per_share = 16;
 constexpr int most_threads = 4096;
 
@@ -74,7 +73,8 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::run(int64_t tasks, TaskFunction function, const void* context) {
   const std::lock_guard turn(turn_);
   const auto share_count = static_cast<int64_t>(shares_.size());
-  job_ = {function, context, std::max<int64_t>(1, tasks / (share_count * claims_per_share))};
+  job_ = {function, context, std::max<int64_t>(1, tasks / (share_count * claims_per_share)),
+          tasks > share_count};
   int64_t start = 0;
   for (int64_t index = 0; index < share_count; ++index) {
     shares_[index].next.store(start, std::memory_order_relaxed);
@@ -82,11 +82,13 @@ void ThreadPool::run(int64_t tasks, TaskFunction function, const void* context) 
     shares_[index].end = start;
   }
 
-  attendance_ = job_is_open;
+  is_open_ = true;
   announce();
-  work(0);
-  uint32_t inside = attendance_ -= job_is_open;
-  while (inside != 0) inside = await_change(attendance_, inside);
+  work(0, shares_.size());
+  is_open_ = false;
+  for (const Share& share : shares_) {
+    while (share.is_attended != 0) await_change(share.is_attended, 1);
+  }
 }
 
 void ThreadPool::announce() {
@@ -98,22 +100,17 @@ void ThreadPool::serve(size_t worker) {
   pthread_setname_np(pthread_self(), "ingot-worker");
   for (uint32_t seen = 0; !stopping_;) {
     seen = await_change(announcements_, seen);
-    if (!try_to_join()) continue;
-    work(worker);
-    if (--attendance_ == 0) attendance_.notify_all();
+    // The caller closes the job before it looks at these flags, so one of the two sees the other.
+    std::atomic<uint32_t>& is_attended = shares_[worker].is_attended;
+    is_attended = 1;
+    if (is_open_) work(worker, job_.is_worth_stealing ? shares_.size() : 1);
+    is_attended = 0;
+    is_attended.notify_one();
   }
 }
 
-bool ThreadPool::try_to_join() {
-  uint32_t seen = attendance_.load();
-  while ((seen & job_is_open) != 0) {
-    if (attendance_.compare_exchange_weak(seen, seen + 1)) return true;
-  }
-  return false;
-}
-
-void ThreadPool::work(size_t first_share) {
-  for (size_t step = 0; step < shares_.size(); ++step) {
+void ThreadPool::work(size_t first_share, size_t shares) {
+  for (size_t step = 0; step < shares; ++step) {
     Share& share = shares_[(first_share + step) % shares_.size()];
     while (share.next.load(std::memory_order_relaxed) < share.end) {
       const int64_t first = share.next.fetch_add(job_.tasks_per_claim, std::memory_order_relaxed);

@@ -31,17 +31,21 @@ class ThreadPool {
   struct alignas(cache_line_bytes) Share {
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
+    /// Whether its worker is inside the job. The caller waits only for those that are, never for
+    /// one that is slow to wake. One count for all would take microseconds to pass between cores.
+    std::atomic<uint32_t> is_attended = 0;
   };
 
   struct Job {
     TaskFunction function = nullptr;
     const void* context = nullptr;
     int64_t tasks_per_claim = 1;
+    /// If not, only the caller helps with other shares.
+    bool is_worth_stealing = false;
   };
 
   void serve(size_t worker);
-  bool try_to_join();
-  void work(size_t first_share);
+  void work(size_t first_share, size_t shares);
   void announce();
 
   std::mutex turn_;
@@ -51,9 +55,8 @@ class ThreadPool {
   std::atomic<bool> stopping_ = false;
   /// Changes when workers should look for a job.
   alignas(cache_line_bytes) std::atomic<uint32_t> announcements_ = 0;
-  /// The workers inside the job, plus a flag while more may join. The caller waits only for those
-  /// that joined, never for one that is slow to wake.
-  alignas(cache_line_bytes) std::atomic<uint32_t> attendance_ = 0;
+  /// Whether more workers may join the job.
+  std::atomic<bool> is_open_ = false;
 };
 
 /// INGOT_THREADS, else the least of the process's cores, its CPU quota and OMP_NUM_THREADS.

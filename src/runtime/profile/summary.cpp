@@ -65,7 +65,8 @@ class Summary final : public SpanSink {
     by_activity_[span.activity].add(span);
     if (span.activity == Activity::wait) waits_[span.name].add(span);
     if (span.activity == Activity::loop) {
-      loops_[loops_.size() < most_rows || loops_.contains(span.name) ? span.name : "(others)"].add(span);
+      loops_[loops_.size() < most_rows || loops_.contains(span.name) ? span.name : "(others)"].add(
+          span);
     }
     if (!span.device) return;
     Label label{span.name, span.id, to_string(*span.device)};
@@ -124,7 +125,8 @@ class Summary final : public SpanSink {
       text += line("  " + call, total.time, fmt::format("waits: {}", total.count));
     }
     const Total& loops = by_activity_[Activity::loop];
-    if (loops.count > 0) text += line("Starting loops", loops.time, fmt::format("turns: {}", loops.turns));
+    if (loops.count > 0)
+      text += line("Starting loops", loops.time, fmt::format("turns: {}", loops.turns));
     for (const auto& [body, total] : longest_first(loops_)) {
       text += line("  a loop", total.time, fmt::format("turns: {}, of {}", total.turns, body));
     }

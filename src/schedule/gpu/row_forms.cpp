@@ -35,8 +35,7 @@ void GpuMapper::map_rows() {
   tiling(inner).vector = vector_width(inner);
   if (!mapping_.is_large()) {
     // A warp needs no barrier, but few of them leave the device idle and latency in full view.
-    static const int few = getenv("X_ROWS") ? atoi(getenv("X_ROWS")) : 2048;
-    const bool has_many_rows = kernel_.points(kernel_.kept()) > few;
+    const bool has_many_rows = kernel_.points(kernel_.kept()) * usual_block > 2 * threads_to_fill();
     const int threads = has_many_rows && length <= 1024 ? warp : usual_block;
     share_threads(reduced(), threads);
     if (tiling(inner).vector == 1) tiling(inner).unroll = std::min(4, lane_budget(inner));
@@ -174,7 +173,8 @@ void GpuMapper::unroll_along_rows(int usual, int most) {
     const SymInt wanted = tiling(axis).tiles(extent(axis));
     // Steps of equal length leave no nearly empty last one.
     const SymInt steps = mapping_.holds_rows ? 1 : ceil_div(wanted, usual);
-    tiling(axis).unroll = static_cast<int>(steps > 8 ? usual : ceil_div(wanted, steps).specialized());
+    tiling(axis).unroll =
+        static_cast<int>(steps > 8 ? usual : ceil_div(wanted, steps).specialized());
     usual = std::max(1, usual / tiling(axis).unroll);
   }
 }
@@ -183,7 +183,8 @@ void GpuMapper::split_long_rows() {
   if (kernel_.has_short_rows() || kernel_.has_later_pass || mapping_.holds_rows) return;
   const bool has_large_blocks =
       mapping_.block_threads() == largest_block() || lanes_so_far() > 2 * most_lanes;
-  const int per_multiprocessor = has_large_blocks ? 2 : mapping_.is_large() ? 16 : getenv("X_SPLIT") ? atoi(getenv("X_SPLIT")) : 4;
+  // Below the largest size, merging the splits takes longer than reading the rows.
+  const int per_multiprocessor = has_large_blocks ? 2 : mapping_.is_large() ? 16 : 4;
   const int64_t wanted_blocks =
       std::min<int64_t>(per_multiprocessor * target_.multiprocessors, most_split_blocks);
   const int fewest_steps = mapping_.is_large() ? 8 : 1;
@@ -191,8 +192,8 @@ void GpuMapper::split_long_rows() {
   if (steps <= 4) return;
   // The last block merges the partial results alone, each thread a share of them.
   const int64_t most_splits = int64_t{32} * mapping_.threads_along(reduced());
-  const SymInt splits =
-      std::min<SymInt>({wanted_blocks / mapping_.blocks(kernel_), steps / fewest_steps, most_splits});
+  const SymInt splits = std::min<SymInt>(
+      {wanted_blocks / mapping_.blocks(kernel_), steps / fewest_steps, most_splits});
   if (splits > 1) mapping_.splits = ceil_div(steps, ceil_div(steps, splits));
 }
 
