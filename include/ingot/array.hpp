@@ -119,7 +119,8 @@ class Array {
   /// `a(1, slice(1, -1), _, newaxis, ellipsis)` is a view. With an integer for each axis, or with
   /// an integer or bool array among the indices, it is a copy when read or named, and a write to
   /// `a` when assigned to at once, as in `a(2) = 0` or `a(mask) = 0`. `a(2, ellipsis)` is a view.
-  /// A mask beside another index array waits for its count, as does `a(mask) = v` if `v` varies.
+  /// A mask beside another index array waits for its count, as does `a(mask) = v` if `v` varies
+  /// and was not computed from selections under the same mask.
   template <Index... I>
   Array operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{detail::to_index(indices)...};

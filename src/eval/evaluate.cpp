@@ -39,6 +39,13 @@ Evaluator& evaluator() {
   return *instance;
 }
 
+void trace_pending(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
+  std::erase_if(roots, [](const NodeRef& node) { return !node->is_pending(); });
+  // The plan should not depend on the order in which they were asked for.
+  std::ranges::sort(roots, {}, [](const NodeRef& node) { return node->serial; });
+  trace.capture(roots, target);
+}
+
 /// One thread's turn, in which it runs the pieces of a Cuts and then its own roots.
 class Evaluation {
  public:
@@ -116,7 +123,7 @@ class Evaluation {
       compile();
       // Another thread may have evaluated some of these nodes meanwhile.
       const graph::Lock lock;
-      trace_roots(roots, backend_.target(), shared_.trace);
+      trace_pending(roots, backend_.target(), shared_.trace);
     }
   }
 
@@ -152,10 +159,7 @@ class Evaluation {
 }  // namespace
 
 void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
-  std::erase_if(roots, [](const NodeRef& node) { return !node->is_pending(); });
-  // The plan should not depend on the order in which they were asked for.
-  std::ranges::sort(roots, {}, [](const NodeRef& node) { return node->serial; });
-  trace.capture(roots, target);
+  trace_pending(roots, target, trace);
 
   const size_t asked_for = roots.size();
   for (const graph::Wiring& instruction : trace.skeleton().instructions) {
@@ -163,7 +167,7 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
     const graph::Node& old = trace.node(instruction.input_ids[0]);
     std::ranges::move(graph::readers_to_run_first(old, old.visit), std::back_inserter(roots));
   }
-  if (roots.size() > asked_for) trace.capture(roots, target);
+  if (roots.size() > asked_for) trace_pending(roots, target, trace);
 }
 
 void trace_with_state(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {

@@ -24,7 +24,7 @@ constexpr int64_t most_eager_bytes = int64_t{1} << 30;
 constexpr size_t fewest_orphans = 8;
 
 /// It rises while orphans remain that no flush can free.
-int64_t most_orphan_bytes = always_affordable_bytes;
+int64_t most_orphan_bytes = graph::always_affordable_bytes;
 
 enum class Pace : uint8_t { unknown, lazy, eager };
 constinit std::atomic<Pace> pace = Pace::unknown;
@@ -93,7 +93,7 @@ void flush(const Array& a) {
   evaluate_nodes(handle.device,
                  [&](std::vector<NodeRef>& roots) { roots = readers_of_orphans(handle.device); });
   const graph::Lock lock;
-  most_orphan_bytes = std::max(always_affordable_bytes, 2 * graph::orphans().bytes);
+  most_orphan_bytes = std::max(graph::always_affordable_bytes, 2 * graph::orphans().bytes);
 }
 
 void flush_if_due(const Array& a) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "codegen/user_text.hpp"
-#include "ingot/errors.hpp"
+#include "core/fail.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {
@@ -135,6 +135,8 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
 
   renumber(schedule.program, *plan);
   plan->guards = std::move(tape).finish(numbers_of(*plan));
+  Guards::Shifts no_shifts(plan->guards.term_count());
+  ensure(plan->guards.hold(no_shifts), "a plan serves the numbers that it was made for");
 
   const auto kernels = load_kernels(backend, sources, schedule);
   plan->kernels = std::ssize(std::set(kernels.begin(), kernels.end()));

@@ -18,7 +18,7 @@ uint32_t signature_of(const Node& node) {
 }  // namespace
 
 bool is_affordable(const Node& node) {
-  return node.bytes() <= std::max(always_affordable_bytes, 2 * node.largest_source_bytes);
+  return node.bytes() <= std::max(graph::always_affordable_bytes, 2 * node.largest_source_bytes);
 }
 
 Timeline::Timeline(std::span<const graph::NodeRef> seeds) {

@@ -11,7 +11,6 @@ namespace ingot::evaluation {
 
 /// Storing an expansion, such as all pairwise differences, could take more memory than there is.
 bool is_affordable(const graph::Node& node);
-inline constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
 
 /// It is valid while the graph's Lock is held, and until the next walk of the graph.
 class Timeline {

@@ -22,6 +22,9 @@
 
 namespace ingot::graph {
 
+/// So much is never too much to store, whatever it is computed from.
+inline constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
+
 struct Node;
 void lose_last_reference(Node* node);
 

@@ -143,6 +143,8 @@ Stream Stream::current(Device device) {
 CUstream_st* Stream::handle() const {
   const Context* context = context_of(device_);
   if (context == nullptr) return nullptr;
+  // Submits the launches that are held back, so that what the caller adds comes after them.
+  const Context::Current current(*context);
   StreamHandle found = context->streams().main_handle();
   if (state_) found = state_->adopted.value_or(context->streams().own_handle(state_->number));
   return reinterpret_cast<CUstream_st*>(found);

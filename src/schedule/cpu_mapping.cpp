@@ -62,7 +62,7 @@ class CpuMapper {
     // The work must outweigh the microseconds that waking a thread takes.
     const SymInt all_work = work(kernel);
     const SymInt shares = all_work / (2 * target.medium_points);
-    wanted_tasks_ = all_work < (getenv("X_WORK") ? atoi(getenv("X_WORK")) : target.medium_points)
+    wanted_tasks_ = all_work < target.medium_points / 2
                         ? 1
                         : std::clamp<SymInt>(shares, fewest_tasks, mapping_.cpu.most_tasks);
   }

@@ -13,16 +13,21 @@ using graph::Damage;
 /// What a bad position in each instruction beneath an output does to that output.
 using Fates = std::map<InstructionId, Damage, std::greater<>>;
 
-/// The backward slice of `output`, down to the step's inputs. It leaves out the old value of a
-/// write, unless the write also reads that.
+/// Whether a reader takes its errors from the taint of `id`, which is an input or a write that the
+/// step has made. A write may have healed its array.
+bool has_own_taint(const graph::Program& program, const Step& step, InstructionId id) {
+  return std::ranges::count(step.inputs, id) > 0 || program[id].is_write();
+}
+
+/// The backward slice of `output`, down to values with their own taints. It leaves out the old
+/// value of a write, unless the write also reads that.
 Fates slice_of(const graph::Program& program, const Step& step, InstructionId output) {
   Fates fates{{output, Damage::bad_position}};
   // In falling order, so each instruction comes after all its readers.
   for (const auto& [id, fate] : fates) {
-    if (std::ranges::count(step.inputs, id) > 0) continue;
+    if (id != output && has_own_taint(program, step, id)) continue;
     const graph::Instruction& instruction = program[id];
-    for (int input = id == output && instruction.is_write() ? 1 : 0;
-         input < instruction.input_count; ++input) {
+    for (int input = instruction.is_write() ? 1 : 0; input < instruction.input_count; ++input) {
       const Damage here = graph::fate_of_bad_position(instruction.kind, instruction.code, input,
                                                       program.attributes(id));
       Damage& worst = fates[instruction.input_ids[input]];
@@ -79,8 +84,10 @@ void trace_error_flow(const graph::Program& program, Step& step) {
     if (result.is_write()) output.old = result.input_ids[0];
     if (result.kind == graph::Kind::update) output.overwritten = program.layout(output.instruction);
     const Fates& slice = slices.emplace_back(slice_of(program, step, output.instruction));
-    for (const InstructionId input : step.inputs) {
-      if (slice.contains(input)) output.error_inputs.push_back({input, slice.at(input)});
+    for (auto entry = slice.rbegin(); entry != slice.rend(); ++entry) {
+      const auto [id, fate] = *entry;
+      if (id == output.instruction || !has_own_taint(program, step, id)) continue;
+      output.error_inputs.push_back({id, fate});
     }
   }
   if (step.kernel) assign_flags(program, slices, step);

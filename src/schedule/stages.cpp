@@ -284,8 +284,7 @@ class Stager {
 
   /// Whether it is large, and far larger than what it is computed from.
   bool is_expansion(InstructionId id) const {
-    constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
-    return program_[id].bytes() > always_affordable_bytes &&
+    return program_[id].bytes() > graph::always_affordable_bytes &&
            program_[id].bytes() > 8 * summaries_[id].largest_source_bytes;
   }
 

@@ -162,6 +162,19 @@ TEST(LoopBodies, ReadingOnlyTheLossRunsWhatEvaluatingEverythingDoes) {
   EXPECT_EQ(only_losses, all_losses);
 }
 
+TEST(LoopBodies, TheFirstCallRunsThePlanOfTheLaterOnes) {
+  const auto call = [] {
+    const Array x = counting({83}, int16);
+    // These two are run early, so that the write needs no copy.
+    const Array total = sum(x(slice(0, 40)) * 3);
+    const Array part = x(slice(0, 8)) * 2;
+    x(slice(0, 10)) *= 2;
+    sum(x * x).eval();
+  };
+  EXPECT_EQ(cost_of(call).plans, 1);
+  EXPECT_EQ(cost_of(call).plans, 0);
+}
+
 TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
   if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
   const Array rows = ones({600, 3}, int32).eval();

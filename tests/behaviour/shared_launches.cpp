@@ -120,6 +120,18 @@ TEST(SharedLaunches, APartOfAJoinThatOutlivesTheStepKeepsItsValue) {
   expect_values(joined, {8, 10, 12, 14, 1, 2, 3, 4});
 }
 
+TEST(SharedLaunches, AReaderInTheKernelThatHealsAnArrayIsHealthy) {
+  const Array x = floor_divide(counting({8}), counting({8})).eval();
+  const Array healthy = counting({4});
+  x(slice(0, 4)) = healthy;
+  const Array too_soon = x(slice(0, 4)) * 2;
+  x(slice(4, 8)) = healthy;
+  const Array doubled = x(slice(4, 8)) * 2;
+  eval(x, too_soon, doubled);
+  expect_values(doubled, {0, 2, 4, 6});
+  EXPECT_THROW(too_soon.to_vector<int>(), Error);
+}
+
 TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
   const Array z = counting({2, 3});
   const Array c = counting({2, 3}, int64) - 1;
@@ -128,11 +140,12 @@ TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
     // It would divide by zero outside the mask.
     z(c != 0) = floor_divide(z(c != 0) * 6, c(c != 0)) + 1;
     z(c > 2) += abs(c(c > 2)).astype(int32);
+    z(c != 0) %= c(c != 0) * 7;
     z.eval();
   });
   EXPECT_EQ(cost.launches, 1);
   EXPECT_EQ(cost.waits, 0);
-  expect_values(z, {1, 1, 13, 10, 12, 12});
+  expect_values(z, {-6, 1, 6, 10, 12, 12});
 }
 
 TEST(Uncompacted, AReductionIsOnePassWithNoWait) {

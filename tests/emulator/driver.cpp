@@ -37,7 +37,6 @@ struct Gpu {
   /// The first is the legacy stream, which orders no others here.
   std::deque<Stream> streams{Stream(0)};
   std::list<Event> events;
-  std::map<StreamHandle, std::unique_ptr<Graph>> captures;
   int64_t graph_launches = 0;
   /// What the host has waited for.
   Clock host;
@@ -356,29 +355,27 @@ void run_kernel(const KernelNode& node, StreamHandle handle) {
 
 void launch_kernel_ex(const LaunchConfig* config, FunctionHandle function, void** parameters,
                       void** /*extra*/) {
-  const KernelNode node(*config, object_of<KernelInfo>(function), parameters[0]);
-  const auto capture = gpu().captures.find(config->stream);
-  if (capture == gpu().captures.end()) return run_kernel(node, config->stream);
-  Graph& graph = *capture->second;
-  graph.nodes.push_back(node);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the handle is opaque.
-  graph.last = reinterpret_cast<GraphNodeHandle>(graph.nodes.size());
+  run_kernel({*config, object_of<KernelInfo>(function), parameters[0]}, config->stream);
 }
 
-void stream_begin_capture(StreamHandle stream, CaptureMode /*mode*/) {
-  if (!gpu().captures.emplace(stream, std::make_unique<Graph>()).second) {
-    fail<Fault>("the stream is being captured already");
+KernelNode node_of(const KernelNodeParameters& given) {
+  return {{given.grid, given.block, given.dynamic_shared_bytes},
+          object_of<KernelInfo>(given.function),
+          given.parameters[0]};
+}
+
+void graph_create(GraphHandle* graph, unsigned /*flags*/) {
+  *graph = handle_to<GraphHandle>(new Graph);
+}
+void graph_add_kernel_node(GraphNodeHandle* node, GraphHandle graph, const GraphNodeHandle* earlier,
+                           size_t count, const KernelNodeParameters* given) {
+  auto& nodes = object_of<Graph>(graph).nodes;
+  if (!nodes.empty() && (count != 1 || reinterpret_cast<size_t>(*earlier) != nodes.size())) {
+    fail<Fault>("a race: a node does not follow the one before it");
   }
-}
-void stream_get_capture_info(StreamHandle stream, CaptureStatus* status, uint64_t* /*id*/,
-                             GraphHandle* /*graph*/, const GraphNodeHandle** last, size_t* count) {
-  const Graph& graph = *gpu().captures.at(stream);
-  *status = CaptureStatus::active;
-  *last = &graph.last;
-  *count = graph.nodes.empty() ? 0 : 1;
-}
-void stream_end_capture(StreamHandle stream, GraphHandle* graph) {
-  *graph = handle_to<GraphHandle>(gpu().captures.extract(stream).mapped().release());
+  nodes.push_back(node_of(*given));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the handle is opaque.
+  *node = reinterpret_cast<GraphNodeHandle>(nodes.size());
 }
 void graph_instantiate(GraphExecHandle* executable, GraphHandle graph,
                        unsigned long long /*flags*/) {
@@ -386,9 +383,7 @@ void graph_instantiate(GraphExecHandle* executable, GraphHandle graph,
 }
 void graph_set_kernel_node(GraphExecHandle executable, GraphNodeHandle node,
                            const KernelNodeParameters* given) {
-  object_of<Graph>(executable).nodes.at(reinterpret_cast<size_t>(node) - 1) =
-      KernelNode({given->grid, given->block, given->dynamic_shared_bytes},
-                 object_of<KernelInfo>(given->function), given->parameters[0]);
+  object_of<Graph>(executable).nodes.at(reinterpret_cast<size_t>(node) - 1) = node_of(*given);
 }
 void graph_launch(GraphExecHandle executable, StreamHandle stream) {
   ++gpu().graph_launches;
@@ -445,9 +440,8 @@ const Driver& driver() {
       .module_get_function = in_context<module_get_function>,
       .module_unload = in_context<module_unload>,
       .launch_kernel_ex = in_context<launch_kernel_ex>,
-      .stream_begin_capture = in_context<stream_begin_capture>,
-      .stream_get_capture_info = in_context<stream_get_capture_info>,
-      .stream_end_capture = in_context<stream_end_capture>,
+      .graph_create = in_context<graph_create>,
+      .graph_add_kernel_node = in_context<graph_add_kernel_node>,
       .graph_instantiate = in_context<graph_instantiate>,
       .graph_set_kernel_node = in_context<graph_set_kernel_node>,
       .graph_launch = in_context<graph_launch>,

@@ -24,9 +24,8 @@ struct KernelNode {
 };
 
 struct Graph {
-  std::vector<KernelNode> nodes;
   /// A node's handle is its number, counting from 1.
-  runtime::cuda::GraphNodeHandle last = nullptr;
+  std::vector<KernelNode> nodes;
 };
 
 }  // namespace ingot::emulator

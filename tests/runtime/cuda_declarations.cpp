@@ -71,9 +71,8 @@ static_assert(same_abi(Driver{}.module_load_data, PFN_cuModuleLoadData_v2000{}))
 static_assert(same_abi(Driver{}.module_get_function, PFN_cuModuleGetFunction_v2000{}));
 static_assert(same_abi(Driver{}.module_unload, PFN_cuModuleUnload_v2000{}));
 static_assert(same_abi(Driver{}.launch_kernel_ex, PFN_cuLaunchKernelEx_v11060{}));
-static_assert(same_abi(Driver{}.stream_begin_capture, PFN_cuStreamBeginCapture_v10010{}));
-static_assert(same_abi(Driver{}.stream_get_capture_info, PFN_cuStreamGetCaptureInfo_v11030{}));
-static_assert(same_abi(Driver{}.stream_end_capture, PFN_cuStreamEndCapture_v10000{}));
+static_assert(same_abi(Driver{}.graph_create, PFN_cuGraphCreate_v10000{}));
+static_assert(same_abi(Driver{}.graph_add_kernel_node, PFN_cuGraphAddKernelNode_v12000{}));
 static_assert(same_abi(Driver{}.graph_instantiate, PFN_cuGraphInstantiateWithFlags_v11040{}));
 static_assert(same_abi(Driver{}.graph_set_kernel_node,
                        PFN_cuGraphExecKernelNodeSetParams_v12000{}));
@@ -126,8 +125,6 @@ static_assert(same(allocation_type_pinned, CU_MEM_ALLOCATION_TYPE_PINNED));
 static_assert(same(location_type_device, CU_MEM_LOCATION_TYPE_DEVICE));
 static_assert(same(PoolProperties().handle_types, CU_MEM_HANDLE_TYPE_NONE));
 
-static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
-static_assert(same(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
 static_assert(offsetof(KernelNodeParameters, parameters) ==
               offsetof(CUDA_KERNEL_NODE_PARAMS_v2, kernelParams));
 static_assert(alike<LaunchAttribute, CUlaunchAttribute>());

@@ -10,7 +10,9 @@
 #include "host/element.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/apply.hpp"
 #include "ops/indexing/advanced.hpp"
+#include "ops/promotion.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -65,14 +67,14 @@ Array& update(const Compound& compound, Array& target, const Array& other) {
 }
 
 void update_masked(const Compound& compound, host::Assignment write) {
-  Array result = combine(compound, write.target, write.value);
-  if (info(compound.op).domain == graph::Domain::divisor && is_integer(result.dtype()) &&
-      write.mask) {
+  ops::check_update_operand(compound.name, write.target, write.value);
+  const Dtype dtype = ops::promote(write.target, write.value);
+  if (info(compound.op).error != DataError::none && is_integer(dtype) && write.mask) {
     // Elements outside the mask divide by one, so that they raise nothing.
-    const Array divisor = ops::converted_like(compound.name, write.value, result);
-    result = compound.compute(record::old_values(write.target), where(*write.mask, divisor, 1));
+    write.value = ops::map(compound.name, graph::Op::where,
+                           {{*write.mask, bool_}, {write.value, dtype}, {1, dtype}}, dtype);
   }
-  write.value = std::move(result);
+  write.value = combine(compound, write.target, write.value);
   host::assign(compound.name, write);
 }
 

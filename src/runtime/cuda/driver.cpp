@@ -79,9 +79,8 @@ Driver load_driver(const std::string& name) {
   resolve(driver.module_get_function, "cuModuleGetFunction");
   resolve(driver.module_unload, "cuModuleUnload");
   resolve(driver.launch_kernel_ex, "cuLaunchKernelEx");
-  resolve(driver.stream_begin_capture, "cuStreamBeginCapture");
-  resolve(driver.stream_get_capture_info, "cuStreamGetCaptureInfo");
-  resolve(driver.stream_end_capture, "cuStreamEndCapture");
+  resolve(driver.graph_create, "cuGraphCreate");
+  resolve(driver.graph_add_kernel_node, "cuGraphAddKernelNode");
   resolve(driver.graph_instantiate, "cuGraphInstantiateWithFlags");
   resolve(driver.graph_set_kernel_node, "cuGraphExecKernelNodeSetParams");
   resolve(driver.graph_launch, "cuGraphLaunch");

@@ -30,12 +30,9 @@ enum class DeviceAttribute : int {
 enum class PointerAttribute : int { memory_type = 2, is_managed = 8, device_ordinal = 9 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 enum class PoolAttribute : int { release_threshold = 4 };
-enum class CaptureMode : int { relaxed = 2 };
-enum class CaptureStatus : int { none = 0, active = 1 };
 enum class LaunchAttributeId : int { programmatic_stream_serialization = 6 };
 
 inline constexpr unsigned stream_default = 0;
-inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr uintptr_t stream_per_thread = 2;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable = 1;
@@ -147,11 +144,10 @@ struct Driver {
   Result (*launch_kernel_ex)(const LaunchConfig* config, FunctionHandle function, void** parameters,
                              void** extra);
 
-  Result (*stream_begin_capture)(StreamHandle stream, CaptureMode mode);
-  Result (*stream_get_capture_info)(StreamHandle stream, CaptureStatus* status, uint64_t* id,
-                                    GraphHandle* graph, const GraphNodeHandle** last_nodes,
-                                    size_t* last_node_count);
-  Result (*stream_end_capture)(StreamHandle stream, GraphHandle* graph);
+  Result (*graph_create)(GraphHandle* graph, unsigned flags);
+  Result (*graph_add_kernel_node)(GraphNodeHandle* node, GraphHandle graph,
+                                  const GraphNodeHandle* dependencies, size_t dependency_count,
+                                  const KernelNodeParameters* parameters);
   Result (*graph_instantiate)(GraphExecHandle* executable, GraphHandle graph,
                               unsigned long long flags);
   Result (*graph_set_kernel_node)(GraphExecHandle executable, GraphNodeHandle node,

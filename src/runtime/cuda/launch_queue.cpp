@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "codegen/cuda/grid_rows.hpp"
+#include "core/fail.hpp"
 #include "runtime/backend.hpp"
 
 namespace ingot::runtime::cuda {
@@ -21,6 +22,19 @@ std::array<unsigned, 3> grid_of(const KernelLaunch& launch) {
 std::array<unsigned, 3> block_of(const KernelLaunch& launch) {
   return {static_cast<unsigned>(launch.grid.threads), 1, 1};
 }
+
+struct KernelNode {
+  explicit KernelNode(const KernelLaunch& launch)
+      : arguments(const_cast<std::byte*>(launch.arguments.data())),
+        parameters{.function = launch.function,
+                   .grid = grid_of(launch),
+                   .block = block_of(launch),
+                   .parameters = &arguments} {}
+  KernelNode(KernelNode&&) = delete;
+
+  void* arguments;
+  KernelNodeParameters parameters;
+};
 
 }  // namespace
 
@@ -52,7 +66,11 @@ void LaunchQueue::submit() {
       failure_ = launch_kernel(driver_, held(number), stream_, overlaps_);
     }
   }
-  driver_.check(failure_, "cuLaunchKernelEx");
+  if (failure_ != Result::success) {
+    fail<DeviceError>(
+        "cuLaunchKernelEx: {}; a kernel was lost, and this process cannot use its GPU again",
+        driver_.describe(failure_));
+  }
   functions_.clear();
   batch_.grids.clear();
   batch_.arguments.clear();
@@ -87,7 +105,7 @@ bool LaunchQueue::try_to_replay() {
   const bool is_due =
       sequence.sightings < sightings_before_graph && ++sequence.sightings == sightings_before_graph;
   const bool is_ready =
-      is_due ? try_to_capture(sequence) : sequence.executable != nullptr && try_to_update(sequence);
+      is_due ? try_to_build(sequence) : sequence.executable != nullptr && try_to_update(sequence);
   if (is_ready && driver_.graph_launch(sequence.executable, stream_) == Result::success) {
     sequence.batch = batch_;
     return true;
@@ -96,29 +114,19 @@ bool LaunchQueue::try_to_replay() {
   return false;
 }
 
-/// A capture, unlike a graph built node by node, keeps the overlap of each kernel with the last.
-bool LaunchQueue::try_to_capture(Sequence& sequence) {
-  const auto succeeds = [](Result result) { return result == Result::success; };
-  if (capture_stream_ == nullptr &&
-      !succeeds(driver_.stream_create(&capture_stream_, stream_non_blocking))) {
-    return false;
-  }
-  if (!succeeds(driver_.stream_begin_capture(capture_stream_, CaptureMode::relaxed))) return false;
+/// Node by node, since other code may not wait for the device while a stream is being captured.
+bool LaunchQueue::try_to_build(Sequence& sequence) {
+  if (driver_.graph_create(&sequence.graph, 0) != Result::success) return false;
+  sequence.nodes.resize(functions_.size());
   for (size_t number = 0; number < functions_.size(); ++number) {
-    CaptureStatus status{};
-    const GraphNodeHandle* last = nullptr;
-    size_t count = 0;
-    if (!succeeds(launch_kernel(driver_, held(number), capture_stream_, overlaps_)) ||
-        !succeeds(driver_.stream_get_capture_info(capture_stream_, &status, nullptr, nullptr, &last,
-                                                  &count)) ||
-        count != 1) {
-      break;
+    const KernelNode node(held(number));
+    const GraphNodeHandle* last = number > 0 ? &sequence.nodes[number - 1] : nullptr;
+    if (driver_.graph_add_kernel_node(&sequence.nodes[number], sequence.graph, last,
+                                      number > 0 ? 1 : 0, &node.parameters) != Result::success) {
+      return false;
     }
-    sequence.nodes.push_back(*last);
   }
-  return succeeds(driver_.stream_end_capture(capture_stream_, &sequence.graph)) &&
-         sequence.nodes.size() == functions_.size() &&
-         succeeds(driver_.graph_instantiate(&sequence.executable, sequence.graph, 0));
+  return driver_.graph_instantiate(&sequence.executable, sequence.graph, 0) == Result::success;
 }
 
 bool LaunchQueue::try_to_update(Sequence& sequence) {
@@ -128,13 +136,9 @@ bool LaunchQueue::try_to_update(Sequence& sequence) {
         std::ranges::equal(launch.arguments, sequence.batch.arguments_of(number))) {
       continue;
     }
-    void* parameter = const_cast<std::byte*>(launch.arguments.data());
-    const KernelNodeParameters node{.function = launch.function,
-                                    .grid = grid_of(launch),
-                                    .block = block_of(launch),
-                                    .parameters = &parameter};
-    if (driver_.graph_set_kernel_node(sequence.executable, sequence.nodes[number], &node) !=
-        Result::success) {
+    const KernelNode node(launch);
+    if (driver_.graph_set_kernel_node(sequence.executable, sequence.nodes[number],
+                                      &node.parameters) != Result::success) {
       return false;
     }
   }

@@ -69,7 +69,7 @@ class LaunchQueue {
   }
   Sequence& sequence_of_held();
   bool try_to_replay();
-  bool try_to_capture(Sequence& sequence);
+  bool try_to_build(Sequence& sequence);
   bool try_to_update(Sequence& sequence);
   void destroy_graph(Sequence& sequence) const;
 
@@ -81,7 +81,6 @@ class LaunchQueue {
   std::vector<FunctionHandle> functions_;
   Batch batch_;
   Result failure_ = Result::success;
-  StreamHandle capture_stream_ = nullptr;
   std::map<std::vector<FunctionHandle>, Sequence> sequences_;
   uint64_t submissions_ = 0;
 };

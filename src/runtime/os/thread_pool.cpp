@@ -23,7 +23,11 @@ constexpr int most_threads = 4096;
 uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
   using Clock = std::chrono::steady_clock;
   const auto deadline = Clock::now() + std::chrono::microseconds(100);
-  while (word.load() == old && Clock::now() < deadline) relax();
+  do {
+    // Even a wait that returns at once would make the next notification a system call.
+    if (const uint32_t now = word.load(); now != old) return now;
+    relax();
+  } while (Clock::now() < deadline);
   word.wait(old);
   return word.load();
 }
