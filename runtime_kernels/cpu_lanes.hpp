@@ -177,6 +177,9 @@ INGOT_INLINE bool is_last_task(u32* counter, i64 splits) {
   return true;
 }
 
+/// g++ vectorises no choice on a bool that is loaded as one.
+INGOT_INLINE bool load_bool(const bool& lane) { return reinterpret_cast<const u8&>(lane) != 0; }
+
 /// Gathers data errors in a form that vectorises, and reports one when the task ends.
 class Faults {
  public:

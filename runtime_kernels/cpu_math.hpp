@@ -137,6 +137,43 @@ INGOT_INLINE void scalar_pow(T* out, const T* base, const T* exponents, int coun
   }
 }
 
+/// The elements of a strip at some of its lanes.
+template <class T, int strip>
+struct Selected {
+  Selected(const T* elements, const int* lanes, int count) {
+    for (int i = 0; i < count; ++i) values[i] = elements[lanes[i]];
+  }
+
+  T values[strip];
+};
+
+/// Calls one of the functions above for at least the lanes where `is_needed`, and zeroes the rest.
+template <int strip, class Bool, class Function, class T, class... Inputs>
+static __attribute__((noinline)) void where(const Bool* is_needed, int count, Function function,
+                                            T* out, const Inputs*... inputs) {
+  static_assert(sizeof(Bool) == 1);
+  const auto* flags = reinterpret_cast<const u8*>(is_needed);
+  int needed = 0;
+  for (int lane = 0; lane < count; ++lane) needed += flags[lane] != 0 ? 1 : 0;
+  // Packing costs more than it saves unless most lanes are skipped.
+  if (4 * needed > count) return function(out, inputs..., count);
+  for (int lane = 0; lane < count; ++lane) out[lane] = T{};
+  if (needed == 0) return;
+
+  int lanes[strip];
+  for (int lane = 0, found = 0; found < needed; ++lane) {
+    for (u64 eight = 0; lane + 8 <= count; lane += 8) {
+      __builtin_memcpy(&eight, flags + lane, sizeof(eight));
+      if (eight != 0) break;
+    }
+    lanes[found] = lane;
+    found += flags[lane] != 0 ? 1 : 0;
+  }
+  T results[strip];
+  function(results, Selected<Inputs, strip>(inputs, lanes, needed).values..., needed);
+  for (int i = 0; i < needed; ++i) out[lanes[i]] = results[i];
+}
+
 }  // namespace ingot::kernel::lanes
 
 #undef INGOT_UNARY

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "codegen/user_text.hpp"
+#include "schedule/predicates.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -34,6 +35,7 @@ BodyWriter::Scope::~Scope() {
 BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
     : kernel(source_kernel),
       arguments(std::move(kernel_arguments)),
+      predicates_(schedule::find_predicates(kernel)),
       is_ready_(kernel.values.size()),
       passes_(kernel.values.size()),
       heights_(kernel.values.size()),
@@ -192,7 +194,16 @@ std::string BodyWriter::expression(ValueId id) {
 }
 
 std::string BodyWriter::applied_expression(const Value& value) {
-  return fmt::format("{}({})", function_name(value), operands(value));
+  std::string call = fmt::format("{}({})", function_name(value), operands(value));
+  const ValueId predicate = predicate_of(value);
+  if (predicate == schedule::no_value) return call;
+  return fmt::format("{} ? {} : {}{{}}", operand(predicate), call, value_type(value));
+}
+
+std::vector<ValueId> BodyWriter::uses(const Value& value) const {
+  std::vector<ValueId> used = kernel.uses(value);
+  if (predicate_of(value) != schedule::no_value) used.push_back(predicate_of(value));
+  return used;
 }
 
 size_t BodyWriter::open_lanes(AxisSet axes) {
@@ -242,7 +253,10 @@ std::string BodyWriter::operand(ValueId id) {
 std::string BodyWriter::operands(const Value& value) {
   std::vector<std::string> texts;
   for (const ValueId input : value.inputs) {
-    if (input != schedule::no_value) texts.push_back(operand(input));
+    if (input == schedule::no_value) continue;
+    const Value& source = kernel.values[input];
+    const bool is_in_array = !is_local_[input] && lane_set(source.axes) != 0;
+    texts.push_back(is_in_array ? lane_of_array(input) : operand(input));
   }
   return join(texts);
 }

@@ -97,6 +97,8 @@ class BodyWriter {
   virtual void write_whole_tiles(std::span<const ValueId> values) = 0;
   /// Of an operation that is written lane by lane.
   virtual std::string applied_expression(const Value& value);
+  /// Reads the current lane of a value that is kept in an array.
+  virtual std::string lane_of_array(ValueId id) { return operand(id); }
   /// Of a load, an index or a variable that is written lane by lane.
   virtual std::string indexed_expression(ValueId id) = 0;
   /// An expression with the value of `condition`, which raises the error of `check` if that fails.
@@ -104,7 +106,11 @@ class BodyWriter {
   virtual std::string lane_loop_head(const LaneAxis& lanes) const = 0;
   /// The lanes of `axes`, from the outermost loop.
   virtual std::vector<LaneAxis> lane_loops(AxisSet axes) const { return lanes_of(axes); }
-  virtual std::vector<ValueId> uses(const Value& value) const { return kernel.uses(value); }
+  virtual std::vector<ValueId> uses(const Value& value) const;
+  /// The bool outside which a value of the kernel is skipped, or no_value.
+  ValueId predicate_of(const Value& value) const {
+    return predicates_[&value - kernel.values.data()];
+  }
 
   const Kernel& kernel;
   Arguments arguments;
@@ -124,6 +130,7 @@ class BodyWriter {
   std::string expression(ValueId id);
   AxisSet lane_set(AxisSet axes) const;
 
+  std::vector<ValueId> predicates_;
   std::vector<bool> is_ready_;
   /// For each value, how many reductions along rows come one after another before it.
   std::vector<int> passes_;

@@ -8,6 +8,7 @@
 #include "eval/callbacks.hpp"
 #include "eval/cuts.hpp"
 #include "eval/executor.hpp"
+#include "eval/flush.hpp"
 #include "eval/plan_cache.hpp"
 #include "eval/state.hpp"
 #include "graph/lock.hpp"
@@ -184,6 +185,7 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
     find_roots(roots);
     return cut_before(roots);
   });
+  free_lasting_orphans(device);
 }
 
 void evaluate_backlog(const graph::Storage& storage) {

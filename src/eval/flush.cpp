@@ -26,6 +26,10 @@ constexpr size_t fewest_orphans = 8;
 /// It rises while orphans remain that no flush can free.
 int64_t most_orphan_bytes = graph::always_affordable_bytes;
 
+constexpr int64_t few_lasting_bytes = int64_t{1} << 20;
+/// It rises in the same way.
+int64_t most_lasting_bytes = few_lasting_bytes;
+
 enum class Pace : uint8_t { unknown, lazy, eager };
 constinit std::atomic<Pace> pace = Pace::unknown;
 
@@ -94,6 +98,27 @@ void flush(const Array& a) {
                  [&](std::vector<NodeRef>& roots) { roots = readers_of_orphans(handle.device); });
   const graph::Lock lock;
   most_orphan_bytes = std::max(graph::always_affordable_bytes, 2 * graph::orphans().bytes);
+}
+
+void free_lasting_orphans(Device device) {
+  const graph::Orphans& orphans = graph::orphans();
+  {
+    const graph::Lock lock;
+    most_lasting_bytes = std::clamp(2 * orphans.bytes, few_lasting_bytes, most_lasting_bytes);
+    if (orphans.bytes <= most_lasting_bytes || orphans.nodes.size() < 2) return;
+    most_lasting_bytes = 2 * orphans.bytes;
+  }
+  try {
+    evaluate_nodes(device, [&](std::vector<NodeRef>& roots) {
+      roots = readers_of_orphans(device);
+      std::erase_if(roots, [&](const NodeRef& node) {
+        const bool is_small =
+            node->kind == graph::Kind::update || 8 * node->bytes() <= orphans.bytes;
+        return !is_small || !graph::is_of_this_thread(*node);
+      });
+    });
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): nothing asked for this work.
+  }
 }
 
 void flush_if_due(const Array& a) {

@@ -18,11 +18,26 @@ std::unique_ptr<Allocation> stand_in(std::byte* address, int64_t bytes) {
   return std::make_unique<Allocation>(Device::cpu(), address, bytes);
 }
 
+/// Those readers may run first, so that the write needs no copy.
+std::vector<NodeRef> with_readers_of_overwritten(std::span<const NodeRef> roots) {
+  std::vector<NodeRef> seeds(roots.begin(), roots.end());
+  const Timeline timeline(roots);
+  for (int position = 0; position < timeline.size(); ++position) {
+    const Node& node = timeline[position];
+    const bool is_write = node.kind == graph::Kind::update || node.kind == graph::Kind::scatter;
+    if (!is_write || node.input(0)->is_pending()) continue;
+    for (const graph::Use* use = node.input(0)->first_use; use != nullptr; use = use->next) {
+      seeds.emplace_back(use->user);
+    }
+  }
+  return seeds;
+}
+
 /// The pending nodes around some roots, and the buffers that they read.
 class GraphCopy {
  public:
   explicit GraphCopy(std::span<const NodeRef> roots) {
-    const Timeline timeline(roots);
+    const Timeline timeline(with_readers_of_overwritten(roots));
     for (int position = 0; position < timeline.size(); ++position) copy_of(timeline[position]);
     for (const NodeRef& root : roots) roots_.push_back(copy_of(*root));
     // What stays referenced is what something besides the copied nodes keeps.

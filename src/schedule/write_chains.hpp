@@ -1,6 +1,6 @@
 // Rewrites runs of writes to one array, so that they copy nothing and can share a launch.
 //
-// - Writes that cover the array start from an empty one.
+// - Writes that cover the array start from an empty one, also if each shifts its own part.
 // - A write to most of the array that reads its own neighbours goes to a second buffer.
 // - Thin writes that overlap, as on the boundaries of a grid, become writes to disjoint cells.
 //

@@ -332,7 +332,7 @@ TEST(WarnSync, NamesEachCallThatWaits) {
       {"for_each", [&] { for_each<int>(large, [](int /*value*/) {}); }},
       {"map_inplace", [&] { map_inplace<int>(large, [](int value) { return value; }); }},
       {"a(mask)", [&] { a(mask).size(); }},
-      {"flatnonzero", [&] { flatnonzero(mask); }},
+      {"flatnonzero", [&] { flatnonzero(a > 1); }},
       {"array_equal", [&] { array_equal(a, a); }},
       {"to_string", [&] { to_string(a); }},
       {"synchronize", synchronize}};

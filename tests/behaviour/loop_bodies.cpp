@@ -134,6 +134,32 @@ TEST(LoopBodies, PeakMemoryIsThatOfOneTurn) {
   }
 }
 
+TEST(LoopBodies, ALogOfTheStateDoesNotKeepEveryTurn) {
+  constexpr std::int64_t n = 200'000;
+  constexpr int steps = 20;
+  for (const bool is_read_each_turn : {false, true}) {
+    SCOPED_TRACE(is_read_each_turn);
+    const Array probes = zeros({steps}).eval();
+    std::vector<Array> totals;
+    Array u = ones({n}).eval();
+    // Under a limit, running short would free the orphans too.
+    const std::int64_t before = stats().bytes_in_use;
+    for (int i = 0; i < steps; ++i) {
+      u = (roll(u, 1) + roll(u, -1)) / 2 + 1;
+      probes(i) = u(5);
+      totals.push_back(sum(u));
+      if (is_read_each_turn) {
+        EXPECT_EQ(max(u).item<double>(), i + 2);
+      }
+      EXPECT_LE(stats().bytes_in_use - before, 5 * 8 * n);
+    }
+    u.eval();
+    EXPECT_LE(stats().bytes_in_use - before, 5 * 8 * n);
+    expect_values(probes, (arange(steps) + 2).to_vector<double>());
+    expect_values(stack(totals), ((arange(steps) + 2) * n).to_vector<double>());
+  }
+}
+
 TEST(LoopBodies, ReadingOnlyTheLossRunsWhatEvaluatingEverythingDoes) {
   const Array inputs = (counting({40, 40}, float32) / 1600).eval();
   const auto train = [&](bool evaluates_all) {
@@ -177,10 +203,10 @@ TEST(LoopBodies, TheFirstCallRunsThePlanOfTheLaterOnes) {
 
 TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
   if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
-  const Array rows = ones({600, 3}, int32).eval();
+  const Array rows = ones({3000, 3}, int32).eval();
   const std::int64_t before = emulator::graph_launches();
-  for (int k = 1; k < 600; ++k) rows(k) += flip(rows(k - 1));
-  expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
+  for (int k = 1; k < 3000; ++k) rows(k) += flip(rows(k - 1));
+  expect_values(rows(_, 2), (arange(3000) + 1).to_vector<double>());
   EXPECT_GE(emulator::graph_launches() - before, 5);
 }
 

@@ -88,6 +88,22 @@ TEST(SharedLaunches, PlanesThatCoverAnArrayTakeOneAndCopyNothing) {
   });
 }
 
+TEST(SharedLaunches, PlanesThatAreShiftedInTurnTakeOne) {
+  const Array before = counting({9, 12, 20}).eval();
+  const auto shifted = [](const Array& plane, int i) {
+    return roll(roll(plane, i % 3 - 1, 0), i / 3 - 1, 1);
+  };
+  const Array f = before.copy().eval();
+  for (int i = 0; i < 9; ++i) f(i) = shifted(f(i), i);
+  EXPECT_EQ(cost_of([&] { f.eval(); }).launches, 1);
+  for (int i = 0; i < 9; ++i) EXPECT_TRUE(array_equal(f(i), shifted(before(i), i))) << i;
+
+  // Each of these reads the plane that was written last.
+  const Array g = before.copy().eval();
+  for (int i = 0; i < 9; ++i) g(i) = roll(g(i), 1, 1) + g((i + 8) % 9);
+  EXPECT_TRUE(array_equal(g, cumsum(roll(before, 1, 2), 0) + before(8)));
+}
+
 TEST(SharedLaunches, AWriteIsTheEpilogueOfItsReduction) {
   expect_shared({50, 70}, 1, [](Array& a, const Between& /*done*/) {
     a(_, 69) = a(_, 69) - sum(a(_, slice(_, 69)), 1);
@@ -141,11 +157,33 @@ TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
     z(c != 0) = floor_divide(z(c != 0) * 6, c(c != 0)) + 1;
     z(c > 2) += abs(c(c > 2)).astype(int32);
     z(c != 0) %= c(c != 0) * 7;
+    z(c > 0) = clip(z(c > 0), 7, 11);
     z.eval();
   });
   EXPECT_EQ(cost.launches, 1);
   EXPECT_EQ(cost.waits, 0);
-  expect_values(z, {-6, 1, 6, 10, 12, 12});
+  expect_values(z, {-6, 1, 7, 10, 11, 11});
+}
+
+TEST(Uncompacted, CostlyFunctionsRunOnlyUnderTheMask) {
+  const auto costly = [](const Array& x) { return atan2(x, x * x) + pow(x, 0.7) * erf(sin(x)); };
+  for (const Dtype dtype : {float16, float32, float64}) {
+    const Array x = (counting({37, 301}, dtype) / 5000).eval();
+    const Array everywhere = costly(x).eval();
+    // Strips with no lane, a few lanes, and every lane in the mask.
+    for (const int gap : {1000, 9, 2, 1}) {
+      const Array mask = (counting(x.shape()) % gap == 0).eval();
+      const Array z = x.copy();
+      z(mask) = costly(z(mask));
+      EXPECT_THAT(explain({z}, {.target = "cpu"}).source(0), testing::HasSubstr("lanes::where<"));
+      EXPECT_THAT(explain({z}, {.target = "sm_90"}).source(0), testing::HasSubstr("? op::atan2("));
+      EXPECT_TRUE(array_equal(z, where(mask, everywhere, x)));
+      // The same result is needed outside the mask too.
+      const Array shared = costly(x);
+      EXPECT_TRUE(
+          array_equal(where(mask, shared, 0) + shared, where(mask, everywhere, 0) + everywhere));
+    }
+  }
 }
 
 TEST(Uncompacted, AReductionIsOnePassWithNoWait) {

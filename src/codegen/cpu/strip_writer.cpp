@@ -174,7 +174,7 @@ bool StripWriter::is_whole_tile(const Value& value) const {
 
 std::vector<ValueId> StripWriter::uses(const Value& value) const {
   if (is_buffer_filled_ && &value == &kernel.values[buffered_]) return {};
-  std::vector<ValueId> used = kernel.uses(value);
+  std::vector<ValueId> used = BodyWriter::uses(value);
   const auto look_through = [&](ValueId id) {
     std::erase(used, id);
     std::ranges::copy(kernel.uses(kernel.values[id]), std::back_inserter(used));
@@ -182,7 +182,7 @@ std::vector<ValueId> StripWriter::uses(const Value& value) const {
   if (const std::optional<Term> term = confined_term(value)) {
     look_through(kernel.definitions[term->variable]);
   } else if (is_strip_call(value)) {
-    used = inputs_read(value);
+    if (undone_cast(value) != nullptr) used = inputs_read(value);
     for (const ValueId input : inputs_read(value)) {
       if (is_contiguous(kernel.values[input])) look_through(input);
     }
@@ -246,8 +246,14 @@ void StripWriter::write_strip_call(ValueId id) {
       code.line("for (Index l = 0; l < lanes; ++l) {}[l] = {};", parts.back(), operand(input));
     }
   }
-  code.line("lanes::{}({}, {});", is_cast(value) ? "through_f16" : info(value.op()).name,
-            join(parts), strip != 0 ? "lanes" : "1");
+  const std::string_view name = is_cast(value) ? "through_f16" : info(value.op()).name;
+  if (const ValueId predicate = predicate_of(value);
+      predicate != schedule::no_value && strip != 0) {
+    code.line("lanes::where<{}>({}, lanes, [](auto... all) {{ lanes::{}(all...); }}, {});",
+              mapping.strip, start_of(predicate), name, join(parts));
+  } else {
+    code.line("lanes::{}({}, {});", name, join(parts), strip != 0 ? "lanes" : "1");
+  }
   code.close(loops);
 }
 
@@ -255,6 +261,11 @@ std::string StripWriter::applied_expression(const Value& value) {
   const Value* packed = undone_cast(value);
   if (packed == nullptr) return BodyWriter::applied_expression(value);
   return fmt::format("half::round_to<{}>({})", value_type(*packed), operands(*packed));
+}
+
+std::string StripWriter::lane_of_array(ValueId id) {
+  const bool is_bool = kernel.values[id].dtype == bool_;
+  return is_bool ? fmt::format("load_bool({})", operand(id)) : operand(id);
 }
 
 std::string StripWriter::indexed_expression(ValueId id) {

@@ -33,6 +33,7 @@ class StripWriter : protected BodyWriter {
   std::vector<ValueId> uses(const Value& value) const override;
   void write_whole_tiles(std::span<const ValueId> values) override;
   std::string applied_expression(const Value& value) override;
+  std::string lane_of_array(ValueId id) override;
   std::string indexed_expression(ValueId id) override;
   std::string require(const Value& check, const std::string& condition) override;
   std::string lane_loop_head(const LaneAxis& lanes) const override;

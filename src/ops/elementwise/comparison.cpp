@@ -9,6 +9,7 @@
 #include "ingot/reductions.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "ops/indexing/uncompacted.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reductions/wide_integers.hpp"
 #include "record/primitives.hpp"
@@ -106,7 +107,8 @@ Array isposinf(const Array& x) { return equals_infinity("isposinf", x, 1); }
 Array isneginf(const Array& x) { return equals_infinity("isneginf", x, -1); }
 
 Array clip(const Array& x, const Array& low, const Array& high) {
-  ops::common_shape("clip", {&x, &low, &high});
+  // The check names all three shapes, but would compact a selection.
+  if (!ops::uncompacted(x)) ops::common_shape("clip", {&x, &low, &high});
   const Dtype dtype = ops::promote(x, low, high);
   // A limit that an integer array cannot reach is no limit.
   const Array& floor = ops::side_of_range(low, dtype) < 0 ? x : low;
