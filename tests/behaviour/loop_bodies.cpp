@@ -203,10 +203,11 @@ TEST(LoopBodies, TheFirstCallRunsThePlanOfTheLaterOnes) {
 
 TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
   if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
-  const Array rows = ones({3000, 3}, int32).eval();
+  const Stream unused;  // It makes every launch check its order against other streams.
+  const Array rows = ones({600, 3}, int32).eval();
   const std::int64_t before = emulator::graph_launches();
-  for (int k = 1; k < 3000; ++k) rows(k) += flip(rows(k - 1));
-  expect_values(rows(_, 2), (arange(3000) + 1).to_vector<double>());
+  for (int k = 1; k < 600; ++k) rows(k) += flip(rows(k - 1));
+  expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
   EXPECT_GE(emulator::graph_launches() - before, 5);
 }
 

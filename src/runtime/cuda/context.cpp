@@ -16,8 +16,7 @@ ContextHandle Context::usable_handle() const {
 // It delegates so that the destructor runs if a launch throws.
 Context::Current::Current(const Context& context)
     : Current(context.driver_, context.usable_handle()) {
-  LaunchQueue* held = context.held_launches_.get();
-  if (held != nullptr && held->size() > 0) held->submit();
+  if (context.streams_ && context.held_launches().size() > 0) context.held_launches().submit();
 }
 
 Context::Current::Current(const Driver& driver, ContextHandle wanted) : driver_(driver) {
@@ -46,9 +45,7 @@ Context::Context(const Driver& driver, Device device)
                                  attribute(DeviceAttribute::compute_capability_minor);
   driver.check(driver.driver_get_version(&platform_.driver_version), "cuDriverGetVersion");
   const Current current(*this);
-  streams_ = std::make_shared<Streams>(driver);
-  held_launches_ =
-      std::make_shared<LaunchQueue>(driver, streams_->main_handle(), overlaps_launches());
+  streams_ = std::make_shared<Streams>(driver, overlaps_launches());
 }
 
 int Context::attribute(DeviceAttribute which) const {

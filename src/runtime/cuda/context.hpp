@@ -8,7 +8,6 @@
 #include "core/float_mode.hpp"
 #include "ingot/device.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/cuda/launch_queue.hpp"
 #include "runtime/cuda/platform.hpp"
 #include "runtime/cuda/streams.hpp"
 #include "runtime/os/fork.hpp"
@@ -42,8 +41,7 @@ class Context {
   const Driver& driver() const { return driver_; }
   Device device() const { return device_; }
   Streams& streams() const { return *streams_; }
-  /// For the main stream.
-  LaunchQueue& held_launches() const { return *held_launches_; }
+  LaunchQueue& held_launches() const { return streams_->held_launches(); }
   /// Whether a kernel may be scheduled while the one before it drains.
   bool overlaps_launches() const { return platform_.compute_capability >= 90; }
   /// Where this thread's work goes.
@@ -73,7 +71,6 @@ class Context {
   DeviceHandle device_handle_ = 0;
   ContextHandle handle_ = nullptr;
   std::shared_ptr<Streams> streams_;
-  std::shared_ptr<LaunchQueue> held_launches_;
 };
 
 }  // namespace ingot::runtime::cuda

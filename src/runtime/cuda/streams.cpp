@@ -53,7 +53,8 @@ Streams::Scope::~Scope() {
   }
 }
 
-Streams::Streams(const Driver& driver) : driver_(driver), main_(create_stream()) {
+Streams::Streams(const Driver& driver, bool overlaps_launches)
+    : driver_(driver), main_(create_stream()), held_launches_(driver, main_, overlaps_launches) {
   queues_.push_back({main_});
 }
 
@@ -87,7 +88,7 @@ int Streams::open() {
     EventHandle origin = create_event();
     // In this order, any work is either noted by the thread that submits it, or before the event.
     has_side_streams = true;
-    driver_.check(driver_.event_record(origin, main_), "cuEventRecord");
+    record_on(main_, origin);
     origin_ = origin;
   }
   StreamHandle stream = create_stream();
@@ -107,8 +108,18 @@ StreamHandle Streams::own_handle(int stream) {
   return queues_[stream].own;
 }
 
+/// Another thread may have held a launch back, and noted its uses in the tick that is about to end.
+void Streams::submit_held(StreamHandle stream) {
+  if (stream == main_ && held_launches_.size() > 0) held_launches_.submit();
+}
+
+void Streams::record_on(StreamHandle stream, EventHandle event) {
+  submit_held(stream);
+  driver_.check(driver_.event_record(event, stream), "cuEventRecord");
+}
+
 void Streams::chain(StreamHandle earlier, StreamHandle later) {
-  driver_.check(driver_.event_record(link_, earlier), "cuEventRecord");
+  record_on(earlier, link_);
   driver_.check(driver_.stream_wait_event(later, link_, 0), "cuStreamWaitEvent");
 }
 
@@ -120,13 +131,21 @@ Clock Streams::end_tick(int stream) {
   return clock;
 }
 
+bool Streams::follows(int stream, const Allocation::Use& use, Access access) const {
+  return use.stream == stream || (access == Access::read && use.access == Access::read) ||
+         has_passed(queues_[stream].waited_for, use) || has_passed(done_, use);
+}
+
+bool Streams::is_in_order(const Uses& uses, Access access) {
+  const int stream = current();
+  const std::lock_guard guard(mutex_);
+  return std::ranges::all_of(uses, [&](const auto& use) { return follows(stream, use, access); });
+}
+
 void Streams::await(int stream, const Uses& uses, Access access) {
   Queue& queue = queues_[stream];
   for (const Allocation::Use& use : uses) {
-    if (use.stream == stream || (access == Access::read && use.access == Access::read) ||
-        has_passed(queue.waited_for, use) || has_passed(done_, use)) {
-      continue;
-    }
+    if (follows(stream, use, access)) continue;
     chain(queues_[use.stream].handle(), queue.handle());
     advance(queue.waited_for, end_tick(use.stream));
   }
@@ -170,7 +189,7 @@ bool Streams::release_after(const Uses& uses, const std::function<void(StreamHan
 
 Clock Streams::record(EventHandle event) {
   const std::lock_guard guard(mutex_);
-  driver_.check(driver_.event_record(event, current_handle()), "cuEventRecord");
+  record_on(current_handle(), event);
   return end_tick(current());
 }
 
@@ -193,6 +212,7 @@ void Streams::synchronize(int stream) {
   const Queue& queue = queues_[stream];
   // Another thread's scope may end during the wait, and its adopted stream with it.
   if (queue.scopes > 0) chain(queue.adopted, queue.own);
+  submit_held(queue.own);
   const Clock clock = end_tick(stream);
   guard.unlock();
   driver_.check(driver_.stream_synchronize(queue.own), "cuStreamSynchronize");

@@ -14,6 +14,7 @@
 
 #include "core/allocation.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/launch_queue.hpp"
 #include "runtime/os/fork.hpp"
 
 namespace ingot::runtime::cuda {
@@ -51,9 +52,13 @@ class Streams {
   int current() const { return scope() != nullptr ? scope()->stream_ : main; }
   StreamHandle current_handle() const { return scope() != nullptr ? scope()->handle_ : main_; }
   StreamHandle main_handle() const { return main_; }
+  /// For the main stream.
+  LaunchQueue& held_launches() { return held_launches_; }
+  /// Whether the current stream is known to follow all the uses that such an access must.
+  bool is_in_order(const Uses& uses, Allocation::Access access);
   void close(int stream) noexcept;
 
-  explicit Streams(const Driver& driver);
+  Streams(const Driver& driver, bool overlaps_launches);
 
   int open();
   StreamHandle own_handle(int stream);
@@ -99,6 +104,9 @@ class Streams {
   StreamHandle create_stream() const;
   EventHandle create_event() const;
   // These need the mutex.
+  void record_on(StreamHandle stream, EventHandle event);
+  void submit_held(StreamHandle stream);
+  bool follows(int stream, const Allocation::Use& use, Allocation::Access access) const;
   void chain(StreamHandle earlier, StreamHandle later);
   Clock end_tick(int stream);
   void await(int stream, const Uses& uses, Allocation::Access access);
@@ -107,6 +115,7 @@ class Streams {
 
   const Driver& driver_;
   StreamHandle main_;
+  LaunchQueue held_launches_;
   ForkSafeMutex<> mutex_;
   std::deque<Queue> queues_;
   /// The oldest first.

@@ -14,10 +14,12 @@ int current_stream(const Backend& backend) {
 }
 
 void await_uses(const Allocation& memory, Allocation::Access access) {
-  if (const Context* context = backend(memory.device()).context()) {
-    const Context::Current current(*context);
-    context->streams().await(memory.uses, access);
-  }
+  const Context* context = backend(memory.device()).context();
+  if (context == nullptr) return;
+  // Making the context current would end a batch of launches. In a forked child it throws.
+  if (!context->is_inherited() && context->streams().is_in_order(memory.uses, access)) return;
+  const Context::Current current(*context);
+  context->streams().await(memory.uses, access);
 }
 
 void note_use(const Allocation& memory, Allocation::Access access) noexcept {
