@@ -146,8 +146,8 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
   for (const auto& [kind, id, offset, number] : code.bindings) {
-    const auto put = [&](const auto& field) {
-      std::memcpy(&arguments[offset], &field, sizeof field);
+    const auto put = [place = &arguments[offset]](const auto& field) {
+      std::memcpy(place, &field, sizeof field);
     };
     void* pointer = nullptr;
     switch (kind) {

@@ -139,7 +139,7 @@ class WindowProducts {
  private:
   /// `channel` and `row` are the input's and the output's channel within a group. The last three
   /// each start a run of labels, one for each spatial axis.
-  enum Label { image, group, channel, row, tap, place = tap + 3, phase = place + 3 };
+  enum Label : char8_t { image, group, channel, row, tap, place = tap + 3, phase = place + 3 };
 
   static Labels joined(std::initializer_list<Labels> parts) {
     Labels all;

@@ -134,7 +134,7 @@ void Editor::note_dropped_readers(std::span<const InstructionId> new_ids) {
   }
 }
 
-void Editor::finish() && {
+void Editor::finish() {
   if (!has_changed_) return program_.instructions.resize(old_size_);
   const std::vector<InstructionId> order = needed_in_order();
   std::vector<InstructionId> new_ids(program_.size(), -1);

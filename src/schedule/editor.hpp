@@ -30,8 +30,8 @@ class Editor {
   /// Makes `id` compute what `model` does.
   void redefine(InstructionId id, InstructionId model);
 
-  /// Puts each instruction after its inputs again, and drops those that no root needs.
-  void finish() &&;
+  /// Comes last. Puts each instruction after its inputs again, and drops those that no root needs.
+  void finish();
 
  private:
   InstructionId add(graph::Kind kind, InstructionId model, SymInt size,

@@ -50,7 +50,7 @@ class JoinFolder {
       if (joins_[id] != no_join && repays_splitting(joins_[id])) split(id);
       joins_[id] = no_join;
     }
-    std::move(editor_).finish();
+    editor_.finish();
   }
 
  private:

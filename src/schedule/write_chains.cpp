@@ -39,7 +39,7 @@ class ChainRewriter {
       for (InstructionId id = head; id != nothing; id = next_[id]) chain.push_back(id);
       for (Run rest = chain; !rest.empty();) rest = rest.subspan(rewrite_first_run(rest));
     }
-    std::move(editor_).finish();
+    editor_.finish();
   }
 
  private:

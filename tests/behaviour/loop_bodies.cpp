@@ -22,7 +22,7 @@ using testing::HasSubstr;
 
 /// It leaves the loop pending.
 Array recurrence(const Array& a) {
-  const Array out = empty_like(a);
+  Array out = empty_like(a);
   Array s = a(0).copy();
   for (int k = 0; k < a.shape(0); ++k) {
     s = a(k) - s;

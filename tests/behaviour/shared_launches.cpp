@@ -115,7 +115,7 @@ TEST(SharedLaunches, AStepWhoseRightSideIsAStackIsOneKernel) {
     expect_shared(axis == 0 ? Shape{3, 50} : Shape{50, 3}, 1, [&](Array& s, const Between& done) {
       const auto slope = [&](const Array& state) {
         const Array rows = moveaxis(state, axis, 0);
-        const Array k = stack({rows(1) - rows(0), rows(0) * rows(2) % 5, rows(0) + rows(1)}, axis);
+        Array k = stack({rows(1) - rows(0), rows(0) * rows(2) % 5, rows(0) + rows(1)}, axis);
         done(k);
         return k;
       };
