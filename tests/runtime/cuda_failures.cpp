@@ -12,6 +12,7 @@
 #include "emulator/emulator.hpp"
 #include "host/dlpack_abi.hpp"
 #include "runtime/cpu/host_compiler.hpp"
+#include "runtime/cuda/launch_queue.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/memory/memory_pool.hpp"
@@ -381,6 +382,29 @@ TEST(WrapAcrossDevices, AsksADriverThatOnlyOtherCodeHasLoaded) {
     expect_error<ValueError>([&] { wrap(&on_gpu, {}, int32, Device::cpu()); },
                              "wrap: the address of shape () is not memory of cpu, but of cuda:2");
   });
+}
+
+TEST(CudaFailures, AHeldLaunchThatIsLostFailsEveryLaterSubmission) {
+  static int launches = 0;
+  launches = 0;
+  cuda::Driver driver{};
+  driver.launch_kernel_ex = [](const cuda::LaunchConfig* /*config*/,
+                               cuda::FunctionHandle /*kernel*/, void** /*parameters*/,
+                               void** /*extra*/) {
+    return ++launches == 2 ? Result::invalid_value : Result::success;
+  };
+  driver.get_error_string = [](Result /*error*/, const char** text) {
+    *text = "the reason";
+    return Result::success;
+  };
+  cuda::LaunchQueue queue(driver, nullptr, /*overlaps=*/false);
+  for (int count = 0; count < 3; ++count) queue.push({nullptr, {}, {}});
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    expect_error<DeviceError>([&] { queue.submit(); },
+                              "cuLaunchKernelEx: the reason (CUDA error 1); a kernel was lost, and "
+                              "this process cannot use its GPU again");
+    EXPECT_EQ(launches, 2);
+  }
 }
 
 TEST(CudaFailures, TheCpuWorksOnAfterAKernelHasEndedTheGpusContext) {
