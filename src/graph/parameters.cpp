@@ -26,7 +26,8 @@ void pack(const Layout& layout, Parameters& parameters) {
   for (const int64_t next_extent : layout.shape) {
     const int64_t step = *next_stride++;
     if (next_extent == 1) continue;
-    if (stride != step * next_extent) end_axis();
+    int64_t span = 0;
+    if (__builtin_mul_overflow(step, next_extent, &span) || stride != span) end_axis();
     extent *= next_extent;
     stride = step;
   }
