@@ -25,8 +25,6 @@ bool is_index_map(const Node& node) {
   return node.kind == Kind::view || node.kind == Kind::extend || node.kind == Kind::bitcast;
 }
 
-bool is_write(const Node& node) { return node.kind == Kind::update || node.kind == Kind::scatter; }
-
 class Cutter {
  public:
   Cutter(std::span<const graph::NodeRef> seeds, bool is_recording)
@@ -110,7 +108,7 @@ class Cutter {
   }
 
   static bool is_stored_anyway(const Node& node) {
-    if (is_write(node)) return true;
+    if (is_write(node.kind)) return true;
     for (const graph::Use* use = node.first_use; use != nullptr; use = use->next) {
       const Node& user = *use->user;
       const bool is_view_of_all = user.kind == Kind::view && user.size >= node.size;
@@ -165,7 +163,7 @@ class Cutter {
     for (int position = end - 1; position >= done_; --position) {
       Node& node = timeline_[position];
       const int last_use = timeline_.last_use(position);
-      const bool is_temporary = piece.turns == 0 && node.use_count > 0 && !is_write(node);
+      const bool is_temporary = piece.turns == 0 && node.use_count > 0 && !is_write(node.kind);
       const bool is_kept = node.references > 0 && (!is_temporary || node.was_assigned);
       if (last_use < end && !is_kept && !is_needed_[position]) continue;
       if (is_worth_storing(node, state_end > end, last_use < state_end)) {
@@ -184,7 +182,7 @@ class Cutter {
   }
 
   static bool is_worth_storing(const Node& node, bool has_state, bool is_state) {
-    if (is_write(node) || node.kind == Kind::call) return true;
+    if (is_write(node.kind) || node.kind == Kind::call) return true;
     if (is_passed_over(node)) return false;
     if (has_state) return is_state || is_affordable(node);
     // Before a loop, what reads no memory is left for the scheduler to weigh.

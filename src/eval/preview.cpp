@@ -24,8 +24,7 @@ std::vector<NodeRef> with_readers_of_overwritten(std::span<const NodeRef> roots)
   const Timeline timeline(roots);
   for (int position = 0; position < timeline.size(); ++position) {
     const Node& node = timeline[position];
-    const bool is_write = node.kind == graph::Kind::update || node.kind == graph::Kind::scatter;
-    if (!is_write || node.input(0)->is_pending()) continue;
+    if (!is_write(node.kind) || node.input(0)->is_pending()) continue;
     for (const graph::Use* use = node.input(0)->first_use; use != nullptr; use = use->next) {
       seeds.emplace_back(use->user);
     }

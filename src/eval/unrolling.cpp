@@ -20,11 +20,7 @@ int weight_of(const Node& node) {
 }
 
 graph::SymLayout layout_of(const Node& node) {
-  const graph::Words words = node.parameters.words();
-  graph::SymLayout layout{words[0]};
-  for (size_t word = 1; word < words.size(); word += 2)
-    layout.add_axis(words[word], words[word + 1]);
-  return layout;
+  return graph::unpack_layout<graph::SymLayout>(node.parameters.words());
 }
 
 /// Whether each of the last few writes beneath `access` is just what it shows, or lies elsewhere.

@@ -28,6 +28,8 @@ enum class Kind : uint8_t {
   call,     ///< A Routine of whole, stored inputs: work that does not fuse.
 };
 
+constexpr bool is_write(Kind kind) { return kind == Kind::update || kind == Kind::scatter; }
+
 enum class Boundary : uint8_t {
   wrap,       ///< c d | a b c d | a b
   clamp,      ///< a a | a b c d | d d

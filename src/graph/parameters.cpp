@@ -34,15 +34,6 @@ void pack(const Layout& layout, Parameters& parameters) {
   end_axis();
 }
 
-Layout unpack_layout(Words words) {
-  Layout layout;
-  layout.offset = words[0];
-  for (size_t word = 1; word < words.size(); word += 2) {
-    layout.add_axis(words[word], words[word + 1]);
-  }
-  return layout;
-}
-
 void pack(const Extension& extension, Parameters& parameters) {
   for (const int64_t word :
        {extension.inner, extension.source_extent, extension.extent, extension.shift}) {

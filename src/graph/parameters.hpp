@@ -50,7 +50,14 @@ constexpr size_t attribute_count(Kind kind, size_t words) {
 
 /// Of Kind::view and Kind::update. The offset is the first word, and the axes are collapsed.
 void pack(const Layout& layout, Parameters& parameters);
-Layout unpack_layout(Words words);
+template <class Result = Layout>
+Result unpack_layout(const auto& words) {
+  Result layout{words[0]};
+  for (size_t word = 1; word < words.size(); word += 2) {
+    layout.add_axis(words[word], words[word + 1]);
+  }
+  return layout;
+}
 
 /// Of Kind::extend: the input is (outer, source_extent, inner), the result (outer, extent, inner).
 template <class Number>

@@ -14,14 +14,7 @@ Program::Program(const Skeleton& skeleton, std::vector<SymInt> all_numbers)
   }
 }
 
-SymLayout Program::layout(InstructionId id) const {
-  const std::span<const SymInt> words = numbers(id);
-  SymLayout layout{words[0]};
-  for (size_t word = 1; word < words.size(); word += 2) {
-    layout.add_axis(words[word], words[word + 1]);
-  }
-  return layout;
-}
+SymLayout Program::layout(InstructionId id) const { return unpack_layout<SymLayout>(numbers(id)); }
 
 BasicExtension<SymInt> Program::extension(InstructionId id) const {
   const std::span<const SymInt> words = numbers(id);

@@ -44,7 +44,7 @@ struct Wiring {
   std::array<InstructionId, most_inputs> input_ids;
 
   std::span<const InstructionId> inputs() const { return {input_ids.data(), input_count}; }
-  bool is_write() const { return kind == Kind::update || kind == Kind::scatter; }
+  bool is_write() const { return graph::is_write(kind); }
   /// Of a scalar where a routine looks for zeros. No other scalar's value is known to a plan.
   bool is_known_zero() const { return kind == Kind::scalar && code != 0; }
   bool is(Op op) const { return kind == Kind::map && code == static_cast<uint8_t>(op); }
