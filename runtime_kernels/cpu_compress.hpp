@@ -1,13 +1,13 @@
 // Compaction on the CPU. A task takes some neighbouring tiles of the mask.
 #pragma once
 
-#include "runtime_kernels/prelude.hpp"
+#include "runtime_kernels/cpu_lanes.hpp"
 
 namespace ingot::kernel {
 
 template <int tile_size>
-INGOT_INLINE void count_tiles(i64 task, i64* counts, const u8* mask, i64 size,
-                              i64 tiles_in_a_task) {
+INGOT_INLINE void count_tiles(i64 task, i64* counts, u32* counter, bool accumulates, const u8* mask,
+                              i64 size, i64 tiles_in_a_task) {
   const i64 end_tile = (task + 1) * tiles_in_a_task;
   for (i64 tile = task * tiles_in_a_task; tile < end_tile && tile * tile_size < size; ++tile) {
     const i64 begin = tile * tile_size;
@@ -16,6 +16,10 @@ INGOT_INLINE void count_tiles(i64 task, i64* counts, const u8* mask, i64 size,
     u16 count = 0;
     for (i64 position = begin; position < end; ++position) count += mask[position] != 0;
     counts[tile] = count;
+  }
+  const i64 tiles = (size + tile_size - 1) / tile_size;
+  if (accumulates && is_last_task(counter, (tiles + tiles_in_a_task - 1) / tiles_in_a_task)) {
+    for (i64 tile = 1; tile < tiles; ++tile) counts[tile] += counts[tile - 1];
   }
 }
 
@@ -42,14 +46,14 @@ INGOT_INLINE void compress(i64 task, Read read, T* out, const i64* ends, const u
 
 template <int tile_size, class T>
 INGOT_INLINE void compress_values(i64 task, const T* values, T* out, const i64* ends,
-                                  const u8* mask, i64 size, i64 tiles_in_a_task, bool is_inverted) {
+                                  bool is_inverted, const u8* mask, i64 size, i64 tiles_in_a_task) {
   const auto read = [=](i64 position) { return values[position]; };
   compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task, is_inverted);
 }
 
 template <int tile_size>
-INGOT_INLINE void compress_positions(i64 task, i64* out, const i64* ends, const u8* mask, i64 size,
-                                     i64 tiles_in_a_task, bool is_inverted) {
+INGOT_INLINE void compress_positions(i64 task, i64* out, const i64* ends, bool is_inverted,
+                                     const u8* mask, i64 size, i64 tiles_in_a_task) {
   const auto read = [](i64 position) { return position; };
   compress<tile_size>(task, read, out, ends, mask, size, tiles_in_a_task, is_inverted);
 }

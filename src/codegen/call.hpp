@@ -11,7 +11,7 @@ struct Place {
   int64_t start = 0;
 };
 
-/// What an input or a result holds. A routine's plan serves that size alone.
+/// What an input or a result holds. A plan that asks for one serves that size alone.
 struct Sequence {
   Dtype dtype;
   int64_t size;
@@ -31,6 +31,10 @@ struct Call {
   Sequence sequence(graph::InstructionId of) const {
     return {program[of].dtype, program[of].size.specialized(), program[of].alignment};
   }
+
+  /// The size of an input, for launches that serve any.
+  SymInt symbolic_size(int input) const { return program[in(input).buffer].size; }
+  Dtype result_dtype() const { return program[id].dtype; }
 
   int input_count() const { return program[id].input_count; }
   Place in(int index) const { return {program[id].input_ids[index]}; }

@@ -29,8 +29,11 @@ Instance& Instance::scratch(std::string_view type, std::string_view name, int64_
 
 Instance& Instance::counters() { return pointer("u32", "counters", Binding::Kind::counters); }
 
-Instance& Instance::number(std::string_view name, int64_t value) {
-  return field("i64", name, value);
+Instance& Instance::number(std::string_view name, SymInt value) {
+  if (!value.is_constant()) {
+    launch_.bindings.push_back({Binding::Kind::index64, -1, launch_.arguments.size(), value});
+  }
+  return field("i64", name, value.hint());
 }
 
 Instance& Instance::launch_bounds(int threads, int resident_blocks) {
@@ -39,7 +42,7 @@ Instance& Instance::launch_bounds(int threads, int resident_blocks) {
   return *this;
 }
 
-Launchable Instance::finish(std::string name, int64_t blocks) const {
+Launchable Instance::finish(std::string name, SymInt blocks) const {
   codegen::Code code;
   const std::string call = fmt::format("{}({});", function_, codegen::join(passed_));
   if (is_gpu_) {

@@ -26,13 +26,13 @@ class Instance {
   /// The memory that a call's launches share.
   Instance& scratch(std::string_view type, std::string_view name, int64_t bytes);
   Instance& counters();
-  Instance& number(std::string_view name, int64_t value);
+  Instance& number(std::string_view name, SymInt value);
 
   /// Limits registers so that `resident_blocks` fit on a multiprocessor.
   Instance& launch_bounds(int threads, int resident_blocks);
 
   /// `blocks` are tasks on the CPU.
-  Launchable finish(std::string name, int64_t blocks) const;
+  Launchable finish(std::string name, SymInt blocks) const;
 
  private:
   Instance& pointer(std::string_view type, std::string_view name, Binding::Kind kind,

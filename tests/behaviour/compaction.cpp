@@ -1,4 +1,5 @@
 // a(mask) and flatnonzero, across the tiles that a mask is cut into.
+#include "support/effort.hpp"
 #include "support/expect.hpp"
 #include "support/scattered.hpp"
 
@@ -41,6 +42,25 @@ TEST(Compaction, SpansSeveralTasksAndTilesThatAreEmpty) {
   std::fill(flags.begin() + 3000, flags.begin() + 70'000, 0);
   flags.back() = 1;
   expect_compacts(flags);
+}
+
+TEST(Compaction, SumsTheCountsOfFewTilesAndOfMany) {
+  for (const std::int64_t tiles : {257, 4096, 4097}) {
+    const Array places = arange(1024 * tiles - 5, int32);
+    const Array chosen = flatnonzero(places % 1000 == 999);
+    ASSERT_EQ(chosen.size(), places.size() / 1000);
+    EXPECT_TRUE(all(chosen == 1000 * arange(chosen.size()) + 999).item<bool>()) << tiles;
+  }
+}
+
+TEST(Compaction, ALoopThatDropsElementsNeedsOnlyAFewPlans) {
+  Array x = counting({3000});
+  const Cost cost = cost_of([&] {
+    for (int step = 1; step <= 200; ++step) x = x(x >= 7 * step);
+    x.eval();
+  });
+  EXPECT_LE(cost.plans, 20);
+  expect_values(x, (counting({1600}) + 1400).to_vector<double>());
 }
 
 TEST(Compaction, MovesEveryDtype) {

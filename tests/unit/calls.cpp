@@ -15,7 +15,7 @@ class Calls : public testing::Test {
  protected:
   static Array count_tiles(const Array& mask) {
     return record::call(routines::count_tiles_routine, {mask}, {mask.size() / routines::mask_tile},
-                        int64);
+                        int64, std::array<int64_t, 1>{0});
   }
 
  private:

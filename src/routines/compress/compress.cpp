@@ -1,4 +1,5 @@
-// The launches of compaction. A warp takes one tile of the mask, and a CPU task several.
+// The launches of compaction. A warp takes a tile of the mask or a part of one, and a CPU task
+// several.
 #include "routines/compress/compress.hpp"
 
 #include <fmt/format.h>
@@ -29,30 +30,38 @@ std::string_view moved_type(Dtype dtype) {
   }
 }
 
-/// Adds the arguments that end every template's list, and any parameter.
-std::vector<Launchable> finish_over_mask(Instance& instance, const Call& call, std::string name) {
-  const int64_t size = call.input(0).size;
+/// Adds the arguments that end every template's list. On a GPU, a tile may have several `parts`.
+Launchable finish_over_mask(Instance& instance, const Call& call, std::string name, int parts = 1) {
+  const SymInt size = call.symbolic_size(0);
   const int64_t tiles = tiles_in_a_block(call.target);
   instance.input("u8", "mask", call.in(0)).number("size", size);
   if (!call.target.is_gpu()) instance.number("tiles_in_a_task", tiles);
-  if (!call.parameters().empty()) instance.number("is_inverted", call.parameters().front());
-  return {instance.finish(std::move(name), ceil_div(size, tiles * mask_tile))};
+  return instance.finish(std::move(name), ceil_div(size, tiles * mask_tile / parts));
 }
 
 std::vector<Launchable> write_count_tiles(const Call& call) {
   Instance instance(call.target, "compress", fmt::format("count_tiles<{}>", mask_tile));
-  return finish_over_mask(instance.output("i64", "counts", call.out()), call, "count_mask");
+  instance.output("i64", "counts", call.out())
+      .counters()
+      .number("accumulates", call.parameters().front());
+  return {finish_over_mask(instance, call, "count_mask")};
 }
 
 std::vector<Launchable> write_compress(const Call& call) {
   const bool has_values = call.input_count() == 3;
-  const std::string_view type = has_values ? moved_type(call.result().dtype) : "i64";
+  const std::string_view type = has_values ? moved_type(call.result_dtype()) : "i64";
   Instance instance(call.target, "compress",
                     fmt::format("compress_{}<{}>", has_values ? "values" : "positions", mask_tile));
   if (has_values) instance.input(type, "values", call.in(2));
-  instance.output(type, "out", call.out()).input("i64", "ends", call.in(1));
-  return finish_over_mask(instance, call,
-                          has_values ? fmt::format("compress_{}", type) : "nonzero");
+  instance.output(type, "out", call.out())
+      .input("i64", "ends", call.in(1))
+      .number("is_inverted", call.parameters().front());
+  // A warp for each tile would leave most of a GPU idle, unless the mask is large.
+  const bool splits = call.target.is_gpu() && call.symbolic_size(0) < call.target.large_points;
+  const int parts = splits ? 4 : 1;
+  if (call.target.is_gpu()) instance.number("part_size", mask_tile / parts);
+  return {finish_over_mask(instance, call,
+                           has_values ? fmt::format("compress_{}", type) : "nonzero", parts)};
 }
 
 /// `a` shows all of its node, in order.
@@ -89,8 +98,11 @@ std::optional<CountedMask> counted_before(const Array& flags) {
 /// It waits for the device.
 CountedMask count(const Array& flags) {
   const int64_t tiles = ceil_div(flags.size(), mask_tile);
-  const Array ends =
-      scan(cumsum_routine, record::call(count_tiles_routine, {flags}, {tiles}, int64), 0, int64);
+  // One block sums so many counts sooner than another launch starts.
+  constexpr int64_t few_tiles = 4096;
+  const std::array<int64_t, 1> accumulates{tiles <= few_tiles ? 1 : 0};
+  const Array counts = record::call(count_tiles_routine, {flags}, {tiles}, int64, accumulates);
+  const Array ends = tiles <= few_tiles ? counts : scan(cumsum_routine, counts, 0, int64);
   const auto total = record::view(ends, {tiles - 1, {}, {}}).item<int64_t>();
   const record::Handle& of_flags = record::handle_of(flags);
   const record::Handle& of_ends = record::handle_of(ends);
