@@ -58,7 +58,9 @@ class Shape {
   }
 
   bool operator==(const Shape& other) const {
-    return std::equal(begin(), end(), other.begin(), other.end());
+    // With a predicate it is a loop, which for a few extents is faster than memcmp.
+    return std::equal(begin(), end(), other.begin(), other.end(),
+                      [](std::int64_t mine, std::int64_t theirs) { return mine == theirs; });
   }
 
   /// As Python prints a tuple: "(2, 3)", "(4,)", "()". It is found only through a Shape, so that

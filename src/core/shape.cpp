@@ -60,14 +60,6 @@ Shape broadcast_shapes(std::string_view operation, const Shape& first, const Sha
   return result;
 }
 
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  if (from.size() > to.size()) return false;
-  for (int axis = -1; axis >= -rank(from); --axis) {
-    if (from[axis] != 1 && from[axis] != to[axis]) return false;
-  }
-  return true;
-}
-
 int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape) {
   if (axis < -rank(shape) || axis >= rank(shape)) {
     fail<IndexError>("{}: axis {} is out of range for shape {}", operation, axis, shape);

@@ -1,6 +1,7 @@
 // Arithmetic and checks on shapes. `operation` names the caller in error messages.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -34,7 +35,11 @@ void check_result_rank(std::string_view operation, const Shape& shape, int resul
 Shape broadcast_shapes(std::string_view operation, const Shape& first, const Shape& second);
 
 /// Whether `from` broadcasts to exactly `to`.
-bool broadcasts_to(const Shape& from, const Shape& to);
+inline bool broadcasts_to(const Shape& from, const Shape& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.begin(), from.end(), to.end() - from.size(),
+                    [](int64_t own, int64_t wanted) { return own == wanted || own == 1; });
+}
 
 /// `axis` counted from the start, or an IndexError.
 int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape);

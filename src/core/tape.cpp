@@ -13,7 +13,8 @@ constinit thread_local Tape* innermost_tape = nullptr;
 
 }  // namespace
 
-bool Guards::compute(const Term& term, const Shifts& shifts, int64_t& shift) {
+[[gnu::always_inline]] inline bool Guards::compute(const Term& term, const Shifts& shifts,
+                                                   int64_t& shift) {
   if (term.op == Op::symbol) return true;
   if (term.op == Op::sum) {
     shift = 0;

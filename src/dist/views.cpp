@@ -74,7 +74,7 @@ ShardedArray ShardedArray::index(std::span<const detail::AnyIndex> indices) cons
   ShardedArray shown = sharded_view(*this, [&](const Layout& layout) {
     return ops::apply_basic_indices("index", layout, indices);
   });
-  if (!ops::names_element(shape(), indices)) return shown;
+  if (!ops::CountedIndices(indices).names_element(shape())) return shown;
   const Array block = shown.local();
   const Layout& place = record::layout(block);
   return dist::with_local(

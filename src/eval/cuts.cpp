@@ -29,9 +29,10 @@ class Cutter {
  public:
   Cutter(std::span<const graph::NodeRef> seeds, bool is_recording)
       : timeline_(seeds), is_recording_(is_recording), is_needed_(timeline_.size()) {
-    for (int position = 0; position < timeline_.size(); ++position) {
-      const int period = timeline_[position].resumed_period;
-      if (period != 0) resumptions_.push_back({position, period});
+    for (int position = 0, size = timeline_.size(); position < size; ++position) {
+      Node& node = timeline_[position];
+      node.backlog = std::min(node.backlog, shortest_loop);
+      if (node.resumed_period != 0) resumptions_.push_back({position, node.resumed_period});
     }
   }
 
@@ -40,10 +41,6 @@ class Cutter {
     if (is_recording_ && timeline_.size() - done_ >= longest_backlog) {
       const int end = aperiodic_cut();
       add_piece(end, timeline_.size(), {.turns = 0});
-    }
-    for (int position = 0; position < timeline_.size(); ++position) {
-      int32_t& backlog = timeline_[position].backlog;
-      backlog = std::min(backlog, shortest_loop);
     }
     return std::move(cuts_);
   }
@@ -163,22 +160,26 @@ class Cutter {
     for (int position = end - 1; position >= done_; --position) {
       Node& node = timeline_[position];
       const int last_use = timeline_.last_use(position);
-      const bool is_temporary = piece.turns == 0 && node.use_count > 0 && !is_write(node.kind);
-      const bool is_kept = node.references > 0 && (!is_temporary || node.was_assigned);
-      if (last_use < end && !is_kept && !is_needed_[position]) continue;
+      if (last_use < end && is_needed_[position] == 0 && !is_kept(node, piece)) continue;
       if (is_worth_storing(node, state_end > end, last_use < state_end)) {
         cuts_.roots.emplace_back(&node);
         continue;
       }
       for (int index = 0; index < node.input_count; ++index) {
         const int input = timeline_.position_of(*node.input(index));
-        if (input >= 0) is_needed_[input] = true;
+        if (input >= 0) is_needed_[input] = 1;
       }
     }
     std::reverse(cuts_.roots.begin() + static_cast<std::ptrdiff_t>(first_root), cuts_.roots.end());
     done_ = end;
     piece.end = cuts_.roots.size();
     if (piece.end > first_root) cuts_.pieces.push_back(piece);
+  }
+
+  /// Whether an array shows it that is no mere temporary of the code before a loop.
+  static bool is_kept(const Node& node, Piece piece) {
+    return node.references > 0 &&
+           (piece.turns > 0 || node.use_count == 0 || is_write(node.kind) || node.was_assigned);
   }
 
   static bool is_worth_storing(const Node& node, bool has_state, bool is_state) {
@@ -193,7 +194,7 @@ class Cutter {
   bool is_recording_;
   std::vector<Resumption> resumptions_;
   /// Whether a node that stays pending reads it.
-  std::vector<bool> is_needed_;
+  std::vector<uint8_t> is_needed_;
   /// The nodes before this are in pieces.
   int done_ = 0;
   Cuts cuts_;

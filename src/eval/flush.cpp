@@ -40,11 +40,6 @@ constinit std::atomic<Pace> pace = Pace::unknown;
   return pace == Pace::eager;
 }
 
-/// A lazy program pays one branch for it.
-bool is_eager() {
-  return pace.load(std::memory_order_relaxed) != Pace::lazy && is_eager_by_environment();
-}
-
 bool is_behind(const Node& node) { return node.backlog >= backlog_to_cut; }
 
 bool has_too_many_orphans() {
@@ -76,6 +71,11 @@ void run_at_once(const Array& a) {
 }
 
 }  // namespace
+
+/// A lazy program pays one branch for it.
+bool is_eager() {
+  return pace.load(std::memory_order_relaxed) != Pace::lazy && is_eager_by_environment();
+}
 
 bool is_flush_due(const Node& node) {
   return is_behind(node) || has_too_many_orphans() || is_eager();
@@ -114,7 +114,7 @@ void free_lasting_orphans(Device device) {
       std::erase_if(roots, [&](const NodeRef& node) {
         const bool is_small =
             node->kind == graph::Kind::update || 8 * node->bytes() <= orphans.bytes;
-        return !is_small || !graph::is_of_this_thread(*node);
+        return !is_small || !graph::ThisThread().recorded(*node);
       });
     });
   } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): nothing asked for this work.

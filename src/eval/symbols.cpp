@@ -1,68 +1,71 @@
 #include "eval/symbols.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace ingot::evaluation {
 
-Symbols::Symbols(std::span<const int64_t> numbers) {
-  numbers_.reserve(numbers.size());
-  for (const int64_t number : numbers) numbers_.push_back({number});
-}
+Symbols::Symbols(std::span<const int64_t> numbers) : hints_(numbers.begin(), numbers.end()) {}
 
 /// Partition refinement: numbers keep one symbol only if they have again moved in proportion.
 void Symbols::widen(std::span<const int64_t> numbers) {
   std::map<std::tuple<int, int64_t, int64_t>, int> symbols;
   std::vector<int64_t> factors;
+  const std::vector<Mover> earlier = std::exchange(movers_, {});
+  auto next = earlier.begin();
   pivots_.clear();
   for (size_t place = 0; place < numbers.size(); ++place) {
-    Number& number = numbers_[place];
-    const int64_t shift = numbers[place] - number.hint;
-    number.hint = numbers[place];
-    if (number.symbol == 0) number.coefficient = shift;
-    if (number.coefficient == 0) continue;
+    const int64_t shift = numbers[place] - std::exchange(hints_[place], numbers[place]);
+    Mover mover = next != earlier.end() && next->place == place ? *next++ : Mover{place, shift, 0};
+    if (mover.coefficient == 0) continue;
 
-    const int64_t unit = std::gcd(shift, number.coefficient) * (number.coefficient < 0 ? -1 : 1);
+    const int64_t unit = std::gcd(shift, mover.coefficient) * (mover.coefficient < 0 ? -1 : 1);
     const auto [entry, is_new] =
-        symbols.try_emplace({number.symbol, shift / unit, number.coefficient / unit}, count() + 1);
-    number.symbol = entry->second;
+        symbols.try_emplace({mover.symbol, shift / unit, mover.coefficient / unit}, count() + 1);
+    mover.symbol = entry->second;
     if (is_new) {
-      pivots_.push_back(place);
+      pivots_.push_back(movers_.size());
       factors.push_back(0);
     }
-    size_t& pivot = pivots_[number.symbol - 1];
-    if (std::abs(number.coefficient) < std::abs(numbers_[pivot].coefficient)) pivot = place;
-    factors[number.symbol - 1] = std::gcd(factors[number.symbol - 1], number.coefficient);
+    movers_.push_back(mover);
+    size_t& pivot = pivots_[mover.symbol - 1];
+    if (std::abs(mover.coefficient) < std::abs(movers_[pivot].coefficient)) {
+      pivot = movers_.size() - 1;
+    }
+    factors[mover.symbol - 1] = std::gcd(factors[mover.symbol - 1], mover.coefficient);
   }
-  for (Number& number : numbers_) {
-    if (number.symbol != 0) number.coefficient /= factors[number.symbol - 1];
-  }
+  for (Mover& mover : movers_) mover.coefficient /= factors[mover.symbol - 1];
 }
 
 std::vector<SymInt> Symbols::on(Tape& tape) const {
-  std::vector<SymInt> numbers;
-  numbers.reserve(numbers_.size());
-  for (const auto& [hint, coefficient, symbol] : numbers_) {
-    numbers.push_back(symbol == 0 ? hint : tape.linear(hint, symbol, coefficient));
+  std::vector<SymInt> numbers(hints_.begin(), hints_.end());
+  for (const auto& [place, coefficient, symbol] : movers_) {
+    numbers[place] = tape.linear(hints_[place], symbol, coefficient);
   }
   return numbers;
 }
 
 bool Symbols::solve(std::span<const int64_t> numbers, Guards::Shifts& shifts) const {
   for (int symbol = 1; symbol <= count(); ++symbol) {
-    const size_t place = pivots_[symbol - 1];
-    shifts[symbol] = (numbers[place] - numbers_[place].hint) / numbers_[place].coefficient;
+    const Mover& pivot = movers_[pivots_[symbol - 1]];
+    shifts[symbol] = (numbers[pivot.place] - hints_[pivot.place]) / pivot.coefficient;
   }
-  for (size_t place = 0; place < numbers.size(); ++place) {
-    const auto& [hint, coefficient, symbol] = numbers_[place];
+  size_t moved = 0;
+  for (const auto& [place, coefficient, symbol] : movers_) {
     int64_t shift = 0;
     if (__builtin_mul_overflow(coefficient, shifts[symbol], &shift) ||
-        numbers[place] - hint != shift) {
+        numbers[place] - hints_[place] != shift) {
       return false;
     }
+    moved += shift != 0 ? 1 : 0;
   }
-  return true;
+  if (moved == 0) return std::ranges::equal(numbers, hints_);
+  return moved == std::transform_reduce(numbers.begin(), numbers.end(), hints_.begin(), size_t{0},
+                                        std::plus(), std::not_equal_to());
 }
 
 }  // namespace ingot::evaluation

@@ -29,17 +29,19 @@ class Symbols {
   bool solve(std::span<const int64_t> numbers, Guards::Shifts& shifts) const;
 
  private:
-  struct Number {
-    int64_t hint;
+  struct Mover {
+    /// Among the numbers.
+    size_t place;
     /// It moves by this times the shift of its symbol. A symbol's coefficients have no common
     /// factor.
-    int64_t coefficient = 0;
-    /// 0 if it does not move.
-    int symbol = 0;
+    int64_t coefficient;
+    int symbol;
   };
 
-  std::vector<Number> numbers_;
-  /// For each symbol, the place of the number with its smallest coefficient.
+  std::vector<int64_t> hints_;
+  /// In the order of their places.
+  std::vector<Mover> movers_;
+  /// For each symbol, which of the movers has its smallest coefficient.
   std::vector<size_t> pivots_;
 };
 

@@ -22,61 +22,74 @@ bool is_affordable(const Node& node) {
 }
 
 Timeline::Timeline(std::span<const graph::NodeRef> seeds) {
-  collect(seeds);
-  sort();
-  signatures_.resize(nodes_.size());
-  last_uses_.resize(nodes_.size());
-  std::vector<int> uses_elsewhere(nodes_.size());
-  for (int position = 0; position < size(); ++position) {
+  sort(collect(seeds));
+  const int count = size();
+  const uint64_t visit = visit_;
+  signatures_.resize(count);
+  last_uses_.resize(count);
+  std::vector<int> uses_elsewhere(count);
+  for (int position = 0; position < count; ++position) {
     Node& node = *nodes_[position];
     node.visit_index = position;
     signatures_[position] = signature_of(node);
     last_uses_[position] = position;
     uses_elsewhere[position] = node.use_count;
-    for (int index = 0; index < node.input_count; ++index) {
-      const Node& input = *node.input(index);
+    int64_t largest_source_bytes = node.largest_source_bytes;
+    for (const graph::Use& use : node.input_uses()) {
+      const Node& input = *use.source;
       // Some of its sources may have been stored since it was recorded.
-      node.largest_source_bytes = std::max(node.largest_source_bytes, input.largest_source_bytes);
-      if (input.visit != visit_ || input.serial > node.serial) continue;
-      last_uses_[input.visit_index] = position;
-      --uses_elsewhere[input.visit_index];
+      largest_source_bytes = std::max(largest_source_bytes, input.largest_source_bytes);
+      if (input.visit != visit || input.serial > node.serial) continue;
+      const int place = input.visit_index;
+      last_uses_[place] = position;
+      --uses_elsewhere[place];
     }
+    node.largest_source_bytes = largest_source_bytes;
   }
-  for (int position = 0; position < size(); ++position) {
-    if (uses_elsewhere[position] > 0) last_uses_[position] = size();
+  for (int position = 0; position < count; ++position) {
+    if (uses_elsewhere[position] > 0) last_uses_[position] = count;
   }
 }
 
-void Timeline::collect(std::span<const graph::NodeRef> seeds) {
+uint64_t Timeline::collect(std::span<const graph::NodeRef> seeds) {
+  const uint64_t visit = visit_;
+  const graph::ThisThread this_thread;
   const auto reach = [&](Node* node) {
-    if (node->is_pending() && std::exchange(node->visit, visit_) != visit_) nodes_.push_back(node);
+    node->visit = visit;
+    nodes_.push_back(node);
   };
-  for (const graph::NodeRef& seed : seeds) reach(seed.get());
+  for (const graph::NodeRef& seed : seeds) {
+    if (seed->visit != visit && seed->is_pending()) reach(seed.get());
+  }
+  uint64_t newest = 0;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (size_t next = 0; next < nodes_.size(); ++next) {
     const Node& node = *nodes_[next];
-    for (int index = 0; index < node.input_count; ++index) reach(node.input(index));
+    newest = std::max(newest, node.serial);
     // Sources such as ones() stay pending through every cut, and may gain a reader on every step.
-    if (node.was_demanded || node.input_count == 0) continue;
+    if (node.input_count == 0) continue;
+    for (const graph::Use& use : node.input_uses()) {
+      if (use.source->visit != visit && use.source->is_pending()) reach(use.source);
+    }
+    if (node.was_demanded) continue;
     for (const graph::Use* use = node.first_use; use != nullptr; use = use->next) {
-      if (graph::is_of_this_thread(*use->user)) reach(use->user);
+      if (use->user->visit != visit && this_thread.recorded(*use->user)) reach(use->user);
     }
   }
+  return newest;
 }
 
 /// Nearly all the serial numbers are close together, and those are sorted in linear time.
-void Timeline::sort() {
-  if (nodes_.empty()) return;
-  const uint64_t newest = (*std::ranges::max_element(nodes_, {}, &Node::serial))->serial;
-  std::vector<Node*> by_age(4 * nodes_.size());
-  std::erase_if(nodes_, [&](Node* node) {
-    const bool is_recent = newest - node->serial < by_age.size();
-    if (is_recent) by_age[newest - node->serial] = node;
-    return is_recent;
-  });
-  std::ranges::sort(nodes_, {}, &Node::serial);
-  std::copy_if(by_age.rbegin(), by_age.rend(), std::back_inserter(nodes_),
-               [](const Node* node) { return node != nullptr; });
+void Timeline::sort(uint64_t newest) {
+  const uint64_t ages = 2 * nodes_.size();
+  std::vector<Node*> by_age(ages);
+  auto next = nodes_.begin();
+  for (Node* node : nodes_) {
+    const uint64_t age = newest - node->serial;
+    (age < ages ? by_age[age] : *next++) = node;
+  }
+  std::ranges::sort(nodes_.begin(), next, {}, &Node::serial);
+  std::copy_if(by_age.rbegin(), by_age.rend(), next, [](const Node* node) { return node; });
 }
 
 }  // namespace ingot::evaluation

@@ -31,8 +31,9 @@ class Timeline {
   int last_use(int position) const { return last_uses_[position]; }
 
  private:
-  void collect(std::span<const graph::NodeRef> seeds);
-  void sort();
+  /// Gives the highest serial number.
+  uint64_t collect(std::span<const graph::NodeRef> seeds);
+  void sort(uint64_t newest);
 
   uint64_t visit_ = graph::new_visit();
   std::vector<graph::Node*> nodes_;

@@ -4,9 +4,8 @@ namespace ingot::graph {
 namespace {
 
 template <class Code, class... Inputs>
-NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, Inputs... inputs) {
-  const std::array<NodeRef, sizeof...(Inputs)> list{std::move(inputs)...};
-  return make_node(kind, static_cast<uint8_t>(code), dtype, size, list);
+NodeRef make(Kind kind, Code code, Dtype dtype, int64_t size, const Inputs&... inputs) {
+  return make_node(kind, static_cast<uint8_t>(code), dtype, size, *inputs...);
 }
 
 bool is_fully_aligned(const Node& buffer) {
@@ -36,8 +35,8 @@ NodeRef scatter_as(Dtype dtype, NodeRef old, NodeRef value, NodeRef positions, C
   if (positions->size == 0) return old;
   old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
-  return make(Kind::scatter, combine, dtype, size, std::move(old), std::move(value),
-              std::move(positions));
+  return make_node(Kind::scatter, static_cast<uint8_t>(combine), dtype, size,
+                   std::array{std::move(old), std::move(value), std::move(positions)});
 }
 
 }  // namespace
@@ -69,40 +68,41 @@ NodeRef make_map(Op op, Dtype dtype, int64_t size, std::span<const NodeRef> inpu
   return make_node(Kind::map, static_cast<uint8_t>(op), dtype, size, inputs);
 }
 
-NodeRef make_cast(NodeRef source, Dtype dtype) {
+NodeRef make_cast(const NodeRef& source, Dtype dtype) {
   if (source->dtype == dtype) return source;
   if (source->kind == Kind::scalar) return make_scalar(source->constant.cast(dtype));
-  return make_map(Op::cast, dtype, source->size, {&source, 1});
+  if (source->size == 0) return make_empty(dtype, 0);
+  return make(Kind::map, Op::cast, dtype, source->size, source);
 }
 
-NodeRef make_view(NodeRef source, const Layout& layout) {
+NodeRef make_view(const NodeRef& source, const Layout& layout) {
   const int64_t size = element_count(layout.shape);
   if (size == source->size && layout.is_contiguous()) return source;
   if (size == 0) return make_empty(source->dtype, 0);
   const Dtype dtype = source->dtype;
-  NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
+  NodeRef node = make(Kind::view, 0, dtype, size, source);
   pack(layout, node->parameters);
   return node;
 }
 
-NodeRef make_copy(NodeRef source) {
+NodeRef make_copy(const NodeRef& source) {
   const Dtype dtype = source->dtype;
   const int64_t size = source->size;
   if (size == 0) return make_empty(dtype, 0);
-  NodeRef node = make(Kind::view, 0, dtype, size, std::move(source));
+  NodeRef node = make(Kind::view, 0, dtype, size, source);
   pack(Layout::row_major({size}), node->parameters);
   return node;
 }
 
-NodeRef make_fill(NodeRef element, int64_t size) {
-  return make_view(std::move(element), {0, {size}, {0}});
+NodeRef make_fill(const NodeRef& element, int64_t size) {
+  return make_view(element, {0, {size}, {0}});
 }
 
-NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension) {
+NodeRef make_extend(const NodeRef& source, Boundary boundary, const Extension& extension) {
   const Dtype dtype = source->dtype;
   const int64_t size = source->size / extension.source_extent * extension.extent;
   if (size == 0) return make_empty(dtype, 0);
-  NodeRef node = make(Kind::extend, boundary, dtype, size, std::move(source));
+  NodeRef node = make(Kind::extend, boundary, dtype, size, source);
   pack(extension, node->parameters);
   return node;
 }
@@ -120,29 +120,29 @@ NodeRef make_bitcast(NodeRef source, Dtype dtype) {
   if (source->dtype == dtype) return source;
   const int64_t size = size_as(*source, dtype);
   if (size == 0) return make_empty(dtype, 0);
-  if (!is_aligned_for(*source, dtype)) source = make_copy(std::move(source));
-  return make(Kind::bitcast, 0, dtype, size, std::move(source));
+  if (!is_aligned_for(*source, dtype)) source = make_copy(source);
+  return make(Kind::bitcast, 0, dtype, size, source);
 }
 
-NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis) {
+NodeRef make_offset(const NodeRef& positions, const NodeRef& indices, const IndexedAxis& axis) {
   const int64_t size = positions->size;
   if (size == 0) return positions;
-  NodeRef node = make(Kind::offset, 0, int64, size, std::move(positions), std::move(indices));
+  NodeRef node = make(Kind::offset, 0, int64, size, positions, indices);
   pack(axis, node->parameters);
   return node;
 }
 
-NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose) {
+NodeRef make_gather(const NodeRef& source, const NodeRef& positions, Gather purpose) {
   const Dtype dtype = source->dtype;
   const int64_t size = positions->size;
   if (size == 0) return make_empty(dtype, 0);
-  return make(Kind::gather, purpose, dtype, size, std::move(source), std::move(positions));
+  return make(Kind::gather, purpose, dtype, size, source, positions);
 }
 
-NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape) {
+NodeRef make_reduce(Reducer reducer, const NodeRef& source, const ReducedShape& shape) {
   const Dtype dtype = result_dtype(reducer, source->dtype);
   if (source->size == 0) return make_empty(dtype, 0);
-  NodeRef node = make(Kind::reduce, reducer, dtype, shape.rows(), std::move(source));
+  NodeRef node = make(Kind::reduce, reducer, dtype, shape.rows(), source);
   pack(shape, node->parameters);
   return node;
 }
@@ -161,27 +161,26 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
   const Dtype dtype = access_dtype(*old, value->dtype);
   const int64_t written = element_count(layout.shape);
   if (written == 0) return old;
-  value = make_cast(std::move(value), dtype);
+  value = make_cast(value, dtype);
   old = padded_to_whole_items(std::move(old), dtype);
   const int64_t size = size_as(*old, dtype);
   if (written * info(dtype).bytes == old->bytes() && !old->is_external) {
     if (layout.is_contiguous()) {
-      if (value->is_external) value = make_copy(std::move(value));
-      value = value->size == size ? std::move(value) : make_fill(std::move(value), size);
+      if (value->is_external) value = make_copy(value);
+      value = value->size == size ? std::move(value) : make_fill(value, size);
       value->was_assigned = true;
       return value;
     }
     old = make_empty(dtype, size);
   }
-  NodeRef node = make(Kind::update, 0, dtype, size, std::move(old), std::move(value));
+  NodeRef node = make(Kind::update, 0, dtype, size, old, value);
   pack(layout, node->parameters);
   return node;
 }
 
 NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
   const Dtype dtype = access_dtype(*old, value->dtype);
-  return scatter_as(dtype, std::move(old), make_cast(std::move(value), dtype), std::move(positions),
-                    combine);
+  return scatter_as(dtype, std::move(old), make_cast(value, dtype), std::move(positions), combine);
 }
 
 NodeRef make_accumulation(NodeRef old, Dtype dtype, NodeRef terms, NodeRef positions) {

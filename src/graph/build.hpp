@@ -12,21 +12,22 @@ NodeRef make_empty(Dtype dtype, int64_t size);
 NodeRef make_scalar(const Constant& value);
 NodeRef make_iota(int64_t size);
 NodeRef make_map(Op op, Dtype dtype, int64_t size, std::span<const NodeRef> inputs);
-NodeRef make_cast(NodeRef source, Dtype dtype);
-NodeRef make_view(NodeRef source, const Layout& layout);
+NodeRef make_cast(const NodeRef& source, Dtype dtype);
+NodeRef make_view(const NodeRef& source, const Layout& layout);
 /// A node of its own with the value of `source`.
-NodeRef make_copy(NodeRef source);
+NodeRef make_copy(const NodeRef& source);
 /// One element, repeated.
-NodeRef make_fill(NodeRef element, int64_t size);
-NodeRef make_extend(NodeRef source, Boundary boundary, const Extension& extension);
+NodeRef make_fill(const NodeRef& element, int64_t size);
+NodeRef make_extend(const NodeRef& source, Boundary boundary, const Extension& extension);
 /// The parts are (outer, extent, inner), with `extents` of their own. There are `most_inputs` at
 /// most.
 NodeRef make_join(std::span<const NodeRef> parts, std::span<const int64_t> extents, int64_t inner);
 /// Never from another dtype to bool: see access_dtype.
 NodeRef make_bitcast(NodeRef source, Dtype dtype);
-NodeRef make_offset(NodeRef positions, NodeRef indices, const IndexedAxis& axis);
-NodeRef make_gather(NodeRef source, NodeRef positions, Gather purpose = Gather::elements);
-NodeRef make_reduce(Reducer reducer, NodeRef source, const ReducedShape& shape);
+NodeRef make_offset(const NodeRef& positions, const NodeRef& indices, const IndexedAxis& axis);
+NodeRef make_gather(const NodeRef& source, const NodeRef& positions,
+                    Gather purpose = Gather::elements);
+NodeRef make_reduce(Reducer reducer, const NodeRef& source, const ReducedShape& shape);
 NodeRef make_call(const Invocation& invocation, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs);
 

@@ -43,10 +43,11 @@ auto BasicLayout<Number, Extents>::collapsed() const -> BasicLayout {
 
 template <class Number, class Extents>
 auto BasicLayout<Number, Extents>::broadcast_to(const Extents& target) const -> BasicLayout {
-  BasicLayout result{offset, target, target};
-  for (int axis = -rank(target); axis < 0; ++axis) {
-    const bool is_kept = axis >= -rank(shape) && shape[axis] == target[axis];
-    result.strides[axis] = is_kept ? strides[axis] : 0;
+  BasicLayout result{offset, target};
+  int own = rank(shape) - rank(target);
+  for (const Number extent : target) {
+    result.strides.push_back(own >= 0 && shape.begin()[own] == extent ? strides.begin()[own] : 0);
+    ++own;
   }
   return result;
 }

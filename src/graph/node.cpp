@@ -14,9 +14,9 @@ constinit union NoDestructor {
   Orphans orphans{};
 } global;
 
-constexpr int serial_bits = 40;
 uint64_t threads = 0;
 uint64_t last_serial = 0;
+int64_t live_elements = 0;
 constinit thread_local uint64_t last_thread_serial = 0;
 
 /// Whether one short chain of its readers ends in an element. That rules most orphans out.
@@ -29,8 +29,8 @@ bool leads_to_element(const Node& orphan) {
   return false;
 }
 
-void note_if_kept_by_elements(Node& orphan) {
-  if (!leads_to_element(orphan)) return;
+inline void note_if_kept_by_elements(Node& orphan) {
+  if (live_elements == 0 || !leads_to_element(orphan)) return;
   if (std::exchange(orphan.is_read_by_elements, true)) return;
   global.orphans.read_by_elements.push_back(&orphan);
   elements_keep_memory.store(true, std::memory_order_relaxed);
@@ -69,8 +69,9 @@ bool unlink(const Use& use) {
   return (--use.source->use_count | use.source->references) == 0;
 }
 
-inline void destroy(Node* node) {
+[[gnu::always_inline]] inline void destroy(Node* node) {
   if (node->orphan_index >= 0) remove_orphan(*node);
+  if (node->is_element) --live_elements;
   if (node->allocation) {
     if (node->is_external) forget_external(*node);
     free_after_unlock(std::move(node->allocation));
@@ -99,46 +100,61 @@ void drop_inputs(Node& root) {
   root.input_count = 0;
 }
 
+[[gnu::always_inline]] inline Node& new_node(Kind kind, uint8_t code, Dtype dtype, int64_t size) {
+  uint64_t thread_serial = ++last_thread_serial;
+  if (thread_serial == 1) [[unlikely]] {
+    thread_serial = last_thread_serial += ++threads << ThisThread::serial_bits;
+  }
+  Node& node = *new Node(kind, code, dtype, size);
+  node.serial = ++last_serial;
+  node.thread_serial = thread_serial;
+  return node;
+}
+
+[[gnu::always_inline]] inline void add_input(Node& node, Node& source) {
+  link(node.inputs[node.input_count++], source, node);
+  node.largest_source_bytes = std::max(node.largest_source_bytes, source.largest_source_bytes);
+  if (!source.is_pending()) return;
+  // A source that was recorded long before is no sign of much pending work.
+  constexpr uint64_t widest_gap = 32;
+  const uint64_t gap = std::min(node.thread_serial - source.thread_serial, widest_gap);
+  node.backlog = std::max(node.backlog, source.backlog + static_cast<int32_t>(gap));
+}
+
 }  // namespace
 
-void lose_last_reference(Node* node) {
-  if (node->use_count == 0) {
-    drop_inputs(*node);
-    destroy(node);
-  } else if (!node->is_pending()) {
-    add_orphan(*node);
-  }
+void let_go(Node& node) {
+  if (node.use_count > 0) return add_orphan(node);
+  if (node.input_count > 0) drop_inputs(node);
+  destroy(&node);
 }
 
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs) {
-  auto* node = new Node(kind, code, dtype, size);
-  if (inputs.size() > node->usual_inputs.size()) [[unlikely]] {
+  NodeRef node = make_node(kind, code, dtype, size);
+  if (inputs.size() > node->usual_inputs.size()) {
     node->many_inputs = std::make_unique<std::array<Use, most_inputs>>();
     node->inputs = node->many_inputs->data();
   }
-  if (last_thread_serial == 0) [[unlikely]] {
-    last_thread_serial = ++threads << serial_bits;
-  }
-  node->serial = ++last_serial;
-  node->thread_serial = ++last_thread_serial;
-  int32_t backlog = 0;
-  int64_t largest_source_bytes = 0;
-  Use* use = node->inputs;
-  for (const NodeRef& input : inputs) {
-    Node& source = *input;
-    link(*use++, source, *node);
-    largest_source_bytes = std::max(largest_source_bytes, source.largest_source_bytes);
-    if (!source.is_pending()) continue;
-    // A source that was recorded long before is no sign of much pending work.
-    constexpr uint64_t widest_gap = 32;
-    const uint64_t gap = std::min(node->thread_serial - source.thread_serial, widest_gap);
-    backlog = std::max(backlog, source.backlog + static_cast<int32_t>(gap));
-  }
-  node->input_count = static_cast<uint8_t>(inputs.size());
-  node->backlog = backlog;
-  node->largest_source_bytes = largest_source_bytes;
-  return NodeRef(node);
+  for (const NodeRef& input : inputs) add_input(*node, *input);
+  return node;
+}
+
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size) {
+  return NodeRef(&new_node(kind, code, dtype, size));
+}
+
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size, Node& input) {
+  Node& node = new_node(kind, code, dtype, size);
+  add_input(node, input);
+  return NodeRef(&node);
+}
+
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size, Node& first, Node& second) {
+  Node& node = new_node(kind, code, dtype, size);
+  add_input(node, first);
+  add_input(node, second);
+  return NodeRef(&node);
 }
 
 NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs) {
@@ -148,6 +164,10 @@ NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs) {
        &Node::backlog, &Node::resumed_period, &Node::largest_source_bytes, &Node::function,
        &Node::constant, &Node::parameters);
   return twin;
+}
+
+void mark_as_element(Node& node) {
+  if (!std::exchange(node.is_element, true)) ++live_elements;
 }
 
 void give_result(Node& node, std::unique_ptr<Allocation> result) {
@@ -174,14 +194,19 @@ void move_uses(Node& source, Node& copy) {
 
 void refresh_backlog(Node& node) {
   int32_t backlog = 0;
-  for (const Use& use : std::span(node.inputs, node.input_count)) {
+  for (const Use& use : node.input_uses()) {
     backlog = std::max(backlog, use.source->backlog + 1);
   }
   node.backlog = backlog;
 }
 
-bool is_of_this_thread(const Node& node) {
-  return node.thread_serial >> serial_bits == last_thread_serial >> serial_bits;
+ThisThread::ThisThread() : number_(last_thread_serial >> serial_bits) {}
+
+OffTheRecord::OffTheRecord() : thread_serial_(last_thread_serial), has_rebound_(has_rebound) {}
+
+OffTheRecord::~OffTheRecord() {
+  last_thread_serial = thread_serial_;
+  has_rebound = has_rebound_;
 }
 
 uint64_t new_visit() {

@@ -26,7 +26,7 @@ namespace ingot::graph {
 inline constexpr int64_t always_affordable_bytes = int64_t{64} << 20;
 
 struct Node;
-void lose_last_reference(Node* node);
+inline void lose_last_reference(Node* node);
 
 /// Held by storages and by code that is using a node.
 using NodeRef = Counted<Node>;
@@ -61,13 +61,13 @@ struct Node : Pooled<Node> {
   bool is_fast_math = false;
   /// It was assigned over a whole array, so it is state and no temporary.
   bool was_assigned = false;
-  /// A variable was rebound to it, from an array of its size.
-  bool was_rebound = false;
   /// An evaluation computed it in passing and left it pending.
   bool was_demanded = false;
+  /// A variable was rebound to it, from an array of its size.
+  bool was_rebound = false;
   /// A buffer that other code uses too: see shared_buffers.hpp.
   bool is_external = false;
-  /// It is the value of `a(i)`, which must not keep all of `a` in memory.
+  /// It is the value of `a(i)`, which must not keep all of `a` in memory: see mark_as_element().
   bool is_element = false;
   /// It is among Orphans::read_by_elements.
   bool is_read_by_elements = false;
@@ -94,6 +94,8 @@ struct Node : Pooled<Node> {
   int32_t visit_index = 0;
   /// If not 0, a turn starts here of a loop with this period, whose earlier turns have run.
   int32_t resumed_period = 0;
+  /// The use by which a depth-first walk came to it, so that the walk needs no stack.
+  const Use* way_back;
 
   std::unique_ptr<Allocation> allocation;
   /// Of a buffer.
@@ -113,6 +115,7 @@ struct Node : Pooled<Node> {
   /// Destructors call it, so it avoids info(), which may throw.
   int64_t bytes() const { return size * dtype_table[static_cast<size_t>(dtype)].bytes; }
   Node* input(int index) const { return inputs[index].source; }
+  std::span<const Use> input_uses() const { return {inputs, input_count}; }
   /// Lets go of a taint that has turned out clear.
   bool is_tainted() {
     if (taint && taint->is_clear()) taint.reset();
@@ -123,11 +126,24 @@ struct Node : Pooled<Node> {
 // A long loop has many pending, and each evaluation walks them.
 static_assert(sizeof(Node) <= 6 * 64);
 
+/// Of a node with no references: frees it, or notes that it is an orphan.
+void let_go(Node& node);
+
+inline void lose_last_reference(Node* node) {
+  if (node->use_count == 0 || !node->is_pending()) let_go(*node);
+}
+
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
-                  std::span<const NodeRef> inputs = {});
+                  std::span<const NodeRef> inputs);
+/// The same for none, one or two inputs, which is faster.
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size);
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size, Node& input);
+NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size, Node& first, Node& second);
 
 /// A node like `model`, which is pending, over other inputs.
 NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs);
+
+void mark_as_element(Node& node);
 
 /// Makes `node` a buffer, and frees whatever only it was keeping.
 void give_result(Node& node, std::unique_ptr<Allocation> result);
@@ -138,7 +154,31 @@ void move_uses(Node& source, Node& copy);
 /// Brings `backlog` up to date after nodes beneath got their results.
 void refresh_backlog(Node& node);
 
-bool is_of_this_thread(const Node& node);
+/// Tells the nodes that the thread which made it has recorded.
+class ThisThread {
+ public:
+  ThisThread();
+  bool recorded(const Node& node) const { return node.thread_serial >> serial_bits == number_; }
+
+  /// Those of a `thread_serial` that count nodes. The rest number the thread.
+  static constexpr int serial_bits = 40;
+
+ private:
+  uint64_t number_;
+};
+
+/// What this thread records meanwhile leaves no mark on where its other work is cut. It needs no
+/// Lock.
+class OffTheRecord {
+ public:
+  OffTheRecord();
+  OffTheRecord(OffTheRecord&&) = delete;
+  ~OffTheRecord();
+
+ private:
+  uint64_t thread_serial_;
+  bool has_rebound_;
+};
 
 /// A number that no node has as its `visit`.
 uint64_t new_visit();

@@ -4,12 +4,19 @@
 
 namespace ingot::graph {
 
-void Parameters::spill(int64_t word) {
-  if (many_.empty()) {
-    many_.reserve(3 * Shape::max_dimensions);
-    many_.assign(few_.begin(), few_.end());
-  }
-  many_.push_back(word);
+Parameters& Parameters::operator=(const Parameters& other) {
+  if (this == &other) return *this;
+  clear();
+  for (const int64_t word : other.words()) push_back(word);
+  return *this;
+}
+
+void Parameters::grow() {
+  auto* more = new int64_t[size_t{3} * capacity_];
+  std::copy_n(words_, count_, more);
+  if (words_ != few_.data()) delete[] words_;
+  words_ = more;
+  capacity_ *= 3;
 }
 
 void pack(const Layout& layout, Parameters& parameters) {

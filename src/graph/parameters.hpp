@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/data_error.hpp"
 #include "graph/kinds.hpp"
@@ -20,25 +19,29 @@ class Parameters {
  public:
   // The words stay uninitialised: most nodes use none, and clearing them would slow recording.
   Parameters() {}  // NOLINT(modernize-use-equals-default)
+  Parameters(const Parameters& other) { *this = other; }
+  Parameters& operator=(const Parameters& other);
+  ~Parameters() {
+    if (words_ != few_.data()) delete[] words_;
+  }
 
   void push_back(int64_t word) {
-    if (count_ >= few_.size()) return spill(word);
-    few_[count_++] = word;
+    if (count_ == capacity_) grow();
+    words_[count_++] = word;
   }
-  int64_t& front() { return many_.empty() ? few_.front() : many_.front(); }
-  void clear() {
-    count_ = 0;
-    many_.clear();
-  }
-  Words words() const { return many_.empty() ? Words(few_.data(), count_) : many_; }
+  int64_t& front() { return *words_; }
+  void clear() { count_ = 0; }
+  Words words() const { return {words_, count_}; }
 
  private:
-  void spill(int64_t word);
+  static constexpr uint32_t few = 9;
 
-  size_t count_ = 0;
-  std::array<int64_t, 9> few_;
-  /// All the words, once there are more than a few.
-  std::vector<int64_t> many_;
+  void grow();
+
+  uint32_t count_ = 0;
+  uint32_t capacity_ = few;
+  int64_t* words_ = few_.data();
+  std::array<int64_t, few> few_;
 };
 
 /// A node's words start with its attributes, which say what it does. The rest are extents, strides

@@ -26,13 +26,13 @@ struct Wiring {
   uint8_t code;
   Dtype dtype;
   uint8_t input_count;
+  bool is_fast_math;
+  bool was_assigned;
+  bool was_demanded;
   /// It was asked for.
   bool is_root;
   /// An array, or a node outside this program, refers to it.
   bool escapes;
-  bool is_fast_math;
-  bool was_assigned;
-  bool was_demanded;
   /// Of its address in bytes, up to 16, once it is stored.
   uint8_t alignment;
   uint16_t attribute_count;

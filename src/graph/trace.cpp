@@ -25,9 +25,8 @@ void note_routine(const Node& call, Skeleton& skeleton) {
   if (std::ranges::count(skeleton.routines, routine) == 0) skeleton.routines.push_back(routine);
 }
 
-/// Marks the zeros that `node`, the last instruction, reads, if a routine before it looks for them.
-void note_zeros(const Node& node, Skeleton& skeleton) {
-  const Wiring& traced = skeleton.instructions.back();
+/// Marks the zeros that `node` reads, if a routine before it looks for them.
+void note_zeros(const Node& node, const Wiring& traced, Skeleton& skeleton) {
   for (const Routine* routine : skeleton.routines) {
     if (routine->looks_for_zeros == nullptr || !routine->looks_for_zeros(traced)) continue;
     for (int index = 0; index < node.input_count; ++index) {
@@ -42,114 +41,133 @@ void note_zeros(const Node& node, Skeleton& skeleton) {
 }  // namespace
 
 void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
-  entries_.clear();
+  nodes_.clear();
   unplaced_.clear();
   taints_.clear();
-  skeleton_.instructions.clear();
   skeleton_.attributes.clear();
-  numbers_.clear();
   skeleton_.functions.clear();
   skeleton_.routines.clear();
   const uint64_t visit = new_visit();
-  for (const NodeRef& root : roots) collect(*root, visit);
+  size_t words = 0;
+  for (const NodeRef& root : roots) words += collect(*root, visit);
+  entries_.resize(nodes_.size());
+  skeleton_.instructions.resize(nodes_.size());
+  numbers_.resize(nodes_.size() + words);
+  serialise();
   for (const InstructionId id : unplaced_) place(id, target);
   for (const NodeRef& root : roots) skeleton_.instructions[root->visit_index].is_root = true;
 }
 
 int64_t Trace::anchor_bytes(InstructionId id) const {
-  return entries_[id].anchor * info(entries_[id].node->dtype).bytes;
+  return entries_[id].anchor * info(nodes_[id]->dtype).bytes;
 }
 
-/// Numbers the nodes in post-order.
-void Trace::collect(Node& root, uint64_t visit) {
-  if (root.visit == visit) return;
-  stack_.clear();
+/// Lists the nodes in post-order, and counts the words of their parameters.
+size_t Trace::collect(Node& root, uint64_t visit) {
+  if (root.visit == visit) return 0;
+  size_t words = 0;
   Node* node = &root;
+  node->way_back = nullptr;
   for (const Use* use = root.inputs;; ++use) {
     while (use != node->inputs + node->input_count) {
       if (use->source->visit == visit) {
         ++use;
         continue;
       }
-      stack_.push_back(use);
       node = use->source;
+      node->way_back = use;
       use = node->inputs;
     }
+    use = node->way_back;
     node->visit = visit;
-    append(*node);
-    if (node == &root) return;
-    use = stack_.back();
-    stack_.pop_back();
+    words += node->parameters.words().size();
+    nodes_.push_back(node);
+    if (use == nullptr) return words;
     node = use->user;
   }
 }
 
-[[gnu::always_inline]] inline void Trace::append(Node& node) {
-  const auto id = static_cast<InstructionId>(entries_.size());
-  const bool is_pending = node.is_pending();
-  node.visit_index = id;
-  Entry& entry = entries_.emplace_back();
-  entry.node = &node;
-  entry.outside_owners = node.references + node.use_count + static_cast<int>(node.is_external);
-  entry.base = id;
-  entry.is_stored = !is_pending;
-
-  Wiring& instruction = skeleton_.instructions.emplace_back();
-  instruction.kind = node.kind;
-  instruction.code = node.code;
-  instruction.dtype = node.dtype;
-  instruction.input_count = node.input_count;
-  instruction.escapes = true;
-  instruction.alignment = widest_access;
-  numbers_.push_back(node.size);
-  instruction.first_number = static_cast<int32_t>(numbers_.size());
-  if (!is_pending) {
-    if (node.is_tainted()) [[unlikely]] {
-      taints_.emplace_back(id, node.taint);
-    }
-    return unplaced_.push_back(id);
-  }
-  instruction.is_fast_math = node.is_fast_math;
-  instruction.was_assigned = node.was_assigned;
-  instruction.was_demanded = node.was_demanded;
-
+/// It writes through plain pointers, since a store of a byte makes the compiler reload any member.
+void Trace::serialise() {
   Entry* const entries = entries_.data();
   Wiring* const instructions = skeleton_.instructions.data();
-  for (int index = 0, count = node.input_count; index < count; ++index) {
-    const InstructionId input = node.input(index)->visit_index;
-    Entry& source = entries[input];
-    instruction.input_ids[index] = input;
-    instructions[input].escapes = --source.outside_owners > 0;
-    if (source.is_stored) note_stored_use(node, index, entries[source.base]);
-  }
-  if (node.is_fast_math) note_zeros(node, skeleton_);
-  const Words words = node.parameters.words();
-  if (words.empty() && !instruction.is_write()) return;
+  int64_t* const numbers = numbers_.data();
+  int32_t next_number = 0;
+  InstructionId next_id = 0;
+  for (Node* const pointer : nodes_) {
+    Node& node = *pointer;
+    const InstructionId id = node.visit_index = next_id++;
+    const bool is_pending = node.is_pending();
+    const int input_count = node.input_count;
+    numbers[next_number++] = node.size;
+    Wiring& instruction = instructions[id];
+    instruction = {.kind = node.kind,
+                   .code = node.code,
+                   .dtype = node.dtype,
+                   .input_count = node.input_count,
+                   .is_fast_math = node.is_fast_math,
+                   .was_assigned = node.was_assigned,
+                   .was_demanded = node.was_demanded,
+                   .escapes = true,
+                   .alignment = widest_access,
+                   .first_number = next_number};
+    Entry& entry = entries[id];
+    entry = {.outside_owners = node.references + node.use_count, .base = is_pending ? -1 : id};
+    if (!is_pending) {
+      note_buffer(id);
+      continue;
+    }
+    for (int index = 0; index < input_count; ++index) {
+      const InstructionId input = node.input(index)->visit_index;
+      Entry& source = entries[input];
+      instruction.input_ids[index] = input;
+      if (--source.outside_owners == 0) instructions[input].escapes = false;
+      if (source.base >= 0) note_stored_use(node, index, source.base);
+    }
+    if (node.is_fast_math) note_zeros(node, instruction, skeleton_);
+    Words words = node.parameters.words();
+    if (words.empty() && !instruction.is_write()) continue;
 
-  const size_t attributes = attribute_count(node.kind, words.size());
-  instruction.attribute_count = static_cast<uint16_t>(attributes);
-  instruction.first_attribute = static_cast<int32_t>(skeleton_.attributes.size());
-  instruction.number_count = static_cast<int32_t>(words.size() - attributes);
-  for (const int64_t word : words.first(attributes)) skeleton_.attributes.push_back(word);
-  for (const int64_t word : words.subspan(attributes)) numbers_.push_back(word);
-  if (node.function) skeleton_.functions.push_back(node.function);
-  if (node.kind == Kind::call) note_routine(node, skeleton_);
-  if (node.input_count == 0) return;
-  const Entry& first = entries[instruction.input_ids[0]];
-  if (instruction.is_write()) {
-    entry.base = first.base;
-    entry.is_stored = first.is_stored;
+    if (const size_t count = attribute_count(node.kind, words.size()); count > 0) {
+      note_attributes(id, words.first(count));
+      words = words.subspan(count);
+    }
+    instruction.number_count = static_cast<int32_t>(words.size());
+    for (const int64_t word : words) numbers[next_number++] = word;
+    const InstructionId base = input_count > 0 ? entries[instruction.input_ids[0]].base : -1;
+    if (instruction.is_write()) entry.base = base;
+    if (base >= 0 && (instruction.is_write() || has_layout(node))) unplaced_.push_back(id);
   }
-  if (entry.is_stored || (first.is_stored && has_layout(node))) unplaced_.push_back(id);
+  numbers_.resize(next_number);
 }
 
-inline void Trace::note_stored_use(const Node& user, int index, Entry& base) {
+void Trace::note_buffer(InstructionId id) {
+  Node& node = *nodes_[id];
+  skeleton_.instructions[id].was_assigned = false;
+  skeleton_.instructions[id].was_demanded = false;
+  if (node.is_external) ++entries_[id].outside_owners;
+  if (node.is_tainted()) taints_.emplace_back(id, node.taint);
+  unplaced_.push_back(id);
+}
+
+void Trace::note_attributes(InstructionId id, Words attributes) {
+  const Node& node = *nodes_[id];
+  Wiring& instruction = skeleton_.instructions[id];
+  instruction.attribute_count = static_cast<uint16_t>(attributes.size());
+  instruction.first_attribute = static_cast<int32_t>(skeleton_.attributes.size());
+  for (const int64_t word : attributes) skeleton_.attributes.push_back(word);
+  if (node.function) skeleton_.functions.push_back(node.function);
+  if (node.kind == Kind::call) note_routine(node, skeleton_);
+}
+
+inline void Trace::note_stored_use(const Node& user, int index, InstructionId id) {
+  Entry& base = entries_[id];
   if (index > 0 || !has_layout(user)) {
     base.is_used_whole = true;
     base.anchor = 0;
     return;
   }
-  base.is_sliced |= leaves_room(user.parameters.words(), *base.node);
+  base.is_sliced = base.is_sliced || leaves_room(user.parameters.words(), *nodes_[id]);
   if (!base.has_anchor && !base.is_used_whole) base.anchor = user.parameters.words()[0];
   // The scheduler needs to know where in its array a write lies.
   if (user.kind == Kind::update) base.anchor = 0;
@@ -160,14 +178,15 @@ inline void Trace::note_stored_use(const Node& user, int index, Entry& base) {
 inline void Trace::place(InstructionId id, const Target& target) {
   const Entry& entry = entries_[id];
   Wiring& instruction = skeleton_.instructions[id];
-  if (entry.is_stored) instruction.alignment = alignment(entries_[entry.base], target);
-  if (has_layout(*entry.node)) {
+  if (entry.base >= 0) instruction.alignment = alignment(entry.base, target);
+  if (has_layout(*nodes_[id])) {
     numbers_[instruction.first_number] -= entries_[entries_[instruction.input_ids[0]].base].anchor;
   }
 }
 
-uint8_t Trace::alignment(const Entry& base, const Target& target) {
-  const Node& node = *base.node;
+uint8_t Trace::alignment(InstructionId id, const Target& target) const {
+  const Entry& base = entries_[id];
+  const Node& node = *nodes_[id];
   const int element_bytes = info(node.dtype).bytes;
   // So that a slice at a new offset compiles nothing, it claims no more alignment than an element
   // has. Only large arrays of narrow elements lose enough speed by that to repay a second kernel.

@@ -19,10 +19,10 @@ class Trace {
   const std::vector<int64_t>& numbers() const { return numbers_; }
   /// With all its numbers constant.
   Program program() const { return {skeleton_, {numbers_.begin(), numbers_.end()}}; }
-  Node& node(InstructionId id) const { return *entries_[id].node; }
+  Node& node(InstructionId id) const { return *nodes_[id]; }
   /// Whether a node outside the program reads it.
   bool is_read_elsewhere(InstructionId id) const {
-    return entries_[id].outside_owners > entries_[id].node->references;
+    return entries_[id].outside_owners > nodes_[id]->references;
   }
   /// The buffers that have a taint, as they had it when they were traced.
   const auto& taints() const { return taints_; }
@@ -31,31 +31,30 @@ class Trace {
 
  private:
   struct Entry {
-    Node* node;
     /// Its references, and its uses by nodes that are not in the program so far. Other code
     /// owns an external buffer too, so no result takes it over.
     int32_t outside_owners;
-    /// The instruction whose buffer this one updates, through any number of updates; else itself.
+    /// The buffer that it is, or that it updates through any number of writes; else -1.
     InstructionId base;
-    /// Whether that base is a buffer.
-    bool is_stored;
-    // Of a stored base alone:
+    // Of a buffer alone:
     bool is_used_whole = false;
     bool has_anchor = false;
     bool is_sliced = false;
     int64_t anchor = 0;
   };
 
-  void collect(Node& root, uint64_t visit);
-  void append(Node& node);
-  void note_stored_use(const Node& user, int index, Entry& base);
+  size_t collect(Node& root, uint64_t visit);
+  void serialise();
+  void note_buffer(InstructionId id);
+  void note_attributes(InstructionId id, Words attributes);
+  void note_stored_use(const Node& user, int index, InstructionId id);
   void place(InstructionId id, const Target& target);
-  static uint8_t alignment(const Entry& base, const Target& target);
+  uint8_t alignment(InstructionId id, const Target& target) const;
 
   Skeleton skeleton_;
   std::vector<int64_t> numbers_;
+  std::vector<Node*> nodes_;
   std::vector<Entry> entries_;
-  std::vector<const Use*> stack_;
   std::vector<std::pair<InstructionId, TaintRef>> taints_;
   /// The instructions whose base is a buffer, and the views of those.
   std::vector<InstructionId> unplaced_;

@@ -45,7 +45,7 @@ bool is_left_to_loose_handles(const Storage& storage) {
 graph::StorageRef one_of(const Storage& all, Dtype dtype, int64_t offset) {
   NodeRef node = graph::make_view(
       graph::make_bitcast(all.node, graph::access_dtype(*all.node, dtype)), graph::Layout{offset});
-  if (node.get() != all.node.get()) node->is_element = true;
+  if (node.get() != all.node.get()) graph::mark_as_element(*node);
   return graph::StorageRef(new Storage(std::move(node), all.device));
 }
 
@@ -73,7 +73,7 @@ NodeRef snapshot_of(const Element& element) {
   NodeRef snapshot = record::read(place_of(element));
   if (snapshot->is_external) snapshot = graph::make_copy(std::move(snapshot));
   // A parent of one element is its own snapshot.
-  if (snapshot.get() != element.parent.node.get()) snapshot->is_element = true;
+  if (snapshot.get() != element.parent.node.get()) graph::mark_as_element(*snapshot);
   return snapshot;
 }
 

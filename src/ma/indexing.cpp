@@ -85,7 +85,7 @@ Subscript::Subscript(MaskedArray parent, std::span<const detail::MaskedIndex> in
                                                : std::get<detail::AnyIndex>(index));
   }
 
-  const int left = ops::axes_left("index", parent_.shape(), indices_);
+  const int left = ops::CountedIndices(indices_).axes_left("index", parent_.shape());
   int axis = 0;
   for (size_t place = 0; place < indices.size(); ++place) {
     detail::AnyIndex& index = indices_[place];

@@ -94,9 +94,14 @@ graph::NodeRef read_operand(std::string_view operation, const Handle& handle, co
   if (handle.is_weak()) {
     return graph::make_scalar(weak_as(operation, handle.storage->node->constant, dtype));
   }
+  const auto read_as = [&](const graph::Layout& layout) {
+    const graph::NodeRef& stored = handle.storage->node;
+    const bool is_plain = !handle.positions && handle.dtype == dtype && stored->dtype == dtype;
+    return is_plain ? graph::make_view(stored, layout)
+                    : graph::make_cast(read(handle, layout), dtype);
+  };
   const bool is_as_shown = handle.layout.shape == shape || element_count(handle.layout.shape) == 1;
-  return graph::make_cast(
-      is_as_shown ? read(handle) : read(handle, handle.layout.broadcast_to(shape)), dtype);
+  return is_as_shown ? read_as(handle.layout) : read_as(handle.layout.broadcast_to(shape));
 }
 
 graph::NodeRef positions_of(const Handle& handle) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "graph/build.hpp"
@@ -29,9 +30,8 @@ inline bool follows(const Handle& other, const Handle& model) {
     return is_floating(model.dtype) ? !is_complex(other.dtype)
                                     : is_integer(model.dtype) && is_integer(other.dtype);
   }
-  const Shape& shape = other.layout.shape;
   return other.dtype == model.dtype && other.device == model.device &&
-         (rank(shape) == 0 || std::ranges::equal(shape, model.layout.shape, std::equal_to()));
+         broadcasts_to(other.layout.shape, model.layout.shape);
 }
 
 /// `op` over operands that all follow `model`, unless its rule changes or rejects their dtype.
@@ -41,10 +41,16 @@ std::optional<Array> map_like(const Handle& model, graph::Op op, const Handles&.
   const Dtype dtype = model.dtype;
   const Shape& shape = model.layout.shape;
   const int64_t size = element_count(shape);
-  if (model.is_number || !row.rule.computes_in(dtype) || size > always_addressable) return {};
+  if (model.is_number || !row.rule.computes_in(dtype) || size == 0 || size > always_addressable)
+    return {};
   return recorded(shape, [&] {
-    const std::array inputs{read_input(row.name, operands, shape, size, dtype)...};
-    NodeRef node = graph::make_map(op, row.rule.result_for(dtype), size, inputs);
+    const std::tuple inputs{read_input(row.name, operands, shape, size, dtype)...};
+    NodeRef node = std::apply(
+        [&](const auto&... input) {
+          return graph::make_node(graph::Kind::map, static_cast<uint8_t>(op),
+                                  row.rule.result_for(dtype), size, *input...);
+        },
+        inputs);
     node->is_fast_math = records_fast_math;
     return Result{std::move(node), model.device};
   });
@@ -174,10 +180,9 @@ std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b) 
   if (is_unread_subscript(a) || is_unread_subscript(b)) return {};
   const Handle& first = handle_of(a);
   const Handle& second = handle_of(b);
-  const bool second_leads = first.is_number || rank(first.layout.shape) < rank(second.layout.shape);
-  const Handle& model = second_leads ? second : first;
-  if (!follows(second_leads ? first : second, model)) return {};
-  return map_like(model, op, first, second);
+  const bool first_leads = !first.is_number && follows(second, first);
+  if (!first_leads && !follows(first, second)) return {};
+  return map_like(first_leads ? first : second, op, first, second);
 }
 
 Array copy(std::string_view operation, const Array& a, const Shape& shape, Dtype dtype,

@@ -71,8 +71,8 @@ Array map(const graph::UserFunctionRef& function, std::span<const Operand> opera
           const Shape& shape);
 
 /// The usual case of map(), which is most of the cost of small programs: `op` as its row of the
-/// table defines it, if nothing is to be promoted or broadcast but numbers and 0-d arrays, and no
-/// subscript is to be read.
+/// table defines it, if nothing is to be promoted but numbers, one operand has the result's shape,
+/// and no subscript is to be read.
 std::optional<Array> map_if_alike(graph::Op op, const Array& x);
 std::optional<Array> map_if_alike(graph::Op op, const Array& a, const Array& b);
 

@@ -8,6 +8,9 @@
 
 namespace ingot::evaluation {
 
+/// Whether INGOT_EAGER is set.
+bool is_eager();
+
 /// Whether too much is pending beneath `node`, or is kept alive only by pending nodes.
 /// Needs the graph's Lock.
 bool is_flush_due(const graph::Node& node);

@@ -95,7 +95,7 @@ AdvancedIndex::AdvancedIndex(std::string_view operation, const Array& parent, In
 std::vector<AdvancedIndex::Chooser> AdvancedIndex::separate(Indices indices) {
   const Shape& shape = run_.layout.shape;
   const Layout narrowed = apply_basic_indices(operation_, run_.layout, indices);
-  const int left = axes_left(operation_, shape, indices);
+  const int left = CountedIndices(indices).axes_left(operation_, shape);
   std::vector<Chooser> choosers;
   others_.offset = narrowed.offset;
   int parent_axis = 0;

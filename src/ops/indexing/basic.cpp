@@ -15,14 +15,6 @@ using graph::Layout;
 
 namespace {
 
-template <class Kind>
-int count_of(Indices indices) {
-  const auto is_kind = [](const detail::AnyIndex& index) {
-    return std::holds_alternative<Kind>(index);
-  };
-  return static_cast<int>(std::count_if(indices.begin(), indices.end(), is_kind));
-}
-
 /// Moves `offset` to the start of the slice, and gives its extent and stride.
 [[gnu::always_inline]] inline std::pair<int64_t, int64_t> slice_of(int64_t extent, int64_t stride,
                                                                    const Slice& range,
@@ -42,6 +34,14 @@ int count_of(Indices indices) {
   const int64_t count = (stop - start + (is_forward ? -1 : 1)) / range.step + 1;
   // A step that is never taken may be large enough to overflow.
   return {count, count > 1 ? stride * range.step : stride};
+}
+
+[[gnu::always_inline]] inline int64_t offset_along(std::string_view operation, const Layout& layout,
+                                                   int axis, int64_t index) {
+  if (index < 0 || index >= layout.shape.begin()[axis]) {
+    index = normalize_index(operation, index, layout.shape, axis);
+  }
+  return index * layout.strides.begin()[axis];
 }
 
 }  // namespace
@@ -73,53 +73,63 @@ int axes_indexed(const detail::AnyIndex& index) {
   return std::holds_alternative<NewAxis>(index) || std::holds_alternative<Ellipsis>(index) ? 0 : 1;
 }
 
-int axes_left(std::string_view operation, const Shape& shape, Indices indices) {
-  int indexed = 0;
-  int ellipses = 0;
+CountedIndices::CountedIndices(Indices indices) : list(indices) {
   for (const detail::AnyIndex& index : indices) {
-    indexed += axes_indexed(index);
-    if (std::holds_alternative<Ellipsis>(index)) ++ellipses;
+    if (std::holds_alternative<Slice>(index)) {
+      ++axes;
+    } else if (std::holds_alternative<int64_t>(index)) {
+      ++integers;
+      ++axes;
+    } else if (std::holds_alternative<NewAxis>(index)) {
+      ++new_axes;
+    } else if (std::holds_alternative<Ellipsis>(index)) {
+      ++ellipses;
+    } else {
+      ++arrays;
+      axes += axes_indexed(index);
+    }
   }
-  if (ellipses > 1) fail<IndexError>("{}: there is more than one ellipsis", operation);
-  if (indexed > rank(shape)) {
-    fail<IndexError>("{}: shape {} has too few axes to index {}", operation, shape, indexed);
-  }
-  return rank(shape) - indexed;
 }
 
-bool names_element(const Shape& shape, Indices indices) {
-  return std::ssize(indices) == rank(shape) && count_of<int64_t>(indices) == rank(shape);
+int CountedIndices::axes_left(std::string_view operation, const Shape& shape) const {
+  if (ellipses > 1) fail<IndexError>("{}: there is more than one ellipsis", operation);
+  if (axes > rank(shape)) {
+    fail<IndexError>("{}: shape {} has too few axes to index {}", operation, shape, axes);
+  }
+  return rank(shape) - axes;
 }
 
 int64_t offset_of_element(std::string_view operation, const Layout& layout, Indices indices) {
   int64_t offset = layout.offset;
   for (int axis = 0; axis < rank(layout.shape); ++axis) {
-    offset += normalize_index(operation, std::get<int64_t>(indices[axis]), layout.shape, axis) *
-              layout.strides[axis];
+    offset += offset_along(operation, layout, axis, std::get<int64_t>(indices[axis]));
   }
   return offset;
 }
 
-Layout apply_basic_indices(std::string_view operation, const Layout& layout, Indices indices) {
-  const int left = axes_left(operation, layout.shape, indices);
-  check_result_rank(operation, layout.shape,
-                    rank(layout.shape) + count_of<NewAxis>(indices) - count_of<int64_t>(indices));
+Layout apply_basic_indices(std::string_view operation, const Layout& layout,
+                           const CountedIndices& indices) {
+  const int left = indices.axes_left(operation, layout.shape);
+  if (indices.new_axes > 0) {
+    check_result_rank(operation, layout.shape,
+                      rank(layout.shape) + indices.new_axes - indices.integers);
+  }
+  // The counts keep the axes in range.
+  const int64_t* const extents = layout.shape.begin();
+  const int64_t* const strides = layout.strides.begin();
   Layout result{layout.offset};
   int axis = 0;
   const auto keep = [&](int count) {
-    for (; count > 0; --count, ++axis) result.add_axis(layout.shape[axis], layout.strides[axis]);
+    for (; count > 0; --count, ++axis) result.add_axis(extents[axis], strides[axis]);
   };
-  for (const detail::AnyIndex& index : indices) {
-    if (const auto* number = std::get_if<int64_t>(&index)) {
-      result.offset +=
-          normalize_index(operation, *number, layout.shape, axis) * layout.strides[axis];
-      ++axis;
-    } else if (const auto* range = std::get_if<Slice>(&index)) {
+  for (const detail::AnyIndex& index : indices.list) {
+    if (const auto* range = std::get_if<Slice>(&index)) {
       if (range->step == 0) fail<ValueError>("{}: a slice's step is zero", operation);
-      const auto [extent, stride] =
-          slice_of(layout.shape[axis], layout.strides[axis], *range, result.offset);
+      const auto [extent, stride] = slice_of(extents[axis], strides[axis], *range, result.offset);
       result.add_axis(extent, stride);
       ++axis;
+    } else if (const auto* number = std::get_if<int64_t>(&index)) {
+      result.offset += offset_along(operation, layout, axis++, *number);
     } else if (std::holds_alternative<NewAxis>(index)) {
       result.add_axis(1, 0);
     } else {

@@ -45,7 +45,7 @@ struct Line {
   /// The places that a slice names, as a layout over the axis.
   Layout checked(const Slice& range) const {
     return ops::apply_basic_indices(operation, Layout::row_major({extent}),
-                                    std::array{detail::AnyIndex(range)});
+                                    ops::Indices(std::array{detail::AnyIndex(range)}));
   }
 
   void check(const Array& places) const {

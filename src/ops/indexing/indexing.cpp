@@ -27,11 +27,6 @@ namespace {
 using detail::AnyIndex;
 using ops::AdvancedIndex;
 
-bool is_array(const AnyIndex& index) {
-  return std::holds_alternative<const Array*>(index) ||
-         std::holds_alternative<std::vector<int64_t>>(index);
-}
-
 AdvancedIndex index_axis(std::string_view operation, const Array& a, const Array& indices, int axis,
                          DataError error) {
   std::vector<AnyIndex> list(static_cast<size_t>(axis), Slice{});
@@ -112,12 +107,13 @@ Dtype dtype_of_terms(const Array& target, const Array& values) {
 
 Array Array::index(std::span<const AnyIndex> indices) const {
   const graph::Layout& layout = record::layout(*this);
-  if (ops::names_element(layout.shape, indices)) {
+  const ops::CountedIndices counted(indices);
+  if (counted.names_element(layout.shape)) {
     static constexpr graph::Layout no_axes;  // Making one for each element is slow.
     return host::element(*this, ops::offset_of_element("index", layout, indices), no_axes);
   }
-  if (std::none_of(indices.begin(), indices.end(), is_array)) {
-    return record::view(*this, ops::apply_basic_indices("index", layout, indices));
+  if (counted.arrays == 0) {
+    return record::view(*this, ops::apply_basic_indices("index", layout, counted));
   }
   AdvancedIndex advanced("index", *this, indices, DataError::bad_index);
   return record::deferred(std::make_shared<ops::PendingSubscript>(std::move(advanced)), dtype(),
