@@ -11,6 +11,7 @@
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "record/memo.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -58,11 +59,11 @@ Array gelu_slope(const Array& x, GeluOptions options) {
 }
 
 /// `beta * x`
-Array softplus_exponent(std::string_view operation, const Array& x, SoftplusOptions options) {
-  if (options.beta == 0 || !std::isfinite(options.beta)) {
-    fail<ValueError>("{}: beta must be finite and not zero, but is {}", operation, options.beta);
+Array softplus_exponent(std::string_view operation, const Array& x, double beta) {
+  if (beta == 0 || !std::isfinite(beta)) {
+    fail<ValueError>("{}: beta must be finite and not zero, but is {}", operation, beta);
   }
-  return options.beta == 1 ? x : options.beta * x;
+  return beta == 1 ? x : beta * x;
 }
 
 }  // namespace
@@ -79,17 +80,28 @@ Array relu_backward(const Array& gradient, const Array& x) {
 }
 
 Array gelu(const Array& x, GeluOptions options) {
-  const Array wide = widened("gelu", x);
-  return gated(wide, gelu_gate(wide, options)).astype(x.dtype());
+  const auto compose = [](const Array& input, bool approximate) {
+    const Array wide = widened("gelu", input);
+    return gated(wide, gelu_gate(wide, {approximate})).astype(input.dtype());
+  };
+  return record::memoised(compose, x, options.approximate);
 }
 
 Array gelu_backward(const Array& gradient, const Array& x, GeluOptions options) {
-  const Array held = clip(widened("gelu_backward", x), -saturation, saturation);
-  const Array slope = gelu_slope(held, options);
-  return (gradient_like("gelu_backward", gradient, held) * slope).astype(x.dtype());
+  const auto compose = [](const Array& incoming, const Array& input, bool approximate) {
+    const Array held = clip(widened("gelu_backward", input), -saturation, saturation);
+    const Array slope = gelu_slope(held, {approximate});
+    return (gradient_like("gelu_backward", incoming, held) * slope).astype(input.dtype());
+  };
+  return record::memoised(compose, gradient, x, options.approximate);
 }
 
-Array sigmoid(const Array& x) { return logistic(widened("sigmoid", x)).value().astype(x.dtype()); }
+Array sigmoid(const Array& x) {
+  const auto compose = [](const Array& input) {
+    return logistic(widened("sigmoid", input)).value().astype(input.dtype());
+  };
+  return record::memoised(compose, x);
+}
 
 Array sigmoid_backward(const Array& gradient, const Array& y) {
   const Array wide = widened("sigmoid_backward", y);
@@ -97,31 +109,44 @@ Array sigmoid_backward(const Array& gradient, const Array& y) {
 }
 
 Array silu(const Array& x) {
-  const Array wide = widened("silu", x);
-  return gated(wide, logistic(wide)).astype(x.dtype());
+  const auto compose = [](const Array& input) {
+    const Array wide = widened("silu", input);
+    return gated(wide, logistic(wide)).astype(input.dtype());
+  };
+  return record::memoised(compose, x);
 }
 
 Array silu_backward(const Array& gradient, const Array& x) {
-  const Array held = clip(widened("silu_backward", x), -saturation, saturation);
-  const Gate gate = logistic(held);
-  const Array slope = gate.times(1 + held * (1 - gate.scaled));
-  return (gradient_like("silu_backward", gradient, held) * slope).astype(x.dtype());
+  const auto compose = [](const Array& incoming, const Array& input) {
+    const Array held = clip(widened("silu_backward", input), -saturation, saturation);
+    const Gate gate = logistic(held);
+    const Array slope = gate.times(1 + held * (1 - gate.scaled));
+    return (gradient_like("silu_backward", incoming, held) * slope).astype(input.dtype());
+  };
+  return record::memoised(compose, gradient, x);
 }
 
 Array softplus(const Array& x, SoftplusOptions options) {
-  const DefaultFloatMode float_mode;
-  const Array wide = widened("softplus", x);
-  const Array exponent = softplus_exponent("softplus", wide, options);
-  const Array smooth = maximum(exponent, 0) + log1p(exp(-abs(exponent)));
-  return where(exponent > options.threshold, wide, smooth * (1 / options.beta)).astype(x.dtype());
+  const auto compose = [](const Array& input, double beta, double threshold) {
+    const DefaultFloatMode float_mode;
+    const Array wide = widened("softplus", input);
+    const Array exponent = softplus_exponent("softplus", wide, beta);
+    const Array smooth = maximum(exponent, 0) + log1p(exp(-abs(exponent)));
+    return where(exponent > threshold, wide, smooth * (1 / beta)).astype(input.dtype());
+  };
+  return record::memoised(compose, x, options.beta, options.threshold);
 }
 
 Array softplus_backward(const Array& gradient, const Array& x, SoftplusOptions options) {
-  const DefaultFloatMode float_mode;
-  const Array wide = widened("softplus_backward", x);
-  const Array exponent = softplus_exponent("softplus_backward", wide, options);
-  const Array slope = where(exponent > options.threshold, 1, logistic(exponent).value());
-  return (gradient_like("softplus_backward", gradient, wide) * slope).astype(x.dtype());
+  const auto compose = [](const Array& incoming, const Array& input, double beta,
+                          double threshold) {
+    const DefaultFloatMode float_mode;
+    const Array wide = widened("softplus_backward", input);
+    const Array exponent = softplus_exponent("softplus_backward", wide, beta);
+    const Array slope = where(exponent > threshold, 1, logistic(exponent).value());
+    return (gradient_like("softplus_backward", incoming, wide) * slope).astype(input.dtype());
+  };
+  return record::memoised(compose, gradient, x, options.beta, options.threshold);
 }
 
 }  // namespace ingot::nn

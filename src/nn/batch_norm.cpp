@@ -15,6 +15,7 @@
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
 #include "record/handle.hpp"
+#include "record/memo.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::nn {
@@ -185,15 +186,8 @@ class Channels {
   std::optional<OverflowGuard> guard_;
 };
 
-}  // namespace
-
-BatchStatistics batch_statistics(const Array& x) {
-  const DefaultFloatMode float_mode;
-  return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
-}
-
-Array batch_norm(const Array& x, const std::optional<Array>& weight,
-                 const std::optional<Array>& bias, const BatchNormOptions& options) {
+Array normalise_batch(const Array& x, const std::optional<Array>& weight,
+                      const std::optional<Array>& bias, const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
   const Channels channels("batch_norm", x);
   const Statistics used = channels.statistics(options);
@@ -205,6 +199,26 @@ Array batch_norm(const Array& x, const std::optional<Array>& weight,
     channels.update(*options.running, used.plain, options.momentum);
   }
   return result.astype(x.dtype());
+}
+
+}  // namespace
+
+BatchStatistics batch_statistics(const Array& x) {
+  const DefaultFloatMode float_mode;
+  return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
+}
+
+Array batch_norm(const Array& x, const std::optional<Array>& weight,
+                 const std::optional<Array>& bias, const BatchNormOptions& options) {
+  if (options.training || !options.running) return normalise_batch(x, weight, bias, options);
+  const auto infer = [](const Array& input, const std::optional<Array>& gain,
+                        const std::optional<Array>& shift, const Array& mean, const Array& variance,
+                        double eps) {
+    return normalise_batch(input, gain, shift,
+                           {.running = {{mean, variance}}, .training = false, .eps = eps});
+  };
+  const auto& [mean, variance] = *options.running;
+  return record::memoised(infer, x, weight, bias, mean, variance, options.eps);
 }
 
 NormGradients batch_norm_backward(const Array& gradient, const Array& x,

@@ -14,6 +14,7 @@
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
 #include "ops/reductions/rescaling.hpp"
+#include "record/memo.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::nn {
@@ -170,11 +171,16 @@ class Pooling {
 }  // namespace
 
 Array max_pool(const Array& x, const Shape& window, const MaxPoolOptions& options) {
-  constexpr std::string_view operation = "max_pool";
-  if (is_complex(x.dtype()) || x.dtype() == bool_) ops::reject_dtypes(operation, {&x});
-  const PoolingWindows windows(operation, x.shape(), window, options);
-  if (x.size() == 0) return record::uninitialized(windows.result, x.dtype(), x.device());
-  return Pooling(operation, windows, x.device()).maxima(x);
+  const auto compose = [](const Array& input, const Shape& extents, const auto&... given) {
+    constexpr std::string_view operation = "max_pool";
+    const Dtype dtype = input.dtype();
+    if (is_complex(dtype) || dtype == bool_) ops::reject_dtypes(operation, {&input});
+    const PoolingWindows windows(operation, input.shape(), extents, MaxPoolOptions{given...});
+    if (input.size() == 0) return record::uninitialized(windows.result, dtype, input.device());
+    return Pooling(operation, windows, input.device()).maxima(input);
+  };
+  const auto& [stride, padding, dilation, ceil_mode] = options;
+  return record::memoised(compose, x, window, stride, padding, dilation, ceil_mode);
 }
 
 Array max_pool_backward(const Array& gradient, const Array& x, const Shape& window,
@@ -190,12 +196,18 @@ Array max_pool_backward(const Array& gradient, const Array& x, const Shape& wind
 }
 
 Array avg_pool(const Array& x, const Shape& window, const AvgPoolOptions& options) {
-  constexpr std::string_view operation = "avg_pool";
-  check_floating(operation, x);
-  const PoolingWindows windows(operation, x.shape(), window, undilated(options));
-  if (x.size() == 0) return record::uninitialized(windows.result, x.dtype(), x.device());
-  const Pooling pooling(operation, windows, x.device());
-  return pooling.means(x, options.count_include_pad).astype(x.dtype());
+  const auto compose = [](const Array& input, const Shape& extents, const auto&... given) {
+    constexpr std::string_view operation = "avg_pool";
+    const AvgPoolOptions chosen{given...};
+    const Dtype dtype = input.dtype();
+    check_floating(operation, input);
+    const PoolingWindows windows(operation, input.shape(), extents, undilated(chosen));
+    if (input.size() == 0) return record::uninitialized(windows.result, dtype, input.device());
+    const Pooling pooling(operation, windows, input.device());
+    return pooling.means(input, chosen.count_include_pad).astype(dtype);
+  };
+  const auto& [stride, padding, ceil_mode, count_include_pad] = options;
+  return record::memoised(compose, x, window, stride, padding, ceil_mode, count_include_pad);
 }
 
 Array avg_pool_backward(const Array& gradient, const Shape& shape, const Shape& window,

@@ -10,6 +10,7 @@
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
 #include "ops/reductions/reduction.hpp"
+#include "record/memo.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -146,12 +147,23 @@ class NormalisedRows {
   OptionalArray last_factors_;
 };
 
+template <Centring centring>
+Array normalise(const Array& x, const OptionalArray& weight, const OptionalArray& bias,
+                const NormOptions& options) {
+  const auto compose = [](const Array& input, const OptionalArray& gain, const OptionalArray& shift,
+                          std::optional<int> dimensions, std::optional<double> eps) {
+    const char* operation = centring == Centring::by_mean ? "layer_norm" : "rms_norm";
+    return NormalisedRows(operation, centring, input, gain ? gain : shift, {dimensions, eps})
+        .forward(gain, shift);
+  };
+  return record::memoised(compose, x, weight, bias, options.dimensions, options.eps);
+}
+
 }  // namespace
 
 Array layer_norm(const Array& x, const OptionalArray& weight, const OptionalArray& bias,
                  const NormOptions& options) {
-  return NormalisedRows("layer_norm", Centring::by_mean, x, weight ? weight : bias, options)
-      .forward(weight, bias);
+  return normalise<Centring::by_mean>(x, weight, bias, options);
 }
 
 NormGradients layer_norm_backward(const Array& gradient, const Array& x,
@@ -161,7 +173,7 @@ NormGradients layer_norm_backward(const Array& gradient, const Array& x,
 }
 
 Array rms_norm(const Array& x, const OptionalArray& weight, const NormOptions& options) {
-  return NormalisedRows("rms_norm", Centring::none, x, weight, options).forward(weight, {});
+  return normalise<Centring::none>(x, weight, {}, options);
 }
 
 NormGradients rms_norm_backward(const Array& gradient, const Array& x, const OptionalArray& weight,
