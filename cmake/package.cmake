@@ -16,7 +16,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The compiler builds the user's program, and then its CPU kernels while it runs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12), libfmt-dev, libicu-dev, libzip-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libicu-dev, libzip-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ (>= 4:12)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libopenmpi-dev")
 
 set(CPACK_SOURCE_GENERATOR TGZ)

@@ -57,6 +57,15 @@ function(ingot_compile_as_library target)
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_MODE GROUP)
+  # Code that is built from runtime_kernels/ takes the flags that kernels do: see host_compiler.cpp.
+  list(FILTER sources INCLUDE REGEX "/src/(interpreter/[a-z0-9_]*_loops|.*/baseline)\\.cpp$")
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -O3 -fopenmp-simd -fno-tree-slp-vectorize
+    -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv -Wno-psabi)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set(folder ${PROJECT_SOURCE_DIR}/src/interpreter)
+    set_property(SOURCE ${folder}/avx2_math_loops.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+    set_property(SOURCE ${folder}/avx512_math_loops.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx512f)
+  endif()
   # g++ takes a scope guard's address in a thread-local for dangling, though the guard clears it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-pointer>)
 endfunction()

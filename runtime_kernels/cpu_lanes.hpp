@@ -119,13 +119,27 @@ struct Strip : Fields<typename Accumulator::State, count> {
   i64 used_;
 };
 
+inline constexpr int chunk_steps = 8;
+
+/// Adds `chunk_steps` elements, which lie `apart`.
+template <class Accumulator, class State, class Element>
+INGOT_INLINE State add_whole_chunk(State state, const Element* first, i64 apart) {
+  Element chunk[chunk_steps];
+  bool is_valid[chunk_steps];
+  INGOT_UNROLLED for (int step = 0; step < chunk_steps; ++step) {
+    chunk[step] = first[step * apart];
+    is_valid[step] = true;
+  }
+  return Accumulator::add_chunk(state, chunk, is_valid);
+}
+
 /// A Strip that collects a chunk of elements for each lane before it adds them, for accumulators
 /// that choose a scale or divide once for each chunk. A step gives each lane at most one element.
 template <class Accumulator, int count, class Element>
 struct ChunkedStrip : Strip<Accumulator, count> {
   INGOT_INLINE explicit ChunkedStrip(i64 used = count) : Strip<Accumulator, count>(used) {}
 
-  INGOT_INLINE void add(i64 i, Element x) { elements_[steps_][i] = x; }
+  INGOT_INLINE void add(i64 i, Element x) { elements_[steps_ * count + i] = x; }
 
   /// After add() for each of the first `lanes`.
   INGOT_INLINE void end_step(i64 lanes) {
@@ -133,29 +147,23 @@ struct ChunkedStrip : Strip<Accumulator, count> {
       // A chunk's steps are all as wide, so this one starts another.
       const int last = steps_;
       flush();
-      for (i64 i = 0; last > 0 && i < lanes; ++i) elements_[0][i] = elements_[last][i];
+      for (i64 i = 0; last > 0 && i < lanes; ++i) elements_[i] = elements_[last * count + i];
       lanes_ = lanes;
     }
-    if (++steps_ == depth) flush();
+    if (++steps_ == chunk_steps) flush();
   }
 
   /// Brings the states up to date.
   __attribute__((noinline)) void flush() {
     const i64 lanes = lanes_;
-    if (steps_ == depth) {
+    if (steps_ == chunk_steps) {
       INGOT_INDEPENDENT for (i64 i = 0; i < lanes; ++i) {
-        Element chunk[depth];
-        bool is_valid[depth];
-        INGOT_UNROLLED for (int step = 0; step < depth; ++step) {
-          chunk[step] = elements_[step][i];
-          is_valid[step] = true;
-        }
-        this->set(i, Accumulator::add_chunk(this->get(i), chunk, is_valid));
+        this->set(i, add_whole_chunk<Accumulator>(this->get(i), elements_ + i, count));
       }
     } else {
       for (int step = 0; step < steps_; ++step) {
         INGOT_INDEPENDENT for (i64 i = 0; i < lanes; ++i) {
-          Strip<Accumulator, count>::add(i, elements_[step][i]);
+          Strip<Accumulator, count>::add(i, elements_[step * count + i]);
         }
       }
     }
@@ -163,9 +171,7 @@ struct ChunkedStrip : Strip<Accumulator, count> {
   }
 
  private:
-  static constexpr int depth = 8;
-
-  alignas(64) Element elements_[depth][count];
+  alignas(64) Element elements_[chunk_steps * count];
   int steps_ = 0;
   i64 lanes_ = 0;
 };

@@ -14,6 +14,7 @@ LAYERS = {
     "graph": "src/graph",
     "schedule": "src/schedule",
     "codegen": "src/codegen",
+    "interpreter": "src/interpreter",
     "runtime": "src/runtime",
     "record": "src/record",
     "eval": "src/eval",

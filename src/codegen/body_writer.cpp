@@ -22,86 +22,15 @@ struct Slot {
 
 }  // namespace
 
-BodyWriter::Scope::Scope(BodyWriter& writer, AxisSet axes)
-    : writer_(writer), open_axes_(writer.open_axes), is_ready_(writer.is_ready_) {
-  writer.open_axes |= axes;
-}
-
-BodyWriter::Scope::~Scope() {
-  writer_.open_axes = open_axes_;
-  writer_.is_ready_ = std::move(is_ready_);
-}
-
 BodyWriter::BodyWriter(const Kernel& source_kernel, Arguments kernel_arguments)
-    : kernel(source_kernel),
+    : ValueOrder(source_kernel),
       arguments(std::move(kernel_arguments)),
       predicates_(schedule::find_predicates(kernel)),
-      is_ready_(kernel.values.size()),
-      passes_(kernel.values.size()),
-      heights_(kernel.values.size()),
-      is_local_(kernel.values.size()) {
-  for (ValueId id = 0; id < kernel.value_count(); ++id) {
-    is_ready_[id] = kernel.values[id].kind == Value::Kind::scalar;
-    for (const ValueId used : kernel.uses(kernel.values[id])) {
-      passes_[id] =
-          std::max(passes_[id], passes_[used] + (is_along_rows(kernel.values[used]) ? 1 : 0));
-      const bool is_reduction = kernel.values[used].kind == Value::Kind::reduce;
-      heights_[id] = std::max(heights_[id], heights_[used] + (is_reduction ? 1 : 0));
-    }
-  }
-}
+      is_local_(kernel.values.size()) {}
 
 void BodyWriter::set_user_error_flag() {
   if (!has_checked_divisions(kernel)) return;
   code.line("user::error_flags = u64({});", arguments.error_flag(0));
-}
-
-std::vector<ValueId> BodyWriter::missing(std::vector<ValueId> targets,
-                                         const std::function<bool(const Value&)>& enter) const {
-  std::vector<bool> is_seen = is_ready_;
-  std::vector<ValueId> found;
-  while (!targets.empty()) {
-    const ValueId id = targets.back();
-    targets.pop_back();
-    if (is_seen[id]) continue;
-    is_seen[id] = true;
-    found.push_back(id);
-    if (!enter(kernel.values[id])) continue;
-    std::ranges::copy(uses(kernel.values[id]), std::back_inserter(targets));
-  }
-  std::ranges::sort(found);
-  return found;
-}
-
-void BodyWriter::hoist(const std::vector<ValueId>& targets) {
-  const auto must_wait = [&](const Value& value) {
-    return !schedule::is_subset(value.axes, open_axes);
-  };
-  std::vector<ValueId> invariant = missing(targets, must_wait);
-  std::erase_if(invariant, [&](ValueId id) { return must_wait(kernel.values[id]); });
-  compute(invariant);
-}
-
-void BodyWriter::compute_reductions(const std::vector<ValueId>& targets) {
-  std::vector<ValueId> reductions = missing(targets, [](const Value&) { return true; });
-  std::erase_if(reductions, [&](ValueId id) {
-    const Value& value = kernel.values[id];
-    return value.kind != Value::Kind::reduce || !schedule::is_subset(value.axes, open_axes);
-  });
-  const auto loop_of = [&](ValueId id) {
-    const Value& value = kernel.values[id];
-    const int level = is_along_rows(value) ? passes_[id] : heights_[id];
-    return std::tuple(value.over, value.axes, kernel.is_down_columns(value) ? 0 : level);
-  };
-  for (const ValueId first : reductions) {
-    if (is_ready_[first]) continue;
-    std::vector<ValueId> siblings;
-    std::ranges::copy_if(reductions, std::back_inserter(siblings), [&](ValueId id) {
-      return !is_ready_[id] && loop_of(id) == loop_of(first);
-    });
-    write_reductions(siblings);
-    for (const ValueId id : siblings) is_ready_[id] = true;
-  }
 }
 
 void BodyWriter::compute(const std::vector<ValueId>& targets, const std::vector<Sink>& sinks) {
@@ -147,7 +76,7 @@ void BodyWriter::compute(const std::vector<ValueId>& targets, const std::vector<
       write_run(slot.lanes, run, slot == last ? sinks : std::vector<Sink>(), is_kept);
     } else {
       write_whole_tiles(run);
-      for (const ValueId id : run) is_ready_[id] = true;
+      for (const ValueId id : run) is_ready[id] = true;
     }
   }
 }
@@ -156,7 +85,7 @@ void BodyWriter::write_run(AxisSet lanes, std::span<const ValueId> run,
                            const std::vector<Sink>& sinks, const std::vector<bool>& is_kept) {
   for (const ValueId id : run) {
     is_local_[id] = lanes != 0 && !is_kept[id];
-    is_ready_[id] = !is_local_[id];
+    is_ready[id] = !is_local_[id];
     if (lanes != 0 && is_kept[id]) code.line("{};", declarator(id));
   }
   const size_t loops = open_lanes(lanes);
@@ -267,32 +196,6 @@ std::string BodyWriter::declarator(ValueId id) const {
     text += fmt::format("[{}]", lane.capacity);
   }
   return text;
-}
-
-std::vector<Store> BodyWriter::stores_over(AxisSet axes) const {
-  std::vector<Store> stores = kernel.stores;
-  std::erase_if(stores, [&](const Store& store) { return store.axes != axes; });
-  return stores;
-}
-
-std::vector<Store> BodyWriter::stores_beside(const Value& reduction) const {
-  // With a later pass they wait for it, since they may overwrite what it reads.
-  if (!is_along_rows(reduction) || kernel.has_later_pass) return {};
-  return stores_over(kernel.domain());
-}
-
-std::vector<ValueId> BodyWriter::uses_of(const std::vector<Store>& stores) const {
-  std::vector<ValueId> used;
-  for (const Store& store : stores) std::ranges::copy(kernel.uses(store), std::back_inserter(used));
-  return used;
-}
-
-std::vector<ValueId> BodyWriter::inputs_of(std::span<const ValueId> reductions) const {
-  std::vector<ValueId> used;
-  for (const ValueId id : reductions) {
-    std::ranges::copy(kernel.uses(kernel.values[id]), std::back_inserter(used));
-  }
-  return used;
 }
 
 }  // namespace ingot::codegen

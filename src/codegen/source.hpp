@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -11,6 +12,17 @@ class Backend;
 }
 
 namespace ingot::codegen {
+
+/// Runs a CPU kernel's tasks with no compiler, and gives the bits that its source would.
+class BaselineKernel {
+ public:
+  virtual ~BaselineKernel() = default;
+
+  /// What each thread needs to itself, aligned to 64.
+  virtual size_t scratch_bytes() const { return 0; }
+  virtual void run(const std::byte* arguments, std::byte* scratch, int64_t first_task,
+                   int64_t end_task) const noexcept = 0;
+};
 
 /// A translation unit that includes only files of runtime_kernels/, as "runtime_kernels/NAME",
 /// and defines `struct Arguments` and one entry point:
@@ -23,6 +35,8 @@ struct Source {
   std::string text;
   /// The fused operations and the mapping, for people. It is no part of the kernel's identity.
   std::string description;
+  /// Null on a GPU, and for a kernel with a user's text.
+  std::shared_ptr<const BaselineKernel> baseline = {};
 };
 
 /// On a GPU, a one-dimensional grid of one-dimensional blocks. On the CPU each block is a task:

@@ -42,11 +42,6 @@ std::string accumulator_type(const Kernel& kernel, const Value& value,
 inline constexpr int64_t most_state_bytes = 32;
 inline constexpr int64_t most_user_state_bytes = 24;
 
-/// Whether the order of a reduction changes its rounding, so that a long run of it needs batches.
-inline bool rounds(const Value& reduction) {
-  return graph::depends_on_order(reduction.reducer(), reduction.dtype);
-}
-
 /// A term of an index: an expression, and the number that it is multiplied by.
 struct ScaledTerm {
   std::string factor;

@@ -5,20 +5,14 @@
 #include <tuple>
 #include <utility>
 
-#include "core/dtype.hpp"
+#include "core/element_types.hpp"
 #include "core/float_mode.hpp"
 #include "runtime_kernels/cast.hpp"
 
 namespace ingot {
 namespace {
 
-/// In the order of Dtype.
-using ElementTypes = std::tuple<bool, kernel::i8, kernel::i16, kernel::i32, kernel::i64, kernel::u8,
-                                kernel::u16, kernel::u32, kernel::u64, kernel::f16, kernel::bf16,
-                                kernel::f32, kernel::f64, kernel::c64, kernel::c128>;
-
 constexpr size_t dtype_count = dtype_table.size();
-static_assert(std::tuple_size_v<ElementTypes> == dtype_count);
 
 template <class T>
 T load(const std::byte* address) {

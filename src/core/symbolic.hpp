@@ -29,6 +29,8 @@ class SymInt {
   int64_t specialized() const;
   /// The value with no guard, for people to read.
   int64_t hint() const { return hint_; }
+  /// Whether the two are one expression, and so always equal. It guards nothing.
+  bool is_same_as(SymInt other) const { return hint_ == other.hint_ && term_ == other.term_; }
 
   friend SymInt operator+(SymInt a, SymInt b) { return add(a, 1, b); }
   friend SymInt operator-(SymInt a, SymInt b) { return add(a, -1, b); }

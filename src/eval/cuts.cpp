@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "eval/periods.hpp"
+#include "eval/stepwise.hpp"
 #include "eval/timeline.hpp"
 #include "eval/unrolling.hpp"
 
@@ -40,7 +41,10 @@ class Cutter {
     for (const Periodic& loop : find_loops(timeline_.signatures(), resumptions_)) cut_loop(loop);
     if (is_recording_ && timeline_.size() - done_ >= longest_backlog) {
       const int end = aperiodic_cut();
+      cut_irregular(end);
       add_piece(end, timeline_.size(), {.turns = 0});
+    } else if (!is_recording_) {
+      cut_irregular(timeline_.size());
     }
     return std::move(cuts_);
   }
@@ -60,6 +64,7 @@ class Cutter {
     const bool is_new = timeline_[*first].resumed_period != period;
     if (turns < (is_elementwise && is_new ? 2 * unrolled : 1)) return;
 
+    cut_irregular(*first);
     add_piece(*first, done_, {.turns = 0});
     for (int last = 0; turns > 0; turns -= last) {
       const int now = turns >= unrolled ? unrolled : 1;
@@ -68,6 +73,13 @@ class Cutter {
     }
     timeline_[*first].resumed_period = 0;
     timeline_[done_].resumed_period = period;
+  }
+
+  void cut_irregular(int end) {
+    for (const Stretch stretch : find_irregular_stretches(timeline_, done_, end)) {
+      add_piece(stretch.begin, done_, {.turns = 0});
+      add_piece(stretch.end, timeline_.size(), {.turns = 0, .is_irregular = true});
+    }
   }
 
   /// Where the first whole turn starts. There is none if the loop is better left whole.

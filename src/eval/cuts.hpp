@@ -22,6 +22,8 @@ struct Piece {
   int turns;
   /// Whether it repeats the piece before it.
   bool continues_loop;
+  /// Whether it is one of find_irregular_stretches().
+  bool is_irregular;
 };
 
 /// Its references need the graph's Lock.

@@ -1,16 +1,17 @@
 #include "eval/evaluate.hpp"
 
 #include <algorithm>
-#include <mutex>
+#include <memory>
 #include <optional>
 
 #include "core/float_mode.hpp"
-#include "eval/callbacks.hpp"
 #include "eval/cuts.hpp"
 #include "eval/executor.hpp"
 #include "eval/flush.hpp"
 #include "eval/plan_cache.hpp"
 #include "eval/state.hpp"
+#include "eval/stepwise.hpp"
+#include "eval/turn.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "ingot/evaluation.hpp"
@@ -24,15 +25,28 @@ namespace {
 
 using graph::NodeRef;
 
-/// Threads take turns from tracing to committing, since that is when nodes change. They plan and
-/// compile outside their turn, and other threads can record throughout.
-struct Evaluator {
-  DeferringMutex<std::mutex> turn;
+/// What one evaluation works with. It is kept for the next, which then seldom allocates.
+struct Workspace {
   graph::Trace trace;
-  PlanCache plans;
   Executor executor;
-  /// Kept between evaluations for its capacity.
-  std::vector<NodeRef> spare_roots;
+  HeldNodes roots;
+};
+
+/// It needs the Turn.
+struct Evaluator {
+  PlanCache plans;
+  std::vector<std::unique_ptr<Workspace>> idle;
+  size_t workspaces = 0;
+
+  std::unique_ptr<Workspace> take_workspace() {
+    if (idle.empty()) {
+      idle.reserve(++workspaces);
+      return std::make_unique<Workspace>();
+    }
+    std::unique_ptr<Workspace> workspace = std::move(idle.back());
+    idle.pop_back();
+    return workspace;
+  }
 };
 
 Evaluator& evaluator() {
@@ -50,11 +64,16 @@ void trace_pending(std::vector<NodeRef>& roots, const Target& target, graph::Tra
 /// One thread's turn, in which it runs the pieces of a Cuts and then its own roots.
 class Evaluation {
  public:
-  explicit Evaluation(Device device)
-      : device_(device),
-        backend_(runtime::backend(device)),
-        turn_(shared_.turn),
-        roots_(std::move(shared_.spare_roots)) {}
+  explicit Evaluation(Device device) : device_(device), backend_(runtime::backend(device)) {}
+  Evaluation(Evaluation&&) = delete;
+  ~Evaluation() {
+    if (!turn_) turn_.lock();
+    if (!roots_.nodes.empty()) {
+      const graph::Lock lock;
+      roots_.nodes.clear();
+    }
+    shared_.idle.push_back(std::move(workspace_));
+  }
 
   /// `prepare` is called under the graph's Lock. It adds the roots, and gives the cuts before them.
   void run(const auto& prepare) {
@@ -78,7 +97,6 @@ class Evaluation {
       const graph::Lock lock;
       roots_.nodes.clear();
     }
-    shared_.spare_roots = std::move(roots_.nodes);
     if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
       host::free_parents_of_elements();
     }
@@ -86,7 +104,7 @@ class Evaluation {
 
  private:
   void trace_own_roots() {
-    trace_with_state(roots_.nodes, backend_.target(), shared_.trace);
+    trace_with_state(roots_.nodes, backend_.target(), trace_);
     if (!roots_.nodes.empty()) graph::has_rebound = false;
   }
 
@@ -101,8 +119,9 @@ class Evaluation {
         const auto end = roots_of_pieces_.nodes.begin() + static_cast<std::ptrdiff_t>(piece.end);
         current.nodes.assign(std::make_move_iterator(next), std::make_move_iterator(end));
         next = end;
-        trace_roots(current.nodes, backend_.target(), shared_.trace);
+        trace_roots(current.nodes, backend_.target(), trace_);
       }
+      if (piece.is_irregular) run_stepwise_if_new(current.nodes);
       run_traced(current.nodes, piece.turns);
       backend_.end_turn();
     }
@@ -111,26 +130,49 @@ class Evaluation {
     trace_own_roots();
   }
 
+  /// It ends with what is left of the roots traced.
+  void run_stepwise_if_new(std::vector<NodeRef>& roots) {
+    if (!can_run_stepwise(trace_, backend_.target()) || shared_.plans.has_seen(trace_.skeleton()))
+      return;
+    HeldNodes steps(steps_of(trace_));
+    HeldNodes current;
+    for (NodeRef& step : steps.nodes) {
+      {
+        const graph::Lock lock;
+        current.nodes.clear();
+        current.nodes.push_back(std::move(step));
+        trace_roots(current.nodes, backend_.target(), trace_);
+      }
+      run_traced(current.nodes);
+    }
+    const graph::Lock lock;
+    trace_roots(roots, backend_.target(), trace_);
+  }
+
   /// `turns` are those of a loop that the roots make up.
   void run_traced(std::vector<NodeRef>& roots, int turns = 0) {
-    const graph::Trace& trace = shared_.trace;
     while (!roots.empty()) {
-      if (const auto* plan = shared_.plans.find(trace.skeleton(), trace.numbers(), backend_)) {
+      if (trace_.is_blocked()) {
+        turn_.await_end();
+      } else if (const auto* plan =
+                     shared_.plans.find(trace_.skeleton(), trace_.numbers(), backend_)) {
         if (plan->launches >= runtime::shortest_batch) set_batching(true);
         std::optional<runtime::HostSpan> span;
         if (turns > 0) span.emplace(runtime::Activity::loop, plan->name, turns);
-        return shared_.executor.run(*plan, shared_.plans.shifts(), trace, device_);
+        return workspace_->executor.run(shared_.plans.found(), shared_.plans.shifts(), trace_,
+                                        device_);
+      } else {
+        compile();
       }
-      compile();
       // Another thread may have evaluated some of these nodes meanwhile.
       const graph::Lock lock;
-      trace_pending(roots, backend_.target(), shared_.trace);
+      trace_pending(roots, backend_.target(), trace_);
     }
   }
 
   void compile() {
-    graph::Skeleton skeleton = shared_.trace.skeleton();
-    Symbols symbols = shared_.plans.symbols_for(skeleton, shared_.trace.numbers(), backend_);
+    graph::Skeleton skeleton = trace_.skeleton();
+    Symbols symbols = shared_.plans.symbols_for(skeleton, trace_.numbers(), backend_);
     const bool was_batching = is_batching_;
     set_batching(false);
     turn_.unlock();
@@ -151,8 +193,10 @@ class Evaluation {
   Device device_;
   runtime::Backend& backend_;
   Evaluator& shared_ = evaluator();
-  std::unique_lock<DeferringMutex<std::mutex>> turn_;
-  HeldNodes roots_;
+  Turn turn_;
+  std::unique_ptr<Workspace> workspace_ = shared_.take_workspace();
+  graph::Trace& trace_ = workspace_->trace;
+  HeldNodes& roots_ = workspace_->roots;
   HeldNodes roots_of_pieces_;
   bool is_batching_ = false;
 };
@@ -174,10 +218,6 @@ void trace_roots(std::vector<NodeRef>& roots, const Target& target, graph::Trace
 void trace_with_state(std::vector<NodeRef>& roots, const Target& target, graph::Trace& trace) {
   trace_roots(roots, target, trace);
   if (add_state_that_shares_work(roots, trace)) trace_roots(roots, target, trace);
-}
-
-std::unique_lock<DeferringMutex<std::mutex>> take_turn() {
-  return std::unique_lock(evaluator().turn);
 }
 
 void evaluate_nodes(Device device, const RootFinder& find_roots) {

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <vector>
 
-#include "eval/callbacks.hpp"
 #include "graph/lock.hpp"
 #include "graph/storage.hpp"
 #include "graph/trace.hpp"
@@ -34,9 +32,6 @@ void evaluate_nodes(Device device, const RootFinder& find_roots);
 
 /// Starts as much of the work beneath the storage's node as cut_backlog() says. Likewise.
 void evaluate_backlog(const graph::Storage& storage);
-
-/// Keeps every other thread from evaluating while the result lives.
-std::unique_lock<DeferringMutex<std::mutex>> take_turn();
 
 /// Traces what evaluating `roots` involves, which may add to them. Needs the graph's Lock.
 void trace_roots(std::vector<graph::NodeRef>& roots, const Target& target, graph::Trace& trace);

@@ -1,8 +1,10 @@
 #include "eval/executor.hpp"
 
 #include <cstring>
+#include <optional>
 
 #include "eval/data_errors.hpp"
+#include "eval/turn.hpp"
 #include "graph/lock.hpp"
 #include "runtime/memory/stream_order.hpp"
 #include "runtime/profile/profile.hpp"
@@ -16,15 +18,6 @@ using runtime::Activity;
 
 namespace {
 
-/// Calls `submit`. Only a profile asks `describe` for the span of that work.
-void submit_work(runtime::Backend& backend, const auto& submit, const auto& describe) {
-  if (runtime::is_profiling()) [[unlikely]] {
-    runtime::profile_work(backend, describe(), std::cref(submit));
-  } else {
-    submit();
-  }
-}
-
 runtime::Span span_of(const PlannedLaunch& planned, int64_t bytes) {
   const std::string& name = planned.code.source.name;
   if (planned.code.function) return {Activity::library_call, name, "", bytes};
@@ -33,8 +26,10 @@ runtime::Span span_of(const PlannedLaunch& planned, int64_t bytes) {
 
 }  // namespace
 
-void Executor::run(const CompiledPlan& plan, const Guards::Shifts& shifts,
+void Executor::run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
                    const graph::Trace& trace, Device device) {
+  const CompiledPlan& plan = *owner;
+  owner_ = &owner;
   shifts_ = &shifts;
   backend_ = plan.backend;
   device_ = device;
@@ -58,6 +53,30 @@ void Executor::run(const CompiledPlan& plan, const Guards::Shifts& shifts,
     throw;
   }
   commit(plan.left_pending);
+}
+
+/// Only a profile asks `describe` for the span of the work.
+void Executor::submit(bool is_long, const auto& work, const auto& describe) {
+  std::optional<Turn::Aside> aside;
+  if (is_long && device_.is_cpu()) {
+    if (!kept_plan_) prepare_to_step_aside();
+    aside.emplace();
+  }
+  if (runtime::is_profiling()) [[unlikely]] {
+    runtime::profile_work(*backend_, describe(), std::cref(work));
+  } else {
+    work();
+  }
+}
+
+void Executor::prepare_to_step_aside() {
+  kept_shifts_.assign(shifts_->begin(), shifts_->begin() + static_cast<std::ptrdiff_t>(
+                                                               (*owner_)->guards.term_count()));
+  shifts_ = &kept_shifts_;
+  kept_plan_ = *owner_;
+  const graph::Lock lock;
+  for (InstructionId id = 0; id < trace_->skeleton().size(); ++id)
+    trace_->node(id).is_running = !is_given(id);
 }
 
 std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
@@ -127,8 +146,8 @@ void Executor::start_step(const PlannedStep& step) {
     addresses_[id] = memory(owner) ? memory(owner)->address() : addresses_[owner];
     if (output.memory == Memory::copied) {
       const int64_t bytes = std::min(value(output.bytes), memory(output.origin)->bytes());
-      submit_work(
-          *backend_,
+      submit(
+          bytes >= backend_->target().medium_points,
           [&] { backend_->copy(addresses_[id], memory(output.origin)->address(), bytes); },
           [&] {
             return runtime::Span{Activity::copy, "(copy before a write)", "", 2 * bytes};
@@ -138,10 +157,10 @@ void Executor::start_step(const PlannedStep& step) {
   const int64_t partial_bytes = value(step.partial_bytes);
   const std::unique_ptr<Allocation> partials =
       partial_bytes > 0 ? backend_->allocate(partial_bytes) : nullptr;
-  for (const PlannedLaunch& planned : step.launches) launch(planned, partials.get());
+  for (const PlannedLaunch& planned : step.launches) launch(planned, partials.get(), step.is_long);
 }
 
-void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) {
+void Executor::launch(const PlannedLaunch& planned, const Allocation* partials, bool is_long) {
   const codegen::Launchable& code = planned.code;
   alignas(16) std::array<std::byte, codegen::most_argument_bytes> arguments;
   std::memcpy(arguments.data(), code.arguments.data(), code.arguments.size());
@@ -172,11 +191,12 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials) 
     put(pointer);
   }
   const auto bound = std::span(arguments).first(code.arguments.size());
-  const auto submit = [&] {
+  const int64_t blocks = value(code.blocks);
+  const auto work = [&] {
     if (code.function) return backend_->call(code.function, bound);
-    backend_->launch(*planned.kernel, {value(code.blocks), code.threads}, bound);
+    backend_->launch(*planned.kernel, {blocks, code.threads}, bound);
   };
-  submit_work(*backend_, submit, [&] { return span_of(planned, value(planned.bytes)); });
+  submit(is_long || blocks > 1, work, [&] { return span_of(planned, value(planned.bytes)); });
 }
 
 void Executor::taint_outputs(const PlannedStep& step) {
@@ -207,7 +227,12 @@ void Executor::taint_outputs(const PlannedStep& step) {
 }
 
 void Executor::commit(std::span<const InstructionId> left_pending) {
+  // It may be the plan's last owner, and unloading kernels is no work for the graph's Lock.
+  const std::shared_ptr<const CompiledPlan> plan = std::move(kept_plan_);
+  if (plan) Turn::announce_end();
   const graph::Lock lock;
+  for (InstructionId id = 0; plan && id < trace_->skeleton().size(); ++id)
+    trace_->node(id).is_running = false;
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
   // it may not be, even if it was shared, for another thread can drop an array during the run.
   for (InstructionId id = 0; id < value_count_; ++id) {

@@ -11,16 +11,20 @@ namespace ingot::evaluation {
 class Executor {
  public:
   /// Gives the nodes their results. If a step throws, the steps before it keep theirs, so nothing
-  /// is lost and no write happens twice. Call it without the graph's Lock.
-  void run(const CompiledPlan& plan, const Guards::Shifts& shifts, const graph::Trace& trace,
-           Device device);
+  /// is lost and no write happens twice. Call it in this thread's Turn, and
+  /// without the graph's Lock.
+  void run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
+           const graph::Trace& trace, Device device);
 
  private:
   void run_step(const PlannedStep& step);
   void await_uses(const PlannedStep& step);
   void start_step(const PlannedStep& step);
   void note_uses(const PlannedStep& step);
-  void launch(const PlannedLaunch& planned, const Allocation* partials);
+  void launch(const PlannedLaunch& planned, const Allocation* partials, bool is_long);
+  /// Calls `work`, outside the Turn if it `is_long` and on the CPU.
+  void submit(bool is_long, const auto& work, const auto& describe);
+  void prepare_to_step_aside();
   void taint_outputs(const PlannedStep& step);
   void commit(std::span<const graph::InstructionId> left_pending);
   int64_t value(SymInt number) const { return Guards::value(number, *shifts_); }
@@ -29,6 +33,10 @@ class Executor {
   /// Where the instruction's memory is held: here if this run made it, else in its node.
   std::unique_ptr<Allocation>& memory(graph::InstructionId id);
 
+  const std::shared_ptr<const CompiledPlan>* owner_ = nullptr;
+  /// Once it has stepped aside: what other threads might otherwise evict or overwrite.
+  std::shared_ptr<const CompiledPlan> kept_plan_;
+  Guards::Shifts kept_shifts_;
   runtime::Backend* backend_ = nullptr;
   Device device_ = Device::cpu();
   const graph::Trace* trace_ = nullptr;

@@ -49,9 +49,12 @@ bool has_too_many_orphans() {
 
 std::vector<NodeRef> readers_of_orphans(Device device) {
   std::vector<Node*> orphans = graph::orphans().nodes;
-  std::erase_if(orphans, [&](const Node* node) { return node->allocation->device() != device; });
+  std::erase_if(orphans, [&](const Node* node) {
+    return !node->allocation || node->allocation->device() != device;
+  });
   std::vector<NodeRef> roots = graph::held_readers(orphans);
-  std::erase_if(roots, [](const NodeRef& node) { return !is_affordable(*node); });
+  std::erase_if(roots,
+                [](const NodeRef& node) { return node->is_running || !is_affordable(*node); });
   return roots;
 }
 

@@ -5,6 +5,7 @@
 
 #include "codegen/user_text.hpp"
 #include "core/fail.hpp"
+#include "interpreter/translate.hpp"
 #include "runtime/profile/profile.hpp"
 
 namespace ingot::evaluation {
@@ -38,6 +39,18 @@ SymInt bytes_bound(const graph::Program& program, const codegen::Launchable& cod
       bytes += program[binding.instruction].bytes();
   }
   return bytes;
+}
+
+bool is_long(const graph::Program& program, const schedule::Step& step, const Target& target) {
+  if (step.kernel) {
+    int64_t points = 1;
+    for (int axis = 0; axis < step.kernel->domain_rank; ++axis)
+      points *= step.kernel->extents[axis].hint();
+    return points >= target.medium_points;
+  }
+  return std::ranges::any_of(step.inputs, [&](graph::InstructionId id) {
+    return program[id].size.hint() >= target.medium_points / 16;
+  });
 }
 
 void renumber(const graph::Program& program, CompiledPlan& plan) {
@@ -114,6 +127,9 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
   for (schedule::Step& step : schedule.steps) {
     PlannedStep& planned = plan->steps.emplace_back();
     for (codegen::Launchable& code : codegen::generate(schedule.program, step, target)) {
+      if (const auto* mapping = std::get_if<schedule::CpuMapping>(&step.mapping)) {
+        interpreter::add_baseline(*step.kernel, *mapping, code);
+      }
       planned.partial_bytes = std::max(planned.partial_bytes, code.partial_bytes);
       PlannedLaunch& launch =
           planned.launches.emplace_back(PlannedLaunch{std::move(code), nullptr});
@@ -125,6 +141,7 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
     for (const PlannedLaunch& launch : planned.launches) {
       if (!launch.code.function) sources.push_back(&launch.code.source);
     }
+    planned.is_long = is_long(schedule.program, step, target);
     planned.inputs = std::move(step.inputs);
     planned.outputs = std::move(step.outputs);
     planned.releases = std::move(step.releases);

@@ -29,6 +29,8 @@ struct PlannedStep {
   /// There are none where the step only allocates.
   std::vector<PlannedLaunch> launches;
   SymInt partial_bytes = 0;
+  /// Whether it may keep a CPU busy for long even in one task. It changes no result.
+  bool is_long = false;
 };
 
 /// Its numbers are symbolic: they count only together with the shifts that its guards give.

@@ -68,6 +68,12 @@ void PlanCache::insert(graph::Skeleton skeleton, std::unique_ptr<const CompiledP
   family->members.push_back(entries_.begin());
 }
 
+bool PlanCache::has_seen(const graph::Skeleton& skeleton) {
+  constexpr size_t most_seen = 4096;
+  if (seen_.size() == most_seen) seen_.clear();
+  return !seen_.insert(skeleton.hash()).second;
+}
+
 void PlanCache::evict_oldest() {
   const auto oldest = std::prev(entries_.end());
   Family& family = *oldest->family;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "eval/plan.hpp"
@@ -18,6 +19,8 @@ class PlanCache {
   /// The plan stays valid until the next insert(), and its shifts() until the next find().
   const CompiledPlan* find(const graph::Skeleton& skeleton, std::span<const int64_t> numbers,
                            const runtime::Backend& backend);
+  /// The owner of the plan that find() gave.
+  const std::shared_ptr<const CompiledPlan>& found() const { return entries_.front().plan; }
   const Guards::Shifts& shifts() const { return shifts_; }
 
   /// What a new plan for these numbers should leave open.
@@ -25,10 +28,13 @@ class PlanCache {
                       const runtime::Backend& backend);
   void insert(graph::Skeleton skeleton, std::unique_ptr<const CompiledPlan> plan);
 
+  /// Whether it has been asked this of the skeleton before, and not so long ago.
+  bool has_seen(const graph::Skeleton& skeleton);
+
  private:
   struct Family;
   struct Entry {
-    std::unique_ptr<const CompiledPlan> plan;
+    std::shared_ptr<const CompiledPlan> plan;
     Family* family;
   };
   using Entries = std::list<Entry>;
@@ -49,6 +55,7 @@ class PlanCache {
   /// The latest first.
   Entries entries_;
   std::unordered_multimap<uint64_t, Family> families_;
+  std::unordered_set<uint64_t> seen_;
   Guards::Shifts shifts_;
   int64_t instructions_ = 0;
   int64_t kernels_ = 0;

@@ -53,8 +53,9 @@ class GraphCopy {
   const NodeRef& copy_of(const Node& node) {
     if (const auto found = copies_.find(&node); found != copies_.end()) return found->second;
     if (!node.is_pending()) {
-      return copies_[&node] = graph::make_buffer(stand_in(node.allocation->address(), node.bytes()),
-                                                 node.dtype, node.size);
+      std::byte* address = node.allocation ? node.allocation->address() : nullptr;
+      return copies_[&node] =
+                 graph::make_buffer(stand_in(address, node.bytes()), node.dtype, node.size);
     }
     std::vector<NodeRef> inputs;
     inputs.reserve(node.input_count);

@@ -71,6 +71,9 @@ struct Node : Pooled<Node> {
   bool is_element = false;
   /// It is among Orphans::read_by_elements.
   bool is_read_by_elements = false;
+  /// Some thread is computing it, outside its turn. A buffer that only such nodes read may have
+  /// lost its allocation to them.
+  bool is_running = false;
   int64_t size;
 
   int32_t references = 0;

@@ -50,6 +50,8 @@ void Trace::capture(std::span<const NodeRef> roots, const Target& target) {
   const uint64_t visit = new_visit();
   size_t words = 0;
   for (const NodeRef& root : roots) words += collect(*root, visit);
+  is_blocked_ = std::ranges::any_of(nodes_, &Node::is_running);
+  if (is_blocked_) return skeleton_.instructions.clear();
   entries_.resize(nodes_.size());
   skeleton_.instructions.resize(nodes_.size());
   numbers_.resize(nodes_.size() + words);

@@ -14,6 +14,8 @@ class Trace {
  public:
   void capture(std::span<const NodeRef> roots, const Target& target);
 
+  /// Whether it came upon a node that is running. It is then empty.
+  bool is_blocked() const { return is_blocked_; }
   const Skeleton& skeleton() const { return skeleton_; }
   /// For each instruction, its size and then the rest of its numbers.
   const std::vector<int64_t>& numbers() const { return numbers_; }
@@ -51,6 +53,7 @@ class Trace {
   void place(InstructionId id, const Target& target);
   uint8_t alignment(InstructionId id, const Target& target) const;
 
+  bool is_blocked_ = false;
   Skeleton skeleton_;
   std::vector<int64_t> numbers_;
   std::vector<Node*> nodes_;

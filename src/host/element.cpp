@@ -6,6 +6,7 @@
 
 #include "eval/evaluate.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/turn.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
@@ -174,9 +175,10 @@ void evaluate_elements_of_orphans() {
   std::vector<Device> devices;
   {
     // Another thread's evaluation takes over the memory of orphans as it goes.
-    const auto turn = evaluation::take_turn();
+    const evaluation::Turn turn;
     const graph::Lock lock;
     while (const graph::Node* orphan = graph::take_orphan_of_elements()) {
+      if (!orphan->allocation) continue;
       std::ranges::move(graph::elements_that_keep(*orphan), std::back_inserter(elements.nodes));
       devices.resize(elements.nodes.size(), orphan->allocation->device());
     }

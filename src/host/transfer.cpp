@@ -6,6 +6,7 @@
 #include "eval/data_errors.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/turn.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "host/stored_value.hpp"
@@ -42,11 +43,12 @@ void repeat_bytes(const Constant& value, int64_t offset, int64_t bytes, std::byt
 std::vector<NodeRef> parent_of_element(const Storage& storage, int64_t& offset) {
   const auto is_in_buffer = [&] {
     const graph::Node& node = *storage.node;
-    return node.is_element && node.kind == graph::Kind::view && !node.input(0)->is_pending();
+    return node.is_element && !node.is_running && node.kind == graph::Kind::view &&
+           !node.input(0)->is_pending();
   };
   if (const graph::Lock lock; !is_in_buffer()) return {};
   // An evaluation that is under way may have found the buffer unused, and be writing to it.
-  const auto turn = evaluation::take_turn();
+  const evaluation::Turn turn;
   const graph::Lock lock;
   if (!is_in_buffer()) return {};
   const graph::Node& node = *storage.node;
@@ -69,7 +71,7 @@ NodeRef node_to_read(const Storage& storage, int64_t& offset, int64_t bytes, Dem
 /// Gives whether it could. It takes a turn, lest another thread's write copy the memory meanwhile.
 bool upload_in_place(const Storage& storage, int64_t first, int64_t count, Dtype dtype,
                      const std::byte* host) {
-  const auto turn = evaluation::take_turn();
+  const evaluation::Turn turn;
   evaluation::HeldNodes buffer;
   {
     const graph::Lock lock;

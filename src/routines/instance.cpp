@@ -42,6 +42,11 @@ Instance& Instance::launch_bounds(int threads, int resident_blocks) {
   return *this;
 }
 
+Instance& Instance::baseline(Baseline prebuilt) {
+  if (!is_gpu_) launch_.source.baseline = std::move(prebuilt);
+  return *this;
+}
+
 Launchable Instance::finish(std::string name, SymInt blocks) const {
   codegen::Code code;
   const std::string call = fmt::format("{}({});", function_, codegen::join(passed_));
@@ -68,7 +73,8 @@ Launchable Instance::finish(std::string name, SymInt blocks) const {
                    .text = fmt::format("#include \"{}\"\n\nusing namespace ingot::kernel;\n\n"
                                        "struct Arguments {{\n{}}};\n\n{}",
                                        header_, fields_, code.text()),
-                   .description = function_ + "\n"};
+                   .description = function_ + "\n",
+                   .baseline = launch_.source.baseline};
   return launch;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "routines/prebuilt.hpp"
 #include "routines/routine.hpp"
 
 namespace ingot::routines {
@@ -30,6 +31,9 @@ class Instance {
 
   /// Limits registers so that `resident_blocks` fit on a multiprocessor.
   Instance& launch_bounds(int threads, int resident_blocks);
+
+  /// On the CPU: the same function, for the same types.
+  Instance& baseline(Baseline prebuilt);
 
   /// `blocks` are tasks on the CPU.
   Launchable finish(std::string name, SymInt blocks) const;

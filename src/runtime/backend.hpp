@@ -29,7 +29,7 @@ class LoadedKernel {
   virtual ~LoadedKernel() = default;
 
   /// What `ingot cache show` knows it by.
-  const std::string& id() const { return id_; }
+  virtual const std::string& id() const { return id_; }
 
  private:
   std::string id_;
@@ -39,8 +39,8 @@ class LoadedKernel {
 inline constexpr int shortest_batch = 4;
 
 /// Work goes to the calling thread's stream, where it runs in the order of the calls that start it.
-/// stream_order.hpp orders it across streams. Any thread may call any method, but callers
-/// take turns at launch(), call() and batching.
+/// stream_order.hpp orders it across streams. Any thread may call any method, but on a GPU
+/// callers take turns at launch(), call() and batching.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -49,7 +49,8 @@ class Backend {
   /// Null on the CPU.
   virtual const cuda::Context* context() const { return nullptr; }
 
-  /// A kernel for each source: from memory, else from the disk cache, else compiled in parallel.
+  /// A kernel for each source: from memory, else from the disk cache, else its baseline, else
+  /// compiled in parallel.
   virtual std::vector<std::shared_ptr<const LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) = 0;
 

@@ -272,6 +272,44 @@ SymInt CpuMapping::tasks_along(const Kernel& kernel, AxisSet axes) const {
   return tasks;
 }
 
+bool CpuMapping::is_batched(const Kernel& kernel, const Value& reduction) const {
+  if ((reduction.over & kernel.reduced) == 0 || kernel.has_short_rows()) return false;
+  if (!is_large()) return reduction.rounds();
+  SymInt steps = kernel.points(kernel.reduced);
+  if (contains(kernel.reduced, lane_axis)) {
+    const SymInt extent = kernel.extents[lane_axis];
+    steps = steps / extent * ceil_div(extent, strip);
+  }
+  return steps > batch_steps && reduction.rounds();
+}
+
+bool CpuMapping::is_chunked(const Kernel& kernel, const Value& reduction) const {
+  return is_batched(kernel, reduction) && is_scaled_reduction(reduction) &&
+         is_floating(kernel.values[reduction.inputs[0]].dtype);
+}
+
+std::optional<Term> CpuMapping::confined_term(const Kernel& kernel, const Value& value) const {
+  if (value.kind != Value::Kind::load || lane_axis < 0 || (value.axes & held_axes) != 0) {
+    return std::nullopt;
+  }
+  const auto only_lane_term = [&](const Affine& index) -> std::optional<Term> {
+    std::vector<Term> terms = index.terms;
+    std::erase_if(terms, [&](const Term& term) {
+      return !contains(kernel.indices[term.variable].axes, lane_axis);
+    });
+    if (terms.size() == 1 && terms.front().coefficient == 1) return terms.front();
+    return std::nullopt;
+  };
+  const std::optional<Term> outer = only_lane_term(value.index);
+  if (!outer) return std::nullopt;
+  const Variable& variable = kernel.indices[outer->variable];
+  const std::optional<Term> inner = only_lane_term(variable.operand);
+  const bool is_confined =
+      (variable.kind == Variable::Kind::remainder || variable.kind == Variable::Kind::clamp) &&
+      inner && kernel.indices[inner->variable].kind == Variable::Kind::axis;
+  return is_confined ? outer : std::nullopt;
+}
+
 int CpuMapping::tile_axis(const Kernel& kernel, const Value& value) const {
   if (tiling == Tiling::none || value.kind != Value::Kind::load ||
       abs(step_along(kernel, value.index, lane_axis).value_or(0)) <= 1) {

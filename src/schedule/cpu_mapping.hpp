@@ -58,6 +58,16 @@ struct CpuMapping {
   /// `loop_axis`, or 0 for not at all. `is_cached` if an earlier pass has read the same row.
   SymInt prefetch_distance(const Kernel& kernel, int operand, const Affine& index, int loop_axis,
                            bool is_cached) const;
+  /// Whether a reduction adds into a batch, which is merged into its total every `batch_steps`.
+  bool is_batched(const Kernel& kernel, const Value& reduction) const;
+  /// Whether that batch takes its elements a chunk at a time.
+  bool is_chunked(const Kernel& kernel, const Value& reduction) const;
+  /// Whether the lanes run along its row. Each then has an accumulator, and they merge at the end.
+  bool shares_row(const Value& reduction) const {
+    return lane_axis >= 0 && contains(reduction.over, lane_axis);
+  }
+  /// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
+  std::optional<Term> confined_term(const Kernel& kernel, const Value& value) const;
   SymInt tasks_along(const Kernel& kernel, AxisSet axes) const;
   std::string text() const;
 };

@@ -34,12 +34,7 @@ class HalfWidener {
 
   bool goes_through_float32(const Value& value) const {
     if (value.kind == Value::Kind::reduce) return is_half(result_.values[value.inputs[0]].dtype);
-    // These work on the bits, a NaN's included, or need more precision than float32 has.
-    static constexpr std::array exempt{Op::bitcast,  Op::where, Op::negative, Op::abs,
-                                       Op::copysign, Op::conj,  Op::fma};
-    if (value.kind != Value::Kind::apply || std::ranges::count(exempt, value.op()) > 0) {
-      return false;
-    }
+    if (value.kind != Value::Kind::apply || stays_half(value.op())) return false;
     const Dtype input = result_.values[value.inputs[0]].dtype;
     return is_half(input) && !(value.op() == Op::cast && value.dtype == input);
   }

@@ -10,6 +10,13 @@
 
 namespace ingot::schedule {
 
+/// Whether it works on the bits, a NaN's included, or needs more precision than float32 has.
+constexpr bool stays_half(graph::Op op) {
+  using enum graph::Op;
+  return op == bitcast || op == where || op == negative || op == abs || op == copysign ||
+         op == conj || op == fma;
+}
+
 /// The same results, with each 16-bit operation as casts around a float32 one. A writer can then
 /// convert whole strips at once, and never packs a value that the next operation would unpack.
 Kernel widen_half_arithmetic(const Kernel& kernel);

@@ -21,6 +21,9 @@ inline constexpr ValueId no_value = -1;
 /// one thread sums it in index order, so it gives the same bits wherever it is recomputed.
 inline constexpr int64_t longest_short_row = 32;
 
+/// Sums are merged after this many steps, which keeps their error near that of pairwise summation.
+inline constexpr int batch_steps = 64;
+
 /// Each block whose rows are split needs a counter, and a back end has this many.
 inline constexpr int64_t most_split_blocks = 4096;
 
@@ -80,6 +83,8 @@ struct Value {
   bool is_pair() const {
     return kind == Kind::reduce && info(reducer()).result == graph::ReducerInfo::Result::pair;
   }
+  /// Whether the order of a reduction changes its rounding, so that a long run of it needs batches.
+  bool rounds() const { return graph::depends_on_order(reducer(), dtype); }
   bool is_user() const {
     return (kind == Kind::apply && op() == graph::Op::user) ||
            (kind == Kind::reduce && reducer() == graph::Reducer::user);

@@ -116,17 +116,6 @@ class CpuWriter final : StripWriter {
     code.close();
   }
 
-  /// Whether an accumulator may take in more than one batch along a row.
-  bool has_many_steps() const {
-    if (kernel.has_short_rows() || !mapping.is_large()) return !kernel.has_short_rows();
-    SymInt steps = kernel.points(kernel.reduced);
-    if (contains(kernel.reduced, mapping.lane_axis)) {
-      const SymInt extent = kernel.extents[mapping.lane_axis];
-      steps = steps / extent * ceil_div(extent, mapping.strip);
-    }
-    return steps > batch_steps;
-  }
-
   void write_reductions(std::span<const ValueId> reductions) override {
     const Value& first = kernel.values[reductions.front()];
     const std::vector<Store> stores = stores_beside(first);
@@ -136,14 +125,13 @@ class CpuWriter final : StripWriter {
         is_along_rows(first) ? mapping.reduced_order : axes_of(first.over & ~mapping.held_axes);
     if (!loops.empty()) hoist(needed);
 
-    // Where the lanes run along the row, each has an accumulator, and they are merged at the end.
-    const bool lanes_share_row = mapping.lane_axis >= 0 && contains(first.over, mapping.lane_axis);
+    const bool lanes_share_row = mapping.shares_row(first);
     const AxisSet state_axes = lanes_share_row ? only(mapping.lane_axis) : first.axes;
     const auto is_batched = [&](ValueId id) {
-      return is_along_rows(first) && has_many_steps() && rounds(kernel.values[id]);
+      return mapping.is_batched(kernel, kernel.values[id]);
     };
     const auto is_chunked = [&](ValueId id) {
-      return is_batched(id) && repays_chunks(id, state_axes);
+      return mapping.is_chunked(kernel, kernel.values[id]);
     };
     std::vector<Sink> sinks;
     for (const ValueId id : reductions) {
@@ -182,14 +170,6 @@ class CpuWriter final : StripWriter {
     for (const ValueId id : chunked) code.line("{}.flush();", part(id, "batch"));
     drain();
     finish_reductions(reductions, lanes_share_row);
-  }
-
-  /// Whether a reduction along rows, with states along `axes`, should go through a ChunkedStrip.
-  bool repays_chunks(ValueId id, AxisSet axes) const {
-    const Value& value = kernel.values[id];
-    return schedule::is_scaled_reduction(value) &&
-           is_floating(kernel.values[value.inputs[0]].dtype) && mapping.lane_axis >= 0 &&
-           (axes & (only(mapping.lane_axis) | mapping.held_axes)) == only(mapping.lane_axis);
   }
 
   void declare_strip(ValueId id, std::string_view role, AxisSet axes, bool is_chunked = false) {

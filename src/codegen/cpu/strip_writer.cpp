@@ -145,31 +145,8 @@ std::vector<ValueId> StripWriter::inputs_read(const Value& call) const {
   return kernel.uses(packed != nullptr ? *packed : call);
 }
 
-std::optional<Term> StripWriter::confined_term(const Value& value) const {
-  if (value.kind != Value::Kind::load || mapping.lane_axis < 0 ||
-      (value.axes & mapping.held_axes) != 0) {
-    return std::nullopt;
-  }
-  const auto only_lane_term = [&](const Affine& index) -> std::optional<Term> {
-    std::vector<Term> terms = index.terms;
-    std::erase_if(terms, [&](const Term& term) {
-      return !contains(kernel.indices[term.variable].axes, mapping.lane_axis);
-    });
-    if (terms.size() == 1 && terms.front().coefficient == 1) return terms.front();
-    return std::nullopt;
-  };
-  const std::optional<Term> outer = only_lane_term(value.index);
-  if (!outer) return std::nullopt;
-  const Variable& variable = kernel.indices[outer->variable];
-  const std::optional<Term> inner = only_lane_term(variable.operand);
-  const bool is_confined =
-      (variable.kind == Variable::Kind::remainder || variable.kind == Variable::Kind::clamp) &&
-      inner && kernel.indices[inner->variable].kind == Variable::Kind::axis;
-  return is_confined ? outer : std::nullopt;
-}
-
 bool StripWriter::is_whole_tile(const Value& value) const {
-  return is_strip_call(value) || confined_term(value);
+  return is_strip_call(value) || mapping.confined_term(kernel, value);
 }
 
 std::vector<ValueId> StripWriter::uses(const Value& value) const {
@@ -179,7 +156,7 @@ std::vector<ValueId> StripWriter::uses(const Value& value) const {
     std::erase(used, id);
     std::ranges::copy(kernel.uses(kernel.values[id]), std::back_inserter(used));
   };
-  if (const std::optional<Term> term = confined_term(value)) {
+  if (const std::optional<Term> term = mapping.confined_term(kernel, value)) {
     look_through(kernel.definitions[term->variable]);
   } else if (is_strip_call(value)) {
     if (undone_cast(value) != nullptr) used = inputs_read(value);
@@ -194,7 +171,7 @@ std::vector<ValueId> StripWriter::uses(const Value& value) const {
 
 void StripWriter::write_whole_tiles(std::span<const ValueId> values) {
   for (const ValueId id : values) {
-    if (const std::optional<Term> term = confined_term(kernel.values[id])) {
+    if (const std::optional<Term> term = mapping.confined_term(kernel, kernel.values[id])) {
       write_confined_load(id, *term);
     } else {
       write_strip_call(id);

@@ -47,8 +47,6 @@ class StripWriter : protected BodyWriter {
   /// The cast to 16 bits that `value` only casts back, or null.
   const Value* undone_cast(const Value& value) const;
   std::vector<ValueId> inputs_read(const Value& call) const;
-  /// The term of a load that wraps or clamps along the lanes, if nothing else varies along them.
-  std::optional<schedule::Term> confined_term(const Value& value) const;
 
   void write_confined_load(ValueId id, const schedule::Term& term);
   void write_strip_call(ValueId id);

@@ -303,7 +303,7 @@ class CudaWriter final : BodyWriter {
     for (const ValueId id : reductions) {
       code.line("using {} = {};", part(id, "reducer"), accumulator_type(kernel, kernel.values[id]));
       declare_states(id, "state");
-      if (!is_long || !rounds(kernel.values[id])) continue;
+      if (!is_long || !kernel.values[id].rounds()) continue;
       declare_states(id, "batch");
       batched.push_back(id);
     }

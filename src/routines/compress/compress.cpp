@@ -6,8 +6,10 @@
 
 #include <optional>
 
+#include "eval/turn.hpp"
 #include "graph/lock.hpp"
 #include "record/handle.hpp"
+#include "routines/compress/baseline.hpp"
 #include "routines/instance.hpp"
 #include "routines/scan/scan.hpp"
 
@@ -41,7 +43,8 @@ Launchable finish_over_mask(Instance& instance, const Call& call, std::string na
 
 std::vector<Launchable> write_count_tiles(const Call& call) {
   Instance instance(call.target, "compress", fmt::format("count_tiles<{}>", mask_tile));
-  instance.output("i64", "counts", call.out())
+  instance.baseline(count_tiles_baseline())
+      .output("i64", "counts", call.out())
       .counters()
       .number("accumulates", call.parameters().front());
   return {finish_over_mask(instance, call, "count_mask")};
@@ -52,6 +55,8 @@ std::vector<Launchable> write_compress(const Call& call) {
   const std::string_view type = has_values ? moved_type(call.result_dtype()) : "i64";
   Instance instance(call.target, "compress",
                     fmt::format("compress_{}<{}>", has_values ? "values" : "positions", mask_tile));
+  instance.baseline(has_values ? compress_values_baseline(call.result_dtype())
+                               : compress_positions_baseline());
   if (has_values) instance.input(type, "values", call.in(2));
   instance.output(type, "out", call.out())
       .input("i64", "ends", call.in(1))
@@ -83,8 +88,11 @@ struct CountedMask {
 /// `flags` shows all of its node, in order. Nothing unless that or its inverse has been counted.
 std::optional<CountedMask> counted_before(const Array& flags) {
   const record::Handle& handle = record::handle_of(flags);
+  // An evaluation of the inverse may have found the mask unused, and be writing to it.
+  const evaluation::Turn turn;
   const graph::Lock lock;
   graph::Node& node = *handle.storage->node;
+  if (node.is_running) return std::nullopt;
   const bool is_inverted = node.kind == graph::Kind::map && node.input(0)->size == node.size &&
                            static_cast<graph::Op>(node.code) == graph::Op::invert;
   graph::Node& counted = is_inverted ? *node.input(0) : node;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "routines/count_bins/baseline.hpp"
 #include "routines/instance.hpp"
 
 namespace ingot::routines {
@@ -48,6 +49,7 @@ class BinWriter {
     const int64_t bytes = tables * stride * info(call_.result().dtype).bytes;
     return {fill(filling().scratch(total_, "tables", bytes), stride),
             Instance(call_.target, "bins", "add_tables")
+                .baseline(add_tables_baseline(has_weights()))
                 .scratch(total_, "tables", bytes)
                 .output(total_, "totals", call_.out())
                 .number("count", tables)
@@ -69,6 +71,7 @@ class BinWriter {
   /// With the arguments that start the list on both kinds of device.
   Instance filling() const {
     Instance instance(call_.target, "bins", has_weights() ? "weigh_bins" : "count_bins");
+    instance.baseline(fill_table_baseline(call_.input(0).dtype, has_weights()));
     instance.input(index_type(), "indices", call_.in(0));
     if (has_weights()) instance.input("f64", "weights", call_.in(1));
     instance.number("size", size_).number("bins", bins_);

@@ -219,6 +219,7 @@ void BlasLibrary::reserve_buffers(int count) {
 }
 
 void BlasLibrary::run(int64_t count, const std::function<void(int64_t)>& task) {
+  const std::lock_guard turn(turn_);
   const runtime::ExitGate::Pass pass(blas_gate);
   while (!pass.is_granted()) pause();  // The process is about to end.
   const auto callers = static_cast<int>(std::min<int64_t>(count, most_callers_));

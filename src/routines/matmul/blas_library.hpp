@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 
+#include "runtime/os/fork.hpp"
 #include "runtime/os/loader.hpp"
 
 namespace ingot::routines {
@@ -65,6 +66,8 @@ class BlasLibrary {
   void stop_threads_unless_in(std::span<const runtime::DynamicLibrary> programs_own) const;
   void reserve_buffers(int count);
 
+  /// Some libraries are built for one caller, and OpenBLAS has one count of threads for all.
+  runtime::ForkSafeMutex<> turn_;
   runtime::DynamicLibrary library_;
   int most_callers_;
   /// For the whole process.

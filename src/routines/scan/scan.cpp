@@ -14,6 +14,7 @@
 #include "routines/cub/cub.hpp"
 #include "routines/fallback.hpp"
 #include "routines/instance.hpp"
+#include "routines/scan/baseline.hpp"
 
 namespace ingot::routines {
 namespace {
@@ -24,9 +25,6 @@ struct ScanShape {
   int64_t length;
   int64_t inner;
 };
-
-/// The columns that a CPU task walks side by side.
-constexpr int64_t cpu_strip = 1024;
 
 /// As the CUB part names it, if that can sum `dtype`.
 std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
@@ -39,13 +37,9 @@ std::optional<RunningSumArguments::Element> summed_element(Dtype dtype) {
   }
 }
 
-/// The CPU walks whole rows in order, where a float32 sum would lose its later terms. It adds
-/// float64 as fast.
 Dtype element_dtype(const Call& call) {
-  const Dtype dtype = call.result().dtype;
-  if (is_half(dtype)) return float32;
-  const bool widens = !call.target.is_gpu() && &call.routine() == &cumsum_routine;
-  return widens && is_inexact(dtype) ? result_type(dtype, float64) : dtype;
+  return scanned_dtype(call.result().dtype, &call.routine() == &cumsum_routine,
+                       call.target.is_gpu());
 }
 
 /// What a scan carries from one element to the next.
@@ -163,20 +157,24 @@ class ScanWriter {
         totals.length == 1 ? 0 : totals.outer * totals.length * totals.inner * state_.bytes;
     const std::string_view state = state_.type;
     const std::string strip = call_.target.is_gpu() ? "" : std::to_string(cpu_strip);
+    const ScanBaselines baselines = scan_baselines(call_.input(0).dtype, is_sum());
 
     std::vector<Launchable> launches;
     if (totals.length > 1) {
       launches.push_back(over_chunks(instance("total_chunks", strip)
+                                         .baseline(baselines.total_chunks)
                                          .input(in_.kernel_type, "in", call_.in(0))
                                          .scratch(state, "totals", bytes),
                                      name("totals", in_), shape_, chunk));
       launches.push_back(over_chunks(instance("scan_chunks", strip)
+                                         .baseline(baselines.scan_totals)
                                          .scratch(fmt::format("const {}", state), "in", bytes)
                                          .scratch(state, "out", bytes)
                                          .scratch(state, "totals", bytes),
                                      name("chunks", state_.element), totals, totals.length));
     }
     launches.push_back(over_chunks(instance("scan_chunks", strip)
+                                       .baseline(baselines.scan_chunks)
                                        .input(in_.kernel_type, "in", call_.in(0))
                                        .output(out_.kernel_type, "out", call_.out())
                                        .scratch(state, "totals", bytes),
@@ -211,7 +209,7 @@ class ScanWriter {
       return instance.finish(std::move(name), ceil_div(all_walks, template_threads));
     }
     const int64_t in_a_task =
-        ceil_div(call_.target.medium_points / 2, chunk * std::min(shape.inner, cpu_strip));
+        ceil_div(call_.target.medium_points / 2, chunk * std::min<int64_t>(shape.inner, cpu_strip));
     return instance.number("walks_in_a_task", in_a_task)
         .finish(std::move(name), ceil_div(all_walks, in_a_task));
   }

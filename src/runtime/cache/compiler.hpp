@@ -24,6 +24,11 @@ class Compiler {
   virtual std::string target() const = 0;
   /// Whether code compiled for `other` runs on this target too.
   virtual bool can_run(std::string_view other) const = 0;
+  /// Whether that code, of `source`, also gives the bits that this target's would.
+  virtual bool gives_same_bits(std::string_view /*other*/,
+                               const codegen::Source& /*source*/) const {
+    return true;
+  }
   /// All else that the code depends on besides the source and the compiler: flags, and a digest
   /// of the headers.
   virtual std::string options() const = 0;

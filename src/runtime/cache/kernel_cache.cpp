@@ -42,6 +42,38 @@ std::vector<KernelCache::Kernel> KernelCache::load(
   return kernels;
 }
 
+KernelCache::Kernel KernelCache::find(const codegen::Source& source) {
+  const ForkGuard no_fork;
+  {
+    const std::lock_guard guard(lock_);
+    if (const auto found = slots_.find(source.text); found != slots_.end()) {
+      found->second.last_use = ++clock_;
+      return found->second.ready ? found->second.kernel.get() : nullptr;
+    }
+  }
+  Kernel kernel = read_from_disk(source);
+  if (kernel) remember(source, kernel);
+  return kernel;
+}
+
+KernelCache::Kernel KernelCache::adopt(const codegen::Source& source, CompiledCode code,
+                                       std::chrono::nanoseconds time) {
+  const ForkGuard no_fork;
+  Kernel kernel = load_and_store(source, std::move(code), time);
+  remember(source, kernel);
+  return kernel;
+}
+
+void KernelCache::remember(const codegen::Source& source, Kernel kernel) {
+  std::promise<Kernel> promise;
+  promise.set_value(std::move(kernel));
+  {
+    const std::lock_guard guard(lock_);
+    slots_.try_emplace(source.text, Slot{promise.get_future(), ++clock_, true});
+  }
+  evict();
+}
+
 std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen::Source& source,
                                                                    std::vector<Claim>& claims) {
   const std::lock_guard guard(lock_);
@@ -118,6 +150,7 @@ KernelCache::Kernel KernelCache::read_from_disk(const codegen::Source& source) {
 
   for (const CacheEntry& entry : candidates) {
     if (!compiler_.can_run(entry.recipe.target)) continue;
+    if (source.baseline && !compiler_.gives_same_bits(entry.recipe.target, source)) continue;
     try {
       Kernel kernel = loader_(entry);
       disk_.touch(entry.recipe);
@@ -134,12 +167,16 @@ KernelCache::Kernel KernelCache::compile(const codegen::Source& source) {
   using Clock = std::chrono::steady_clock;
   const std::string activity = "compile " + source.name;
   const HostSpan span(Activity::compile, activity);
-  CacheEntry entry{.recipe = recipe_for(source)};
   const auto start = Clock::now();
-  entry.code = compiler_.compile(source);
-  entry.compile_time = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
-  statistics.compiles.add();
+  CompiledCode code = compiler_.compile(source);
+  return load_and_store(source, std::move(code), Clock::now() - start);
+}
 
+KernelCache::Kernel KernelCache::load_and_store(const codegen::Source& source, CompiledCode code,
+                                                std::chrono::nanoseconds time) {
+  statistics.compiles.add();
+  const CacheEntry entry{recipe_for(source), std::move(code),
+                         std::chrono::duration_cast<std::chrono::microseconds>(time)};
   Kernel kernel = loader_(entry);
   disk_.store(entry);
   return kernel;

@@ -1,6 +1,7 @@
 // From source text to a loaded kernel, through memory, then the disk, then the compiler.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <future>
@@ -33,6 +34,10 @@ class KernelCache {
               size_t capacity = default_capacity);
 
   std::vector<Kernel> load(std::span<const codegen::Source* const> sources);
+  /// From memory or the disk, or else null. It waits for no compile.
+  Kernel find(const codegen::Source& source);
+  /// Loads and stores what was compiled elsewhere, in `time`.
+  Kernel adopt(const codegen::Source& source, CompiledCode code, std::chrono::nanoseconds time);
 
  private:
   struct Slot {
@@ -52,18 +57,21 @@ class KernelCache {
   /// Returns false, leaving the claim open, if `make` returns null.
   bool settle(Claim& claim, Kernel (KernelCache::*make)(const codegen::Source&));
   void compile_in_parallel(std::span<Claim* const> claims);
+  void remember(const codegen::Source& source, Kernel kernel);
   void evict();
 
   Recipe recipe_for(const codegen::Source& source) const;
   Kernel read_from_disk(const codegen::Source& source);
   Kernel compile(const codegen::Source& source);
+  Kernel load_and_store(const codegen::Source& source, CompiledCode code,
+                        std::chrono::nanoseconds time);
 
   const Compiler& compiler_;
   const Loader loader_;
   DiskCache& disk_;
   const size_t capacity_;
 
-  /// Taken only within load(), which holds off forks.
+  /// Taken only where forks are held off.
   std::mutex lock_;
   /// By source text.
   std::unordered_map<std::string, Slot> slots_;

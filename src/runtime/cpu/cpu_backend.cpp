@@ -1,14 +1,17 @@
 #include "runtime/cpu/cpu_backend.hpp"
 
-#include <array>
+#include <algorithm>
 #include <utility>
 
+#include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cpu/cpu_kernel.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cpu/host_memory.hpp"
+#include "runtime/cpu/tiering.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/memory/host_room.hpp"
-#include "runtime/os/shared_object.hpp"
+#include "runtime/os/environment.hpp"
 #include "runtime/os/thread_pool.hpp"
 #include "runtime/routine_state.hpp"
 #include "runtime/statistics.hpp"
@@ -16,22 +19,6 @@
 
 namespace ingot::runtime {
 namespace {
-
-class CpuKernel final : public LoadedKernel {
- public:
-  explicit CpuKernel(const CacheEntry& entry)
-      : LoadedKernel(kernel_id(entry.recipe)),
-        object_(entry.code.binary, entry.recipe.source.name) {}
-
-  static KernelCache::Kernel load(const CacheEntry& entry) {
-    return std::make_shared<CpuKernel>(entry);
-  }
-
-  TaskFunction function() const { return object_.entry<TaskFunction>(); }
-
- private:
-  SharedObject object_;
-};
 
 class CpuTimestamp final : public Timestamp {
  public:
@@ -47,15 +34,38 @@ class CpuTimestamp final : public Timestamp {
 
 int64_t pool_capacity() { return pooling_is_enabled() ? HostMemory::capacity() / 4 : 0; }
 
+/// Launches from several threads may overlap.
+uint32_t* counters_of_this_thread() {
+  // The destructors of globals run after those of the main thread's locals, and may still launch.
+  static constinit thread_local uint32_t* counters = nullptr;
+  struct Owner {
+    ~Owner() { delete[] std::exchange(counters, nullptr); }
+  };
+  static thread_local const Owner owner;
+  if (counters == nullptr) counters = new uint32_t[codegen::counter_count]();
+  return counters;
+}
+
 class CpuBackend final : public Backend {
  public:
-  CpuBackend() { reclaim_on_demand(pool_); }
+  explicit CpuBackend(Tier tier) : tier_(tier) { reclaim_on_demand(pool_); }
 
   const Target& target() const override { return target_; }
 
   std::vector<std::shared_ptr<const LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) override {
-    return kernels_.load(sources);
+    const auto must_compile = [&](const codegen::Source* source) {
+      return tier_ == Tier::compiled || !source->baseline;
+    };
+    std::vector<const codegen::Source*> urgent;
+    std::ranges::copy_if(sources, std::back_inserter(urgent), must_compile);
+    const std::vector<KernelCache::Kernel> compiled = kernels_.load(urgent);
+    std::vector<KernelCache::Kernel> kernels;
+    auto next = compiled.begin();
+    for (const codegen::Source* source : sources) {
+      kernels.push_back(must_compile(source) ? *next++ : tiering_.load(*source));
+    }
+    return kernels;
   }
 
   std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
@@ -63,9 +73,8 @@ class CpuBackend final : public Backend {
 
   void launch(const LoadedKernel& kernel, codegen::Grid grid,
               std::span<const std::byte> arguments) override {
+    static_cast<const CpuKernel&>(kernel).run(grid.blocks, arguments.data());
     statistics.kernels.add();
-    run_in_parallel(grid.blocks, static_cast<const CpuKernel&>(kernel).function(),
-                    arguments.data());
   }
 
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
@@ -85,20 +94,29 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
   std::unique_ptr<Timestamp> make_timestamp() override { return std::make_unique<CpuTimestamp>(); }
 
-  uint32_t* counters() override { return counters_.data(); }
+  uint32_t* counters() override { return counters_of_this_thread(); }
 
  private:
+  const Tier tier_;
   const Target target_ = base_target();
   HostMemory host_memory_;
   MemoryPool pool_{Device::cpu(), host_memory_, pool_capacity()};
   const HostCompiler compiler_;
-  KernelCache kernels_{compiler_, CpuKernel::load, process_disk_cache()};
-  std::array<uint32_t, codegen::counter_count> counters_{};
+  KernelCache kernels_{compiler_, load_compiled_kernel, process_disk_cache()};
+  Tiering tiering_{tier_ == Tier::interpreted ? nullptr : &compiler_, kernels_};
   RoutineState routine_state_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+Tier tier_of_process() {
+  const std::optional<std::string> name = environment_text("INGOT_TIER");
+  if (!name) return Tier::either;
+  if (name == "interpreted") return Tier::interpreted;
+  if (name == "compiled") return Tier::compiled;
+  fail<ValueError>("INGOT_TIER: '{}' is not interpreted or compiled", *name);
+}
+
+std::unique_ptr<Backend> make_cpu_backend(Tier tier) { return std::make_unique<CpuBackend>(tier); }
 
 }  // namespace ingot::runtime

@@ -7,6 +7,12 @@
 
 namespace ingot::runtime {
 
-std::unique_ptr<Backend> make_cpu_backend();
+/// Where kernels run. Those with a user's text are compiled in any case.
+enum class Tier : uint8_t { either, interpreted, compiled };
+
+/// As INGOT_TIER says.
+Tier tier_of_process();
+
+std::unique_ptr<Backend> make_cpu_backend(Tier tier = tier_of_process());
 
 }  // namespace ingot::runtime

@@ -1,18 +1,16 @@
 #include "runtime/cpu/host_compiler.hpp"
 
-#include <gnu/libc-version.h>
-
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <filesystem>
 #include <iterator>
 
 #include "core/fail.hpp"
+#include "core/processor.hpp"
 #include "runtime/cache/digest.hpp"
 #include "runtime/os/environment.hpp"
 #include "runtime/os/files.hpp"
 #include "runtime/os/loader.hpp"
-#include "runtime/os/subprocess.hpp"
 
 namespace ingot::runtime {
 namespace {
@@ -38,30 +36,13 @@ constexpr const char* binary_name = "kernel.so";
 /// Named levels rather than -march=native, so that a cache entry says which machines can run it.
 std::vector<std::string> supported_instruction_sets() {
 #if defined(__x86_64__)
-  __builtin_cpu_init();
-  const bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
-  const bool v3 = v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl");
   std::vector<std::string> sets = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
-  sets.resize(v4 ? 4 : v3 ? 3 : v2 ? 2 : 1);
+  sets.resize(processor_level());
   return sets;
 #elif defined(__aarch64__)
   return {"armv8-a"};
 #else
 #error "Ingot's CPU back end supports x86-64 and AArch64"
-#endif
-}
-
-/// Whether the C library that this process runs on has all the vector functions that
-/// runtime_kernels/cpu_math.hpp calls.
-bool has_libmvec() {
-#if defined(__x86_64__)
-  return strverscmp(gnu_get_libc_version(), "2.35") >= 0;
-#else
-  return false;
 #endif
 }
 
@@ -84,9 +65,19 @@ std::vector<std::string> libraries_to_link() {
         source.name, *chosen);
   }
   fail<CompileError>(
-      "compile {}: CPU kernels need a C++ compiler, and the PATH has no g++, clang++ or c++; "
+      "compile {}: user kernels and INGOT_TIER=compiled need a C++ compiler, and the PATH has no "
+      "g++, clang++ or c++; "
       "install one (apt install g++) or set INGOT_CXX to its path",
       source.name);
+}
+
+CompiledCode result_of(const ScratchFolder& folder, const ScratchFolder::Outcome& outcome,
+                       const std::string& name, const std::string& program) {
+  auto binary = read_file(folder.path(binary_name));
+  if (!outcome.succeeded || !binary) {
+    fail<CompileError>("compile {}: {} failed:\n{}", name, program, outcome.output);
+  }
+  return {.binary = std::move(*binary)};
 }
 
 }  // namespace
@@ -99,12 +90,18 @@ std::string find_host_compiler() {
   return "";
 }
 
+bool wants_host_compiler() {
+  return environment_text("INGOT_CXX") || !find_host_compiler().empty();
+}
+
 HostCompiler::Settings HostCompiler::native_settings() {
   Settings settings{.targets = supported_instruction_sets(), .flags = {"-O3", "-fopenmp-simd"}};
   const std::string& target = settings.targets.back();
   settings.target_flags = {"-march=" + target, "-mtune=native"};
   if (target == "x86-64-v4") settings.target_flags.emplace_back("-mprefer-vector-width=512");
-  if (has_libmvec()) settings.flags.emplace_back("-DINGOT_HAS_LIBMVEC");
+#ifdef INGOT_HAS_LIBMVEC
+  settings.flags.emplace_back("-DINGOT_HAS_LIBMVEC");
+#endif
   return settings;
 }
 
@@ -119,6 +116,10 @@ bool HostCompiler::can_run(std::string_view other) const {
   return std::find(targets.begin(), targets.end(), other) != targets.end();
 }
 
+bool HostCompiler::gives_same_bits(std::string_view other, const codegen::Source& source) const {
+  return other == target() || source.text.find("runtime_kernels/cpu_math.hpp") == std::string::npos;
+}
+
 std::string HostCompiler::identity() const { return identify_file(find_host_compiler()); }
 
 std::vector<std::string> HostCompiler::command(const std::string& program) const {
@@ -131,25 +132,47 @@ std::vector<std::string> HostCompiler::command(const std::string& program) const
   return words;
 }
 
-CompiledCode HostCompiler::compile_exporting(std::string_view symbol,
-                                             const codegen::Source& source) const {
+std::vector<std::string> HostCompiler::prepare(const ScratchFolder& folder, std::string_view symbol,
+                                               const codegen::Source& source) const {
   const std::string program = find_host_compiler();
   if (program.empty()) fail_without_compiler(source);
-
-  const ScratchFolder folder;
   for (const auto headers : {kernel_headers(), settings_.headers}) {
     for (const EmbeddedFile& header : headers) folder.write(header.path, header.text);
   }
   folder.write(source_name, source.text);
   // An exported inline variable would be shared between kernels, and keep them loaded for ever.
   folder.write(exports_name, fmt::format("{{ global: \"{}\"; local: *; }};\n", symbol));
+  return command(program);
+}
 
-  const auto outcome = folder.run(command(program));
-  auto binary = read_file(folder.path(binary_name));
-  if (!outcome.succeeded || !binary) {
-    fail<CompileError>("compile {}: {} failed:\n{}", source.name, program, outcome.output);
-  }
-  return {.binary = std::move(*binary)};
+CompiledCode HostCompiler::compile_exporting(std::string_view symbol,
+                                             const codegen::Source& source) const {
+  const ScratchFolder folder;
+  const std::vector<std::string> words = prepare(folder, symbol, source);
+  return result_of(folder, folder.run(words), source.name, words.front());
+}
+
+HostCompiler::Job::Job(const HostCompiler& compiler, const codegen::Source& source)
+    : name_(source.name),
+      words_(compiler.prepare(folder_, source.name, source)),
+      process_(folder_.start(words_)) {}
+
+HostCompiler::Job::~Job() {
+  process_.kill();
+  // Or it might still add a file to the folder.
+  constexpr int ample_milliseconds = 100;
+  process_.has_ended(ample_milliseconds);
+}
+
+std::chrono::nanoseconds HostCompiler::Job::time() const {
+  const auto written = [&](const char* name) {
+    return std::filesystem::last_write_time(folder_.path(name));
+  };
+  return written(binary_name) - written(source_name);
+}
+
+CompiledCode HostCompiler::Job::result() const {
+  return result_of(folder_, folder_.outcome(), name_, words_.front());
 }
 
 }  // namespace ingot::runtime

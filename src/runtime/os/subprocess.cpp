@@ -1,6 +1,7 @@
 #include "runtime/os/subprocess.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -20,6 +21,7 @@ namespace ingot::runtime {
 namespace {
 
 constexpr const char* output_name = "output.log";
+constexpr const char* success_name = "succeeded";
 
 bool is_program(const std::string& path) {
   std::error_code ignored;
@@ -42,32 +44,6 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   pointers.push_back(nullptr);
   return pointers;
 }
-
-/// Kills a process group when this process ends, however it does. The group holds one end of a
-/// pipe, and has Linux signal it when the other end is closed.
-class Lifeline {
- public:
-  Lifeline() {
-    std::array ends{-1, -1};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
-    far_end_ = File(ends[0]);
-    near_end_ = File(ends[1]);
-  }
-
-  /// For the group to inherit.
-  const File& far_end() const { return far_end_; }
-
-  void tie_to(pid_t group) {
-    const File end = std::move(far_end_);
-    fcntl(end.descriptor(), F_SETOWN, -group);
-    fcntl(end.descriptor(), F_SETSIG, SIGKILL);
-    fcntl(end.descriptor(), F_SETFL, O_ASYNC);
-  }
-
- private:
-  File far_end_;
-  File near_end_;
-};
 
 /// The child leads a process group of its own. Returns its id, or -1 with errno set.
 pid_t spawn(std::vector<std::string>& command, const std::string& folder, const File& inherited) {
@@ -120,6 +96,32 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
+Lifeline::Lifeline() {
+  std::array ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  far_end_ = File(ends[0]);
+  near_end_ = File(ends[1]);
+}
+
+void Lifeline::tie_to(pid_t group) {
+  const File end = std::move(far_end_);
+  group_ = group;
+  fcntl(end.descriptor(), F_SETOWN, -group);
+  fcntl(end.descriptor(), F_SETSIG, SIGKILL);
+  fcntl(end.descriptor(), F_SETFL, O_ASYNC);
+}
+
+/// A pipe that has no reader left is in error.
+bool Lifeline::has_ended(int milliseconds) const {
+  pollfd end{.fd = near_end_.descriptor()};
+  return retry_interrupted([&] { return poll(&end, 1, milliseconds); }) != 0;
+}
+
+/// Closing the pipe would not do, since a forked child may hold it too.
+void Lifeline::kill() const {
+  if (!has_ended()) ::kill(-group_, SIGKILL);
+}
+
 ScratchFolder::ScratchFolder() : path_(make_temporary_folder()) {
   if (!path_.empty()) return;
   fail<CompileError>("compile: cannot make a temporary folder ({}); set TMPDIR to a writable one",
@@ -148,6 +150,26 @@ void ScratchFolder::write(std::string_view name, std::string_view bytes) const {
 
 ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command) const {
   Lifeline lifeline;
+  return run(std::move(command), lifeline);
+}
+
+Lifeline ScratchFolder::start(const std::vector<std::string>& command) const {
+  std::vector<std::string> words{"/bin/sh", "-c",
+                                 fmt::format(R"({{ "$@" && : > {}; }} &)", success_name), "sh"};
+  words.insert(words.end(), command.begin(), command.end());
+  Lifeline lifeline;
+  if (const Outcome shell = run(std::move(words), lifeline); !shell.succeeded) {
+    fail<CompileError>("compile: /bin/sh failed: {}", shell.output);
+  }
+  return lifeline;
+}
+
+ScratchFolder::Outcome ScratchFolder::outcome() const {
+  return {read_file(path(success_name)).has_value(), read_file(path(output_name)).value_or("")};
+}
+
+ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command,
+                                          Lifeline& lifeline) const {
   const pid_t child = spawn(command, path_, lifeline.far_end());
   if (child < 0) return {false, "it cannot be run: " + last_system_error()};
   lifeline.tie_to(child);

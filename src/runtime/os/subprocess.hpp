@@ -1,14 +1,38 @@
-// Running another program, with no shell in between.
+// Running another program.
 #pragma once
+
+#include <sys/types.h>
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "runtime/os/files.hpp"
+
 namespace ingot::runtime {
 
 /// The absolute path of a program, found as a shell would find it. Empty if there is none.
 std::string find_program(const std::string& name);
+
+/// Kills a process group when this process ends, however it does. The group holds one end of a
+/// pipe, and has Linux signal it when the other end is closed.
+class Lifeline {
+ public:
+  Lifeline();
+
+  /// For the group to inherit.
+  const File& far_end() const { return far_end_; }
+  void tie_to(pid_t group);
+
+  /// Whether all of the group has ended, or does within that time.
+  bool has_ended(int milliseconds = 0) const;
+  void kill() const;
+
+ private:
+  File far_end_;
+  File near_end_;
+  pid_t group_ = 0;
+};
 
 /// A private temporary folder, removed with all that it holds. Failures are CompileErrors.
 class ScratchFolder {
@@ -32,7 +56,15 @@ class ScratchFolder {
   /// signal to the program stops it, and it ends at the latest when the program does.
   Outcome run(std::vector<std::string> command) const;
 
+  /// The same, but it returns at once. The command is no child of this process, so that it never
+  /// comes up in the program's own wait().
+  Lifeline start(const std::vector<std::string>& command) const;
+  /// Of the command that start() ran, once it has ended.
+  Outcome outcome() const;
+
  private:
+  Outcome run(std::vector<std::string> command, Lifeline& lifeline) const;
+
   std::string path_;
 };
 

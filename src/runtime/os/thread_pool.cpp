@@ -19,6 +19,8 @@ namespace {
 constexpr int64_t claims_per_share = 16;
 constexpr int most_threads = 4096;
 
+constinit thread_local int own_number = 0;
+
 /// Spins first, since in a loop of kernels the next one comes sooner than a sleeper can wake.
 uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
   using Clock = std::chrono::steady_clock;
@@ -75,11 +77,15 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(int64_t tasks, TaskFunction function, const void* context) {
-  const std::lock_guard turn(turn_);
+  int64_t start = 0;
+  std::unique_lock turn(turn_, std::defer_lock);
+  for (; !turn.try_lock(); --tasks, ++start) {
+    function(context, start, start + 1);
+    if (tasks == 1) return;
+  }
   const auto share_count = static_cast<int64_t>(shares_.size());
   job_ = {function, context, std::max<int64_t>(1, tasks / (share_count * claims_per_share)),
           tasks > share_count};
-  int64_t start = 0;
   for (int64_t index = 0; index < share_count; ++index) {
     shares_[index].next.store(start, std::memory_order_relaxed);
     start += tasks / share_count + (index < tasks % share_count ? 1 : 0);
@@ -102,6 +108,7 @@ void ThreadPool::announce() {
 
 void ThreadPool::serve(size_t worker) {
   pthread_setname_np(pthread_self(), "ingot-worker");
+  own_number = static_cast<int>(worker);
   for (uint32_t seen = 0; !stopping_;) {
     seen = await_change(announcements_, seen);
     // The caller closes the job before it looks at these flags, so one of the two sees the other.
@@ -129,6 +136,8 @@ int thread_count() {
       environment_integer("INGOT_THREADS", 1, most_threads).value_or(default_thread_count());
   return count;
 }
+
+int worker_number() { return own_number; }
 
 void run_in_parallel(int64_t tasks, TaskFunction function, const void* context) {
   if (tasks <= 0) return;

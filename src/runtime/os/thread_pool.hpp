@@ -22,7 +22,8 @@ class ThreadPool {
   ThreadPool(ThreadPool&&) = delete;
   ~ThreadPool();
 
-  /// Returns when every task has run once. Concurrent callers take turns.
+  /// Returns when every task has run once. While the pool is busy with another caller's tasks, this
+  /// caller works through its own alone.
   void run(int64_t tasks, TaskFunction function, const void* context);
 
  private:
@@ -65,6 +66,9 @@ int thread_count();
 /// Runs tasks on the process's pool, which starts on first use and again in a forked child.
 /// A single task runs on the caller's thread.
 void run_in_parallel(int64_t tasks, TaskFunction function, const void* context);
+
+/// Of this thread among those that run a caller's tasks. The caller's own is 0.
+int worker_number();
 
 /// memcpy, on several threads when that is faster.
 void copy_in_parallel(void* destination, const void* source, int64_t bytes);

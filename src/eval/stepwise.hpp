@@ -1,0 +1,26 @@
+// Runs code with no period an operation at a time. A loop with a random branch never repeats a long
+// kernel, but has only a few short ones.
+#pragma once
+
+#include <vector>
+
+#include "eval/timeline.hpp"
+#include "graph/trace.hpp"
+
+namespace ingot::evaluation {
+
+struct Stretch {
+  int begin;
+  int end;
+};
+
+/// The long stretches within [begin, end) that consist of a few operations, on a few sizes.
+std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begin, int end);
+
+/// Whether that gives the same bits as fusing, and takes less time than planning and compiling.
+bool can_run_stepwise(const graph::Trace& trace, const Target& target);
+
+/// The nodes to evaluate one by one, in order. Call it without the graph's Lock.
+std::vector<graph::NodeRef> steps_of(const graph::Trace& trace);
+
+}  // namespace ingot::evaluation

@@ -1,0 +1,12 @@
+// The CPU kernels of counting in bins, built into the library.
+#pragma once
+
+#include "ingot/dtype.hpp"
+#include "routines/prebuilt.hpp"
+
+namespace ingot::routines {
+
+Baseline fill_table_baseline(Dtype indices, bool has_weights);
+Baseline add_tables_baseline(bool has_weights);
+
+}  // namespace ingot::routines

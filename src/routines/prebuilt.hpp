@@ -1,0 +1,45 @@
+// A routine's CPU template, instantiated in the library itself, as the baseline of its kernel.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "codegen/source.hpp"
+
+namespace ingot::routines {
+
+using Baseline = std::shared_ptr<const codegen::BaselineKernel>;
+
+template <auto function>
+class Prebuilt;
+
+/// It takes the arguments as an Instance lays them out: 8 bytes each.
+template <class... Parameters, void (*function)(long long, Parameters...)>
+class Prebuilt<function> final : public codegen::BaselineKernel {
+ public:
+  void run(const std::byte* arguments, std::byte* /*scratch*/, int64_t first_task,
+           int64_t end_task) const noexcept override {
+    [&]<size_t... place>(std::index_sequence<place...> /*places*/) {
+      for (int64_t task = first_task; task < end_task; ++task) {
+        function(task, field<Parameters>(arguments + 8 * place)...);
+      }
+    }
+    (std::index_sequence_for<Parameters...>());
+  }
+
+ private:
+  template <class T>
+  static T field(const std::byte* bytes) {
+    std::conditional_t<std::is_pointer_v<T>, T, int64_t> value;
+    std::memcpy(&value, bytes, sizeof(int64_t));
+    return static_cast<T>(value);
+  }
+};
+
+template <auto function>
+Baseline prebuilt() {
+  return std::make_shared<Prebuilt<function>>();
+}
+
+}  // namespace ingot::routines

@@ -1,0 +1,79 @@
+// A CPU kernel starts in the baseline tier. Once it has taken about as long there as a compile
+// would, the compiler runs beside the program, and its code takes over at the next launch.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <list>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "runtime/cache/kernel_cache.hpp"
+#include "runtime/cpu/host_compiler.hpp"
+#include "runtime/os/fork.hpp"
+
+namespace ingot::runtime {
+
+/// It has no thread: launches in the baseline tier start the compiles, and collect them. Any thread
+/// may call it. It must outlive its kernels, and is never destroyed once it has started a compile.
+class Tiering {
+ public:
+  /// With no `compiler`, kernels stay in the baseline tier.
+  Tiering(const HostCompiler* compiler, KernelCache& cache) : compiler_(compiler), cache_(cache) {}
+
+  /// A CpuKernel for a source that has a baseline.
+  KernelCache::Kernel load(const codegen::Source& source);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  class TieredKernel;
+
+  /// What the kernels of one source share.
+  struct Candidate {
+    codegen::Source source;
+    /// What it may yet take in the baseline tier, on all threads together, before it is compiled.
+    std::atomic<int64_t> nanoseconds_left;
+    /// It is set once, and before `has_compiled`.
+    KernelCache::Kernel compiled = nullptr;
+    std::atomic<bool> has_compiled = false;
+    std::atomic<bool> was_started = false;
+  };
+
+  struct Compile {
+    Compile(const HostCompiler& compiler, std::shared_ptr<Candidate> chosen)
+        : candidate(std::move(chosen)), job(compiler, candidate->source) {}
+
+    std::shared_ptr<Candidate> candidate;
+    HostCompiler::Job job;
+  };
+
+  /// Collects the compiles that have ended, and starts that of `candidate` if it is due.
+  void attend(const std::shared_ptr<Candidate>& candidate, Clock::time_point now);
+  void start(const std::shared_ptr<Candidate>& candidate);
+  void collect_ended();
+  void report(const std::exception& failure);
+  void stop();
+
+  const HostCompiler* const compiler_;
+  KernelCache& cache_;
+  std::atomic<bool> has_compiles_ = false;
+  std::atomic<Clock::time_point> next_look_{};
+
+  ForkSafeMutex<> candidates_mutex_;
+  std::unordered_map<std::string, std::weak_ptr<Candidate>> candidates_;
+  size_t candidates_to_sweep_ = 0;
+
+  ForkSafeMutex<> compiles_mutex_;
+  std::list<Compile> compiles_;
+  /// Those of the process that this one was forked from, which it must leave alone.
+  std::list<Compile> inherited_;
+  int generation_ = fork_generation();
+  bool stops_at_exit_ = false;
+  /// The one that exit() stops next.
+  Tiering* earlier_ = nullptr;
+  bool has_stopped_ = false;
+  bool has_reported_ = false;
+};
+
+}  // namespace ingot::runtime
