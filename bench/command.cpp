@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 namespace ingot::bench {
@@ -27,11 +28,15 @@ std::optional<int> Command::parse(int argc, char** argv) {
       ->check(CLI::IsMember(known));
   CLI::Option* small_flag = app.add_flag("--small", small, "Use tiny sizes, to check the results");
   if (has_medium) app.add_flag("--medium", medium, "Use sizes for a CPU")->excludes(small_flag);
+  if (has_medium)
+    app.add_flag("--cold", cold,
+                 "Time only a first call, and let the CPU's kernels start uncompiled");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : misuse_status;
   }
+  if (!cold) setenv("INGOT_TIER", "compiled", /*replace=*/0);
   return std::nullopt;
 }
 

@@ -1,5 +1,5 @@
-// The command line and the JSON lines of ingot-programs and ingot-models. CLI11 and nlohmann-json
-// are slow to compile, so they stay behind this header.
+// The command line and the JSON lines of ingot-programs, ingot-models and ingot-latency. CLI11 and
+// nlohmann-json are slow to compile, so they stay behind this header.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,17 @@ namespace ingot::bench {
 
 struct Command {
   std::string description;
+  /// Whether it takes --medium and --cold.
   bool has_medium = false;
   std::vector<std::string> known;  ///< The names that may be given.
 
   std::vector<std::string> names;
   bool small = false;
   bool medium = false;
+  bool cold = false;
 
-  /// Sets `names`, `small` and `medium`. Gives a status to exit with, after help or a mistake.
+  /// Sets those four, and unless it is cold has the CPU compile every kernel. Gives a status to
+  /// exit with, after help or a mistake.
   std::optional<int> parse(int argc, char** argv);
 };
 

@@ -87,6 +87,14 @@ def summarise(ratios: dict[str, float], least_mean: float, least: float) -> list
     return missed + [f"{name} is under {least}" for name in ratios if ratios[name] < least]
 
 
+def print_totals(runs: Runs) -> None:
+    """Of the first calls, for each that ran all the programs."""
+    for peer in dict.fromkeys(peer for lines in runs.values() for peer in lines):
+        firsts: list[Any] = [lines.get(peer, {}).get("first_s") for lines in runs.values()]
+        if None not in firsts:
+            print(f"first calls of {peer}: {math.fsum(firsts):.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="JSON lines of Ingot and its peers, at one size")
@@ -94,6 +102,7 @@ def main() -> None:
     parser.add_argument("least", type=float, nargs="?", default=0, help="of any one ratio")
     args = parser.parse_args()
     runs = read(args.run.read_text().splitlines())
+    print_totals(runs)
     if faults := wrong_results(runs) + summarise(print_ratios(runs), args.least_mean, args.least):
         sys.exit("\n".join(faults))
 

@@ -229,6 +229,7 @@ int run(int argc, char** argv) {
   Options options;
   describe(app, options);
   CLI11_PARSE(app, argc, argv);
+  setenv("INGOT_TIER", "compiled", /*replace=*/0);  // These are warm timings.
 
   std::optional<FastMath> fast_math;
   if (options.fast_math) fast_math.emplace();

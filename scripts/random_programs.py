@@ -20,7 +20,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = "tests/ingot-random-programs"
 CORES = len(os.sched_getaffinity(0))
-BACKENDS = ("cpu", "emulator", "gpu")
+# `cpu` compiles every kernel, and `interpreter` none.
+BACKENDS = ("cpu", "interpreter", "emulator", "gpu")
 
 # One process runs a batch. Batches take these values of INGOT_TEST_SMALL_THRESHOLDS in turn.
 BATCH = 25
@@ -40,8 +41,10 @@ class Batch:
 
     def settings(self) -> dict[str, str]:
         thresholds = THRESHOLDS[self.seeds.start // BATCH % len(THRESHOLDS)]
+        interprets = self.backend == "interpreter"
         return {
-            "INGOT_TEST_BACKEND": self.backend,
+            "INGOT_TEST_BACKEND": "cpu" if interprets else self.backend,
+            "INGOT_TIER": "interpreted" if interprets else "compiled",
             "INGOT_TEST_SMALL_THRESHOLDS": str(thresholds),
             "INGOT_TEST_FIRST_SEED": str(self.seeds.start),
             "INGOT_TEST_LOOPS" if self.loops else "INGOT_TEST_PROGRAMS": str(len(self.seeds)),
@@ -147,7 +150,7 @@ def report(total: Outcome, lists_counts: bool) -> bool:
 def share(text: str) -> tuple[str, int]:
     backend, _, count = text.partition("=")
     if backend not in BACKENDS or not count.isdigit() or int(count) == 0:
-        raise argparse.ArgumentTypeError(f"'{text}' is not like cpu=500, emulator=500 or gpu=500")
+        raise argparse.ArgumentTypeError(f"'{text}' is not like cpu=500, for one of {BACKENDS}")
     return backend, int(count)
 
 

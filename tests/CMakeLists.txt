@@ -111,11 +111,13 @@ set(large_tests Large*)
 set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
 set(layer_tests Masked*:Nn*:*Convolution*)
 set(nvrtc_tests *CompileUnderNvrtc*)
-set(unit_filter GTEST_FILTER=-${large_tests}:${nvrtc_tests})
+set(tier_tests *SameBits*)
+set(unit_filter INGOT_TIER=compiled GTEST_FILTER=-${large_tests}:${nvrtc_tests}:${tier_tests})
 set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests})
 set(layer_filter GTEST_FILTER=${layer_tests}-${large_tests})
 
 ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${unit_filter})
+ingot_add_sharded_test(tiers ingot-unit-tests LABELS tiers ENVIRONMENT GTEST_FILTER=${tier_tests})
 set(other_gpus *CompileUnderNvrtc/75:*CompileUnderNvrtc/100)
 ingot_add_sharded_test(nvrtc ingot-unit-tests LABELS nvrtc ENVIRONMENT GTEST_FILTER=${nvrtc_tests}-${other_gpus})
 ingot_add_sharded_test(nvrtc-others ingot-unit-tests LABELS nvrtc large ENVIRONMENT GTEST_FILTER=${other_gpus})
@@ -149,6 +151,18 @@ foreach(backend IN ITEMS cpu emulator gpu)
     ENVIRONMENT "${kernel_cache};${here}" LABELS "${backend};large" RUN_SERIAL ON
     SKIP_RETURN_CODE ${skipped_status})
 endforeach()
+# The interpreter waits for no compile, so it can afford every test at both sets of thresholds.
+set(interpreted INGOT_TIER=interpreted)
+foreach(lowering IN ITEMS 0 1)
+  set(setting ${interpreted} INGOT_TEST_SMALL_THRESHOLDS=${lowering})
+  ingot_add_sharded_test(interpreted-${lowering} ingot-behaviour-tests
+    LABELS cpu interpreted ENVIRONMENT ${setting} GTEST_FILTER=-${large_tests})
+  ingot_add_sharded_test(interpreted-random-${lowering} ingot-random-programs
+    LABELS cpu interpreted random ENVIRONMENT ${setting} INGOT_TEST_PROGRAMS=200 INGOT_TEST_LOOPS=50)
+endforeach()
+add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
+set_tests_properties(interpreted-large PROPERTIES
+  ENVIRONMENT "${kernel_cache};${interpreted}" LABELS "cpu;interpreted;large" RUN_SERIAL ON)
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
   ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
@@ -232,6 +246,8 @@ if(INGOT_TOOLS)
         LABELS "${backend};bench" ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
     endforeach()
   endforeach()
+
+  ingot_add_tool_test(bench-latency ingot-latency branching_loop many_draws)
 
   # Every example checks its own answers. tools.py runs the demo.
   get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)

@@ -31,6 +31,9 @@ ingot_add_sharded_test(address-unit ingot-unit-tests-address
 ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
   LABELS sanitized ENVIRONMENT ${asan_options} GTEST_FILTER=-${large_tests}:${numpy_tests})
 
+ingot_add_sharded_test(address-interpreted ingot-behaviour-tests-address LABELS sanitized
+  ENVIRONMENT ${asan_options} ${interpreted} GTEST_FILTER=-${large_tests}:${numpy_tests})
+
 # ThreadSanitizer must see the tests' own synchronisation too. They use none of the layers.
 set(core_sources ${ingot_sources})
 list(FILTER core_sources EXCLUDE REGEX "/src/(ma|nn)/[^/]*$")

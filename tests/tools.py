@@ -310,11 +310,14 @@ class CommandLine(ToolTest):
             self.assertIn(subject, report)
         self.assertEqual(list(self.scratch.iterdir()), [])
 
-    def expect_diagnosis(self, settings: list[str], findings: list[str]) -> None:
+    def expect_diagnosis(
+        self, settings: list[str], findings: list[str], works: bool = True
+    ) -> None:
         command = ("env", "INGOT_DEVICE=cpu", *settings, BUILD / "ingot", "doctor")
         result = subprocess.run(command, capture_output=True, text=True, check=False)
-        self.assertEqual(result.returncode, 1)
-        self.assertIn("the default device, cpu, cannot run new kernels", result.stderr)
+        self.assertEqual(result.returncode, 0 if works else 1)
+        refusal = "the default device, cpu, cannot run new kernels"
+        self.assertEqual(refusal in result.stderr, not works)
         for finding in findings:
             self.assertIn(finding, result.stdout)
         check_messages.note_printed(result.stdout + result.stderr)
@@ -325,7 +328,8 @@ class CommandLine(ToolTest):
             [
                 "INGOT_CXX is '/nowhere', which is not there",
                 "not found",
-                "apt install g++",
+                "twice as long, and user kernels do not run. Install one (apt install g++)",
+                "a kernel ran on cpu",
                 "cuda-nvrtc",
                 "libopenblas",
             ],
@@ -368,7 +372,8 @@ class CommandLine(ToolTest):
     def test_doctor_checks_the_answer_of_its_trial(self) -> None:
         skip_the_work = "[ -e kernel.cpp ] && sed -i 's/i64 end) {/& return;/' kernel.cpp"
         compiler = self.stub_program("idle", f'{skip_the_work}\nexec c++ "$@"')
-        self.expect_diagnosis([f"INGOT_CXX={compiler}"], ["the numbers below 1000 add up to "])
+        findings = ["the numbers below 1000 add up to "]
+        self.expect_diagnosis([f"INGOT_CXX={compiler}"], findings, works=False)
 
 
 class Profile(ToolTest):

@@ -73,8 +73,8 @@ void check_disassembler(const Disassembler& tool) {
       "Only `ingot cache show --asm` needs it: " + tool.advice + ".");
 }
 
-/// Whether a new kernel compiles, runs and is right.
-bool check_trial(Device device) {
+/// Whether a new kernel runs and is right.
+bool check_trial(Device device, std::string_view what_it_did = "compiled and ran") {
   return check("Trial", [&] {
     const DeviceScope scope(device);
     const auto start = std::chrono::steady_clock::now();
@@ -83,7 +83,7 @@ bool check_trial(Device device) {
                         device);
     }
     const auto time = std::chrono::steady_clock::now() - start;
-    return fmt::format("a kernel compiled and ran on {} in {}", device,
+    return fmt::format("a kernel {} on {} in {}", what_it_did, device,
                        duration_text(std::chrono::duration_cast<std::chrono::microseconds>(time)));
   });
 }
@@ -101,10 +101,13 @@ void check_cpu(std::vector<Device>& working) {
     return fmt::format("{}, threads: {}", runtime::HostCompiler().target(),
                        runtime::thread_count());
   });
-  const bool has_compiler =
-      check("C++ compiler", describe_host_compiler,
-            "Install one (apt install g++) or set INGOT_CXX. Until then only cached kernels run.");
-  if (has_compiler && check_trial(Device::cpu())) working.push_back(Device::cpu());
+  const bool has_compiler = check(
+      "C++ compiler", describe_host_compiler,
+      "Programs run without one, but their kernels take about twice as long, and user kernels "
+      "do not run. Install one (apt install g++) or set INGOT_CXX.");
+  setenv("INGOT_TIER", has_compiler ? "compiled" : "interpreted", 1);
+  if (check_trial(Device::cpu(), has_compiler ? "compiled and ran" : "ran"))
+    working.push_back(Device::cpu());
   check(
       "CBLAS",
       [] {

@@ -9,7 +9,7 @@
 namespace ingot::bench::programs {
 namespace {
 
-Figures measure(const Program& program, const Sizes& sizes) {
+Figures measure(const Program& program, const Sizes& sizes, bool is_cold) {
   Arrays results;
   const auto call = [&](Stats& before, Stats& after) {
     results.clear();
@@ -28,6 +28,8 @@ Figures measure(const Program& program, const Sizes& sizes) {
   Stats a, b;
   const double first = call(a, b);
   const std::int64_t compiles = b.compiles - a.compiles, disk_hits = b.disk_hits - a.disk_hits;
+  if (is_cold)
+    return {{"first_s", first, 4}, {"compiles", compiles}, {"checksum", checksum(results)}};
   // A later call that still compiles is counted apart, and is timed only if none settles.
   std::int64_t later_compiles = 0;
   double spent = 0, unsettled = 0;
@@ -64,7 +66,8 @@ int run(int argc, char** argv) {
     if (!command.names.empty() &&
         !std::count(command.names.begin(), command.names.end(), program.name))
       continue;
-    passed &= print_figures(program.name, [&] { return measure(program, program.sizes(scale)); });
+    passed &= print_figures(program.name,
+                            [&] { return measure(program, program.sizes(scale), command.cold); });
   }
   return passed ? 0 : 1;
 }

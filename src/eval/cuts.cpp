@@ -28,8 +28,11 @@ bool is_index_map(const Node& node) {
 
 class Cutter {
  public:
-  Cutter(std::span<const graph::NodeRef> seeds, bool is_recording)
-      : timeline_(seeds), is_recording_(is_recording), is_needed_(timeline_.size()) {
+  Cutter(std::span<const graph::NodeRef> seeds, const Target& target, bool is_recording)
+      : timeline_(seeds),
+        target_(target),
+        is_recording_(is_recording),
+        is_needed_(timeline_.size()) {
     for (int position = 0, size = timeline_.size(); position < size; ++position) {
       Node& node = timeline_[position];
       node.backlog = std::min(node.backlog, shortest_loop);
@@ -54,7 +57,7 @@ class Cutter {
     const std::optional<int> first = first_turn(loop);
     if (!first) return;
     const int period = loop.period;
-    const auto [unrolled, is_elementwise] = choose_unrolling(timeline_, loop);
+    const auto [unrolled, is_elementwise] = choose_unrolling(timeline_, loop, target_);
     // What is left of a loop that may go on must be long enough to be found again.
     const bool may_go_on = is_recording_ && loop.end + 2 * period > timeline_.size();
     const int left = may_go_on ? std::max(3 * period, period + shortest_repeat) : period;
@@ -203,6 +206,7 @@ class Cutter {
   }
 
   Timeline timeline_;
+  const Target& target_;
   bool is_recording_;
   std::vector<Resumption> resumptions_;
   /// Whether a node that stays pending reads it.
@@ -214,14 +218,14 @@ class Cutter {
 
 }  // namespace
 
-Cuts cut_before(std::span<const graph::NodeRef> roots) {
+Cuts cut_before(std::span<const graph::NodeRef> roots, const Target& target) {
   int64_t backlog = 0;
   for (const graph::NodeRef& root : roots) backlog += root->backlog;
-  return backlog < shortest_loop ? Cuts() : Cutter(roots, /*is_recording=*/false).run();
+  return backlog < shortest_loop ? Cuts() : Cutter(roots, target, /*is_recording=*/false).run();
 }
 
-Cuts cut_backlog(const graph::NodeRef& latest) {
-  return Cutter({&latest, 1}, /*is_recording=*/true).run();
+Cuts cut_backlog(const graph::NodeRef& latest, const Target& target) {
+  return Cutter({&latest, 1}, target, /*is_recording=*/true).run();
 }
 
 }  // namespace ingot::evaluation

@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "core/target.hpp"
 #include "graph/node.hpp"
 
 namespace ingot::evaluation {
@@ -35,10 +36,10 @@ struct Cuts {
 // Both need the graph's Lock.
 
 /// The pieces to evaluate before `roots`. There are none unless a loop is pending beneath them.
-Cuts cut_before(std::span<const graph::NodeRef> roots);
+Cuts cut_before(std::span<const graph::NodeRef> roots, const Target& target);
 
 /// The pieces that bound the work beneath `latest`, while recording goes on. The last turns of a
 /// loop stay pending, since it is not yet known which of their values live on.
-Cuts cut_backlog(const graph::NodeRef& latest);
+Cuts cut_backlog(const graph::NodeRef& latest, const Target& target);
 
 }  // namespace ingot::evaluation

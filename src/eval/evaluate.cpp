@@ -76,11 +76,12 @@ class Evaluation {
   }
 
   /// `prepare` is called under the graph's Lock. It adds the roots, and gives the cuts before them.
-  void run(const auto& prepare) {
+  /// Work that nobody `is_asked_for` may still be waiting for its kernels when this returns.
+  void run(bool is_asked_for, const auto& prepare) {
     std::vector<Piece> pieces;
     {
       const graph::Lock lock;
-      Cuts cuts = prepare(roots_.nodes);
+      Cuts cuts = prepare(roots_.nodes, backend_.target());
       roots_of_pieces_.nodes = std::move(cuts.roots);
       pieces = std::move(cuts.pieces);
       if (pieces.empty()) trace_own_roots();
@@ -93,6 +94,7 @@ class Evaluation {
       throw;
     }
     set_batching(false);
+    if (is_asked_for) backend_.submit();
     {
       const graph::Lock lock;
       roots_.nodes.clear();
@@ -111,6 +113,7 @@ class Evaluation {
   /// It ends with the roots traced.
   void run_pieces(std::span<const Piece> pieces) {
     set_batching(true);
+    is_among_pieces_ = true;
     HeldNodes current;
     auto next = roots_of_pieces_.nodes.begin();
     for (const Piece& piece : pieces) {
@@ -125,6 +128,7 @@ class Evaluation {
       run_traced(current.nodes, piece.turns);
       backend_.end_turn();
     }
+    is_among_pieces_ = false;
     const graph::Lock lock;
     current.nodes.clear();
     trace_own_roots();
@@ -178,7 +182,7 @@ class Evaluation {
     turn_.unlock();
     std::unique_ptr<const CompiledPlan> plan = [&] {
       const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
-      return compile_plan(skeleton, std::move(symbols), backend_);
+      return compile_plan(skeleton, std::move(symbols), backend_, is_among_pieces_);
     }();
     turn_.lock();
     shared_.plans.insert(std::move(skeleton), std::move(plan));
@@ -199,6 +203,7 @@ class Evaluation {
   HeldNodes& roots_ = workspace_->roots;
   HeldNodes roots_of_pieces_;
   bool is_batching_ = false;
+  bool is_among_pieces_ = false;
 };
 
 }  // namespace
@@ -221,15 +226,19 @@ void trace_with_state(std::vector<NodeRef>& roots, const Target& target, graph::
 }
 
 void evaluate_nodes(Device device, const RootFinder& find_roots) {
-  Evaluation(device).run([&](std::vector<NodeRef>& roots) {
-    find_roots(roots);
-    return cut_before(roots);
-  });
+  Evaluation(device).run(/*is_asked_for=*/true,
+                         [&](std::vector<NodeRef>& roots, const Target& target) {
+                           find_roots(roots);
+                           return cut_before(roots, target);
+                         });
   free_lasting_orphans(device);
 }
 
 void evaluate_backlog(const graph::Storage& storage) {
-  Evaluation(storage.device).run([&](auto& /*roots*/) { return cut_backlog(storage.node); });
+  Evaluation(storage.device)
+      .run(/*is_asked_for=*/false, [&](auto& /*roots*/, const Target& target) {
+        return cut_backlog(storage.node, target);
+      });
 }
 
 }  // namespace evaluation

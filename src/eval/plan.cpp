@@ -98,7 +98,11 @@ std::vector<SymInt> numbers_of(const CompiledPlan& plan) {
 }
 
 auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* const> sources,
-                  const schedule::Schedule& schedule) {
+                  const schedule::Schedule& schedule, bool more_follows) {
+  // A user's text may not compile, and a profile times each launch by itself.
+  if (more_follows && schedule.program.functions.empty() && !runtime::is_profiling()) {
+    return backend.load_without_waiting(sources);
+  }
   try {
     return backend.load(sources);
   } catch (const CompileError& error) {
@@ -114,7 +118,7 @@ auto load_kernels(runtime::Backend& backend, std::span<const codegen::Source* co
 }  // namespace
 
 std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton, Symbols symbols,
-                                                 runtime::Backend& backend) {
+                                                 runtime::Backend& backend, bool more_follows) {
   const Target& target = backend.target();
   Tape tape(symbols.count());
   graph::Program program(skeleton, symbols.on(tape));
@@ -155,7 +159,7 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
   Guards::Shifts no_shifts(plan->guards.term_count());
   ensure(plan->guards.hold(no_shifts), "a plan serves the numbers that it was made for");
 
-  const auto kernels = load_kernels(backend, sources, schedule);
+  const auto kernels = load_kernels(backend, sources, schedule, more_follows);
   plan->kernels = std::ssize(std::set(kernels.begin(), kernels.end()));
   auto kernel = kernels.begin();
   for (PlannedStep& step : plan->steps) {

@@ -50,9 +50,11 @@ struct CompiledPlan {
   bool can_raise = false;
 };
 
-/// Schedules the program, generates its kernels and loads them. It needs no lock.
+/// Schedules the program, generates its kernels and loads them. It needs no lock. If
+/// `more_follows`, they may go on compiling meanwhile.
 std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton, Symbols symbols,
-                                                 runtime::Backend& backend);
+                                                 runtime::Backend& backend,
+                                                 bool more_follows = false);
 
 /// Shown each program that is about to be planned, if a test has set it.
 using PlanObserver = void (*)(const graph::Program&, const Target&);

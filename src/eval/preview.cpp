@@ -75,7 +75,7 @@ std::vector<PreviewedProgram> preview(std::span<const NodeRef> roots, const Targ
   GraphCopy copy(roots);
   graph::Trace trace;
   std::vector<PreviewedProgram> programs;
-  Cuts cuts = cut_before(copy.roots());
+  Cuts cuts = cut_before(copy.roots(), target);
   size_t begin = 0;
   for (const Piece& piece : cuts.pieces) {
     std::vector<NodeRef> stored;

@@ -7,6 +7,7 @@
 
 #include "graph/operation.hpp"
 #include "schedule/boxes.hpp"
+#include "schedule/compile_cost.hpp"
 
 namespace ingot::evaluation {
 namespace {
@@ -14,9 +15,15 @@ namespace {
 using graph::Kind;
 using graph::Node;
 
-/// Roughly what it adds to the time that a kernel takes to compile.
+/// Roughly its share of a kernel's registers and instructions.
 int weight_of(const Node& node) {
   return node.kind == Kind::map ? 1 + info(static_cast<graph::Op>(node.code)).cost / 8 : 1;
+}
+
+int compile_cost_of(const Node& node, const Target& target) {
+  const Dtype operands =
+      node.input_count > 0 ? node.input(node.input_count - 1)->dtype : node.dtype;
+  return schedule::compile_cost(node.kind, node.code, node.dtype, operands, target);
 }
 
 graph::SymLayout layout_of(const Node& node) {
@@ -44,18 +51,22 @@ class Body {
   Body(const Timeline& timeline, const Periodic& loop)
       : timeline_(timeline), loop_(loop), dependences_(loop.period) {}
 
-  Unrolling run() && {
+  Unrolling run(const Target& target) && {
     int weight = 0;
+    int compile_cost = 1;
     for (int phase = 0; phase < loop_.period; ++phase) {
       if (!fuses_across_turns(phase)) return {};
       weight += weight_of(timeline_[second() + phase]);
+      compile_cost += compile_cost_of(timeline_[second() + phase], target);
     }
-    if (writes_ == 0 && reductions_ == 0) return {std::max(1, shortest_loop / weight), true};
+    const int fitting = schedule::most_compile_cost / compile_cost;
+    if (writes_ == 0 && reductions_ == 0)
+      return {std::max(1, std::min(shortest_loop / weight, fitting)), true};
     // Four turns of a sweep use up the sectors that a strided access fetches, and more were
     // measured to gain nothing. Reductions of the same data gain for as long as registers last.
     constexpr int most_reductions = 8;
-    const int turns =
-        std::min(2 * shortest_loop / weight, reductions_ > 0 ? most_reductions / reductions_ : 4);
+    const int turns = std::min(
+        {2 * shortest_loop / weight, fitting, reductions_ > 0 ? most_reductions / reductions_ : 4});
     return {static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(turns, 1))))};
   }
 
@@ -113,8 +124,8 @@ class Body {
 
 }  // namespace
 
-Unrolling choose_unrolling(const Timeline& timeline, const Periodic& loop) {
-  return Body(timeline, loop).run();
+Unrolling choose_unrolling(const Timeline& timeline, const Periodic& loop, const Target& target) {
+  return Body(timeline, loop).run(target);
 }
 
 }  // namespace ingot::evaluation

@@ -3,6 +3,7 @@
 // registers: an elementwise recurrence, a sweep along an axis, or turns that are independent.
 #pragma once
 
+#include "core/target.hpp"
 #include "eval/periods.hpp"
 #include "eval/timeline.hpp"
 
@@ -14,6 +15,6 @@ struct Unrolling {
   bool is_elementwise = false;
 };
 
-Unrolling choose_unrolling(const Timeline& timeline, const Periodic& loop);
+Unrolling choose_unrolling(const Timeline& timeline, const Periodic& loop, const Target& target);
 
 }  // namespace ingot::evaluation

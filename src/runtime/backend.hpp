@@ -54,6 +54,12 @@ class Backend {
   virtual std::vector<std::shared_ptr<const LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) = 0;
 
+  /// The same, but it may return while they compile. Their launches then wait in the batch.
+  virtual std::vector<std::shared_ptr<const LoadedKernel>> load_without_waiting(
+      std::span<const codegen::Source* const> sources) {
+    return load(sources);
+  }
+
   /// Aligned to at least 64 bytes; `bytes` may be 0. Throws OutOfMemory.
   virtual std::unique_ptr<Allocation> allocate(int64_t bytes) = 0;
   /// The pool behind allocate().
@@ -64,10 +70,13 @@ class Backend {
                       std::span<const std::byte> arguments) = 0;
 
   /// While it is on, launch() may hold kernels back to start them together. Any other work on the
-  /// device, from any thread, starts them first, and so does turning it off.
+  /// device, from any thread, starts them first. So does turning it off, unless some are compiling.
   virtual void set_batching(bool /*is_on*/) {}
   /// Says that the launches so far end a turn of a loop, and so may make a batch that recurs.
   virtual void end_turn() {}
+
+  /// Starts all that is held back.
+  virtual void submit() {}
 
   /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
   virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;

@@ -50,9 +50,10 @@ struct Usage {
 
 class Stager {
  public:
-  Stager(const graph::Program& program, const std::vector<bool>& overlapping, const Costs& costs)
+  Stager(const graph::Program& program, const std::vector<bool>& overlapping, const Target& target)
       : program_(program),
-        costs_(costs),
+        target_(target),
+        costs_(target.costs),
         summaries_(program.size()),
         usages_(program.size()),
         trivial_sizes_(program.size()),
@@ -115,7 +116,7 @@ class Stager {
 
   std::optional<KernelSize> trivial_size_of(InstructionId id) const {
     if (staging_.reasons[id] != Reason::none || program_[id].kind == Kind::reduce) return {};
-    KernelSize kernel_size = own_size(program_, id, 0);
+    KernelSize kernel_size = own_size(program_, id, 0, target_);
     for (const InstructionId input : program_[id].inputs()) {
       const std::optional<KernelSize>& given = trivial_sizes_[input];
       if (!given) return {};
@@ -206,7 +207,7 @@ class Stager {
     if (reason == Reason::none) {
       for (const Site& site : sites) {
         if (!site.is_paid_for) {
-          kernel_sizes_[site.stage] += own_size(program_, id, site.index_depth);
+          kernel_sizes_[site.stage] += own_size(program_, id, site.index_depth, target_);
           kernel_sizes_[site.stage].width -= one_argument.width;
         }
         visit_inputs(id, site);
@@ -218,7 +219,8 @@ class Stager {
       if (!is_recomputed) sources_[site.stage].push_back(id);
     }
     if (instruction.kind == Kind::buffer) return;
-    kernel_sizes_[id] = {one_argument.width + own_size(program_, id, 0).width, 1};
+    const KernelSize own = own_size(program_, id, 0, target_);
+    kernel_sizes_[id] = {one_argument.width + own.width, 1, own.compile_cost};
     const SymInt points =
         instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
     visit_inputs(id, {id, 0, points});
@@ -239,7 +241,7 @@ class Stager {
 
   bool fits_at(InstructionId id, const Site& site) const {
     if (site.is_paid_for) return true;
-    KernelSize added = own_size(program_, id, site.index_depth);
+    KernelSize added = own_size(program_, id, site.index_depth, target_);
     for (const InstructionId input : program_[id].inputs()) added += reserved_for(id, input);
     return (kernel_sizes_[site.stage] + added).fits();
   }
@@ -442,6 +444,7 @@ class Stager {
   }
 
   const graph::Program& program_;
+  const Target& target_;
   const Costs& costs_;
   std::vector<NodeSummary> summaries_;
   std::vector<Usage> usages_;
@@ -485,7 +488,7 @@ std::string_view explanation(Reason reason) {
 
 Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping,
                       const Target& target) {
-  return Stager(program, overlapping, target.costs).run();
+  return Stager(program, overlapping, target).run();
 }
 
 }  // namespace ingot::schedule

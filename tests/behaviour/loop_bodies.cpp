@@ -6,6 +6,7 @@
 #include <functional>
 #include <ingot/ingot.hpp>
 #include <numeric>
+#include <random>
 #include <vector>
 
 #include "emulator/emulator.hpp"
@@ -73,6 +74,23 @@ TEST(LoopBodies, AnElementwiseLoopKeepsItsStateInRegistersForManyTurns) {
     expected.push_back(value);
   }
   expect_values(x, expected);
+}
+
+TEST(LoopBodies, ARandomBranchRunsAFewSmallKernelsUntilItRepeats) {
+  const auto call = [](unsigned seed) {
+    std::minstd_rand coins(seed);
+    Array x = counting({2}, float64).eval();
+    std::vector<double> expected{0, 1};
+    for (int step = 0; step < 700; ++step) {
+      const bool adds = coins() % 2 == 0;
+      x = adds ? x + 1 : x * 0.5;
+      for (double& value : expected) value = adds ? value + 1 : value * 0.5;
+    }
+    expect_values(x, expected);
+  };
+  EXPECT_LE(cost_of([&] { call(1); }).plans, 8);
+  EXPECT_EQ(cost_of([&] { call(2); }).plans, 0);
+  EXPECT_LE(cost_of([&] { call(2); }).launches, 10);
 }
 
 TEST(LoopBodies, SlicesThatChangeNeedOnlyAFewPlans) {

@@ -36,9 +36,10 @@ TEST(Profile, CountsEveryLaunchAndWait) {
   };
   expect_in_process(
       "INGOT_PROFILE", "1", program,
-      AllOf(ContainsRegex("\nadd_f32 +[0-9a-f]{10} +(cpu|cuda:0) +3005 +[0-9.]+ [mu]?s "),
-            ContainsRegex("\nCompiling +[0-9.]+ [mu]?s"),
-            ContainsRegex("\n  to_vector +[0-9.]+ [mu]?s +waits: 1\n")));
+      AllOf(
+          ContainsRegex("\nadd_f32 +([0-9a-f]{10}|baseline) +(cpu|cuda:0) +3005 +[0-9.]+ [mu]?s "),
+          ContainsRegex("\nCompiling +[0-9.]+ [mu]?s"),
+          ContainsRegex("\n  to_vector +[0-9.]+ [mu]?s +waits: 1\n")));
 }
 
 TEST(Profile, IsPrintedOnlyByTheProcessThatBeganIt) {

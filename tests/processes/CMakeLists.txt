@@ -9,6 +9,12 @@ foreach(device IN ITEMS cpu cuda)
 endforeach()
 set_property(TEST processes.cuda APPEND PROPERTY LABELS gpu)
 
+add_executable(ingot-tier-scenarios tier_scenarios.cpp)
+add_test(NAME processes.tiers COMMAND ${Python3_EXECUTABLE} -B
+  ${CMAKE_CURRENT_SOURCE_DIR}/tiers.py $<TARGET_FILE:ingot-tier-scenarios>)
+set_tests_properties(processes.tiers PROPERTIES LABELS processes)
+ingot_log_messages(processes.tiers)
+
 add_executable(ingot-scenarios scenarios.cpp)
 
 add_library(ingot-hidden-plugin MODULE hidden_plugin.cpp)

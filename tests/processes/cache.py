@@ -44,6 +44,7 @@ class CacheTest(unittest.TestCase):
 
     def start(self, comment: str = "", **options: object) -> subprocess.CompletedProcess[str]:
         variables = {**os.environ, "INGOT_DEVICE": DEVICE, "INGOT_CACHE_DIR": self.cache}
+        variables["INGOT_TIER"] = "compiled"
         variables = {k: v for k, v in (variables | self.variables).items() if v is not None}
         command = (*self.wrapper, PROGRAM, comment)
         return subprocess.run(

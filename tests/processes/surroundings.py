@@ -45,7 +45,7 @@ class ScenarioTest(unittest.TestCase):
         inherited = {k: v for k, v in os.environ.items() if not k.endswith("_THREADS")}
         process = subprocess.Popen(
             (*self.wrapper, *command),
-            env=inherited | {"INGOT_DEVICE": "cpu"} | self.variables,
+            env=inherited | {"INGOT_DEVICE": "cpu", "INGOT_TIER": "compiled"} | self.variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -261,6 +261,11 @@ class Compilers(ScenarioTest):
         subprocess.run((*empty, self.scratch / "libm.so"), check=True)
         self.use_empty_cache()
         self.variables["INGOT_CXX"] = self.script("c++", f'exec g++ -L{self.scratch} "$@"')
+        self.assertEqual(self.output("functions"), expected)
+
+    def test_the_interpreter_gives_the_same_bits(self) -> None:
+        expected = self.output("functions")
+        self.variables["INGOT_TIER"] = "interpreted"
         self.assertEqual(self.output("functions"), expected)
 
 

@@ -100,8 +100,10 @@ TEST(HostCompiler, SaysWhatToInstallWhenItIsMissing) {
   const ScopedVariable path("PATH", "/no/such/folder");
   const ScopedVariable unset("INGOT_CXX", std::nullopt);
   EXPECT_EQ(HostCompiler().identity(), "");
-  EXPECT_THAT([] { build(returning(3)); },
-              throws<CompileError>("compile answer: CPU kernels need a C++ compiler", "install"));
+  EXPECT_THAT(
+      [] { build(returning(3)); },
+      throws<CompileError>(
+          "compile answer: user kernels and INGOT_TIER=compiled need a C++ compiler", "install"));
   const ScopedVariable chosen("INGOT_CXX", "/no/such/g++");
   EXPECT_THAT([] { build(returning(3)); },
               throws<CompileError>("INGOT_CXX is '/no/such/g++', which is not a program"));

@@ -1,6 +1,7 @@
 // A decorator that makes the default device's back end fail at a chosen point.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -86,6 +87,7 @@ class FaultyBackend final : public runtime::Backend {
   const runtime::cuda::Context* context() const override { return real_.context(); }
   runtime::MemoryPool& memory() override { return real_.memory(); }
   runtime::RoutineState& routine_state() override { return real_.routine_state(); }
+  void submit() override { real_.submit(); }
   void synchronize() override { real_.synchronize(); }
   std::unique_ptr<runtime::Timestamp> make_timestamp() override { return real_.make_timestamp(); }
   uint32_t* counters() override { return real_.counters(); }
@@ -99,7 +101,7 @@ class FaultyBackend final : public runtime::Backend {
   }
 
   Backend& real_;
-  int64_t successes_left_ = std::numeric_limits<int64_t>::max();
+  std::atomic<int64_t> successes_left_ = std::numeric_limits<int64_t>::max();
   bool has_failed_ = false;
 };
 

@@ -1,6 +1,7 @@
 // main() of the behavioural tests. INGOT_TEST_BACKEND chooses the default device: cpu, emulator or
 // gpu. INGOT_TEST_SMALL_THRESHOLDS=1 sends small arrays through the kernels meant for large ones,
-// and 2 through those for arrays of middling size.
+// and 2 through those for arrays of middling size. Tests count compiles, so unless INGOT_TIER says
+// otherwise, the CPU's kernels are compiled.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -45,6 +46,7 @@ int set_up_backend(const std::string& name) {
 
 int main(int argc, char** argv) try {
   testing::InitGoogleTest(&argc, argv);
+  setenv("INGOT_TIER", "compiled", /*replace=*/0);
   const int lowering =
       runtime::environment_integer("INGOT_TEST_SMALL_THRESHOLDS", 0, 2).value_or(0);
   if (lowering > 0) runtime::base_target().medium_points = 64;

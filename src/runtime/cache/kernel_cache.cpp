@@ -53,6 +53,7 @@ KernelCache::Kernel KernelCache::find(const codegen::Source& source) {
   }
   Kernel kernel = read_from_disk(source);
   if (kernel) remember(source, kernel);
+  evict();
   return kernel;
 }
 
@@ -64,14 +65,18 @@ KernelCache::Kernel KernelCache::adopt(const codegen::Source& source, CompiledCo
   return kernel;
 }
 
+bool KernelCache::has_working_compiler() {
+  const ForkGuard no_fork;
+  const std::string installed = compiler_.identity();
+  const std::lock_guard guard(lock_);
+  return !installed.empty() && installed == working_compiler_;
+}
+
 void KernelCache::remember(const codegen::Source& source, Kernel kernel) {
   std::promise<Kernel> promise;
   promise.set_value(std::move(kernel));
-  {
-    const std::lock_guard guard(lock_);
-    slots_.try_emplace(source.text, Slot{promise.get_future(), ++clock_, true});
-  }
-  evict();
+  const std::lock_guard guard(lock_);
+  slots_.try_emplace(source.text, Slot{promise.get_future(), ++clock_, true});
 }
 
 std::shared_future<KernelCache::Kernel> KernelCache::find_or_claim(const codegen::Source& source,
@@ -179,6 +184,8 @@ KernelCache::Kernel KernelCache::load_and_store(const codegen::Source& source, C
                          std::chrono::duration_cast<std::chrono::microseconds>(time)};
   Kernel kernel = loader_(entry);
   disk_.store(entry);
+  const std::lock_guard guard(lock_);
+  working_compiler_ = entry.recipe.compiler;
   return kernel;
 }
 

@@ -36,8 +36,10 @@ class KernelCache {
   std::vector<Kernel> load(std::span<const codegen::Source* const> sources);
   /// From memory or the disk, or else null. It waits for no compile.
   Kernel find(const codegen::Source& source);
-  /// Loads and stores what was compiled elsewhere, in `time`.
+  /// Loads and stores what was compiled elsewhere, in `time`. It unloads no other kernel.
   Kernel adopt(const codegen::Source& source, CompiledCode code, std::chrono::nanoseconds time);
+  /// Whether the compiler that is installed now has compiled a kernel for it.
+  bool has_working_compiler();
 
  private:
   struct Slot {
@@ -76,6 +78,7 @@ class KernelCache {
   /// By source text.
   std::unordered_map<std::string, Slot> slots_;
   uint64_t clock_ = 0;
+  std::string working_compiler_;
 };
 
 }  // namespace ingot::runtime

@@ -14,8 +14,7 @@ ContextHandle Context::usable_handle() const {
 }
 
 // It delegates so that the destructor runs if a launch throws.
-Context::Current::Current(const Context& context)
-    : Current(context.driver_, context.usable_handle()) {
+Context::Current::Current(const Context& context) : Current(context, overtaking) {
   if (context.streams_ && context.held_launches().size() > 0) context.held_launches().submit();
 }
 

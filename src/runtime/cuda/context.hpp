@@ -22,8 +22,14 @@ class Context {
   /// one back afterwards. It first submits any launches that are held back.
   class Current {
    public:
-    /// Throws DeviceError in a forked child, and once the driver has shut down.
+    /// Throws DeviceError in a forked child, and once the driver has shut down. It may also throw
+    /// as LaunchQueue::submit() does.
     [[nodiscard]] explicit Current(const Context& context);
+    /// For what those launches do not need to precede, such as loading code. It leaves them held.
+    static constexpr struct Overtaking {
+    } overtaking{};
+    [[nodiscard]] Current(const Context& context, Overtaking /*tag*/)
+        : Current(context.driver_, context.usable_handle()) {}
     Current(Current&&) = delete;
     ~Current();
 

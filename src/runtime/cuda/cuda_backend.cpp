@@ -1,8 +1,12 @@
 #include "runtime/cuda/cuda_backend.hpp"
 
+#include <algorithm>
+#include <unordered_map>
+
 #include "core/fail.hpp"
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cuda/cub_image.hpp"
+#include "runtime/cuda/cuda_kernel.hpp"
 #include "runtime/cuda/device_memory.hpp"
 #include "runtime/cuda/event_timestamp.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
@@ -19,42 +23,8 @@ namespace {
 /// Enough launches to repay that of their graph, and few enough that the device starts soon.
 constexpr size_t batch_length = 32;
 constexpr size_t longest_batch = 8 * batch_length;
-
-class CudaKernel final : public LoadedKernel {
- public:
-  CudaKernel(const Context& context, const CacheEntry& entry)
-      : LoadedKernel(kernel_id(entry.recipe)), context_(context) {
-    const Driver& driver = context.driver();
-    const Context::Current current(context);
-    driver.check(driver.module_load_data(&module_, entry.code.binary.c_str()), "cuModuleLoadData");
-    const Result result =
-        driver.module_get_function(&function_, module_, entry.recipe.source.name.c_str());
-    if (result != Result::success) driver.module_unload(module_);
-    driver.check(result, "cuModuleGetFunction");
-  }
-  CudaKernel(CudaKernel&&) = delete;
-
-  ~CudaKernel() override {
-    try {
-      const Context::Current current(context_);
-      context_.synchronize();  // A launch may still be running its code.
-      context_.held_launches().forget(function_);
-      context_.driver().module_unload(module_);
-    } catch (const Error&) {
-      // At exit or in a forked child the context is out of reach, and so are its modules.
-    }
-  }
-
-  FunctionHandle function() const { return function_; }
-
-  /// A first launch may find no room for the kernel's stack, which its caller must hear of.
-  mutable bool has_run = false;
-
- private:
-  const Context& context_;
-  ModuleHandle module_ = nullptr;
-  FunctionHandle function_ = nullptr;
-};
+/// While kernels compile.
+constexpr size_t most_held = 16384;
 
 Target target_of(const Context& context, bool has_cub) {
   Target target = base_target();
@@ -76,10 +46,12 @@ class CudaBackend final : public Backend {
         kernels_(
             *compiler_,
             [this](const CacheEntry& entry) {
-              return with_room(pool_,
-                               [&] { return std::make_shared<CudaKernel>(context_, entry); });
+              const auto load = [&] { return std::make_shared<ModuleKernel>(context_, entry); };
+              // Emptying the pool must follow the held launches, which may be waiting for this.
+              return context_.held_launches().awaits_functions() ? load() : with_room(pool_, load);
             },
             process_disk_cache()),
+        compile_queue_(*compiler_),
         transfers_([this] { return std::make_unique<Transfers>(context_); }),
         counters_([this] { return std::make_unique<uint32_t*>(allocate_counters()); }) {}
 
@@ -88,7 +60,29 @@ class CudaBackend final : public Backend {
 
   std::vector<std::shared_ptr<const LoadedKernel>> load(
       std::span<const codegen::Source* const> sources) override {
+    // Those that have begun to compile are waited for last, and the others compile meanwhile.
+    std::vector<std::shared_ptr<const CompilingKernel>> begun;
+    std::vector<const codegen::Source*> others;
+    for (const codegen::Source* source : sources) {
+      auto kernel = find_compiling(*source);
+      kernel ? begun.push_back(std::move(kernel)) : others.push_back(source);
+    }
+    if (!begun.empty()) kernels_.load(others);
+    for (const auto& kernel : begun) kernel->await();
     return kernels_.load(sources);
+  }
+
+  /// A failure to compile would stop all later work, so it first makes sure that none is likely.
+  std::vector<std::shared_ptr<const LoadedKernel>> load_without_waiting(
+      std::span<const codegen::Source* const> sources) override {
+    std::vector<KernelCache::Kernel> kernels;
+    for (const codegen::Source* source : sources) kernels.push_back(kernels_.find(*source));
+    if (std::ranges::count(kernels, nullptr) == 0) return kernels;
+    if (!device_memory_.has_ample_room() || !kernels_.has_working_compiler()) return load(sources);
+    for (size_t index = 0; index < sources.size(); ++index) {
+      if (!kernels[index]) kernels[index] = start_compiling(*sources[index]);
+    }
+    return kernels;
   }
 
   std::unique_ptr<Allocation> allocate(int64_t bytes) override { return pool_.allocate(bytes); }
@@ -98,19 +92,24 @@ class CudaBackend final : public Backend {
               std::span<const std::byte> arguments) override {
     if (grid.blocks == 0) return;
     const auto& loaded = static_cast<const CudaKernel&>(kernel);
-    const KernelLaunch launch{loaded.function(), grid, arguments};
-    if (is_batching_ && loaded.has_run && stream() == Streams::main) {
-      context_.held_launches().push(launch);
+    KernelLaunch launch{loaded.function(), grid, arguments};
+    LaunchQueue& held = context_.held_launches();
+    const auto* compiling =
+        launch.function == nullptr ? &static_cast<const CompilingKernel&>(loaded) : nullptr;
+    const bool may_hold = loaded.has_run || compiling != nullptr || held.awaits_functions();
+    if (is_batching_ && may_hold && held.size() < most_held && stream() == Streams::main) {
+      held.push(launch, compiling != nullptr ? compiling->shared_from_this() : nullptr);
       submit_held(longest_batch);
     } else {
       const Context::Current current(context_);
+      if (compiling != nullptr) launch.function = compiling->await();
       with_room(pool_, [&] {
         driver().check(
             launch_kernel(driver(), launch, context_.stream(), context_.overlaps_launches()),
             "cuLaunchKernelEx");
       });
-      loaded.has_run = true;
     }
+    loaded.has_run = true;
     statistics.kernels.add();
   }
 
@@ -119,6 +118,9 @@ class CudaBackend final : public Backend {
     if (!is_on) submit_held(1);
   }
   void end_turn() override { submit_held(batch_length); }
+  void submit() override {
+    if (context_.held_launches().size() > 0) const Context::Current current(context_);
+  }
 
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
@@ -152,9 +154,33 @@ class CudaBackend final : public Backend {
 
  private:
   const Driver& driver() const { return context_.driver(); }
-  void submit_held(size_t fewest) const {
-    if (context_.held_launches().size() >= fewest) const Context::Current current(context_);
+  void submit_held(size_t fewest) {
+    LaunchQueue& held = context_.held_launches();
+    if (held.size() < fewest || held.is_blocked()) return;
+    try {
+      submit();
+    } catch (const Error&) {
+      // The launches count as made, so whoever needs them hears that a kernel did not load.
+      if (!held.awaits_functions()) throw;
+    }
   }
+
+  std::shared_ptr<const CompilingKernel> find_compiling(const codegen::Source& source) {
+    const std::lock_guard guard(compiling_mutex_);
+    const auto found = compiling_.find(source.text);
+    return found == compiling_.end() ? nullptr : found->second.lock();
+  }
+
+  KernelCache::Kernel start_compiling(const codegen::Source& source) {
+    const std::lock_guard guard(compiling_mutex_);
+    std::erase_if(compiling_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<const CompilingKernel>& known = compiling_[source.text];
+    std::shared_ptr<const CompilingKernel> kernel = known.lock();
+    if (!kernel)
+      known = kernel = std::make_shared<CompilingKernel>(compile_queue_.add(source), kernels_);
+    return kernel;
+  }
+
   int stream() const { return context_.streams().current(); }
 
   /// They are no array's, so they stay out of the pool and its statistics.
@@ -173,6 +199,10 @@ class CudaBackend final : public Backend {
   MemoryPool pool_;
   const std::unique_ptr<Compiler> compiler_;
   KernelCache kernels_;
+  CompileQueue compile_queue_;
+  ForkSafeMutex<> compiling_mutex_;
+  /// By source text.
+  std::unordered_map<std::string, std::weak_ptr<const CompilingKernel>> compiling_;
   PerStream<Transfers> transfers_;
   PerStream<uint32_t*> counters_;
   RoutineState routine_state_;

@@ -23,10 +23,23 @@ DeviceMemory::DeviceMemory(const Context& context, bool pooling) : context_(cont
                "cuMemPoolSetAttribute");
 }
 
+bool DeviceMemory::has_ample_room(int64_t bytes) const {
+  const Context::Current current(context_, Context::Current::overtaking);
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  context_.driver().check(context_.driver().mem_get_info(&free_bytes, &total_bytes),
+                          "cuMemGetInfo");
+  return static_cast<int64_t>(free_bytes) - bytes >= total_bytes_ / 4;
+}
+
 std::byte* DeviceMemory::acquire(int64_t bytes) {
   if (bytes > total_bytes_) return nullptr;
   const Driver& driver = context_.driver();
-  const Context::Current current(context_);
+  const Context::Current current(context_, Context::Current::overtaking);
+  // Held launches need not precede it, but must keep the room to load their kernels.
+  if (context_.held_launches().awaits_functions() && !has_ample_room(bytes)) {
+    context_.held_launches().submit();
+  }
   // Atomics on bytes swap the whole word around them, so the last word must be whole too.
   const int64_t padding = -bytes & 3;
   bytes += padding;

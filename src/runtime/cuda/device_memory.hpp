@@ -14,6 +14,9 @@ class DeviceMemory final : public MemorySource {
   /// The most freed bytes that are worth keeping.
   int64_t pool_capacity() const { return pool_capacity_; }
 
+  /// Whether a good part of the device would be free after `bytes` more.
+  bool has_ample_room(int64_t bytes = 0) const;
+
   std::byte* acquire(int64_t bytes) override;
   void release(std::byte* block, int64_t bytes) noexcept override;
   void trim() override;

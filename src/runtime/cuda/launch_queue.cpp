@@ -50,8 +50,12 @@ Result launch_kernel(const Driver& driver, const KernelLaunch& launch, StreamHan
   return driver.launch_kernel_ex(&config, launch.function, &parameter, nullptr);
 }
 
-void LaunchQueue::push(const KernelLaunch& launch) {
+void LaunchQueue::push(const KernelLaunch& launch, std::shared_ptr<const AwaitedFunction> awaited) {
   const std::lock_guard guard(mutex_);
+  if (awaited) {
+    awaited_.emplace_back(functions_.size(), std::move(awaited));
+    awaits_functions_ = true;
+  }
   functions_.push_back(launch.function);
   batch_.grids.push_back(launch.grid);
   batch_.arguments.insert(batch_.arguments.end(), launch.arguments.begin(), launch.arguments.end());
@@ -59,9 +63,23 @@ void LaunchQueue::push(const KernelLaunch& launch) {
   size_.store(functions_.size(), std::memory_order_release);
 }
 
-void LaunchQueue::submit() {
+bool LaunchQueue::is_blocked() {
+  if (!awaits_functions()) return false;
   const std::lock_guard guard(mutex_);
-  if (failure_ == Result::success && !try_to_replay()) {
+  while (ready_count_ < awaited_.size() && awaited_[ready_count_].second->is_ready())
+    ++ready_count_;
+  return ready_count_ < awaited_.size();
+}
+
+void LaunchQueue::submit() {
+  // They may be their kernels' last owners, and unloading one comes back here.
+  decltype(awaited_) awaited;
+  const std::lock_guard guard(mutex_);
+  for (const auto& [number, function] : awaited_) functions_[number] = function->await();
+  awaited.swap(awaited_);
+  ready_count_ = 0;
+  awaits_functions_ = false;
+  if (failure_ == Result::success && (!awaited.empty() || !try_to_replay())) {
     for (size_t number = 0; number < functions_.size() && failure_ == Result::success; ++number) {
       failure_ = launch_kernel(driver_, held(number), stream_, overlaps_);
     }

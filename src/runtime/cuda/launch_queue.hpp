@@ -1,11 +1,13 @@
 // Holds small launches back for a moment, and replays sequences that recur as CUDA graphs. A launch
 // costs the host over 3 µs, and a node of a graph 1 µs or, if its arguments stay, nothing.
+// Launches also wait here for kernels that are still compiling, so that the host need not.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -25,17 +27,33 @@ struct KernelLaunch {
 Result launch_kernel(const Driver& driver, const KernelLaunch& launch, StreamHandle stream,
                      bool overlaps);
 
+/// A function that is being compiled.
+class AwaitedFunction {
+ public:
+  virtual ~AwaitedFunction() = default;
+
+  virtual bool is_ready() const = 0;
+  /// If it throws, it may be called again.
+  virtual FunctionHandle await() const = 0;
+};
+
 /// Every Context::Current submits what is held, so no other work on the GPU can overtake it.
 class LaunchQueue {
  public:
   LaunchQueue(const Driver& driver, StreamHandle stream, bool overlaps)
       : driver_(driver), stream_(stream), overlaps_(overlaps) {}
 
-  /// These two need no context.
+  // These four need no context.
   size_t size() const { return size_.load(std::memory_order_acquire); }
-  void push(const KernelLaunch& launch);
+  /// The launch's function is `awaited`, if that is given.
+  void push(const KernelLaunch& launch, std::shared_ptr<const AwaitedFunction> awaited = nullptr);
+  bool awaits_functions() const { return awaits_functions_.load(std::memory_order_acquire); }
+  /// Whether submit() would wait for a compile.
+  bool is_blocked();
 
-  /// Once it has thrown it always does, since results that count as computed are then missing.
+  /// If a function fails to compile or load, it throws that and keeps every launch for another try.
+  /// Once a launch itself has failed it always throws, since results that count as computed are
+  /// then missing.
   void submit();
 
   /// For a function that is about to be unloaded, after submit().
@@ -80,6 +98,11 @@ class LaunchQueue {
   std::atomic<size_t> size_ = 0;
   std::vector<FunctionHandle> functions_;
   Batch batch_;
+  /// The places in `functions_` that are yet to be filled, and how many of those are known to be
+  /// ready.
+  std::vector<std::pair<size_t, std::shared_ptr<const AwaitedFunction>>> awaited_;
+  size_t ready_count_ = 0;
+  std::atomic<bool> awaits_functions_ = false;
   Result failure_ = Result::success;
   std::map<std::vector<FunctionHandle>, Sequence> sequences_;
   uint64_t submissions_ = 0;

@@ -20,13 +20,6 @@ namespace {
 /// Ample for one compile, by NVRTC or by another process.
 constexpr int64_t compiler_bytes = int64_t{256} << 20;
 
-/// Returns once no other thread holds the dynamic loader's lock.
-void pass_through_loader() {
-  static constexpr char any_address = 0;
-  Dl_info ignored;
-  dladdr(&any_address, &ignored);
-}
-
 /// Settles whether the new threads do the work or the caller does. Threads that the caller gives
 /// up on outlive its call, and touch only this.
 struct Handshake {
@@ -50,6 +43,12 @@ struct Handshake {
 };
 
 }  // namespace
+
+void pass_through_loader() {
+  static constexpr char any_address = 0;
+  Dl_info ignored;
+  dladdr(&any_address, &ignored);
+}
 
 void run_on_fresh_threads(int count, const std::function<void()>& work) {
   const ForkGuard no_fork;

@@ -10,4 +10,7 @@ namespace ingot::runtime {
 /// loader is closed to them while the caller constructs the globals of a library being opened.
 void run_on_fresh_threads(int count, const std::function<void()>& work);
 
+/// Returns once no other thread holds the dynamic loader's lock.
+void pass_through_loader();
+
 }  // namespace ingot::runtime

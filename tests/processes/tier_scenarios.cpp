@@ -1,0 +1,96 @@
+// Programs that tiers.py runs. The first argument names one, which prints what it found.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <ingot/user_kernels.hpp>
+#include <map>
+#include <string>
+
+namespace {
+
+using namespace ingot;
+
+/// Steps until `is_done`, or for that many seconds. Every step must give the bits of the first.
+void run_hot_loop(double seconds, const std::function<bool()>& is_done) {
+  const Array x = linspace(0, 1, 100'000).eval();
+  const auto step = [&] { return sum(sin(x) * 0.1).item<double>(); };
+  const double first = step();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (!is_done() && std::chrono::steady_clock::now() < end) {
+    if (step() != first) std::puts("the bits changed");
+  }
+  if (step() != first) std::puts("the bits changed");
+}
+
+bool has_compiled() { return stats().compiles + stats().disk_hits > 0; }
+
+/// The test's compiler makes this file.
+bool compiler_has_started() { return access("started", F_OK) == 0; }
+
+void print_counts() { fmt::print("{} compiled, {} cached\n", stats().compiles, stats().disk_hits); }
+
+void fork_beside_a_compile() {
+  run_hot_loop(60, compiler_has_started);
+  const pid_t child = fork();
+  if (child == 0) {
+    run_hot_loop(0, has_compiled);
+    std::exit(EXIT_SUCCESS);
+  }
+  int status = 1;
+  const bool is_only_child = wait(&status) == child && status == 0 && wait(nullptr) < 0;
+  std::puts(is_only_child ? "it had one child" : "it had another child");
+  std::fclose(std::fopen("go-on", "w"));
+  run_hot_loop(60, has_compiled);
+  print_counts();
+}
+
+const std::map<std::string, std::function<void()>> scenarios{
+    {"everyday",
+     [] {
+       const Array a = array({3, 0, 2, 2});
+       for (const Array& result :
+            {cumsum(a), a(a > 0), bincount(a), sort(a), floor(exp(a)), matmul(outer(a, a), a)}) {
+         fmt::print("{} ", result.to_vector<int>());
+       }
+       print_counts();
+     }},
+    {"user-kernel",
+     [] {
+       const ElementwiseKernel twice("twice", {"x"}, "return 2 * x;");
+       fmt::print("{}\n", twice(ones({1})).item<int>());
+     }},
+    {"until-compiled",
+     [] {
+       run_hot_loop(60, has_compiled);
+       print_counts();
+     }},
+    {"for-a-second",
+     [] {
+       run_hot_loop(1, has_compiled);
+       const Array y = linspace(0, 1, 100'000).eval();
+       for (int step = 0; step < 1000; ++step) cos(y).eval();
+       print_counts();
+     }},
+    {"until-started", [] { run_hot_loop(60, compiler_has_started); }},
+    {"idle-until-exit",
+     [] {
+       run_hot_loop(60, compiler_has_started);
+       while (access("ended", F_OK) != 0) usleep(1000);
+       usleep(200'000);
+     }},
+    {"fork", fork_beside_a_compile},
+};
+
+}  // namespace
+
+int main(int /*count*/, char** arguments) try {
+  scenarios.at(arguments[1])();
+} catch (const ingot::Error& error) {
+  std::printf("error: %s\n", error.what());
+}

@@ -1,0 +1,52 @@
+// No kernel takes long to compile.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <ingot/ingot.hpp>
+#include <random>
+
+#include "support/expect.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// The most times that one kernel calls `function`, in 300 steps that have no period.
+int most_calls(const char* target, Dtype dtype, const std::string& function,
+               const std::function<Array(const Array&)>& step) {
+  const DeviceScope scope(Device::cpu());
+  const Array a = empty({1 << 18}, dtype).eval();
+  Array x = a;
+  std::minstd_rand random;
+  for (int count = 0; count < 300; ++count) x = random() % 2 == 0 ? step(x) + a : step(x) * a;
+  const Plan plan = explain({x}, {.target = target});
+  int most = 0;
+  for (int kernel = 0; kernel < plan.kernels(); ++kernel) {
+    const std::string source = plan.source(kernel);
+    int calls = 0;
+    for (size_t at = source.find(function); at != std::string::npos;
+         at = source.find(function, at + 1))
+      ++calls;
+    most = std::max(most, calls);
+  }
+  return most;
+}
+
+// With no bound, each of these is one kernel that takes from 10 to 60 s.
+TEST(CompileCost, BoundsTheCostlyOperationsInAKernel) {
+  const auto expect_between = [](int calls, int least, int most) {
+    EXPECT_GE(calls, least);
+    EXPECT_LE(calls, most);
+  };
+  const auto draw = [](const Array& x) { return x + random::integers(0, 9, x.shape()); };
+  expect_between(most_calls("cpu", float32, "lanes::exp(", exp), 16, 40);
+  expect_between(most_calls("cpu", float16, "lanes::through_f16(", square), 16, 48);
+  expect_between(most_calls("cpu", int64, "philox_low(", draw), 1, 6);
+  expect_between(most_calls("sm_90", float64, "op::sin(", sin), 16, 50);
+  expect_between(most_calls("sm_90", float64, "op::floor_divide(",
+                            [](const Array& x) { return floor_divide(x, 3); }),
+                 2, 6);
+}
+
+}  // namespace
+}  // namespace ingot::test
