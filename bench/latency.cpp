@@ -60,7 +60,7 @@ Figures many_draws() {
   return {{"first_s", seconds_of(work), 4}};
 }
 
-int run(int argc, char** argv) {
+int run_cases(int argc, char** argv) {
   const std::vector<std::pair<std::string, Figures (*)()>> cases{
       {"new_expression", new_expressions},
       {"branching_loop", branching_loop},
@@ -80,7 +80,7 @@ int run(int argc, char** argv) {
 }  // namespace ingot::bench
 
 int main(int argc, char** argv) try {
-  return ingot::bench::run(argc, argv);
+  return ingot::bench::run_cases(argc, argv);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "ingot-latency: %s\n", error.what());
   return 1;

@@ -11,7 +11,7 @@ INGOT_INLINE void fill_table(i64 task, const Index* indices, i64 size, i64 bins,
                              i64 chunk, Weigh weigh) {
   for (i64 bin = 0; bin < bins; ++bin) table[bin] = 0;
   for (i64 i = task * chunk; i < (task + 1) * chunk && i < size; ++i) {
-    const auto bin = static_cast<u64>(indices[i]);
+    const auto bin = static_cast<u64>(i64(indices[i]));
     if (bin < static_cast<u64>(bins)) table[bin] += weigh(i);
   }
 }

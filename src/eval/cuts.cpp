@@ -47,7 +47,8 @@ class Cutter {
       cut_irregular(end);
       add_piece(end, timeline_.size(), {.turns = 0});
     } else if (!is_recording_) {
-      cut_irregular(timeline_.size());
+      // What was asked for runs last, and only once all before it is sure to.
+      cut_irregular(timeline_.size() - 1);
     }
     return std::move(cuts_);
   }
@@ -175,6 +176,7 @@ class Cutter {
     for (int position = end - 1; position >= done_; --position) {
       Node& node = timeline_[position];
       const int last_use = timeline_.last_use(position);
+      if (node.is_running) continue;
       if (last_use < end && is_needed_[position] == 0 && !is_kept(node, piece)) continue;
       if (is_worth_storing(node, state_end > end, last_use < state_end)) {
         cuts_.roots.emplace_back(&node);

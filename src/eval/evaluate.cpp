@@ -76,8 +76,8 @@ class Evaluation {
   }
 
   /// `prepare` is called under the graph's Lock. It adds the roots, and gives the cuts before them.
-  /// Work that nobody `is_asked_for` may still be waiting for its kernels when this returns.
-  void run(bool is_asked_for, const auto& prepare) {
+  /// The pieces may still be waiting for their kernels when this returns.
+  void run(const auto& prepare) {
     std::vector<Piece> pieces;
     {
       const graph::Lock lock;
@@ -94,7 +94,6 @@ class Evaluation {
       throw;
     }
     set_batching(false);
-    if (is_asked_for) backend_.submit();
     {
       const graph::Lock lock;
       roots_.nodes.clear();
@@ -102,6 +101,7 @@ class Evaluation {
     if (graph::elements_keep_memory.load(std::memory_order_relaxed)) {
       host::free_parents_of_elements();
     }
+    do_chores();
   }
 
  private:
@@ -127,6 +127,7 @@ class Evaluation {
       if (piece.is_irregular) run_stepwise_if_new(current.nodes);
       run_traced(current.nodes, piece.turns);
       backend_.end_turn();
+      do_chores();
     }
     is_among_pieces_ = false;
     const graph::Lock lock;
@@ -136,8 +137,11 @@ class Evaluation {
 
   /// It ends with what is left of the roots traced.
   void run_stepwise_if_new(std::vector<NodeRef>& roots) {
-    if (!can_run_stepwise(trace_, backend_.target()) || shared_.plans.has_seen(trace_.skeleton()))
-      return;
+    if (!can_run_stepwise(trace_, backend_.target())) return;
+    if (const graph::Lock lock; add_survivors(roots, trace_)) {
+      trace_roots(roots, backend_.target(), trace_);
+    }
+    if (trace_.is_blocked() || !shared_.plans.note_first_sight(trace_.skeleton())) return;
     HeldNodes steps(steps_of(trace_));
     HeldNodes current;
     for (NodeRef& step : steps.nodes) {
@@ -156,36 +160,58 @@ class Evaluation {
   /// `turns` are those of a loop that the roots make up.
   void run_traced(std::vector<NodeRef>& roots, int turns = 0) {
     while (!roots.empty()) {
-      if (trace_.is_blocked()) {
+      const bool is_blocked = trace_.is_blocked();
+      if (is_blocked) {
         turn_.await_end();
-      } else if (const auto* plan =
-                     shared_.plans.find(trace_.skeleton(), trace_.numbers(), backend_)) {
-        if (plan->launches >= runtime::shortest_batch) set_batching(true);
-        std::optional<runtime::HostSpan> span;
-        if (turns > 0) span.emplace(runtime::Activity::loop, plan->name, turns);
-        return workspace_->executor.run(shared_.plans.found(), shared_.plans.shifts(), trace_,
-                                        device_);
-      } else {
+      } else if (!shared_.plans.find(trace_.skeleton(), trace_.numbers(), backend_)) {
         compile();
+      } else if (!is_among_pieces_ && backend_.holds_uncompiled()) {
+        // A CompileError must come before the roots run, so that a retry repeats no write.
+        outside_turn([&] { backend_.submit(); });
+      } else {
+        return run_found_plan(turns);
       }
       // Another thread may have evaluated some of these nodes meanwhile.
       const graph::Lock lock;
-      trace_pending(roots, backend_.target(), trace_);
+      (is_blocked ? trace_roots : trace_pending)(roots, backend_.target(), trace_);
     }
+  }
+
+  void run_found_plan(int turns) {
+    const std::shared_ptr<const CompiledPlan>& plan = shared_.plans.found();
+    if (plan->launches >= runtime::shortest_batch) set_batching(true);
+    const auto run = [&] {
+      workspace_->executor.run(plan, shared_.plans.shifts(), trace_, device_);
+    };
+    if (turns == 0 || !runtime::is_profiling()) return run();
+    const std::string name = plan->name;  // Another thread may evict the plan.
+    const runtime::HostSpan span(runtime::Activity::loop, name, turns);
+    run();
   }
 
   void compile() {
     graph::Skeleton skeleton = trace_.skeleton();
     Symbols symbols = shared_.plans.symbols_for(skeleton, trace_.numbers(), backend_);
+    std::unique_ptr<const CompiledPlan> plan;
+    outside_turn(
+        [&] { plan = compile_plan(skeleton, std::move(symbols), backend_, is_among_pieces_); });
+    shared_.plans.insert(std::move(skeleton), std::move(plan));
+  }
+
+  void do_chores() {
+    if (backend_.has_chores()) outside_turn([&] { backend_.do_chores(); });
+  }
+
+  /// For work that is slow, makes statics or loads libraries.
+  void outside_turn(const auto& work) {
     const bool was_batching = is_batching_;
     set_batching(false);
     turn_.unlock();
-    std::unique_ptr<const CompiledPlan> plan = [&] {
-      const runtime::ForkGuard no_fork;  // Planning makes statics, and loads libraries.
-      return compile_plan(skeleton, std::move(symbols), backend_, is_among_pieces_);
-    }();
+    {
+      const runtime::ForkGuard no_fork;
+      work();
+    }
     turn_.lock();
-    shared_.plans.insert(std::move(skeleton), std::move(plan));
     set_batching(was_batching);
   }
 
@@ -226,19 +252,18 @@ void trace_with_state(std::vector<NodeRef>& roots, const Target& target, graph::
 }
 
 void evaluate_nodes(Device device, const RootFinder& find_roots) {
-  Evaluation(device).run(/*is_asked_for=*/true,
-                         [&](std::vector<NodeRef>& roots, const Target& target) {
-                           find_roots(roots);
-                           return cut_before(roots, target);
-                         });
+  Evaluation(device).run([&](std::vector<NodeRef>& roots, const Target& target) {
+    find_roots(roots);
+    return cut_before(roots, target);
+  });
+  runtime::backend(device).submit();
   free_lasting_orphans(device);
 }
 
 void evaluate_backlog(const graph::Storage& storage) {
-  Evaluation(storage.device)
-      .run(/*is_asked_for=*/false, [&](auto& /*roots*/, const Target& target) {
-        return cut_backlog(storage.node, target);
-      });
+  Evaluation(storage.device).run([&](auto& /*roots*/, const Target& target) {
+    return cut_backlog(storage.node, target);
+  });
 }
 
 }  // namespace evaluation

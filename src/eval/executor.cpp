@@ -73,10 +73,9 @@ void Executor::prepare_to_step_aside() {
   kept_shifts_.assign(shifts_->begin(), shifts_->begin() + static_cast<std::ptrdiff_t>(
                                                                (*owner_)->guards.term_count()));
   shifts_ = &kept_shifts_;
-  kept_plan_ = *owner_;
   const graph::Lock lock;
-  for (InstructionId id = 0; id < trace_->skeleton().size(); ++id)
-    trace_->node(id).is_running = !is_given(id);
+  Turn::begin_run(*trace_);
+  kept_plan_ = *owner_;
 }
 
 std::unique_ptr<Allocation>& Executor::memory(InstructionId id) {
@@ -229,10 +228,8 @@ void Executor::taint_outputs(const PlannedStep& step) {
 void Executor::commit(std::span<const InstructionId> left_pending) {
   // It may be the plan's last owner, and unloading kernels is no work for the graph's Lock.
   const std::shared_ptr<const CompiledPlan> plan = std::move(kept_plan_);
-  if (plan) Turn::announce_end();
   const graph::Lock lock;
-  for (InstructionId id = 0; plan && id < trace_->skeleton().size(); ++id)
-    trace_->node(id).is_running = false;
+  if (plan) Turn::end_run(*trace_);
   // In rising order: a node is alive in its turn, since its users have yet to let go of it. Later
   // it may not be, even if it was shared, for another thread can drop an array during the run.
   for (InstructionId id = 0; id < value_count_; ++id) {

@@ -23,15 +23,30 @@ const CompiledPlan* PlanCache::find(const graph::Skeleton& skeleton,
                                     const runtime::Backend& backend) {
   Family* family = family_of(skeleton, backend);
   if (family == nullptr) return nullptr;
+  for (const Search& search : family->searches) {
+    if (!std::ranges::equal(search.numbers, numbers)) continue;
+    std::ranges::copy(search.shifts, shifts_.begin());
+    return use(search.entry);
+  }
   auto& members = family->members;
   const auto found = std::find_if(members.rbegin(), members.rend(), [&](Entries::iterator entry) {
     const CompiledPlan& plan = *entry->plan;
     return plan.symbols.solve(numbers, shifts_) && plan.guards.hold(shifts_);
   });
   if (found == members.rend()) return nullptr;
+  constexpr size_t most_searches = 16;
+  if (found != members.rbegin() && family->searches.size() < most_searches) {
+    const auto shifts = std::span(shifts_).first((*found)->plan->guards.term_count());
+    family->searches.push_back(
+        {{numbers.begin(), numbers.end()}, *found, {shifts.begin(), shifts.end()}});
+  }
   std::rotate(members.rbegin(), found, found + 1);
-  entries_.splice(entries_.begin(), entries_, members.back());
-  return entries_.front().plan.get();
+  return use(members.back());
+}
+
+const CompiledPlan* PlanCache::use(Entries::iterator entry) {
+  entries_.splice(entries_.begin(), entries_, entry);
+  return entry->plan.get();
 }
 
 Symbols PlanCache::symbols_for(const graph::Skeleton& skeleton, std::span<const int64_t> numbers,
@@ -68,10 +83,10 @@ void PlanCache::insert(graph::Skeleton skeleton, std::unique_ptr<const CompiledP
   family->members.push_back(entries_.begin());
 }
 
-bool PlanCache::has_seen(const graph::Skeleton& skeleton) {
+bool PlanCache::note_first_sight(const graph::Skeleton& skeleton) {
   constexpr size_t most_seen = 4096;
   if (seen_.size() == most_seen) seen_.clear();
-  return !seen_.insert(skeleton.hash()).second;
+  return seen_.insert(skeleton.hash()).second;
 }
 
 void PlanCache::evict_oldest() {
@@ -80,6 +95,7 @@ void PlanCache::evict_oldest() {
   instructions_ -= family.skeleton.size();
   kernels_ -= oldest->plan->kernels;
   std::erase(family.members, oldest);
+  family.searches.clear();
   entries_.erase(oldest);
   if (!family.members.empty()) return;
   auto entry = families_.equal_range(family.skeleton.hash()).first;

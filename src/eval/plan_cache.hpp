@@ -28,8 +28,8 @@ class PlanCache {
                       const runtime::Backend& backend);
   void insert(graph::Skeleton skeleton, std::unique_ptr<const CompiledPlan> plan);
 
-  /// Whether it has been asked this of the skeleton before, and not so long ago.
-  bool has_seen(const graph::Skeleton& skeleton);
+  /// False if it was told of this skeleton before, and not so long ago.
+  bool note_first_sight(const graph::Skeleton& skeleton);
 
  private:
   struct Family;
@@ -39,6 +39,14 @@ class PlanCache {
   };
   using Entries = std::list<Entry>;
 
+  /// A search that had to pass over other plans. A program that cycles through a few shapes, as
+  /// over the levels of a pyramid, makes it again.
+  struct Search {
+    std::vector<int64_t> numbers;
+    Entries::iterator entry;
+    Guards::Shifts shifts;
+  };
+
   struct Family {
     graph::Skeleton skeleton;
     const runtime::Backend* backend;
@@ -47,9 +55,11 @@ class PlanCache {
     Symbols symbols;
     /// The latest last.
     std::vector<Entries::iterator> members = {};
+    std::vector<Search> searches = {};
   };
 
   Family* family_of(const graph::Skeleton& skeleton, const runtime::Backend& backend);
+  const CompiledPlan* use(Entries::iterator entry);
   void evict_oldest();
 
   /// The latest first.

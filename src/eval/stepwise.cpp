@@ -16,6 +16,10 @@ bool depends_on_fusion(const auto& operation) {
           depends_on_order(static_cast<graph::Reducer>(operation.code), operation.dtype));
 }
 
+bool is_survivor(const graph::Wiring& instruction) {
+  return instruction.escapes && !instruction.is_root && instruction.input_count > 0;
+}
+
 }  // namespace
 
 std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begin, int end) {
@@ -49,8 +53,17 @@ bool can_run_stepwise(const graph::Trace& trace, const Target& target) {
   return !trace.is_blocked() &&
          std::ranges::none_of(trace.skeleton().instructions, [&](const graph::Wiring& instruction) {
            const bool is_large = trace.numbers()[instruction.first_number - 1] > most_points;
-           return depends_on_fusion(instruction) || (instruction.kind == Kind::map && is_large);
+           const bool is_stored = instruction.kind == Kind::map || is_survivor(instruction);
+           return depends_on_fusion(instruction) || (is_stored && is_large);
          });
+}
+
+bool add_survivors(std::vector<graph::NodeRef>& roots, const graph::Trace& trace) {
+  const size_t asked_for = roots.size();
+  for (graph::InstructionId id = 0; id < trace.skeleton().size(); ++id) {
+    if (is_survivor(trace.skeleton()[id])) roots.emplace_back(&trace.node(id));
+  }
+  return roots.size() > asked_for;
 }
 
 std::vector<graph::NodeRef> steps_of(const graph::Trace& trace) {

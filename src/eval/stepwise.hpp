@@ -20,6 +20,11 @@ std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begi
 /// Whether that gives the same bits as fusing, and takes less time than planning and compiling.
 bool can_run_stepwise(const graph::Trace& trace, const Target& target);
 
+/// Makes a root of each value that outlives the evaluation, and says whether there was a new one.
+/// The same arrays are then stored whichever way it runs, and so later sums have the same order.
+/// Needs the graph's Lock.
+bool add_survivors(std::vector<graph::NodeRef>& roots, const graph::Trace& trace);
+
 /// The nodes to evaluate one by one, in order. Call it without the graph's Lock.
 std::vector<graph::NodeRef> steps_of(const graph::Trace& trace);
 

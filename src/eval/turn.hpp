@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "eval/callbacks.hpp"
+#include "graph/trace.hpp"
 
 namespace ingot::evaluation {
 
@@ -14,8 +15,7 @@ class Turn : public std::unique_lock<DeferringMutex<std::mutex>> {
   Turn();
 
   /// Lets other threads take turns in the middle of a run. Forks and callbacks still wait for its
-  /// end. The run's pending nodes must be marked `is_running`, so that no other evaluation takes
-  /// them.
+  /// end.
   class Aside {
    public:
     Aside();
@@ -26,10 +26,19 @@ class Turn : public std::unique_lock<DeferringMutex<std::mutex>> {
     runtime::ForkGuard no_fork_;
   };
 
-  /// For a run that has stepped aside, in the turn in which it commits.
+  /// For work that others may be waiting for, in the turn in which it ends.
   static void announce_end();
   /// Lets go until the next of those.
   void await_end();
+
+  /// For a run, before it first steps aside and when it commits. In between, its pending nodes are
+  /// marked `is_running`. No other evaluation may take such a node, or make a new reference to one:
+  /// the run frees the sources of those that it has found to be its own. Both need the graph's
+  /// Lock.
+  static void begin_run(const graph::Trace& trace);
+  static void end_run(const graph::Trace& trace);
+  /// Lets go until no run reads the buffer. Call it without the graph's Lock.
+  void await_readers(const graph::Node& buffer);
 };
 
 }  // namespace ingot::evaluation

@@ -178,7 +178,7 @@ NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout) {
   return node;
 }
 
-NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine) {
+NodeRef make_scatter(NodeRef old, const NodeRef& value, NodeRef positions, Combine combine) {
   const Dtype dtype = access_dtype(*old, value->dtype);
   return scatter_as(dtype, std::move(old), make_cast(value, dtype), std::move(positions), combine);
 }

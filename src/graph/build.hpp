@@ -48,7 +48,7 @@ inline Dtype access_dtype(const Node& stored, Dtype shown) {
 
 /// No two elements of `layout` share a position.
 NodeRef make_update(NodeRef old, NodeRef value, const Layout& layout);
-NodeRef make_scatter(NodeRef old, NodeRef value, NodeRef positions, Combine combine);
+NodeRef make_scatter(NodeRef old, const NodeRef& value, NodeRef positions, Combine combine);
 /// Here `old` counts as elements of `dtype`. Each sum is made in the dtype of `terms`.
 NodeRef make_accumulation(NodeRef old, Dtype dtype, NodeRef terms, NodeRef positions);
 

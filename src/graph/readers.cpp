@@ -103,6 +103,7 @@ std::vector<NodeRef> readers_to_run_first(const Node& old, uint64_t traced) {
     if (large[next]->references > 0 || large.size() > most_large_readers) return {};
     for (const Use* use = large[next]->first_use; use != nullptr; use = use->next) {
       if (use->user->visit == traced) continue;
+      if (use->user->is_running) return {};
       if (use->user->bytes() <= old.bytes() / 2) {
         small.emplace_back(use->user);
         small_bytes += use->user->bytes();

@@ -71,7 +71,7 @@ struct Storage : Pooled<Storage> {
 
  private:
   /// Out of line, so that the constructor stays small enough to inline into every operation.
-  [[gnu::cold, gnu::noinline]] void copy_node() { node = make_copy(std::move(node)); }
+  [[gnu::cold, gnu::noinline]] void copy_node() { node = make_copy(node); }
 };
 
 inline void lose_last_reference(Storage* storage) { delete storage; }

@@ -1,6 +1,7 @@
 // Serialises the pending graph beneath some nodes. This is the hot path of every evaluation.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,7 @@ class Trace {
 
   /// Whether it came upon a node that is running. It is then empty.
   bool is_blocked() const { return is_blocked_; }
+  bool contains(const Node& node) const { return std::ranges::count(nodes_, &node) > 0; }
   const Skeleton& skeleton() const { return skeleton_; }
   /// For each instruction, its size and then the rest of its numbers.
   const std::vector<int64_t>& numbers() const { return numbers_; }

@@ -72,7 +72,7 @@ void unlink(Element& element) {
 NodeRef snapshot_of(const Element& element) {
   if (const auto value = element.remembered()) return graph::make_scalar(*value);
   NodeRef snapshot = record::read(place_of(element));
-  if (snapshot->is_external) snapshot = graph::make_copy(std::move(snapshot));
+  if (snapshot->is_external) snapshot = graph::make_copy(snapshot);
   // A parent of one element is its own snapshot.
   if (snapshot.get() != element.parent.node.get()) graph::mark_as_element(*snapshot);
   return snapshot;

@@ -4,16 +4,17 @@
 #include <tuple>
 
 #include "core/fail.hpp"
-#include "eval/callbacks.hpp"
 #include "eval/data_errors.hpp"
 #include "eval/evaluate.hpp"
 #include "eval/host_wait.hpp"
+#include "eval/turn.hpp"
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "graph/shared_buffers.hpp"
 #include "host/element.hpp"
 #include "host/stored_value.hpp"
+#include "host/write_lock.hpp"
 #include "ingot/evaluation.hpp"
 #include "runtime/memory/stream_order.hpp"
 
@@ -62,6 +63,8 @@ class Change {
 
   void run_readers() {
     if (readers_.nodes.empty()) return;
+    // A kernel that has begun reads the memory itself, even if its node has been moved to a copy.
+    for (const NodeRef& buffer : buffers_.nodes) evaluation::Turn().await_readers(*buffer);
     evaluation::evaluate_nodes(device_,
                                [&](std::vector<NodeRef>& roots) { roots.swap(readers_.nodes); });
   }
@@ -136,13 +139,6 @@ void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const
   }
 }
 
-/// A write to shared memory may store its neighbours' old values again, so each is submitted before
-/// the next is made.
-std::unique_lock<evaluation::DeferringMutex<std::mutex>> take_turn_to_write() {
-  static auto* const writing = new evaluation::DeferringMutex<std::mutex>;
-  return std::unique_lock(*writing);
-}
-
 }  // namespace
 
 void make_external(Storage& storage) {
@@ -188,7 +184,7 @@ void release_readers(Storage& storage) {
 }
 
 void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
-  const auto turn = take_turn_to_write();
+  const WriteLock writing(storage);
   Change change(storage);
   // The write is taken apart while the readers run, so that no other evaluation can start it.
   evaluation::HeldNodes held;
@@ -223,7 +219,7 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
 }
 
 void store_shared(Storage& storage, int64_t offset, const Constant& value) {
-  const auto turn = take_turn_to_write();
+  const WriteLock writing(storage);
   Change change(storage);
   {
     const graph::Lock lock;

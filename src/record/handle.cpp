@@ -73,18 +73,18 @@ void check_writable(std::string_view operation, const Handle& handle) {
 }
 
 graph::NodeRef read(const Handle& handle, const graph::Layout& layout, graph::Gather purpose) {
-  graph::NodeRef stored = bytes_for(*handle.storage, handle.dtype);
+  const graph::NodeRef stored = bytes_for(*handle.storage, handle.dtype);
   if (!handle.positions) {
-    return graph::make_cast(graph::make_view(std::move(stored), layout), handle.dtype);
+    return graph::make_cast(graph::make_view(stored, layout), handle.dtype);
   }
   graph::NodeRef chosen = graph::make_cast(
-      graph::make_gather(std::move(stored), graph::make_view(handle.positions->node, layout),
-                         purpose),
+      graph::make_gather(stored, graph::make_view(handle.positions->node, layout), purpose),
       handle.dtype);
   // A write ignores what is outside the border.
   if (!handle.border || purpose == graph::Gather::for_write) return chosen;
-  graph::NodeRef fills = graph::make_view(bytes_for(*handle.border->fills, handle.dtype), layout);
-  return where_outside(*handle.border, layout, graph::make_cast(std::move(fills), handle.dtype),
+  const graph::NodeRef fills =
+      graph::make_view(bytes_for(*handle.border->fills, handle.dtype), layout);
+  return where_outside(*handle.border, layout, graph::make_cast(fills, handle.dtype),
                        std::move(chosen));
 }
 

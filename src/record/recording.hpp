@@ -42,7 +42,7 @@ inline graph::NodeRef read_full(std::string_view operation, const Handle& handle
                                 const Shape& shape, Dtype dtype) {
   const int64_t size = element_count(shape);
   graph::NodeRef node = read_input(operation, handle, shape, size, dtype);
-  return node->size == size ? std::move(node) : graph::make_fill(std::move(node), size);
+  return node->size == size ? std::move(node) : graph::make_fill(node, size);
 }
 
 inline graph::NodeRef read_full(const Handle& handle) {

@@ -77,6 +77,13 @@ class Backend {
 
   /// Starts all that is held back.
   virtual void submit() {}
+  /// Whether that may first wait for a compile, and so throw CompileError.
+  virtual bool holds_uncompiled() const { return false; }
+
+  /// Starts and collects compiles in the background. Since it loads libraries, call it between
+  /// evaluations and with no lock held, when has_chores() says so.
+  virtual void do_chores() {}
+  virtual bool has_chores() const { return false; }
 
   /// As launch(), with the function's struct of arguments. Any workspace comes from allocate().
   virtual void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) = 0;

@@ -50,11 +50,11 @@ std::string float_environment() {
 }
 
 template <class T>
-std::string bits_of(const std::vector<T>& values) {
+std::string bits_of_results(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
-std::string bits_of(const Array& a) { return bits_of(to_bytes(a)); }
+std::string bits_of_results(const Array& a) { return bits_of_results(to_bytes(a)); }
 
 using FloatStatements = std::map<std::string, std::function<std::string()>>;
 
@@ -66,74 +66,84 @@ FloatStatements float_statements(const ScratchDirectory& scratch) {
   const std::string path = scratch / "table.txt";
   const std::int64_t many = runs_on("emulator") ? 1000 : 1 << 20;
   return {
-      {"kernel", [=] { return bits_of(thirds({many}) * tiny / 7); }},
-      {"specials", [=] { return bits_of(isnan(log(odd_ones())) | isinf(exp(odd_ones()) / 0)); }},
-      {"sum", [=] { return bits_of(sum(thirds({many}))); }},
-      {"sort", [=] { return bits_of(sort(odd_ones() * -1)); }},
+      {"kernel", [=] { return bits_of_results(thirds({many}) * tiny / 7); }},
+      {"specials",
+       [=] { return bits_of_results(isnan(log(odd_ones())) | isinf(exp(odd_ones()) / 0)); }},
+      {"sum", [=] { return bits_of_results(sum(thirds({many}))); }},
+      {"sort", [=] { return bits_of_results(sort(odd_ones() * -1)); }},
       {"product",
        [=] {
-         return bits_of(matmul(thirds({120, 120}) * tiny, thirds({120, 120})));
+         return bits_of_results(matmul(thirds({120, 120}) * tiny, thirds({120, 120})));
        }},
       {"factor",
        [=] {
          const Array c = zeros({20, 20});
          gemm(thirds({20, 20}), thirds({20, 20}), c, tiny, 0.1);
-         return bits_of(c);
+         return bits_of_results(c);
        }},
       {"einsum",
        [=] {
          const Array a = thirds({3, 3});
-         return bits_of(einsum("ab,bc,cd,de,ef,fg,gh->ah", {a, a, a, a, a, a, a}));
+         return bits_of_results(einsum("ab,bc,cd,de,ef,fg,gh->ah", {a, a, a, a, a, a, a}));
        }},
-      {"numbers", [] { return bits_of(ones({2}, float32) * 0.1 * 16777217 * 1e-40); }},
-      {"conversion", [=] { return bits_of(odd_ones().to_vector<float>()); }},
-      {"item", [=] { return bits_of(std::vector{odd_ones()(0).item<float>()}); }},
+      {"numbers", [] { return bits_of_results(ones({2}, float32) * 0.1 * 16777217 * 1e-40); }},
+      {"conversion", [=] { return bits_of_results(odd_ones().to_vector<float>()); }},
+      {"item", [=] { return bits_of_results(std::vector{odd_ones()(0).item<float>()}); }},
       {"truth", [=] { return std::to_string(bool(odd_ones()(3))); }},
       {"creation",
        [] {
-         return bits_of(array({0.1, 1e-6, 1e9}, float16));
+         return bits_of_results(array({0.1, 1e-6, 1e9}, float16));
        }},
       {"element",
        [] {
          const Array a = zeros({2}, float32).eval();
          a(0) = 0.7;
-         return bits_of(a);
+         return bits_of_results(a);
        }},
-      {"arange", [] { return bits_of(arange(0.1, 0.4, 0.1)) + bits_of(arange(0, 1, 0.1)); }},
-      {"whole arange", [] { return bits_of(arange(0, 10, 3)); }},
-      {"linspace", [] { return bits_of(linspace(0.1, 1, 8)) + bits_of(linspace(0, tiny, 4)); }},
+      {"arange",
+       [] { return bits_of_results(arange(0.1, 0.4, 0.1)) + bits_of_results(arange(0, 1, 0.1)); }},
+      {"whole arange", [] { return bits_of_results(arange(0, 10, 3)); }},
+      {"linspace",
+       [] { return bits_of_results(linspace(0.1, 1, 8)) + bits_of_results(linspace(0, tiny, 4)); }},
       {"isclose",
        [=] {
-         return bits_of(isclose(array({0.0, tiny}), tiny, 0.3, 0));
+         return bits_of_results(isclose(array({0.0, tiny}), tiny, 0.3, 0));
        }},
       {"round",
-       [=] { return bits_of(round(thirds({4}) * 1e-28, 30)) + bits_of(round(odd_ones(), 320)); }},
-      {"histogram", [=] { return bits_of(histogram(thirds({9}), 7, 0.1, 3).second); }},
-      {"quantile", [=] { return bits_of(percentile(thirds({9}), 33.3)); }},
-      {"bad quantile", [=] { return bits_of(quantile(thirds({9}), -tiny)); }},
-      {"norm", [=] { return bits_of(norm(thirds({9}), 3)); }},
+       [=] {
+         return bits_of_results(round(thirds({4}) * 1e-28, 30)) +
+                bits_of_results(round(odd_ones(), 320));
+       }},
+      {"histogram", [=] { return bits_of_results(histogram(thirds({9}), 7, 0.1, 3).second); }},
+      {"quantile", [=] { return bits_of_results(percentile(thirds({9}), 33.3)); }},
+      {"bad quantile", [=] { return bits_of_results(quantile(thirds({9}), -tiny)); }},
+      {"norm", [=] { return bits_of_results(norm(thirds({9}), 3)); }},
       {"variance",
        [=] {
-         return bits_of(var(thirds({9}))) + bits_of(cov(thirds({2, 5})));
+         return bits_of_results(var(thirds({9}))) + bits_of_results(cov(thirds({2, 5})));
        }},
-      {"no freedom", [=] { return bits_of(var(thirds({2}), _, {.ddof = 2})); }},
+      {"no freedom", [=] { return bits_of_results(var(thirds({2}), _, {.ddof = 2})); }},
       {"interp",
-       [=] { return bits_of(interp(thirds({4}), thirds({3}), thirds({3}), {.period = 0.7})); }},
-      {"softplus", [=] { return bits_of(nn::softplus(thirds({4}), {.beta = 3})); }},
+       [=] {
+         return bits_of_results(interp(thirds({4}), thirds({3}), thirds({3}), {.period = 0.7}));
+       }},
+      {"softplus", [=] { return bits_of_results(nn::softplus(thirds({4}), {.beta = 3})); }},
       {"layer_norm",
        [=] {
          const Array x = thirds({2, 3});
-         return bits_of(nn::layer_norm(x)) + bits_of(nn::layer_norm_backward(x * x, x).input);
+         return bits_of_results(nn::layer_norm(x)) +
+                bits_of_results(nn::layer_norm_backward(x * x, x).input);
        }},
       {"batch_norm",
        [=] {
          const Array x = thirds({7, 2});
          const nn::RunningStatistics running{zeros({2}), ones({2})};
          const Array y = nn::batch_norm(x, {}, {}, {.running = running, .momentum = 0.3});
-         return bits_of(y) + bits_of(running.variance) +
-                bits_of(nn::batch_norm_backward(x * x, x).input);
+         return bits_of_results(y) + bits_of_results(running.variance) +
+                bits_of_results(nn::batch_norm_backward(x * x, x).input);
        }},
-      {"masked", [=] { return bits_of(ma::masked_values(odd_ones(), tiny, 0.3, 0).mask()); }},
+      {"masked",
+       [=] { return bits_of_results(ma::masked_values(odd_ones(), tiny, 0.3, 0).mask()); }},
       {"printing", [=] { return to_string(odd_ones()) + to_string(thirds({3}).astype(float16)); }},
       {"format", [=] { return fmt::format("{:.3e} {}", odd_ones(), odd_ones()(3)); }},
       {"savetxt",
@@ -144,7 +154,7 @@ FloatStatements float_statements(const ScratchDirectory& scratch) {
       {"loadtxt",
        [=] {
          write_contents(path, "0.1\n0.3\n1e-40\n3e-310\n1e-400\n");
-         return bits_of(loadtxt(path)) + bits_of(loadtxt(path, {.dtype = float32}));
+         return bits_of_results(loadtxt(path)) + bits_of_results(loadtxt(path, {.dtype = float32}));
        }},
       {"explain",
        [=] {

@@ -22,7 +22,7 @@ using Ints = std::vector<int>;
 /// Several pages of the window, and several full logs.
 constexpr int many = 100'000;
 
-struct Cost {
+struct HostCost {
   std::int64_t launches;
   /// Kernels that the process had not used before.
   std::int64_t new_kernels;
@@ -30,7 +30,7 @@ struct Cost {
   std::int64_t waits;
 };
 
-Cost cost_of(const std::function<void()>& action) {
+HostCost host_cost_of(const std::function<void()>& action) {
   const Stats before = stats();
   action();
   const Stats after = stats();
@@ -41,7 +41,7 @@ Cost cost_of(const std::function<void()>& action) {
 
 void expect_batched(const std::function<void()>& loop, Caller caller = Caller()) {
   const testing::ScopedTrace trace(caller.file, caller.line, "");
-  const Cost cost = cost_of(loop);
+  const HostCost cost = host_cost_of(loop);
   if (has_real_thresholds()) {
     EXPECT_LE(cost.new_kernels, 2);
   }
@@ -97,7 +97,7 @@ TEST(ElementLoops, ReadsAndWritesInterleave) {
 TEST(ElementLoops, WorkThroughALastingView) {
   const Array a = counting({many});
   const Array rolled = view::roll(a, {1});
-  const Cost cost = cost_of([&] {
+  const HostCost cost = host_cost_of([&] {
     for (int i = 0; i < many; ++i) rolled(i) = rolled(i).item<int>() + 1;
   });
   EXPECT_LE(cost.launches + cost.transfers, many / 100);
@@ -118,7 +118,7 @@ TEST(ElementLoops, OneEarlyWriteCostsALoopNoFurtherWait) {
   const Array a = array(count_to(3 * many));
   const auto cost_with = [&](const std::function<void()>& write, int second_value) {
     Ints visited;
-    const Cost cost = cost_of([&] {
+    const HostCost cost = host_cost_of([&] {
       for_each<int>(a, [&](int value) {
         if (visited.empty()) write();
         visited.push_back(value);
@@ -129,8 +129,8 @@ TEST(ElementLoops, OneEarlyWriteCostsALoopNoFurtherWait) {
     EXPECT_EQ(visited, expected);
     return cost;
   };
-  const Cost quiet = cost_with([] {}, 1);
-  for (const Cost& cost :
+  const HostCost quiet = cost_with([] {}, 1);
+  for (const HostCost& cost :
        {cost_with([&] { a(1) = -1; }, -1), cost_with([&] { a(slice(1, 3)) = 2; }, 2)}) {
     EXPECT_LE(cost.waits, quiet.waits);
     EXPECT_LE(cost.transfers, quiet.transfers + 1);
@@ -147,7 +147,7 @@ TEST(ElementLoops, AWriteOnEveryVisitIsLogged) {
 
 TEST(ElementWrites, NeverWait) {
   const Array a = counting({100}) + 1;
-  const Cost cost = cost_of([&] {
+  const HostCost cost = host_cost_of([&] {
     for (int i = 0; i < 100; i += 2) a(i) = 0;
     a(array({1})) = 0;
   });
@@ -232,7 +232,7 @@ TEST(WritingCallbacks, SmallOperationsNeverCopyTheArray) {
   // A copy of the array would not fit.
   set_memory_limit(level + (1 << 20));
   Ints seen;
-  const Cost cost = cost_of([&] {
+  const HostCost cost = host_cost_of([&] {
     for_each_indexed<int>(a(slice(0, visits)), [&](int value, Position at) {
       seen.push_back(value - static_cast<int>(at[0]));
       EXPECT_NO_THROW((a(slice(at[0] + 1, at[0] + 3)) += 1));
@@ -255,13 +255,13 @@ TEST(WritingCallbacks, OneEarlyWriteCostsAFewTransfers) {
       if (writes && value == 0) a(5) = 5;
     });
   };
-  const std::int64_t quiet = cost_of([&] { loop(false); }).transfers;
+  const std::int64_t quiet = host_cost_of([&] { loop(false); }).transfers;
   EXPECT_LE(quiet, 6);
-  EXPECT_LE(cost_of([&] { loop(true); }).transfers, quiet + 5);
+  EXPECT_LE(host_cost_of([&] { loop(true); }).transfers, quiet + 5);
 }
 
 TEST(BulkReads, ConstantsNeedNoDevice) {
-  const Cost cost = cost_of([] {
+  const HostCost cost = host_cost_of([] {
     EXPECT_EQ(full({2, 3}, 7).T().to_vector<int>(), Ints(6, 7));
     EXPECT_EQ(ones({std::int64_t{1} << 40})(-1).item<int>(), 1);
     EXPECT_EQ(imag(full({3}, std::complex(1.0, 2.0))).to_vector<int>(), Ints(3, 2));
@@ -276,7 +276,7 @@ TEST(BulkReads, SmallOrNearlyDenseViewsNeedNoKernel) {
   const Array a = counting({3, width});
   std::vector<double> even(3 * width / 2);
   for (std::size_t i = 0; i < even.size(); ++i) even[i] = 2.0 * static_cast<double>(i);
-  const Cost cost = cost_of([&] {
+  const HostCost cost = host_cost_of([&] {
     EXPECT_EQ(a(_, slice(_, _, 2)).to_vector<double>(), even);
     EXPECT_EQ(a(_, slice(1, _, -1)).to_vector<int>(),
               (Ints{1, 0, width + 1, width, 2 * width + 1, 2 * width}));
@@ -288,7 +288,7 @@ TEST(BulkReads, SmallOrNearlyDenseViewsNeedNoKernel) {
 TEST(BulkReads, ASparseViewTakesOneTransfer) {
   const Array a = counting({500, 4000});
   Ints column(500);
-  const Cost cost = cost_of([&] { a(_, 1).copy_to(column); });
+  const HostCost cost = host_cost_of([&] { a(_, 1).copy_to(column); });
   EXPECT_LE(cost.transfers, 1);
   for (int row = 0; row < 500; ++row) ASSERT_EQ(column[row], 4000 * row + 1);
 }
@@ -297,8 +297,8 @@ TEST(BulkReads, MoveBetweenDevicesInOneTransfer) {
   const Array a = counting({2, 3});
   Array on_cpu;
   Array back;
-  EXPECT_LE(cost_of([&] { on_cpu = a.T().to(Device::cpu()); }).transfers, 1);
-  EXPECT_LE(cost_of([&] { back = on_cpu(slice(1, _)).to(a.device()); }).transfers, 1);
+  EXPECT_LE(host_cost_of([&] { on_cpu = a.T().to(Device::cpu()); }).transfers, 1);
+  EXPECT_LE(host_cost_of([&] { back = on_cpu(slice(1, _)).to(a.device()); }).transfers, 1);
   EXPECT_EQ(on_cpu.device(), Device::cpu());
   EXPECT_EQ(back.device(), a.device());
   expect_array(on_cpu, {3, 2}, {0, 3, 1, 4, 2, 5});

@@ -93,6 +93,35 @@ TEST(LoopBodies, ARandomBranchRunsAFewSmallKernelsUntilItRepeats) {
   EXPECT_LE(cost_of([&] { call(2); }).launches, 10);
 }
 
+TEST(LoopBodies, ARandomBranchStoresTheSameArraysWhenItRecurs) {
+  const Array a = counting({3, 2}, float64).eval();
+  const auto is_stored = [&] {
+    std::minstd_rand coins(3);
+    Array x = zeros({2, 3}).eval();
+    const auto toss = [&] {
+      for (int step = 0; step < 200; ++step) x = coins() % 2 == 0 ? x - 1 : x / 2;
+    };
+    toss();
+    const Array named = transpose(a) * 3;
+    x = x - named;
+    toss();
+    x.eval();
+    return named.is_evaluated();
+  };
+  // That decides the order in which it would be summed.
+  const bool at_first = is_stored();
+  EXPECT_EQ(is_stored(), at_first);
+}
+
+TEST(LoopBodies, ACycleOfSizesReusesItsPlans) {
+  const auto cycle = [] {
+    for (const int n : {3, 70'000, 40, 9'000, 5, 200'000, 41})
+      EXPECT_EQ(sum(counting({n}, int64)(slice(1, _))).item<int64_t>(), int64_t{n} * (n - 1) / 2);
+  };
+  cycle();
+  for (int round = 0; round < 2; ++round) EXPECT_EQ(cost_of(cycle).plans, 0);
+}
+
 TEST(LoopBodies, SlicesThatChangeNeedOnlyAFewPlans) {
   if (!has_real_thresholds()) GTEST_SKIP() << "large kernels are specialised by length";
   constexpr int n = 400;

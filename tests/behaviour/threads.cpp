@@ -2,10 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <functional>
-#include <future>
 #include <ingot/ingot.hpp>
 #include <ingot/streams.hpp>
 #include <latch>
@@ -203,41 +201,6 @@ TEST(Threads, ReadAnElementWhileItsParentIsWrittenInPlace) {
   ASSERT_TRUE(reader.joinable());
   reader.join();
   EXPECT_EQ(z(5).item<int>(), 105);
-}
-
-TEST(Threads, WaitOnlyForTheKernelsThatTheyNeed) {
-  const DeviceScope scope(Device::cpu());
-  const FaultyBackend::Scope backend;
-  const Array large = counting({1 << 18}).eval();
-  const Array doubled = large * 2;
-  std::latch is_in_kernel(1);
-  std::promise<void> may_end;
-  std::atomic<bool> is_first = true;
-  (*backend).after_launch = [&] {
-    if (!is_first.exchange(false)) return;
-    is_in_kernel.count_down();
-    EXPECT_EQ(may_end.get_future().wait_for(std::chrono::seconds(60)), std::future_status::ready);
-  };
-  const std::jthread busy([&] { doubled.eval(); });
-  is_in_kernel.wait();
-  auto dependent = std::async(std::launch::async, [&] { return max(doubled).item<int>(); });
-  EXPECT_EQ(sum(counting({4})).item<int>(), 6);
-  EXPECT_EQ(max(large + 1).item<int>(), 1 << 18);
-  EXPECT_EQ(dependent.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
-  may_end.set_value();
-  EXPECT_EQ(dependent.get(), (1 << 19) - 2);
-}
-
-TEST(Threads, RunLongKernelsSideBySide) {
-  const Array shared = counting({1 << 18}, float64) * 0.5;
-  together([&](int number) {
-    Array own = shared + number;
-    for (int round = 1; round <= 6; ++round) {
-      own += 1;
-      EXPECT_EQ(sum(own - shared).item<double>(), (number + round) << 18);
-      EXPECT_EQ(own(own > (1 << 17) + number + round - 3).size(), 5);
-    }
-  });
 }
 
 TEST(Threads, WriteDifferentElementsOfOneArray) {

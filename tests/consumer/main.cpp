@@ -5,6 +5,8 @@
 #include <ingot/ingot.hpp>
 #include <iostream>
 
+#undef within
+
 int main() {
   using namespace ingot;
   const Array x = arange(6, float32).reshape({2, 3});

@@ -7,14 +7,15 @@
 namespace ingot::test {
 namespace {
 
-constexpr Slice interior = slice(1, -1);
+constexpr Slice inner_cells = slice(1, -1);
 constexpr Slice preceding = slice(_, -2);
 constexpr Slice following = slice(2, _);
 
 void jacobi_sweep(const auto& to, const auto& from) {
-  to(interior, interior) =
-      0.2 * (from(interior, interior) + from(interior, preceding) + from(interior, following) +
-             from(following, interior) + from(preceding, interior));
+  to(inner_cells, inner_cells) =
+      0.2 *
+      (from(inner_cells, inner_cells) + from(inner_cells, preceding) +
+       from(inner_cells, following) + from(following, inner_cells) + from(preceding, inner_cells));
 }
 
 TEST(Halos, JacobiReadsAsOnOneDeviceAndSendsOnlyEdges) {
@@ -50,7 +51,7 @@ TEST(Halos, ASweepIsOneKernelThatStoresNothingElse) {
 
 TEST(Halos, TheOrderOfTheTermsDoesNotChangeWhatIsSent) {
   const ShardedArray s = dist::shard(jumbled({13, 9})).eval();
-  EXPECT_EQ(bytes_sent_by([&] { s(preceding) + s(following) - 2 * s(interior); }),
+  EXPECT_EQ(bytes_sent_by([&] { s(preceding) + s(following) - 2 * s(inner_cells); }),
             neighbours() * 9 * 8);
 }
 

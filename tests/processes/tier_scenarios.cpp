@@ -1,6 +1,8 @@
 // Programs that tiers.py runs. The first argument names one, which prints what it found.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <link.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 #include <ingot/user_kernels.hpp>
 #include <map>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -39,18 +42,40 @@ void fork_beside_a_compile() {
   run_hot_loop(60, compiler_has_started);
   const pid_t child = fork();
   if (child == 0) {
-    run_hot_loop(0, has_compiled);
-    std::exit(EXIT_SUCCESS);
+    std::fclose(std::fopen("go-on", "w"));
+    run_hot_loop(60, has_compiled);
+    std::exit(has_compiled() ? EXIT_SUCCESS : EXIT_FAILURE);
   }
   int status = 1;
   const bool is_only_child = wait(&status) == child && status == 0 && wait(nullptr) < 0;
   std::puts(is_only_child ? "it had one child" : "it had another child");
-  std::fclose(std::fopen("go-on", "w"));
   run_hot_loop(60, has_compiled);
   print_counts();
 }
 
-const std::map<std::string, std::function<void()>> scenarios{
+void idle_until_compiled() {
+  run_hot_loop(60, compiler_has_started);
+  while (access("ended", F_OK) != 0) usleep(1000);
+  usleep(500'000);
+}
+
+int small_sum() { return sum(ones({4})).item<int>(); }
+
+/// Another thread evaluates while it has the loader's lock, as a plugin's constructor does.
+void evaluate_while_loading() {
+  small_sum();
+  const std::jthread loading([] {
+    const auto visit = [](dl_phdr_info* /*library*/, size_t /*size*/, void* /*context*/) {
+      usleep(1'500'000);
+      return small_sum();
+    };
+    dl_iterate_phdr(visit, nullptr);
+  });
+  const Array small = linspace(0, 1, 1000).eval();
+  while (!has_compiled()) sin(small).eval();
+}
+
+const std::map<std::string, std::function<void()>> tier_scenarios{
     {"everyday",
      [] {
        const Array a = array({3, 0, 2, 2});
@@ -78,19 +103,26 @@ const std::map<std::string, std::function<void()>> scenarios{
        print_counts();
      }},
     {"until-started", [] { run_hot_loop(60, compiler_has_started); }},
-    {"idle-until-exit",
+    {"idle-until-exit", idle_until_compiled},
+    {"idle-until-quick-exit",
      [] {
-       run_hot_loop(60, compiler_has_started);
-       while (access("ended", F_OK) != 0) usleep(1000);
-       usleep(200'000);
+       idle_until_compiled();
+       _exit(EXIT_SUCCESS);
      }},
+    {"subreaper",
+     [] {
+       prctl(PR_SET_CHILD_SUBREAPER, 1);
+       run_hot_loop(60, has_compiled);
+       std::puts(wait(nullptr) < 0 ? "it had no child" : "it had a child");
+     }},
+    {"while-loading", evaluate_while_loading},
     {"fork", fork_beside_a_compile},
 };
 
 }  // namespace
 
 int main(int /*count*/, char** arguments) try {
-  scenarios.at(arguments[1])();
+  tier_scenarios.at(arguments[1])();
 } catch (const ingot::Error& error) {
   std::printf("error: %s\n", error.what());
 }

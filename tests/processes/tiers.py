@@ -1,4 +1,4 @@
-"""CPU kernels start in the interpreter, and a compiler takes over in the background if there is one.
+"""CPU kernels start in the interpreter, and any compiler takes over in the background.
 
 Usage: tiers.py PROGRAM [UNITTEST_OPTION...]
 """
@@ -79,6 +79,14 @@ class Tiers(unittest.TestCase):
         self.use_compiler(f'sleep 0.2; g++ "$@"; : >{self.scratch}/ended')
         self.assertEqual(self.output("idle-until-exit"), "")
         self.assertEqual(self.output("until-compiled"), "0 compiled, 1 cached\n")
+
+    def test_a_compile_that_has_ended_leaves_no_folder_and_no_zombie(self) -> None:
+        self.assertEqual(self.output("subreaper", INGOT_CACHE_SIZE="0"), "it had no child\n")
+        self.use_compiler(f'g++ "$@"; : >{self.scratch}/ended')
+        self.assertEqual(self.output("idle-until-quick-exit"), "")
+
+    def test_taking_over_does_not_deadlock_with_the_loader(self) -> None:
+        self.assertEqual(self.output("while-loading"), "")
 
     def test_a_variable_forces_a_tier(self) -> None:
         self.assertEqual(self.output("for-a-second", INGOT_TIER="interpreted"), NOTHING_COMPILED)

@@ -79,6 +79,21 @@ TEST(OverlappedCompiles, AFailureLosesNoWriteAndRepeatsNone) {
   });
 }
 
+TEST(OverlappedCompiles, AWriteToSharedMemoryThatFailsCanBeTriedAgain) {
+  on_fresh_gpu([](const Array& a, Array shared) {
+    shared.data<int>();
+    // Four launches make a batch, and the first call compiles them.
+    const auto add = [&] { shared += cumsum(cumsum(cumsum(ones_like(shared)))); };
+    add();
+    GatedCompiler::is_broken = true;
+    count_up(a, 2000);
+    EXPECT_THROW(add(), CompileError);
+    GatedCompiler::is_broken = false;
+    add();
+    test::expect_values(shared, {2, 8, 20});
+  });
+}
+
 TEST(OverlappedCompiles, EvalSubmitsAllThatWasHeld) {
   on_fresh_gpu([](const Array& a, const Array& b) {
     count_up(a, 2000);

@@ -40,7 +40,7 @@ runtime::Backend& backend_of(Tier tier, bool has_small_thresholds) {
 }
 
 /// Every NaN counts as one.
-std::vector<uint64_t> bits_of(const Array& a) {
+std::vector<uint64_t> canonical_bits(const Array& a) {
   if (a.dtype() < float16) return a.to_vector<uint64_t>();
   std::vector<uint64_t> bits;
   for (const std::complex<double> z : a.to_vector<std::complex<double>>()) {
@@ -61,7 +61,7 @@ void expect_same_bits(const std::function<Results()>& compute, bool has_small_th
       std::vector<Array> arrays;
       for (const auto& result : results) arrays.push_back(result.second);
       eval(arrays);
-      for (const auto& [name, result] : results) bits[name] = bits_of(result);
+      for (const auto& [name, result] : results) bits[name] = canonical_bits(result);
     });
     runtime::exchange_backend(Device::cpu(), usual);
     return bits;
@@ -93,9 +93,9 @@ Array varied(Dtype dtype, unsigned seed) {
   return is_inexact(dtype) ? array(floats, dtype) : array(integers, dtype);
 }
 
-class EveryDtype : public testing::TestWithParam<Dtype> {};
+class TiersInEveryDtype : public testing::TestWithParam<Dtype> {};
 
-TEST_P(EveryDtype, GivesTheSameBitsInEveryOperation) {
+TEST_P(TiersInEveryDtype, GivesTheSameBitsInEveryOperation) {
   const Dtype dtype = GetParam();
   expect_same_bits([&] {
     const Array a = varied(dtype, 1);
@@ -139,7 +139,7 @@ TEST_P(EveryDtype, GivesTheSameBitsInEveryOperation) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiers, EveryDtype, testing::ValuesIn(all_dtypes));
+INSTANTIATE_TEST_SUITE_P(Tiers, TiersInEveryDtype, testing::ValuesIn(all_dtypes));
 
 class RandomReductions : public testing::TestWithParam<int> {};
 

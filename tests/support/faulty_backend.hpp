@@ -88,6 +88,9 @@ class FaultyBackend final : public runtime::Backend {
   runtime::MemoryPool& memory() override { return real_.memory(); }
   runtime::RoutineState& routine_state() override { return real_.routine_state(); }
   void submit() override { real_.submit(); }
+  bool holds_uncompiled() const override { return real_.holds_uncompiled(); }
+  void do_chores() override { real_.do_chores(); }
+  bool has_chores() const override { return real_.has_chores(); }
   void synchronize() override { real_.synchronize(); }
   std::unique_ptr<runtime::Timestamp> make_timestamp() override { return real_.make_timestamp(); }
   uint32_t* counters() override { return real_.counters(); }

@@ -77,6 +77,9 @@ class CpuBackend final : public Backend {
     statistics.kernels.add();
   }
 
+  void do_chores() override { tiering_.do_chores(); }
+  bool has_chores() const override { return tiering_.has_chores(); }
+
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     if (function(*this, arguments)) statistics.library_calls.add();
   }

@@ -66,17 +66,13 @@ std::vector<std::string> libraries_to_link() {
   }
   fail<CompileError>(
       "compile {}: user kernels and INGOT_TIER=compiled need a C++ compiler, and the PATH has no "
-      "g++, clang++ or c++; "
-      "install one (apt install g++) or set INGOT_CXX to its path",
+      "g++, clang++ or c++; install one (apt install g++) or set INGOT_CXX to its path",
       source.name);
 }
 
-CompiledCode result_of(const ScratchFolder& folder, const ScratchFolder::Outcome& outcome,
-                       const std::string& name, const std::string& program) {
-  auto binary = read_file(folder.path(binary_name));
-  if (!outcome.succeeded || !binary) {
-    fail<CompileError>("compile {}: {} failed:\n{}", name, program, outcome.output);
-  }
+CompiledCode result_of(std::optional<std::string> binary, const std::string& name,
+                       const std::string& program, const std::string& output) {
+  if (!binary) fail<CompileError>("compile {}: {} failed:\n{}", name, program, output);
   return {.binary = std::move(*binary)};
 }
 
@@ -149,30 +145,18 @@ CompiledCode HostCompiler::compile_exporting(std::string_view symbol,
                                              const codegen::Source& source) const {
   const ScratchFolder folder;
   const std::vector<std::string> words = prepare(folder, symbol, source);
-  return result_of(folder, folder.run(words), source.name, words.front());
+  const auto [succeeded, output] = folder.run(words);
+  return result_of(succeeded ? read_file(folder.path(binary_name)) : std::nullopt, source.name,
+                   words.front(), output);
 }
 
 HostCompiler::Job::Job(const HostCompiler& compiler, const codegen::Source& source)
     : name_(source.name),
       words_(compiler.prepare(folder_, source.name, source)),
-      process_(folder_.start(words_)) {}
-
-HostCompiler::Job::~Job() {
-  process_.kill();
-  // Or it might still add a file to the folder.
-  constexpr int ample_milliseconds = 100;
-  process_.has_ended(ample_milliseconds);
-}
-
-std::chrono::nanoseconds HostCompiler::Job::time() const {
-  const auto written = [&](const char* name) {
-    return std::filesystem::last_write_time(folder_.path(name));
-  };
-  return written(binary_name) - written(source_name);
-}
+      process_(folder_, words_, binary_name) {}
 
 CompiledCode HostCompiler::Job::result() const {
-  return result_of(folder_, folder_.outcome(), name_, words_.front());
+  return result_of(process_.product(), name_, words_.front(), process_.output());
 }
 
 }  // namespace ingot::runtime

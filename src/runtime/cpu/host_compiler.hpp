@@ -52,18 +52,17 @@ class HostCompiler : public Compiler {
    public:
     /// Throws CompileError, as result() does.
     Job(const HostCompiler& compiler, const codegen::Source& source);
-    ~Job();
 
     bool has_ended() const { return process_.has_ended(); }
     CompiledCode result() const;
     /// How long it took to give that.
-    std::chrono::nanoseconds time() const;
+    std::chrono::nanoseconds time() const { return process_.time(); }
 
    private:
     std::string name_;
     ScratchFolder folder_;
     std::vector<std::string> words_;
-    Lifeline process_;
+    DetachedCommand process_;
   };
 
  protected:

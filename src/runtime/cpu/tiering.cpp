@@ -45,14 +45,11 @@ class Tiering::TieredKernel final : public CpuKernel {
  private:
   void run_uncompiled(int64_t tasks, const std::byte* arguments) const {
     const Clock::time_point start = Clock::now();
-    if (tiering_.has_compiles_.load(std::memory_order_relaxed)) tiering_.attend(candidate_, start);
-    if (candidate_->has_compiled) return run(tasks, arguments);
     run_baseline(*baseline_, tasks, arguments);
-    const Clock::time_point end = Clock::now();
-    const std::chrono::nanoseconds spent = (end - start) * std::min<int64_t>(tasks, thread_count());
-    if ((candidate_->nanoseconds_left -= spent.count()) < 0 && !candidate_->was_started) {
-      tiering_.attend(candidate_, end);
-    }
+    const std::chrono::nanoseconds spent =
+        (Clock::now() - start) * std::min<int64_t>(tasks, thread_count());
+    const int64_t was_left = candidate_->nanoseconds_left.fetch_sub(spent.count());
+    if (was_left >= 0 && was_left < spent.count()) tiering_.enqueue(candidate_);
   }
 
   Tiering& tiering_;
@@ -73,7 +70,6 @@ KernelCache::Kernel Tiering::load(const codegen::Source& source) {
       return cached;
     candidate.reset(new Candidate{{source.name, source.text, source.description},
                                   time_to_repay(source).count()});
-    candidate->was_started = compiler_ == nullptr;
     guard.lock();
     candidates_[source.text] = candidate;
     if (candidates_.size() > candidates_to_sweep_) {
@@ -84,21 +80,44 @@ KernelCache::Kernel Tiering::load(const codegen::Source& source) {
   return std::make_shared<TieredKernel>(*this, source, std::move(candidate));
 }
 
-void Tiering::attend(const std::shared_ptr<Candidate>& candidate, Clock::time_point now) {
-  if (now < next_look_.load(std::memory_order_relaxed)) return;
+void Tiering::enqueue(const std::shared_ptr<Candidate>& candidate) {
+  if (compiler_ == nullptr) return;
+  const std::lock_guard guard(candidates_mutex_);
+  try {
+    due_.push_back(candidate);
+    is_busy_ = true;
+  } catch (const std::bad_alloc&) {
+    candidate->nanoseconds_left =
+        0;  // Its launch has run, and must not throw. The next tries again.
+  }
+}
+
+std::shared_ptr<Tiering::Candidate> Tiering::dequeue() {
+  const std::lock_guard guard(candidates_mutex_);
+  std::shared_ptr<Candidate> chosen;
+  for (const auto& entry : due_) {
+    const std::shared_ptr<Candidate> other = entry.lock();
+    if (other && (!chosen || other->nanoseconds_left < chosen->nanoseconds_left)) chosen = other;
+  }
+  std::erase_if(due_, [&](const auto& entry) { return entry.expired() || entry.lock() == chosen; });
+  is_busy_ = chosen || !compiles_.empty();
+  return chosen;
+}
+
+void Tiering::do_chores() {
   const std::unique_lock guard(compiles_mutex_, std::try_to_lock);
   if (!guard || has_stopped_) return;
   collect_ended();
   // The rest of the cores are the program's.
-  const bool has_room = std::ssize(compiles_) < std::max(1, thread_count() / 4);
-  if (has_room && candidate->nanoseconds_left < 0 && !candidate->was_started) start(candidate);
-  has_compiles_ = !compiles_.empty();
+  while (std::ssize(compiles_) < std::max(1, thread_count() / 4)) {
+    const std::shared_ptr<Candidate> candidate = dequeue();
+    if (!candidate) break;
+    start(candidate);
+  }
   next_look_ = Clock::now() + 2ms;
 }
 
 void Tiering::start(const std::shared_ptr<Candidate>& candidate) {
-  candidate->was_started = true;
-  if (!wants_host_compiler()) return;
   const HostSpan span(Activity::compiling, "compiling");
   if (!std::exchange(stops_at_exit_, true)) {
     // A test may make several, and each of these handlers stops one.
@@ -107,7 +126,7 @@ void Tiering::start(const std::shared_ptr<Candidate>& candidate) {
     std::atexit([] { latest.exchange(latest.load()->earlier_)->stop(); });
   }
   try {
-    compiles_.emplace_back(*compiler_, candidate);
+    if (wants_host_compiler()) compiles_.emplace_back(*compiler_, candidate);
   } catch (const std::exception& failure) {
     report(failure);
   }
@@ -115,15 +134,14 @@ void Tiering::start(const std::shared_ptr<Candidate>& candidate) {
 
 void Tiering::collect_ended() {
   if (std::exchange(generation_, fork_generation()) != fork_generation()) {
-    for (const Compile& compile : compiles_) compile.candidate->was_started = false;
+    for (const Compile& compile : compiles_) enqueue(compile.candidate);
     inherited_.splice(inherited_.end(), compiles_);
   }
   compiles_.remove_if([&](const Compile& compile) {
     if (!compile.job.has_ended()) return false;
     Candidate& candidate = *compile.candidate;
     try {
-      CompiledCode code = compile.job.result();
-      candidate.compiled = cache_.adopt(candidate.source, std::move(code), compile.job.time());
+      candidate.compiled = cache_.adopt(candidate.source, compile.job.result(), compile.job.time());
       candidate.has_compiled = true;
     } catch (const std::exception& failure) {
       report(failure);

@@ -1,5 +1,5 @@
 // A CPU kernel starts in the baseline tier. Once it has taken about as long there as a compile
-// would, the compiler runs beside the program, and its code takes over at the next launch.
+// would, the compiler runs beside the program, and its code takes over at a later launch.
 #pragma once
 
 #include <atomic>
@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "runtime/cache/kernel_cache.hpp"
 #include "runtime/cpu/host_compiler.hpp"
@@ -15,8 +16,8 @@
 
 namespace ingot::runtime {
 
-/// It has no thread: launches in the baseline tier start the compiles, and collect them. Any thread
-/// may call it. It must outlive its kernels, and is never destroyed once it has started a compile.
+/// It has no thread: do_chores() starts the compiles, and collects them. Any thread may call it. It
+/// must outlive its kernels, and is never destroyed once it has started a compile.
 class Tiering {
  public:
   /// With no `compiler`, kernels stay in the baseline tier.
@@ -24,6 +25,11 @@ class Tiering {
 
   /// A CpuKernel for a source that has a baseline.
   KernelCache::Kernel load(const codegen::Source& source);
+
+  bool has_chores() const {
+    return is_busy_.load(std::memory_order_relaxed) && Clock::now() >= next_look_.load();
+  }
+  void do_chores();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -37,7 +43,6 @@ class Tiering {
     /// It is set once, and before `has_compiled`.
     KernelCache::Kernel compiled = nullptr;
     std::atomic<bool> has_compiled = false;
-    std::atomic<bool> was_started = false;
   };
 
   struct Compile {
@@ -48,8 +53,9 @@ class Tiering {
     HostCompiler::Job job;
   };
 
-  /// Collects the compiles that have ended, and starts that of `candidate` if it is due.
-  void attend(const std::shared_ptr<Candidate>& candidate, Clock::time_point now);
+  void enqueue(const std::shared_ptr<Candidate>& candidate);
+  /// The one that is furthest past its time, if any.
+  std::shared_ptr<Candidate> dequeue();
   void start(const std::shared_ptr<Candidate>& candidate);
   void collect_ended();
   void report(const std::exception& failure);
@@ -57,12 +63,14 @@ class Tiering {
 
   const HostCompiler* const compiler_;
   KernelCache& cache_;
-  std::atomic<bool> has_compiles_ = false;
+  /// Whether any compile is due or under way.
+  std::atomic<bool> is_busy_ = false;
   std::atomic<Clock::time_point> next_look_{};
 
   ForkSafeMutex<> candidates_mutex_;
   std::unordered_map<std::string, std::weak_ptr<Candidate>> candidates_;
   size_t candidates_to_sweep_ = 0;
+  std::vector<std::weak_ptr<Candidate>> due_;
 
   ForkSafeMutex<> compiles_mutex_;
   std::list<Compile> compiles_;

@@ -96,7 +96,7 @@ class CudaBackend final : public Backend {
     LaunchQueue& held = context_.held_launches();
     const auto* compiling =
         launch.function == nullptr ? &static_cast<const CompilingKernel&>(loaded) : nullptr;
-    const bool may_hold = loaded.has_run || compiling != nullptr || held.awaits_functions();
+    const bool may_hold = loaded.has_run || compiling != nullptr;
     if (is_batching_ && may_hold && held.size() < most_held && stream() == Streams::main) {
       held.push(launch, compiling != nullptr ? compiling->shared_from_this() : nullptr);
       submit_held(longest_batch);
@@ -121,6 +121,7 @@ class CudaBackend final : public Backend {
   void submit() override {
     if (context_.held_launches().size() > 0) const Context::Current current(context_);
   }
+  bool holds_uncompiled() const override { return context_.held_launches().awaits_functions(); }
 
   void call(codegen::LibraryFunction function, std::span<const std::byte> arguments) override {
     const Context::Current current(context_);
@@ -156,7 +157,7 @@ class CudaBackend final : public Backend {
   const Driver& driver() const { return context_.driver(); }
   void submit_held(size_t fewest) {
     LaunchQueue& held = context_.held_launches();
-    if (held.size() < fewest || held.is_blocked()) return;
+    if (held.size() < fewest || held.would_wait()) return;
     try {
       submit();
     } catch (const Error&) {

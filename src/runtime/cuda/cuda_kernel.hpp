@@ -48,6 +48,9 @@ class CompilingKernel final : public CudaKernel,
   CompilingKernel(std::shared_ptr<CompileQueue::Job> job, KernelCache& cache)
       : job_(std::move(job)), cache_(cache) {}
 
+  const std::string& id() const override {
+    return function() != nullptr ? loaded_->id() : CudaKernel::id();
+  }
   bool is_ready() const override { return job_->has_succeeded(); }
   FunctionHandle await() const override;
 

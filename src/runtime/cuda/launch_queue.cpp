@@ -63,7 +63,7 @@ void LaunchQueue::push(const KernelLaunch& launch, std::shared_ptr<const Awaited
   size_.store(functions_.size(), std::memory_order_release);
 }
 
-bool LaunchQueue::is_blocked() {
+bool LaunchQueue::would_wait() {
   if (!awaits_functions()) return false;
   const std::lock_guard guard(mutex_);
   while (ready_count_ < awaited_.size() && awaited_[ready_count_].second->is_ready())

@@ -49,7 +49,7 @@ class LaunchQueue {
   void push(const KernelLaunch& launch, std::shared_ptr<const AwaitedFunction> awaited = nullptr);
   bool awaits_functions() const { return awaits_functions_.load(std::memory_order_acquire); }
   /// Whether submit() would wait for a compile.
-  bool is_blocked();
+  bool would_wait();
 
   /// If a function fails to compile or load, it throws that and keeps every launch for another try.
   /// Once a launch itself has failed it always throws, since results that count as computed are

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -21,7 +23,6 @@ namespace ingot::runtime {
 namespace {
 
 constexpr const char* output_name = "output.log";
-constexpr const char* success_name = "succeeded";
 
 bool is_program(const std::string& path) {
   std::error_code ignored;
@@ -120,6 +121,13 @@ bool Lifeline::has_ended(int milliseconds) const {
 /// Closing the pipe would not do, since a forked child may hold it too.
 void Lifeline::kill() const {
   if (!has_ended()) ::kill(-group_, SIGKILL);
+  constexpr int ample_milliseconds = 100;
+  // The first process of a container inherits orphans, and so does a subreaper.
+  int is_subreaper = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  if (!has_ended(ample_milliseconds) || (getpid() != 1 && is_subreaper == 0)) return;
+  while (retry_interrupted([&] { return waitpid(-group_, nullptr, 0); }) > 0) {
+  }
 }
 
 ScratchFolder::ScratchFolder() : path_(make_temporary_folder()) {
@@ -153,21 +161,6 @@ ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command) cons
   return run(std::move(command), lifeline);
 }
 
-Lifeline ScratchFolder::start(const std::vector<std::string>& command) const {
-  std::vector<std::string> words{"/bin/sh", "-c",
-                                 fmt::format(R"({{ "$@" && : > {}; }} &)", success_name), "sh"};
-  words.insert(words.end(), command.begin(), command.end());
-  Lifeline lifeline;
-  if (const Outcome shell = run(std::move(words), lifeline); !shell.succeeded) {
-    fail<CompileError>("compile: /bin/sh failed: {}", shell.output);
-  }
-  return lifeline;
-}
-
-ScratchFolder::Outcome ScratchFolder::outcome() const {
-  return {read_file(path(success_name)).has_value(), read_file(path(output_name)).value_or("")};
-}
-
 ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command,
                                           Lifeline& lifeline) const {
   const pid_t child = spawn(command, path_, lifeline.far_end());
@@ -180,6 +173,38 @@ ScratchFolder::Outcome ScratchFolder::run(std::vector<std::string> command,
   std::string output = read_file(path(output_name)).value_or("");
   if (WIFSIGNALED(status)) output += fmt::format("it was killed by signal {}", WTERMSIG(status));
   return {status == 0, std::move(output)};
+}
+
+DetachedCommand::DetachedCommand(const ScratchFolder& folder,
+                                 const std::vector<std::string>& command,
+                                 std::string_view product) {
+  const auto create = [&](std::string_view name) {
+    folder.write(name, "");
+    return open_file(folder.path(name), O_RDONLY);
+  };
+  output_ = create(output_name);
+  product_ = create("product");
+  success_ = create("success");
+  const std::string script = fmt::format(
+      R"({{ "$@" && command -p cat {} >product && echo >success; command -p rm -rf "$0"; }} &)",
+      product);
+  std::vector<std::string> words{"/bin/sh", "-c", script, folder.path("")};
+  words.insert(words.end(), command.begin(), command.end());
+  if (const auto shell = folder.run(std::move(words), lifeline_); !shell.succeeded) {
+    fail<CompileError>("compile: /bin/sh failed: {}", shell.output);
+  }
+}
+
+std::optional<std::string> DetachedCommand::product() const {
+  return success_.read_all() == "\n" ? product_.read_all() : std::nullopt;
+}
+
+std::chrono::nanoseconds DetachedCommand::time() const {
+  struct stat status {};
+  fstat(success_.descriptor(), &status);
+  const auto end = std::chrono::seconds(status.st_mtim.tv_sec) +
+                   std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  return std::max(end - start_.time_since_epoch(), std::chrono::nanoseconds(0));
 }
 
 }  // namespace ingot::runtime

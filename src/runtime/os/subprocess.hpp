@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +28,7 @@ class Lifeline {
 
   /// Whether all of the group has ended, or does within that time.
   bool has_ended(int milliseconds = 0) const;
+  /// It waits a moment for them to end.
   void kill() const;
 
  private:
@@ -56,16 +59,38 @@ class ScratchFolder {
   /// signal to the program stops it, and it ends at the latest when the program does.
   Outcome run(std::vector<std::string> command) const;
 
-  /// The same, but it returns at once. The command is no child of this process, so that it never
-  /// comes up in the program's own wait().
-  Lifeline start(const std::vector<std::string>& command) const;
-  /// Of the command that start() ran, once it has ended.
-  Outcome outcome() const;
-
- private:
+  /// Whatever it leaves running hangs on the `lifeline`.
   Outcome run(std::vector<std::string> command, Lifeline& lifeline) const;
 
+ private:
   std::string path_;
+};
+
+/// A command that runs beside the program, in a folder that it removes when it ends. It is no child
+/// of this process, so that it never comes up in the program's own wait(). Destroying it stops it.
+class DetachedCommand {
+ public:
+  /// It is to write the file `product`.
+  DetachedCommand(const ScratchFolder& folder, const std::vector<std::string>& command,
+                  std::string_view product);
+  DetachedCommand(DetachedCommand&&) = delete;
+  ~DetachedCommand() { lifeline_.kill(); }
+
+  bool has_ended() const { return lifeline_.has_ended(); }
+
+  // These are for when it has. The first two read once.
+  std::string output() const { return output_.read_all().value_or(""); }
+  /// Nothing if it failed.
+  std::optional<std::string> product() const;
+  std::chrono::nanoseconds time() const;
+
+ private:
+  const std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
+  // They are open from the start, so as to outlast the folder.
+  File output_;
+  File product_;
+  File success_;
+  Lifeline lifeline_;
 };
 
 }  // namespace ingot::runtime
