@@ -36,7 +36,12 @@ INGOT_INLINE To saturate(From x) {
     constexpr From low = static_cast<From>(lowest);
     // NOLINTNEXTLINE(bugprone-integer-division): `highest` is odd, and its half rounds down.
     constexpr From beyond = 2 * static_cast<From>(highest / 2 + 1);  // Exact: a power of two.
+#if INGOT_SM
     const From number = x == x ? x : 0;
+#else
+    // Fractions too, since g++ turns a cast there and back into trunc(), which would keep a -0.
+    const From number = (x >= 1) | (x <= -1) ? x : 0;
+#endif
     const From raised = number > low ? number : low;
     const To converted = static_cast<To>(raised < beyond ? raised : 0);
     return raised < beyond ? converted : highest;

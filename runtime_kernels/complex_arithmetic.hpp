@@ -22,12 +22,12 @@ INGOT_INLINE Complex<traits::Native<T>> make_complex(T re, T im) {
 
 template <class T>
 INGOT_INLINE Complex<T> conj(Complex<T> z) {
-  return {z.re, -z.im};
+  return {z.re, negative(z.im)};
 }
 
 template <class T>
 INGOT_INLINE Complex<T> negative(Complex<T> z) {
-  return {-z.re, -z.im};
+  return {negative(z.re), negative(z.im)};
 }
 
 template <class T>

@@ -104,7 +104,12 @@ INGOT_INLINE T negative(T x) {
   if constexpr (traits::is_half<T>) {
     return {static_cast<u16>(x.bits ^ traits::sign_mask<T>)};
   } else if constexpr (traits::is_floating<T>) {
+#if INGOT_SM
     return -x;
+#else
+    // g++ moves a minus sign into an fma, which changes the sign of a zero.
+    return op::bitcast<T>(op::bitcast<traits::Bits<T>>(x) ^ traits::sign_mask<T>);
+#endif
   } else {
     return subtract(T{0}, x);
   }

@@ -37,7 +37,7 @@ ingot_add_sharded_test(address-interpreted ingot-behaviour-tests-address LABELS 
 # ThreadSanitizer must see the tests' own synchronisation too. They use none of the layers.
 set(core_sources ${ingot_sources})
 list(FILTER core_sources EXCLUDE REGEX "/src/(ma|nn)/[^/]*$")
-ingot_add_sanitized_objects(ingot-thread thread ${core_sources} behaviour/threads.cpp)
+ingot_add_sanitized_objects(ingot-thread thread ${core_sources} behaviour/threads.cpp behaviour/long_kernels.cpp)
 ingot_add_sanitized_program(ingot-thread-tests ingot-thread ingot-test-main)
 
 # It cannot place its shadow memory where the kernel randomises addresses widely.

@@ -141,7 +141,9 @@ class Evaluation {
     if (const graph::Lock lock; add_survivors(roots, trace_)) {
       trace_roots(roots, backend_.target(), trace_);
     }
-    if (trace_.is_blocked() || !shared_.plans.note_first_sight(trace_.skeleton())) return;
+    if (trace_.is_blocked()) return;
+    const graph::Skeleton& skeleton = trace_.skeleton();
+    if (!depends_on_fusion(skeleton) && !shared_.plans.note_first_sight(skeleton)) return;
     HeldNodes steps(steps_of(trace_));
     HeldNodes current;
     for (NodeRef& step : steps.nodes) {

@@ -9,13 +9,6 @@ namespace {
 
 using graph::Kind;
 
-/// Of a node or an instruction.
-bool depends_on_fusion(const auto& operation) {
-  return operation.is_fast_math ||
-         (operation.kind == Kind::reduce &&
-          depends_on_order(static_cast<graph::Reducer>(operation.code), operation.dtype));
-}
-
 bool is_survivor(const graph::Wiring& instruction) {
   return instruction.escapes && !instruction.is_root && instruction.input_count > 0;
 }
@@ -36,7 +29,7 @@ std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begi
   for (int position = begin; position < end; ++position) {
     const graph::Node& node = timeline[position];
     const std::pair operation(timeline.signatures()[position], node.size);
-    if (depends_on_fusion(node) || !is_affordable(node)) {
+    if (!is_affordable(node)) {
       close(position, position + 1);
     } else if (std::ranges::find(operations, operation) == operations.end()) {
       if (operations.size() == most_operations) close(position, position);
@@ -54,8 +47,16 @@ bool can_run_stepwise(const graph::Trace& trace, const Target& target) {
          std::ranges::none_of(trace.skeleton().instructions, [&](const graph::Wiring& instruction) {
            const bool is_large = trace.numbers()[instruction.first_number - 1] > most_points;
            const bool is_stored = instruction.kind == Kind::map || is_survivor(instruction);
-           return depends_on_fusion(instruction) || (is_stored && is_large);
+           return is_stored && is_large;
          });
+}
+
+bool depends_on_fusion(const graph::Skeleton& skeleton) {
+  return std::ranges::any_of(skeleton.instructions, [](const graph::Wiring& instruction) {
+    return instruction.is_fast_math ||
+           (instruction.kind == Kind::reduce &&
+            depends_on_order(static_cast<graph::Reducer>(instruction.code), instruction.dtype));
+  });
 }
 
 bool add_survivors(std::vector<graph::NodeRef>& roots, const graph::Trace& trace) {

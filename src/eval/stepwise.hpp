@@ -17,8 +17,11 @@ struct Stretch {
 /// The long stretches within [begin, end) that consist of a few operations, on a few sizes.
 std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begin, int end);
 
-/// Whether that gives the same bits as fusing, and takes less time than planning and compiling.
+/// Whether that takes less time than planning and compiling.
 bool can_run_stepwise(const graph::Trace& trace, const Target& target);
+
+/// Whether its bits would differ if it were fused. Then it never is, so that no cache decides them.
+bool depends_on_fusion(const graph::Skeleton& skeleton);
 
 /// Makes a root of each value that outlives the evaluation, and says whether there was a new one.
 /// The same arrays are then stored whichever way it runs, and so later sums have the same order.

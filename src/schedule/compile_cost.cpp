@@ -54,7 +54,9 @@ int compile_cost(Kind kind, uint8_t code, Dtype result, Dtype operands, const Ta
     case Kind::offset: return 30;
     case Kind::reduce: {
       const graph::ReducerInfo& reducer = info(static_cast<graph::Reducer>(code));
-      return reducer.is_scaled && is_inexact(result) ? 300 : reducer.has_wide_state ? 80 : 40;
+      if (reducer.is_scaled && is_inexact(result)) return 300;
+      const bool has_position = reducer.result == graph::ReducerInfo::Result::position;
+      return reducer.has_wide_state || has_position ? 80 : 40;
     }
     case Kind::scalar: return 0;
     default: return 1;

@@ -93,6 +93,19 @@ TEST(LoopBodies, ARandomBranchRunsAFewSmallKernelsUntilItRepeats) {
   EXPECT_LE(cost_of([&] { call(2); }).launches, 10);
 }
 
+TEST(LoopBodies, ARandomBranchWithSumsNeedsFewPlansAndRepeatsItsBits) {
+  const Array start = linspace(0, 1, 100, float32).eval();
+  const auto call = [&](unsigned seed) {
+    std::minstd_rand coins(seed);
+    Array x = start;
+    for (int step = 0; step < 400; ++step) x = coins() % 2 == 0 ? x - mean(x) : x * 1.01 + 1;
+    return x.to_vector<float>();
+  };
+  const std::vector<float> first = call(1);
+  EXPECT_LE(cost_of([&] { call(2); }).plans, 2);
+  EXPECT_EQ(call(1), first);
+}
+
 TEST(LoopBodies, ARandomBranchStoresTheSameArraysWhenItRecurs) {
   const Array a = counting({3, 2}, float64).eval();
   const auto is_stored = [&] {

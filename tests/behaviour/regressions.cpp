@@ -161,5 +161,29 @@ TEST(NarrowIntegers, WrapWhenTheLowestIsNegated) {
   batch.check();
 }
 
+void expect_zeros(const Array& a, bool are_negative) {
+  const Array stored = a.eval();
+  EXPECT_TRUE(all((stored == 0) & (signbit(stored) == are_negative)).item<bool>());
+}
+
+TEST(SignedZeros, ACastThroughAnIntegerLosesTheSign) {
+  for (const Dtype dtype : {float16, float32, float64}) {
+    const Array fractions = full({4099}, -0.5, dtype).eval();
+    for (const Dtype integer : {int16, int32, int64})
+      expect_zeros(fractions.astype(integer).astype(dtype), false);
+  }
+}
+
+TEST(SignedZeros, ANegatedFmaThatCancelsIsNegative) {
+  for (const Dtype dtype : {float32, float64}) {
+    const Array one = ones({4099}, dtype).eval();
+    const Array minus_one = (-one).eval();
+    expect_zeros(-fma(one, one, minus_one), true);
+    const Array z = make_complex(fma(one, one, minus_one), fma(minus_one, one, one));
+    expect_zeros(real(-z), true);
+    expect_zeros(imag(conj(z)), true);
+  }
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -1,4 +1,5 @@
 // Programs that tiers.py runs. The first argument names one, which prints what it found.
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <link.h>
@@ -6,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <functional>
@@ -51,6 +53,15 @@ void fork_beside_a_compile() {
   std::puts(is_only_child ? "it had one child" : "it had another child");
   run_hot_loop(60, has_compiled);
   print_counts();
+}
+
+void close_a_pipe_beside_a_compile() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_NONBLOCK) != 0) return;
+  run_hot_loop(60, compiler_has_started);
+  close(ends[1]);
+  char byte = 0;
+  std::puts(read(ends[0], &byte, 1) == 0 ? "it ended" : "it stayed open");
 }
 
 void idle_until_compiled() {
@@ -109,6 +120,12 @@ const std::map<std::string, std::function<void()>> tier_scenarios{
        idle_until_compiled();
        _exit(EXIT_SUCCESS);
      }},
+    {"quick-exit",
+     [] {
+       run_hot_loop(60, compiler_has_started);
+       _exit(EXIT_SUCCESS);
+     }},
+    {"pipe", close_a_pipe_beside_a_compile},
     {"subreaper",
      [] {
        prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -43,6 +43,10 @@ class Tiers(unittest.TestCase):
             timeout=120,
             check=True,
         )
+        # After `_exit` it is the compile's own shell that tidies up.
+        deadline = time.monotonic() + (10 if scenario == "quick-exit" else 0)
+        while any(self.temporary.iterdir()) and time.monotonic() < deadline:
+            time.sleep(0.01)
         self.assertEqual(list(self.temporary.iterdir()), [])
         note_printed(result.stdout)
         return result.stdout
@@ -105,10 +109,20 @@ class Tiers(unittest.TestCase):
         self.assertIn("out of order", output)
         self.assertTrue(output.endswith(NOTHING_COMPILED), output)
 
+    def test_a_compile_does_not_keep_the_programs_pipes_open(self) -> None:
+        self.use_compiler("exec sleep 100")
+        self.assertEqual(self.output("pipe"), "it ended\n")
+
     def test_exit_stops_a_compile(self) -> None:
+        self.expect_compile_stopped("until-started")
+
+    def test_a_quick_exit_stops_a_compile(self) -> None:
+        self.expect_compile_stopped("quick-exit")
+
+    def expect_compile_stopped(self, scenario: str) -> None:
         self.use_compiler("exec sleep 100")
         start = time.monotonic()
-        self.assertEqual(self.output("until-started"), "")
+        self.assertEqual(self.output(scenario), "")
         self.assertLess(time.monotonic() - start, 20)
         command = Path("/proc", (self.scratch / "started").read_text().strip(), "cmdline")
         # It is no child of the program, so it may not have been reaped yet.

@@ -61,11 +61,16 @@ pid_t spawn(std::vector<std::string>& command, const std::string& folder, const 
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_name, O_WRONLY | O_CREAT,
                                    S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+#if __GLIBC_PREREQ(2, 34)
+  // Or a pipe that the program closes would stay open until the child ends.
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 2);
+#endif
 
   // Signals are for the program to judge, even those that a service manager sends to each process.
   // But the child waits for children of its own, so it must not inherit an ignored SIGCHLD.
   sigset_t blocked = asynchronous_signals();
   sigdelset(&blocked, SIGCHLD);
+  sigdelset(&blocked, SIGIO);  // The Lifeline's.
   sigset_t all_signals;
   sigfillset(&all_signals);
   posix_spawnattr_t attributes;
@@ -108,7 +113,6 @@ void Lifeline::tie_to(pid_t group) {
   const File end = std::move(far_end_);
   group_ = group;
   fcntl(end.descriptor(), F_SETOWN, -group);
-  fcntl(end.descriptor(), F_SETSIG, SIGKILL);
   fcntl(end.descriptor(), F_SETFL, O_ASYNC);
 }
 
@@ -186,7 +190,8 @@ DetachedCommand::DetachedCommand(const ScratchFolder& folder,
   product_ = create("product");
   success_ = create("success");
   const std::string script = fmt::format(
-      R"({{ "$@" && command -p cat {} >product && echo >success; command -p rm -rf "$0"; }} &)",
+      R"({{ trap : IO; "$@" && command -p cat {} >product && echo >success
+            command -p rm -rf "$0"; }} &)",
       product);
   std::vector<std::string> words{"/bin/sh", "-c", script, folder.path("")};
   words.insert(words.end(), command.begin(), command.end());

@@ -17,7 +17,8 @@ namespace ingot::runtime {
 std::string find_program(const std::string& name);
 
 /// Kills a process group when this process ends, however it does. The group holds one end of a
-/// pipe, and has Linux signal it when the other end is closed.
+/// pipe, and has Linux send it SIGIO when the other end is closed. A shell can trap that to tidy
+/// up.
 class Lifeline {
  public:
   Lifeline();
