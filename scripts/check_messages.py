@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # Messages that no test can provoke, each with the reason.
 EXEMPT = {
     "Ingot was built without it": "only a build without CUB says it",
+    "compile: /bin/sh failed: {}": "only a machine with no working shell says it",
     "{}, which does not run here": "only a build with CUB says it",
 }
 # The type that is logged for what a program printed.

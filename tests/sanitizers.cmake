@@ -24,7 +24,7 @@ foreach(kind IN ITEMS behaviour unit)
 endforeach()
 # Up to g++ 13 the runtime may misjudge a loaded library's thread-locals by their address, and then
 # crash in its search for leaks: https://github.com/google/sanitizers/issues/1322
-set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0)
+set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0:allocator_may_return_null=1)
 ingot_add_sharded_test(address-unit ingot-unit-tests-address
   LABELS sanitized ENVIRONMENT ${asan_options} ${unit_filter}
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)

@@ -27,7 +27,7 @@ class Merger {
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
         family_groups_(program.size(), no_group),
-        follows_reduction_(program.size()) {}
+        reduction_depths_(program.size()) {}
 
   std::vector<Group> run() && {
     for (const Stage& stage : staging_.stages) {
@@ -247,18 +247,22 @@ class Merger {
     if (!(group.kernel_size + stage.kernel_size).fits()) return NotFusedReason::full;
 
     bool reads_group = false;
-    bool reads_reduction = false;
+    int pass = 0;
     for (const InstructionId source : stage.sources) {
       reads_group |= group_of_[source] == index;
-      reads_reduction |= group_of_[source] == index && follows_reduction_[source];
+      if (group_of_[source] == index) pass = std::max(pass, reduction_depths_[source]);
     }
     if (would_pile_up_temporaries(stage, index)) return NotFusedReason::more_memory;
     auto domain = common_domain(group.domain, domain_of(program_, stage.result), reads_group);
     if (!domain) domain = domain_with_idle_points(group, stage.result);
     if (!domain) return NotFusedReason::other_domain;
-    const bool is_later_pass =
-        reads_reduction && points(stage.result) == element_count(domain->shape);
+    const bool is_later_pass = pass > 0 && points(stage.result) == element_count(domain->shape);
     if (is_later_pass && !rows_need_no_split(*domain, target_)) return NotFusedReason::split_rows;
+    // The CPU keeps no row between passes, so the source of each has those members again.
+    const bool is_new_pass = is_later_pass && pass > group.last_pass;
+    const KernelSize repeated{.compile_cost =
+                                  is_new_pass && !target_.is_gpu() ? group.pointwise_cost : 0};
+    if (!(group.kernel_size + stage.kernel_size + repeated).fits()) return NotFusedReason::full;
     std::vector<InstructionId> values = group.members;
     const size_t writes = std::erase_if(values, [&](auto id) { return program_[id].is_write(); });
     const KernelRequest alone{*domain, {stage.result}, {stage.result}};
@@ -276,7 +280,9 @@ class Merger {
 
     group.domain = *domain;
     group.has_later_pass |= is_later_pass;
-    follows_reduction_[stage.result] = reads_reduction;
+    if (is_new_pass) group.last_pass = pass;
+    group.kernel_size += repeated;
+    reduction_depths_[stage.result] = pass;
     add(stage, index);
     return NotFusedReason::none;
   }
@@ -287,7 +293,11 @@ class Merger {
     group.members.push_back(id);
     group.kernel_size += stage.kernel_size;
     group_of_[id] = index;
-    if (domain_of(program_, id).reduced != 0) follows_reduction_[id] = true;
+    if (domain_of(program_, id).reduced != 0) {
+      ++reduction_depths_[id];
+    } else {
+      group.pointwise_cost += stage.kernel_size.compile_cost;
+    }
     if (has_rows_for_a_later_pass(id)) {
       int& latest = family_groups_[head_of(id)];
       latest = std::max(latest, index);
@@ -321,8 +331,8 @@ class Merger {
   std::vector<InstructionId> leaders_;
   /// Of the head of a family, the latest group that has one of its reductions.
   std::vector<int> family_groups_;
-  /// Whether it is, or is computed from, a reduction of its own group.
-  std::vector<bool> follows_reduction_;
+  /// The longest chain of reductions of its own group that it is, or is computed from.
+  std::vector<int> reduction_depths_;
   /// By number of points.
   std::map<SymInt, int> latest_small_group_;
 };

@@ -46,6 +46,10 @@ struct Group {
   std::vector<InstructionId> sources;
   KernelSize kernel_size;
   bool has_later_pass = false;
+  /// The most reductions that any of its passes comes after.
+  int last_pass = 0;
+  /// The cost of compiling the members that are not reductions.
+  int pointwise_cost = 0;
   FusionOutcome fusion = {};
   /// The members that have an element for every column, and not for every point or row.
   std::vector<InstructionId> by_column = {};

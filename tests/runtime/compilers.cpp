@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "runtime/cpu/cpu_kernel.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "runtime/os/loader.hpp"
@@ -218,6 +219,18 @@ TEST_F(Nvrtc, QuotesAMistake) {
         cuda::NvrtcCompiler(90).compile({"broken", "\nint x = misspelt;"});
       },
       throws<CompileError>("compile broken: ", "broken.cu(2)", "misspelt"));
+}
+
+TEST(Baseline, RunsNoTaskIfItHasNoRoom) {
+  struct Greedy final : codegen::BaselineKernel {
+    size_t scratch_bytes() const override { return size_t{1} << 50; }
+    void run(const std::byte* /*arguments*/, std::byte* /*scratch*/, int64_t /*first_task*/,
+             int64_t /*end_task*/) const noexcept override {
+      ADD_FAILURE();
+    }
+  };
+  test::expect_error<OutOfMemory>([] { run_baseline(Greedy(), 1, nullptr); },
+                                  "eval: the host has no room for the interpreter's registers");
 }
 
 TEST_F(Nvrtc, SaysWhatToDoWhenItIsMissing) {

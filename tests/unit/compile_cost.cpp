@@ -11,15 +11,8 @@
 namespace ingot::test {
 namespace {
 
-/// The most times that one kernel calls `function`, in 300 steps that have no period.
-int most_calls(const char* target, Dtype dtype, const std::string& function,
-               const std::function<Array(const Array&)>& step) {
-  const DeviceScope scope(Device::cpu());
-  const Array a = empty({1 << 18}, dtype).eval();
-  Array x = a;
-  std::minstd_rand random;
-  for (int count = 0; count < 300; ++count) x = random() % 2 == 0 ? step(x) + a : step(x) * a;
-  const Plan plan = explain({x}, {.target = target});
+/// The most times that one kernel calls `function`.
+int most_calls(const Plan& plan, const std::string& function) {
   int most = 0;
   for (int kernel = 0; kernel < plan.kernels(); ++kernel) {
     const std::string source = plan.source(kernel);
@@ -30,6 +23,17 @@ int most_calls(const char* target, Dtype dtype, const std::string& function,
     most = std::max(most, calls);
   }
   return most;
+}
+
+/// The same, in 300 steps that have no period.
+int most_calls(const char* target, Dtype dtype, const std::string& function,
+               const std::function<Array(const Array&)>& step) {
+  const DeviceScope scope(Device::cpu());
+  const Array a = empty({1 << 18}, dtype).eval();
+  Array x = a;
+  std::minstd_rand random;
+  for (int count = 0; count < 300; ++count) x = random() % 2 == 0 ? step(x) + a : step(x) * a;
+  return most_calls(explain({x}, {.target = target}), function);
 }
 
 // With no bound, each of these is one kernel that takes from 10 to 60 s.
@@ -46,6 +50,13 @@ TEST(CompileCost, BoundsTheCostlyOperationsInAKernel) {
   expect_between(most_calls("sm_90", float64, "op::floor_divide(",
                             [](const Array& x) { return floor_divide(x, 3); }),
                  2, 6);
+}
+
+TEST(CompileCost, CountsWhatEachPassOverARowRepeats) {
+  const DeviceScope scope(Device::cpu());
+  Array x = random::normal({100, 1025});
+  for (int pass = 0; pass < 6; ++pass) x = x - mean(x, 1, {.keepdims = true});
+  EXPECT_LE(most_calls(explain({x}, {.target = "cpu"}), "philox_low("), 3);
 }
 
 }  // namespace
