@@ -25,7 +25,7 @@ using Register = int32_t;
 inline constexpr size_t cell_bytes = 16;
 
 /// A sum of products of uniform int64 registers.
-using SumOfProducts = std::vector<std::array<Register, 2>>;
+using IndexSum = std::vector<std::array<Register, 2>>;
 
 struct Instruction {
   enum class Kind : uint8_t {
@@ -63,7 +63,7 @@ struct Instruction {
   int32_t detail = 0;
   Loop loop = nullptr;
   const Moves* moves = nullptr;
-  SumOfProducts sum = {};
+  IndexSum sum = {};
 };
 
 /// Adds to an element in another dtype than its own, as kernel::added() does.

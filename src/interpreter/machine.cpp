@@ -54,7 +54,7 @@ class Machine {
     std::memcpy(scratch_ + uniform * cell_bytes, &value, sizeof value);
   }
 
-  int64_t total(const SumOfProducts& sum) const {
+  int64_t total(const IndexSum& sum) const {
     int64_t result = 0;
     for (const auto& [first, second] : sum) result += number(first) * number(second);
     return result;

@@ -60,7 +60,7 @@ class Translator final : codegen::ValueOrder {
 
   /// An index at the first lane, and how it moves on from there.
   struct Position {
-    SumOfProducts first;
+    IndexSum first;
     SymInt step = 0;
     /// The variables that have a value for each lane.
     std::vector<Term> irregular;
