@@ -31,7 +31,14 @@ __attribute__((noinline)) const T* confined_run(const T* row, i64 start, i64 cou
                                                 Confine confine, Bound bound) {
   // Most strips lie clear of the boundary, and need no copy.
   i64 first = confine(start, bound);
-  if (confine(start + count - 1, bound) == first + count - 1) return row + first;
+  const i64 last = confine(start + count - 1, bound);
+  if (last == first + count - 1) return row + first;
+  // Others lie wholly beyond a clamp, as most do for each part of a join.
+  if (last == first && confine(start + 1, bound) == first) {
+    const T edge = row[first];
+    for (i64 i = 0; i < count; ++i) spare[i] = edge;
+    return spare;
+  }
 
   // Runs double while they stay clear of it, and halve at it.
   i64 run = count;

@@ -26,7 +26,10 @@ int cost_on_gpu(Op op, Dtype dtype) {
 int cost_on_cpu(Op op, Dtype result, Dtype dtype) {
   const graph::OpInfo& row = info(op);
   constexpr int strip_call = 32;
-  if (result == float16 || dtype == float16) return strip_call * (row.is_vector_math ? 2 : 1);
+  if (result == float16 || dtype == float16) {
+    // Any other operation converts both ways.
+    return op == Op::cast ? strip_call / 2 : strip_call * (row.is_vector_math ? 2 : 1);
+  }
   if (row.is_vector_math) return is_floating(dtype) ? strip_call : 6;
   if (op == Op::philox_low) return 180;
   if (row.needs_math) return 12;

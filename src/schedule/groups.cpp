@@ -244,7 +244,8 @@ class Merger {
   NotFusedReason try_to_join(const Stage& stage, int index) {
     Group& group = groups_[index];
     if (stands_alone(group.members.front())) return NotFusedReason::other_stands_alone;
-    if (!(group.kernel_size + stage.kernel_size).fits()) return NotFusedReason::full;
+    const KernelSize size = size_in(group, stage);
+    if (!(group.kernel_size + size).fits()) return NotFusedReason::full;
 
     bool reads_group = false;
     int pass = 0;
@@ -258,11 +259,12 @@ class Merger {
     if (!domain) return NotFusedReason::other_domain;
     const bool is_later_pass = pass > 0 && points(stage.result) == element_count(domain->shape);
     if (is_later_pass && !rows_need_no_split(*domain, target_)) return NotFusedReason::split_rows;
-    // The CPU keeps no row between passes, so the source of each has those members again.
+    // The CPU keeps no row between passes, so the source of each has those members again. Their
+    // templates are instantiated only once.
     const bool is_new_pass = is_later_pass && pass > group.last_pass;
-    const KernelSize repeated{.compile_cost =
-                                  is_new_pass && !target_.is_gpu() ? group.pointwise_cost : 0};
-    if (!(group.kernel_size + stage.kernel_size + repeated).fits()) return NotFusedReason::full;
+    const KernelSize repeated{
+        .compile_cost = is_new_pass && !target_.is_gpu() ? group.pointwise_cost * 2 / 3 : 0};
+    if (!(group.kernel_size + size + repeated).fits()) return NotFusedReason::full;
     std::vector<InstructionId> values = group.members;
     const size_t writes = std::erase_if(values, [&](auto id) { return program_[id].is_write(); });
     const KernelRequest alone{*domain, {stage.result}, {stage.result}};
@@ -287,15 +289,27 @@ class Merger {
     return NotFusedReason::none;
   }
 
+  bool is_epilogue(const Group& group, InstructionId id) const {
+    return group.domain.reduced != 0 && domain_of(program_, id).reduced == 0 &&
+           points(id) == group.domain.rows();
+  }
+
+  /// An epilogue is written for one row, and not for each of several lanes.
+  KernelSize size_in(const Group& group, const Stage& stage) const {
+    KernelSize size = stage.kernel_size;
+    if (is_epilogue(group, stage.result)) size.compile_cost /= 2;
+    return size;
+  }
+
   void add(const Stage& stage, int index) {
     const InstructionId id = stage.result;
     Group& group = groups_[index];
     group.members.push_back(id);
-    group.kernel_size += stage.kernel_size;
+    group.kernel_size += size_in(group, stage);
     group_of_[id] = index;
     if (domain_of(program_, id).reduced != 0) {
       ++reduction_depths_[id];
-    } else {
+    } else if (!is_epilogue(group, id)) {
       group.pointwise_cost += stage.kernel_size.compile_cost;
     }
     if (has_rows_for_a_later_pass(id)) {

@@ -48,7 +48,7 @@ struct Group {
   bool has_later_pass = false;
   /// The most reductions that any of its passes comes after.
   int last_pass = 0;
-  /// The cost of compiling the members that are not reductions.
+  /// The cost of compiling the members that have a value at every point.
   int pointwise_cost = 0;
   FusionOutcome fusion = {};
   /// The members that have an element for every column, and not for every point or row.

@@ -264,10 +264,14 @@ TEST(LoopBodies, TheFirstCallRunsThePlanOfTheLaterOnes) {
 TEST(LoopBodies, SmallStepsAreReplayedAsGraphs) {
   if (!runs_on("emulator")) GTEST_SKIP() << "only the emulator counts them";
   const Stream unused;  // It makes every launch check its order against other streams.
-  const Array rows = ones({600, 3}, int32).eval();
+  const auto sweep = [] {
+    const Array rows = ones({600, 3}, int32).eval();
+    for (int k = 1; k < 600; ++k) rows(k) += flip(rows(k - 1));
+    expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
+  };
+  sweep();  // While its kernels compile, the launches pile up into a few long batches.
   const std::int64_t before = emulator::graph_launches();
-  for (int k = 1; k < 600; ++k) rows(k) += flip(rows(k - 1));
-  expect_values(rows(_, 2), (arange(600) + 1).to_vector<double>());
+  sweep();
   EXPECT_GE(emulator::graph_launches() - before, 5);
 }
 

@@ -240,7 +240,11 @@ TEST(FallbackKernels, CompileUnderNvrtc) {
   cuda::Driver idle = emulator::driver();
   constexpr auto succeed = [](auto...) { return cuda::Result::success; };
   idle.module_load_data = succeed;
-  idle.module_get_function = succeed;
+  idle.module_get_function = [](cuda::FunctionHandle* function, auto...) {
+    static char any = 0;
+    *function = reinterpret_cast<cuda::FunctionHandle>(&any);
+    return cuda::Result::success;
+  };
   idle.module_unload = succeed;
   idle.launch_kernel_ex = succeed;
   const auto gpu = emulator::make_backend(cuda::Context(idle, Device::cuda()),

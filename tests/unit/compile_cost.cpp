@@ -56,7 +56,7 @@ TEST(CompileCost, CountsWhatEachPassOverARowRepeats) {
   const DeviceScope scope(Device::cpu());
   Array x = random::normal({100, 1025});
   for (int pass = 0; pass < 6; ++pass) x = x - mean(x, 1, {.keepdims = true});
-  EXPECT_LE(most_calls(explain({x}, {.target = "cpu"}), "philox_low("), 3);
+  EXPECT_LE(most_calls(explain({x}, {.target = "cpu"}), "philox_low("), 4);
 }
 
 }  // namespace

@@ -79,10 +79,8 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::run(int64_t tasks, TaskFunction function, const void* context) {
   int64_t start = 0;
   std::unique_lock turn(turn_, std::defer_lock);
-  for (; !turn.try_lock(); --tasks, ++start) {
-    function(context, start, start + 1);
-    if (tasks == 1) return;
-  }
+  for (; tasks > 0 && !turn.try_lock(); --tasks, ++start) function(context, start, start + 1);
+  if (tasks == 0) return;
   const auto share_count = static_cast<int64_t>(shares_.size());
   job_ = {function, context, std::max<int64_t>(1, tasks / (share_count * claims_per_share)),
           tasks > share_count};
