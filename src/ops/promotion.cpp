@@ -1,6 +1,7 @@
 #include "ops/promotion.hpp"
 
 #include "core/dtype.hpp"
+#include "record/handle.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::ops {
@@ -69,6 +70,11 @@ int side_of_range(const Array& a, Dtype dtype) {
     return is_signed(dtype) && ~value.as<uint64_t>() <= highest ? 0 : -1;
   }
   return value.as<uint64_t>() <= highest ? 0 : 1;
+}
+
+bool is_number(const Array& a, double value) {
+  return record::is_weak(a) && !is_complex(a.dtype()) &&
+         record::weak_as("", record::weak_value(a), float64).as<double>() == value;
 }
 
 }  // namespace ingot::ops

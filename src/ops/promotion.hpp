@@ -45,4 +45,7 @@ Dtype inexact_dtype(Dtype dtype);
 /// -1 if `a` is a weak integer below the range of the integer `dtype`, 1 if above, else 0.
 int side_of_range(const Array& a, Dtype dtype);
 
+/// Whether `a` is a real C++ number with this value.
+bool is_number(const Array& a, double value);
+
 }  // namespace ingot::ops

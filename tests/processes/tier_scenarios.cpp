@@ -14,8 +14,10 @@
 #include <ingot/ingot.hpp>
 #include <ingot/user_kernels.hpp>
 #include <map>
+#include <numeric>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace {
 
@@ -23,7 +25,10 @@ using namespace ingot;
 
 /// Steps until `is_done`, or for that many seconds. Every step must give the bits of the first.
 void run_hot_loop(double seconds, const std::function<bool()>& is_done) {
-  const Array x = linspace(0, 1, 100'000).eval();
+  // No kernel makes it, so that only one can ever repay a compile.
+  std::vector<double> values(100'000);
+  std::iota(values.begin(), values.end(), 0.5);
+  const Array x = array(values);
   const auto step = [&] { return sum(sin(x) * 0.1).item<double>(); };
   const double first = step();
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);

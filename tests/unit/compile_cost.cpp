@@ -59,5 +59,21 @@ TEST(CompileCost, CountsWhatEachPassOverARowRepeats) {
   EXPECT_LE(most_calls(explain({x}, {.target = "cpu"}), "philox_low("), 4);
 }
 
+TEST(CompileCost, ALongBodyGetsFewerLanes) {
+  const DeviceScope scope(Device::cpu());
+  const Array values = empty({1 << 24}).eval();
+  const auto most_loads = [](const Array& a) {
+    return most_calls(explain({max(a)}, {.target = "sm_90"}), "load_pack<");
+  };
+  EXPECT_LE(4 * most_loads(searchsorted(linspace(0, 1, 1000), values)), most_loads(values));
+}
+
+TEST(CompileCost, ASquareNeedsNoPow) {
+  const DeviceScope scope(Device::cpu());
+  const Array x = empty({8}).eval();
+  EXPECT_EQ(most_calls(explain({pow(x, 2)}, {.target = "sm_90"}), "pow("), 0);
+  EXPECT_GT(most_calls(explain({pow(x, 2.5)}, {.target = "sm_90"}), "pow("), 0);
+}
+
 }  // namespace
 }  // namespace ingot::test

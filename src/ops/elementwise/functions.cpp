@@ -64,6 +64,10 @@ Array pow(const Array& base, const Array& exponent) {
   if (is_integer(dtype) && ops::side_of_range(exponent, uint64) < 0) {
     throw_data_error(DataError::negative_integer_power);
   }
+  // These are the bits that scalar_pow would give, and its other cases take long to compile.
+  if (ops::is_number(exponent, 2)) {
+    return ops::map("pow", Op::multiply, {{base, dtype}, {base, dtype}}, dtype);
+  }
   const Op op = exponent.size() == 1 ? Op::scalar_pow : Op::pow;
   return ops::map("pow", op, {{base, dtype}, {exponent, dtype}}, dtype);
 }

@@ -1,5 +1,7 @@
 #include "schedule/gpu/mapper.hpp"
 
+#include "schedule/compile_cost.hpp"
+
 #include "schedule/rows.hpp"
 
 namespace ingot::schedule {
@@ -58,7 +60,13 @@ int GpuMapper::lanes_so_far() const {
 
 int GpuMapper::lane_budget(int axis) const {
   constexpr int most_loaded_lanes = 96;
-  const int most = most_loaded_lanes / std::max(traffic_.loaded_operands(axis), 3);
+  int most = most_loaded_lanes / std::max(traffic_.loaded_operands(axis), 3);
+  // Each lane has its own copy of the body to compile, and a long body hides latency by itself.
+  if (!kernel_.has_later_pass) {
+    const auto varies = [&](const Value& value) { return contains(value.axes, axis); };
+    const auto body = static_cast<int>(std::ranges::count_if(kernel_.values, varies));
+    most = std::min(most, most_compile_cost / std::max(body, 1));
+  }
   return floor_pow2(most / lanes_so_far(), most_lanes);
 }
 
