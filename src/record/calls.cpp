@@ -33,7 +33,7 @@ Array result_at(const Array& bytes, int64_t start, const ResultType& type) {
   graph::NodeRef elements =
       graph::make_view(graph::make_bitcast(all, graph::access_dtype(*all, type.dtype)),
                        {start / info(type.dtype).bytes, {size}, {1}});
-  return make_array(graph::make_cast(std::move(elements), type.dtype), type.shape, bytes.device());
+  return make_array(graph::make_cast(elements, type.dtype), type.shape, bytes.device());
 }
 
 }  // namespace

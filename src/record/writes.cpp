@@ -30,7 +30,7 @@ NodeRef last_writers(const Handle& target) {
                                         graph::make_scalar({int64}), positions, Combine::assign);
   writers = graph::make_scatter(std::move(writers), graph::make_iota(positions->size), positions,
                                 Combine::maximum);
-  return graph::make_gather(std::move(writers), positions, graph::Gather::positions);
+  return graph::make_gather(writers, positions, graph::Gather::positions);
 }
 
 }  // namespace
@@ -44,11 +44,10 @@ NodeRef assigned(const Handle& target, NodeRef values) {
       combine = Combine::assign_last;
     } else {
       // A GPU's threads have no order, nor has a write that skips, so all write the last value.
-      values =
-          graph::make_gather(std::move(values), last_writers(target), graph::Gather::for_write);
+      values = graph::make_gather(values, last_writers(target), graph::Gather::for_write);
     }
   }
-  return graph::make_scatter(old, std::move(values), positions_inside(target, nowhere), combine);
+  return graph::make_scatter(old, values, positions_inside(target, nowhere), combine);
 }
 
 NodeRef assigned_where(const Handle& target, NodeRef values, NodeRef mask) {
@@ -62,8 +61,7 @@ NodeRef assigned_where(const Handle& target, NodeRef values, NodeRef mask) {
   }
   const std::array choice{std::move(mask), positions_inside(target, nowhere),
                           make_position(nowhere)};
-  return graph::make_scatter(old, std::move(values),
-                             graph::make_map(graph::Op::where, int64, size, choice),
+  return graph::make_scatter(old, values, graph::make_map(graph::Op::where, int64, size, choice),
                              Combine::assign_or_skip);
 }
 
