@@ -28,11 +28,14 @@ set(asan_options ASAN_OPTIONS=intercept_tls_get_addr=0:allocator_may_return_null
 ingot_add_sharded_test(address-unit ingot-unit-tests-address
   LABELS sanitized ENVIRONMENT ${asan_options} ${unit_filter}
   LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp:print_suppressions=0)
+# Its allocator takes no lock for a fork, so a child hangs if another thread was allocating.
+set(forks_beside_threads Forking.MayComeWhile*:Forking.AChildWorksWhatever*)
+set(address_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${forks_beside_threads})
 ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
-  LABELS sanitized ENVIRONMENT ${asan_options} GTEST_FILTER=-${large_tests}:${numpy_tests})
+  LABELS sanitized ENVIRONMENT ${asan_options} ${address_filter})
 
 ingot_add_sharded_test(address-interpreted ingot-behaviour-tests-address LABELS sanitized
-  ENVIRONMENT ${asan_options} ${interpreted} GTEST_FILTER=-${large_tests}:${numpy_tests})
+  ENVIRONMENT ${asan_options} ${interpreted} ${address_filter})
 
 # ThreadSanitizer must see the tests' own synchronisation too. They use none of the layers.
 set(core_sources ${ingot_sources})
