@@ -11,10 +11,6 @@ namespace {
 
 constexpr size_t pointer_bytes = 8;
 
-size_t round_up(size_t bytes, size_t alignment) {
-  return (bytes + alignment - 1) / alignment * alignment;
-}
-
 }  // namespace
 
 std::array<uint32_t, 3> divisor_words(int64_t value) {

@@ -9,6 +9,10 @@
 
 namespace ingot::codegen {
 
+constexpr size_t round_up(size_t bytes, size_t alignment) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
 /// Each method gives the expression that reads a field, and adds the field on first use.
 class Arguments {
  public:

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/arguments.hpp"
 #include "core/fail.hpp"
 
 namespace ingot::interpreter {
 namespace {
 
 using codegen::Binding;
+using codegen::round_up;
 
 constexpr size_t line_bytes = 64;
-
-size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 std::array<Register, 4> registers_of(const Instruction& it) { return {it.out, it.a, it.b, it.c}; }
 

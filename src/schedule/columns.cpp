@@ -52,7 +52,7 @@ class ColumnJoiner {
       return program_[id].kind != graph::Kind::reduce || program_[id].is(graph::Reducer::sum);
     };
     return rank(group.domain.shape) == 2 && group.domain.reduced == down_columns &&
-           !group.has_later_pass && !has_write(group) &&
+           !group.has_later_pass() && !has_write(group) &&
            std::ranges::all_of(group.members, is_plain) &&
            rows_leave_room_for_columns({group.domain.shape, along_rows}, target_);
   }
@@ -106,7 +106,7 @@ class ColumnJoiner {
   bool try_to_join(int from, int to) {
     const Group& columns = groups_[from];
     const Group& rows = groups_[to];
-    if (!rows.has_later_pass || rows.domain.shape != columns.domain.shape ||
+    if (!rows.has_later_pass() || rows.domain.shape != columns.domain.shape ||
         rows.domain.reduced != along_rows || !shares_a_matrix(columns, rows) ||
         !can_move(from, to)) {
       return false;

@@ -274,14 +274,13 @@ class Merger {
     }
     if (writes > 0 || program_[stage.result].is_write()) {
       if (writes == most_writes_in_a_kernel) return NotFusedReason::full;
-      if (is_later_pass || group.has_later_pass ||
+      if (is_later_pass || group.has_later_pass() ||
           !writes_can_share(stage.result, index, *domain)) {
         return NotFusedReason::overlapping_writes;
       }
     }
 
     group.domain = *domain;
-    group.has_later_pass |= is_later_pass;
     if (is_new_pass) group.last_pass = pass;
     group.kernel_size += repeated;
     reduction_depths_[stage.result] = pass;

@@ -45,7 +45,6 @@ struct Group {
   /// The stored instructions that its members read, which may be members too.
   std::vector<InstructionId> sources;
   KernelSize kernel_size;
-  bool has_later_pass = false;
   /// The most reductions that any of its passes comes after.
   int last_pass = 0;
   /// The cost of compiling the members that have a value at every point.
@@ -53,6 +52,8 @@ struct Group {
   FusionOutcome fusion = {};
   /// The members that have an element for every column, and not for every point or row.
   std::vector<InstructionId> by_column = {};
+
+  bool has_later_pass() const { return last_pass > 0; }
 };
 
 /// Whether each point of `kernel` loads any of `results` only for that point, or for its row.

@@ -45,7 +45,7 @@ std::vector<Step> lower_groups(const graph::Program& program, const Staging& sta
     step.is_call = kind == graph::Kind::call;
     if (step.is_call || kind == graph::Kind::empty) continue;
     step.kernel = lower(program, staging.is_stored, request);
-    step.kernel->has_later_pass = group.has_later_pass;
+    step.kernel->has_later_pass = group.has_later_pass();
     step.kernel->sums_in_order =
         step.kernel->has_short_rows() && std::ranges::any_of(group.members, [&](InstructionId id) {
           return program[id].kind == graph::Kind::reduce &&

@@ -87,8 +87,8 @@ void Tiering::enqueue(const std::shared_ptr<Candidate>& candidate) {
     due_.push_back(candidate);
     is_busy_ = true;
   } catch (const std::bad_alloc&) {
-    candidate->nanoseconds_left =
-        0;  // Its launch has run, and must not throw. The next tries again.
+    // Its launch has run, and must not throw. The next tries again.
+    candidate->nanoseconds_left = 0;
   }
 }
 
@@ -120,10 +120,7 @@ void Tiering::do_chores() {
 void Tiering::start(const std::shared_ptr<Candidate>& candidate) {
   const HostSpan span(Activity::compiling, "compiling");
   if (!std::exchange(stops_at_exit_, true)) {
-    // A test may make several, and each of these handlers stops one.
-    static constinit std::atomic<Tiering*> latest = nullptr;
-    earlier_ = latest.exchange(this);
-    std::atexit([] { latest.exchange(latest.load()->earlier_)->stop(); });
+    on_exit([](int /*status*/, void* tiering) { static_cast<Tiering*>(tiering)->stop(); }, this);
   }
   try {
     if (wants_host_compiler()) compiles_.emplace_back(*compiler_, candidate);

@@ -78,8 +78,6 @@ class Tiering {
   std::list<Compile> inherited_;
   int generation_ = fork_generation();
   bool stops_at_exit_ = false;
-  /// The one that exit() stops next.
-  Tiering* earlier_ = nullptr;
   bool has_stopped_ = false;
   bool has_reported_ = false;
 };
