@@ -79,15 +79,42 @@ struct Sum : Fold<Sum<T>, T> {
   static INGOT_INLINE T merge(T a, T b) { return op::add(a, b); }
 };
 
+/// The sum of the valid ones of some narrow integers, or of their squares.
+template <bool of_squares, class Narrow, int count>
+INGOT_INLINE i32 narrow_sum(const Narrow (&x)[count], const bool (&is_valid)[count]) {
+  i32 total = 0;
+  int next = 0;
+#if INGOT_SM >= 61
+  // One instruction takes the four bytes of a word.
+  INGOT_UNROLL for (; sizeof(Narrow) == 1 && next + 4 <= count; next += 4) {
+    u32 word = 0;
+    u32 mask = 0;
+    INGOT_UNROLL for (int i = 0; i < 4; ++i) {
+      word |= u32{static_cast<u8>(x[next + i])} << 8 * i;
+      mask |= is_valid[next + i] ? 0xffU << 8 * i : 0;
+    }
+    const u32 factors = (of_squares ? word : 0x01010101U) & mask;
+    if constexpr (traits::is_same<Narrow, i8>) {
+      asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(total) : "r"(word), "r"(factors));
+    } else {
+      asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(total) : "r"(word), "r"(factors));
+    }
+  }
+#endif
+  INGOT_UNROLL for (; next < count; ++next) {
+    const i32 term = is_valid[next] ? x[next] : 0;
+    total += of_squares ? term * term : term;
+  }
+  return total;
+}
+
 /// The sum of narrow integers as a T. A chunk of them cannot overflow 32 bits, which are cheaper.
 template <class T>
 struct WideningSum : Sum<T> {
   template <class Narrow, int count>
   static INGOT_INLINE T add_chunk(T state, const Narrow (&x)[count],
                                   const bool (&is_valid)[count]) {
-    i32 total = 0;
-    INGOT_UNROLL for (int i = 0; i < count; ++i) total += is_valid[i] ? x[i] : 0;
-    return op::add(state, static_cast<T>(total));
+    return op::add(state, static_cast<T>(narrow_sum<false>(x, is_valid)));
   }
 };
 

@@ -216,8 +216,8 @@ struct Centre : NanSquaredDeviations<T> {
   }
 };
 
-/// Of bytes, which need no finer mean and no unit. Scaled by the count, a chunk's deviations are
-/// integers whose squares fit in 32 bits.
+/// Of bytes, which need no finer mean and no unit. Scaled by the count, a chunk's squared
+/// deviations add up to an integer of 32 bits.
 template <class T>
 struct WideningSquaredDeviations : Moments<T> {
   static INGOT_INLINE Triple<T> add(Triple<T> state, T x) {
@@ -230,17 +230,13 @@ struct WideningSquaredDeviations : Moments<T> {
     static_assert(size <= 48);
     i32 count = 0;
     INGOT_UNROLL for (int i = 0; i < size; ++i) count += is_valid[i];
-    const i32 total = WideningSum<i32>::add_chunk(0, x, is_valid);
-    i32 squares = 0;
-    INGOT_UNROLL for (int i = 0; i < size; ++i) {
-      const i32 deviation = is_valid[i] ? count * x[i] - total : 0;
-      squares += deviation * deviation;
-    }
+    const i32 total = narrow_sum<false>(x, is_valid);
+    // This is exact, so nothing cancels.
+    const i32 squares = count * narrow_sum<true>(x, is_valid) - total * total;
     // Dividing keeps the mean of equal elements exact. For a whole chunk the divisor is a constant.
     const T divisor = count > 0 ? count : 1;
     const T weight = count == size ? T(1) / size : weight_of(divisor);
-    return Moments<T>::merge(state,
-                             {static_cast<T>(count), total / divisor, squares * weight * weight});
+    return Moments<T>::merge(state, {static_cast<T>(count), total / divisor, squares * weight});
   }
 
   static INGOT_INLINE Complex<T> finish(Triple<T> state) { return {state.third, 1}; }

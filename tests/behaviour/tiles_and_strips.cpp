@@ -70,6 +70,18 @@ TEST(TilesAndStrips, BytesAtEveryAlignment) {
   }
 }
 
+TEST(TilesAndStrips, SumsAndVariancesOfBytesOverTheirWholeRange) {
+  for (const Dtype dtype : {int8, uint8, bool_}) {
+    const Array words = counting({403, 1001}).astype(int32) * 37 % 251;
+    const Array a = where(words % 3 == 0, 0, words + 5).astype(dtype).eval();
+    const Array wide = a.astype(float64).eval();
+    for (const int axis : {0, 1}) {
+      EXPECT_TRUE(array_equal(sum(a, axis), sum(wide, axis)));
+      EXPECT_TRUE(allclose(var(a, axis), var(wide, axis), 1e-13));
+    }
+  }
+}
+
 TEST(TilesAndStrips, AFewNarrowColumns) {
   constexpr int64_t rows = 20011;
   for (const auto& [dtype, columns] : {std::pair{uint8, 3}, {int16, 5}}) {
