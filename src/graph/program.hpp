@@ -18,6 +18,8 @@ struct Instruction : Wiring {
   bool has_dropped_reader = false;
   /// Of an update, whether it writes one of the cells of write_as_cells().
   bool is_cell = false;
+  /// Of a reduction, whether strip_mine() made it.
+  bool is_strip = false;
 
   SymInt bytes() const { return size * info(dtype).bytes; }
   bool is_always_stored() const {

@@ -32,8 +32,8 @@ void Editor::set_layout(InstructionId id, const graph::SymLayout& layout) {
   }
 }
 
-InstructionId Editor::empty_like(InstructionId model) {
-  return add(Kind::empty, model, program_[model].size, {});
+InstructionId Editor::empty_like(InstructionId model, std::optional<SymInt> size) {
+  return add(Kind::empty, model, size.value_or(program_[model].size), {});
 }
 
 InstructionId Editor::view(InstructionId source, const graph::SymLayout& layout) {
@@ -56,6 +56,24 @@ InstructionId Editor::map_like(InstructionId model, SymInt size,
   added.is_fast_math = program_[model].is_fast_math;
   added.first_attribute = program_[model].first_attribute;
   added.attribute_count = program_[model].attribute_count;
+  return id;
+}
+
+InstructionId Editor::reduce_like(InstructionId model, InstructionId input,
+                                  const graph::IterationDomain& domain) {
+  const auto [shape, reduced] = graph::IterationDomain::collapse(domain.shape, domain.reduced);
+  const InstructionId id = add(Kind::reduce, model, domain.rows(), {&input, 1});
+  Instruction& added = program_.instructions[id];
+  added.code = program_[model].code;
+  added.is_fast_math = program_[model].is_fast_math;
+  added.first_attribute = static_cast<int32_t>(program_.attribute_words.size());
+  added.attribute_count = 1;
+  // The rest of the word may name a user's function.
+  const int64_t rest = program_.attributes(model)[0] - program_.reduced_shape(model).reduced;
+  program_.attribute_words.push_back(rest + reduced);
+  added.first_number = static_cast<int32_t>(program_.number_words.size());
+  added.number_count = rank(shape);
+  std::ranges::copy(shape, std::back_inserter(program_.number_words));
   return id;
 }
 

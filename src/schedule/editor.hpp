@@ -1,6 +1,7 @@
 // Lets a pass add instructions to a program, and redefine those that it has.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "graph/program.hpp"
@@ -17,11 +18,14 @@ class Editor {
   const graph::Program& program() const { return program_; }
   InstructionId old_size() const { return old_size_; }
 
-  InstructionId empty_like(InstructionId model);
+  InstructionId empty_like(InstructionId model, std::optional<SymInt> size = {});
   /// It is `source` itself if the layout shows all of that in order.
   InstructionId view(InstructionId source, const graph::SymLayout& layout);
   /// The operation of the map `model`, over `size` elements of other inputs.
   InstructionId map_like(InstructionId model, SymInt size, std::span<const InstructionId> inputs);
+  /// The reducer of `model`, over another input.
+  InstructionId reduce_like(InstructionId model, InstructionId input,
+                            const graph::IterationDomain& domain);
   InstructionId update(InstructionId old, InstructionId value, const graph::SymLayout& layout);
   InstructionId update_cell(InstructionId old, InstructionId value, const graph::SymLayout& layout);
 

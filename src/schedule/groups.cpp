@@ -206,8 +206,8 @@ class Merger {
     return staging_.reasons[id] == Reason::read_by_call && is_large_temporary(id);
   }
 
-  /// Whether joining would keep temporaries alive together that could otherwise take turns: those
-  /// that calls will read one by one, or those that unrelated stages are the last to read.
+  /// Whether joining would keep temporaries alive together that could otherwise take turns: strips,
+  /// those that calls will read one by one, or those that unrelated stages are the last to read.
   bool would_pile_up_temporaries(const Stage& stage, int index) {
     const Group& group = groups_[index];
     const auto is_member = [&](InstructionId id) {
@@ -218,6 +218,7 @@ class Merger {
     };
     if (is_input_of_call(stage.result) && count_inputs_of_calls() > 1) return true;
     if (std::ranges::any_of(stage.sources, is_member)) return false;
+    if (program_[stage.result].is_strip && is_large_temporary(stage.result)) return true;
     if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {
       return false;
     }

@@ -14,6 +14,7 @@
 #include "schedule/rewrite.hpp"
 #include "schedule/stencil/fields.hpp"
 #include "schedule/steps.hpp"
+#include "schedule/strip_mining.hpp"
 #include "schedule/write_chains.hpp"
 
 namespace ingot::schedule {
@@ -56,6 +57,9 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
 
   rescale_exp_sums(program, target);
   after("rescale_exp_sums", program);
+
+  strip_mine(program, target);
+  after("strip_mine", program);
 
   fold_into_calls(program, target);
   after("fold_into_calls", program);
