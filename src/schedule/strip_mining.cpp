@@ -71,40 +71,41 @@ std::optional<SymShape> pairs_beneath(const Program& program, InstructionId id) 
   return shape;
 }
 
-/// Follows one axis of a matrix of pairs through all that is computed from the matrix.
+/// Follows one axis of some matrices of pairs through all that is computed from them.
 class StripMiner {
  public:
-  StripMiner(Program& program, InstructionId matrix, FlatAxis axis)
+  /// Strips have `length` rows, and the last also has those that are left over.
+  StripMiner(Program& program, std::span<const InstructionId> matrices, FlatAxis axis,
+             SymInt length)
       : program_(program),
         editor_(program),
-        matrix_(matrix),
+        matrices_(matrices),
         rows_(axis.rows),
-        pairs_(program[matrix].size),
+        matrix_stride_(axis.stride),
+        pairs_(program[matrices.front()].size),
         strides_(program.size()),
-        is_sink_(program.size()) {
-    strides_[matrix] = axis.stride;
+        is_pairs_(program.size()),
+        is_sink_(program.size()),
+        needs_all_strips_(program.size()) {
+    for (SymInt begin = 0; begin < rows_; begin += ranges_.back().length) {
+      ranges_.push_back({begin, rows_ - begin < 2 * length ? rows_ - begin : length});
+    }
   }
 
-  /// Whether nothing needs the matrix whole.
-  bool can_run() {
-    for (InstructionId id = matrix_ + 1; id < editor_.old_size(); ++id) {
+  /// It changes nothing unless each strip can be dropped before the next begins.
+  bool run() && {
+    for (InstructionId id = matrices_.front(); id < editor_.old_size(); ++id) {
       if (!follow(id)) return false;
     }
-    return computes_nothing_twice();
-  }
-
-  void run(SymInt length) {
-    std::vector<Range> ranges;
-    for (SymInt begin = 0; begin < rows_; begin += ranges.back().length) {
-      ranges.push_back({begin, rows_ - begin < 2 * length ? rows_ - begin : length});
-    }
+    if (!strips_stand_alone()) return false;
     std::vector<std::vector<InstructionId>> strips;
-    strips.reserve(ranges.size());
-    for (const Range& range : ranges) strips.push_back(make_strip(range));
-    for (InstructionId id = matrix_; id < editor_.old_size(); ++id) {
-      if (is_sink_[id]) assemble(id, ranges, strips);
+    strips.reserve(ranges_.size());
+    for (const Range& range : ranges_) strips.push_back(make_strip(range));
+    for (InstructionId id = 0; id < editor_.old_size(); ++id) {
+      if (is_sink_[id]) assemble(id, strips);
     }
     editor_.finish();
+    return true;
   }
 
  private:
@@ -113,19 +114,28 @@ class StripMiner {
     SymInt length;
   };
 
-  bool is_large(InstructionId id) const {
-    return strides_[id] && program_[id].size > pairs_ / small_ratio;
-  }
-
-  /// Finds where the axis lies in `id`. False if that needs something large whole.
+  /// Finds where the axis lies in `id`. False if that needs a matrix whole.
   bool follow(InstructionId id) {
     const Instruction& instruction = program_[id];
-    const bool reads_large =
-        std::ranges::any_of(instruction.inputs(), [&](auto input) { return is_large(input); });
+    const auto reads = [&](const auto& holds) {
+      return std::ranges::any_of(instruction.inputs(), [&](auto in) { return bool{holds[in]}; });
+    };
+    const bool is_downstream = reads(strides_) || reads(needs_all_strips_);
     if (instruction.kind == Kind::map) strides_[id] = stride_in_map(id);
     if (instruction.kind == Kind::view) strides_[id] = stride_in_view(id);
-    if (instruction.kind == Kind::reduce && reads_large) return follow_reduction(id);
-    return !reads_large || is_large(id);
+    if (instruction.kind != Kind::reduce) {
+      is_pairs_[id] = reads(is_pairs_);
+    } else if (!is_downstream && std::ranges::count(matrices_, id) > 0) {
+      is_pairs_[id] = true;
+      if (locate(kept_shape(program_.reduced_shape(id)), {rows_, matrix_stride_}))
+        strides_[id] = matrix_stride_;
+    } else if (reads(is_pairs_) ||
+               (reads(strides_) && program_[instruction.input_ids[0]].size >= pairs_)) {
+      is_sink_[id] = follow_reduction(id);
+      if (!is_sink_[id] && reads(is_pairs_)) return false;
+    }
+    needs_all_strips_[id] = is_downstream && !strides_[id];
+    return strides_[id] || !is_pairs_[id];
   }
 
   std::optional<SymInt> stride_in_map(InstructionId id) const {
@@ -165,28 +175,30 @@ class StripMiner {
     if (!place) return false;
     if (has_axis(domain.reduced, place->first)) {
       const graph::ReducerInfo& reducer = info(static_cast<graph::Reducer>(program_[id].code));
-      is_sink_[id] = true;
-      return program_[id].is(graph::Reducer::sum) ||
-             (reducer.selects && reducer.result == graph::ReducerInfo::Result::element);
+      const bool selects_element =
+          reducer.selects && reducer.result == graph::ReducerInfo::Result::element;
+      return (selects_element || program_[id].is(graph::Reducer::sum)) &&
+             program_[id].size <= pairs_ / small_ratio / std::ssize(ranges_);
     }
     strides_[id] = place->second * stride_of(kept_shape(domain), place->first);
-    is_sink_[id] = !is_large(id);
     return true;
   }
 
-  /// What the program loses must not be wanted later, since its sums would then have two orders.
-  bool computes_nothing_twice() const {
+  /// A strip may not need the others. Nor may it hold what is wanted later, since those sums would
+  /// then have two orders.
+  bool strips_stand_alone() const {
     std::vector<bool> survives(editor_.old_size());
-    std::vector<bool> is_read_in_strips(editor_.old_size());
-    for (InstructionId id = editor_.old_size() - 1; id >= matrix_; --id) {
+    std::vector<bool> is_read_by_strip(editor_.old_size());
+    for (InstructionId id = editor_.old_size() - 1; id >= matrices_.front(); --id) {
       const Instruction& instruction = program_[id];
       if (instruction.escapes) survives[id] = true;
-      if (instruction.is_root ? is_large(id) : survives[id] && is_read_in_strips[id]) return false;
+      const bool is_in_strip = is_read_by_strip[id] && strides_[id];
+      if (is_read_by_strip[id] && needs_all_strips_[id]) return false;
+      if (instruction.is_root ? is_pairs_[id] : survives[id] && is_in_strip) return false;
       const bool is_stored = is_sink_[id] || instruction.is_always_stored();
       for (const InstructionId input : instruction.inputs()) {
         if (survives[id] && !is_stored) survives[input] = true;
-        if (strides_[input] && (is_sink_[id] || is_read_in_strips[id]))
-          is_read_in_strips[input] = true;
+        if (is_sink_[id] || is_in_strip) is_read_by_strip[input] = true;
       }
     }
     return std::ranges::count(is_sink_, true) > 0;
@@ -207,7 +219,7 @@ class StripMiner {
       const SymInt size = program_[id].size;
       return size == 1 ? id : editor_.view(id, rows_of(size, stride, range));
     };
-    for (InstructionId id = matrix_; id < editor_.old_size(); ++id) {
+    for (InstructionId id = 0; id < editor_.old_size(); ++id) {
       if (!strides_[id] && !is_sink_[id]) continue;
       const Instruction whole = program_[id];
       const InstructionId first = whole.input_ids[0];
@@ -220,7 +232,7 @@ class StripMiner {
       } else {
         IterationDomain domain = program_.reduced_shape(id);
         const auto [axis, step] =
-            id == matrix_ ? locate(kept_shape(domain), {rows_, *strides_[id]}).value()
+            is_pairs_[id] ? locate(kept_shape(domain), {rows_, *strides_[id]}).value()
                           : locate(domain.shape, {rows_, strides_[first].value()}).value();
         const InstructionId input = part_of(first, step * stride_of(domain.shape, axis));
         domain.shape[axis] = domain.shape[axis] / rows_ * range.length;
@@ -243,30 +255,34 @@ class StripMiner {
     return layout;
   }
 
-  void assemble(InstructionId sink, const std::vector<Range>& ranges,
-                const std::vector<std::vector<InstructionId>>& strips) {
+  void assemble(InstructionId sink, const std::vector<std::vector<InstructionId>>& strips) {
     const SymInt size = program_[sink].size;
-    const SymInt count = std::ssize(ranges);
+    const SymInt count = std::ssize(ranges_);
     const std::optional<SymInt> stride = strides_[sink];
     InstructionId whole = editor_.empty_like(sink, stride ? size : count * size);
     for (int strip = 0; strip < count; ++strip) {
       whole = editor_.update(
           whole, strips[strip][sink],
-          stride ? rows_of(size, *stride, ranges[strip]) : SymLayout{strip * size, {size}, {1}});
+          stride ? rows_of(size, *stride, ranges_[strip]) : SymLayout{strip * size, {size}, {1}});
     }
     editor_.redefine(sink, stride ? whole : editor_.reduce_like(sink, whole, {{count, size}, 1}));
   }
 
   Program& program_;
   Editor editor_;
-  InstructionId matrix_;
+  std::span<const InstructionId> matrices_;
   SymInt rows_;
+  SymInt matrix_stride_;
   SymInt pairs_;
+  std::vector<Range> ranges_;
   // For each instruction:
-  /// Of the axis in it, if each of its rows comes from the same row of the matrix.
+  /// Of the axis in it, if each of its rows comes from the same row of the matrices.
   std::vector<std::optional<SymInt>> strides_;
-  /// Whether it reduces something large to what is small, and so is put together from its strips.
+  /// Whether it is a matrix, or comes from one with no reduction between.
+  std::vector<bool> is_pairs_;
+  /// Whether it is a reduction that can be put together from its strips.
   std::vector<bool> is_sink_;
+  std::vector<bool> needs_all_strips_;
 };
 
 /// Both their number and their size grow as the square root of the matrix's, so that neither
@@ -278,22 +294,39 @@ int strips_for(SymInt bytes, const Target& target) {
   return count;
 }
 
-bool strip_mine(Program& program, InstructionId id, const Target& target) {
-  const Instruction matrix = program[id];
-  if (matrix.kind != Kind::reduce || matrix.is_strip || matrix.bytes() <= target.cached_bytes())
-    return false;
-  const std::optional<SymShape> shape = pairs_beneath(program, id);
-  const IterationDomain domain = program.reduced_shape(id);
-  for (int axis = 0; shape && axis < rank(*shape); ++axis) {
-    const SymInt rows = (*shape)[axis];
+/// It tries each axis of the first matrix.
+bool strip_mine(Program& program, std::span<const InstructionId> matrices, const Target& target) {
+  const SymShape shape = pairs_beneath(program, matrices.front()).value();
+  const IterationDomain domain = program.reduced_shape(matrices.front());
+  const int count = strips_for(program[matrices.front()].bytes(), target);
+  for (int axis = 0; axis < rank(shape); ++axis) {
+    const SymInt rows = shape[axis];
     if (rows < 2 * grain) continue;
-    const auto place = locate(domain.shape, {rows, stride_of(*shape, axis)});
+    const auto place = locate(domain.shape, {rows, stride_of(shape, axis)});
     if (!place || has_axis(domain.reduced, place->first)) continue;
-    StripMiner miner(program, id,
-                     {rows, place->second * stride_of(kept_shape(domain), place->first)});
-    if (!miner.can_run()) continue;
-    miner.run(std::max<SymInt>(rows / strips_for(matrix.bytes(), target) / grain, 1) * grain);
-    return true;
+    const SymInt stride = place->second * stride_of(kept_shape(domain), place->first);
+    const SymInt length = std::max<SymInt>(rows / count / grain, 1) * grain;
+    if (StripMiner(program, matrices, {rows, stride}, length).run()) return true;
+  }
+  return false;
+}
+
+/// Matrices of one size may be combined, so it first tries them together.
+bool strip_mine_once(Program& program, const Target& target) {
+  std::vector<InstructionId> matrices;
+  for (InstructionId id = 0; id < program.size(); ++id) {
+    const Instruction& instruction = program[id];
+    if (instruction.kind == Kind::reduce && !instruction.is_strip &&
+        instruction.bytes() > target.cached_bytes() && pairs_beneath(program, id)) {
+      matrices.push_back(id);
+    }
+  }
+  for (const InstructionId first : matrices) {
+    std::vector<InstructionId> alike = matrices;
+    std::erase_if(alike,
+                  [&](auto id) { return id < first || program[id].size != program[first].size; });
+    if (alike.size() > 1 && strip_mine(program, alike, target)) return true;
+    if (strip_mine(program, {&first, 1}, target)) return true;
   }
   return false;
 }
@@ -301,9 +334,7 @@ bool strip_mine(Program& program, InstructionId id, const Target& target) {
 }  // namespace
 
 void strip_mine(Program& program, const Target& target) {
-  // A rewrite renumbers the instructions.
-  for (InstructionId id = 0; id < program.size();) {
-    id = strip_mine(program, id, target) ? 0 : id + 1;
+  while (strip_mine_once(program, target)) {
   }
 }
 

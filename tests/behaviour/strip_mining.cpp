@@ -65,6 +65,35 @@ TEST_F(StripMining, HoldsOneStripAtATime) {
   EXPECT_NO_THROW(nearest.eval());
 }
 
+TEST_F(StripMining, TwoMatricesThatAreCombinedAreCutAlike) {
+  const auto both = [&] { return distances(a_, b_) + sum(abs(a_(_, newaxis) - b_), -1); };
+  const Array expected = argmin(both().eval(), 1).eval();
+  const Array nearest = argmin(both(), 1);
+  {
+    const ScopedRoom room(int64_t{333} * 260 * 4);
+    nearest.eval();
+  }
+  EXPECT_TRUE(array_equal(nearest, expected));
+}
+
+TEST_F(StripMining, AWideResultIsNotCopiedForEachStrip) {
+  const Array values = points({260, 40}, 7);
+  const Use weighted = [&](const Array& d) {
+    return std::vector{sum(d(_, _, newaxis) * values, 1)};
+  };
+  EXPECT_TRUE(runs_in_strips(weighted));
+  const std::vector<Array> results = weighted(distances(a_, b_));
+  EXPECT_EQ(explain(results).temporary_bytes(), 333 * 260 * 4);
+}
+
+TEST_F(StripMining, StripsRunAlongTheAxisThatKeepsThemApart) {
+  const Use down_first = [](const Array& d) { return std::vector{sum(d - min(d, 0), 1)}; };
+  EXPECT_TRUE(runs_in_strips(down_first));
+  const std::vector<Array> results = down_first(distances(a_, b_));
+  EXPECT_NE(explain(results).text().find("float32[" + std::to_string(333 * 64)), std::string::npos);
+  EXPECT_FALSE(runs_in_strips([](const Array& d) { return std::vector{sum(d - max(d), 1)}; }));
+}
+
 TEST_F(StripMining, WorkBetweenTheReductions) {
   const Array weights = points({260}, 3);
   const Array mask = points({333, 260}, 4) > 2;
