@@ -60,15 +60,18 @@ class Cutter {
     if (!first) return;
     const int period = loop.period;
     const auto [unrolled, is_elementwise] = choose_unrolling(timeline_, loop, target_);
-    // What is left of a loop that may go on must be long enough to be found again.
+    const int64_t grid_bytes = unrolled == 1 ? bytes_of_grid_to_tile(loop) : 0;
+    const bool may_be_tiled = grid_bytes > 0;
+    // What is left of a loop that may go on must be long enough to be found again. Otherwise the
+    // last turn stays to fuse with what follows, unless it may share a pass with those before.
     const bool may_go_on = is_recording_ && loop.end + 2 * period > timeline_.size();
-    const int left = may_go_on ? std::max(3 * period, period + shortest_repeat) : period;
+    const int left = may_go_on      ? std::max(3 * period, period + shortest_repeat)
+                     : may_be_tiled ? 0
+                                    : period;
     int turns = (loop.end - left - *first) / period;
     // Odd turns go singly, with a kernel that serves any count, unless that costs a pass for each.
     if (may_go_on || is_elementwise) turns -= turns % unrolled;
     // Time tiling then merges as many each time.
-    const int64_t grid_bytes = unrolled == 1 ? bytes_of_grid_to_tile(loop) : 0;
-    const bool may_be_tiled = grid_bytes > 0;
     if (may_go_on && may_be_tiled && turns > most_tiled_turns) turns -= turns % most_tiled_turns;
     const bool is_new = timeline_[*first].resumed_period != period;
     if (turns < (is_elementwise && is_new ? 2 * unrolled : 1)) return;
@@ -86,7 +89,7 @@ class Cutter {
       last = now;
     }
     timeline_[*first].resumed_period = 0;
-    timeline_[done_].resumed_period = period;
+    if (done_ < timeline_.size()) timeline_[done_].resumed_period = period;
   }
 
   /// Of its largest array, if it may be a stencil and a few of those outgrow the caches; else 0.

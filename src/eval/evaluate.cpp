@@ -116,7 +116,6 @@ class Evaluation {
   /// It ends with the roots traced.
   void run_pieces() {
     set_batching(true);
-    is_among_pieces_ = true;
     HeldNodes current;
     for (size_t next = 0; next < cuts_.pieces.size();) {
       const Piece& piece = cuts_.pieces[next];
@@ -133,6 +132,8 @@ class Evaluation {
         trace_roots(current.nodes, backend_.target(), trace_);
         if (is_tiling_) ask_for_time_tiling(trace_, backend_.target());
       }
+      // A loop's last turn may be what was asked for.
+      is_among_pieces_ = next < cuts_.pieces.size() || !has_own_root(current.nodes);
       if (piece.is_irregular) run_stepwise_if_new(current.nodes);
       run_traced(current.nodes, count * piece.turns);
       backend_.end_turn();
@@ -143,6 +144,11 @@ class Evaluation {
     const graph::Lock lock;
     current.nodes.clear();
     trace_own_roots();
+  }
+
+  bool has_own_root(const std::vector<NodeRef>& nodes) const {
+    return std::ranges::find_first_of(nodes, roots_.nodes, {}, &NodeRef::get, &NodeRef::get) !=
+           nodes.end();
   }
 
   int pieces_to_merge(size_t first) {

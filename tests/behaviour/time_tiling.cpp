@@ -82,6 +82,17 @@ TEST_F(TimeTiling, TwoGridsOfAnyShapeAndDtype) {
   expect_tiled({{20, 70}, {20, 70}}, complex64, jacobi);
 }
 
+TEST_F(TimeTiling, TheLastTurnSharesAPassToo) {
+  const auto launches = [](int steps) {
+    const Step step = [](Fields& f, int) {
+      f[0] = 0.3 * (f[0] + roll(f[0], 1, 0)) + 0.2 * (roll(f[0], -1, 0) - roll(f[0], 1, 1));
+    };
+    return expect_same_bits({{40, 272}}, float32, step, steps, Caller());
+  };
+  // However many turns a pass takes, none of 24 is left over.
+  EXPECT_EQ(2 * launches(24), launches(48));
+}
+
 TEST_F(TimeTiling, OneAndThreeDimensions) {
   expect_tiled({{5003}}, float64,
                [](Fields& f, int) { f[0](in) = (f[0](lo) + 2 * f[0](in) + f[0](hi)) / 4; });
@@ -89,6 +100,25 @@ TEST_F(TimeTiling, OneAndThreeDimensions) {
     Array& u = f[0];
     u(in, in, in) += 0.1 * (u(lo, in, in) + u(hi, in, in) + u(in, lo, in) + u(in, hi, hi) +
                             u(in, in, lo) - 5 * u(in, in, in));
+  });
+}
+
+TEST_F(TimeTiling, WarpsTradeTheEdgeRowsOfThreeDimensions) {
+  for (const Shape& shape : {Shape{6, 70, 36}, Shape{11, 3, 67}}) {
+    expect_tiled({shape}, float64, [](Fields& f, int) {
+      const Array u = f[0];
+      f[0] = (roll(u, 2, 1) + roll(roll(u, -1, 1), -1, 0) + roll(roll(u, 1, 1), 1, 2) + u) / 4;
+    });
+  }
+  expect_tiled({{5, 45, 40}, {5, 45, 40}, {45, 40}}, float32, [](Fields& f, int) {
+    const Slice head = slice(_, -1), tail = slice(1, _);
+    f[0](_, tail) -= 0.1 * f[2](head) * (f[1](_, tail) - f[1](_, head));
+    f[1](head, head) -= 0.1 * f[2](tail) * (f[0](tail, tail) - f[0](head, head));
+    f[1](_, _, -1) = f[1](_, _, -2);
+  });
+  expect_tiled({{7, 37, 64}}, uint8, [](Fields& f, int) {
+    const Array rows = f[0] + roll(f[0], 1, 1) + roll(f[0], -1, 1);
+    f[0] = 3 * rows - roll(rows, 1, 0) + roll(rows, -1, 2);
   });
 }
 
