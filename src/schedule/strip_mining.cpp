@@ -131,8 +131,9 @@ class StripMiner {
         strides_[id] = matrix_stride_;
     } else if (reads(is_pairs_) ||
                (reads(strides_) && program_[instruction.input_ids[0]].size >= pairs_)) {
-      is_sink_[id] = follow_reduction(id);
-      if (!is_sink_[id] && reads(is_pairs_)) return false;
+      const bool has_strips = follow_reduction(id);
+      if (!has_strips && reads(is_pairs_)) return false;
+      (instruction.size >= pairs_ ? is_pairs_ : is_sink_)[id] = has_strips;
     }
     needs_all_strips_[id] = is_downstream && !strides_[id];
     return strides_[id] || !is_pairs_[id];
@@ -232,8 +233,8 @@ class StripMiner {
       } else {
         IterationDomain domain = program_.reduced_shape(id);
         const auto [axis, step] =
-            is_pairs_[id] ? locate(kept_shape(domain), {rows_, *strides_[id]}).value()
-                          : locate(domain.shape, {rows_, strides_[first].value()}).value();
+            !strides_[first] ? locate(kept_shape(domain), {rows_, *strides_[id]}).value()
+                             : locate(domain.shape, {rows_, strides_[first].value()}).value();
         const InstructionId input = part_of(first, step * stride_of(domain.shape, axis));
         domain.shape[axis] = domain.shape[axis] / rows_ * range.length;
         parts[id] = editor_.reduce_like(id, input, domain);
@@ -278,9 +279,9 @@ class StripMiner {
   // For each instruction:
   /// Of the axis in it, if each of its rows comes from the same row of the matrices.
   std::vector<std::optional<SymInt>> strides_;
-  /// Whether it is a matrix, or comes from one with no reduction between.
+  /// Whether it is a matrix, or comes from one with no sink between.
   std::vector<bool> is_pairs_;
-  /// Whether it is a reduction that can be put together from its strips.
+  /// Whether it is a reduction to fewer elements, and can be put together from its strips.
   std::vector<bool> is_sink_;
   std::vector<bool> needs_all_strips_;
 };
