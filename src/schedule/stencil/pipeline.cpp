@@ -1,7 +1,6 @@
 #include "schedule/stencil/pipeline.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace ingot::schedule {
 namespace {
@@ -13,11 +12,16 @@ void widen(Halo& halo, const Halo& reader, const PerAxis<int>& shift) {
   }
 }
 
-std::vector<int> earliest_lags(const Stencil& stencil) {
+/// The least by which a reader lags behind the field that it taps.
+int delay_of(const Tap& tap, const Latencies& latencies) {
+  return tap.shift[outer_axis] + (tap.shift[middle_axis] != 0 ? latencies.exchange : 0);
+}
+
+std::vector<int> earliest_lags(const Stencil& stencil, const Latencies& latencies) {
   std::vector<int> lags(stencil.fields.size());
   for (int number = 0; number < stencil.field_count(); ++number) {
     for (const Tap& tap : stencil.fields[number].reads()) {
-      lags[number] = std::max(lags[number], lags[tap.field] + tap.shift[outer_axis]);
+      lags[number] = std::max(lags[number], lags[tap.field] + delay_of(tap, latencies));
     }
   }
   return lags;
@@ -25,10 +29,10 @@ std::vector<int> earliest_lags(const Stencil& stencil) {
 
 }  // namespace
 
-Pipeline make_pipeline(const Stencil& stencil, int prefetch) {
+Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies) {
   constexpr int unread = std::numeric_limits<int>::max();
   Pipeline pipeline{std::vector<Pipeline::Timing>(stencil.fields.size(), {.lag = unread}), {}};
-  const std::vector<int> earliest = earliest_lags(stencil);
+  const std::vector<int> earliest = earliest_lags(stencil, latencies);
   // The results come as soon as they can, and all else as late, so that little need be kept.
   for (int number = stencil.field_count() - 1; number >= 0; --number) {
     const Field& field = stencil.fields[number];
@@ -36,10 +40,11 @@ Pipeline make_pipeline(const Stencil& stencil, int prefetch) {
     timing.is_needed = timing.lag != unread || field.destination;
     if (timing.lag == unread) timing.lag = earliest[number];
     if (!timing.is_needed) continue;
-    if (field.kind == Field::Kind::input) timing.lag -= prefetch;
+    if (field.kind == Field::Kind::input) timing.lag -= latencies.load;
     for (const Tap& tap : field.reads()) {
       Pipeline::Timing& source = pipeline.fields[tap.field];
-      source.lag = std::min(source.lag, timing.lag - tap.shift[outer_axis]);
+      source.lag = std::min(source.lag, timing.lag - delay_of(tap, latencies));
+      widen(source.reach, {}, tap.shift);
       widen(source.halo, timing.halo, tap.shift);
     }
     widen(pipeline.halo, timing.halo, {});
@@ -50,8 +55,10 @@ Pipeline make_pipeline(const Stencil& stencil, int prefetch) {
   for (int number = 0; number < stencil.field_count(); ++number) {
     if (!pipeline.fields[number].is_needed) continue;
     for (const Tap& tap : stencil.fields[number].reads()) {
-      int& history = pipeline.fields[tap.field].history;
-      history = std::max(history, pipeline.age(number, tap));
+      Pipeline::Timing& source = pipeline.fields[tap.field];
+      const int age = pipeline.age(number, tap);
+      source.history = std::max(source.history, age);
+      if (tap.shift[middle_axis] != 0) source.exchanged_age = std::min(source.exchanged_age, age);
     }
   }
   return pipeline;
