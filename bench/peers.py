@@ -23,6 +23,7 @@ from workloads import WORKLOADS, Adapter, Array, Run, Workload
 BATCHES = 7
 BATCH_SECONDS = 0.03
 SLOW_SECONDS = 0.1  # a call slower than this is timed three times, singly
+LAUNCH_BOUND_US = 200  # torch.compile also tries CUDA graphs for a faster call
 
 
 class NumpyLike:
@@ -183,6 +184,20 @@ class Torch:
             return functools.partial(work.run, self)
         return functools.partial(self.torch.compile(work.run, dynamic=False), self)
 
+    def prepare_graph(self, work: Workload, args: list[Array]) -> Run:
+        """A CUDA graph over `args`, which it updates in place, so that a call copies nothing."""
+
+        def step() -> Array:
+            result = work.run(self, *args)
+            for index in range(work.state):
+                args[index].copy_(result[index])
+            return result[work.state :] if work.state else result
+
+        for array in args:
+            self.torch._dynamo.mark_static_address(array)
+        graphed: Run = self.torch.compile(step, mode="reduce-overhead", dynamic=False)
+        return graphed
+
     def wait(self, _: object) -> None:
         if self.device == "cuda":
             self.torch.cuda.synchronize()
@@ -199,7 +214,13 @@ PEERS: dict[str, Callable[[str], Adapter]] = {
 
 def measure(peer: Adapter, work: Workload) -> dict[str, float | str]:
     args = [peer.make(*spec) for spec in work.inputs]
-    return time_calls(peer, peer.prepare(work), args, work.state)
+    figures = time_calls(peer, peer.prepare(work), args, work.state)
+    is_short = float(figures["us"]) < LAUNCH_BOUND_US
+    if is_short and isinstance(peer, Torch) and peer.compiled and peer.device == "cuda":
+        graphed = time_calls(peer, peer.prepare_graph(work, args), [], 0)
+        if float(graphed["us"]) < float(figures["us"]):
+            figures |= {"us": graphed["us"], "mode": "reduce-overhead"}
+    return figures
 
 
 def time_calls(

@@ -102,8 +102,11 @@ def workload_section(results: Results, copy_rate: float | None) -> Iterator[str]
 
     ratios = [ratio for name in results.compared() if (ratio := speedup(results.times(name)))]
     if ratios:
-        mean = statistics.geometric_mean(ratios)
-        yield f"Each workload's best peer takes {mean:.2f} times Ingot's time (geometric mean)."
+        mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+        yield (
+            f"Each workload's best peer takes {mean:.2f} times Ingot's time (geometric mean), "
+            f"and {median:.2f} times in the median."
+        )
 
     firsts: dict[str, list[float]] = {peer: [] for peer in results.peers()}
     for name in workloads:
