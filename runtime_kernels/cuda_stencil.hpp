@@ -108,7 +108,7 @@ INGOT_INLINE void load_row(T (&row)[lanes], const T* address) {
   }
 }
 
-/// A lone byte is no pack.
+/// One lane needs no Pack, which could not hold a single byte.
 template <class T>
 INGOT_INLINE void load_row(T (&row)[1], const T* address) {
   row[0] = *address;

@@ -48,7 +48,8 @@ class Cutter {
       cut_irregular(end);
       add_piece(end, timeline_.size(), {.turns = 0});
     } else if (!is_recording_) {
-      // What was asked for runs last, and only once all before it is sure to.
+      // What was asked for runs last, and only once all before it is sure to. Where a loop's last
+      // piece has it, Evaluation sees to that.
       cut_irregular(timeline_.size() - 1);
     }
     return std::move(cuts_);
@@ -89,7 +90,7 @@ class Cutter {
       last = now;
     }
     timeline_[*first].resumed_period = 0;
-    if (done_ < timeline_.size()) timeline_[done_].resumed_period = period;
+    if (done_ < loop.end) timeline_[done_].resumed_period = period;
   }
 
   /// Of its largest array, if it may be a stencil and a few of those outgrow the caches; else 0.

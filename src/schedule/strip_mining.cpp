@@ -249,9 +249,12 @@ class StripMiner {
     const SymInt period = strides_[program_[id].input_ids[0]].value() * rows_;
     for (int axis = 0; axis < rank(layout.shape); ++axis) {
       SymInt& step = layout.strides[axis];
-      SymInt& scaled = step % period == 0 ? step : layout.shape[axis];
-      if (step % period == 0 || layout.shape[axis] * step % period == 0)
-        scaled = scaled / rows_ * range.length;
+      SymInt& extent = layout.shape[axis];
+      if (step % period == 0) {
+        step = step / rows_ * range.length;
+      } else if (extent * step % period == 0) {
+        extent = extent / rows_ * range.length;
+      }
     }
     return layout;
   }
@@ -266,7 +269,9 @@ class StripMiner {
           whole, strips[strip][sink],
           stride ? rows_of(size, *stride, ranges_[strip]) : SymLayout{strip * size, {size}, {1}});
     }
-    editor_.redefine(sink, stride ? whole : editor_.reduce_like(sink, whole, {{count, size}, 1}));
+    editor_.redefine(sink, stride ? whole
+                                  : editor_.reduce_like(
+                                        sink, whole, {.shape = {count, size}, .reduced = only(0)}));
   }
 
   Program& program_;
@@ -288,18 +293,18 @@ class StripMiner {
 
 /// Both their number and their size grow as the square root of the matrix's, so that neither
 /// planning nor memory matters beside the arithmetic.
-int strips_for(SymInt bytes, const Target& target) {
-  constexpr int most_strips = 256;
+int least_strips_for(SymInt bytes, const Target& target) {
+  constexpr int plenty = 256;
   int count = 2;
-  while (count < most_strips && bytes / count / count > target.cached_bytes() / 4) count *= 2;
+  while (count < plenty && bytes / count / count > target.cached_bytes() / 4) count *= 2;
   return count;
 }
 
-/// It tries each axis of the first matrix.
-bool strip_mine(Program& program, std::span<const InstructionId> matrices, const Target& target) {
+bool try_each_axis(Program& program, std::span<const InstructionId> matrices,
+                   const Target& target) {
   const SymShape shape = pairs_beneath(program, matrices.front()).value();
   const IterationDomain domain = program.reduced_shape(matrices.front());
-  const int count = strips_for(program[matrices.front()].bytes(), target);
+  const int count = least_strips_for(program[matrices.front()].bytes(), target);
   for (int axis = 0; axis < rank(shape); ++axis) {
     const SymInt rows = shape[axis];
     if (rows < 2 * grain) continue;
@@ -326,8 +331,8 @@ bool strip_mine_once(Program& program, const Target& target) {
     std::vector<InstructionId> alike = matrices;
     std::erase_if(alike,
                   [&](auto id) { return id < first || program[id].size != program[first].size; });
-    if (alike.size() > 1 && strip_mine(program, alike, target)) return true;
-    if (strip_mine(program, {&first, 1}, target)) return true;
+    if (alike.size() > 1 && try_each_axis(program, alike, target)) return true;
+    if (try_each_axis(program, {&first, 1}, target)) return true;
   }
   return false;
 }

@@ -90,7 +90,9 @@ TEST_F(TimeTiling, TheLastTurnSharesAPassToo) {
     return expect_same_bits({{40, 272}}, float32, step, steps, Caller());
   };
   // However many turns a pass takes, none of 24 is left over.
-  EXPECT_EQ(2 * launches(24), launches(48));
+  const int64_t passes = launches(24);
+  EXPECT_LT(passes, 24);
+  EXPECT_EQ(launches(48), 2 * passes);
 }
 
 TEST_F(TimeTiling, OneAndThreeDimensions) {

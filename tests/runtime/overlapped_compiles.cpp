@@ -1,6 +1,7 @@
 // A program goes on recording while a GPU's kernels compile.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <ingot/ingot.hpp>
@@ -43,6 +44,7 @@ void on_fresh_gpu(const std::function<void(Array, Array)>& checks) {
     setenv("INGOT_CACHE_SIZE", "0", 1);
     setenv("INGOT_CACHE_DIR", "/nowhere", 1);
     setenv("INGOT_THREADS", "4", 1);
+    base_target().large_points = 1024;
     install_backend(Device::cuda(),
                     emulator::make_backend(cuda::Context(emulator::driver(), Device::cuda()),
                                            std::make_unique<GatedCompiler>(), /*pooling=*/true));
@@ -91,6 +93,24 @@ TEST(OverlappedCompiles, AWriteToSharedMemoryThatFailsCanBeTriedAgain) {
     GatedCompiler::is_broken = false;
     add();
     test::expect_values(shared, {2, 8, 20});
+  });
+}
+
+TEST(OverlappedCompiles, SoCanOneThatLooksLikeAStencilsLastTurn) {
+  on_fresh_gpu([](const Array& /*a*/, const Array& /*b*/) {
+    const auto grid = [](int value) { return full({600}, value, int32).eval(); };
+    const auto step = [](const Array& to, const Array& from) {
+      to(slice(1, -1)) += from(slice(_, -2)) - from(slice(2, _)) + 1;
+    };
+    const std::array grids{grid(0), grid(0)};
+    Array shared = grid(5);
+    shared.data<int>();
+    GatedCompiler::is_broken = true;
+    for (int turn = 0; turn < 40; ++turn) step(grids[1 - turn % 2], grids[turn % 2]);
+    EXPECT_THROW(step(shared, grids[0]), CompileError);
+    GatedCompiler::is_broken = false;
+    step(shared, grids[0]);
+    EXPECT_EQ(shared(300).item<int>(), 6);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "codegen/code.hpp"
 #include "codegen/spelling.hpp"
+#include "core/fail.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -68,9 +69,9 @@ class StencilWriter {
       (is_loop_invariant(field) ? invariant_ : varying_).push_back(number);
       const Pipeline::Timing& timing = pipeline_.fields[number];
       if (!is_loop_invariant(field)) lags_.insert(timing.lag);
-      if (timing.reach.along(middle_axis) > 0) exchanged_.push_back(number);
-      ghosts_ =
-          std::max({ghosts_, timing.reach.before[middle_axis], timing.reach.after[middle_axis]});
+      if (timing.reach.along(middle_axis) == 0) continue;
+      ensure(!is_loop_invariant(field), "only what varies is read at a shift");
+      exchanged_.push_back(number);
     }
   }
 
@@ -106,7 +107,7 @@ class StencilWriter {
   int tiles_in_a_block() const { return has(middle_axis) ? 1 : 4; }
   int64_t blocks_across() const { return ceil_div(tiles_across(), tiles_in_a_block()); }
   /// A warp's own, and the ghost rows on each side.
-  int held_rows() const { return tiles_.rows_of_a_warp() + 2 * ghosts_; }
+  int held_rows() const { return tiles_.rows_of_a_warp() + 2 * pipeline_.ghost_rows; }
   bool has(GridAxis axis) const { return stencil_.extents[axis] > 1; }
   std::string argument(std::string_view role, SymInt value) {
     return arguments_.number(role, 0, value);
@@ -126,7 +127,8 @@ class StencilWriter {
                  argument("bands", tiles_.tiles_along(middle_axis)), tiles_.owned[middle_axis]);
       code_.line("const Index first_row = band - {};", pipeline_.halo.before[middle_axis]);
       code_.line("const int warp = number_of_warp();");
-      code_.line("const Index top = first_row + warp * {} - {};", tiles_.rows_of_a_warp(), ghosts_);
+      code_.line("const Index top = first_row + warp * {} - {};", tiles_.rows_of_a_warp(),
+                 pipeline_.ghost_rows);
       code_.line("const Index owned_rows = op::minimum<Index>({}, {} - band);",
                  tiles_.owned[middle_axis], extent(middle_axis));
     } else {
@@ -201,7 +203,7 @@ class StencilWriter {
       const schedule::Halo& reach = pipeline_.fields[field].reach;
       code_.line("__shared__ EdgeRows<{}, {}, {}, {}, {}, {}> edges{};",
                  info(stencil_.fields[field].dtype).kernel_type, tiles_.warps, tiles_.lanes(),
-                 ghosts_, reach.before[middle_axis], reach.after[middle_axis], field);
+                 pipeline_.ghost_rows, reach.before[middle_axis], reach.after[middle_axis], field);
     }
     code_.open(fmt::format("INGOT_ROLLED for (Index step = {}; step < count + {};)",
                            pipeline_.first_step, pipeline_.last_step));
@@ -265,8 +267,8 @@ class StencilWriter {
 
   /// The warp's own.
   void open_rows() {
-    code_.open(fmt::format("INGOT_UNROLL for (int row = {}; row < {}; ++row)", ghosts_,
-                           ghosts_ + tiles_.rows_of_a_warp()));
+    code_.open(fmt::format("INGOT_UNROLL for (int row = {}; row < {}; ++row)", pipeline_.ghost_rows,
+                           pipeline_.ghost_rows + tiles_.rows_of_a_warp()));
   }
 
   void open_lanes() {
@@ -424,8 +426,6 @@ class StencilWriter {
   std::vector<int> invariant_;
   std::vector<int> varying_;
   std::vector<int> exchanged_;
-  /// The longest shift along the middle axis.
-  int ghosts_ = 0;
   /// Of those that vary.
   std::set<int> lags_;
   /// Whether the step that is being written lies in every wide region, and in no thin one.

@@ -58,6 +58,7 @@ Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies) {
       Pipeline::Timing& source = pipeline.fields[tap.field];
       const int age = pipeline.age(number, tap);
       source.history = std::max(source.history, age);
+      pipeline.ghost_rows = std::max(pipeline.ghost_rows, std::abs(tap.shift[middle_axis]));
       if (tap.shift[middle_axis] != 0) source.exchanged_age = std::min(source.exchanged_age, age);
     }
   }

@@ -38,6 +38,8 @@ struct Pipeline {
   std::vector<Timing> fields;
   /// Of all the fields together.
   Halo halo;
+  /// The longest shift along the middle axis.
+  int ghost_rows = 0;
   /// A tile of the slabs [begin, end) takes the steps [begin + first_step, end + last_step).
   int first_step = 0;
   int last_step = 0;

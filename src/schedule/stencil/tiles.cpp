@@ -202,12 +202,11 @@ class TileChooser {
 
   /// Whether each warp's ghost rows lie in the next, and shared memory has room for them all.
   bool can_exchange_rows() const {
-    int reach = 0;
     const double bytes = sum_over_fields([&](const Field& field, const auto& timing) {
-      reach = std::max({reach, timing.reach.before[middle_axis], timing.reach.after[middle_axis]});
       return bytes_of(field) * timing.reach.along(middle_axis) * tiles_.width * tiles_.warps;
     });
-    return reach <= tiles_.rows_of_a_warp() && bytes <= target_.gpu.block_shared_bytes;
+    return tiles_.pipeline.ghost_rows <= tiles_.rows_of_a_warp() &&
+           bytes <= target_.gpu.block_shared_bytes;
   }
 
   bool compiles_soon() const {
