@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace ingot::schedule {
 namespace {
@@ -15,6 +16,8 @@ class ListScheduler {
         groups_(groups),
         followers_(groups.size()),
         waits_(groups.size()),
+        allocations_(groups.size()),
+        is_deferred_(groups.size()),
         readers_left_(program.size()),
         bytes_(program.size()) {}
 
@@ -22,12 +25,15 @@ class ListScheduler {
     link_groups();
     std::set<int> ready;
     for (int group = 0; group < std::ssize(groups_); ++group) {
-      if (waits_[group] == 0) ready.insert(group);
+      if (waits_[group] == 0 && !is_deferred_[group]) ready.insert(group);
     }
     std::vector<int> order;
     while (!ready.empty()) {
       const int next = *std::ranges::min_element(ready, {}, [&](int at) { return growth(at); });
       ready.erase(next);
+      for (const int allocation : allocations_[next]) {
+        if (std::exchange(is_deferred_[allocation], 0) != 0) order.push_back(allocation);
+      }
       order.push_back(next);
       for (const InstructionId source : inputs_of(next)) --readers_left_[source];
       for (const int follower : followers_[next]) {
@@ -60,9 +66,15 @@ class ListScheduler {
         bytes_[id] = size_class(id);
       }
       for (const InstructionId source : inputs_of(group)) {
-        if (writers[source] >= 0) follow(writers[source]);
         readers[source].push_back(group);
         ++readers_left_[source];
+        if (program_[source].kind == graph::Kind::empty) {
+          allocations_[group].push_back(writers[source]);
+          is_deferred_[writers[source]] = 1;
+          bytes_[source] = 0;
+          continue;
+        }
+        if (writers[source] >= 0) follow(writers[source]);
         bytes_[source] = size_class(source);
       }
     }
@@ -92,6 +104,9 @@ class ListScheduler {
   const std::vector<Group>& groups_;
   std::vector<std::vector<int>> followers_;
   std::vector<int> waits_;
+  /// The groups of the empty arrays that each reads. Those wait for their first reader.
+  std::vector<std::vector<int>> allocations_;
+  std::vector<uint8_t> is_deferred_;
   // For each instruction:
   std::vector<int> readers_left_;
   std::vector<int> bytes_;

@@ -222,6 +222,14 @@ TEST(LoopBodies, PeakMemoryIsThatOfOneTurn) {
   }
 }
 
+TEST(LoopBodies, AShortStencilInPlaceHoldsOneSecondGridAtATime) {
+  const Slice lo = slice(_, -2), in = slice(1, -1), hi = slice(2, _);
+  const Array u = ones({200, 300}, float32).eval();
+  const ScopedRoom room(u.size() * 4 * 5 / 2);
+  for (int turn = 0; turn < 8; ++turn) u(in, in) = (u(lo, in) + u(hi, in) + u(in, hi)) / 3;
+  EXPECT_EQ(max(u).item<float>(), 1);
+}
+
 TEST(LoopBodies, ALogOfTheStateDoesNotKeepEveryTurn) {
   constexpr std::int64_t n = 200'000;
   constexpr int steps = 20;
