@@ -66,9 +66,9 @@ class Cutter {
     // What is left of a loop that may go on must be long enough to be found again. Otherwise the
     // last turn stays to fuse with what follows, unless it may share a pass with those before.
     const bool may_go_on = is_recording_ && loop.end + 2 * period > timeline_.size();
-    const int left = may_go_on      ? std::max(3 * period, period + shortest_repeat)
-                     : may_be_tiled ? 0
-                                    : period;
+    const int left = may_go_on ? std::max(3 * period, period + shortest_repeat)
+                     : may_be_tiled && ends_with_state_alone(loop) ? 0
+                                                                   : period;
     int turns = (loop.end - left - *first) / period;
     // Odd turns go singly, with a kernel that serves any count, unless that costs a pass for each.
     if (may_go_on || is_elementwise) turns -= turns % unrolled;
@@ -91,6 +91,20 @@ class Cutter {
     }
     timeline_[*first].resumed_period = 0;
     if (done_ < loop.end) timeline_[done_].resumed_period = period;
+  }
+
+  /// Whether nothing follows the loop, and arrays show only what its turns hand on to each other.
+  bool ends_with_state_alone(const Periodic& loop) const {
+    if (loop.end < timeline_.size()) return false;
+    const int last_turn = loop.end - loop.period;
+    for (int position = last_turn; position < loop.end; ++position) {
+      const Node& node = timeline_[position];
+      if (node.references > 0 && !is_write(node.kind) &&
+          last_use_through_views(position - loop.period) < last_turn) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /// Of its largest array, if it may be a stencil and a few of those outgrow the caches; else 0.

@@ -95,6 +95,21 @@ TEST_F(TimeTiling, TheLastTurnSharesAPassToo) {
   EXPECT_EQ(launches(48), 2 * passes);
 }
 
+TEST_F(TimeTiling, NamedTemporariesOfTheLastTurnAreNotStored) {
+  Array u = noise({{64, 256}}, float32)[0];
+  Array down;
+  Array across;
+  const int64_t before = stats().bytes_in_use;
+  for (int t = 0; t < 40; ++t) {
+    down = roll(u, 1, 0) - u;
+    across = roll(u, 1, 1) - u;
+    u = u + 0.1 * (down + across);
+  }
+  u.eval();
+  // They keep the state before the last turn alive.
+  EXPECT_LE(stats().bytes_in_use - before, u.size() * 4);
+}
+
 TEST_F(TimeTiling, OneAndThreeDimensions) {
   expect_tiled({{5003}}, float64,
                [](Fields& f, int) { f[0](in) = (f[0](lo) + 2 * f[0](in) + f[0](hi)) / 4; });
