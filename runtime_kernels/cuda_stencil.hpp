@@ -1,5 +1,5 @@
-// A tile of a stencil in registers. Each thread has a few neighbours along the inner axis, for each
-// of its warp's rows in each slab that a field keeps.
+// A tile of a stencil in a warp's registers. Each thread has a few neighbours along the inner axis,
+// for each row of each slab that a field keeps.
 #pragma once
 
 #include "runtime_kernels/cuda_memory.hpp"
@@ -108,17 +108,6 @@ INGOT_INLINE void load_row(T (&row)[lanes], const T* address) {
   }
 }
 
-/// One lane needs no Pack, which could not hold a single byte.
-template <class T>
-INGOT_INLINE void load_row(T (&row)[1], const T* address) {
-  row[0] = *address;
-}
-
-template <class T>
-INGOT_INLINE void store_row(T* address, const T (&row)[1], bool is_valid) {
-  store(address, row[0], is_valid);
-}
-
 template <class T, int lanes>
 INGOT_INLINE void store_row(T* address, const T (&row)[lanes], bool is_valid) {
   constexpr int count = vector_length<T, lanes>;
@@ -128,30 +117,5 @@ INGOT_INLINE void store_row(T* address, const T (&row)[lanes], bool is_valid) {
     store_pack<count>(address + first, elements, is_valid);
   }
 }
-
-/// Shared memory through which each warp gets the `before` rows that precede its own, and the
-/// `after` that follow. A slab has room for `ghosts` such rows on each side. The first and last
-/// warps get each other's, which reach only the tile's halo.
-template <class T, int warps, int lanes, int ghosts, int before, int after>
-struct alignas(16) EdgeRows {
-  T edges[warps][before + after][warp_size][lanes];
-
-  template <int rows>
-  INGOT_INLINE void publish(const T (&slab)[rows][lanes], int warp) {
-    INGOT_UNROLL for (int edge = 0; edge < before + after; ++edge) {
-      const int row = edge < before ? rows - ghosts - before + edge : ghosts + edge - before;
-      store_row(edges[warp][edge][threadIdx.x % warp_size], slab[row], true);
-    }
-  }
-
-  template <int rows>
-  INGOT_INLINE void fetch(T (&slab)[rows][lanes], int warp) const {
-    INGOT_UNROLL for (int edge = 0; edge < before + after; ++edge) {
-      const int row = edge < before ? ghosts - before + edge : rows - ghosts + edge - before;
-      const int source = edge < before ? last_around(warp, warps) : next_around(warp, warps);
-      load_row(slab[row], edges[source][edge][threadIdx.x % warp_size]);
-    }
-  }
-};
 
 }  // namespace ingot::kernel

@@ -26,8 +26,6 @@ struct GpuFacts {
   int multiprocessor_threads = 2048;
   int multiprocessor_registers = 65536;
   int thread_registers = 255;
-  /// The most that a kernel may declare.
-  int block_shared_bytes = 48 << 10;
   int cache_line_bytes = 128;
   /// What the caches keep of data that is read again, which is less than their sizes.
   int l1_bytes = 128 << 10;

@@ -120,7 +120,7 @@ TEST_F(TimeTiling, OneAndThreeDimensions) {
   });
 }
 
-TEST_F(TimeTiling, WarpsTradeTheEdgeRowsOfThreeDimensions) {
+TEST_F(TimeTiling, ShiftsAcrossTheRowsOfThreeDimensions) {
   for (const Shape& shape : {Shape{6, 70, 36}, Shape{11, 3, 67}}) {
     expect_tiled({shape}, float64, [](Fields& f, int) {
       const Array u = f[0];

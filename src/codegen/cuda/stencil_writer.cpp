@@ -5,7 +5,6 @@
 
 #include "codegen/code.hpp"
 #include "codegen/spelling.hpp"
-#include "core/fail.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -67,18 +66,14 @@ class StencilWriter {
       const Field& field = stencil_.fields[number];
       if (field.kind == Field::Kind::index) continue;
       (is_loop_invariant(field) ? invariant_ : varying_).push_back(number);
-      const Pipeline::Timing& timing = pipeline_.fields[number];
-      if (!is_loop_invariant(field)) lags_.insert(timing.lag);
-      if (timing.reach.along(middle_axis) == 0) continue;
-      ensure(!is_loop_invariant(field), "only what varies is read at a shift");
-      exchanged_.push_back(number);
+      if (!is_loop_invariant(field)) lags_.insert(pipeline_.fields[number].lag);
     }
   }
 
   Launchable write() && {
     Launchable result;
     result.source.name = "tiled_" + kernel_name(signature_);
-    result.threads = tiles_in_a_block() * tiles_.warps * GpuFacts::warp;
+    result.threads = TiledStencil::warps_in_a_block * GpuFacts::warp;
     result.blocks = blocks_across() * tiles_.tiles_along(outer_axis);
     code_.open(
         fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments args)",
@@ -100,14 +95,10 @@ class StencilWriter {
   }
 
  private:
-  int64_t tiles_across() const {
+  int64_t warps_across() const {
     return tiles_.tiles_along(middle_axis) * tiles_.tiles_along(inner_axis);
   }
-  /// A barrier is the whole block's, so a tile with several rows has one to itself.
-  int tiles_in_a_block() const { return has(middle_axis) ? 1 : 4; }
-  int64_t blocks_across() const { return ceil_div(tiles_across(), tiles_in_a_block()); }
-  /// A warp's own, and the ghost rows on each side.
-  int held_rows() const { return tiles_.rows_of_a_warp() + 2 * pipeline_.ghost_rows; }
+  int64_t blocks_across() const { return ceil_div(warps_across(), TiledStencil::warps_in_a_block); }
   bool has(GridAxis axis) const { return stencil_.extents[axis] > 1; }
   std::string argument(std::string_view role, SymInt value) {
     return arguments_.number(role, 0, value);
@@ -119,24 +110,14 @@ class StencilWriter {
 
   void locate_tile() {
     code_.line("Index strip = blockIdx.x;");
-    if (has(middle_axis)) {
-      // Blocks that start together then read whole rows of the grid.
-      code_.line("const Index tile = take_digit(strip, {});",
-                 argument("tiles", tiles_.tiles_along(inner_axis)));
-      code_.line("const Index band = take_digit(strip, {}) * {};",
-                 argument("bands", tiles_.tiles_along(middle_axis)), tiles_.owned[middle_axis]);
-      code_.line("const Index first_row = band - {};", pipeline_.halo.before[middle_axis]);
-      code_.line("const int warp = number_of_warp();");
-      code_.line("const Index top = first_row + warp * {} - {};", tiles_.rows_of_a_warp(),
-                 pipeline_.ghost_rows);
-      code_.line("const Index owned_rows = op::minimum<Index>({}, {} - band);",
-                 tiles_.owned[middle_axis], extent(middle_axis));
-    } else {
-      code_.line("const Index tile = take_digit(strip, {}) * {} + number_of_warp();",
-                 argument("blocks", blocks_across()), tiles_in_a_block());
-      code_.line("if (tile >= {}) return;", argument("tiles", tiles_across()));
-      code_.line("const Index band = 0, top = 0, owned_rows = 1;");
-    }
+    code_.line("Index tile = take_digit(strip, {}) * {} + number_of_warp();",
+               argument("blocks", blocks_across()), TiledStencil::warps_in_a_block);
+    code_.line("if (tile >= {}) return;", argument("tiles", warps_across()));
+    code_.line("const Index top = {};",
+               has(middle_axis) ? fmt::format("take_digit(tile, {}) * {} - {}",
+                                              argument("bands", tiles_.tiles_along(middle_axis)),
+                                              tiles_.owned[middle_axis], top_margin())
+                                : "0");
     code_.line("const Index column = Index(threadIdx.x % warp_size) * {} - {};", tiles_.lanes(),
                tiles_.margin);
     code_.line("const Index first_column = tile * {} - {};", tiles_.owned[inner_axis],
@@ -144,7 +125,7 @@ class StencilWriter {
     code_.line("const Index left = tile * {} + column;", tiles_.owned[inner_axis]);
     code_.line("const bool owns_columns = is_among<Index>(column, 0, {});",
                tiles_.owned[inner_axis]);
-    code_.line("Index y[{}], x[{}];", held_rows(), tiles_.lanes());
+    code_.line("Index y[{}], x[{}];", tiles_.rows(), tiles_.lanes());
     code_.line("places_around(y, top, {});", extent(middle_axis));
     code_.line("places_around(x, left, {});", extent(inner_axis));
     const std::string slabs = has(outer_axis) ? argument("slabs", tiles_.owned[outer_axis]) : "1";
@@ -153,9 +134,11 @@ class StencilWriter {
                extent(outer_axis));
   }
 
+  int top_margin() const { return pipeline_.halo.before[middle_axis]; }
+
   void declare(int field, int slabs) {
     code_.line("{} field{}[{}][{}][{}] = {{}};", info(stencil_.fields[field].dtype).kernel_type,
-               field, slabs, held_rows(), tiles_.lanes());
+               field, slabs, tiles_.rows(), tiles_.lanes());
   }
 
   /// The variable that says which slab a field is at.
@@ -182,11 +165,11 @@ class StencilWriter {
       std::vector<std::string> tests;
       for (const GridAxis axis : {middle_axis, inner_axis}) {
         if (stencil_.spans(region, axis)) continue;
-        tests.push_back(fmt::format(
-            "{}<Index>({}, {}, {}, {}{})", is_thin ? "may_meet" : "lies_within",
-            axis == middle_axis ? "first_row" : "first_column",
-            axis == middle_axis ? tiles_.warps * tiles_.rows_of_a_warp() : tiles_.width,
-            start_of(region, axis), length_of(region, axis), is_thin ? ", " + extent(axis) : ""));
+        tests.push_back(
+            fmt::format("{}<Index>({}, {}, {}, {}{})", is_thin ? "may_meet" : "lies_within",
+                        axis == middle_axis ? "top" : "first_column",
+                        axis == middle_axis ? tiles_.rows() : tiles_.width, start_of(region, axis),
+                        length_of(region, axis), is_thin ? ", " + extent(axis) : ""));
       }
       const std::string line =
           fmt::format("interior.{}({}, {}, {});", is_thin ? "avoid" : "keep_within",
@@ -196,15 +179,9 @@ class StencilWriter {
     }
   }
 
-  /// The whole tile takes the same branch. Unrolled, the slabs change names and need not move.
+  /// The whole warp takes the same branch. Unrolled, the slabs change names and need not move.
   void write_walk() {
     for (const int field : varying_) declare(field, pipeline_.fields[field].history + 1);
-    for (const int field : exchanged_) {
-      const schedule::Halo& reach = pipeline_.fields[field].reach;
-      code_.line("__shared__ EdgeRows<{}, {}, {}, {}, {}, {}> edges{};",
-                 info(stencil_.fields[field].dtype).kernel_type, tiles_.warps, tiles_.lanes(),
-                 pipeline_.ghost_rows, reach.before[middle_axis], reach.after[middle_axis], field);
-    }
     code_.open(fmt::format("INGOT_ROLLED for (Index step = {}; step < count + {};)",
                            pipeline_.first_step, pipeline_.last_step));
     code_.open(fmt::format("INGOT_ROLLED while (interior.holds(begin + step - {}, {}))",
@@ -236,7 +213,6 @@ class StencilWriter {
       if (has(outer_axis) && !stencil_.is_thin(stencil_.fields[field].region))
         write_prefetch(field);
     }
-    write_exchange();
     for (const int field : varying_) {
       const auto& destination = stencil_.fields[field].destination;
       if (stencil_.fields[field].kind == Field::Kind::computed) write_values(field);
@@ -248,27 +224,15 @@ class StencilWriter {
     code_.line("++step;");
   }
 
-  /// The first barrier keeps a fast warp from overwriting what a slow one has yet to fetch.
-  void write_exchange() {
-    if (exchanged_.empty()) return;
-    for (const char* phase : {"publish", "fetch"}) {
-      code_.line("__syncthreads();");
-      for (const int field : exchanged_) {
-        code_.line("edges{0}.{1}(field{0}[{2}], warp);", field, phase,
-                   pipeline_.fields[field].exchanged_age);
-      }
-    }
-  }
-
   /// Whether the step is known to miss the field's region.
   bool is_outside(int field) const {
     return is_interior_ && stencil_.is_thin(stencil_.fields[field].region);
   }
 
-  /// The warp's own.
-  void open_rows() {
-    code_.open(fmt::format("INGOT_UNROLL for (int row = {}; row < {}; ++row)", pipeline_.ghost_rows,
-                           pipeline_.ghost_rows + tiles_.rows_of_a_warp()));
+  void open_rows(const schedule::Halo& halo) {
+    code_.open(fmt::format("INGOT_UNROLL for (int row = {}; row < {}; ++row)",
+                           top_margin() - halo.before[middle_axis],
+                           top_margin() + tiles_.owned[middle_axis] + halo.after[middle_axis]));
   }
 
   void open_lanes() {
@@ -318,12 +282,13 @@ class StencilWriter {
   }
 
   bool has_vectors(const GridAccess& access) const {
-    return access.is_whole && stencil_.extents[inner_axis] % tiles_.lanes() == 0;
+    return access.is_whole && tiles_.lanes() > 1 &&
+           stencil_.extents[inner_axis] % tiles_.lanes() == 0;
   }
 
   void write_load(int field) {
     const Field& input = stencil_.fields[field];
-    open_rows();
+    open_rows(pipeline_.fields[field].halo);
     if (input.kind == Field::Kind::input && has_vectors(input.source)) {
       code_.line("constexpr int lane = 0;");
       code_.line("load_row(field{}[0][row], {});", field, address_of(field, input.source));
@@ -335,14 +300,15 @@ class StencilWriter {
     code_.close(2);
   }
 
-  /// Few warps fit beside so many registers, too few to cover memory's latency.
+  /// Few warps fit beside so many registers, too few to cover memory's latency. Neighbouring tiles
+  /// ask for the halo's rows.
   void write_prefetch(int field) {
     // Further ahead, all the tiles together would overflow the L2 cache.
-    const int distance = has(middle_axis) ? 1 : 2;
+    constexpr int distance = 2;
     const Field& input = stencil_.fields[field];
     const Pipeline::Timing& timing = pipeline_.fields[field];
     const bool is_border = input.kind == Field::Kind::border;
-    open_rows();
+    open_rows({});
     is_border ? open_lanes() : code_.line("constexpr int lane = 0;");
     code_.line("prefetch({} + {} * i64({}), (step < count + {}){});",
                address_of(field, input.source), distance,
@@ -366,7 +332,7 @@ class StencilWriter {
   void write_values(int number) {
     const Field& field = stencil_.fields[number];
     if (is_outside(number) && field.old < 0) return;
-    open_rows();
+    open_rows(pipeline_.fields[number].halo);
     open_lanes();
     std::string result =
         is_outside(number) ? tap_text(number, {field.old}) : write_operations(number);
@@ -400,9 +366,9 @@ class StencilWriter {
     const GridAccess& destination = stencil_.fields[field].destination.value();
     code_.open(fmt::format("if (owns_columns & is_among<Index>(step, {}, count))",
                            pipeline_.fields[field].lag));
-    open_rows();
-    const std::string is_owned = fmt::format(
-        "is_among<Index>(top + row, band, owned_rows) & (left + lane < {})", extent(inner_axis));
+    open_rows({});
+    const std::string is_owned = fmt::format("(top + row < {}) & (left + lane < {})",
+                                             extent(middle_axis), extent(inner_axis));
     if (has_vectors(destination)) {
       code_.line("constexpr int lane = 0;");
       code_.line("store_row({}, field{}[0][row], {});", address_of(field, destination), field,
@@ -425,7 +391,6 @@ class StencilWriter {
   /// The fields that are needed and held in registers.
   std::vector<int> invariant_;
   std::vector<int> varying_;
-  std::vector<int> exchanged_;
   /// Of those that vary.
   std::set<int> lags_;
   /// Whether the step that is being written lies in every wide region, and in no thin one.

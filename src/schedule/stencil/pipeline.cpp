@@ -1,6 +1,7 @@
 #include "schedule/stencil/pipeline.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace ingot::schedule {
 namespace {
@@ -12,16 +13,11 @@ void widen(Halo& halo, const Halo& reader, const PerAxis<int>& shift) {
   }
 }
 
-/// The least by which a reader lags behind the field that it taps.
-int delay_of(const Tap& tap, const Latencies& latencies) {
-  return tap.shift[outer_axis] + (tap.shift[middle_axis] != 0 ? latencies.exchange : 0);
-}
-
-std::vector<int> earliest_lags(const Stencil& stencil, const Latencies& latencies) {
+std::vector<int> earliest_lags(const Stencil& stencil) {
   std::vector<int> lags(stencil.fields.size());
   for (int number = 0; number < stencil.field_count(); ++number) {
     for (const Tap& tap : stencil.fields[number].reads()) {
-      lags[number] = std::max(lags[number], lags[tap.field] + delay_of(tap, latencies));
+      lags[number] = std::max(lags[number], lags[tap.field] + tap.shift[outer_axis]);
     }
   }
   return lags;
@@ -29,10 +25,10 @@ std::vector<int> earliest_lags(const Stencil& stencil, const Latencies& latencie
 
 }  // namespace
 
-Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies) {
+Pipeline make_pipeline(const Stencil& stencil, int prefetch) {
   constexpr int unread = std::numeric_limits<int>::max();
   Pipeline pipeline{std::vector<Pipeline::Timing>(stencil.fields.size(), {.lag = unread}), {}};
-  const std::vector<int> earliest = earliest_lags(stencil, latencies);
+  const std::vector<int> earliest = earliest_lags(stencil);
   // The results come as soon as they can, and all else as late, so that little need be kept.
   for (int number = stencil.field_count() - 1; number >= 0; --number) {
     const Field& field = stencil.fields[number];
@@ -40,11 +36,10 @@ Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies) {
     timing.is_needed = timing.lag != unread || field.destination;
     if (timing.lag == unread) timing.lag = earliest[number];
     if (!timing.is_needed) continue;
-    if (field.kind == Field::Kind::input) timing.lag -= latencies.load;
+    if (field.kind == Field::Kind::input) timing.lag -= prefetch;
     for (const Tap& tap : field.reads()) {
       Pipeline::Timing& source = pipeline.fields[tap.field];
-      source.lag = std::min(source.lag, timing.lag - delay_of(tap, latencies));
-      widen(source.reach, {}, tap.shift);
+      source.lag = std::min(source.lag, timing.lag - tap.shift[outer_axis]);
       widen(source.halo, timing.halo, tap.shift);
     }
     widen(pipeline.halo, timing.halo, {});
@@ -55,11 +50,8 @@ Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies) {
   for (int number = 0; number < stencil.field_count(); ++number) {
     if (!pipeline.fields[number].is_needed) continue;
     for (const Tap& tap : stencil.fields[number].reads()) {
-      Pipeline::Timing& source = pipeline.fields[tap.field];
-      const int age = pipeline.age(number, tap);
-      source.history = std::max(source.history, age);
-      pipeline.ghost_rows = std::max(pipeline.ghost_rows, std::abs(tap.shift[middle_axis]));
-      if (tap.shift[middle_axis] != 0) source.exchanged_age = std::min(source.exchanged_age, age);
+      int& history = pipeline.fields[tap.field].history;
+      history = std::max(history, pipeline.age(number, tap));
     }
   }
   return pipeline;

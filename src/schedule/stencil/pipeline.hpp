@@ -6,7 +6,6 @@
 //   f2 = f1[-1] + f1[+1]; stored      f2: lag 2
 #pragma once
 
-#include <limits>
 #include <vector>
 
 #include "schedule/stencil/stencil.hpp"
@@ -29,17 +28,11 @@ struct Pipeline {
     int lag = 0;
     /// The slabs before that one which it keeps.
     int history = 0;
-    /// The longest shifts at which it is read.
-    Halo reach = {};
-    /// The age of its newest slab that is read at a shift along the middle axis.
-    int exchanged_age = std::numeric_limits<int>::max();
   };
 
   std::vector<Timing> fields;
   /// Of all the fields together.
   Halo halo;
-  /// The longest shift along the middle axis.
-  int ghost_rows = 0;
   /// A tile of the slabs [begin, end) takes the steps [begin + first_step, end + last_step).
   int first_step = 0;
   int last_step = 0;
@@ -50,14 +43,7 @@ struct Pipeline {
   }
 };
 
-/// The steps that a slab must wait before it is read.
-struct Latencies {
-  /// If it is an input.
-  int load = 0;
-  /// If it is read at a shift along the middle axis.
-  int exchange = 0;
-};
-
-Pipeline make_pipeline(const Stencil& stencil, const Latencies& latencies);
+/// Inputs are loaded `prefetch` steps before they are first read.
+Pipeline make_pipeline(const Stencil& stencil, int prefetch);
 
 }  // namespace ingot::schedule

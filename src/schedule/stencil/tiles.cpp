@@ -34,9 +34,9 @@ class TileChooser {
  public:
   TileChooser(Stencil stencil, const Target& target) : target_(target) {
     // Slabs of several rows leave a GPU no registers for one more.
-    const bool loads_ahead = stencil.extents[outer_axis] > 1 && stencil.extents[middle_axis] == 1;
-    const Latencies on_gpu{.load = loads_ahead ? 1 : 0, .exchange = 1};
-    tiles_.pipeline = make_pipeline(stencil, target.is_gpu() ? on_gpu : Latencies{});
+    const bool loads_ahead =
+        target.is_gpu() && stencil.extents[outer_axis] > 1 && stencil.extents[middle_axis] == 1;
+    tiles_.pipeline = make_pipeline(stencil, loads_ahead ? 1 : 0);
     constexpr int most_unrolled = 5;
     for (const Pipeline::Timing& timing : tiles_.pipeline.fields) {
       tiles_.unroll = std::max(tiles_.unroll, std::min(timing.history + 1, most_unrolled));
@@ -67,7 +67,6 @@ class TileChooser {
     PerAxis<int64_t> owned = {};
     int width = 0;
     int margin = 0;
-    int warps = 1;
   };
 
   const Stencil& stencil() const { return tiles_.stencil; }
@@ -77,7 +76,6 @@ class TileChooser {
     tiles_.owned = tile.owned;
     tiles_.width = tile.width;
     tiles_.margin = tile.margin;
-    tiles_.warps = tile.warps;
   }
 
   double sum_over_fields(const auto& term) const {
@@ -103,35 +101,17 @@ class TileChooser {
               ? size * GpuFacts::warp
               : grains(ceil_div(columns, ceil_div(columns, 256 * size))) * grain + spare;
       if (width <= spare) continue;
-      for (const auto& [own_rows, warps] : row_candidates()) {
-        for (const int64_t most_slabs : {16, 32, 64, 128, 256}) {
-          const int64_t own_slabs = ceil_div(slabs, ceil_div(slabs, most_slabs));
-          tiles.push_back({{own_slabs, own_rows, width - spare}, width, margin, warps});
-          if (most_slabs >= slabs) break;
+      for (const int64_t own_rows : {1, 2, 4, 6, 8, 12, 16, 24, 32}) {
+        for (const int64_t own_slabs : {16, 32, 64, 128, 256}) {
+          tiles.push_back({{std::min(own_slabs, slabs), std::min(own_rows, rows), width - spare},
+                           width,
+                           margin});
+          if (own_slabs >= slabs) break;
         }
+        if (own_rows >= rows) break;
       }
     }
     return tiles;
-  }
-
-  /// The rows that a tile may own, and the warps that would hold it.
-  std::vector<std::pair<int64_t, int>> row_candidates() const {
-    const int64_t rows = stencil().extents[middle_axis];
-    if (rows == 1) return {{1, 1}};
-    std::vector<std::pair<int64_t, int>> found;
-    if (!target_.is_gpu()) {
-      for (const int64_t count : {1, 2, 4, 6, 8, 12, 16, 24, 32}) {
-        found.emplace_back(std::min(count, rows), 1);
-      }
-      return found;
-    }
-    for (const int warps : {2, 4, 8}) {
-      for (const int64_t each : {2, 3, 4, 6, 8}) {
-        const int64_t owned = warps * each - halo().along(middle_axis);
-        if (owned > 0) found.emplace_back(std::min(owned, rows), warps);
-      }
-    }
-    return found;
   }
 
   double share_of(const Region& region) const {
@@ -161,9 +141,7 @@ class TileChooser {
     const Pipeline& pipeline = tiles_.pipeline;
     const PerAxis<int64_t> visited{
         tiles_.owned[outer_axis] + pipeline.last_step - pipeline.first_step,
-        target_.is_gpu() ? tiles_.warps * tiles_.rows_of_a_warp()
-                         : tiles_.owned[middle_axis] + needed.along(middle_axis),
-        tiles_.width};
+        tiles_.owned[middle_axis] + needed.along(middle_axis), tiles_.width};
     double points = 1;
     for (const GridAxis axis : grid_axes) {
       points *= static_cast<double>(visited[axis] * tiles_.tiles_along(axis));
@@ -182,11 +160,11 @@ class TileChooser {
     });
   }
 
-  /// The last tiles leave most of the device idle, which wastes the time of `idle_tiles`.
-  double tail_factor(double idle_tiles) const {
+  /// The last tiles leave most of the device idle.
+  double tail_factor(double workers) const {
     double tiles = 1;
     for (const GridAxis axis : grid_axes) tiles *= static_cast<double>(tiles_.tiles_along(axis));
-    return 1 + idle_tiles / tiles;
+    return 1 + 0.3 * workers / tiles;
   }
 
   /// Of the tiles, those that test their points against regions. Most regions end near the grid's.
@@ -200,53 +178,35 @@ class TileChooser {
     return 1 - inside;
   }
 
-  /// Whether each warp's ghost rows lie in the next, and shared memory has room for them all.
-  bool can_exchange_rows() const {
-    const double bytes = sum_over_fields([&](const Field& field, const auto& timing) {
-      return bytes_of(field) * timing.reach.along(middle_axis) * tiles_.width * tiles_.warps;
-    });
-    return tiles_.pipeline.ghost_rows <= tiles_.rows_of_a_warp() &&
-           bytes <= target_.gpu.block_shared_bytes;
-  }
-
-  bool compiles_soon() const {
-    const double cost = sum_over_fields([&](const Field& field, const auto& /*timing*/) {
-      double own = 1;
+  double time_on_gpu() const {
+    const double lanes = tiles_.lanes();
+    const auto elements = [&](const Pipeline::Timing& timing) {
+      return lanes *
+             static_cast<double>(tiles_.owned[middle_axis] + timing.halo.along(middle_axis));
+    };
+    const double compiling = sum_over_fields([&](const Field& field, const auto& timing) {
+      double cost = 1;
       for (const Value& value : field.values) {
         if (value.kind != Value::Kind::apply) continue;
-        own += compile_cost(graph::Kind::map, value.code, value.dtype,
-                            field.values[value.inputs[0]].dtype, target_);
+        cost += compile_cost(graph::Kind::map, value.code, value.dtype,
+                             field.values[value.inputs[0]].dtype, target_);
       }
-      return own * tiles_.lanes() * tiles_.rows_of_a_warp();
+      return cost * elements(timing);
     });
-    // Straight arithmetic compiles about 4 times as fast as the usual kernel.
-    return cost * (tiles_.unroll + 1) <= 4 * most_compile_cost;
-  }
-
-  double registers_of_a_thread() const {
-    const int rows = tiles_.rows_of_a_warp();
-    int widest = 0;
+    double widest = 0;
     const double kept = sum_over_fields([&](const Field& field, const auto& timing) {
-      if (field.kind == Field::Kind::index) return 0;
-      widest = std::max(widest, rows * words_of(field));
-      const int slabs = is_loop_invariant(field) ? 1 : timing.history;
-      return (rows * slabs + timing.reach.along(middle_axis)) * words_of(field);
+      if (field.kind == Field::Kind::index) return 0.0;
+      widest = std::max(widest, elements(timing) * words_of(field));
+      return elements(timing) * words_of(field) * (is_loop_invariant(field) ? 1 : timing.history);
     });
-    // Each further row has addresses and tests of its own.
-    return 32 + (kept + widest) * tiles_.lanes() + 4 * (rows - 1);
-  }
-
-  double time_on_gpu() const {
     const GpuFacts& gpu = target_.gpu;
-    const double lanes = tiles_.lanes();
-    const double registers = registers_of_a_thread();
-    const int most_registers = std::min(
-        gpu.thread_registers, gpu.multiprocessor_registers / (tiles_.warps * GpuFacts::warp));
-    if (registers > 0.9 * most_registers || !can_exchange_rows() || !compiles_soon())
-      return INFINITY;
+    const double registers = 32 + kept + widest;
+    // Straight arithmetic compiles about 4 times as fast as the usual kernel.
+    const bool compiles_soon = compiling * (tiles_.unroll + 1) <= 4 * most_compile_cost;
+    if (registers > 0.9 * gpu.thread_registers || !compiles_soon) return INFINITY;
     const double most_warps = static_cast<double>(gpu.multiprocessor_threads) / GpuFacts::warp;
-    const double fitting = gpu.multiprocessor_registers / (registers * GpuFacts::warp);
-    const double warps = std::min(most_warps, fitting - std::fmod(fitting, tiles_.warps));
+    const double warps =
+        std::min(most_warps, gpu.multiprocessor_registers / (registers * GpuFacts::warp));
 
     const double edges = share_of_edges();
     const double instructions = sum_over_fields([&](const Field& field, const auto& timing) {
@@ -254,8 +214,7 @@ class TileChooser {
       for (const Tap& tap : field.taps) {
         shuffles += std::min(std::abs(tap.shift[inner_axis]) / lanes, 1.0);
       }
-      const double ghosts = 1.0 * timing.reach.along(middle_axis) / tiles_.rows_of_a_warp();
-      const double own = arithmetic_of(field, 1.5) + (2 * shuffles + 3 * ghosts) * words_of(field);
+      const double own = arithmetic_of(field, 1.5) + 2 * shuffles * words_of(field);
       const double tests = field.region == stencil().whole() ? 0 : 3;
       const double at_edge = own + tests + timing.history * words_of(field);
       const double inside = stencil().is_thin(field.region) ? 0 : own;
@@ -264,10 +223,8 @@ class TileChooser {
     // At so many warps, a multiprocessor runs at half its speed.
     constexpr double half_speed_warps = 24;
     const double stalls = (1 + half_speed_warps / warps) / (1 + half_speed_warps / most_warps);
-    // Few tiles of several warps run at once, so the last ones leave more idle.
-    const double idle_share = tiles_.warps > 1 ? 1 : 0.3;
     return roofline_time(memory_time(0.1) * waste_of_accesses(), instructions * stalls, target_) *
-           tail_factor(idle_share * warps / tiles_.warps * target_.multiprocessors);
+           tail_factor(warps * target_.multiprocessors);
   }
 
   /// A tile's rows start and end inside cache lines. A thread's lanes are neighbours, so they take
@@ -300,7 +257,7 @@ class TileChooser {
     // Each waits for memory before it streams.
     const double row_bytes = tiles_.width * bytes_of(stencil().fields.front());
     const double copies = memory_time(1) * (1 + target_.cpu.prefetch_bytes / row_bytes);
-    return (copies + roofline_time(0, instructions, target_)) * tail_factor(0.3 * 32);
+    return (copies + roofline_time(0, instructions, target_)) * tail_factor(32);
   }
 
   void add_row_kernels() {

@@ -1,8 +1,7 @@
 // Time tiling: several steps of a stencil in one pass over memory. Tiles overlap by their halos,
 // which each works out for itself, so none waits for another and no bit changes.
 //
-// A GPU holds a tile's slabs in registers: those of a warp, or in three dimensions of a block's
-// warps, with a few rows in each. A CPU's task holds them in its cache.
+// A GPU's warp holds a tile's slabs in registers. A CPU's task holds them in its cache.
 #pragma once
 
 #include <optional>
@@ -26,6 +25,8 @@ struct RowKernel {
 };
 
 struct TiledStencil {
+  static constexpr int warps_in_a_block = 4;
+
   Stencil stencil;
   Pipeline pipeline;
   /// The points that a tile stores.
@@ -33,8 +34,6 @@ struct TiledStencil {
   /// Along the inner axis: a tile's length, and where its own points start in that.
   int width = 0;
   int margin = 0;
-  /// On a GPU, those that share a tile's rows.
-  int warps = 1;
   /// On a GPU, the steps in a body of the loop over a tile's interior.
   int unroll = 1;
   /// As roofline.hpp counts it.
@@ -45,7 +44,6 @@ struct TiledStencil {
   int rows() const {
     return static_cast<int>(owned[middle_axis]) + pipeline.halo.along(middle_axis);
   }
-  int rows_of_a_warp() const { return static_cast<int>(ceil_div(rows(), warps)); }
   /// Of each thread of a GPU, along the inner axis.
   int lanes() const { return width / GpuFacts::warp; }
   int64_t tiles_along(GridAxis axis) const { return ceil_div(stencil.extents[axis], owned[axis]); }
