@@ -208,6 +208,21 @@ TEST(ThinProducts, ShareALongInnerDimension) {
   }
 }
 
+TEST(ThinProducts, TakeEverySideAndIgnoreTheColumnsBeside) {
+  for (const Dtype dtype : {float32, float64}) {
+    const Array numbers = whole_numbers({1003, 9}, dtype);
+    const Array exact = matmul(numbers.T().astype(int64), numbers.astype(int64)).eval();
+    for (const auto& [rows, columns] : {std::pair{8, 2}, {2, 8}, {5, 7}, {7, 4}, {8, 8}, {9, 5}}) {
+      const Array right = numbers.copy();
+      right(_, slice(columns, _)) = NAN;
+      const Array left = numbers(_, slice(_, rows)).T();
+      const auto expected = exact(slice(_, rows), slice(_, columns)).to_vector<double>();
+      expect_values(matmul(left, right(_, slice(_, columns))), expected);
+      expect_values(matmul(left.copy().eval(), right(_, slice(_, columns))), expected);
+    }
+  }
+}
+
 TEST(ThinProducts, ScaleAndAddOnce) {
   const Array x = whole_numbers({40'001, 8}, int64);
   const Array exact = matmul(x.T(), x);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "routines/matmul/blas_library.hpp"
+#include "routines/matmul/host_thin_products.hpp"
 #include "routines/matmul/matmul.hpp"
 #include "runtime/cpu/parts.hpp"
 #include "runtime/memory/memory_pool.hpp"
@@ -74,6 +75,8 @@ class ProductTiling {
 void multiply_tile(const BlasLibrary& blas, const GemmArguments& arguments,
                    const ProductTile& tile) {
   const Matmul& product = arguments.matmul;
+  const bool is_whole = tile.rows == product.rows && tile.columns == product.columns;
+  if (is_whole && try_to_multiply_thin(arguments, tile.product)) return;
   const int64_t item_bytes = info(arguments.result_dtype).bytes;
   const auto offset = [&](const Matrices& x, int64_t row, int64_t column) {
     if (x.is_transposed) std::swap(row, column);
