@@ -82,6 +82,15 @@ Number BasicReducedShape<Number, Extents>::points(AxisMask axes) const {
   return count;
 }
 
+template <class Number, class Extents>
+Extents BasicReducedShape<Number, Extents>::kept_shape() const {
+  Extents kept = shape;
+  for (int axis = 0; axis < rank(kept); ++axis) {
+    if (has_axis(reduced, axis)) kept[axis] = 1;
+  }
+  return kept;
+}
+
 template struct BasicReducedShape<int64_t, Shape>;
 template struct BasicReducedShape<SymInt, SymShape>;
 

@@ -96,6 +96,8 @@ struct BasicReducedShape {
   Number row_length() const { return points(reduced); }
   Number rows() const { return points(~reduced); }
   Number points(AxisMask axes = ~AxisMask{0}) const;
+  /// With an extent of 1 along each reduced axis.
+  Extents kept_shape() const;
   bool operator==(const BasicReducedShape&) const = default;
 };
 using ReducedShape = BasicReducedShape<int64_t, Shape>;

@@ -48,9 +48,9 @@ InstructionId Editor::view(InstructionId source, const graph::SymLayout& layout)
   return id;
 }
 
-InstructionId Editor::map_like(InstructionId model, SymInt size,
-                               std::span<const InstructionId> inputs) {
-  const InstructionId id = add(Kind::map, model, size, inputs);
+InstructionId Editor::operation_like(InstructionId model, SymInt size,
+                                     std::span<const InstructionId> inputs) {
+  const InstructionId id = add(program_[model].kind, model, size, inputs);
   Instruction& added = program_.instructions[id];
   added.code = program_[model].code;
   added.is_fast_math = program_[model].is_fast_math;
@@ -62,10 +62,8 @@ InstructionId Editor::map_like(InstructionId model, SymInt size,
 InstructionId Editor::reduce_like(InstructionId model, InstructionId input,
                                   const graph::IterationDomain& domain) {
   const auto [shape, reduced] = graph::IterationDomain::collapse(domain.shape, domain.reduced);
-  const InstructionId id = add(Kind::reduce, model, domain.rows(), {&input, 1});
+  const InstructionId id = operation_like(model, domain.rows(), {&input, 1});
   Instruction& added = program_.instructions[id];
-  added.code = program_[model].code;
-  added.is_fast_math = program_[model].is_fast_math;
   added.first_attribute = static_cast<int32_t>(program_.attribute_words.size());
   added.attribute_count = 1;
   // The rest of the word may name a user's function.

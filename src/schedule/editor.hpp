@@ -21,8 +21,9 @@ class Editor {
   InstructionId empty_like(InstructionId model, std::optional<SymInt> size = {});
   /// It is `source` itself if the layout shows all of that in order.
   InstructionId view(InstructionId source, const graph::SymLayout& layout);
-  /// The operation of the map `model`, over `size` elements of other inputs.
-  InstructionId map_like(InstructionId model, SymInt size, std::span<const InstructionId> inputs);
+  /// The operation of `model`, which gives `size` elements from other inputs.
+  InstructionId operation_like(InstructionId model, SymInt size,
+                               std::span<const InstructionId> inputs);
   /// The reducer of `model`, over another input.
   InstructionId reduce_like(InstructionId model, InstructionId input,
                             const graph::IterationDomain& domain);

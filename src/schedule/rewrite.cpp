@@ -32,12 +32,8 @@ bool are_equivalent(const Program& program, InstructionId a, InstructionId b) {
 
 /// Whether `layout` gives each point of `domain` the result of its own row.
 bool broadcasts_rows(const graph::SymLayout& layout, const graph::IterationDomain& domain) {
-  SymShape rows = domain.shape;
-  for (int axis = 0; axis < rank(rows); ++axis) {
-    if (has_axis(domain.reduced, axis)) rows[axis] = 1;
-  }
   const graph::SymLayout wanted =
-      graph::SymLayout::row_major(rows).broadcast_to(domain.shape).collapsed();
+      graph::SymLayout::row_major(domain.kept_shape()).broadcast_to(domain.shape).collapsed();
   return layout.offset == 0 && layout.shape == wanted.shape && layout.strides == wanted.strides;
 }
 

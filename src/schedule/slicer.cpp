@@ -29,7 +29,7 @@ InstructionId Slicer::make(const Slice& slice) {
     const bool is_broadcast = editor_.program()[input].size == 1;
     inputs.push_back(is_broadcast ? input : (*this)({input, slice.layout}));
   }
-  return editor_.map_like(slice.source, element_count(slice.layout.shape), inputs);
+  return editor_.operation_like(slice.source, element_count(slice.layout.shape), inputs);
 }
 
 }  // namespace ingot::schedule

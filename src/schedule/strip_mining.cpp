@@ -36,15 +36,13 @@ std::optional<std::pair<int, SymInt>> locate(const SymShape& shape, FlatAxis fla
   return std::nullopt;
 }
 
-SymShape kept_shape(IterationDomain domain) {
-  for (int axis = 0; axis < rank(domain.shape); ++axis) {
-    if (has_axis(domain.reduced, axis)) domain.shape[axis] = 1;
-  }
-  return domain.shape;
-}
-
 SymInt stride_of(const SymShape& shape, int axis) {
   return SymLayout::row_major(shape).strides[axis];
+}
+
+/// The stride, in a reduction's result, of what `locate` found along a kept axis of its domain.
+SymInt stride_in_result(const IterationDomain& domain, const std::pair<int, SymInt>& place) {
+  return place.second * stride_of(domain.kept_shape(), place.first);
 }
 
 /// The shape in which the operands of `id` are broadcast, if it is a long reduction of nothing
@@ -127,7 +125,7 @@ class StripMiner {
       is_pairs_[id] = reads(is_pairs_);
     } else if (!is_downstream && std::ranges::count(matrices_, id) > 0) {
       is_pairs_[id] = true;
-      if (locate(kept_shape(program_.reduced_shape(id)), {rows_, matrix_stride_}))
+      if (locate(program_.reduced_shape(id).kept_shape(), {rows_, matrix_stride_}))
         strides_[id] = matrix_stride_;
     } else if (reads(is_pairs_) ||
                (reads(strides_) && program_[instruction.input_ids[0]].size >= pairs_)) {
@@ -181,7 +179,7 @@ class StripMiner {
       return (selects_element || program_[id].is(graph::Reducer::sum)) &&
              program_[id].size <= pairs_ / small_ratio / std::ssize(ranges_);
     }
-    strides_[id] = place->second * stride_of(kept_shape(domain), place->first);
+    strides_[id] = stride_in_result(domain, *place);
     return true;
   }
 
@@ -227,13 +225,13 @@ class StripMiner {
       if (whole.kind == Kind::map) {
         std::vector<InstructionId> inputs;
         for (const auto input : whole.inputs()) inputs.push_back(part_of(input, *strides_[id]));
-        parts[id] = editor_.map_like(id, whole.size / rows_ * range.length, inputs);
+        parts[id] = editor_.operation_like(id, whole.size / rows_ * range.length, inputs);
       } else if (whole.kind == Kind::view) {
         parts[id] = editor_.view(parts[first], layout_in_strip(id, range));
       } else {
         IterationDomain domain = program_.reduced_shape(id);
         const auto [axis, step] =
-            !strides_[first] ? locate(kept_shape(domain), {rows_, *strides_[id]}).value()
+            !strides_[first] ? locate(domain.kept_shape(), {rows_, *strides_[id]}).value()
                              : locate(domain.shape, {rows_, strides_[first].value()}).value();
         const InstructionId input = part_of(first, step * stride_of(domain.shape, axis));
         domain.shape[axis] = domain.shape[axis] / rows_ * range.length;
@@ -310,7 +308,7 @@ bool try_each_axis(Program& program, std::span<const InstructionId> matrices,
     if (rows < 2 * grain) continue;
     const auto place = locate(domain.shape, {rows, stride_of(shape, axis)});
     if (!place || has_axis(domain.reduced, place->first)) continue;
-    const SymInt stride = place->second * stride_of(kept_shape(domain), place->first);
+    const SymInt stride = stride_in_result(domain, *place);
     const SymInt length = std::max<SymInt>(rows / count / grain, 1) * grain;
     if (StripMiner(program, matrices, {rows, stride}, length).run()) return true;
   }
