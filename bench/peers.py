@@ -193,6 +193,8 @@ class Torch:
                 args[index].copy_(result[index])
             return result[work.state :] if work.state else result
 
+        # Every workload's step has the same code, and after eight compiles of it Dynamo gives up.
+        self.torch._dynamo.reset()
         for array in args:
             self.torch._dynamo.mark_static_address(array)
         graphed: Run = self.torch.compile(step, mode="reduce-overhead", dynamic=False)
