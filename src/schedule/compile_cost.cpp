@@ -26,11 +26,10 @@ int cost_on_gpu(Op op, Dtype dtype) {
 /// What takes g++ long is each call of whole strips, which starts another loop to vectorise.
 int cost_on_cpu(Op op, Dtype result, Dtype dtype) {
   const graph::OpInfo& row = info(op);
-  constexpr int strip_call = 48;
+  constexpr int strip_call = 64;
   if (result == float16 || dtype == float16) {
     // Any other operation converts both ways.
-    constexpr int conversion = 32;
-    return op == Op::cast ? conversion : 2 * conversion + (row.is_vector_math ? strip_call : 0);
+    return op == Op::cast ? strip_call / 2 : strip_call * (row.is_vector_math ? 2 : 1);
   }
   if (row.is_vector_math) return has_vector_function(op, dtype) ? strip_call : 6;
   if (op == Op::philox_low) return 180;
