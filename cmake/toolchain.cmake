@@ -57,13 +57,15 @@ function(ingot_compile_as_library target)
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD "${INGOT_UNITY_BUILD}" UNITY_BUILD_MODE GROUP)
+  # Inner loops are optimised in every kind of build. Under a sanitizer that only takes long.
+  set(optimised $<$<NOT:$<BOOL:$<TARGET_PROPERTY:INGOT_SANITIZERS>>>:-O3>)
   # Code that is built from runtime_kernels/ takes the flags that kernels do: see host_compiler.cpp.
   list(FILTER sources INCLUDE REGEX "/src/(interpreter/[a-z0-9_]*_loops|.*/baseline)\\.cpp$")
-  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -O3 -fopenmp-simd -fno-tree-slp-vectorize
-    -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv -Wno-psabi)
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS ${optimised} -fopenmp-simd
+    -fno-tree-slp-vectorize -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv -Wno-psabi)
   set(sorts ${PROJECT_SOURCE_DIR}/src/routines/sort)
   set_property(SOURCE ${sorts}/plain_key_loops.cpp ${sorts}/avx2_key_loops.cpp
-    ${sorts}/avx512_key_loops.cpp PROPERTY COMPILE_OPTIONS -O3)
+    ${sorts}/avx512_key_loops.cpp PROPERTY COMPILE_OPTIONS ${optimised})
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     set_property(SOURCE ${sorts}/avx2_key_loops.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mbmi2)
     set_property(SOURCE ${sorts}/avx512_key_loops.cpp APPEND PROPERTY COMPILE_OPTIONS

@@ -5,6 +5,7 @@
 function(ingot_add_sanitized_objects target sanitizers)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
   ingot_compile_as_library(${target})
+  set_property(TARGET ${target} PROPERTY INGOT_SANITIZERS ${sanitizers})
   target_link_libraries(${target} PkgConfig::INGOT_IO)
   target_compile_options(${target} PRIVATE -Og -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   target_link_options(${target} INTERFACE -fsanitize=${sanitizers})
