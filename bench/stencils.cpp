@@ -9,7 +9,7 @@
 
 #include "command.hpp"
 
-namespace ingot::bench {
+namespace ingot::bench::stencils {
 namespace {
 
 using Fields = std::vector<Array>;
@@ -165,10 +165,10 @@ int run_loops(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace ingot::bench
+}  // namespace ingot::bench::stencils
 
 int main(int argc, char** argv) try {
-  return ingot::bench::run_loops(argc, argv);
+  return ingot::bench::stencils::run_loops(argc, argv);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "ingot-stencils: %s\n", error.what());
   return 1;

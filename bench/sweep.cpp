@@ -28,7 +28,7 @@ int64_t product(const int64_t* first, const int64_t* last) {
   return std::accumulate(first, last, int64_t{1}, std::multiplies());
 }
 
-int64_t element_count(const Shape& shape) { return product(shape.begin(), shape.end()); }
+int64_t elements_in(const Shape& shape) { return product(shape.begin(), shape.end()); }
 
 /// How many elements lie between neighbours along the reduced axis.
 int64_t axis_stride(const SweepCase& of) {
@@ -80,7 +80,7 @@ std::vector<Family> families() {
 
 Shape sized(Shape shape, Dtype dtype, double scale) {
   const auto elements = static_cast<int64_t>(operand_bytes * scale) / itemsize(dtype);
-  const int64_t free_extent = std::max<int64_t>(2, elements / -element_count(shape));
+  const int64_t free_extent = std::max<int64_t>(2, elements / -elements_in(shape));
   shape[static_cast<int>(std::find(shape.begin(), shape.end(), -1) - shape.begin())] = free_extent;
   return shape;
 }
@@ -203,8 +203,8 @@ int64_t SweepCase::floor_bytes() const {
   const int64_t strip_bytes = std::min(axis_stride(*this) * itemsize(dtype), sector_bytes);
   const bool reread = operation == Operation::softmax && shape[axis] * strip_bytes > on_chip_bytes;
   const int64_t reads = !is_reduction() || reread ? 2 : 1;
-  return reads * element_count(shape) * itemsize(dtype) +
-         element_count(result_shape(*this)) * itemsize(result_dtype(*this));
+  return reads * elements_in(shape) * itemsize(dtype) +
+         elements_in(result_shape(*this)) * itemsize(result_dtype(*this));
 }
 
 std::vector<SweepCase> sweep_cases(double scale, const std::vector<std::string>& filters) {
@@ -226,7 +226,7 @@ SweepData::SweepData(const std::vector<SweepCase>& cases) {
   std::map<Dtype, Input> largest;
   for (const SweepCase& sweep_case : cases) {
     for (Input parent : sweep_case.parents()) {
-      parent.shape = element_count(parent.shape);
+      parent.shape = elements_in(parent.shape);
       Input& known = largest.emplace(parent.dtype, parent).first->second;
       known.shape = std::max(known.shape[0], parent.shape[0]);
     }
@@ -238,7 +238,7 @@ Arrays SweepData::parents(const SweepCase& sweep_case) const {
   Arrays views;
   for (const Input& parent : sweep_case.parents()) {
     const Array& buffer = buffers_.at(parent.dtype)[views.size()];
-    views.push_back(buffer(slice(0, element_count(parent.shape))).reshape(parent.shape));
+    views.push_back(buffer(slice(0, elements_in(parent.shape))).reshape(parent.shape));
   }
   return views;
 }

@@ -7,8 +7,8 @@
 
 namespace ingot::kernel {
 
-/// In its block. The shuffle shows the compiler that the whole warp branches alike on it.
-INGOT_INLINE int number_of_warp() { return shuffle(static_cast<int>(threadIdx.x / warp_size), 0); }
+/// The shuffle shows the compiler that the whole warp branches alike on it.
+INGOT_INLINE int warp_in_block() { return shuffle(static_cast<int>(threadIdx.x / warp_size), 0); }
 
 /// The place on a ring of `extent`.
 template <class Index>

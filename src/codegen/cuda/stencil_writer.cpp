@@ -110,7 +110,7 @@ class StencilWriter {
 
   void locate_tile() {
     code_.line("Index strip = blockIdx.x;");
-    code_.line("Index tile = take_digit(strip, {}) * {} + number_of_warp();",
+    code_.line("Index tile = take_digit(strip, {}) * {} + warp_in_block();",
                argument("blocks", blocks_across()), TiledStencil::warps_in_a_block);
     code_.line("if (tile >= {}) return;", argument("tiles", warps_across()));
     code_.line("const Index top = {};",
