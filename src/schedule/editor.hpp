@@ -21,7 +21,7 @@ class Editor {
   InstructionId empty_like(InstructionId model, std::optional<SymInt> size = {});
   /// It is `source` itself if the layout shows all of that in order.
   InstructionId view(InstructionId source, const graph::SymLayout& layout);
-  /// The operation of `model`, which gives `size` elements from other inputs.
+  /// The operation of `model`, giving `size` elements from other inputs. It copies no shape.
   InstructionId operation_like(InstructionId model, SymInt size,
                                std::span<const InstructionId> inputs);
   /// The reducer of `model`, over another input.

@@ -1,5 +1,7 @@
 // Products against NumPy and plain loops: their values, their copies and their errors.
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <iterator>
 #include <map>
@@ -208,19 +210,41 @@ TEST(ThinProducts, ShareALongInnerDimension) {
   }
 }
 
-TEST(ThinProducts, TakeEverySideAndIgnoreTheColumnsBeside) {
+TEST(ThinProducts, TakeEverySide) {
   for (const Dtype dtype : {float32, float64}) {
     const Array numbers = whole_numbers({1003, 9}, dtype);
     const Array exact = matmul(numbers.T().astype(int64), numbers.astype(int64)).eval();
     for (const auto& [rows, columns] : {std::pair{8, 2}, {2, 8}, {5, 7}, {7, 4}, {8, 8}, {9, 5}}) {
-      const Array right = numbers.copy();
-      right(_, slice(columns, _)) = NAN;
       const Array left = numbers(_, slice(_, rows)).T();
+      const Array right = numbers(_, slice(_, columns));
       const auto expected = exact(slice(_, rows), slice(_, columns)).to_vector<double>();
-      expect_values(matmul(left, right(_, slice(_, columns))), expected);
-      expect_values(matmul(left.copy().eval(), right(_, slice(_, columns))), expected);
+      expect_values(matmul(left, right), expected);
+      expect_values(matmul(left.copy().eval(), right), expected);
     }
   }
+}
+
+TEST(ThinProducts, ReadNothingPastTheirLastRow) {
+  if (!runs_on("cpu")) GTEST_SKIP() << "It wraps host memory.";
+  constexpr int64_t rows = 200, columns = 5;
+  const size_t page = getpagesize();
+  void* pages = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  auto* end = static_cast<float*>(pages) + page / sizeof(float);
+  ASSERT_EQ(mprotect(end, page, PROT_NONE), 0);
+  std::fill(end - rows * columns, end, 2);
+  {
+    const Array x = wrap(end - rows * columns, {rows, columns}, float32, Device::cpu());
+    expect_values(matmul(x.T(), x), std::vector<double>(columns * columns, 4 * rows));
+  }
+  munmap(pages, 2 * page);
+}
+
+TEST(ThinProducts, OfMillionsOfEqualTermsStayAccurate) {
+  if (runs_on("emulator")) GTEST_SKIP() << "It would take long.";
+  constexpr int64_t depth = 1 << 23;
+  const Array x = full({depth, 4}, 0.1, float32).eval();
+  const double exact = depth * std::pow(double{0.1F}, 2);
+  expect_near(matmul(x.T(), x) / exact, std::vector<double>(16, 1), 5e-5);
 }
 
 TEST(ThinProducts, ScaleAndAddOnce) {

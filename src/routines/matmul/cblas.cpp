@@ -1,4 +1,4 @@
-// Matrix products on the CPU, by the system's CBLAS.
+// Matrix products on the CPU, cut into tasks for the system's CBLAS or for loops of our own.
 #include <algorithm>
 #include <complex>
 #include <numeric>

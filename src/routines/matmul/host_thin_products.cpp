@@ -10,12 +10,15 @@
 namespace ingot::routines {
 namespace {
 
-/// Of the result. A vector of sums for each row stays in a register. With more, a BLAS is as fast.
+/// The most rows or columns of a result. With more, a BLAS is as fast. Each row's vector of sums
+/// stays in a register.
 constexpr int thin_side = 8;
 /// Each vector's worth of columns takes these steps in turn, while they are in the L1 cache.
 constexpr int64_t cached_steps = 128;
+/// Fewer steps do not repay clearing and storing the totals.
+constexpr int64_t fewest_steps = 128;
 
-/// Those of the first `count` elements, as a masked load takes them.
+/// A mask of the first `count` elements, so that no load passes the end of an array.
 template <class Real>
 [[gnu::target("avx2")]] __m256i first_lanes(int64_t count) {
   const auto words = static_cast<int>(count * sizeof(Real) / 4);
@@ -49,7 +52,9 @@ template <class Real>
     offsets[row] = std::min(row, product.rows - 1) * row_stride;
   }
 
-  Vector totals[thin_side][thin_side / lanes] = {};
+  // Wider than the sums, so that rounding does not grow with the depth.
+  using Totals [[gnu::vector_size(lanes * sizeof(double))]] = double;
+  Totals totals[thin_side][thin_side / lanes] = {};
   for (int64_t begin = 0; begin < product.depth; begin += cached_steps) {
     const int64_t end = std::min(begin + cached_steps, product.depth);
     for (int64_t left = 0; left < product.columns; left += lanes) {
@@ -59,13 +64,15 @@ template <class Real>
         const Real* column = a + step * depth_stride;
         const auto* words = reinterpret_cast<const float*>(b + step * product.b.leading + left);
         const auto factors = reinterpret_cast<Vector>(_mm256_maskload_ps(words, mask));
-#pragma GCC unroll 8
+#pragma GCC unroll thin_side
         for (int row = 0; row < thin_side; ++row) {
           sums[row] = multiply_add(column[offsets[row]], factors, sums[row]);
         }
       }
-#pragma GCC unroll 8
-      for (int row = 0; row < thin_side; ++row) totals[row][left / lanes] += sums[row];
+#pragma GCC unroll thin_side
+      for (int row = 0; row < thin_side; ++row) {
+        totals[row][left / lanes] += __builtin_convertvector(sums[row], Totals);
+      }
     }
   }
 
@@ -75,7 +82,8 @@ template <class Real>
   for (int64_t row = 0; row < product.rows; ++row) {
     for (int64_t column = 0; column < product.columns; ++column, ++c) {
       // As in BLAS, a factor of zero means that its term is not read.
-      const Real scaled = alpha == 0 ? 0 : alpha * totals[row][column / lanes][column % lanes];
+      const auto total = static_cast<Real>(totals[row][column / lanes][column % lanes]);
+      const Real scaled = alpha == 0 ? 0 : alpha * total;
       *c = beta == 0 ? scaled : scaled + beta * *c;
     }
   }
@@ -86,10 +94,13 @@ template <class Real>
 bool try_to_multiply_thin(const GemmArguments& arguments, int64_t index) {
   const Matmul& product = arguments.matmul;
   const Dtype dtype = arguments.result_dtype;
-  if (std::max(product.rows, product.columns) > thin_side || product.depth < cached_steps ||
+  if (std::max(product.rows, product.columns) > thin_side || product.depth < fewest_steps ||
       product.b.is_transposed || is_complex(dtype) || processor_level() < 3) {
     return false;
   }
+  // Two passes over mostly repeated rows lose to a BLAS.
+  const bool takes_two_passes = product.columns * info(dtype).bytes > int64_t{sizeof(__m256)};
+  if (takes_two_passes && product.rows <= thin_side / 2) return false;
   (dtype == float32 ? multiply_in_registers<float> : multiply_in_registers<double>)(arguments,
                                                                                     index);
   return true;

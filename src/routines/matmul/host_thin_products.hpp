@@ -7,7 +7,7 @@
 namespace ingot::routines {
 
 /// Multiplies the product at `index` of a batch on this thread. Returns false, having written
-/// nothing, if a BLAS suits it better.
+/// nothing, if a BLAS is faster. The loops need AVX2, real numbers and a `b` with dense rows.
 bool try_to_multiply_thin(const GemmArguments& arguments, int64_t index);
 
 }  // namespace ingot::routines
