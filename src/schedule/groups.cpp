@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "schedule/cpu_mapping.hpp"
 #include "schedule/lower.hpp"
 #include "schedule/overlap.hpp"
+#include "schedule/pressure.hpp"
 #include "schedule/rows.hpp"
 #include "schedule/write_chains.hpp"
 
@@ -206,8 +208,27 @@ class Merger {
     return staging_.reasons[id] == Reason::read_by_call && is_large_temporary(id);
   }
 
+  /// Whether the kernel would read the bulky results of too many others. Those of one are alive
+  /// together anyway.
+  bool would_wait_for_too_many(const Stage& stage, int index) const {
+    const std::vector<InstructionId>& sources = groups_[index].sources;
+    if (sources.size() + stage.sources.size() <= most_bulky_temporaries) return false;
+    std::set<int> producers;
+    const auto count_with = [&](const std::vector<InstructionId>& more) {
+      for (const InstructionId id : more) {
+        if (group_of_[id] != index && is_bulky_temporary(program_, staging_, id)) {
+          producers.insert(group_of_[id]);
+        }
+      }
+      return producers.size();
+    };
+    const size_t most = std::max<size_t>(count_with(sources), most_bulky_temporaries);
+    return count_with(stage.sources) > most;
+  }
+
   /// Whether joining would keep temporaries alive together that could otherwise take turns: strips,
-  /// those that calls will read one by one, or those that unrelated stages are the last to read.
+  /// terms of a long sum, those that calls will read one by one, or those that unrelated stages are
+  /// the last to read.
   bool would_pile_up_temporaries(const Stage& stage, int index) {
     const Group& group = groups_[index];
     const auto is_member = [&](InstructionId id) {
@@ -217,6 +238,7 @@ class Merger {
       return std::ranges::count_if(group.members, [&](auto id) { return is_input_of_call(id); });
     };
     if (is_input_of_call(stage.result) && count_inputs_of_calls() > 1) return true;
+    if (would_wait_for_too_many(stage, index)) return true;
     if (std::ranges::any_of(stage.sources, is_member)) return false;
     if (program_[stage.result].is_strip && is_large_temporary(stage.result)) return true;
     if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {

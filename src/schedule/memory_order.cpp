@@ -18,18 +18,20 @@ class ListScheduler {
         waits_(groups.size()),
         allocations_(groups.size()),
         is_deferred_(groups.size()),
+        deadlines_(groups.size(), static_cast<int>(groups.size())),
         readers_left_(program.size()),
         bytes_(program.size()) {}
 
   std::vector<int> run() && {
     link_groups();
+    find_deadlines();
     std::set<int> ready;
     for (int group = 0; group < std::ssize(groups_); ++group) {
       if (waits_[group] == 0 && !is_deferred_[group]) ready.insert(group);
     }
     std::vector<int> order;
     while (!ready.empty()) {
-      const int next = *std::ranges::min_element(ready, {}, [&](int at) { return growth(at); });
+      const int next = *std::ranges::min_element(ready, {}, [&](int at) { return priority(at); });
       ready.erase(next);
       for (const int allocation : allocations_[next]) {
         if (std::exchange(is_deferred_[allocation], 0) != 0) order.push_back(allocation);
@@ -61,8 +63,11 @@ class ListScheduler {
       };
       for (const InstructionId id : groups_[group].members) {
         writers[id] = group;
-        if (program_[id].is_write())
-          std::ranges::for_each(readers[program_[id].input_ids[0]], follow);
+        const InstructionId old = program_[id].input_ids[0];
+        // An old value that lives on is copied, whenever its readers run.
+        if (program_[id].is_write() && !staging_.is_retained[old]) {
+          std::ranges::for_each(readers[old], follow);
+        }
         bytes_[id] = size_class(id);
       }
       for (const InstructionId source : inputs_of(group)) {
@@ -78,6 +83,21 @@ class ListScheduler {
         bytes_[source] = size_class(source);
       }
     }
+  }
+
+  void find_deadlines() {
+    for (int group = static_cast<int>(groups_.size()) - 1; group >= 0; --group) {
+      for (const int follower : followers_[group]) {
+        const bool combines = std::ranges::count(followers_[group], follower) < waits_[follower];
+        deadlines_[group] = std::min(deadlines_[group], combines ? follower : deadlines_[follower]);
+      }
+    }
+  }
+
+  /// Lower is sooner. Of groups that take as much memory, the one that is needed first goes first.
+  std::pair<int64_t, int> priority(int group) const {
+    const int64_t added = growth(group);
+    return {added, added > 0 ? deadlines_[group] : 0};
   }
 
   /// In units too coarse for small arrays to count, so that their sizes guard nothing.
@@ -107,6 +127,8 @@ class ListScheduler {
   /// The groups of the empty arrays that each reads. Those wait for their first reader.
   std::vector<std::vector<int>> allocations_;
   std::vector<uint8_t> is_deferred_;
+  /// The first group that combines what comes of each with other groups' results.
+  std::vector<int> deadlines_;
   // For each instruction:
   std::vector<int> readers_left_;
   std::vector<int> bytes_;

@@ -36,11 +36,10 @@ InstructionId origin_of(const graph::Program& program, const Kernel& kernel, Ins
   return write;
 }
 
-/// Marks in `overlapping` each input of a write that reads the old value at a position that another
-/// point of the write may change, unless a copy of the old value would be as small.
-/// Returns whether it marked any.
+}  // namespace
+
 bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
-                             std::vector<bool>& overlapping) {
+                             std::vector<Reason>& forced) {
   bool has_marked = false;
   for (const Stage& stage : staging.stages) {
     const graph::Instruction& write = program[stage.result];
@@ -54,22 +53,12 @@ bool mark_overlapping_inputs(const graph::Program& program, const Staging& stagi
       const KernelRequest alone{domain_of(program, stage.result), {stage.result}, {stage.result}};
       const Kernel kernel = lower(program, staging.is_stored, alone);
       if (!reads_what_it_changes(program, kernel, write.input_ids[0], kernel.stores[0])) break;
-      overlapping[input] = true;
+      forced[input] = Reason::overlaps_write;
       has_marked = true;
       break;
     }
   }
   return has_marked;
-}
-
-}  // namespace
-
-Staging choose_safe_stages(const graph::Program& program, const Target& target) {
-  std::vector<bool> overlapping(program.size());
-  while (true) {
-    Staging staging = choose_stages(program, overlapping, target);
-    if (!mark_overlapping_inputs(program, staging, overlapping)) return staging;
-  }
 }
 
 bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write) {

@@ -11,8 +11,11 @@
 
 namespace ingot::schedule {
 
-/// choose_stages(), repeated until no write overlaps its right side.
-Staging choose_safe_stages(const graph::Program& program, const Target& target);
+/// Gives a reason in `forced` to each input of a write that reads the old value at a position that
+/// another point of the write may change, unless a copy of the old value would be as small.
+/// Returns whether there was any.
+bool mark_overlapping_inputs(const graph::Program& program, const Staging& staging,
+                             std::vector<Reason>& forced);
 
 /// False if the write's `kernel` still overlaps, or the old buffer is its value: `a(order) = a`.
 bool can_write_in_place(const graph::Program& program, const Kernel& kernel, InstructionId write);

@@ -11,6 +11,7 @@
 #include "schedule/joins.hpp"
 #include "schedule/memory_order.hpp"
 #include "schedule/overlap.hpp"
+#include "schedule/pressure.hpp"
 #include "schedule/rewrite.hpp"
 #include "schedule/stencil/fields.hpp"
 #include "schedule/steps.hpp"
@@ -27,6 +28,18 @@ void check_sizes(const graph::Program& program) {
     if (instruction.size <= most_bytes / info(instruction.dtype).bytes) continue;
     fail<OutOfMemory>("eval: {} elements of {} are too many to compute with, even in part",
                       instruction.size.hint(), instruction.dtype);
+  }
+}
+
+/// Repeats the choice until no write overlaps its right side and no stage reads too much at once.
+Staging choose_safe_stages(const graph::Program& program, const Target& target) {
+  std::vector<Reason> forced(program.size());
+  while (true) {
+    Staging staging = choose_stages(program, forced, target);
+    if (!mark_overlapping_inputs(program, staging, forced) &&
+        !mark_partial_results(program, staging, forced)) {
+      return staging;
+    }
   }
 }
 

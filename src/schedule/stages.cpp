@@ -50,7 +50,7 @@ struct Usage {
 
 class Stager {
  public:
-  Stager(const graph::Program& program, const std::vector<bool>& overlapping, const Target& target)
+  Stager(const graph::Program& program, const std::vector<Reason>& forced, const Target& target)
       : program_(program),
         target_(target),
         costs_(target.costs),
@@ -62,12 +62,9 @@ class Stager {
         sources_(program.size()),
         survives_(program.size()),
         is_required_(program.size()) {
-    staging_.reasons.resize(program.size());
+    staging_.reasons = forced;
     staging_.is_stored.resize(program.size());
     staging_.is_retained.resize(program.size());
-    for (InstructionId id = 0; id < program.size(); ++id) {
-      if (overlapping[id]) staging_.reasons[id] = Reason::overlaps_write;
-    }
   }
 
   Staging run() && {
@@ -481,14 +478,15 @@ std::string_view explanation(Reason reason) {
     case Reason::read_by_call: return "a routine that does not fuse reads it";
     case Reason::costly_to_repeat: return "recomputing it for each reader would cost more";
     case Reason::kernel_too_large: return "the kernel that reads it is full";
+    case Reason::frees_temporaries: return "that frees the many arrays that it is computed from";
     case Reason::none: break;
   }
   return "";
 }
 
-Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping,
+Staging choose_stages(const graph::Program& program, const std::vector<Reason>& forced,
                       const Target& target) {
-  return Stager(program, overlapping, target).run();
+  return Stager(program, forced, target).run();
 }
 
 }  // namespace ingot::schedule

@@ -36,6 +36,7 @@ enum class Reason : uint8_t {
   read_by_call,
   costly_to_repeat,
   kernel_too_large,
+  frees_temporaries,
 };
 
 /// Completes "it is stored because ...".
@@ -59,8 +60,8 @@ struct Staging {
   std::vector<bool> is_retained;
 };
 
-/// `overlapping` marks the inputs of writes that must be complete before the write begins.
-Staging choose_stages(const graph::Program& program, const std::vector<bool>& overlapping,
+/// `forced` has, for each instruction, the reason to store it that an earlier choice has shown.
+Staging choose_stages(const graph::Program& program, const std::vector<Reason>& forced,
                       const Target& target);
 
 }  // namespace ingot::schedule

@@ -1,0 +1,96 @@
+#include "schedule/pressure.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace ingot::schedule {
+namespace {
+
+using Temporaries = std::vector<InstructionId>;
+
+class PartialResults {
+ public:
+  PartialResults(const graph::Program& program, const Staging& staging, std::vector<Reason>& forced)
+      : program_(program), staging_(staging), forced_(forced), beneath_(program.size()) {}
+
+  bool mark() && {
+    for (InstructionId id = 0; id < program_.size(); ++id) {
+      Temporaries read = read_by(id);
+      while (pressure_of(read) > most_bulky_temporaries) {
+        // Where nothing can be cut, as at a join of stored parts, the count starts again.
+        read = cut_beneath(id) ? read_by(id) : Temporaries();
+      }
+      if (!staging_.is_stored[id]) {
+        beneath_[id] = std::move(read);
+      } else if (is_bulky_temporary(program_, staging_, id)) {
+        beneath_[id] = {id};
+      }
+    }
+    return has_marked_;
+  }
+
+ private:
+  Temporaries read_by(InstructionId id) const {
+    Temporaries all;
+    for (const InstructionId input : program_[id].inputs()) {
+      Temporaries more;
+      std::ranges::set_union(all, beneath_[input], std::back_inserter(more));
+      all = std::move(more);
+    }
+    return all;
+  }
+
+  /// A term that a full kernel left out counts twice, since beneath a cut it needs no storing.
+  int pressure_of(const Temporaries& temporaries) const {
+    const auto left_out = std::ranges::count_if(temporaries, [&](InstructionId id) {
+      return staging_.reasons[id] == Reason::kernel_too_large;
+    });
+    return static_cast<int>(std::ssize(temporaries) + left_out);
+  }
+
+  /// The memory that storing an inlined instruction would give back.
+  SymInt saving_of(InstructionId id) const {
+    if (program_[id].kind != graph::Kind::map || beneath_[id].size() < 2) return 0;
+    SymInt saving = -program_[id].bytes();
+    for (const InstructionId temporary : beneath_[id]) saving += program_[temporary].bytes();
+    return saving;
+  }
+
+  bool cut_beneath(InstructionId id) {
+    const InstructionId best = std::ranges::max(
+        program_[id].inputs(), {}, [&](InstructionId input) { return saving_of(input); });
+    if (saving_of(best) <= 0) return false;
+    forced_[best] = Reason::frees_temporaries;
+    beneath_[best] = {best};
+    has_marked_ = true;
+    return true;
+  }
+
+  const graph::Program& program_;
+  const Staging& staging_;
+  std::vector<Reason>& forced_;
+  /// The bulky temporaries that a reader of each instruction loads, in rising order.
+  std::vector<Temporaries> beneath_;
+  bool has_marked_ = false;
+};
+
+}  // namespace
+
+bool is_bulky_temporary(const graph::Program& program, const Staging& staging, InstructionId id) {
+  // Below this, the launches that cuts add would matter more than the memory.
+  constexpr int64_t least_bytes = 1 << 20;
+  const graph::Instruction& value = program[id];
+  return staging.is_stored[id] && staging.reasons[id] != Reason::buffer && !value.is_write() &&
+         !value.is_root && !value.escapes && value.bytes() >= least_bytes;
+}
+
+bool mark_partial_results(const graph::Program& program, const Staging& staging,
+                          std::vector<Reason>& forced) {
+  const auto reads_several = [](const Stage& stage) {
+    return stage.sources.size() > most_bulky_temporaries / 2;
+  };
+  return std::ranges::any_of(staging.stages, reads_several) &&
+         PartialResults(program, staging, forced).mark();
+}
+
+}  // namespace ingot::schedule
