@@ -48,18 +48,24 @@ class PartialResults {
     return static_cast<int>(std::ssize(temporaries) + left_out);
   }
 
-  /// The memory that storing an inlined instruction would give back.
-  SymInt saving_of(InstructionId id) const {
-    if (program_[id].kind != graph::Kind::map || beneath_[id].size() < 2) return 0;
-    SymInt saving = -program_[id].bytes();
-    for (const InstructionId temporary : beneath_[id]) saving += program_[temporary].bytes();
-    return saving;
+  /// What storing an inlined instruction would free, beside the largest temporary. That one is
+  /// alive while it is computed.
+  SymInt bytes_freed_by(InstructionId id) const {
+    SymInt total = 0;
+    SymInt largest = 0;
+    for (const InstructionId temporary : beneath_[id]) {
+      total += program_[temporary].bytes();
+      largest = std::max(largest, program_[temporary].bytes());
+    }
+    // A reduction's own kernel might sum in another order.
+    const bool may_store = program_[id].kind == graph::Kind::map || is_index_map(program_[id]);
+    return may_store && total - largest >= program_[id].bytes() ? total - largest : 0;
   }
 
   bool cut_beneath(InstructionId id) {
     const InstructionId best = std::ranges::max(
-        program_[id].inputs(), {}, [&](InstructionId input) { return saving_of(input); });
-    if (saving_of(best) <= 0) return false;
+        program_[id].inputs(), {}, [&](InstructionId input) { return bytes_freed_by(input); });
+    if (bytes_freed_by(best) == 0) return false;
     forced_[best] = Reason::frees_temporaries;
     beneath_[best] = {best};
     has_marked_ = true;
@@ -80,8 +86,9 @@ bool is_bulky_temporary(const graph::Program& program, const Staging& staging, I
   // Below this, the launches that cuts add would matter more than the memory.
   constexpr int64_t least_bytes = 1 << 20;
   const graph::Instruction& value = program[id];
-  return staging.is_stored[id] && staging.reasons[id] != Reason::buffer && !value.is_write() &&
-         !value.is_root && !value.escapes && value.bytes() >= least_bytes;
+  return staging.is_stored[id] && staging.reasons[id] != Reason::buffer &&
+         !staging.is_overwritten[id] && !value.is_root && !value.escapes &&
+         value.bytes() >= least_bytes;
 }
 
 bool mark_partial_results(const graph::Program& program, const Staging& staging,

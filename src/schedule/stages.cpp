@@ -65,6 +65,7 @@ class Stager {
     staging_.reasons = forced;
     staging_.is_stored.resize(program.size());
     staging_.is_retained.resize(program.size());
+    staging_.is_overwritten.resize(program.size());
   }
 
   Staging run() && {
@@ -95,6 +96,7 @@ class Stager {
     const Instruction& instruction = program_[id];
     summaries_[id] = summarize(program_, id, summaries_, staging_.reasons);
     if (instruction.is_write()) {
+      staging_.is_overwritten[instruction.input_ids[0]] = true;
       int& first_write = usages_[instruction.input_ids[0]].overwritten_in;
       first_write = std::min(first_write, summaries_[id].epoch);
     }
@@ -192,7 +194,7 @@ class Stager {
 
     Reason& reason = staging_.reasons[id];
     const bool is_needed =
-        instruction.is_root || !sites.empty() || is_required_[id] || is_overwritten(id);
+        instruction.is_root || !sites.empty() || is_required_[id] || staging_.is_overwritten[id];
     if (!is_needed) reason = Reason::none;
     if (is_needed && reason == Reason::none) reason = reason_at_sites(id, sites);
     staging_.is_stored[id] = reason != Reason::none;
@@ -221,10 +223,6 @@ class Stager {
     const SymInt points =
         instruction.is_write() ? element_count(domain_of(program_, id).shape) : instruction.size;
     visit_inputs(id, {id, 0, points});
-  }
-
-  bool is_overwritten(InstructionId id) const {
-    return usages_[id].overwritten_in != std::numeric_limits<int>::max();
   }
 
   /// Whether it has a stage only for speed, so that a kernel may keep it in registers.
@@ -308,7 +306,8 @@ class Stager {
     if (program_[id].input_count == 0) return false;
     InstructionId old = program_[id].input_ids[0];
     if (program_[old].kind == Kind::bitcast) old = program_[old].input_ids[0];
-    if (!is_overwritten(old) || program_[id].bytes() >= program_[old].bytes()) return false;
+    if (!staging_.is_overwritten[old] || program_[id].bytes() >= program_[old].bytes())
+      return false;
     // One copy of the buffer is cheaper than the many large views of a stencil.
     const bool is_large = 16 * program_[id].bytes() > program_[old].bytes();
     if (is_large && usages_[old].viewed_bytes > program_[old].bytes()) {

@@ -58,6 +58,8 @@ struct Staging {
   std::vector<bool> is_stored;
   /// Whether its result must outlast the plan, even if no later kernel reads it.
   std::vector<bool> is_retained;
+  /// Whether a write starts from it.
+  std::vector<bool> is_overwritten;
 };
 
 /// `forced` has, for each instruction, the reason to store it that an earlier choice has shown.

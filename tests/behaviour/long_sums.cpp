@@ -17,6 +17,13 @@ const std::map<std::string, AddTerm> series{
     {"terms on the left", [](auto& x, int i, auto& s, auto&) { s = cumsum(x * i, 1) + s; }},
     {"in a slice",
      [](auto& x, int i, auto& s, auto&) { s(slice(1, _)) += cumsum(x * i, 1)(slice(1, _)); }},
+    {"shifted", [](auto& x, int i, auto& s, auto&) { s = roll(s, 1, 0) + cumsum(x * i, 1); }},
+    {"terms with a boundary",
+     [](auto& x, int i, auto& s, auto&) {
+       const Array term = cumsum(x * i, 1);
+       term(0) = 0;
+       s = s + term;
+     }},
     {"two sums",
      [](auto& x, int i, auto& s, auto& squares) {
        const Array term = cumsum(x * i, 1);
@@ -57,6 +64,14 @@ TEST(LongSums, ThatStayPendingHoldOnlyTheirLastTerms) {
   for (int i = 1; i <= 20; ++i) s = s + cumsum(x * i, 1);
   expect_values(max(s), {1 + 64 * 210});
   expect_values(min(s), {1 + 210});
+}
+
+TEST(LongSums, StoreNoPartialSumThatIsLargerThanWhatItFrees) {
+  const Array x = empty({4096, 64}, float32).eval();
+  Array s = flip(cumsum(empty({4096, 64, 64}, float32).eval(), 1));
+  for (int i = 1; i <= 12; ++i) s = s + cumsum(x * i, 1)(ellipsis, newaxis);
+  const Plan plan = explain({max(s)});
+  EXPECT_LT(plan.temporary_bytes(), 3 * s.size() * itemsize(float32) / 2) << plan.text();
 }
 
 TEST(LongSums, OfTermsThatOneKernelStoresAreNotCut) {
