@@ -27,6 +27,7 @@ class Merger {
         group_of_(program.size(), no_group),
         readers_(program.size()),
         is_varied_(program.size()),
+        copies_(program.size(), -1),
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
         family_groups_(program.size(), no_group),
@@ -35,6 +36,7 @@ class Merger {
   std::vector<Group> run() && {
     for (const Stage& stage : staging_.stages) {
       find_family(stage);
+      copies_[stage.result] = copy_beneath(stage.result);
       for (const InstructionId source : stage.sources) ++readers_left_[source];
     }
     find_varied_writes();
@@ -208,27 +210,46 @@ class Merger {
     return staging_.reasons[id] == Reason::read_by_call && is_large_temporary(id);
   }
 
-  /// Whether the kernel would read the bulky results of too many others. Those of one are alive
-  /// together anyway.
+  /// Whether the kernel would read too many bulky results of others. Those of any one of them are
+  /// alive together anyway, and count as one.
   bool would_wait_for_too_many(const Stage& stage, int index) const {
     const std::vector<InstructionId>& sources = groups_[index].sources;
     if (sources.size() + stage.sources.size() <= most_bulky_temporaries) return false;
-    std::set<int> producers;
+    std::set<InstructionId> read;
+    std::map<int, int> by_producer;
+    int most_of_one = 1;
     const auto count_with = [&](const std::vector<InstructionId>& more) {
       for (const InstructionId id : more) {
-        if (group_of_[id] != index && is_bulky_temporary(program_, staging_, id)) {
-          producers.insert(group_of_[id]);
-        }
+        if (group_of_[id] == index || !is_bulky_temporary(program_, staging_, id)) continue;
+        if (read.insert(id).second)
+          most_of_one = std::max(most_of_one, ++by_producer[group_of_[id]]);
       }
-      return producers.size();
+      return static_cast<int>(read.size()) - most_of_one + 1;
     };
-    const size_t most = std::max<size_t>(count_with(sources), most_bulky_temporaries);
+    const int most = std::max(count_with(sources), most_bulky_temporaries);
     return count_with(stage.sources) > most;
   }
 
+  /// The write of a chain that copies a bulky array, since its old value lives on; or -1.
+  InstructionId copy_beneath(InstructionId id) const {
+    if (!program_[id].is_write() || program_[id].bytes() < least_bulky_bytes) return -1;
+    const InstructionId old = program_[id].input_ids[0];
+    return staging_.is_retained[old] ? id : copies_[old];
+  }
+
+  /// Whether the kernel would write into too many copies, as those of a perturbed vector.
+  bool would_hold_too_many_copies(InstructionId id, const Group& group) const {
+    if (copies_[id] < 0) return false;
+    std::set<InstructionId> copies{copies_[id]};
+    for (const InstructionId member : group.members) copies.insert(copies_[member]);
+    copies.erase(-1);
+    // The next such kernel may have to run before all of these are read.
+    return copies.size() > most_bulky_temporaries / 2;
+  }
+
   /// Whether joining would keep temporaries alive together that could otherwise take turns: strips,
-  /// terms of a long sum, those that calls will read one by one, or those that unrelated stages are
-  /// the last to read.
+  /// terms of a long sum, copies, those that calls will read one by one, or those that unrelated
+  /// stages are the last to read.
   bool would_pile_up_temporaries(const Stage& stage, int index) {
     const Group& group = groups_[index];
     const auto is_member = [&](InstructionId id) {
@@ -238,7 +259,9 @@ class Merger {
       return std::ranges::count_if(group.members, [&](auto id) { return is_input_of_call(id); });
     };
     if (is_input_of_call(stage.result) && count_inputs_of_calls() > 1) return true;
-    if (would_wait_for_too_many(stage, index)) return true;
+    if (would_wait_for_too_many(stage, index) || would_hold_too_many_copies(stage.result, group)) {
+      return true;
+    }
     if (std::ranges::any_of(stage.sources, is_member)) return false;
     if (program_[stage.result].is_strip && is_large_temporary(stage.result)) return true;
     if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {
@@ -379,6 +402,8 @@ class Merger {
   std::vector<std::vector<int>> readers_;
   /// See find_varied_writes().
   std::vector<bool> is_varied_;
+  /// See copy_beneath().
+  std::vector<InstructionId> copies_;
   /// The stages that read it, and are in no group yet.
   std::vector<int> readers_left_;
   /// Its union-find parent. Reductions of rows that one later pass reads share a set: a family.

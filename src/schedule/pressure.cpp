@@ -83,12 +83,10 @@ class PartialResults {
 }  // namespace
 
 bool is_bulky_temporary(const graph::Program& program, const Staging& staging, InstructionId id) {
-  // Below this, the launches that cuts add would matter more than the memory.
-  constexpr int64_t least_bytes = 1 << 20;
   const graph::Instruction& value = program[id];
   return staging.is_stored[id] && staging.reasons[id] != Reason::buffer &&
          !staging.is_overwritten[id] && !value.is_root && !value.escapes &&
-         value.bytes() >= least_bytes;
+         value.bytes() >= least_bulky_bytes;
 }
 
 bool mark_partial_results(const graph::Program& program, const Staging& staging,

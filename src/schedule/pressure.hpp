@@ -10,7 +10,9 @@
 
 namespace ingot::schedule {
 
-/// That one kernel may read, unless they are alive together anyway.
+/// Below this, the launches that cuts add would matter more than the memory.
+inline constexpr int64_t least_bulky_bytes = 1 << 20;
+/// The most that one kernel may need, unless they are alive together anyway.
 inline constexpr int most_bulky_temporaries = 6;
 
 /// Whether it is a large result that is stored only for other stages to read.

@@ -24,6 +24,13 @@ const std::map<std::string, AddTerm> series{
        term(0) = 0;
        s = s + term;
      }},
+    {"perturbed copies",
+     [](auto& x, int i, auto& s, auto&) {
+       const Array term = x.copy();
+       term(i) = 0;
+       term(-i) = 1;
+       s = s + term;
+     }},
     {"two sums",
      [](auto& x, int i, auto& s, auto& squares) {
        const Array term = cumsum(x * i, 1);
