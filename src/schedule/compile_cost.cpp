@@ -26,16 +26,18 @@ int cost_on_gpu(Op op, Dtype dtype) {
 /// What takes g++ long is each call of whole strips, which starts another loop to vectorise.
 int cost_on_cpu(Op op, Dtype result, Dtype dtype) {
   const graph::OpInfo& row = info(op);
-  constexpr int strip_call = 64;
+  constexpr int strip_call = 48;
   if (result == float16 || dtype == float16) {
-    // Any other operation converts both ways.
-    return op == Op::cast ? strip_call / 2 : strip_call * (row.is_vector_math ? 2 : 1);
+    // Rounding to 16 bits and widening again are a call for each strip.
+    constexpr int rounding = 64;
+    if (op == Op::cast) return result == float16 ? rounding / 2 : rounding / 8;
+    return rounding + (row.is_vector_math ? strip_call : 0);
   }
   if (row.is_vector_math) return has_vector_function(op, dtype) ? strip_call : 6;
   if (op == Op::philox_low) return 180;
   if (row.needs_math) return 12;
   if (is_complex(dtype)) return 2;
-  if (dtype == bfloat16) return 12;
+  if (dtype == bfloat16) return 9;
   return info(dtype).bytes < 4 && dtype != bool_ ? 2 : 1;
 }
 
