@@ -35,6 +35,11 @@ struct ZeroDivisionError : Error {
   using Error::Error;
 };
 
+/// A singular, indefinite or unconverged matrix, thrown by each read of the result.
+struct LinAlgError : Error {
+  using Error::Error;
+};
+
 /// Every array keeps its value, so the same evaluation can be tried again.
 struct OutOfMemory : Error {
   using Error::Error;

@@ -9,6 +9,15 @@ namespace {
   fail<ZeroDivisionError>("{}: integer division by zero", operation);
 }
 
+[[noreturn]] void found_singular(std::string_view operation) {
+  fail<LinAlgError>("linalg::{}: a matrix is singular", operation);
+}
+
+[[noreturn]] void did_not_converge(std::string_view sought) {
+  fail<LinAlgError>("linalg: the {} of a matrix did not converge; it may hold NaN or an infinity",
+                    sought);
+}
+
 [[noreturn]] void indexed_out_of_range(std::string_view operation) {
   fail<IndexError>("{}: an index array holds an index that is out of range", operation);
 }
@@ -27,6 +36,13 @@ void throw_data_error(DataError error) {
     case DataError::reciprocal_of_zero: divided_by_zero("reciprocal");
     case DataError::negative_integer_power:
       fail<ValueError>("pow: an integer cannot be raised to a negative integer power");
+    case DataError::singular_in_solve: found_singular("solve");
+    case DataError::singular_in_solve_triangular: found_singular("solve_triangular");
+    case DataError::singular_in_inv: found_singular("inv");
+    case DataError::not_positive_definite:
+      fail<LinAlgError>("linalg::cholesky: a matrix is not positive definite");
+    case DataError::svd_did_not_converge: did_not_converge("singular values");
+    case DataError::eigenvalues_did_not_converge: did_not_converge("eigenvalues");
     case DataError::bad_index: indexed_out_of_range("index");
     case DataError::bad_take_index: indexed_out_of_range("take");
     case DataError::bad_view_take_index: indexed_out_of_range("view::take");
