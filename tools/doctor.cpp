@@ -112,7 +112,7 @@ void check_cpu(std::vector<Device>& working) {
       "CBLAS",
       [] {
         const routines::BlasLibrary* blas = routines::BlasLibrary::instance();
-        return found(blas != nullptr ? blas->path() : "", "INGOT_CBLAS");
+        return found(blas != nullptr ? blas->file().path() : "", "INGOT_CBLAS");
       },
       "Large matrix products are slow without it: apt install libopenblas0, or set INGOT_CBLAS.");
   check_disassembler(cpu_disassembler());

@@ -1,4 +1,4 @@
-// Norms, cross products and interpolation. None waits for the device.
+// Norms, cross products, interpolation and fitting. None waits for the device.
 #pragma once
 
 #include <optional>
@@ -21,7 +21,7 @@ struct NormOrder {
 };
 
 /// NumPy's `linalg.norm`: of vectors along one axis, or of matrices along two. Integers and bools
-/// give float64. The matrix orders -2 and "nuc" need every singular value, and are a ValueError.
+/// give float64. The matrix orders -2 and "nuc" take the singular values, as `linalg::svdvals` does.
 /// The matrix order 2 takes 27 matrix products, or 56 in double precision.
 Array norm(const Array& a, const NormOrder& order = _, const Axes& axes = _,
            ReduceOptions options = {});
@@ -44,5 +44,16 @@ struct InterpOptions {
 /// That the points rise is not checked.
 Array interp(const Array& x, const Array& points, const Array& values,
              const InterpOptions& options = {});
+
+struct PolyfitOptions {
+  /// Each multiplies its point's residual before that is squared.
+  std::optional<Array> weights = {};
+  /// As for `linalg::lstsq`. By default it is the epsilon of `x` times the number of points.
+  std::optional<double> rtol = {};
+};
+
+/// The coefficients, for polyval(), of the polynomial that fits `y` at `x` by least squares, in
+/// double precision. A 2-d `y` has a column for each fit.
+Array polyfit(const Array& x, const Array& y, int degree, const PolyfitOptions& options = {});
 
 }  // namespace ingot

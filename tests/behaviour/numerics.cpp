@@ -76,17 +76,6 @@ TEST(Norm, FindsTheGreatestSingularValue) {
 
 TEST(Norm, NamesTheOrdersThatItLacks) {
   const Array a = counting({2, 3});
-  expect_error<ValueError>(
-      [&] { norm(a, -2); },
-      "norm: order -2 along axes (0, 1) of shape (2, 3) needs every singular value, "
-      "which Ingot does not compute");
-  expect_error<ValueError>(
-      [&] {
-        norm(a, "nuc", {1, 0});
-      },
-      "norm: order \"nuc\" along axes (1, 0) of shape (2, 3) needs every singular value, which "
-      "Ingot "
-      "does not compute");
   expect_error<ValueError>([&] { norm(a, 3); },
                            "norm: order 3 along axes (0, 1) of shape (2, 3) is not defined");
   expect_error<ValueError>([&] { norm(a, "fro", 1); },

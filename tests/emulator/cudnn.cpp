@@ -428,6 +428,6 @@ constexpr Cudnn table{
 
 const routines::Cudnn* cudnn() { return &cudnn_stand_in::table; }
 
-CudnnPlans cudnn_plans() { return {cudnn_stand_in::plans_made, cudnn_stand_in::plans_alive}; }
+LibraryPlans cudnn_plans() { return {cudnn_stand_in::plans_made, cudnn_stand_in::plans_alive}; }
 
 }  // namespace ingot::emulator

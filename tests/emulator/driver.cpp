@@ -463,13 +463,15 @@ std::unique_ptr<runtime::Backend> make_backend(const runtime::cuda::Context& con
   install(libraries.cub);
   install(libraries.cublas);
   install(libraries.cudnn);
+  install(libraries.cusolver);
+  install(libraries.cufft);
   return gpu;
 }
 
 std::unique_ptr<runtime::Backend> make_backend() {
   return make_backend(Context(driver(), Device::cuda()), make_compiler(),
                       /*pooling=*/false,
-                      Libraries{.cub = cub_part, .cublas = cublas, .cudnn = cudnn});
+                      Libraries{cub_part, cublas, cudnn, cusolver, cufft});
 }
 
 }  // namespace ingot::emulator

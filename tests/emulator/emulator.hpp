@@ -5,6 +5,8 @@
 
 #include "routines/convolution/cudnn_library.hpp"
 #include "routines/cub/part.hpp"
+#include "routines/fft/cufft_library.hpp"
+#include "routines/linalg/cusolver_library.hpp"
 #include "routines/matmul/cublas_library.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cache/compiler.hpp"
@@ -32,11 +34,18 @@ inline constexpr int64_t cudnn_atomic_dilation = 8;
 inline constexpr int64_t cudnn_transformed_taps = 11;
 inline constexpr int64_t cudnn_workspace_bytes = 1 << 16;
 
-struct CudnnPlans {
+struct LibraryPlans {
   int64_t made;
   int64_t alive;
 };
-CudnnPlans cudnn_plans();
+LibraryPlans cudnn_plans();
+
+/// cuSOLVER for that device, on the CPU's LAPACK.
+const routines::Cusolver* cusolver();
+
+/// cuFFT for that device, as plain sums.
+const routines::Cufft* cufft();
+LibraryPlans cufft_plans();
 
 /// Its binaries are those that driver() loads.
 std::unique_ptr<runtime::Compiler> make_compiler();
@@ -49,6 +58,8 @@ struct Libraries {
   const routines::CubPart* (*cub)() = nullptr;
   const routines::Cublas* (*cublas)() = nullptr;
   const routines::Cudnn* (*cudnn)() = nullptr;
+  const routines::Cusolver* (*cusolver)() = nullptr;
+  const routines::Cufft* (*cufft)() = nullptr;
 };
 
 std::unique_ptr<runtime::Backend> make_backend(const runtime::cuda::Context& context,

@@ -33,12 +33,12 @@ class CudnnEngines : public testing::Test {
 };
 
 TEST_F(CudnnEngines, AreChosenOnceAndTheStalestIsDropped) {
-  const emulator::CudnnPlans before = emulator::cudnn_plans();
+  const emulator::LibraryPlans before = emulator::cudnn_plans();
   const auto most = static_cast<int64_t>(Convolver::most_engines);
   for (int64_t length = 1; length <= most + 10; ++length) {
     ASSERT_TRUE(convolver.accepts(line(length)) && convolver.accepts(line(1)));
   }
-  const emulator::CudnnPlans after = emulator::cudnn_plans();
+  const emulator::LibraryPlans after = emulator::cudnn_plans();
   EXPECT_EQ(after.alive - before.alive, most);
   EXPECT_TRUE(convolver.accepts(line(1)) && convolver.accepts(line(12)));
   EXPECT_EQ(emulator::cudnn_plans().made, after.made);

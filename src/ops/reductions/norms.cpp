@@ -11,6 +11,7 @@
 #include "ingot/products.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/linalg/spectra.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
@@ -42,8 +43,9 @@ Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double
   return root(magnitudes / unit.reshape(reduction.kept_shape())) * unit;
 }
 
-/// Of any order but 2.
-Array vector_norm(const Reduction& reduction, const Array& values, double order) {
+/// `values` were converted from the dtype `given`.
+Array norm_of_vectors(const Reduction& reduction, const Array& values, double order, Dtype given) {
+  if (order == 2) return ops::sum_of_squares(reduction, values, given).root();
   if (std::isinf(order)) return extreme(reduction, abs(values), order);
   if (order == 0) return sum_of(reduction, (values != 0).astype(real_dtype(values.dtype())));
   if (order == 1) return sum_of(reduction, abs(values));
@@ -51,7 +53,7 @@ Array vector_norm(const Reduction& reduction, const Array& values, double order)
 }
 
 /// The greatest or least sum of a column's magnitudes for an order of 1 or -1, else of a row's.
-Array matrix_norm(const Array& values, double order, const Shape& axes, bool keepdims) {
+Array extreme_line_sum(const Array& values, double order, const Shape& axes, bool keepdims) {
   const int64_t summed = std::isinf(order) ? axes[1] : axes[0];
   const Array sums = sum(abs(values), summed, {.keepdims = true});
   return extreme({"norm", sums, axes, {.keepdims = keepdims}}, sums, order);
@@ -80,11 +82,8 @@ Array spectral_norm(Array matrices) {
 [[noreturn]] void refuse_order(const NormOrder& order, const Shape& shape, const Shape& axes) {
   const double* power = std::get_if<double>(&order.value);
   const auto* name = std::get_if<std::string>(&order.value);
-  const bool needs_svd = rank(axes) == 2 && (name != nullptr ? *name == "nuc" : *power == -2);
-  fail<ValueError>(
-      "norm: order {} along axes {} of shape {} {}",
-      name != nullptr ? '"' + *name + '"' : fmt::format("{}", *power), axes, shape,
-      needs_svd ? "needs every singular value, which Ingot does not compute" : "is not defined");
+  fail<ValueError>("norm: order {} along axes {} of shape {} is not defined",
+                   name != nullptr ? '"' + *name + '"' : fmt::format("{}", *power), axes, shape);
 }
 
 /// In the real dtype that it accumulates in.
@@ -105,14 +104,21 @@ Array wide_norm(const Reduction& reduction, const Array& a, const NormOrder& ord
     return euclidean();
   }
   if (power != nullptr && rank(list) == 1) {
-    return *power == 2 ? euclidean() : vector_norm(reduction, values, *power);
+    return norm_of_vectors(reduction, values, *power, a.dtype());
   }
   if (power != nullptr && (std::abs(*power) == 1 || std::isinf(*power))) {
-    return matrix_norm(values, *power, list, reduction.options().keepdims);
+    return extreme_line_sum(values, *power, list, reduction.options().keepdims);
   }
   if (power != nullptr && *power == 2) {
     if (values.size() == 0) return euclidean();
     return spectral_norm(reduction.with_axes_last(values)).reshape(reduction.result_shape());
+  }
+  if (rank(list) == 2 && (name != nullptr ? *name == "nuc" : *power == -2)) {
+    const Array s =
+        ops::decompose("norm", reduction.with_axes_last(values), ops::SingularVectors::omitted).s;
+    const Reduction of_each("norm", s, -1, {});
+    return (name != nullptr ? sum_of(of_each, s) : extreme(of_each, s, -2))
+        .reshape(reduction.result_shape());
   }
   refuse_order(order, values.shape(), list);
 }
@@ -132,6 +138,19 @@ Array norm(const Array& a, const NormOrder& order, const Axes& axes, ReduceOptio
   const Reduction reduction("norm", a, axes, options);
   const Array result = wide_norm(reduction, a, order, axes);
   return reduction.finish(result, real_dtype(ops::average_dtype(a.dtype())));
+}
+
+Array linalg::vector_norm(const Array& a, double order, const Axes& axes, ReduceOptions options) {
+  const DefaultFloatMode float_mode;
+  const Reduction reduction = ops::along_real_axes("linalg::vector_norm", a, axes, options);
+  return reduction.finish(
+      norm_of_vectors(reduction, ops::inexact_terms(reduction, a), order, a.dtype()),
+      real_dtype(ops::average_dtype(a.dtype())));
+}
+
+Array linalg::matrix_norm(const Array& a, const NormOrder& order, ReduceOptions options) {
+  ops::check_rank("linalg::matrix_norm", a, 2);
+  return norm(a, order, {-2, -1}, options);
 }
 
 Array cross(const Array& a, const Array& b, int axis) {

@@ -96,17 +96,19 @@ class BlasLibrary::OneThread {
 };
 
 /// Counts a run in while it lives. OpenBLAS has one count of threads for the whole process, which
-/// is 1 for as long as there is a run.
+/// is `team` for as long as there is a run. So a run with a team has the library to itself.
 class BlasLibrary::Admission {
  public:
-  Admission(BlasLibrary& library, int callers) : library_(library) {
+  Admission(BlasLibrary& library, int callers, int team = 1) : library_(library) {
     std::unique_lock guard(library.mutex_);
-    while (!has_room(callers)) {
-      if (library.runs_ == 0) fail_for_blas_room(callers * blas_buffer_bytes);
+    while (!has_room(callers, team)) {
+      if (library.runs_ == 0) fail_for_blas_room(std::max(callers, team) * blas_buffer_bytes);
       library.run_ended_.wait(guard);
     }
     library.helpers_ = std::max(library.helpers_, callers - 1);
-    if (library.runs_++ == 0) library.programs_openblas_threads_ = exchange_threads(1);
+    library.own_threads_ = std::max(library.own_threads_, team - 1);
+    library.is_exclusive_ = team > 1;
+    if (library.runs_++ == 0) library.programs_openblas_threads_ = exchange_threads(team);
   }
   Admission(Admission&&) = delete;
   ~Admission() {
@@ -119,12 +121,16 @@ class BlasLibrary::Admission {
   }
 
  private:
-  bool has_room(int callers) {
+  bool has_room(int callers, int team) {
     // Two teams of a library's own threads would spin on each other's cores.
-    if (library_.runs_ > 0 && library_.has_own_threads()) return false;
+    if (library_.runs_ > 0 && (library_.has_own_threads() || library_.is_exclusive_ || team > 1)) {
+      return false;
+    }
     const int inside = library_.runs_ + std::max(library_.helpers_ + 1, callers);
+    const int held = library_.own_threads_;
     return inside <= library_.capacity_ &&
-           library_.try_to_reserve_buffers(inside, library_.runs_ + library_.helpers_);
+           library_.try_to_reserve_buffers(inside + std::max(held, team - 1),
+                                           library_.runs_ + library_.helpers_ + held);
   }
 
   int exchange_threads(int count) const {
@@ -281,6 +287,18 @@ void BlasLibrary::run(int64_t count, const std::function<void(int64_t)>& task) {
     const OneThread one_thread(*this);
     for (int64_t index = begin; index < end; ++index) task(index);
   });
+}
+
+void BlasLibrary::run_on_own_threads(const std::function<void()>& task) {
+  const int team = openblas_threads_.set != nullptr ? most_callers_ : 1;
+  if (team == 1) return run(1, [&](int64_t /*index*/) { task(); });
+  const runtime::ForkGuard no_fork;
+  const runtime::ExitGate::Pass pass(blas_gate);
+  while (!pass.is_granted()) pause();
+  // The library starts its threads when their number is set, or when it first needs them.
+  const runtime::ThreadStart start(team);
+  const Admission admission(*this, 1, team);
+  task();
 }
 
 }  // namespace ingot::routines

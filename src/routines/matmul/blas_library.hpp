@@ -2,7 +2,7 @@
 //
 // A library's own threads keep the floating-point mode and the cores of whoever started them, and
 // OpenMP's hang in a forked child. So the library is held to one thread, and Ingot's share the
-// work.
+// work. Only a large factorisation, which they cannot share, gets the library's.
 #pragma once
 
 #include <climits>
@@ -34,7 +34,7 @@ class BlasLibrary {
   /// Null if none is installed. The first call loads it for ever, or throws OutOfMemory.
   static BlasLibrary* instance();
 
-  std::string path() const { return library_.path(); }
+  const runtime::DynamicLibrary& file() const { return library_; }
 
   /// How many threads share one product.
   int most_callers() const { return most_callers_; }
@@ -44,6 +44,10 @@ class BlasLibrary {
   /// Calls `task(index)`, which may use the functions below, for each index below `count`. It waits
   /// for other runs only if the library has no room for both. Throws OutOfMemory.
   void run(int64_t count, const std::function<void(int64_t)>& task);
+
+  /// Calls `task` with no other run beside it. An OpenBLAS with pthreads, which survive a fork, may
+  /// use most_callers() of them meanwhile. Throws OutOfMemory.
+  void run_on_own_threads(const std::function<void()>& task);
 
   Gemm<float>* const sgemm;
   Gemm<double>* const dgemm;
@@ -88,6 +92,9 @@ class BlasLibrary {
   int helpers_ = 0;
   int programs_openblas_threads_ = 1;
   int reserved_buffers_ = 0;
+  /// The library's own threads that were started for a run. Each keeps a buffer.
+  int own_threads_ = 0;
+  bool is_exclusive_ = false;
 };
 
 }  // namespace ingot::routines

@@ -29,17 +29,6 @@ constexpr uint32_t bias_alignment = 16;
 constexpr int64_t most_matrices = 65535;
 constexpr int64_t longest_side = int64_t{65535} * 32;
 
-Cublas::DataType data_type(Dtype dtype) {
-  switch (dtype) {
-    case float16: return Cublas::DataType::f16;
-    case bfloat16: return Cublas::DataType::bf16;
-    case float32: return Cublas::DataType::f32;
-    case float64: return Cublas::DataType::f64;
-    case complex64: return Cublas::DataType::c64;
-    default: return Cublas::DataType::c128;
-  }
-}
-
 Cublas::ComputeType compute_type(const GemmArguments& arguments) {
   if (real_dtype(arguments.operand_dtype) == float64) return Cublas::ComputeType::f64;
   return arguments.matmul.allows_tf32 ? Cublas::ComputeType::tf32 : Cublas::ComputeType::f32;

@@ -1,20 +1,21 @@
 #include "routines/matmul/cublas_library.hpp"
 
-#include <optional>
-
 #include "core/fail.hpp"
 #include "runtime/cuda/toolkit.hpp"
 #include "runtime/os/loader.hpp"
 
 namespace ingot::routines {
-namespace {
 
-std::optional<Cublas> load_suitable_cublas(const cuda::Platform& platform) {
-  const std::string path = find_cublas(platform);
-  return path.empty() ? std::nullopt : std::optional(load_cublas(path));
+Cublas::DataType data_type(Dtype dtype) {
+  switch (dtype) {
+    case float16: return Cublas::DataType::f16;
+    case bfloat16: return Cublas::DataType::bf16;
+    case float32: return Cublas::DataType::f32;
+    case float64: return Cublas::DataType::f64;
+    case complex64: return Cublas::DataType::c64;
+    default: return Cublas::DataType::c128;
+  }
 }
-
-}  // namespace
 
 void Cublas::check(Status status, std::string_view call) const {
   if (status == Status::success) return;
@@ -51,13 +52,7 @@ Cublas load_cublas(const std::string& path) {
 }
 
 const Cublas* system_cublas(const cuda::Platform& platform) {
-  // An old GPU and a new one in the same machine may each need a version of their own.
-  if (platform.newest_toolkit() < cuda::newest_cuda) {
-    static const std::optional<Cublas> older = load_suitable_cublas(platform);
-    return older ? &*older : nullptr;
-  }
-  static const std::optional<Cublas> newest = load_suitable_cublas(platform);
-  return newest ? &*newest : nullptr;
+  return cuda::toolkit_table<Cublas>(platform, find_cublas, load_cublas);
 }
 
 }  // namespace ingot::routines

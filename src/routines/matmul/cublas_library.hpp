@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "ingot/dtype.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/platform.hpp"
 
@@ -83,6 +84,9 @@ struct Cublas {
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
   void check(Status status, std::string_view call) const;
 };
+
+/// Of a float or complex dtype. All of NVIDIA's libraries share these.
+Cublas::DataType data_type(Dtype dtype);
 
 /// NVIDIA's cuBLAS for the platform, loaded on first use and for ever. Null if there is none, and a
 /// DeviceError if INGOT_CUBLAS names one that does not load.

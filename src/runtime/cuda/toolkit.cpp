@@ -72,9 +72,11 @@ std::string find_library(const std::vector<std::string>& files, const LibraryFil
 
 std::string find_toolkit_library(std::string_view name, int newest_major,
                                  const LibraryFilter& suits) {
+  // These two are numbered one behind their toolkit.
+  const int lag = name == "cufft" || name == "cusolver" ? 1 : 0;
   std::vector<std::string> files;
   for (int major = std::min(newest_major, newest_cuda); major >= oldest_cuda; --major) {
-    files.push_back(fmt::format("lib{}.so.{}", name, major));
+    files.push_back(fmt::format("lib{}.so.{}", name, major - lag));
   }
   return find_library(files, suits);
 }

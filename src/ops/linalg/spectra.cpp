@@ -1,0 +1,200 @@
+// Orthogonal factorisations: QR, singular values and eigenvalues.
+#include "ops/linalg/spectra.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/dtype.hpp"
+#include "core/shape.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
+#include "ops/linalg/matrices.hpp"
+#include "ops/linalg/unrolled.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::ops {
+namespace {
+
+using SpectralJob = routines::SolverProblem::Job;
+
+Array larger_part(const Array& x) {
+  return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
+}
+
+/// Makes matrices safe for an iteration. A library may never end on NaN, and not all of them scale
+/// a matrix whose squares leave the range.
+class SpectralScale {
+ public:
+  /// `largest` is each matrix's greatest part, with a last axis of extent 1.
+  SpectralScale(const Array& largest, DataError error) : is_bad_(!isfinite(largest)), error_(error) {
+    const int bound = largest.dtype() == float32 ? 32 : 256;
+    // Powers of two change no bits, and two such steps bring any number near enough to 1.
+    const auto beyond = [&](int exponent, const Array& within) {
+      return where(largest > std::ldexp(1.0, exponent), std::ldexp(1.0, -exponent - bound),
+                   where(largest < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent + bound), within));
+    };
+    factor_ = beyond(5 * bound / 2, beyond(bound, record::copy("linalg", 1, {}, largest.dtype(), largest.device())));
+  }
+  static SpectralScale of(const Array& matrices, DataError error) {
+    return {max(larger_part(matrices), {-2, -1})(ellipsis, newaxis), error};
+  }
+
+  Array entry(const Array& x) const { return x * factor_; }
+  Array matrices(const Array& a) const {
+    return where(is_bad_(ellipsis, newaxis), 0, a * factor_(ellipsis, newaxis));
+  }
+
+  /// From now on, results are spoilt where the library did not converge too.
+  void note(const routines::Solution& found) {
+    is_bad_ = is_bad_ | (found.status != 0)(ellipsis, newaxis);
+  }
+  Array values(const Array& scaled) const { return spoilt_where(is_bad_, scaled / factor_, error_); }
+  Array vectors(const Array& found) const {
+    return spoilt_where(is_bad_(ellipsis, newaxis), found, error_);
+  }
+
+ private:
+  Array is_bad_;
+  DataError error_;
+  Array factor_;
+};
+
+linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& given,
+                                     linalg::Triangle triangle, bool has_vectors) {
+  constexpr DataError error = DataError::eigenvalues_did_not_converge;
+  Array a = as_square_matrices(operation, given);
+  const Shape batch = batch_of(a);
+  const Dtype real_type = real_dtype(a.dtype());
+  if (a.size() == 0) return {zeros_on(a, batched(batch, {a.shape(-1)}), real_type), a.copy()};
+  if (triangle == linalg::Triangle::upper) a = adjoint(a);
+
+  if (is_unrolled(a, longest_unrolled_eigh)) {
+    Entries entries = entries_of(a);
+    Array largest = zeros_on(a, {}, real_type);
+    for (size_t row = 0; row < entries.size(); ++row) {
+      for (size_t column = 0; column <= row; ++column) {
+        largest = maximum(largest, larger_part(entries[row][column]));
+      }
+    }
+    const SpectralScale scale(largest, error);
+    for (EntryRow& row : entries) {
+      for (Array& entry : row) entry = scale.entry(entry);
+    }
+    const EntryRow values = diagonalise(entries);
+    return {scale.values(assembled(values, batch, real_type)),
+            scale.vectors(assembled(entries, batch, a.dtype()))};
+  }
+  a = tril(a);
+  SpectralScale scale = SpectralScale::of(a, error);
+  const routines::Solution found =
+      solver_job(operation, {.job = SpectralJob::syevd, .has_vectors = has_vectors}, scale.matrices(a));
+  scale.note(found);
+  return {scale.values(found.values), scale.vectors(found.factors)};
+}
+
+/// A real matrix's conjugate eigenvalues are neighbours, with the positive imaginary part first.
+/// Their two columns hold the real and the imaginary part of the first one's vector.
+Array unpacked_eigenvectors(const Array& packed, const Array& imaginary_parts) {
+  const Array parts = imaginary_parts(ellipsis, newaxis, _);
+  return make_complex(where(parts < 0, roll(packed, 1, -1), packed),
+                      where(parts < 0, -packed, where(parts > 0, roll(packed, -1, -1), 0)));
+}
+
+linalg::EigResult general_spectrum(std::string_view operation, const Array& given, bool has_vectors) {
+  const Array a = as_square_matrices(operation, given);
+  const int64_t side = a.shape(-1);
+  const Dtype dtype = result_type(a.dtype(), complex64);
+  if (a.size() == 0) return {zeros_on(a, batched(batch_of(a), {side}), dtype), a.astype(dtype)};
+  SpectralScale scale = SpectralScale::of(a, DataError::eigenvalues_did_not_converge);
+  routines::Solution found =
+      solver_job(operation, {.job = SpectralJob::geev, .has_vectors = has_vectors}, scale.matrices(a));
+  scale.note(found);
+  if (!is_complex(a.dtype())) {
+    const Array imaginary_parts = found.values(ellipsis, slice(side, _));
+    found.values = make_complex(found.values(ellipsis, slice(_, side)), imaginary_parts);
+    if (has_vectors) found.right = unpacked_eigenvectors(found.right, imaginary_parts);
+  }
+  return {scale.values(found.values), scale.vectors(found.right)};
+}
+
+}  // namespace
+
+linalg::SvdResult decompose(std::string_view operation, const Array& a, SingularVectors vectors) {
+  const int64_t rows = a.shape(-2);
+  const int64_t columns = a.shape(-1);
+  if (rows < columns) {
+    const auto [u, s, vh] = decompose(operation, swapaxes(a, -1, -2), vectors);
+    return {swapaxes(vh, -1, -2).copy(), s, swapaxes(u, -1, -2).copy()};
+  }
+  const int64_t width = vectors == SingularVectors::full ? rows : columns;
+  check_shape(operation, batched(batch_of(a), {rows, width}), a.dtype());
+  if (a.size() == 0) {
+    return {identities_like(a, rows, width),
+            zeros_on(a, batched(batch_of(a), {columns}), real_dtype(a.dtype())),
+            identities_like(a, columns, columns)};
+  }
+  routines::SolverProblem problem{.job = SpectralJob::gesvd,
+                                  .count = width,
+                                  .has_vectors = vectors != SingularVectors::omitted};
+  const bool is_by_jacobi =
+      !a.device().is_cpu() && a.size() > rows * columns && rows <= routines::longest_jacobi_side;
+  if (is_by_jacobi) problem = {.job = SpectralJob::gesvdj, .count = rows, .has_vectors = true};
+
+  SpectralScale scale = SpectralScale::of(a, DataError::svd_did_not_converge);
+  const routines::Solution found = solver_job(operation, problem, scale.matrices(a));
+  scale.note(found);
+  return {scale.vectors(found.left(ellipsis, slice(_, width))), scale.values(found.values),
+          scale.vectors(is_by_jacobi ? adjoint(found.right) : found.right)};
+}
+
+}  // namespace ingot::ops
+
+namespace ingot::linalg {
+
+QrResult qr(const Array& a, QrMode mode) {
+  constexpr std::string_view operation = "linalg::qr";
+  const Array matrices = ops::as_matrices(operation, a);
+  const int64_t rows = a.shape(-2);
+  const int64_t order = std::min(rows, a.shape(-1));
+  const int64_t width = mode == QrMode::complete ? rows : order;
+  check_shape(operation, ops::batched(ops::batch_of(a), {rows, width}), matrices.dtype());
+  if (a.size() == 0) {
+    return {ops::identities_like(matrices, rows, width), matrices(ellipsis, slice(_, width), _).copy()};
+  }
+  const routines::Solution found = ops::solver_job(operation, {ops::SpectralJob::geqrf}, matrices);
+  std::vector<std::pair<int64_t, int64_t>> widths(a.ndim());
+  widths.back().second = width - order;
+  const Array reflectors = pad(found.factors(ellipsis, slice(_, order)), widths);
+  return {ops::solver_job(operation, {.job = ops::SpectralJob::orgqr, .count = order}, reflectors,
+                          found.values)
+              .factors.copy(),
+          triu(found.factors(ellipsis, slice(_, width), _))};
+}
+
+SvdResult svd(const Array& a, SvdOptions options) {
+  using enum ops::SingularVectors;
+  return ops::decompose("linalg::svd", ops::as_matrices("linalg::svd", a),
+                        options.full_matrices ? full : thin);
+}
+
+Array svdvals(const Array& a) {
+  constexpr std::string_view operation = "linalg::svdvals";
+  return ops::decompose(operation, ops::as_matrices(operation, a), ops::SingularVectors::omitted).s;
+}
+
+EigResult eigh(const Array& a, Triangle triangle) {
+  return ops::hermitian_spectrum("linalg::eigh", a, triangle, true);
+}
+
+Array eigvalsh(const Array& a, Triangle triangle) {
+  return ops::hermitian_spectrum("linalg::eigvalsh", a, triangle, false).eigenvalues;
+}
+
+EigResult eig(const Array& a) { return ops::general_spectrum("linalg::eig", a, true); }
+
+Array eigvals(const Array& a) {
+  return ops::general_spectrum("linalg::eigvals", a, false).eigenvalues;
+}
+
+}  // namespace ingot::linalg

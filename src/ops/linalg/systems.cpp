@@ -1,0 +1,226 @@
+// What comes of LU and Cholesky factors: solutions, inverses and determinants.
+#include "ops/linalg/systems.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/dtype.hpp"
+#include "core/shape.hpp"
+#include "ingot/copies.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/indexing.hpp"
+#include "ingot/linalg.hpp"
+#include "ingot/products.hpp"
+#include "ingot/views.hpp"
+#include "ops/linalg/matrices.hpp"
+#include "ops/linalg/unrolled.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::ops {
+namespace {
+
+using SolverJob = routines::SolverProblem::Job;
+
+Array main_diagonals(const Array& matrices) { return diagonal(matrices, 0, -2, -1); }
+
+/// Whether `is_bad` holds anywhere on a diagonal, with two last axes of extent 1.
+Array any_on_diagonal(const Array& matrices, const auto& is_bad) {
+  return any(is_bad(main_diagonals(matrices)), -1)(ellipsis, newaxis, newaxis);
+}
+Array any_on_diagonal(const Entries& entries, const auto& is_bad) {
+  Array found = false;
+  for (const Array& entry : diagonal_of(entries)) found = found | is_bad(entry);
+  return found(ellipsis, newaxis);
+}
+
+Array is_zero_pivot(const Array& x) { return x == 0; }
+
+/// By the library. The batch of `a` broadcasts to that of `b`.
+Array substituted(std::string_view operation, const Array& a, const Array& b, bool is_lower,
+                  bool has_unit_diagonal) {
+  const int64_t side = a.shape(-1);
+  if (a.size() == side * side && b.ndim() > 2) {
+    // One triangle takes all the right sides at once.
+    const Array columns = moveaxis(b, -2, 0);
+    const Array x = substituted(operation, a.reshape({side, side}), columns.reshape({side, -1}),
+                                is_lower, has_unit_diagonal);
+    return moveaxis(x.reshape(columns.shape()), 0, -2);
+  }
+  // The library reads rows as columns, and so needs no copy of a triangle that lies either way.
+  const Array triangles = broadcast_to(a, batched(batch_of(b), {side, side}));
+  const bool is_row_major = triangles.strides()[-1] == 1;
+  return solver_job(operation,
+                    {.job = SolverJob::trsm,
+                     .is_lower = is_lower != is_row_major,
+                     .is_transposed = is_row_major,
+                     .has_unit_diagonal = has_unit_diagonal},
+                    b, is_row_major ? triangles : swapaxes(triangles, -1, -2))
+      .factors;
+}
+
+/// `b` has the whole batch, and is not empty.
+Unchecked solution_of(std::string_view operation, const Array& a, const Array& b) {
+  if (is_unrolled(a, longest_unrolled_side)) {
+    Entries factors = entries_of(a);
+    Entries x = right_side_entries(b);
+    factor_lu(factors, x);
+    substitute(factors, x, true, true);
+    substitute(factors, x, false, false);
+    return {assembled(x, batch_of(b), b.dtype()), any_on_diagonal(factors, is_zero_pivot)};
+  }
+  const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
+  const Array origins = broadcast_to(lu.left, batched(batch_of(b), {a.shape(-1), 1}));
+  // Both calls read this one copy.
+  const Array factors = swapaxes(swapaxes(lu.factors, -1, -2).copy(), -1, -2);
+  const Array y = substituted(operation, factors, take_along_axis(b, origins, -2), true, true);
+  return {substituted(operation, factors, y, false, false), any_on_diagonal(factors, is_zero_pivot)};
+}
+
+/// The determinant is their product, negated where the swaps were odd in number.
+struct Pivots {
+  Pivots(std::string_view operation, const Array& given) {
+    const Array a = as_square_matrices(operation, given);
+    const Shape batch = batch_of(a);
+    if (a.size() == 0) {
+      values = main_diagonals(a);
+      is_odd = Array(false);
+    } else if (is_unrolled(a, longest_unrolled_side)) {
+      Entries factors = entries_of(a);
+      Entries no_passengers(factors.size());
+      is_odd = broadcast_to(factor_lu(factors, no_passengers), batched(batch, {1}))(ellipsis, 0);
+      values = assembled(diagonal_of(factors), batch, a.dtype());
+    } else {
+      const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
+      values = main_diagonals(lu.factors);
+      is_odd = (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
+    }
+  }
+
+  /// A zero stays positive.
+  Array with_sign(const Array& product) const { return where(is_odd, 0 - product, product + 0); }
+
+  Array values;
+  Array is_odd;
+};
+
+}  // namespace
+
+Unchecked inverse_of(std::string_view operation, const Array& a) {
+  return solution_of(operation, a, identities_like(a, a.shape(-1), a.shape(-1)));
+}
+
+}  // namespace ingot::ops
+
+namespace ingot::linalg {
+
+Array solve(const Array& a, const Array& b) {
+  constexpr std::string_view operation = "linalg::solve";
+  ops::check_square(operation, a);
+  const ops::LinearSystem system(operation, a, b);
+  const Array right = broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
+  if (right.size() == 0) return system.like_right_side(right.copy());
+  const auto [x, is_singular] = ops::solution_of(operation, system.a, right);
+  return system.like_right_side(ops::spoilt_where(is_singular, x, DataError::singular_in_solve));
+}
+
+Array solve_triangular(const Array& a, const Array& b, TriangularOptions options) {
+  constexpr std::string_view operation = "linalg::solve_triangular";
+  ops::check_square(operation, a);
+  const ops::LinearSystem system(operation, a, b);
+  Array x = broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
+  if (x.size() == 0) return system.like_right_side(x.copy());
+  const bool is_lower = options.triangle == Triangle::lower;
+  Array is_singular;
+  if (ops::is_unrolled(system.a, ops::longest_unrolled_side)) {
+    const ops::Entries triangle = ops::entries_of(system.a);
+    ops::Entries entries = ops::right_side_entries(x);
+    ops::substitute(triangle, entries, is_lower, options.unit_diagonal);
+    x = ops::assembled(entries, system.batch, x.dtype());
+    is_singular = ops::any_on_diagonal(triangle, ops::is_zero_pivot);
+  } else {
+    x = ops::substituted(operation, system.a, x, is_lower, options.unit_diagonal);
+    is_singular = ops::any_on_diagonal(system.a, ops::is_zero_pivot);
+  }
+  return system.like_right_side(
+      options.unit_diagonal ? x.copy()
+                            : ops::spoilt_where(is_singular, x, DataError::singular_in_solve_triangular));
+}
+
+Array inv(const Array& a) {
+  const Array matrices = ops::as_square_matrices("linalg::inv", a);
+  if (a.size() == 0) return matrices.copy();
+  const auto [inverse, is_singular] = ops::inverse_of("linalg::inv", matrices);
+  return ops::spoilt_where(is_singular, inverse, DataError::singular_in_inv);
+}
+
+Array det(const Array& a) {
+  const ops::Pivots pivots("linalg::det", a);
+  return pivots.with_sign(prod(pivots.values, -1));
+}
+
+SlogdetResult slogdet(const Array& a) {
+  const ops::Pivots pivots("linalg::slogdet", a);
+  return {pivots.with_sign(prod(sign(pivots.values), -1)), sum(log(abs(pivots.values)), -1)};
+}
+
+Array matrix_power(const Array& a, int64_t n) {
+  ops::check_square("linalg::matrix_power", a);
+  if (n == 0) return ops::identities_like(a, a.shape(-1), a.shape(-1));
+  Array power = n < 0 ? inv(a) : a;
+  std::optional<Array> result;
+  for (uint64_t bits = n < 0 ? 0 - static_cast<uint64_t>(n) : n; bits > 0; bits /= 2) {
+    if (bits % 2 == 1) result = result ? matmul(*result, power) : power.copy();
+    if (bits > 1) power = matmul(power, power);
+  }
+  return *result;
+}
+
+Array cholesky(const Array& a, Triangle triangle) {
+  constexpr std::string_view operation = "linalg::cholesky";
+  const Array given = ops::as_square_matrices(operation, a);
+  if (a.size() == 0) return given.copy();
+  const auto oriented = [&](const Array& x) {
+    return triangle == Triangle::lower ? x : matrix_transpose(x);
+  };
+  const auto is_not_positive = [](const Array& x) { return !(real(x) > 0); };
+  ops::Unchecked lower;
+  if (ops::is_unrolled(given, ops::longest_unrolled_side)) {
+    ops::Entries entries = ops::entries_of(oriented(given));
+    ops::factor_cholesky(entries);
+    lower = {ops::assembled(entries, ops::batch_of(given), given.dtype()),
+             ops::any_on_diagonal(entries, is_not_positive)};
+  } else {
+    const routines::Solution found = ops::solver_job(operation, {ops::SolverJob::potrf}, oriented(given));
+    // Some libraries let a NaN pass.
+    lower = {tril(found.factors), ops::any_on_diagonal(found.factors, is_not_positive) |
+                                      (found.status != 0)(ellipsis, newaxis, newaxis)};
+  }
+  return ops::spoilt_where(lower.is_bad, oriented(lower.value), DataError::not_positive_definite);
+}
+
+LuResult lu(const Array& a) {
+  constexpr std::string_view operation = "linalg::lu";
+  Array factors = ops::as_matrices(operation, a);
+  const Shape batch = ops::batch_of(a);
+  const int64_t rows = a.shape(-2);
+  const int64_t order = std::min(rows, a.shape(-1));
+  check_shape(operation, ops::batched(batch, {rows, rows}), factors.dtype());
+  const Array places = record::iota({rows, 1}, a.device());
+  Array origins = broadcast_to(places, ops::batched(batch, {rows, 1}));
+  if (a.size() > 0 && ops::is_unrolled(a, ops::longest_unrolled_side)) {
+    ops::Entries entries = ops::entries_of(factors);
+    ops::Entries numbers = ops::entries_of(origins);
+    ops::factor_lu(entries, numbers);
+    factors = ops::assembled(entries, batch, factors.dtype());
+    origins = ops::assembled(numbers, batch, int32);
+  } else if (a.size() > 0) {
+    const routines::Solution found = ops::solver_job(operation, {ops::SolverJob::getrf}, factors);
+    factors = found.factors;
+    origins = found.left;
+  }
+  return {(places == matrix_transpose(origins)).astype(real_dtype(factors.dtype())),
+          tril(factors(ellipsis, slice(_, order)), -1) + ops::identities_like(factors, rows, order),
+          triu(factors(ellipsis, slice(_, order), _))};
+}
+
+}  // namespace ingot::linalg
