@@ -5,6 +5,7 @@
 
 #include "schedule/boxes.hpp"
 #include "schedule/slicer.hpp"
+#include "schedule/write_chains.hpp"
 
 namespace ingot::schedule {
 namespace {
@@ -14,10 +15,15 @@ using graph::Kind;
 
 constexpr InstructionId no_join = -1;
 
-std::vector<Box> parts_of(const graph::Program& program, InstructionId join) {
-  const SymInt inner = program.numbers(join).front();
+SymInt joined_extent(const graph::Program& program, InstructionId join) {
   const auto extents = program.numbers(join).subspan(1);
-  const SymInt line = inner * std::accumulate(extents.begin(), extents.end(), SymInt());
+  return std::accumulate(extents.begin(), extents.end(), SymInt());
+}
+
+/// `extents` add up to the join's.
+std::vector<Box> parts_of(const graph::Program& program, InstructionId join, const auto& extents) {
+  const SymInt inner = program.numbers(join).front();
+  const SymInt line = inner * joined_extent(program, join);
   const SymInt lines = program[join].size / line;
   std::vector<Box> parts;
   SymInt start = 0;
@@ -26,6 +32,23 @@ std::vector<Box> parts_of(const graph::Program& program, InstructionId join) {
     start = parts.back().ends[1];
   }
   return parts;
+}
+
+/// The parts of a join, with the joins that hold more of them than one node can opened.
+struct Leaf {
+  InstructionId id;
+  SymInt extent;
+};
+void add_leaves(const graph::Program& program, InstructionId join, std::vector<Leaf>& leaves) {
+  const auto numbers = program.numbers(join);
+  for (int index = 0; index < program[join].input_count; ++index) {
+    const InstructionId part = program[join].input_ids[index];
+    const SymInt extent = numbers[index + 1];
+    const bool is_opened = program[part].kind == Kind::join && leaves.size() < most_writes_in_a_kernel &&
+                           program.numbers(part).front() == numbers.front() &&
+                           joined_extent(program, part) == extent;
+    is_opened ? add_leaves(program, part, leaves) : leaves.push_back({part, extent});
+  }
 }
 
 class JoinFolder {
@@ -47,7 +70,7 @@ class JoinFolder {
           is_slice_of_part(id) ? slice_({program_[id].input_ids[0], program_.layout(id)}) : id);
       joins_.push_back(find_join(id));
       if (!is_stored_whole(id)) continue;
-      if (joins_[id] != no_join && repays_splitting(joins_[id])) split(id);
+      if (joins_[id] != no_join) split_if_it_pays(id);
       joins_[id] = no_join;
     }
     editor_.finish();
@@ -86,7 +109,7 @@ class JoinFolder {
   std::optional<Slice> slice_of_part(const Slice& slice) const {
     if (join_beneath(slice.source) != slice.source) return std::nullopt;
     int index = 0;
-    for (const Box& part : parts_of(program_, slice.source)) {
+    for (const Box& part : parts_of(program_, slice.source, program_.numbers(slice.source).subspan(1))) {
       const InstructionId input = program_[slice.source].input_ids[index++];
       if (const auto layout = part.find(slice.layout)) return Slice{input, *layout};
     }
@@ -94,20 +117,19 @@ class JoinFolder {
   }
 
   /// Whole, each element would compute every part, and keep one.
-  bool repays_splitting(InstructionId join) const {
-    const auto parts = program_[join].inputs();
-    const auto is_like_first = [&](auto id) {
-      return program_[id].size == program_[parts[0]].size;
+  void split_if_it_pays(InstructionId id) {
+    std::vector<Leaf> leaves;
+    add_leaves(program_, joins_[id], leaves);
+    const auto is_like_first = [&](const Leaf& leaf) { return leaf.extent == leaves[0].extent; };
+    const auto computes = [&](const Leaf& leaf) {
+      return program_[leaf.id].kind == Kind::map || program_[leaf.id].kind == Kind::reduce;
     };
-    const auto computes = [&](auto id) {
-      return program_[id].kind == Kind::map || program_[id].kind == Kind::reduce;
-    };
-    return std::ranges::any_of(parts, computes) && std::ranges::all_of(parts, is_like_first);
-  }
-
-  void split(InstructionId id) {
+    if (leaves.size() > most_writes_in_a_kernel || std::ranges::none_of(leaves, computes) ||
+        !std::ranges::all_of(leaves, is_like_first)) {
+      return;
+    }
     InstructionId whole = editor_.empty_like(id);
-    for (const Box& part : parts_of(program_, joins_[id])) {
+    for (const Box& part : parts_of(program_, joins_[id], std::vector(leaves.size(), leaves[0].extent))) {
       whole = editor_.update(whole, slice_({id, part.layout()}), part.layout());
     }
     editor_.redefine(id, whole);

@@ -92,7 +92,8 @@ TEST(Linalg, PivotsAsLapackDoes) {
     for (const Shape& shape : oblong_shapes()) {
       const Array a = patternless(shape, dtype);
       const auto [p, l, u] = linalg::lu(a);
-      claims.add("tuple(same(*pair, 300) for pair in zip((p, l, u), scipy.linalg.lu(a)))",
+      claims.add("tuple(near(*pair, 300) for pair in zip((p, l, u), scipy.linalg.lu(a)))"
+ " + (l.dtype == u.dtype == a.dtype, p.dtype == a.real.dtype)",
                  {{"a", a}, {"p", p}, {"l", l}, {"u", u}});
     }
   }
@@ -267,7 +268,7 @@ TEST(Linalg, FitsPolynomials) {
   NumpyClaims claims;
   const Array x = (100 * patternless({30}, float32)).eval(), y = patternless({30, 2}, float32, 2);
   const Array w = abs(patternless({30}, float64, 3)).eval();
-  claims.add("same(p, polyfit(x, y, 4), 300), same(q, polyfit(x, y[:, 0], 0, w=w), 300)",
+  claims.add("same(p, polyfit(x, y, 4), 300), same(q, polyfit(x, wide(y[:, 0]), 0, w=w), 300)",
              {{"x", x}, {"y", y}, {"w", w}, {"p", polyfit(x, y, 4)},
               {"q", polyfit(x, y(_, 0), 0, {.weights = w})}});
 }
@@ -285,8 +286,7 @@ TEST(Linalg, HasTheShapesAndDtypesOfNumpy) {
           INGOT_CASE("det(nothing[:, :0])", det(x.nothing(_, slice(_, 0)))),
           INGOT_CASE("slogdet(nothing[:, :0])[0]", slogdet(x.nothing(_, slice(_, 0))).sign),
           INGOT_CASE("inv(cube[:0, :, :3])", inv(x.cube(slice(_, 0), _, slice(_, 3)))),
-          INGOT_CASE("solve(matrix[:, :3], nothing.T[:3])",
-                     solve(x.matrix(_, slice(_, 3)), x.nothing.T()(slice(_, 3)))),
+          INGOT_CASE("solve(eye(4), nothing.T * 1j)", solve(eye(4), x.nothing.T() * std::complex(0.0, 1.0))),
           INGOT_CASE("solve(matrix[:, :3], vector)", solve(x.matrix(_, slice(_, 3)), x.vector)),
           INGOT_CASE("cholesky(nothing[:, :0])", cholesky(x.nothing(_, slice(_, 0)))),
           INGOT_CASE("qr(nothing.T, 'complete').Q", qr(x.nothing.T(), linalg::QrMode::complete).q),
@@ -297,12 +297,13 @@ TEST(Linalg, HasTheShapesAndDtypesOfNumpy) {
           INGOT_CASE("matrix_rank(vector)", matrix_rank(x.vector)),
           INGOT_CASE("matrix_power(matrix[:, :3], 0)", matrix_power(x.matrix(_, slice(_, 3)), 0)),
           INGOT_CASE("matrix_power(matrix[:, :3], 5)", matrix_power(x.matrix(_, slice(_, 3)), 5)),
-          INGOT_CASE("matrix_power(matrix[:2, :2], -2)",
-                     matrix_power(x.matrix(slice(_, 2), slice(_, 2)), -2)),
+          INGOT_CASE("matrix_power(triu(cube[0, :, :3] | 1), -2)",
+                     matrix_power(triu(x.cube(0, _, slice(_, 3)) | 1), -2)),
           INGOT_CASE("matrix_transpose(cube)", matrix_transpose(x.cube)),
           INGOT_CASE("vector_norm(cube, ord=1)", vector_norm(x.cube, 1)),
       },
       float64);
+  expect_values(linalg::matrix_power(array({{2, 0}, {2, 1}}), -2), {0.25, 0, -1.5, 1});
   expect_array(linalg::pinv(zeros({0, 2})), {2, 0}, {});
   expect_array(linalg::lstsq(zeros({0, 2}), zeros(0)).solution, {2}, {0, 0});
   expect_array(linalg::lstsq(zeros({2, 0}), ones(2)).residuals, {1}, {2});

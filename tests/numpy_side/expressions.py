@@ -54,7 +54,7 @@ def masked_last(m: np.ma.MaskedArray, axis: int) -> np.ma.MaskedArray:
 
 def described(expression: str, dtype: str) -> str:
     helpers = {each.__name__: each for each in (after_put, gaps, values_and_mask, masked_last)}
-    names = {**vars(np), "ma": np.ma, "norm": np.linalg.norm, **helpers, **operands(dtype)}
+    names = {**vars(np), "ma": np.ma, "fft": np.fft, "norm": np.linalg.norm, **helpers, **operands(dtype)}
     try:
         result = np.asarray(eval(expression, names))
     except (IndexError, TypeError, ValueError, ZeroDivisionError):

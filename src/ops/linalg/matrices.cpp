@@ -61,6 +61,10 @@ Shape batched(Shape batch, const Shape& extents) {
   return batch;
 }
 
+Array larger_part(const Array& x) {
+  return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
+}
+
 Array conjugate(const Array& a) { return is_complex(a.dtype()) ? conj(a) : a; }
 
 Array adjoint(const Array& matrices) { return swapaxes(conjugate(matrices), -1, -2); }

@@ -18,10 +18,6 @@ namespace {
 
 using SpectralJob = routines::SolverProblem::Job;
 
-Array larger_part(const Array& x) {
-  return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
-}
-
 /// Makes matrices safe for an iteration. A library may never end on NaN, and not all of them scale
 /// a matrix whose squares leave the range.
 class SpectralScale {

@@ -76,31 +76,63 @@ Unchecked solution_of(std::string_view operation, const Array& a, const Array& b
   return {substituted(operation, factors, y, false, false), any_on_diagonal(factors, is_zero_pivot)};
 }
 
-/// The determinant is their product, negated where the swaps were odd in number.
-struct Pivots {
+/// The product, which may be in range where a partial one is not.
+Array product_in_range(const EntryRow& factors) {
+  if (factors.size() <= 2) return factors.size() == 1 ? factors[0] : factors[0] * factors[1];
+  const auto scaled = [](const Array& x, const Array& exponent) {
+    return is_complex(x.dtype()) ? make_complex(ldexp(real(x), exponent), ldexp(imag(x), exponent))
+                                 : ldexp(x, exponent);
+  };
+  Array product = 1;
+  Array exponent = 0;
+  for (const Array& factor : factors) {
+    const auto [mantissa, own] = frexp(is_complex(factor.dtype()) ? larger_part(factor) : factor);
+    product = product * (is_complex(factor.dtype()) ? scaled(factor, -own) : mantissa);
+    exponent = exponent + own;
+  }
+  return scaled(product, exponent);
+}
+
+/// The diagonal of U. Its product is the determinant, or the opposite after an odd number of swaps.
+class Pivots {
+ public:
   Pivots(std::string_view operation, const Array& given) {
     const Array a = as_square_matrices(operation, given);
-    const Shape batch = batch_of(a);
     if (a.size() == 0) {
-      values = main_diagonals(a);
-      is_odd = Array(false);
+      stored_ = main_diagonals(a);
     } else if (is_unrolled(a, longest_unrolled_side)) {
       Entries factors = entries_of(a);
       Entries no_passengers(factors.size());
-      is_odd = broadcast_to(factor_lu(factors, no_passengers), batched(batch, {1}))(ellipsis, 0);
-      values = assembled(diagonal_of(factors), batch, a.dtype());
+      const Array is_odd = factor_lu(factors, no_passengers);
+      if (factors.size() > 1) is_odd_ = squeeze(is_odd, -1);
+      for (const Array& entry : diagonal_of(factors)) unrolled_.push_back(squeeze(entry, -1));
     } else {
       const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
-      values = main_diagonals(lu.factors);
-      is_odd = (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
+      stored_ = main_diagonals(lu.factors);
+      is_odd_ = (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
     }
   }
 
-  /// A zero stays positive.
-  Array with_sign(const Array& product) const { return where(is_odd, 0 - product, product + 0); }
+  /// Of `function` of each, with the determinant's sign. A zero stays positive.
+  Array signed_product(Array (*function)(const Array&)) const {
+    EntryRow factors;
+    for (const Array& pivot : unrolled_) factors.push_back(function(pivot));
+    const Array product = factors.empty() ? prod(function(stored_), -1) : product_in_range(factors);
+    return where(is_odd_, 0 - product, product + 0);
+  }
 
-  Array values;
-  Array is_odd;
+  Array sum_of_logarithms() const {
+    if (unrolled_.empty()) return sum(log(abs(stored_)), -1);
+    Array total = 0;
+    for (const Array& pivot : unrolled_) total = total + log(abs(pivot));
+    return total;
+  }
+
+ private:
+  // They are in one of these two.
+  Array stored_;
+  EntryRow unrolled_;
+  Array is_odd_ = false;
 };
 
 }  // namespace
@@ -154,13 +186,12 @@ Array inv(const Array& a) {
 }
 
 Array det(const Array& a) {
-  const ops::Pivots pivots("linalg::det", a);
-  return pivots.with_sign(prod(pivots.values, -1));
+  return ops::Pivots("linalg::det", a).signed_product([](const Array& pivot) { return pivot; });
 }
 
 SlogdetResult slogdet(const Array& a) {
   const ops::Pivots pivots("linalg::slogdet", a);
-  return {pivots.with_sign(prod(sign(pivots.values), -1)), sum(log(abs(pivots.values)), -1)};
+  return {pivots.signed_product(sign), pivots.sum_of_logarithms()};
 }
 
 Array matrix_power(const Array& a, int64_t n) {
