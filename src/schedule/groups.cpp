@@ -54,7 +54,6 @@ class Merger {
   /// to compile. So that is only for an array's few writes, or a few more of one length.
   void find_varied_writes() {
     constexpr int most_ragged = 4;
-    constexpr int most_even = 16;
     std::vector<int> counts(program_.size());
     std::vector<bool> is_ragged(program_.size());
     for (InstructionId id = 0; id < program_.size(); ++id) {
@@ -63,7 +62,7 @@ class Merger {
       counts[id] = counts[old] + 1;
       is_ragged[id] = counts[old] > 0 && (is_ragged[old] || points(old) != points(id));
       is_varied_[id] =
-          !program_[id].is_cell && counts[id] > (is_ragged[id] ? most_ragged : most_even);
+          !program_[id].is_cell && counts[id] > (is_ragged[id] ? most_ragged : most_even_writes);
     }
     for (InstructionId id = program_.size() - 1; id >= 0; --id) {
       const InstructionId old = program_[id].input_ids[0];

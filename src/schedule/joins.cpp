@@ -34,21 +34,30 @@ std::vector<Box> parts_of(const graph::Program& program, InstructionId join, con
   return parts;
 }
 
-/// The parts of a join, with the joins that hold more of them than one node can opened.
-struct Leaf {
+struct JoinPart {
   InstructionId id;
   SymInt extent;
 };
-void add_leaves(const graph::Program& program, InstructionId join, std::vector<Leaf>& leaves) {
-  const auto numbers = program.numbers(join);
-  for (int index = 0; index < program[join].input_count; ++index) {
-    const InstructionId part = program[join].input_ids[index];
-    const SymInt extent = numbers[index + 1];
-    const bool is_opened = program[part].kind == Kind::join && leaves.size() < most_writes_in_a_kernel &&
-                           program.numbers(part).front() == numbers.front() &&
-                           joined_extent(program, part) == extent;
-    is_opened ? add_leaves(program, part, leaves) : leaves.push_back({part, extent});
+
+std::vector<JoinPart> direct_parts(const graph::Program& program, InstructionId join) {
+  std::vector<JoinPart> parts;
+  for (const InstructionId input : program[join].inputs()) {
+    parts.push_back({input, program.numbers(join)[parts.size() + 1]});
   }
+  return parts;
+}
+
+/// The same, with the parts of each that is itself a join along that axis in its place.
+std::vector<JoinPart> nested_parts(const graph::Program& program, InstructionId join) {
+  std::vector<JoinPart> parts;
+  for (const JoinPart& part : direct_parts(program, join)) {
+    const bool is_nested = program[part.id].kind == Kind::join &&
+                           program.numbers(part.id).front() == program.numbers(join).front() &&
+                           joined_extent(program, part.id) == part.extent;
+    std::ranges::copy(is_nested ? direct_parts(program, part.id) : std::vector{part},
+                      std::back_inserter(parts));
+  }
+  return parts;
 }
 
 class JoinFolder {
@@ -118,18 +127,18 @@ class JoinFolder {
 
   /// Whole, each element would compute every part, and keep one.
   void split_if_it_pays(InstructionId id) {
-    std::vector<Leaf> leaves;
-    add_leaves(program_, joins_[id], leaves);
-    const auto is_like_first = [&](const Leaf& leaf) { return leaf.extent == leaves[0].extent; };
-    const auto computes = [&](const Leaf& leaf) {
-      return program_[leaf.id].kind == Kind::map || program_[leaf.id].kind == Kind::reduce;
+    std::vector<JoinPart> parts = nested_parts(program_, joins_[id]);
+    const auto computes = [&](const JoinPart& part) {
+      return program_[part.id].kind == Kind::map || program_[part.id].kind == Kind::reduce;
     };
-    if (leaves.size() > most_writes_in_a_kernel || std::ranges::none_of(leaves, computes) ||
-        !std::ranges::all_of(leaves, is_like_first)) {
-      return;
-    }
+    if (std::ranges::none_of(parts, computes)) return;
+    const auto are_even = [&] {
+      return std::ranges::count(parts, parts[0].extent, &JoinPart::extent) == std::ssize(parts);
+    };
+    if (parts.size() > most_even_writes || !are_even()) parts = direct_parts(program_, joins_[id]);
+    if (!are_even()) return;
     InstructionId whole = editor_.empty_like(id);
-    for (const Box& part : parts_of(program_, joins_[id], std::vector(leaves.size(), leaves[0].extent))) {
+    for (const Box& part : parts_of(program_, joins_[id], std::vector(parts.size(), parts[0].extent))) {
       whole = editor_.update(whole, slice_({id, part.layout()}), part.layout());
     }
     editor_.redefine(id, whole);

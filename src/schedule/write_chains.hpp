@@ -20,5 +20,7 @@ bool is_thin_write(const graph::Program& program, graph::InstructionId id);
 
 /// One kernel takes no more writes, since checking them for overlap is quadratic.
 inline constexpr int most_writes_in_a_kernel = 32;
+/// So many writes of one length to one array share a kernel even if they share no data.
+inline constexpr int most_even_writes = 16;
 
 }  // namespace ingot::schedule

@@ -19,7 +19,7 @@ std::vector<Dtype> solver_dtypes() {
 /// Written out, by a library one at a time, and by its batched functions.
 std::vector<Shape> square_shapes() {
   if (runs_on("emulator")) return {{2, 2}, {11, 11}, {3, 9, 9}};
-  return {{1, 1}, {5, 2, 2}, {2, 3, 3, 3}, {64, 5, 5}, {40, 40}, {3, 9, 9}};
+  return {{1, 1}, {5, 2, 2}, {2, 3, 3, 3}, {1024, 5, 5}, {40, 40}, {3, 9, 9}};
 }
 
 std::vector<Shape> oblong_shapes() {
@@ -52,7 +52,7 @@ TEST(Linalg, SolvesAndInverts) {
 TEST(Linalg, SolvesManyMatricesOfTheLargestUnrolledSize) {
   if (runs_on("emulator")) GTEST_SKIP() << "Its kernels take long to compile.";
   NumpyClaims claims;
-  const Array a = patternless({70, 8, 8}, float32), b = with_columns(a, 1);
+  const Array a = patternless({1030, 8, 8}, float32), b = with_columns(a, 1);
   const Array positive = matmul(a, linalg::matrix_transpose(a)) + eye(8, float32);
   claims.add("solves(a, x, b), solves(a, inverse, eye(8)), near(c, la.cholesky(p))",
              {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}, {"inverse", linalg::inv(a)},

@@ -87,7 +87,7 @@ Array spoilt_where(const Array& is_bad, const Array& values, DataError error) {
 
 bool is_unrolled(const Array& matrices, int64_t longest_side) {
   constexpr int64_t always = 4;
-  constexpr int64_t least_batch = 64;
+  constexpr int64_t least_batch = 1024;
   const int64_t side = matrices.shape(-1);
   return side == matrices.shape(-2) && side <= longest_side &&
          (side <= always || element_count(batch_of(matrices)) >= least_batch);

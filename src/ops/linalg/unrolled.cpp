@@ -89,7 +89,7 @@ Entries entries_of(const Array& matrices) {
 }
 
 Entries right_side_entries(const Array& matrices) {
-  constexpr int64_t most_entries = 16;
+  constexpr int64_t most_entries = 12;
   if (matrices.shape(-2) * matrices.shape(-1) <= most_entries) return entries_of(matrices);
   Entries entries;
   for (int64_t row = 0; row < matrices.shape(-2); ++row) entries.push_back({matrices(ellipsis, row, _)});
@@ -106,9 +106,9 @@ Array assembled(const EntryRow& entries, const Shape& batch, Dtype dtype) {
 }
 
 Array assembled(const Entries& entries, const Shape& batch, Dtype dtype) {
-  EntryRow all;
-  for (const EntryRow& row : entries) all.insert(all.end(), row.begin(), row.end());
-  return assembled(all, batch, dtype).reshape(batched(batch, {entries.size(), -1}));
+  EntryRow rows;
+  for (const EntryRow& row : entries) rows.push_back(assembled(row, batch, dtype));
+  return concatenate(rows, -1).reshape(batched(batch, {entries.size(), -1}));
 }
 
 EntryRow diagonal_of(const Entries& a) {
