@@ -93,8 +93,7 @@ void time_workload(const Workload& workload, const Options& options, Json& line)
   line["kernels"] = timing.kernels;
   line["library_calls"] = timing.library_calls;
   line["compiles"] = timing.compiles;
-  const auto bytes = options.skip_peak ? std::nullopt : loop.allocated_bytes();
-  if (bytes) line["allocated_bytes"] = *bytes;
+  if (!options.skip_peak) line["allocated_bytes"] = loop.allocated_bytes();
   if (workload.floor_bytes == 0) return;
   line["floor_bytes"] = workload.floor_bytes;
   line["floor_gb_s"] = rounded(gigabytes_per_second(workload.floor_bytes, timing.seconds), 1);

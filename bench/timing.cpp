@@ -41,17 +41,11 @@ Timing Loop::time(Batches batches) {
   return timing;
 }
 
-std::optional<std::int64_t> Loop::allocated_bytes() {
-  try {
-    // The peak never falls, so ballast first brings the memory in use level with it.
-    const Stats earlier = stats();
-    const Array ballast = empty(earlier.peak_bytes - earlier.bytes_in_use, uint8).eval();
-    const std::int64_t level = stats().bytes_in_use;
-    seconds_per_call(1);
-    return stats().peak_bytes - level;
-  } catch (const OutOfMemory&) {
-    return std::nullopt;
-  }
+std::int64_t Loop::allocated_bytes() {
+  reset_peak_bytes();
+  const std::int64_t level = stats().bytes_in_use;
+  seconds_per_call(1);
+  return stats().peak_bytes - level;
 }
 
 double Loop::seconds_per_call(int calls) {

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "workloads.hpp"
@@ -31,8 +30,8 @@ class Loop {
 
   Timing time(Batches batches = {});
 
-  /// How far one call lifts the peak of memory in use; nothing if there is no room to find out.
-  std::optional<std::int64_t> allocated_bytes();
+  /// How far one call lifts the peak of memory in use.
+  std::int64_t allocated_bytes();
 
  private:
   double seconds_per_call(int calls);

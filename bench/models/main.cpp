@@ -66,7 +66,7 @@ int run(int argc, char** argv) {
   for (const std::string& name : command.names) {
     const Model& model = *std::find_if(models.begin(), models.end(),
                                        [&](const Model& other) { return other.name == name; });
-    // Each runs in a child, since stats().peak_bytes cannot be reset. The parent never uses Ingot.
+    // Each runs in a child, so that it finds no kernel loaded. The parent never uses Ingot.
     const pid_t child = fork();
     if (child == 0) {
       return print_figures(name, [&] { return measure(model, command.small); }) ? 0

@@ -17,12 +17,15 @@ struct Stats {
   std::int64_t syncs = 0;           ///< Times that the host waited for a GPU.
   std::int64_t host_transfers = 0;  ///< Copies between the host and a GPU.
   std::int64_t bytes_in_use = 0;
-  std::int64_t peak_bytes = 0;
+  std::int64_t peak_bytes = 0;    ///< The most in use at once, since any reset_peak_bytes().
   std::int64_t bytes_pooled = 0;  ///< Freed, and kept for reuse.
 };
 
 /// The totals at this moment. It does not wait.
 Stats stats();
+
+/// Lowers `peak_bytes` to the bytes now in use, for all threads. Pending work counts when it runs.
+void reset_peak_bytes();
 
 /// Allocations on `device` beyond `bytes` in all throw OutOfMemory. Like stats(), it counts arrays,
 /// temporaries and libraries' workspaces, but not wrapped or pinned memory, or loaded code.

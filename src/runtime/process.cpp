@@ -23,6 +23,12 @@ Stats stats() {
   return result;
 }
 
+void reset_peak_bytes() {
+  // A single store could undo what another thread has just raised it to.
+  runtime::statistics.peak_bytes.clear();
+  runtime::statistics.peak_bytes.raise_to(runtime::statistics.bytes_in_use.total());
+}
+
 void set_memory_limit(std::int64_t bytes, Device device) {
   if (bytes < 0) fail<ValueError>("set_memory_limit: the limit {} is negative", bytes);
   runtime::backend(device).memory().set_limit(bytes);

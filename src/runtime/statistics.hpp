@@ -19,6 +19,8 @@ class Tally {
     }
   }
 
+  void clear() { total_.store(0, std::memory_order_relaxed); }
+
   int64_t total() const { return total_.load(std::memory_order_relaxed); }
 
  private:

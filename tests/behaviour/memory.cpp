@@ -33,6 +33,17 @@ std::vector<Array> fill_device() {
   return blocks;
 }
 
+TEST(PeakBytes, StartAgainFromThoseInUse) {
+  const Array kept = block_of(one_mebibyte);
+  const std::int64_t in_use = stats().bytes_in_use;
+  block_of(4 * one_mebibyte);
+  EXPECT_GE(stats().peak_bytes, in_use + 4 * one_mebibyte);
+  reset_peak_bytes();
+  EXPECT_EQ(stats().peak_bytes, in_use);
+  block_of(2 * one_mebibyte);
+  EXPECT_EQ(stats().peak_bytes, in_use + 2 * one_mebibyte);
+}
+
 TEST(MemoryLimit, CountsWhatArraysHoldAndSaysSo) {
   ASSERT_EQ(stats().bytes_in_use, 0);
   const ScopedRoom room(3 * one_mebibyte);
