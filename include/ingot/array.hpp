@@ -22,13 +22,20 @@
 namespace ingot {
 
 class Array;
+class DynamicIndex;
 
 template <class T>
 class Values;
 
 template <class T>
 concept Index = Integer<T> || std::same_as<T, Slice> || std::same_as<T, None> ||
-    std::same_as<T, NewAxis> || std::same_as<T, Ellipsis> || std::same_as<T, Array> || Integers<T>;
+    std::same_as<T, NewAxis> || std::same_as<T, Ellipsis> || std::same_as<T, Array> ||
+    std::same_as<T, DynamicIndex> || Integers<T>;
+
+/// A vector, array or span of DynamicIndex.
+template <class R>
+concept DynamicIndices =
+    std::same_as<std::remove_cvref_t<decltype(*std::data(std::declval<const R&>()))>, DynamicIndex>;
 
 // Nothing in `detail` is for users: it changes between releases.
 namespace detail {
@@ -47,6 +54,8 @@ AnyIndex to_index(const I& index) {
     return Slice{};
   } else if constexpr (std::same_as<I, Array>) {
     return &index;
+  } else if constexpr (std::same_as<I, DynamicIndex>) {
+    return index.borrowed();
   } else if constexpr (Integers<I>) {
     std::vector<std::int64_t> list;
     for (const auto entry : index) list.push_back(Int(entry).value);
@@ -54,6 +63,14 @@ AnyIndex to_index(const I& index) {
   } else {
     return index;
   }
+}
+
+template <class Entry = AnyIndex>
+std::vector<Entry> to_indices(const DynamicIndices auto& indices) {
+  std::vector<Entry> list;
+  list.reserve(std::size(indices));
+  for (const auto& index : indices) list.emplace_back(to_index(index));
+  return list;
 }
 
 /// The C++ type that carries a number of type T into the library.
@@ -125,6 +142,11 @@ class Array {
   Array operator()(const I&... indices) const {
     const std::array<detail::AnyIndex, sizeof...(I)> list{detail::to_index(indices)...};
     return index(list);
+  }
+  /// The same with each of `indices` as an argument, as Python's `a[tuple(indices)]`.
+  template <DynamicIndices R>
+  Array operator()(const R& indices) const {
+    return index(detail::to_indices(indices));
   }
   template <Index I>
   Array operator[](const I& single) const {
@@ -244,6 +266,29 @@ class Array {
   void read_healthy(void* elements, std::size_t count, Dtype as) const;
 
   detail::Handle* handle_ = nullptr;
+};
+
+/// An index whose kind is chosen at run time: `std::vector<DynamicIndex>{1, _, newaxis, rows}`.
+class DynamicIndex {
+ public:
+  /// It copies a range of integers. It aliases an Array, and so keeps it alive.
+  template <Index I>
+  DynamicIndex(const I& index) {
+    if constexpr (std::same_as<I, Array>) {
+      held_.emplace<Array>(index);
+    } else {
+      held_.emplace<detail::AnyIndex>(detail::to_index(index));
+    }
+  }
+
+ private:
+  template <Index I>
+  friend detail::AnyIndex detail::to_index(const I& index);
+
+  /// It may point into this object.
+  detail::AnyIndex borrowed() const;
+
+  std::variant<detail::AnyIndex, Array> held_;
 };
 
 }  // namespace ingot

@@ -100,6 +100,10 @@ class MaskedArray {
     const std::array<detail::MaskedIndex, sizeof...(I)> list{detail::to_masked_index(indices)...};
     return index(list);
   }
+  template <DynamicIndices R>
+  MaskedArray operator()(const R& indices) const {
+    return index(detail::to_indices<detail::MaskedIndex>(indices));
+  }
   template <MaskedOrIndex I>
   MaskedArray operator[](const I& single) const {
     return (*this)(single);

@@ -68,6 +68,10 @@ class ShardedArray {
     const std::array<detail::AnyIndex, sizeof...(I)> list{to_index(indices)...};
     return index(list);
   }
+  template <DynamicIndices R>
+  ShardedArray operator()(const R& indices) const {
+    return index(detail::to_indices(indices));
+  }
   template <ShardedIndex I>
   ShardedArray operator[](const I& single) const {
     return (*this)(single);

@@ -152,6 +152,7 @@ TEST(ShardedViews, SendNothing) {
     check([](const auto& x) { return x(slice(5, 0, -2))(slice(1, _), newaxis, ellipsis, 1); });
     check([](const auto& x) { return x(-1, slice(3, _)); });
     check([](const auto& x) { return x(_, 2)[slice(4, 4)]; });
+    check([](const auto& x) { return x(std::vector<DynamicIndex>{-1, newaxis, slice(3, _)}); });
     check([](const auto& x) { return x.T(); });
     check([](const auto& x) { return flip(expand_dims(moveaxis(x, 0, -1), 1)); });
     check([](const auto& x) { return swapaxes(transpose(x, {1, 2, 0}), 0, 1); });

@@ -60,6 +60,7 @@ TEST_F(Refusals, ArraysAsIndices) {
       "dist::gather";
   expect_error<ValueError>([&] { rows(rows > 0) = 1; }, message);
   expect_error<ValueError>([&] { rows(_, std::vector{0, 1}); }, message);
+  expect_error<ValueError>([&] { rows(std::vector<DynamicIndex>{_, arange(2)}); }, message);
 }
 
 TEST_F(Refusals, BadArgumentsNameTheWholeShape) {

@@ -106,6 +106,11 @@ Dtype dtype_of_terms(const Array& target, const Array& values) {
 
 }  // namespace
 
+AnyIndex DynamicIndex::borrowed() const {
+  if (const Array* array = std::get_if<Array>(&held_)) return array;
+  return std::get<AnyIndex>(held_);
+}
+
 Array Array::index(std::span<const AnyIndex> indices) const {
   const graph::Layout& layout = record::layout(*this);
   const ops::CountedIndices counted(indices);
