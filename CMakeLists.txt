@@ -14,6 +14,7 @@ option(INGOT_BUILD_ACCELERATORS "Use ccache and mold where they are installed" O
 include(cmake/toolchain.cmake)
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.8 REQUIRED)
 find_package(Threads REQUIRED)
 # Debian's CMake package for libzip demands programs that its libzip-dev does not install.
 find_package(PkgConfig REQUIRED)
@@ -36,6 +37,8 @@ target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PROJECT_SOURCE_DIR})
 target_link_libraries(ingot PRIVATE fmt::fmt Threads::Threads PkgConfig::INGOT_IO ${CMAKE_DL_LIBS})
+# It is only headers, so a program that links an installed Ingot does not need it.
+target_link_libraries(ingot PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 include(cmake/cub.cmake)
 include(cmake/cuda_programs.cmake)

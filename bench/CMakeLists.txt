@@ -28,7 +28,6 @@ target_compile_options(ingot-bench-regret PRIVATE -O1)
 
 if(INGOT_TOOLS)
   find_package(CLI11 REQUIRED)
-  find_package(nlohmann_json REQUIRED)
   add_executable(ingot-bench main.cpp regret/report.cpp)
   target_link_libraries(ingot-bench PRIVATE
     ingot-bench-regret fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB tool_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ingot-tool ${tool_sources})

@@ -13,9 +13,18 @@
 
 namespace ingot {
 
+struct LoadOptions {
+  /// Maps the file privately, as NumPy's `mmap_mode="c"` does: a page is read when it is first
+  /// used, and writes never reach the file. The array is as one from wrap(), and the mapping ends
+  /// with the last array or pending result over it. Until then the file may be replaced, as save()
+  /// does, but not changed in place. It is read as usual onto a GPU, from a pipe or a descriptor,
+  /// if its elements are misaligned or in the other byte order, or if the system will not map it.
+  bool mmap = false;
+};
+
 /// Reads a .npy file of any format version, byte order and axis order onto the default device.
 /// A file that is malformed, or whose dtype Ingot lacks, is an IoError.
-Array load(const std::filesystem::path& path);
+Array load(const std::filesystem::path& path, LoadOptions options = {});
 
 /// Writes a .npy file at exactly `path`. If that fails, a file that was there stays whole.
 /// The format has no bfloat16, so that dtype is a TypeError.
@@ -35,6 +44,28 @@ struct SaveNpzOptions {
 /// A pipe or a descriptor gets the archive once it is whole, from a temporary file in TMPDIR.
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
               SaveNpzOptions options = {});
+
+/// What a .safetensors file holds.
+struct Safetensors {
+  std::map<std::string, Array> arrays;
+  std::map<std::string, std::string> metadata;
+};
+
+struct LoadSafetensorsOptions {
+  /// Reads a tensor whose dtype Ingot lacks, such as F8_E4M3, as its bytes in uint8. It keeps its
+  /// shape if each element is one byte, and is otherwise a vector.
+  bool unknown_as_bytes = false;
+};
+
+/// Reads every tensor of a .safetensors file onto the default device. A file that is malformed, or
+/// that has a dtype which Ingot lacks, is an IoError.
+Safetensors load_safetensors(const std::filesystem::path& path,
+                             LoadSafetensorsOptions options = {});
+
+/// Writes a .safetensors file at exactly `path`, with save()'s guarantees. All text is in UTF-8.
+/// The format has no complex128, so that dtype is a TypeError.
+void save_safetensors(const std::filesystem::path& path, const std::map<std::string, Array>& arrays,
+                      const std::map<std::string, std::string>& metadata = {});
 
 /// What is left unset is worked out from the file.
 struct LoadTextOptions {
@@ -80,8 +111,34 @@ struct SaveTextOptions {
 void savetxt(const std::filesystem::path& path, const Array& a,
              const SaveTextOptions& options = {});
 
-/// As NumPy's `str(a)`. Above 1,000 elements only the edges are fetched and shown.
-std::string to_string(const Array& a);
+/// NumPy's print options. One that is left unset comes from this thread's innermost PrintScope that
+/// sets it, or else has NumPy's default. A negative number is a ValueError.
+struct PrintOptions {
+  /// The most digits after the point; by default 8. A 0-d array shows all that it needs.
+  std::optional<int> precision = {};
+  /// Above this many elements, only the edges are fetched and shown; by default 1,000.
+  std::optional<std::int64_t> threshold = {};
+  /// How many entries an edge has; at least 1, and by default 3.
+  std::optional<std::int64_t> edgeitems = {};
+  /// Where lines wrap; by default 75.
+  std::optional<std::int64_t> linewidth = {};
+  /// Keeps small numbers from causing scientific notation; by default false.
+  std::optional<bool> suppress = {};
+};
+
+/// Sets this thread's options for to_string, `<<` and fmt while it lives.
+class PrintScope {
+ public:
+  [[nodiscard]] explicit PrintScope(const PrintOptions& options);
+  PrintScope(PrintScope&&) = delete;
+  ~PrintScope();
+
+ private:
+  PrintOptions outer_;
+};
+
+/// As NumPy's `str(a)`.
+std::string to_string(const Array& a, const PrintOptions& options = {});
 std::ostream& operator<<(std::ostream& stream, const Array& a);
 
 }  // namespace ingot

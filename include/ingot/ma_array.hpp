@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "ingot/array.hpp"
+#include "ingot/io.hpp"
 
 namespace ingot {
 
@@ -183,7 +184,8 @@ class MaskedArray {
 };
 
 /// As NumPy's `str(m)`, with `--` for a masked element. With none to show, as to_string(m.data()).
-std::string to_string(const MaskedArray& m);
+/// Otherwise `precision` and `suppress` have no effect, as in NumPy.
+std::string to_string(const MaskedArray& m, const PrintOptions& options = {});
 std::ostream& operator<<(std::ostream& stream, const MaskedArray& m);
 
 }  // namespace ma

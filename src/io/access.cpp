@@ -31,6 +31,14 @@ Sink sink_of(std::ostream& stream) {
   };
 }
 
+Source source_taking_from(std::string_view& bytes) {
+  return [&bytes](char* buffer, int64_t size) {
+    const size_t count = bytes.copy(buffer, size);
+    bytes.remove_prefix(count);
+    return static_cast<int64_t>(count);
+  };
+}
+
 std::string read_up_to(const Source& source, int64_t limit) {
   constexpr int64_t first_step = 1 << 16;
   std::string bytes;

@@ -27,6 +27,9 @@ std::string context_of(std::string_view operation, const std::filesystem::path& 
 Source source_of(std::istream& stream);
 Sink sink_of(std::ostream& stream);
 
+/// It removes what it gives from the start of `bytes`.
+Source source_taking_from(std::string_view& bytes);
+
 /// The next `limit` bytes, or as many as there are. Memory grows only as they arrive.
 std::string read_up_to(const Source& source, int64_t limit = INT64_MAX);
 

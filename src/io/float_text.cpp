@@ -17,7 +17,6 @@ namespace {
 
 using std::chars_format;
 
-constexpr size_t max_array_decimals = 8;
 constexpr double smallest_positional = 1e-4;
 
 enum class Sign : uint8_t { if_negative, always };
@@ -32,7 +31,7 @@ double round_to(Dtype dtype, double number) {
 
 /// With the fewest digits that read back as `number`, unless a precision is given.
 std::string to_text(auto number, chars_format notation, auto... precision) {
-  std::array<char, 64> text{};
+  std::array<char, 352> text;  // The smallest double has 324 decimals.
   char* end = std::to_chars(text.data(), text.data() + text.size(), number, notation,
                             static_cast<int>(precision)...)
                   .ptr;
@@ -100,7 +99,7 @@ double positional_limit(Dtype dtype) {
 
 // ---- The elements of an array
 
-chars_format common_notation(std::span<const double> numbers, Dtype dtype) {
+chars_format common_notation(std::span<const double> numbers, Dtype dtype, Style style) {
   double smallest = std::numeric_limits<double>::infinity();
   double largest = 0;
   for (const double number : numbers) {
@@ -108,17 +107,21 @@ chars_format common_notation(std::span<const double> numbers, Dtype dtype) {
     smallest = std::min(smallest, std::abs(number));
     largest = std::max(largest, std::abs(number));
   }
-  const bool is_wide = largest >= std::min(1e8, positional_limit(dtype)) ||
-                       smallest < round_to(dtype, smallest_positional) ||
-                       round_to(dtype, largest / smallest) > 1000;
-  return is_wide ? chars_format::scientific : chars_format::fixed;
+  const bool has_large = largest >= std::min(1e8, positional_limit(dtype));
+  const bool has_small =
+      smallest < round_to(dtype, smallest_positional) || round_to(dtype, largest / smallest) > 1000;
+  return has_large || (has_small && !style.suppress) ? chars_format::scientific
+                                                     : chars_format::fixed;
 }
 
 /// The one format that suits all of an array's numbers.
 class Column {
  public:
-  Column(std::span<const double> numbers, Dtype dtype, Sign sign)
-      : dtype_(dtype), sign_(sign), notation_(common_notation(numbers, dtype)) {
+  Column(std::span<const double> numbers, Dtype dtype, Sign sign, Style style)
+      : dtype_(dtype),
+        sign_(sign),
+        precision_(style.precision),
+        notation_(common_notation(numbers, dtype, style)) {
     size_t whole = 0;
     for (const double number : numbers) {
       if (!std::isfinite(number)) {
@@ -143,8 +146,8 @@ class Column {
  private:
   Parts shortest(double number) const {
     Parts parts(to_text(shortest_decimal(number, dtype_), notation_));
-    if (parts.fraction.size() > max_array_decimals) {
-      parts = Parts(to_text(number, notation_, max_array_decimals));
+    if (std::ssize(parts.fraction) > precision_) {
+      parts = Parts(to_text(number, notation_, precision_));
       parts.fraction.erase(parts.fraction.find_last_not_of('0') + 1);
     }
     return parts;
@@ -164,14 +167,16 @@ class Column {
 
   Dtype dtype_;
   Sign sign_;
+  int precision_;
   chars_format notation_;
   size_t decimals_ = 0;
   size_t exponent_size_ = 0;
   size_t width_ = 0;
 };
 
-std::vector<std::string> format_column(std::span<const double> numbers, Dtype dtype, Sign sign) {
-  const Column column(numbers, dtype, sign);
+std::vector<std::string> format_column(std::span<const double> numbers, Dtype dtype, Sign sign,
+                                       Style style) {
+  const Column column(numbers, dtype, sign, style);
   std::vector<std::string> words;
   for (const double number : numbers) words.push_back(column.format(number));
   return words;
@@ -191,20 +196,22 @@ std::string unpadded(double number, Dtype dtype, Sign sign) {
 
 }  // namespace
 
-std::vector<std::string> aligned(std::span<const double> numbers, Dtype dtype) {
-  return format_column(numbers, dtype, Sign::if_negative);
+std::vector<std::string> aligned(std::span<const double> numbers, Dtype dtype, Style style) {
+  return format_column(numbers, dtype, Sign::if_negative, style);
 }
 
-std::vector<std::string> aligned(std::span<const std::complex<double>> numbers, Dtype dtype) {
+std::vector<std::string> aligned(std::span<const std::complex<double>> numbers, Dtype dtype,
+                                 Style style) {
   std::vector<double> real_parts;
   std::vector<double> imaginary_parts;
   for (const std::complex<double> number : numbers) {
     real_parts.push_back(number.real());
     imaginary_parts.push_back(number.imag());
   }
-  std::vector<std::string> words = aligned(real_parts, real_dtype(dtype));
+  std::vector<std::string> words = aligned(real_parts, real_dtype(dtype), style);
   auto word = words.begin();
-  for (std::string& imaginary : format_column(imaginary_parts, real_dtype(dtype), Sign::always)) {
+  for (std::string& imaginary :
+       format_column(imaginary_parts, real_dtype(dtype), Sign::always, style)) {
     *word++ += imaginary.insert(imaginary.find_last_not_of(' ') + 1, 1, 'j');
   }
   return words;

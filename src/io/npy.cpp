@@ -1,16 +1,13 @@
 #include "io/npy.hpp"
 
-#include <algorithm>
-#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "eval/host_wait.hpp"
-#include "graph/build.hpp"
-#include "graph/lock.hpp"
+#include "host/sharing.hpp"
 #include "ingot/io.hpp"
 #include "io/chunks.hpp"
 #include "io/npy_header.hpp"
@@ -20,110 +17,23 @@ namespace ingot {
 namespace files::npy {
 namespace {
 
-/// Takes the parts of a file in turn, and says which one a truncated file lacks.
-class PartReader {
- public:
-  PartReader(const Source& source, std::optional<int64_t> size, std::string_view context)
-      : source_(source), remaining_(size), context_(context) {}
-
-  void start_part(int64_t size, std::string name) {
-    name_ = std::move(name);
-    size_ = size;
-    taken_ = 0;
-    if (!remaining_) return;
-    if (size > *remaining_) refuse_truncated(*remaining_);
-    *remaining_ -= size;
-  }
-
-  bool is_part_done() const { return taken_ == size_; }
-
-  /// The part's next `limit` bytes, or its last.
-  std::string take_piece(int64_t limit) {
-    const int64_t count = std::min(limit, size_ - taken_);
-    std::string bytes = read_up_to(source_, count);
-    taken_ += std::ssize(bytes);
-    if (std::ssize(bytes) < count) refuse_truncated(taken_);
-    return bytes;
-  }
-
-  std::string take(int64_t size, std::string name) {
-    start_part(size, std::move(name));
-    return take_piece(size);
-  }
-
-  int64_t take_little_endian(int size, std::string name) {
-    return static_cast<int64_t>(from_little_endian(take(size, std::move(name))));
-  }
-
- private:
-  [[noreturn]] void refuse_truncated(int64_t left) const {
-    fail<IoError>("{}: it is truncated: {} bytes are needed for {}, and {} are left", context_,
-                  size_, name_, left);
-  }
-
-  const Source& source_;
-  std::optional<int64_t> remaining_;
-  std::string_view context_;
-  std::string name_;
-  int64_t size_ = 0;
-  int64_t taken_ = 0;
-};
-
 Header take_header(PartReader& reader, std::string_view context) {
   const std::string signature = reader.take(magic.size(), "the .npy signature");
   if (signature != magic) {
     fail<IoError>("{}: it is not a .npy file{}", context,
                   signature.starts_with("PK") ? "; load_npz reads archives" : "");
   }
-  const int64_t major = reader.take_little_endian(1, "the version");
-  const int64_t minor = reader.take_little_endian(1, "the version");
+  const uint64_t major = reader.take_little_endian(1, "the version");
+  const uint64_t minor = reader.take_little_endian(1, "the version");
   if (major < 1 || major > 3 || minor != 0) {
     fail<IoError>("{}: its format version is {}.{}, not 1.0, 2.0 or 3.0", context, major, minor);
   }
-  const int64_t length = reader.take_little_endian(major == 1 ? 2 : 4, "the header's length");
-  return parse_header(reader.take(length, "the header"), context);
+  const uint64_t length = reader.take_little_endian(major == 1 ? 2 : 4, "the header's length");
+  return parse_header(reader.take(static_cast<int64_t>(length), "the header"), context);
 }
 
-/// Makes the elements what kernels expect: in this machine's byte order, and bools 0 or 1.
-void normalize(std::string& bytes, const Header& header) {
-  if (header.dtype == bool_) {
-    for (char& byte : bytes) byte = static_cast<char>(byte != 0);
-  }
-  if (header.swapped) {
-    const int64_t width = itemsize(real_dtype(header.dtype));
-    for (auto number = bytes.begin(); number != bytes.end(); number += width) {
-      std::reverse(number, number + width);
-    }
-  }
-}
-
-/// Returns their bytes.
-int64_t start_elements(PartReader& reader, const Header& header) {
-  const int64_t bytes = element_count(header.shape) * itemsize(header.dtype);
-  reader.start_part(bytes, fmt::format("{} {}", header.dtype, header.shape));
-  return bytes;
-}
-
-/// The elements in the file's order. If they may be missing, they wait on the host until all are
-/// in.
-Array read_elements(PartReader& reader, const Header& header, bool are_certain) {
-  const int64_t count = element_count(header.shape);
-  const int64_t bytes = start_elements(reader, header);
-  std::deque<std::string> pieces;
-  while (!are_certain && !reader.is_part_done()) pieces.push_back(reader.take_piece(chunk_bytes));
-
-  const Device device = default_device();
-  runtime::Backend& backend = runtime::backend(device);
-  std::unique_ptr<Allocation> memory = backend.allocate(bytes);
-  for (int64_t offset = 0; offset < bytes; offset += chunk_bytes, pieces.pop_front()) {
-    if (are_certain) pieces.push_back(reader.take_piece(chunk_bytes));
-    std::string& piece = pieces.front();
-    normalize(piece, header);
-    backend.upload(memory->address() + offset, piece.data(), std::ssize(piece));
-  }
-  const graph::Lock lock;
-  return record::make_array(graph::make_buffer(std::move(memory), header.dtype, count),
-                            header.shape, device);
+std::string name_of_elements(const Header& header) {
+  return fmt::format("{} {}", header.dtype, header.shape);
 }
 
 graph::Layout column_major(const Shape& shape) {
@@ -136,28 +46,48 @@ graph::Layout column_major(const Shape& shape) {
   return layout;
 }
 
-Array take_array(PartReader& reader, const Header& header, bool is_certain) {
-  const Array stored = read_elements(reader, header, is_certain);
+Array take_body(PartReader& reader, const Header& header) {
+  const Array stored =
+      reader.take_array(header.dtype, header.shape, header.swapped, name_of_elements(header));
   return header.fortran_order ? record::view(stored, column_major(header.shape)) : stored;
+}
+
+/// An array over the file's own pages, or nothing if they cannot serve. They count as other code's
+/// memory, so that no result takes them over and then depends on the file.
+std::optional<Array> map_array(const std::filesystem::path& path, std::string_view context) {
+  if (!default_device().is_cpu()) return std::nullopt;
+  const std::optional<Mapping> mapping = map_file(path, context);
+  if (!mapping) return std::nullopt;
+  std::string_view rest(reinterpret_cast<const char*>(mapping->pages.get()), mapping->bytes);
+  const Header header = read_header(source_taking_from(rest), mapping->bytes, context);
+  const int64_t start = mapping->bytes - std::ssize(rest);
+  const int64_t item_bytes = itemsize(header.dtype);
+  if ((header.swapped && item_bytes > 1) || start % item_bytes != 0) return std::nullopt;
+
+  const graph::Layout layout =
+      header.fortran_order ? column_major(header.shape) : graph::Layout::row_major(header.shape);
+  std::function<void()> release = [pages = mapping->pages]() mutable { pages.reset(); };
+  return host::adopt_memory(mapping->pages.get() + start, layout, header.dtype, Device::cpu(),
+                            /*is_read_only=*/false, release);
 }
 
 }  // namespace
 
 Array read(const Source& source, Length length, std::string_view context) {
-  PartReader reader(source, length.bytes, context);
-  return take_array(reader, take_header(reader, context), length.is_certain);
+  PartReader reader(source, length, context);
+  return take_body(reader, take_header(reader, context));
 }
 
 Header read_header(const Source& source, int64_t file_bytes, std::string_view context) {
-  PartReader reader(source, file_bytes, context);
+  PartReader reader(source, {file_bytes}, context);
   const Header header = take_header(reader, context);
-  start_elements(reader, header);
+  reader.require(element_count(header.shape) * itemsize(header.dtype), name_of_elements(header));
   return header;
 }
 
 Array read_body(const Source& source, const Header& header, std::string_view context) {
-  PartReader reader(source, {}, context);
-  return take_array(reader, header, /*is_certain=*/true);
+  PartReader reader(source, {.is_certain = true}, context);
+  return take_body(reader, header);
 }
 
 /// Version 1.0, padded so that the elements start at a multiple of 64 bytes.
@@ -200,8 +130,11 @@ Source written_source(const Array& a) {
 
 }  // namespace files::npy
 
-Array load(const std::filesystem::path& path) {
+Array load(const std::filesystem::path& path, LoadOptions options) {
   const std::string context = files::context_of("load", path);
+  if (options.mmap) {
+    if (const std::optional<Array> mapped = files::npy::map_array(path, context)) return *mapped;
+  }
   Array loaded;
   files::read_file(path, context, [&](std::istream& stream, std::optional<int64_t> size) {
     loaded = files::npy::read(files::source_of(stream), {size, size.has_value()}, context);

@@ -2,26 +2,18 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "ingot/array.hpp"
 #include "io/access.hpp"
 #include "io/npy_header.hpp"
+#include "io/part_reader.hpp"
 
 namespace ingot::files::npy {
 
 /// What every such file starts with.
 inline constexpr std::string_view magic = "\x93NUMPY";
-
-/// What is known of a source's length.
-struct Length {
-  /// A header that claims more than this is refused at once.
-  std::optional<int64_t> bytes;
-  /// Whether those bytes are sure to exist. Unless they are, memory grows only as they arrive.
-  bool is_certain = false;
-};
 
 /// Reads one array onto the default device.
 Array read(const Source& source, Length length, std::string_view context);

@@ -1,4 +1,4 @@
-// Arrays as text, laid out as NumPy's str() does with its default options.
+// Arrays as text, laid out as NumPy's str() does.
 #include "io/printing.hpp"
 
 #include <fmt/format.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -25,18 +26,23 @@
 namespace ingot {
 namespace {
 
-constexpr int64_t summary_threshold = 1000;
-constexpr int64_t edge_items = 3;
-constexpr size_t line_width = 75;
+/// Every one is set.
+constinit thread_local PrintOptions print_options{
+    .precision = 8, .threshold = 1000, .edgeitems = 3, .linewidth = 75, .suppress = false};
 
 using ops::Words;
 
 /// Stands among an axis's indices for the ones that are left out.
 constexpr int64_t gap = -1;
 
+bool is_summarised(const Shape& shape) {
+  return rank(shape) > 0 && element_count(shape) > *print_options.threshold;
+}
+
 std::vector<int64_t> shown_indices(const Shape& shape, int axis) {
   const int64_t extent = shape[axis];
-  const bool has_gap = element_count(shape) > summary_threshold && extent > 2 * edge_items;
+  const int64_t edge_items = *print_options.edgeitems;
+  const bool has_gap = is_summarised(shape) && extent - edge_items > edge_items;
   std::vector<int64_t> indices;
   for (int64_t index = 0; index < extent; ++index) {
     if (has_gap && index == edge_items) {
@@ -59,7 +65,7 @@ template <class Number>
 Words inexact_words(const Array& a) {
   if (a.ndim() == 0) return lone_inexact_words<Number>(a);
   const std::vector<Number> numbers = a.to_vector<Number>();
-  return text::aligned(numbers, a.dtype());
+  return text::aligned(numbers, a.dtype(), {*print_options.precision, *print_options.suppress});
 }
 
 Words right_aligned(Words words) {
@@ -171,7 +177,8 @@ class Typesetter {
     if (!starts_row) {
       text_ += ' ';
       const size_t column = text_.size() - line_start_;
-      if (column + word.size() + shape_.size() > line_width) break_line(1, rank(shape_));
+      const size_t end = column + word.size() + shape_.size();
+      if (std::cmp_greater(end, *print_options.linewidth)) break_line(1, rank(shape_));
     }
     text_ += word;
   }
@@ -191,8 +198,30 @@ class Typesetter {
 
 }  // namespace
 
+void ops::check_print_options(std::string_view operation, const PrintOptions& options) {
+  const auto check = [&](std::string_view name, std::optional<int64_t> value, int64_t least) {
+    if (!value || *value >= least) return;
+    fail<ValueError>("{}: {} must be at least {}, not {}", operation, name, least, *value);
+  };
+  check("precision", options.precision, 0);
+  check("threshold", options.threshold, 0);
+  check("edgeitems", options.edgeitems, 1);
+  check("linewidth", options.linewidth, 0);
+}
+
+PrintScope::PrintScope(const PrintOptions& options) : outer_(print_options) {
+  ops::check_print_options("PrintScope", options);
+  print_options = {.precision = options.precision.value_or(*outer_.precision),
+                   .threshold = options.threshold.value_or(*outer_.threshold),
+                   .edgeitems = options.edgeitems.value_or(*outer_.edgeitems),
+                   .linewidth = options.linewidth.value_or(*outer_.linewidth),
+                   .suppress = options.suppress.value_or(*outer_.suppress)};
+}
+
+PrintScope::~PrintScope() { print_options = outer_; }
+
 Array ops::shown_elements(const Array& a) {
-  if (a.size() <= summary_threshold) return a;
+  if (!is_summarised(a.shape())) return a;
   std::vector<int64_t> positions{0};
   for (int axis = 0; axis < a.ndim(); ++axis) {
     const std::vector<int64_t> indices = shown_indices(a.shape(), axis);
@@ -230,7 +259,9 @@ std::string detail::format_array(const Array& a, std::string_view specification)
   return ops::typeset(a.shape(), ops::element_words(ops::shown_elements(a), specification));
 }
 
-std::string to_string(const Array& a) {
+std::string to_string(const Array& a, const PrintOptions& options) {
+  ops::check_print_options("to_string", options);
+  const PrintScope scope(options);
   const evaluation::HostCall call("to_string");
   return detail::format_array(a, "");
 }

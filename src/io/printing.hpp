@@ -5,11 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "ingot/array.hpp"
+#include "ingot/io.hpp"
 
 namespace ingot::ops {
 
 using Words = std::vector<std::string>;
+
+/// Throws a ValueError for a number that is out of range.
+void check_print_options(std::string_view operation, const PrintOptions& options);
+
+// These follow this thread's PrintScope.
 
 /// The elements that are printed, in row-major order.
 Array shown_elements(const Array& a);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -176,6 +177,24 @@ void read_file(const fs::path& path, std::string_view context,
   } catch (const std::bad_alloc&) {
     fail<IoError>("{}: it does not fit in the host's memory", context);
   }
+}
+
+std::optional<Mapping> map_file(const fs::path& path, std::string_view context) {
+  std::optional<Mapping> mapping;
+  reporting_system_errors(context, [&] {
+    if (!is_replaceable(path)) return;
+    const File file = or_throw(runtime::open_file(path, O_RDONLY | O_NOCTTY));
+    struct stat status {};
+    if (fstat(file.descriptor(), &status) != 0) throw_errno();
+    const int64_t bytes = status.st_size;
+    // Without MAP_NORESERVE, Linux refuses a file that is larger than the memory.
+    void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                             file.descriptor(), 0);
+    if (start == MAP_FAILED) return;
+    const auto unmap = [bytes](std::byte* pages) { munmap(pages, bytes); };
+    mapping = Mapping{{static_cast<std::byte*>(start), unmap}, bytes};
+  });
+  return mapping;
 }
 
 void write_file(const fs::path& path, std::string_view context,

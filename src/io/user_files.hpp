@@ -1,10 +1,12 @@
 // Opening the paths that the user names, and replacing files safely.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -18,6 +20,16 @@ void reporting_system_errors(std::string_view context, const std::function<void(
 /// Gives `read` the file and its size, which a pipe lacks. A system error becomes an IoError.
 void read_file(const std::filesystem::path& path, std::string_view context,
                const std::function<void(std::istream&, std::optional<int64_t> size)>& read);
+
+/// All of a file, copy-on-write. It is unmapped with the last pointer to it.
+struct Mapping {
+  std::shared_ptr<std::byte> pages;
+  int64_t bytes;
+};
+
+/// Nothing if the system will not map it, or if it is not replaceable, since a save to that path
+/// would then cut the pages off. A system error becomes an IoError.
+std::optional<Mapping> map_file(const std::filesystem::path& path, std::string_view context);
 
 /// Has `write` fill a Replacement, so that readers see the old file or the whole new one. What is
 /// not replaceable is written through, as a stream that cannot seek; a descriptor's regular file is

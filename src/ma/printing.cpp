@@ -28,7 +28,9 @@ std::string detail::format_array(const ma::MaskedArray& m, std::string_view spec
   return ops::typeset(m.shape(), words);
 }
 
-std::string ma::to_string(const MaskedArray& m) {
+std::string ma::to_string(const MaskedArray& m, const PrintOptions& options) {
+  ops::check_print_options("to_string", options);
+  const PrintScope scope(options);
   const evaluation::HostCall call("to_string");
   return detail::format_array(m, "");
 }

@@ -1,19 +1,26 @@
 // Loading, saving and printing arrays, against NumPy.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <complex>
 #include <filesystem>
+#include <fstream>
+#include <ingot/fmt.hpp>
 #include <ingot/ingot.hpp>
+#include <ingot/ma.hpp>
 #include <sstream>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "support/data.hpp"
 #include "support/expect.hpp"
 #include "support/files.hpp"
+#include "support/room.hpp"
 #include "support/saving.hpp"
 
 namespace ingot::test {
@@ -243,7 +250,148 @@ TEST_F(Files, ArraysPassThroughPipes) {
                     "(1000000000000000,), and 3 are left");
 }
 
+// ---- load, with a mapping
+
+class MappedFiles : public Files {
+ protected:
+  Array mapped() const { return load(file, {.mmap = true}); }
+
+  bool is_mapped() const {
+    return file_contents("/proc/self/maps").find(file) != std::string::npos;
+  }
+
+  /// With the elements at byte `start`.
+  void write_npy(std::string header, const std::string& elements, std::size_t start = 128) const {
+    header.resize(start - 10, ' ');
+    write_contents(file, npy_bytes(header, elements));
+  }
+
+  const Device usual_device = default_device();
+  const DeviceScope on_cpu{Device::cpu()};
+};
+
+TEST_F(MappedFiles, GiveWhatReadingDoes) {
+  const std::vector<std::tuple<std::string, std::size_t, bool>> cases{
+      {npy_header("'<i2'", "(2, 3)"), 128, true},
+      {npy_header("'<c16'", "()"), 80, true},
+      {npy_header("'<f4'", "(3,)"), 84, true},
+      {npy_header("'>u1'", "(3,)"), 81, true},
+      {npy_header("'|b1'", "(5,)"), 128, true},
+      {npy_header("'<f8'", "(0, 3)"), 128, true},
+      {"{'descr': '<i2', 'fortran_order': True, 'shape': (2, 3)}", 128, true},
+      {npy_header("'>i2'", "(2, 3)"), 128, false},
+      {npy_header("'<f4'", "(3,)"), 82, false}};
+  for (const auto& [header, start, is_usable] : cases) {
+    SCOPED_TRACE(header);
+    write_npy(header, "\0\1\2bcdefghijklmn"s, start);
+    const Array a = mapped();
+    const Array expected = load(file);
+    EXPECT_EQ(is_mapped(), is_usable);
+    EXPECT_EQ(std::tuple(a.dtype(), a.shape(), a.strides()),
+              std::tuple(expected.dtype(), expected.shape(), expected.strides()));
+    EXPECT_EQ(to_string(a * 2), to_string(expected * 2));
+  }
+}
+
+TEST_F(MappedFiles, AreRefusedAsOthersAre) {
+  const std::string context = "load: '" + file.string() + "': ";
+  expect_error<IoError>([&] { mapped(); }, context + "No such file or directory");
+  write_contents(file, "");
+  expect_error<IoError>(
+      [&] { mapped(); },
+      context + "it is truncated: 6 bytes are needed for the .npy signature, and 0 are left");
+  write_npy(npy_header("'<f8'", "(1000,)"), "12345678");
+  expect_error<IoError>(
+      [&] { mapped(); },
+      context + "it is truncated: 8000 bytes are needed for float64 (1000,), and 8 are left");
+  EXPECT_FALSE(is_mapped());
+}
+
+TEST_F(MappedFiles, NeverGetTheArraysWrites) {
+  save(file, counting({4}));
+  const std::string saved = file_contents(file);
+  Array a = mapped();
+  const Array twin = mapped();
+  const Array before = a + 0;
+  a(0) = 7;
+  a += 1;
+  a.data<int>()[3] = 9;
+  expect_values(a, {8, 2, 3, 9});
+  expect_values(before, {0, 1, 2, 3});
+  expect_values(twin, {0, 1, 2, 3});
+  EXPECT_EQ(file_contents(file), saved);
+}
+
+TEST_F(MappedFiles, TakeMemoryOnlyForThePagesUsed) {
+  constexpr std::int64_t rows = 1 << 18;
+  write_npy(npy_header("'<i4'", fmt::format("({}, 1024)", rows)), "\7");
+  fs::resize_file(file, 128 + rows * 4096);  // A hole takes no space.
+  const auto resident = [] { return bytes_listed("/proc/self/status", "VmRSS:"); };
+  const std::int64_t before = resident();
+  const ScopedRoom room(1 << 20);
+  const Array a = mapped();
+  a(-1, _) += 1;
+  EXPECT_EQ((sum(a(0, _)) + sum(a(std::vector{-1, 5000}))).item<int>(), 7 + 1024);
+  EXPECT_LT(resident() - before, rows * 4096 / 8);
+}
+
+TEST_F(MappedFiles, EndWithTheLastArrayOrPendingResult) {
+  save(file, counting({4}));
+  Array view = mapped()(slice(1, _));
+  EXPECT_TRUE(is_mapped());
+  view = Array();
+  EXPECT_FALSE(is_mapped());
+
+  const Array result = mapped() + 1;
+  expect_values(result, {1, 2, 3, 4});
+  EXPECT_FALSE(is_mapped());
+}
+
+TEST_F(MappedFiles, MayBeSavedOver) {
+  const int descriptor = memfd_create("array", 0);
+  for (const fs::path& path : {file, fs::path(fmt::format("/dev/fd/{}", descriptor))}) {
+    save(path, counting({10'000}));
+    const Array a = load(path, {.mmap = true});
+    a(0) = -1;
+    save(path, a);
+    expect_values(load(path)(slice(_, _, 9999)), {-1, 9999});
+    save(path, array({5}));
+    expect_values(a(slice(_, _, 9999)), {-1, 9999});
+  }
+  close(descriptor);
+}
+
+TEST_F(MappedFiles, AreReadFromAPipe) {
+  ASSERT_EQ(mkfifo(file.c_str(), 0600), 0);
+  const std::jthread writer([&] { write_npy(npy_header("'u1'", "(2,)"), "\1\2"); });
+  expect_values(mapped(), {1, 2});
+}
+
+TEST_F(MappedFiles, AreReadOntoAGpu) {
+  save(file, counting({3}));
+  const DeviceScope scope(usual_device);
+  const Array a = mapped();
+  EXPECT_EQ(a.device(), usual_device);
+  EXPECT_EQ(is_mapped(), usual_device.is_cpu());
+  expect_values(a, {0, 1, 2});
+}
+
 // ---- Printing
+
+/// From a name and a number on each line. A missing file sets none.
+PrintOptions print_options_in(const fs::path& path) {
+  PrintOptions options;
+  std::ifstream lines(path);
+  std::string name;
+  for (std::int64_t value = 0; lines >> name >> value;) {
+    if (name == "precision") options.precision = value;
+    if (name == "threshold") options.threshold = value;
+    if (name == "edgeitems") options.edgeitems = value;
+    if (name == "linewidth") options.linewidth = value;
+    if (name == "suppress") options.suppress = value != 0;
+  }
+  return options;
+}
 
 TEST(Printing, MatchesNumpy) {
   const ScratchDirectory scratch;
@@ -251,9 +399,48 @@ TEST(Printing, MatchesNumpy) {
   const std::vector<fs::path> paths = files_in(scratch.path(), ".npy");
   ASSERT_GT(paths.size(), 1000);
   for (fs::path path : paths) {
-    const std::string printed = to_string(load(path));
+    const Array a = load(path);
+    const std::string printed = to_string(a, print_options_in(path.replace_extension(".options")));
     EXPECT_EQ(printed, file_contents(path.replace_extension(".txt"))) << path.stem();
   }
+}
+
+TEST(Printing, ScopesNestAndServeOneThread) {
+  const Array thirds = array({1 / 3.0, 2 / 3.0, 1.0});
+  const std::string usual = "[0.33333333 0.66666667 1.        ]";
+  {
+    const PrintScope outer({.precision = 2, .edgeitems = 1});
+    {
+      const PrintScope inner({.threshold = 2});
+      std::ostringstream stream;
+      stream << thirds;
+      EXPECT_EQ(stream.str(), "[0.33 ... 1.  ]");
+      EXPECT_EQ(fmt::format("{0} {0:.3f}", thirds), "[0.33 ... 1.  ] [0.333 ... 1.000]");
+      EXPECT_EQ(to_string(thirds, {.precision = 1}), "[0.3 ... 1. ]");
+      std::jthread([&] { EXPECT_EQ(to_string(thirds), usual); }).join();
+    }
+    EXPECT_EQ(to_string(thirds), "[0.33 0.67 1.  ]");
+  }
+  EXPECT_EQ(to_string(thirds), usual);
+}
+
+TEST(Printing, TakesOptionsForMaskedArraysAsNumpyDoes) {
+  const Array eighths = array({0.125, 0.25, 0.375, 0.5});
+  const PrintOptions options{.precision = 1, .threshold = 3, .edgeitems = 1};
+  EXPECT_EQ(to_string(ma::masked_array(eighths, eighths > 0.4), options), "[0.125 ... --]");
+  EXPECT_EQ(to_string(ma::MaskedArray(eighths), options), "[0.1 ... 0.5]");
+}
+
+TEST(Printing, RefusesOptionsOutOfRange) {
+  expect_error<ValueError>([] { to_string(1, {.precision = -1}); },
+                           "to_string: precision must be at least 0, not -1");
+  expect_error<ValueError>([] { to_string(1, {.threshold = -1}); },
+                           "to_string: threshold must be at least 0, not -1");
+  expect_error<ValueError>([] { to_string(ma::MaskedArray(1), {.linewidth = -1}); },
+                           "to_string: linewidth must be at least 0, not -1");
+  expect_error<ValueError>([] { const PrintScope scope({.precision = 1, .edgeitems = 0}); },
+                           "PrintScope: edgeitems must be at least 1, not 0");
+  EXPECT_EQ(to_string(array({0.125})), "[0.125]");
 }
 
 TEST(Printing, GivesBfloat16TheDigitsThatTellItsValuesApart) {

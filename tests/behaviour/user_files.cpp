@@ -39,8 +39,12 @@ struct FileFormat {
   Array (*load)(const fs::path&);
 };
 
-const std::array<FileFormat, 3> file_formats{{
-    {save, load},
+const std::array<FileFormat, 4> file_formats{{
+    {save, [](const fs::path& path) { return load(path); }},
+    {[](const fs::path& path, const Array& a) {
+       save_safetensors(path, {{"a", a}});
+     },
+     [](const fs::path& path) { return load_safetensors(path).arrays.at("a"); }},
     {[](const fs::path& path, const Array& a) {
        save_npz(path, {{"a", a}});
      },
@@ -363,6 +367,7 @@ TEST_F(UserFiles, WhatNeverEndsIsRefusedAtOnce) {
     const LittleAddressSpace limit;
     expect_error_with<IoError>([&] { load(path); }, {"it is not a .npy file"});
     expect_error_with<IoError>([&] { load_npz(path); }, {"it is not a .npz file"});
+    expect_error_with<IoError>([&] { load_safetensors(path); }, {": its header "});
     expect_error_with<IoError>([&] { loadtxt(path); }, {": line "});
   }
   const std::jthread yes = repeat_into(fifo, "y\n");

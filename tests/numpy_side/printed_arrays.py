@@ -1,4 +1,7 @@
-"""Fills a directory with arrays as NAME.npy, and NumPy's str() of each as NAME.txt."""
+"""Fills a directory with arrays as NAME.npy, and NumPy's str() of each as NAME.txt.
+
+Where there is a NAME.options, it holds the print options for that text.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -59,6 +62,29 @@ def complex_values(dtype: str) -> Iterator[np.ndarray]:
     yield from (np.array(value, dtype) for value in (0j, 2j, 1 - 2j, [1.5 + 2j, 3 - 0.25j]))
 
 
+def options_cases() -> Iterator[tuple[np.ndarray, dict[str, int]]]:
+    ties = [0.5, 1.5, 2.5, -0.4, 0.125, 0.375, 9.5, 0.0005, 0.00049, 0.15, 99.9996]
+    for precision in (0, 1, 2, 3, 12, 17, 400):
+        for suppress in (False, True):
+            options = {"precision": precision, "suppress": suppress}
+            yield np.array(1 / 3), options
+            yield np.array([5e-324, -2.2250738585072014e-308, 1.0]), options
+            for dtype in FLOATS + COMPLEX:
+                values = random.standard_normal(6) * 10.0 ** random.integers(-7, 4, 6)
+                for chosen in (ties, values, random.choice(EDGES, 3)):
+                    array = np.array(chosen, dtype)
+                    if dtype in COMPLEX:
+                        array.imag = array.real[::-1]
+                    yield array, options
+    for shape in [(), (1,), (4,), (5,), (30,), (5, 6), (3, 2, 9)]:
+        array = np.arange(np.prod(shape)).reshape(shape) ** 2 / 4
+        for threshold, edgeitems in [(0, 1), (4, 2), (29, 4), (30, 1), (0, 2**63 - 1)]:
+            for linewidth in (0, 20, 21, 2**63 - 1):
+                options = {"threshold": threshold, "edgeitems": edgeitems, "linewidth": linewidth}
+                yield np.array(array), options
+    yield np.arange(1500), {"threshold": 2**63 - 1}
+
+
 def main() -> None:
     directory = Path(sys.argv[1])
     np.seterr(over="ignore")
@@ -73,6 +99,12 @@ def main() -> None:
         for number, array in enumerate(arrays):
             np.save(directory / f"{group}_{number}.npy", array)
             (directory / f"{group}_{number}.txt").write_text(str(array))
+    for number, (array, options) in enumerate(options_cases()):
+        np.save(directory / f"options_{number}.npy", array)
+        with np.printoptions(**options):
+            (directory / f"options_{number}.txt").write_text(str(array))
+        lines = [f"{name} {value:d}\n" for name, value in options.items()]
+        (directory / f"options_{number}.options").write_text("".join(lines))
 
 
 if __name__ == "__main__":

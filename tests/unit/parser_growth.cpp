@@ -46,6 +46,24 @@ GrowingFile growing_table(const std::string& name, const std::string& before,
           }};
 }
 
+/// A .safetensors file whose header grows by repeating `piece`, in which {} stands for a count.
+GrowingFile growing_json(const std::string& name, const std::string& before,
+                         const std::string& piece, const std::string& after, bool is_valid = true) {
+  return {"safetensors_" + name,
+          [=](const fs::path& path, int64_t bytes) {
+            std::string header = before;
+            // The largest size that is tried is the format's limit.
+            while (std::ssize(header) < bytes - bytes / 100)
+              header += fmt::format(fmt::runtime(piece), header.size());
+            header += after;
+            write_contents(path, files::to_little_endian(header.size(), 8) + header);
+          },
+          [=](const fs::path& path) {
+            if (is_valid) return static_cast<void>(load_safetensors(path));
+            EXPECT_THROW(load_safetensors(path), IoError);
+          }};
+}
+
 Array noise_of(int64_t bytes) {
   std::vector<int64_t> values(bytes / 8);
   for (size_t index = 0; index < values.size(); ++index) values[index] = index * index % 1'000'003;
@@ -87,16 +105,28 @@ void import_kernels(const fs::path& path) {
 }
 
 std::vector<GrowingFile> growing_files() {
+  const auto load_npy = [](const fs::path& path) { load(path); };
   return {
       {"npy_elements", [](const fs::path& path, int64_t bytes) { save(path, noise_of(bytes)); },
-       load},
-      {"npy_header", write_long_header, load},
+       load_npy},
+      {"npy_header", write_long_header, load_npy},
       {"npz_deflated",
        [](const fs::path& path, int64_t bytes) {
          save_npz(path, {{"a", noise_of(bytes)}}, {.compress = true});
        },
        load_npz},
       {"npz_members", write_many_members, load_npz},
+      {"safetensors_elements",
+       [](const fs::path& path, int64_t bytes) {
+         save_safetensors(path, {{"a", noise_of(bytes)}});
+       },
+       [](const fs::path& path) { load_safetensors(path); }},
+      growing_json("tensors", "{",
+                   R"("layers.{}.weight":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}},)",
+                   R"("__metadata__":{}})"),
+      growing_json("metadata", R"({"__metadata__":{)", R"("key {}":"value",)", R"("":""}})"),
+      growing_json("unknown", R"({"a":{"more":[)", "[{}],{{}},", "0]}}", false),
+      growing_json("breaks", "{", std::string(64, '\n'), "?", false),
       {"cache_entry",
        [](const fs::path& path, int64_t bytes) {
          write_contents(path, serialize(runtime::CacheEntry{{}, {std::string(bytes, 'x')}}));

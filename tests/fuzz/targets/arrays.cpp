@@ -24,10 +24,11 @@ files::Source source_over(std::string_view bytes) {
 }
 
 /// The array, as Ingot would save it. The array may take no more bytes than the file has.
-std::optional<std::string> read_npy(std::string_view bytes, files::npy::Length length) {
+std::optional<std::string> read_npy(std::string_view bytes, files::Length length) {
   const ArrayBudget budget(std::ssize(bytes));
   const files::Source source = source_over(bytes);
-  return unless_refused<IoError>([&] { return npy_bytes(read(source, length, context)); });
+  return unless_refused<IoError>(
+      [&] { return npy_bytes(files::npy::read(source, length, context)); });
 }
 
 bool run_npy(std::string_view input) {

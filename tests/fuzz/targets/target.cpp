@@ -7,8 +7,8 @@
 namespace ingot::fuzz {
 
 std::vector<Target> all_targets() {
-  return {npy_target(),     npz_target(),   table_target(), entry_target(),
-          archive_target(), cubin_target(), einsum_target()};
+  return {npy_target(),   npz_target(),     safetensors_target(), table_target(),
+          entry_target(), archive_target(), cubin_target(),       einsum_target()};
 }
 
 void require(bool holds, std::string_view property) {

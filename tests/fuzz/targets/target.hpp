@@ -22,6 +22,7 @@ struct Target {
 
 Target npy_target();
 Target npz_target();
+Target safetensors_target();
 Target table_target();
 Target entry_target();
 Target archive_target();
