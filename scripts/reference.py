@@ -21,6 +21,7 @@ TITLES = {
     "reductions": "Reductions",
     "scans": "Scans",
     "order": "Sorting and counting",
+    "sets": "Sets",
     "products": "Products",
     "numerics": "Norms and interpolation",
     "random": "Random numbers",

@@ -48,4 +48,9 @@ Array delete_(const Array& a, const Places& places, Axis axis = _);
 /// place repeats, the last value stays. Bools count as places 0 and 1. There is no `mode`.
 void put(const Array& target, const Places& places, const Array& values);
 
+/// Writes `values`, repeated as often as it takes, where all the indices of `target` are equal.
+/// With over two axes, so must their extents be. With `wrap`, the diagonal of a tall matrix skips a
+/// row and starts again.
+void fill_diagonal(const Array& target, const Array& values, bool wrap = false);
+
 }  // namespace ingot

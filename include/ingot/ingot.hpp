@@ -22,6 +22,7 @@
 #include "ingot/random.hpp"
 #include "ingot/reductions.hpp"
 #include "ingot/scans.hpp"
+#include "ingot/sets.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/streams.hpp"
 #include "ingot/user_kernels.hpp"

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include "ingot/array.hpp"
@@ -20,17 +21,33 @@ std::vector<Array> split_at(const char* operation, const Array& a, const std::ve
 Array transpose(const Array& a, const Axes& axes = _);
 Array swapaxes(const Array& a, int first, int second);
 Array moveaxis(const Array& a, int source, int destination);
+/// Several at once. The other axes keep their order.
+Array moveaxis(const Array& a, const Shape& sources, const Shape& destinations);
 
 /// `_` drops every axis of extent 1.
 Array squeeze(const Array& a, const Axes& axes = _);
 Array expand_dims(const Array& a, int axis);
+/// `axes` are the places of the new axes in the result.
+Array expand_dims(const Array& a, const Shape& axes);
+
+Array atleast_1d(const Array& a);
+/// A vector becomes a row.
+Array atleast_2d(const Array& a);
+/// The same, and then a matrix gains a last axis.
+Array atleast_3d(const Array& a);
+
 Array flip(const Array& a, const Axes& axes = _);
 
 /// `k` quarter turns from axis 0 towards axis 1.
 Array rot90(const Array& a, int k = 1);
 
+struct ReshapeOptions {
+  /// If true, the result is always a copy. If false, needing one is a ValueError.
+  std::optional<bool> copy = {};
+};
+
 /// One extent may be -1. A view where NumPy's is, else a copy.
-Array reshape(const Array& a, const Shape& shape);
+Array reshape(const Array& a, const Shape& shape, ReshapeOptions options = {});
 
 /// A view if `a` is contiguous, else a copy.
 Array ravel(const Array& a);
@@ -72,9 +89,18 @@ std::vector<Array> array_split(const Array& a, const Integers auto& at, int axis
   return detail::split_at("array_split", a, std::vector<Int>(std::begin(at), std::end(at)), axis);
 }
 
+/// The layers along `axis`, which stack() would join. Those of a vector are 0-d views.
+std::vector<Array> unstack(const Array& a, int axis = 0);
+
+/// The shape that arrays of all the `shapes` broadcast to.
+Shape broadcast_shapes(const std::vector<Shape>& shapes);
+
 // ---- Read-only views: a write is a ValueError.
 
 Array broadcast_to(const Array& a, const Shape& shape);
+
+/// Each in the shape that all broadcast to. One that has that shape already stays as it is.
+std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
 
 /// `window` has an extent for each axis. The result's axes are the window's place, then the window.
 Array sliding_window_view(const Array& a, const Shape& window);

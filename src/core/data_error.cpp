@@ -22,6 +22,19 @@ namespace {
   fail<IndexError>("{}: an index array holds an index that is out of range", operation);
 }
 
+[[noreturn]] void pointed_outside(std::string_view operation) {
+  fail<ValueError>("{}: an index is negative, or too large for the shape", operation);
+}
+
+[[noreturn]] void found_falling_edges(std::string_view operation) {
+  fail<ValueError>("{}: an edge is less than the one before it", operation);
+}
+
+[[noreturn]] void found_no_range(std::string_view operation) {
+  fail<ValueError>("{}: the range of the elements is not finite, or too narrow for so many bins",
+                   operation);
+}
+
 [[noreturn]] void found_only_nan(std::string_view operation) {
   fail<ValueError>("{}: a slice holds only NaN", operation);
 }
@@ -51,6 +64,16 @@ void throw_data_error(DataError error) {
     case DataError::bad_insert_place: indexed_out_of_range("insert");
     case DataError::bad_delete_place: indexed_out_of_range("delete_");
     case DataError::bad_put_place: indexed_out_of_range("put");
+    case DataError::bad_put_along_axis_index: indexed_out_of_range("put_along_axis");
+    case DataError::bad_sorter_index: indexed_out_of_range("searchsorted");
+    case DataError::bad_unravel_index: pointed_outside("unravel_index");
+    case DataError::bad_ravel_multi_index: pointed_outside("ravel_multi_index");
+    case DataError::unordered_digitize_edges:
+      fail<ValueError>("digitize: the edges both rise and fall");
+    case DataError::falling_histogram_edges: found_falling_edges("histogram");
+    case DataError::falling_histogram2d_edges: found_falling_edges("histogram2d");
+    case DataError::bad_histogram_range: found_no_range("histogram");
+    case DataError::bad_histogram2d_range: found_no_range("histogram2d");
     case DataError::weights_sum_to_zero:
       fail<ZeroDivisionError>("average: the weights sum to zero");
     case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");

@@ -67,8 +67,8 @@ int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape)
   return static_cast<int>(axis < 0 ? axis + rank(shape) : axis);
 }
 
-int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape) {
-  const int places = rank(shape) + 1;
+int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape, int count) {
+  const int places = rank(shape) + count;
   check_result_rank(operation, shape, places);
   if (axis < -places || axis >= places) {
     fail<IndexError>("{}: new axis {} is out of range for shape {}", operation, axis, shape);

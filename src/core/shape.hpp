@@ -44,8 +44,9 @@ inline bool broadcasts_to(const Shape& from, const Shape& to) {
 /// `axis` counted from the start, or an IndexError.
 int normalize_axis(std::string_view operation, int64_t axis, const Shape& shape);
 
-/// The same for an axis that is to be added to `shape`. A ShapeError if there is no room for one.
-int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape);
+/// The same for one of `count` axes that are to be added to `shape`. A ShapeError if there is no
+/// room.
+int normalize_new_axis(std::string_view operation, int64_t axis, const Shape& shape, int count = 1);
 
 /// The axes as a mask. One out of range is an IndexError, and a repeat a ValueError.
 AxisMask normalize_axes(std::string_view operation, const Axes& axes, const Shape& shape);

@@ -71,11 +71,13 @@ ShardedArray nancumprod(const ShardedArray& a, Axis axis) {
 }
 
 ShardedArray sort(const ShardedArray& a, Axis axis) {
-  return along_whole_lines("sort", sort, a, axis);
+  const auto rising = [](const Array& block, Axis along) { return sort(block, along); };
+  return along_whole_lines("sort", rising, a, axis);
 }
 
 ShardedArray argsort(const ShardedArray& a, Axis axis) {
-  return along_whole_lines("argsort", argsort, a, axis);
+  const auto rising = [](const Array& block, Axis along) { return argsort(block, along); };
+  return along_whole_lines("argsort", rising, a, axis);
 }
 
 }  // namespace ingot

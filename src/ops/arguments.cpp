@@ -24,6 +24,17 @@ void check_same_device(std::string_view operation, const Array& first, const Arr
   check_one_device(operation, first.device(), second.device());
 }
 
+Device device_of_operands(std::string_view operation, const std::vector<Array>& operands) {
+  const auto placed = std::ranges::find_if_not(operands, record::is_weak);
+  if (placed == operands.end()) return default_device();
+  for (const Array& operand : operands) check_same_device(operation, *placed, operand);
+  return placed->device();
+}
+
+Array as_array_on(std::string_view operation, const Array& a, Device device) {
+  return record::is_weak(a) ? record::copy(operation, a, {}, a.dtype(), device) : a;
+}
+
 void check_rank(std::string_view operation, const Array& a, int least) {
   if (a.ndim() < least) {
     fail<ShapeError>("{}: shape {} is not at least {}-dimensional", operation, a.shape(), least);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "ingot/array.hpp"
 
@@ -17,6 +18,12 @@ Array converted_like(std::string_view operation, const Array& value, const Array
 
 /// A DeviceError unless the two are on one device, or either is weak.
 void check_same_device(std::string_view operation, const Array& first, const Array& second);
+
+/// The device of the `operands` that are not weak, else the default. A DeviceError if they differ.
+Device device_of_operands(std::string_view operation, const std::vector<Array>& operands);
+
+/// `a`, or for a C++ number an array of its own dtype on `device`, as NumPy's asarray would give.
+Array as_array_on(std::string_view operation, const Array& a, Device device);
 
 /// A ShapeError if `a` has fewer than `least` dimensions.
 void check_rank(std::string_view operation, const Array& a, int least);

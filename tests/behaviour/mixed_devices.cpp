@@ -212,6 +212,40 @@ TEST_F(MixedDevices, InProductsAndStatistics) {
          {"explain", {reals, reals}, [](Mixed x) { explain(x); }}});
 }
 
+TEST_F(MixedDevices, InSetsBinsAndCoordinates) {
+  const Array places = zeros_like(integers);
+  sweep({{"isin", {reals, reals}, [](Mixed x) { isin(x[0], x[1]); }},
+         {"union1d", {reals, reals}, [](Mixed x) { union1d(x[0], x[1]); }},
+         {"intersect1d", {reals, reals}, [](Mixed x) { intersect1d(x[0], x[1]); }},
+         {"setxor1d", {reals, reals}, [](Mixed x) { setxor1d(x[0], x[1]); }},
+         {"setdiff1d", {reals, reals}, [](Mixed x) { setdiff1d(x[0], x[1]); }},
+         {"lexsort", {reals, reals}, [](Mixed x) { lexsort(x); }},
+         {"searchsorted",
+          {reals, reals, places},
+          [](Mixed x) { searchsorted(x[0], x[1], Side::left, x[2]); }},
+         {"digitize", {reals, reals}, [](Mixed x) { digitize(x[0], x[1]); }},
+         {"histogram",
+          {reals, reals, reals},
+          [](Mixed x) { histogram(x[0], x[1], {.weights = x[2]}); }},
+         {"histogram2d",
+          {reals, reals, reals, reals},
+          [](Mixed x) { histogram2d(x[0], x[1], x[2], {.weights = x[3]}); }},
+         {"ravel_multi_index",
+          {places, places},
+          [](Mixed x) {
+            ravel_multi_index(x, {1, 1});
+          }},
+         {"put_along_axis",
+          {reals, places, reals},
+          [](Mixed x) { put_along_axis(x[0], x[1], x[2]); }},
+         {"fill_diagonal", {matrix, reals}, [](Mixed x) { fill_diagonal(x[0], x[1]); }},
+         {"broadcast_arrays", {matrix, reals}, [](Mixed x) { broadcast_arrays(x); }},
+         {"block", {reals, reals}, [](Mixed x) { block(x); }},
+         {"diff", {reals, real, reals}, [](Mixed x) {
+            diff(x[0], 1, 0, {.prepend = x[1], .append = x[2]});
+          }}});
+}
+
 TEST_F(MixedDevices, InMaskedArrays) {
   using ma::MaskedArray;
   using Binary = MaskedArray (*)(const MaskedArray&, const MaskedArray&);

@@ -8,6 +8,7 @@ its extents, and the real and the imaginary part of each element.
 
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,13 @@ def after_put(target: np.ndarray, places: object, values: object) -> np.ndarray:
     return copy
 
 
+def after_write(write: Callable[..., None], target: np.ndarray, *arguments: object) -> np.ndarray:
+    """Writes to a copy whose axes are reversed in memory."""
+    copy = target.T.copy().T
+    write(copy, *arguments)
+    return copy
+
+
 def gaps(values: np.ndarray) -> np.ma.MaskedArray:
     """Masks some scattered elements, and some whole lines."""
     place = np.arange(values.size).reshape(values.shape)
@@ -53,7 +61,8 @@ def masked_last(m: np.ma.MaskedArray, axis: int) -> np.ma.MaskedArray:
 
 
 def described(expression: str, dtype: str) -> str:
-    helpers = {each.__name__: each for each in (after_put, gaps, values_and_mask, masked_last)}
+    functions = (after_put, after_write, gaps, values_and_mask, masked_last)
+    helpers = {each.__name__: each for each in functions}
     names = {**vars(np), "ma": np.ma, "norm": np.linalg.norm, **helpers, **operands(dtype)}
     try:
         result = np.asarray(eval(expression, names))

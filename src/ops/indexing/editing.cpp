@@ -1,4 +1,5 @@
-// insert, delete_ and put. The first two work out where each element of their result comes from.
+// insert and delete_, which work out where each element of their result comes from, and the writes
+// at given places.
 #include "ingot/editing.hpp"
 
 #include <algorithm>
@@ -248,11 +249,11 @@ class Deletion {
 
 class Replacement {
  public:
-  Replacement(const Array& target, const Array& values)
+  Replacement(std::string_view operation, const Array& target, const Array& values)
       : target_(target),
         values_(values),
-        line_("put", record::iota(target.size(), target.device()), 0) {
-    ops::check_same_device("put", target, values);
+        line_(operation, record::iota(target.size(), target.device()), 0) {
+    ops::check_same_device(operation, target, values);
   }
 
   void operator()(int64_t place) const {
@@ -263,30 +264,31 @@ class Replacement {
 
   void operator()(List places) const {
     for (int64_t& place : places) place = line_.checked(place);
-    write(record::select("put", target_, line_.uploaded(places), /*may_repeat=*/true));
+    write(record::select(line_.operation, target_, line_.uploaded(places), /*may_repeat=*/true));
   }
 
   void operator()(const Slice& range) const {
     const Array positions = ops::positions_of(line_.checked(range), target_.device());
-    write(record::select("put", target_, positions, /*may_repeat=*/false));
+    write(record::select(line_.operation, target_, positions, /*may_repeat=*/false));
   }
 
   void operator()(const Array& places) const {
     line_.check(places);
     const Array integers = places.dtype() == bool_ ? places + 0 : places;
-    const Array positions =
-        ops::checked_positions("put", integers, target_, line_.extent, DataError::bad_put_place);
-    write(record::select("put", target_, positions.reshape({places.size()}), /*may_repeat=*/true));
+    const Array positions = ops::checked_positions(line_.operation, integers, target_, line_.extent,
+                                                   DataError::bad_put_place);
+    write(record::select(line_.operation, target_, positions.reshape({places.size()}),
+                         /*may_repeat=*/true));
   }
 
  private:
   /// To a vector of the target's elements.
   void write(const Array& chosen) const {
     if (values_.size() == 0) return;
-    if (values_.ndim() == 0) return host::assign("put", chosen, values_);
+    if (values_.ndim() == 0) return host::assign(line_.operation, chosen, values_);
     const Array values = values_.reshape(-1);
     const bool are_enough = values.size() >= chosen.size();
-    host::assign("put", chosen,
+    host::assign(line_.operation, chosen,
                  are_enough ? values(slice(_, chosen.size()))
                             : record::extend(values, 0, chosen.size(), 0, graph::Boundary::wrap));
   }
@@ -309,7 +311,31 @@ Array delete_(const Array& a, const Places& places, Axis axis) {
 }
 
 void put(const Array& target, const Places& places, const Array& values) {
-  with_places(places, Replacement(target, values));
+  with_places(places, Replacement("put", target, values));
+}
+
+void put_along_axis(const Array& target, const Array& indices, const Array& values, int axis) {
+  constexpr std::string_view operation = "put_along_axis";
+  const ops::Run run(target);
+  const Array positions =
+      ops::positions_along_axis(operation, run, indices, axis, DataError::bad_put_along_axis_index);
+  ops::check_same_device(operation, target, values);
+  host::assign(operation, record::select(operation, run.elements, positions, /*may_repeat=*/true),
+               ops::fit_value(operation, positions.shape(), values));
+}
+
+void fill_diagonal(const Array& target, const Array& values, bool wrap) {
+  constexpr std::string_view operation = "fill_diagonal";
+  ops::check_rank(operation, target, 2);
+  const Shape& shape = target.shape();
+  if (rank(shape) > 2 && std::ranges::count(shape, shape[0]) != rank(shape)) {
+    fail<ShapeError>("{}: the extents of shape {} differ", operation, shape);
+  }
+  int64_t step = 0;
+  for (const int64_t extent : shape) step = step * extent + 1;
+  const bool stops_early = !wrap && shape[0] > shape[1];
+  const Replacement replace(operation, target, values);
+  replace(slice(0, stops_early ? shape[1] * shape[1] : target.size(), step));
 }
 
 }  // namespace ingot

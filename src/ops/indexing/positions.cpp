@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "ops/arguments.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::ops {
@@ -46,6 +48,33 @@ Array move_along(std::string_view operation, const Array& positions, const Array
   }
   return record::offset(operation, positions, indices, axis.extent, axis.stride, positions.shape(),
                         axis.error);
+}
+
+Array positions_along_axis(std::string_view operation, const Run& run, const Array& indices,
+                           int axis, DataError error) {
+  const Shape& whole = run.layout.shape;
+  const int along = normalize_axis(operation, axis, whole);
+  if (!is_integer(indices.dtype())) {
+    fail<TypeError>("{}: indices must be integers, not {}", operation, indices.dtype());
+  }
+  check_same_device(operation, run.elements, indices);
+  const auto agree = [&](int other) {
+    const int64_t theirs = indices.shape(other);
+    return other == along || whole[other] == theirs || whole[other] == 1 || theirs == 1;
+  };
+  for (int other = 0; other < rank(whole); ++other) {
+    if (indices.ndim() != rank(whole) || !agree(other)) {
+      fail<ShapeError>("{}: shapes {} and {} do not agree outside axis {}", operation, whole,
+                       indices.shape(), axis);
+    }
+  }
+
+  Layout first = run.layout;
+  first.shape[along] = 1;
+  const Shape shape = broadcast_shapes(operation, first.shape, indices.shape());
+  check_shape(operation, shape, run.elements.dtype());
+  return move_along(operation, positions_of(first.broadcast_to(shape), run.elements.device()),
+                    indices, {whole[along], run.layout.strides[along], error});
 }
 
 Array checked_positions(std::string_view operation, const Array& indices, const Array& model,

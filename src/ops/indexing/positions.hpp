@@ -37,6 +37,10 @@ struct Run {
 Array move_along(std::string_view operation, const Array& positions, const Array& indices,
                  const graph::IndexedAxis& axis);
 
+/// The positions in `run` that take_along_axis() reads. It checks the `indices` and the `axis`.
+Array positions_along_axis(std::string_view operation, const Run& run, const Array& indices,
+                           int axis, DataError error);
+
 /// Integer `indices` into `extent` elements as positions for record::gather or record::select, on
 /// the device of `model`.
 Array checked_positions(std::string_view operation, const Array& indices, const Array& model,

@@ -38,9 +38,11 @@ class RankedRows {
     if (!routines::is_worth_selecting(rows_, ranks_read)) sorted_ = sort(rows_);
   }
 
-  const Array& elements() const { return rows_; }
   int64_t length() const { return rows_.shape(1); }
   Array iota(const Shape& shape) const { return record::iota(shape, rows_.device()); }
+
+  /// A column with the number of elements in each row that are not NaN.
+  Array count_of_numbers() const { return count_nonzero(!isnan(rows_), 1, {.keepdims = true}); }
 
   /// `ranks` is a matrix of int64 in range, with a row for each of these or one for all.
   Array at(const Array& ranks) const {
@@ -64,6 +66,13 @@ class RankedRows {
 // ---- Medians
 
 Dtype median_dtype(const Array& a) { return is_inexact(a.dtype()) ? a.dtype() : float64; }
+
+Array statistic_of_nothing(const Reduction& reduction, const Array& a, const Shape& shape) {
+  const Dtype dtype = median_dtype(a);
+  const Array nothing = std::numeric_limits<double>::quiet_NaN();
+  return reduction.finish(record::copy(reduction.operation(), nothing, shape, dtype, a.device()),
+                          dtype);
+}
 
 Array midpoint(const Array& lower, const Array& upper, Dtype dtype) {
   if (ops::is_wide_integer(lower.dtype())) {
@@ -94,8 +103,7 @@ Array middle_of_first(const RankedRows& rows, const Array& count, Dtype dtype) {
 }
 
 Array middle_of_numbers(const RankedRows& rows, Dtype dtype) {
-  const Array count = count_nonzero(!isnan(rows.elements()), 1, {.keepdims = true});
-  return middle_of_first(rows, count, dtype);
+  return middle_of_first(rows, rows.count_of_numbers(), dtype);
 }
 
 Array median_by(Array (*middle)(const RankedRows&, Dtype), const Reduction& reduction,
@@ -103,12 +111,8 @@ Array median_by(Array (*middle)(const RankedRows&, Dtype), const Reduction& redu
   const Dtype dtype = median_dtype(a);
   const Shape& shape = reduction.result_shape();
   check_shape(reduction.operation(), shape, dtype);
-  if (a.size() > 0) {
-    return reduction.finish(middle(RankedRows(reduction, a, 2), dtype).reshape(shape), dtype);
-  }
-  const Array nothing = std::numeric_limits<double>::quiet_NaN();
-  return reduction.finish(record::copy(reduction.operation(), nothing, shape, dtype, a.device()),
-                          dtype);
+  if (a.size() == 0) return statistic_of_nothing(reduction, a, shape);
+  return reduction.finish(middle(RankedRows(reduction, a, 2), dtype).reshape(shape), dtype);
 }
 
 // ---- Quantiles
@@ -123,9 +127,6 @@ void check_quantiles(const Reduction& reduction, const Array& a, const Array& q,
   if (q.ndim() > 2) {
     fail<ValueError>("{}: q has shape {}, but may have at most 2 dimensions", operation, q.shape());
   }
-  if (reduction.count() == 0) {
-    fail<IndexError>("{}: cannot reduce an empty axis of shape {}", operation, a.shape());
-  }
   check_result_rank(operation, a.shape(), q.ndim() + rank(reduction.result_shape()));
   ops::check_same_device(operation, a, q);
 
@@ -139,16 +140,19 @@ void check_quantiles(const Reduction& reduction, const Array& a, const Array& q,
   }
 }
 
-/// A row for each of the 1-d `q`, and a column for each of the `rows`. It rounds as NumPy does,
-/// working from the nearer neighbour so that the results never fall as `q` rises.
-Array interpolate(const RankedRows& rows, const Array& q, int whole, Dtype dtype) {
-  const int64_t last = rows.length() - 1;
-  const Array place = q / whole * last;
-  const Array ranks = minimum(place.astype(int64)(_, newaxis) + rows.iota({1, 2}), last);
-  const Array neighbours = rows.at(ranks.reshape({1, ranks.size()})).T();
+/// A row for each of the 1-d `q`, and a column for each of the `rows`. The column `last` has the
+/// rank of the last element that counts, in each row or in all. It rounds as NumPy does, working
+/// from the nearer neighbour so that the results never fall as `q` rises.
+Array interpolate(const RankedRows& rows, const Array& last, const Array& q, int whole,
+                  Dtype dtype) {
+  const Array span = last.astype(q.dtype());
+  const Array place = q / whole * span;
+  const Array ranks =
+      minimum(place.astype(int64)(ellipsis, newaxis) + rows.iota({2}), last(ellipsis, newaxis));
+  const Array neighbours = rows.at(ranks.reshape({last.size(), 2 * q.size()})).T();
   const Array lower = neighbours(slice(0, _, 2));
   const Array upper = neighbours(slice(1, _, 2));
-  const Array share = (place - floor(place))(_, newaxis);
+  const Array share = (place - floor(place)).T();
   const auto between = [&](const Array& from, const Array& to) {
     return where(share < 0.5, from + (to - from) * share.astype(dtype),
                  to - (to - from) * (1 - share).astype(dtype));
@@ -161,34 +165,46 @@ Array interpolate(const RankedRows& rows, const Array& q, int whole, Dtype dtype
   // The difference of two integers may not fit their dtype.
   if (!is_floating(lower.dtype())) return between(lower.astype(dtype), upper.astype(dtype));
   // Dividing last keeps a whole place whole, so that no rounding gives weight to an infinity.
-  const Array exact_share = clip(q * last / whole - floor(place), 0, 1)(_, newaxis);
+  const Array exact_share = clip(q * span / whole - floor(place), 0, 1).T();
   return where(isfinite(upper - lower), between(lower, upper),
                ops::blend(lower, upper, exact_share).astype(dtype));
 }
 
-Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole) {
+enum class Nans : uint8_t { spread, skipped };
+
+Array quantile_of(const Reduction& reduction, const Array& a, const Array& q, int whole,
+                  Nans nans) {
   check_quantiles(reduction, a, q, whole);
   const std::string_view operation = reduction.operation();
   Shape shape = q.shape();
   for (const int64_t extent : reduction.result_shape()) shape.push_back(extent);
   check_shape(operation, shape, float64);
+  if (nans == Nans::skipped && a.size() == 0) return statistic_of_nothing(reduction, a, shape);
+  if (reduction.count() == 0) {
+    fail<IndexError>("{}: cannot reduce an empty axis of shape {}", operation, a.shape());
+  }
 
   const RankedRows rows(reduction, a, 2 * q.size());
+  // NaN sorts last. A row that has nothing else gives its first.
+  const bool skips = nans == Nans::skipped && is_floating(a.dtype());
+  const Array last = skips ? maximum(rows.count_of_numbers() - 1, 0)
+                           : record::copy(operation, rows.length() - 1, {1, 1}, int64, a.device());
   const auto listed = [&](Dtype dtype) {
     return record::copy(operation, q, q.shape(), dtype, a.device()).reshape({q.size()});
   };
   Array result;
   if (whole == 1 && !is_floating(q.dtype())) {
     // NumPy gives the least or the greatest element as it is.
-    result = rows.at(listed(int64)(newaxis) * (reduction.count() - 1)).T().copy();
+    result = rows.at(listed(int64) * last).T().copy();
   } else {
     const bool has_precision = is_floating(q.dtype()) && !record::is_weak(q);
     const Dtype precision = has_precision ? q.dtype() : float64;
     const Dtype dtype = record::is_weak(q) ? median_dtype(a) : result_type(a.dtype(), precision);
     // A place in a long row would overflow a 16-bit float.
-    result = interpolate(rows, listed(result_type(precision, float32)), whole, dtype);
+    result = interpolate(rows, last, listed(result_type(precision, float32)), whole, dtype);
   }
-  return reduction.finish(rows.spread_nan(result).reshape(shape), result.dtype());
+  if (!skips) result = rows.spread_nan(result);
+  return reduction.finish(result.reshape(shape), result.dtype());
 }
 
 }  // namespace
@@ -209,11 +225,19 @@ Array nanmedian(const Array& a, const Axes& axes, ReduceOptions options) {
 }
 
 Array quantile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
-  return quantile_of(along_real_axes("quantile", a, axes, options), a, q, 1);
+  return quantile_of(along_real_axes("quantile", a, axes, options), a, q, 1, Nans::spread);
 }
 
 Array percentile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
-  return quantile_of(along_real_axes("percentile", a, axes, options), a, q, 100);
+  return quantile_of(along_real_axes("percentile", a, axes, options), a, q, 100, Nans::spread);
+}
+
+Array nanquantile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of(along_real_axes("nanquantile", a, axes, options), a, q, 1, Nans::skipped);
+}
+
+Array nanpercentile(const Array& a, const Array& q, const Axes& axes, ReduceOptions options) {
+  return quantile_of(along_real_axes("nanpercentile", a, axes, options), a, q, 100, Nans::skipped);
 }
 
 }  // namespace ingot

@@ -21,11 +21,9 @@ Array take_in_rows(const Array& rows, const Array& positions) {
                         record::iota(column, rows.device()) * rows.shape(-1) + positions);
 }
 
-/// The first `k` positions of a stable sort in falling order: the mirror image of the rising sort
-/// of the mirrored rows.
+/// The first `k` positions of a stable sort in falling order.
 Array falling_order(const Array& rows, int64_t k) {
-  const Array mirrored = flip(argsort(flip(rows, -1)), -1);
-  return rows.shape(-1) - 1 - mirrored(ellipsis, slice(0, k));
+  return argsort(rows, -1, {.descending = true})(ellipsis, slice(0, k)).copy();
 }
 
 Array positions_of_greatest(const Array& rows, int64_t k) {

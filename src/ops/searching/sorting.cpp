@@ -1,17 +1,18 @@
-// Sorting, and what reads a sorted sequence: searchsorted and unique.
+// Sorting, and what reads a sorted sequence: searchsorted and digitize.
+#include <array>
+#include <span>
+
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
-#include "eval/host_wait.hpp"
-#include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/indexing.hpp"
 #include "ingot/order.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/indexing/positions.hpp"
 #include "ops/searching/rows_along.hpp"
 #include "record/primitives.hpp"
-#include "routines/compress/compress.hpp"
 #include "routines/sort/sort.hpp"
 
 namespace ingot {
@@ -21,24 +22,29 @@ namespace {
 /// with a real one, then with both.
 Array nan_class(const Array& z) { return isnan(real(z)).astype(uint8) * 2 + isnan(imag(z)); }
 
-/// Along the last axis, as are the next two.
-Array argsort_complex(const Array& z) {
-  // Stable sorts, from the least significant key up.
-  Array order = routines::argsort_rows(imag(z));
-  for (const Array& key : {real(z), nan_class(z)}) {
-    const Array next = routines::argsort_rows(take_along_axis(key, order, -1));
-    order = take_along_axis(order, next, -1);
+Array argsort_rows(const Array& a);
+
+/// Stable sorts along the last axis, from the least significant key up.
+Array lexsort_rows(std::span<const Array> keys) {
+  Array order = argsort_rows(keys.front());
+  for (const Array& key : keys.subspan(1)) {
+    order = take_along_axis(order, argsort_rows(take_along_axis(key, order)));
   }
   return order;
 }
 
 Array argsort_rows(const Array& a) {
-  return is_complex(a.dtype()) ? argsort_complex(a) : routines::argsort_rows(a);
+  if (!is_complex(a.dtype())) return routines::argsort_rows(a);
+  return lexsort_rows(std::array{imag(a), real(a), nan_class(a)});
 }
 
 Array sort_rows(const Array& a) {
-  return is_complex(a.dtype()) ? take_along_axis(a, argsort_complex(a), -1)
-                               : routines::sort_rows(a);
+  return is_complex(a.dtype()) ? take_along_axis(a, argsort_rows(a)) : routines::sort_rows(a);
+}
+
+/// A stable sort in falling order is the mirror image of the rising sort of the mirrored rows.
+Array mirrored_sort(Array (*rising)(const Array&), const Array& rows) {
+  return flip(rising(flip(rows, -1)), -1).copy();
 }
 
 /// Whether sort() puts `a` before `b`, wherever they start.
@@ -53,28 +59,52 @@ Array precedes(const Array& a, const Array& b) {
   return where(class_of_a == class_of_b, by_parts, class_of_a < class_of_b);
 }
 
-}  // namespace
-
-Array sort(const Array& a, Axis axis) {
-  const ops::RowsAlong along("sort", a, axis);
-  return along.restore(sort_rows(along.rows()));
+void check_searchable(const Array& sorted, const Array& values) {
+  if (sorted.ndim() != 1) {
+    fail<ShapeError>("searchsorted: the first of shapes {} and {} must be 1-d", sorted.shape(),
+                     values.shape());
+  }
+  ops::check_same_device("searchsorted", sorted, values);
 }
 
-Array argsort(const Array& a, Axis axis) {
+}  // namespace
+
+Array sort(const Array& a, Axis axis, SortOptions options) {
+  const ops::RowsAlong along("sort", a, axis);
+  return along.restore(options.descending ? mirrored_sort(sort_rows, along.rows())
+                                          : sort_rows(along.rows()));
+}
+
+Array argsort(const Array& a, Axis axis, SortOptions options) {
   check_shape("argsort", a.shape(), int64);
   // Unlike its sort, NumPy's argsort takes a 0-d array as one element.
-  const ops::RowsAlong along("argsort", a.ndim() == 0 ? a.reshape({1}) : a, axis);
-  return along.restore(argsort_rows(along.rows()));
+  const ops::RowsAlong along("argsort", atleast_1d(a), axis);
+  if (!options.descending) return along.restore(argsort_rows(along.rows()));
+  return along.restore(along.length() - 1 - mirrored_sort(argsort_rows, along.rows()));
+}
+
+Array lexsort(const std::vector<Array>& keys, int axis) {
+  constexpr std::string_view operation = "lexsort";
+  if (keys.empty()) fail<ValueError>("{}: there are no keys", operation);
+  const Device device = ops::device_of_operands(operation, keys);
+  const Shape& shape = keys.front().shape();
+  for (const Array& key : keys) {
+    if (key.shape() != shape) {
+      fail<ShapeError>("{}: shapes {} and {} differ", operation, shape, key.shape());
+    }
+  }
+  check_shape(operation, shape, int64);
+  if (ops::is_axis_of_scalar(axis, shape)) return record::iota({}, device);
+  const ops::RowsAlong along(operation, keys.front(), axis);
+  std::vector<Array> rows = keys;
+  for (Array& key : rows) key = moveaxis(key, axis, -1);
+  return along.restore(lexsort_rows(rows));
 }
 
 /// A binary search whose steps depend on the length alone, so they are elementwise work that fuses.
 Array searchsorted(const Array& sorted, const Array& values, Side side) {
   constexpr std::string_view operation = "searchsorted";
-  if (sorted.ndim() != 1) {
-    fail<ShapeError>("{}: the first of shapes {} and {} must be 1-d", operation, sorted.shape(),
-                     values.shape());
-  }
-  ops::check_same_device(operation, sorted, values);
+  check_searchable(sorted, values);
   check_shape(operation, values.shape(), int64);
   const Shape& shape = values.shape();
   // As in NumPy, a C++ number keeps its own precision here.
@@ -94,14 +124,40 @@ Array searchsorted(const Array& sorted, const Array& values, Side side) {
   return first + goes_after(first);
 }
 
-Array unique(const Array& a) {
-  const evaluation::HostCall call("unique");
-  Array sorted = sort(a, _);
-  if (sorted.size() <= 1) return sorted;
-  const Array previous = roll(sorted, 1);
-  Array is_new = sorted != previous;
-  if (is_inexact(a.dtype())) is_new = is_new & !isnan(previous);
-  return routines::compress(sorted, is_new | (record::iota(sorted.shape(), a.device()) == 0));
+Array searchsorted(const Array& a, const Array& values, Side side, const Array& sorter) {
+  constexpr std::string_view operation = "searchsorted";
+  check_searchable(a, values);
+  if (!is_integer(sorter.dtype())) {
+    fail<TypeError>("{}: the sorter must be integers, not {}", operation, sorter.dtype());
+  }
+  if (sorter.shape() != a.shape()) {
+    fail<ShapeError>("{}: a sorter of shape {} cannot sort shape {}", operation, sorter.shape(),
+                     a.shape());
+  }
+  ops::check_same_device(operation, a, sorter);
+  const Array order =
+      ops::checked_positions(operation, sorter, a, a.size(), DataError::bad_sorter_index);
+  return searchsorted(record::gather(operation, a, order), values, side);
+}
+
+Array digitize(const Array& x, const Array& edges, bool right) {
+  constexpr std::string_view operation = "digitize";
+  if (is_complex(x.dtype()) || is_complex(edges.dtype())) {
+    fail<TypeError>("{}: takes real numbers, not {} and {}", operation, x.dtype(), edges.dtype());
+  }
+  if (edges.ndim() != 1) {
+    fail<ShapeError>("{}: edges of shape {} are not a vector", operation, edges.shape());
+  }
+  ops::check_same_device(operation, x, edges);
+  check_shape(operation, x.shape(), int64);
+  const Array earlier = edges(slice(_, -1));
+  const Array later = edges(slice(1, _));
+  const Array fall = any(precedes(later, earlier));
+  const Array are_falling = ops::raising_where(
+      operation, fall, fall & any(precedes(earlier, later)), DataError::unordered_digitize_edges);
+  const Array below =
+      searchsorted(where(are_falling, flip(edges), edges), x, right ? Side::left : Side::right);
+  return where(are_falling, edges.size() - below, below);
 }
 
 }  // namespace ingot

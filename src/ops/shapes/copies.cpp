@@ -12,6 +12,7 @@
 #include "ops/arguments.hpp"
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
+#include "ops/shapes/joining.hpp"
 #include "record/primitives.hpp"
 #include "runtime/backend.hpp"
 
@@ -88,6 +89,18 @@ Array roll_along(const Array& a, int64_t shift, int64_t given_axis) {
   const int axis = normalize_axis("roll", given_axis, shape);
   if (element_count(shape) == 0) return a.copy();
   return record::extend(a, axis, shape[axis], ops::roll_start(shift, shape[axis]), Boundary::wrap);
+}
+
+Array with_ends(const Array& a, int axis, const DiffOptions& options) {
+  Shape layer = a.shape();
+  layer[axis] = 1;
+  const auto spread = [&](const Array& end) {
+    return end.ndim() == 0 ? record::copy("diff", end, layer, end.dtype(), a.device()) : end;
+  };
+  std::vector parts{a};
+  if (options.prepend) parts.insert(parts.begin(), spread(*options.prepend));
+  if (options.append) parts.push_back(spread(*options.append));
+  return parts.size() == 1 ? a : ops::concatenated("diff", parts, axis);
 }
 
 }  // namespace
@@ -194,15 +207,15 @@ Array diag(const Array& a, int64_t k) {
   return zero_outside("diag", ops::side_of_diagonal({n, n}, k, a.device()) == 0, row);
 }
 
-Array diff(const Array& a, int n, int axis) {
+Array diff(const Array& a, int n, int axis, const DiffOptions& options) {
   if (n < 0) fail<ValueError>("diff: the order {} is negative", n);
   if (n == 0) return a.copy();
   const int along = normalize_axis("diff", axis, a.shape());
-  Array result = a;
+  Array result = with_ends(a, along, options);
   do {
     const Array later = ops::sliced(result, along, slice(1, _));
     const Array earlier = ops::sliced(result, along, slice(_, -1));
-    result = a.dtype() == bool_ ? later != earlier : later - earlier;
+    result = result.dtype() == bool_ ? later != earlier : later - earlier;
   } while (--n > 0 && result.shape(along) > 0);
   return result;
 }

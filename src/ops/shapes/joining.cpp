@@ -1,4 +1,6 @@
 // Copies that join several arrays.
+#include "ops/shapes/joining.hpp"
+
 #include <algorithm>
 #include <array>
 #include <span>
@@ -67,20 +69,12 @@ Array join_layers(std::string_view operation, std::vector<Array> parts, int axis
   return join(operation, parts, axis, device).reshape(shape);
 }
 
-/// The device of the parts that are not weak.
-Device common_device(std::string_view operation, const std::vector<Array>& parts) {
-  if (parts.empty()) fail<ValueError>("{}: there are no arrays to join", operation);
-  const auto placed = std::find_if_not(parts.begin(), parts.end(), record::is_weak);
-  if (placed == parts.end()) return default_device();
-  for (const Array& part : parts) ops::check_same_device(operation, *placed, part);
-  return placed->device();
-}
-
 /// Joins the parts, each in the shape that `reshaped` gives for its own.
 template <class Reshape>
 Array join_as(std::string_view operation, const std::vector<Array>& parts, int64_t axis,
               Reshape reshaped) {
-  const Device device = common_device(operation, parts);
+  if (parts.empty()) fail<ValueError>("{}: there are no arrays to join", operation);
+  const Device device = ops::device_of_operands(operation, parts);
   const Shape first = reshaped(parts.front().shape());
   const int along = normalize_axis(operation, axis, first);
   std::vector<Array> placed;
@@ -101,15 +95,59 @@ Array join_as(std::string_view operation, const std::vector<Array>& parts, int64
 
 Shape unchanged(const Shape& shape) { return shape; }
 
+Shape as_vector(const Shape& shape) { return {element_count(shape)}; }
+
 /// A number or a vector as a row.
 Shape as_matrix(const Shape& shape) {
   return rank(shape) < 2 ? Shape{1, element_count(shape)} : shape;
 }
 
+/// Adds the arrays of `blocks` to `found`, and gives the number of lists around each.
+int collect_blocks(const Blocks& blocks, std::vector<Array>& found) {
+  if (blocks.array) {
+    found.push_back(*blocks.array);
+    return 0;
+  }
+  if (blocks.list.empty()) fail<ValueError>("block: a list is empty");
+  const int depth = collect_blocks(blocks.list.front(), found);
+  for (const Blocks& part : std::span(blocks.list).subspan(1)) {
+    if (collect_blocks(part, found) != depth) {
+      fail<ValueError>("block: the arrays are not all equally deep in the lists");
+    }
+  }
+  return depth + 1;
+}
+
+/// The outermost list joins along `axis`, of a result with `ndim` axes on `device`.
+Array join_blocks(const Blocks& blocks, int axis, int ndim, Device device) {
+  if (blocks.array) {
+    Array part = ops::as_array_on("block", *blocks.array, device).copy();
+    while (part.ndim() < ndim) part = expand_dims(part, 0);
+    return part;
+  }
+  std::vector<Array> parts;
+  parts.reserve(blocks.list.size());
+  for (const Blocks& part : blocks.list) parts.push_back(join_blocks(part, axis + 1, ndim, device));
+  return ops::concatenated("block", parts, axis);
+}
+
 }  // namespace
 
+Array ops::concatenated(std::string_view operation, const std::vector<Array>& parts, int64_t axis) {
+  return join_as(operation, parts, axis, unchanged);
+}
+
 Array concatenate(const std::vector<Array>& parts, int axis) {
-  return join_as("concatenate", parts, axis, unchanged);
+  return ops::concatenated("concatenate", parts, axis);
+}
+
+Array concatenate(const std::vector<Array>& parts, None /*axis*/) {
+  // Unlike its other joins, NumPy's takes numbers as weak here.
+  const Dtype dtype = ops::promote(parts);
+  const Device device = ops::device_of_operands("concatenate", parts);
+  std::vector<Array> typed = parts;
+  for (Array& part : typed) part = record::copy("concatenate", part, part.shape(), dtype, device);
+  return join_as("concatenate", typed, 0, as_vector);
 }
 
 Array stack(const std::vector<Array>& parts, int axis) {
@@ -147,10 +185,16 @@ Array column_stack(const std::vector<Array>& parts) {
   });
 }
 
+Array block(const Blocks& blocks) {
+  std::vector<Array> arrays;
+  const int depth = collect_blocks(blocks, arrays);
+  check_result_rank("block", arrays.front().shape(), depth);
+  const int ndim = std::max(depth, std::ranges::max(arrays, {}, &Array::ndim).ndim());
+  return join_blocks(blocks, ndim - depth, ndim, ops::device_of_operands("block", arrays));
+}
+
 Array append(const Array& a, const Array& values, Axis axis) {
-  if (axis.value) return join_as("append", {a, values}, *axis.value, unchanged);
-  return join_as("append", {a, values}, 0,
-                 [](const Shape& shape) { return Shape{element_count(shape)}; });
+  return join_as("append", {a, values}, axis.value.value_or(0), axis.value ? unchanged : as_vector);
 }
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 #include "ingot/views.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -22,16 +23,23 @@ Layout without_axes(const Layout& layout, AxisMask axes) {
   return result;
 }
 
+/// The inverse: the result has an axis of extent 1 at each of `axes`.
+Layout with_unit_axes(const Layout& layout, AxisMask axes) {
+  Layout result{layout.offset};
+  for (int axis = 0, old = 0; axis < rank(layout.shape) + std::popcount(axes); ++axis) {
+    if (has_axis(axes, axis)) {
+      result.add_axis(1, 0);
+    } else {
+      result.add_axis(layout.shape[old], layout.strides[old]);
+      ++old;
+    }
+  }
+  return result;
+}
+
 void swap_axes(Layout& layout, int first, int second) {
   std::swap(layout.shape[first], layout.shape[second]);
   std::swap(layout.strides[first], layout.strides[second]);
-}
-
-/// Moves the last axis to `destination`.
-void move_last_axis(Layout& layout, int destination) {
-  for (int axis = rank(layout.shape) - 1; axis > destination; --axis) {
-    swap_axes(layout, axis, axis - 1);
-  }
 }
 
 }  // namespace
@@ -40,9 +48,14 @@ Array Array::T() const { return transpose(*this); }
 
 Array Array::reshape(const Shape& shape) const { return ingot::reshape(*this, shape); }
 
-Array reshape(const Array& a, const Shape& shape) {
+Array reshape(const Array& a, const Shape& shape, ReshapeOptions options) {
   const Shape resolved = ops::resolve_shape("reshape", a.shape(), shape, a.dtype());
-  if (const auto layout = record::layout(a).reshaped(resolved)) return record::view(a, *layout);
+  const auto layout = record::layout(a).reshaped(resolved);
+  if (layout && options.copy != true) return record::view(a, *layout);
+  if (options.copy == false) {
+    fail<ValueError>("reshape: shape {} with strides {} has no view of shape {}", a.shape(),
+                     a.strides(), resolved);
+  }
   return reshape(record::copy("reshape", a, a.shape(), a.dtype()), resolved);
 }
 
@@ -72,11 +85,23 @@ Array swapaxes(const Array& a, int first, int second) {
 }
 
 Array moveaxis(const Array& a, int source, int destination) {
+  return moveaxis(a, Shape{source}, Shape{destination});
+}
+
+Array moveaxis(const Array& a, const Shape& sources, const Shape& destinations) {
+  const AxisMask moved = normalize_axes("moveaxis", sources, a.shape());
+  const AxisMask taken = normalize_axes("moveaxis", destinations, a.shape());
+  if (rank(sources) != rank(destinations)) {
+    fail<ValueError>("moveaxis: axes {} do not match destinations {}", sources, destinations);
+  }
   const Layout& layout = record::layout(a);
-  const int moved = normalize_axis("moveaxis", source, a.shape());
-  Layout result = without_axes(layout, 1U << moved);
-  result.add_axis(layout.shape[moved], layout.strides[moved]);
-  move_last_axis(result, normalize_axis("moveaxis", destination, a.shape()));
+  Layout result = with_unit_axes(without_axes(layout, moved), taken);
+  for (int entry = 0; entry < rank(sources); ++entry) {
+    const auto from = static_cast<int>(sources[entry]);
+    const auto to = static_cast<int>(destinations[entry]);
+    result.shape[to] = layout.shape[from];
+    result.strides[to] = layout.strides[from];
+  }
   return record::view(a, result);
 }
 
@@ -91,13 +116,22 @@ Array squeeze(const Array& a, const Axes& axes) {
   return record::view(a, without_axes(record::layout(a), dropped));
 }
 
-Array expand_dims(const Array& a, int axis) {
-  const int place = normalize_new_axis("expand_dims", axis, a.shape());
-  Layout layout = record::layout(a);
-  layout.add_axis(1, 0);
-  move_last_axis(layout, place);
-  return record::view(a, layout);
+Array expand_dims(const Array& a, int axis) { return expand_dims(a, Shape{axis}); }
+
+Array expand_dims(const Array& a, const Shape& axes) {
+  AxisMask added = 0;
+  for (const int64_t axis : axes) {
+    added |= 1U << normalize_new_axis("expand_dims", axis, a.shape(), rank(axes));
+  }
+  if (std::popcount(added) != rank(axes)) {
+    fail<ValueError>("expand_dims: the new axes {} of shape {} repeat one", axes, a.shape());
+  }
+  return record::view(a, with_unit_axes(record::layout(a), added));
 }
+
+Array atleast_1d(const Array& a) { return a.ndim() < 1 ? expand_dims(a, 0) : a; }
+Array atleast_2d(const Array& a) { return a.ndim() < 2 ? expand_dims(atleast_1d(a), 0) : a; }
+Array atleast_3d(const Array& a) { return a.ndim() < 3 ? expand_dims(atleast_2d(a), 2) : a; }
 
 Array flip(const Array& a, const Axes& axes) {
   const AxisMask flipped = normalize_axes("flip", axes, a.shape());
@@ -162,6 +196,39 @@ std::vector<Array> detail::split_at(const char* operation, const Array& a,
   }
   parts.push_back(ops::sliced(a, along, slice(start, _)));
   return parts;
+}
+
+std::vector<Array> unstack(const Array& a, int axis) {
+  const int along = normalize_axis("unstack", axis, a.shape());
+  const Layout& layout = record::layout(a);
+  std::vector<Array> layers(static_cast<size_t>(a.shape(along)));
+  Layout next = without_axes(layout, 1U << along);
+  for (Array& layer : layers) {
+    layer = record::view(a, next);
+    if (a.size() > 0) next.offset += layout.strides[along];
+  }
+  return layers;
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape common;
+  for (const Shape& shape : shapes) common = broadcast_shapes("broadcast_shapes", common, shape);
+  check_shape("broadcast_shapes", common, bool_);
+  return common;
+}
+
+std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
+  constexpr std::string_view operation = "broadcast_arrays";
+  const Device device = ops::device_of_operands(operation, arrays);
+  Shape shape;
+  for (const Array& a : arrays) shape = broadcast_shapes(operation, shape, a.shape());
+  std::vector<Array> views = arrays;
+  for (Array& a : views) {
+    check_shape(operation, shape, a.dtype());
+    a = ops::as_array_on(operation, a, device);
+    if (a.shape() != shape) a = broadcast_to(a, shape);
+  }
+  return views;
 }
 
 Array broadcast_to(const Array& a, const Shape& shape) {

@@ -1,0 +1,88 @@
+// The unique family, isin and the set operations.
+#include "support/effort.hpp"
+#include "support/numpy_cases.hpp"
+
+namespace ingot::test {
+namespace {
+
+using In = const Operands&;
+
+TEST(AsInNumpy, Sets) {
+  expect_as_in_numpy({
+      {"sort(unique_values(matrix))", [](In o) { return unique_values(o.matrix); }},
+      {"unique_values(single)", [](In o) { return unique_values(o.single); }},
+      {"unique_counts(cube).values", [](In o) { return unique_counts(o.cube).values; }},
+      {"unique_counts(cube).counts", [](In o) { return unique_counts(o.cube).counts; }},
+      {"unique_counts(nothing).counts", [](In o) { return unique_counts(o.nothing).counts; }},
+      {"unique_inverse(matrix).values", [](In o) { return unique_inverse(o.matrix).values; }},
+      {"unique_inverse(matrix).inverse_indices",
+       [](In o) { return unique_inverse(o.matrix).inverse_indices; }},
+      {"unique_inverse(5).inverse_indices", [](In) { return unique_inverse(5).inverse_indices; }},
+      {"unique_all(cube.T).indices", [](In o) { return unique_all(o.cube.T()).indices; }},
+      {"unique_all(cube.T).counts", [](In o) { return unique_all(o.cube.T()).counts; }},
+      {"unique_all(nothing).inverse_indices",
+       [](In o) { return unique_all(o.nothing).inverse_indices; }},
+      {"isin(cube, triple)", [](In o) { return isin(o.cube, o.triple); }},
+      {"isin(cube, tile(vector, 5))", [](In o) { return isin(o.cube, tile(o.vector, 5)); }},
+      {"isin(arange(-9, 12), cube)", [](In o) { return isin(arange(-9, 12), o.cube); }},
+      {"isin(2, cube)", [](In o) { return isin(2, o.cube); }},
+      {"isin(matrix, 1)", [](In o) { return isin(o.matrix, 1); }},
+      {"isin(matrix, nothing)", [](In o) { return isin(o.matrix, o.nothing); }},
+      {"isin(nothing, matrix)", [](In o) { return isin(o.nothing, o.matrix); }},
+      {"union1d(vector, matrix)", [](In o) { return union1d(o.vector, o.matrix); }},
+      {"union1d(triple, 0.25)", [](In o) { return union1d(o.triple, 0.25); }},
+      {"intersect1d(matrix, vector)", [](In o) { return intersect1d(o.matrix, o.vector); }},
+      {"intersect1d(cube, arange(3))", [](In o) { return intersect1d(o.cube, arange(3)); }},
+      {"intersect1d(nothing, single)", [](In o) { return intersect1d(o.nothing, o.single); }},
+      {"setxor1d(matrix, vector)", [](In o) { return setxor1d(o.matrix, o.vector); }},
+      {"setxor1d(nothing, nothing)", [](In o) { return setxor1d(o.nothing, o.nothing); }},
+      {"setdiff1d(cube, triple)", [](In o) { return setdiff1d(o.cube, o.triple); }},
+      {"setdiff1d(matrix, 1.0)", [](In o) { return setdiff1d(o.matrix, 1.0); }},
+      {"setdiff1d(nothing, vector)", [](In o) { return setdiff1d(o.nothing, o.vector); }},
+  });
+}
+
+TEST(Sets, NanEqualsNothing) {
+  const double nan = not_a_number;
+  const Array a = array({nan, 2.0, nan, 1.0, 2.0});
+  const auto [values, firsts, inverse, counts] = unique_all(a);
+  expect_values(values, {1, 2, nan, nan});
+  expect_values(firsts, {3, 1, 0, 2});
+  expect_values(inverse, {2, 1, 3, 0, 1});
+  expect_values(counts, {1, 2, 1, 1});
+  expect_values(unique_values(a), {1, 2, nan, nan});
+  expect_values(isin(a, a), {0, 1, 0, 1, 1});
+  expect_values(isin(tile(a, 4), tile(a, 4))(slice(_, 5)), {0, 1, 0, 1, 1});
+  expect_values(union1d(a, a), {1, 2, nan});
+  expect_values(intersect1d(a, a), {1, 2});
+  expect_values(setxor1d(a, a), {nan, nan});
+  expect_values(setdiff1d(a, a), {nan});
+}
+
+TEST(Sets, TheFirstOfEqualZerosStandsForThem) {
+  const auto [values, counts] = unique_counts(array({-0.0, 0.0, 0.0}));
+  expect_values(signbit(values), {1});
+  expect_values(counts, {3});
+}
+
+TEST(Sets, IsinDoesNotRoundWideIntegers) {
+  const Array set = (arange(20) * 2 + (int64_t{1} << 62)).astype(uint64);
+  const Array elements = arange(20) + (int64_t{1} << 62);
+  EXPECT_TRUE(array_equal(isin(elements, set), elements % 2 == 0));
+}
+
+TEST(Sets, IsinDoesNotCompareAllPairsOfLargeSets) {
+  // All pairs would be 10^10.
+  const Array numbers = arange(100'000);
+  EXPECT_TRUE(array_equal(isin(numbers, flip(numbers) * 3), numbers % 3 == 0));
+}
+
+TEST(Sets, IsinRunsNothingAndFusesWithASmallSet) {
+  const Array a = counting({64, 64});
+  const Array few = array({3, 5, 8});
+  EXPECT_EQ(cost_of([&] { isin(a, a); }).launches, 0);
+  expect_one_kernel({where(isin(a, few), a, 0)});
+}
+
+}  // namespace
+}  // namespace ingot::test
