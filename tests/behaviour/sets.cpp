@@ -9,7 +9,7 @@ using In = const Operands&;
 
 TEST(AsInNumpy, Sets) {
   expect_as_in_numpy({
-      {"sort(unique_values(matrix))", [](In o) { return unique_values(o.matrix); }},
+      {"sort(unique_values(cube))", [](In o) { return unique_values(o.cube); }},
       {"unique_values(single)", [](In o) { return unique_values(o.single); }},
       {"unique_counts(cube).values", [](In o) { return unique_counts(o.cube).values; }},
       {"unique_counts(cube).counts", [](In o) { return unique_counts(o.cube).counts; }},
@@ -18,8 +18,8 @@ TEST(AsInNumpy, Sets) {
       {"unique_inverse(matrix).inverse_indices",
        [](In o) { return unique_inverse(o.matrix).inverse_indices; }},
       {"unique_inverse(5).inverse_indices", [](In) { return unique_inverse(5).inverse_indices; }},
-      {"unique_all(cube.T).indices", [](In o) { return unique_all(o.cube.T()).indices; }},
-      {"unique_all(cube.T).counts", [](In o) { return unique_all(o.cube.T()).counts; }},
+      {"unique_all(matrix).indices", [](In o) { return unique_all(o.matrix).indices; }},
+      {"unique_all(matrix).counts", [](In o) { return unique_all(o.matrix).counts; }},
       {"unique_all(nothing).inverse_indices",
        [](In o) { return unique_all(o.nothing).inverse_indices; }},
       {"isin(cube, triple)", [](In o) { return isin(o.cube, o.triple); }},
@@ -29,17 +29,32 @@ TEST(AsInNumpy, Sets) {
       {"isin(matrix, 1)", [](In o) { return isin(o.matrix, 1); }},
       {"isin(matrix, nothing)", [](In o) { return isin(o.matrix, o.nothing); }},
       {"isin(nothing, matrix)", [](In o) { return isin(o.nothing, o.matrix); }},
-      {"union1d(vector, matrix)", [](In o) { return union1d(o.vector, o.matrix); }},
-      {"union1d(triple, 0.25)", [](In o) { return union1d(o.triple, 0.25); }},
-      {"intersect1d(matrix, vector)", [](In o) { return intersect1d(o.matrix, o.vector); }},
-      {"intersect1d(cube, arange(3))", [](In o) { return intersect1d(o.cube, arange(3)); }},
-      {"intersect1d(nothing, single)", [](In o) { return intersect1d(o.nothing, o.single); }},
-      {"setxor1d(matrix, vector)", [](In o) { return setxor1d(o.matrix, o.vector); }},
-      {"setxor1d(nothing, nothing)", [](In o) { return setxor1d(o.nothing, o.nothing); }},
-      {"setdiff1d(cube, triple)", [](In o) { return setdiff1d(o.cube, o.triple); }},
-      {"setdiff1d(matrix, 1.0)", [](In o) { return setdiff1d(o.matrix, 1.0); }},
-      {"setdiff1d(nothing, vector)", [](In o) { return setdiff1d(o.nothing, o.vector); }},
   });
+}
+
+// These wait, so each dtype would cost several kernels.
+TEST(Sets, OperationsFlattenSortAndPromote) {
+  const Array a = array({{5, 1, 3}, {3, -2, 5}}, int8).T();
+  const Array b = array({3.0F, 0.5F, 5.0F, 0.5F});
+  const auto expect_set = [](const Array& set, Dtype dtype, const std::vector<double>& elements,
+                             Caller caller = Caller()) {
+    EXPECT_EQ(set.dtype(), dtype);
+    expect_array(set, {elements.size()}, elements, caller);
+  };
+  expect_set(union1d(a, b), float32, {-2, 0.5, 1, 3, 5});
+  expect_set(intersect1d(a, b), float32, {3, 5});
+  expect_set(setxor1d(a, b), float32, {-2, 0.5, 1});
+  expect_set(setdiff1d(a, b), int8, {-2, 1});
+  // As in NumPy, a number is weak in a union alone.
+  expect_set(union1d(b, 4.0), float32, {0.5, 3, 4, 5});
+  expect_set(intersect1d(b, 3.0), float64, {3});
+
+  const Array nothing = zeros({0, 2}, float32);
+  expect_set(union1d(nothing, nothing), float32, {});
+  expect_set(intersect1d(nothing, b), float32, {});
+  expect_set(setxor1d(nothing, nothing), float32, {});
+  expect_set(setdiff1d(nothing, b), float32, {});
+  expect_set(setdiff1d(b, nothing), float32, {0.5, 3, 5});
 }
 
 TEST(Sets, NanEqualsNothing) {
