@@ -69,6 +69,19 @@ INGOT_INLINE bool signbit(T x) {
   return bitcast<traits::Bits<T>>(x) >= traits::sign_mask<T>;
 }
 
+/// Floats of one sign are in the order of their bits.
+template <class T>
+INGOT_INLINE T nextafter(T x, T towards) {
+  using Bits = traits::Bits<T>;
+  const auto bits = op::bitcast<Bits>(x);
+  const auto goal = op::bitcast<Bits>(towards);
+  const auto from_zero = static_cast<Bits>((goal & traits::sign_mask<T>) | 1);
+  const auto stepped = static_cast<Bits>(less(x, towards) == signbit(x) ? bits - 1 : bits + 1);
+  const Bits moved = native(x) == 0 ? from_zero : stepped;
+  const bool differs = less(x, towards) | less(towards, x);
+  return op::bitcast<T>(differs ? moved : isnan(x) ? bits : goal);
+}
+
 // All four extrema put -0 below +0, as the GPU's instructions do, so that the order of their
 // operands never shows. In maximum and minimum NaN wins; in fmax and fmin it loses.
 

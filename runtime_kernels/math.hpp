@@ -99,6 +99,22 @@ INGOT_INLINE T lgamma(T x) {
   return cast<T>(libm::lgamma(native(x)));
 }
 
+/// By the power series of i0, or by its asymptotic series where that gets below a rounding.
+template <class T>
+INGOT_OUTLINE T scaled_i0(T x) {
+  constexpr T two_pi = 6.283185307179586;
+  const T size = abs(x);
+  const bool is_near = size < 20;
+  const T half = size / 2;
+  T sum = 1;
+  T term = 1;
+  INGOT_ROLLED for (T k = 1; term > sum * 0x1p-56; ++k) {
+    term *= is_near ? (half / k) * (half / k) : (k - 0.5) * (k - 0.5) / (2 * k) / size;
+    sum += term;
+  }
+  return is_near ? sum * exp(-size) : sum / (sqrt(two_pi) * sqrt(size));
+}
+
 template <class T>
 INGOT_INLINE T rsqrt(T x) {
 #if INGOT_SM
@@ -207,6 +223,30 @@ INGOT_INLINE T floor_divide(T a, T b) {
     return static_cast<T>(truncated_quotient(a, b) -
                           (was_rounded_up(truncated_rest(a, b), b) ? 1 : 0));
   }
+}
+
+/// Of an integer, in a type that holds that of the lowest too.
+template <class T>
+INGOT_INLINE traits::Wrapping<T> unsigned_abs(T x) {
+  return static_cast<traits::Bits<T>>(abs(x));
+}
+
+/// By Euclid's algorithm.
+template <class T>
+INGOT_INLINE T gcd(T a, T b) {
+  auto divisor = unsigned_abs(a);
+  for (auto rest = unsigned_abs(b); rest != 0;) {
+    const auto next = divisor % rest;
+    divisor = rest;
+    rest = next;
+  }
+  return narrow<T>(divisor);
+}
+
+template <class T>
+INGOT_INLINE T lcm(T a, T b) {
+  const auto divisor = gcd(unsigned_abs(a), unsigned_abs(b));
+  return narrow<T>(divisor == 0 ? 0 : unsigned_abs(a) / divisor * unsigned_abs(b));
 }
 
 template <class T>

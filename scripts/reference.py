@@ -23,6 +23,7 @@ TITLES = {
     "order": "Sorting and counting",
     "products": "Products",
     "numerics": "Norms and interpolation",
+    "signal": "Signals",
     "random": "Random numbers",
     "nn": "Neural networks",
     "convolution": "Convolutions",

@@ -1,6 +1,7 @@
 // Making arrays: from host data, from one value, and from ranges of numbers.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -101,6 +102,12 @@ Array ones_like(const Array& a);
 Array empty_like(const Array& a);
 Array full_like(const Array& a, const Array& value);
 
+// These have its shape and its device.
+Array zeros_like(const Array& a, Dtype dtype);
+Array ones_like(const Array& a, Dtype dtype);
+Array empty_like(const Array& a, Dtype dtype);
+Array full_like(const Array& a, const Array& value, Dtype dtype);
+
 /// A C++ number that remembers whether it is an integer.
 struct Number {
   template <Scalar T>
@@ -118,18 +125,35 @@ Array arange(Number stop, std::optional<Dtype> dtype = {});
 Array arange(Number start, Number stop, std::optional<Dtype> dtype = {});
 Array arange(Number start, Number stop, Number step, std::optional<Dtype> dtype = {});
 
-/// `count` evenly spaced values, `stop` included.
+struct SpacingOptions {
+  /// Whether `stop` is the last value, rather than the one that would follow it.
+  bool endpoint = true;
+  /// By default float64, or complex128 between complex numbers.
+  std::optional<Dtype> dtype = {};
+};
+
+/// `count` evenly spaced values, by default with `stop` included.
 Array linspace(double start, double stop, std::int64_t count, Dtype dtype = float64);
+Array linspace(double start, double stop, std::int64_t count, const SpacingOptions& options);
+Array linspace(std::complex<double> start, std::complex<double> stop, std::int64_t count,
+               const SpacingOptions& options = {});
 
 /// Ten to the power of linspace().
 Array logspace(double start, double stop, std::int64_t count, Dtype dtype = float64);
+Array logspace(double start, double stop, std::int64_t count, const SpacingOptions& options);
 
 Array eye(std::int64_t n, Dtype dtype = float64);
 
 /// Ones on the diagonal `k` places above the main one.
 Array eye(std::int64_t rows, std::int64_t columns, std::int64_t k = 0, Dtype dtype = float64);
 
-/// NumPy's default "xy" order: the first vector runs along axis 1 and the second along axis 0.
-std::vector<Array> meshgrid(const std::vector<Array>& vectors);
+/// The axes that meshgrid() lays its vectors along.
+enum class Indexing {
+  xy,  ///< The first runs along axis 1 and the second along axis 0.
+  ij,  ///< Each runs along the axis of its own number.
+};
+
+/// A grid for each vector, which repeats it along the other axes.
+std::vector<Array> meshgrid(const std::vector<Array>& vectors, Indexing indexing = Indexing::xy);
 
 }  // namespace ingot

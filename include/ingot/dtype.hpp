@@ -39,6 +39,57 @@ Dtype result_type(Dtype first, Dtype second);
 /// The bytes of one element.
 std::int64_t itemsize(Dtype dtype);
 
+/// What a conversion may change.
+enum class Casting {
+  no,         ///< Nothing: the dtypes are equal.
+  safe,       ///< No more than promotion does, which rounds 64-bit integers to float64.
+  same_kind,  ///< Any width, and to a later kind: bool, unsigned, signed, float, complex.
+  unsafe,     ///< Anything.
+};
+
+bool can_cast(Dtype from, Dtype to, Casting casting = Casting::safe);
+
+/// The kinds of the array API standard.
+enum class DtypeClass {
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  integral,  ///< Signed or unsigned.
+  real_floating,
+  complex_floating,
+  numeric,  ///< All but bool.
+};
+
+bool isdtype(Dtype dtype, DtypeClass kind);
+
+/// What finfo() gives.
+struct FloatInfo {
+  Dtype dtype;  ///< The real dtype that the rest describe.
+  int bits;
+  int nmant;   ///< The bits after the binary point.
+  int minexp;  ///< `smallest_normal` is 2 to this power.
+  int maxexp;  ///< The least power of 2 that overflows.
+  double eps;  ///< From 1 to the next number.
+  double min;  ///< `-max`
+  double max;
+  double smallest_normal;
+  double smallest_subnormal;
+};
+
+/// The limits of a floating dtype, or of the parts of a complex one.
+FloatInfo finfo(Dtype dtype);
+
+/// What iinfo() gives.
+struct IntegerInfo {
+  Dtype dtype;
+  int bits;
+  std::int64_t min;
+  std::uint64_t max;
+};
+
+/// The limits of an integer dtype.
+IntegerInfo iinfo(Dtype dtype);
+
 template <class T>
 concept Integer = (std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>) ||
                   (std::is_enum_v<T> && std::convertible_to<T, std::int64_t>);

@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <concepts>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "ingot/array.hpp"
 
@@ -18,6 +20,10 @@ using std::abs, std::isfinite, std::isinf, std::isnan, std::signbit;
 // ---- Other functions
 
 Array where(const Array& condition, const Array& a, const Array& b);
+/// `_` leaves a side open.
+Array clip(const Array& x, None low, const Array& high);
+Array clip(const Array& x, const Array& low, None high);
+Array clip(const Array& x, None low, None high);
 /// Ties go to the even neighbour.
 Array round(const Array& x, int decimals = 0);
 std::pair<Array, Array> divmod(const Array& a, const Array& b);
@@ -31,6 +37,21 @@ Array isclose(const Array& a, const Array& b, double rtol = 1e-5, double atol = 
 /// These two evaluate and wait.
 bool allclose(const Array& a, const Array& b, double rtol = 1e-5, double atol = 1e-8);
 bool array_equal(const Array& a, const Array& b);
+
+/// What nan_to_num() puts in place of each.
+struct NanToNumOptions {
+  double nan = 0;
+  /// By default the dtype's greatest finite number.
+  std::optional<double> posinf = {};
+  /// By default its least.
+  std::optional<double> neginf = {};
+};
+
+/// A copy with numbers for NaN and the infinities, in each part of a complex array.
+Array nan_to_num(const Array& x, const NanToNumOptions& options = {});
+
+/// The dtype that these promote to, where C++ numbers are weak: `result_type({a, b, 2.5})`.
+Dtype result_type(const std::vector<Array>& operands);
 
 /// Elementwise between two Arrays. With a bool on either side these stay C++'s, and short-circuit.
 Array operator&&(const std::same_as<Array> auto& a, const std::same_as<Array> auto& b) {

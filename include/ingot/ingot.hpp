@@ -23,6 +23,7 @@
 #include "ingot/reductions.hpp"
 #include "ingot/scans.hpp"
 #include "ingot/shape.hpp"
+#include "ingot/signal.hpp"
 #include "ingot/streams.hpp"
 #include "ingot/user_kernels.hpp"
 #include "ingot/views.hpp"

@@ -74,7 +74,11 @@ inline Array compressed(const MaskedArray& m) { return m.compressed(); }
 #define INGOT_FUNCTION(name, ...) MaskedArray name(INGOT_PARAMETERS(MaskedArray, __VA_ARGS__));
 #include "ingot/elementwise.def"
 
+MaskedArray clip(const MaskedArray& x, None low, const MaskedArray& high);
+MaskedArray clip(const MaskedArray& x, const MaskedArray& low, None high);
+MaskedArray clip(const MaskedArray& x, None low, None high);
 MaskedArray round(const MaskedArray& x, int decimals = 0);
+MaskedArray nan_to_num(const MaskedArray& x, const NanToNumOptions& options = {});
 std::pair<MaskedArray, MaskedArray> modf(const MaskedArray& x);
 std::pair<MaskedArray, MaskedArray> frexp(const MaskedArray& x);
 /// Masked as floor_divide() and remainder() are.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -63,5 +64,23 @@ struct CovarianceOptions {
 
 /// The covariance matrix, as float64 or complex128. It is 0-d for a single variable.
 Array cov(const Array& a, CovarianceOptions options = {});
+
+struct CorrelationOptions {
+  /// Whether each row is a variable, rather than each column.
+  bool rowvar = true;
+};
+
+namespace detail {
+Array joint_corrcoef(const Array& a, const Array& b, CorrelationOptions options);
+}  // namespace detail
+
+/// Pearson's correlation of each pair of variables, with the shape and dtype of cov(). It is NaN
+/// where a variance is 0.
+Array corrcoef(const Array& a, CorrelationOptions options = {});
+
+/// Of the variables of `a`, followed by those of `b`.
+Array corrcoef(const Array& a, const std::same_as<Array> auto& b, CorrelationOptions options = {}) {
+  return detail::joint_corrcoef(a, b, options);
+}
 
 }  // namespace ingot

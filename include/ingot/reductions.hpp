@@ -10,11 +10,19 @@
 
 namespace ingot {
 
+/// Any real C++ number, where braces would refuse to narrow an integer.
+struct DegreesOfFreedom {
+  constexpr DegreesOfFreedom(Scalar auto number) : value(static_cast<double>(number)) {}
+  constexpr operator double() const { return value; }
+
+  double value;
+};
+
 struct ReduceOptions {
   /// Reduced axes stay, with extent 1.
   bool keepdims = false;
-  /// A variance divides by the count less this.
-  int ddof = 0;
+  /// A variance divides by the count less this, which need not be whole.
+  DegreesOfFreedom ddof = 0;
   /// The result's dtype. Sums, products and averages also convert their elements to it first.
   std::optional<Dtype> dtype = {};
 };

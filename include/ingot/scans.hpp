@@ -4,6 +4,8 @@
 // floats may step down by a rounding, and one past half the largest float may overflow early.
 #pragma once
 
+#include <optional>
+
 #include "ingot/array.hpp"
 
 namespace ingot {
@@ -15,5 +17,17 @@ Array cumprod(const Array& a, Axis axis = _);
 Array nancumsum(const Array& a, Axis axis = _);
 /// NaN counts as 1.
 Array nancumprod(const Array& a, Axis axis = _);
+
+struct ScanOptions {
+  /// The result's dtype. The elements are converted to it first, and integers wrap in it.
+  std::optional<Dtype> dtype = {};
+  /// Whether the total of nothing, 0 or 1, comes first. The axis then grows by one.
+  bool include_initial = false;
+};
+
+Array cumsum(const Array& a, Axis axis, const ScanOptions& options);
+Array cumprod(const Array& a, Axis axis, const ScanOptions& options);
+Array nancumsum(const Array& a, Axis axis, const ScanOptions& options);
+Array nancumprod(const Array& a, Axis axis, const ScanOptions& options);
 
 }  // namespace ingot

@@ -119,6 +119,21 @@ INGOT_IN_PLACE(empty_like)
 #undef INGOT_SHARDED_2
 #undef INGOT_SHARDED_3
 
+template <class A, SomeSharded<A> B>
+ShardedArray clip(const A& x, None low, const B& high) {
+  const auto lower = [=](const Array& a, const Array& limit) { return clip(a, low, limit); };
+  return detail::map_blocks("clip", lower, x, high);
+}
+template <class A, SomeSharded<A> B>
+ShardedArray clip(const A& x, const B& low, None high) {
+  const auto raise = [=](const Array& a, const Array& limit) { return clip(a, limit, high); };
+  return detail::map_blocks("clip", raise, x, low);
+}
+inline ShardedArray clip(const ShardedArray& x, None /*low*/, None /*high*/) { return x.copy(); }
+inline ShardedArray nan_to_num(const ShardedArray& x, const NanToNumOptions& options = {}) {
+  const auto replace = [&](const Array& a) { return nan_to_num(a, options); };
+  return detail::map_blocks("nan_to_num", replace, x);
+}
 inline ShardedArray round(const ShardedArray& x, int decimals = 0) {
   return detail::map_blocks(
       "round", [=](const Array& a) { return round(a, decimals); }, x);

@@ -64,6 +64,9 @@ std::string preamble(const Kernel& kernel, std::vector<std::string> back_end_hea
   if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).needs_math; })) {
     headers.emplace_back("math");
   }
+  if (any([](auto& v) { return v.kind == Value::Kind::apply && info(v.op()).is_sampler; })) {
+    headers.emplace_back("samplers");
+  }
   if (any([](auto& v) { return is_complex(v.dtype) && !v.is_pair(); })) {
     headers.emplace_back("complex");
   }

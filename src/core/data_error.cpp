@@ -55,6 +55,23 @@ void throw_data_error(DataError error) {
       fail<ZeroDivisionError>("average: the weights sum to zero");
     case DataError::nanargmin_of_only_nan: found_only_nan("nanargmin");
     case DataError::nanargmax_of_only_nan: found_only_nan("nanargmax");
+    case DataError::bad_exponential_scale:
+      fail<ValueError>("random::exponential: the scale must be finite and not negative");
+    case DataError::bad_gamma_parameter:
+      fail<ValueError>(
+          "random::gamma: the concentration and the scale must be finite and not negative");
+    case DataError::bad_poisson_rate:
+      fail<ValueError>("random::poisson: the rate must be from 0 to 9.2e18");
+    case DataError::bad_binomial_parameter:
+      fail<ValueError>(
+          "random::binomial: the trials must be from 0 to 2^63 - 1, and the chance from 0 to 1");
+    case DataError::bad_choice_weights:
+      fail<ValueError>("random::choice: the weights must be finite, not negative and not all zero");
+    case DataError::too_few_choice_weights:
+      fail<ValueError>("random::choice: too few weights are positive to draw without replacement");
+    case DataError::bad_logits:
+      fail<ValueError>(
+          "random::categorical: a row of logits holds NaN, or its greatest is infinite");
     case DataError::user_division_by_zero: divided_by_zero("a user's kernel");
     case DataError::none: break;
   }

@@ -32,6 +32,13 @@ enum class DataError : int32_t {
   weights_sum_to_zero,
   nanargmin_of_only_nan,
   nanargmax_of_only_nan,
+  bad_exponential_scale,
+  bad_gamma_parameter,
+  bad_poisson_rate,
+  bad_binomial_parameter,
+  bad_choice_weights,
+  too_few_choice_weights,
+  bad_logits,
   user_division_by_zero,
 };
 #pragma GCC diagnostic pop

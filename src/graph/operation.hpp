@@ -72,6 +72,8 @@ struct OpInfo {
   int cost;
   /// It is declared in runtime_kernels/math.hpp, rather than arithmetic.hpp.
   bool needs_math;
+  /// It is in runtime_kernels/samplers.hpp instead, which only the kernels that need it parse.
+  bool is_sampler;
   /// On real floats the CPU calls `lanes::name` for many elements at once, never `op::name`.
   bool is_vector_math;
   /// Under FastMath, `fast::name` stands in for `op::name`.

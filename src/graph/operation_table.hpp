@@ -15,6 +15,7 @@ using Widen = DtypeRule::Widen;
 inline constexpr DtypeRule any{DtypeKind::boolean, DtypeKind::complex};
 inline constexpr DtypeRule real{DtypeKind::boolean, DtypeKind::floating};
 inline constexpr DtypeRule bits{DtypeKind::boolean, DtypeKind::signed_integer};
+inline constexpr DtypeRule integer{DtypeKind::unsigned_integer, DtypeKind::signed_integer};
 inline constexpr DtypeRule number{DtypeKind::unsigned_integer, DtypeKind::complex};
 inline constexpr DtypeRule predicate{DtypeKind::boolean, DtypeKind::complex, Widen::never,
                                      Result::boolean};
@@ -26,6 +27,8 @@ inline constexpr DtypeRule word{DtypeKind::unsigned_integer, DtypeKind::unsigned
                                 Widen::never, Result::same, 8};
 inline constexpr DtypeRule position{DtypeKind::signed_integer, DtypeKind::signed_integer,
                                     Widen::never, Result::same, 8};
+inline constexpr DtypeRule widest_float{DtypeKind::floating, DtypeKind::floating, Widen::never,
+                                        Result::same, 8};
 
 // These count a bool as 0 or 1.
 inline constexpr DtypeRule counted_integer{DtypeKind::unsigned_integer, DtypeKind::signed_integer,
@@ -45,12 +48,13 @@ inline constexpr DtypeRule to_exponent = floating_to(Result::int32);
 inline constexpr DtypeRule inexact{DtypeKind::floating, DtypeKind::complex, Widen::to_float};
 inline constexpr DtypeRule quotient{DtypeKind::floating, DtypeKind::complex, Widen::to_float64};
 
-// ---- The flags of OpInfo, as bits. Vector math is math too.
+// ---- The flags of OpInfo, as bits. Vector math and samplers are math too.
 
 inline constexpr unsigned plain = 0;
 inline constexpr unsigned math = 1;
 inline constexpr unsigned vector = 2;
 inline constexpr unsigned fast = 4;
+inline constexpr unsigned sampler = 8;
 
 // ---- Domains
 
@@ -76,7 +80,8 @@ constexpr OpInfo row(std::string_view name, int arity, DtypeRule rule, int cost,
           .arity = arity,
           .rule = rule,
           .cost = cost,
-          .needs_math = (flags & (math | vector)) != 0,
+          .needs_math = (flags & (math | vector | sampler)) != 0,
+          .is_sampler = (flags & sampler) != 0,
           .is_vector_math = (flags & vector) != 0,
           .has_fast_form = (flags & fast) != 0,
           .domain = limits.domain,

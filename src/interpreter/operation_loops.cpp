@@ -4,6 +4,7 @@
 #include "interpreter/lanewise.hpp"
 #include "runtime_kernels/complex.hpp"
 #include "runtime_kernels/math.hpp"
+#include "runtime_kernels/samplers.hpp"
 #include "schedule/cpu_mapping.hpp"
 #include "schedule/half_arithmetic.hpp"
 

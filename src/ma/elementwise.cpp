@@ -53,6 +53,22 @@ bool holds_where_unmasked(const MaskedArray& truths) {
   }
 #include "ingot/operators.def"
 
+MaskedArray clip(const MaskedArray& x, None low, const MaskedArray& high) {
+  return under_masks(ingot::clip(x.data(), low, high.data()), x, high);
+}
+
+MaskedArray clip(const MaskedArray& x, const MaskedArray& low, None high) {
+  return under_masks(ingot::clip(x.data(), low.data(), high), x, low);
+}
+
+MaskedArray clip(const MaskedArray& x, None low, None high) {
+  return under_masks(ingot::clip(x.data(), low, high), x);
+}
+
+MaskedArray nan_to_num(const MaskedArray& x, const NanToNumOptions& options) {
+  return under_masks(ingot::nan_to_num(x.data(), options), x);
+}
+
 MaskedArray round(const MaskedArray& x, int decimals) {
   return under_masks(ingot::round(x.data(), decimals), x);
 }

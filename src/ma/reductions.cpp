@@ -111,7 +111,8 @@ Array spread_terms(const MaskedReduction& reduction, const MaskedArray& m) {
 MaskedArray masked_spread(const MaskedReduction& reduction, const MaskedArray& m,
                           PlainReduction plain_function, PlainReduction nan_function) {
   const ops::Reduction& plain = reduction.plain();
-  const int too_few = std::max(plain.options().ddof, 0);
+  const auto whole_ddof = record::weak_value(plain.options().ddof.value).as<int64_t>();
+  const int64_t too_few = std::max<int64_t>(whole_ddof, 0);
   if (!has_mask(m)) return reduction.result(reduction.reduce(plain_function, m.data()), too_few);
   const Array wide = reduction.skipping_as_nan(nan_function, spread_terms(reduction, m));
   return reduction.result(plain.finish(wide, real_dtype(ops::average_dtype(m.dtype()))), too_few);

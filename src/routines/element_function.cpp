@@ -132,6 +132,7 @@ void ElementFunction::apply(const Call& call, Instance& instance) const {
       value = fmt::format("{}(v{})", codegen::function_name(operation),
                           fmt::join(term.operands, ", v"));
       if (info(operation.op()).needs_math) instance.include("math");
+      if (info(operation.op()).is_sampler) instance.include("samplers");
     }
     if (is_complex(term.dtype) || is_complex(element_dtype())) instance.include("complex");
     body += fmt::format("    const {} v{} = {};\n", type, number, value);

@@ -14,7 +14,7 @@ namespace ingot::schedule {
 constexpr bool stays_half(graph::Op op) {
   using enum graph::Op;
   return op == bitcast || op == where || op == negative || op == abs || op == copysign ||
-         op == conj || op == fma;
+         op == nextafter || op == conj || op == fma;
 }
 
 /// The same results, with each 16-bit operation as casts around a float32 one. A writer can then

@@ -141,6 +141,33 @@ TEST(Linspace, HasNumPysBits) {
   batch.check();
 }
 
+TEST(Linspace, MayLeaveOutItsEndOrBeComplex) {
+  const Array line = linspace(std::complex(0.0, 1.0), 4, 2, {.endpoint = false});
+  EXPECT_EQ(line.dtype(), complex128);
+  Batch batch;
+  batch.add(linspace(0, 1, 5, {.endpoint = false}), {5}, {0, 0.2, 0.4, 0.6000000000000001, 0.8});
+  batch.add(linspace(-1e308, 1e308, 2, {.endpoint = false}), {2}, {-1e308, 0});
+  batch.add(linspace(3, 9, 1, {.endpoint = false}), {1}, {3});
+  batch.add(linspace(0, -3, 2, {.endpoint = false, .dtype = int8}), {2}, {0, -2});
+  batch.add(logspace(0, 3, 3, {.endpoint = false}), {3}, {1, 10, 100}, 1e-15);
+  batch.add(bitcast(line, float64), {4}, {0, 1, 2, 0.5});
+  batch.check();
+}
+
+TEST(Creation, LikeFunctionsTakeADtype) {
+  const Array a = counting({2, 1}).T();
+  EXPECT_EQ(empty_like(a, bool_).dtype(), bool_);
+  const Array joined =
+      concatenate({zeros_like(a, float16), ones_like(a, float16), full_like(a, 2.5, float16)});
+  EXPECT_EQ(joined.dtype(), float16);
+  expect_array(joined, {3, 2}, {0, 0, 1, 1, 2.5, 2.5});
+}
+
+TEST(Creation, MeshgridInMatrixOrderSwapsNothing) {
+  const std::vector<Array> grids = meshgrid({arange(2), arange(3)}, Indexing::ij);
+  expect_array(grids[0] * 10 + grids[1], {2, 3}, {0, 1, 2, 10, 11, 12});
+}
+
 TEST(Creation, Eye) {
   EXPECT_EQ(eye(2).dtype(), float64);
   EXPECT_EQ(eye(2, bool_).dtype(), bool_);

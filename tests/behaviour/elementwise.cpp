@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <ingot/ma.hpp>
+
 #include "support/expect.hpp"
 
 namespace ingot::test {
@@ -196,6 +198,43 @@ TEST(Elementwise, PairsAndPolynomials) {
   batch.add(round(array({15, 25, -35, 1234}), -1), {4}, {20, 20, -40, 1230});
   batch.check();
   EXPECT_EQ(polyval(zeros(2, int8), zeros(3, float32)).dtype(), float32);
+}
+
+TEST(Elementwise, ClipLeavesASideOpen) {
+  const Array a = array({-3, 0, 5}, int8);
+  EXPECT_EQ(clip(a, _, 1000).dtype(), int8);
+  expect_values(hstack({clip(a, _, 1), clip(a, 0.5, _), clip(a, _, 1000), clip(a, _, _)}),
+                {-3, 0, 1, 0.5, 0.5, 5, -3, 0, 5, -3, 0, 5});
+  const ma::MaskedArray m = ma::masked_equal(a, 0);
+  expect_values(
+      hstack({clip(m, _, 1).filled(9), clip(a, m + 1, _).filled(9), clip(m, _, _).filled(9)}),
+      {-3, 9, 1, -2, 9, 6, -3, 9, 5});
+}
+
+TEST(Elementwise, NanToNumReplacesEachPart) {
+  const Array x = array({not_a_number, infinity, -infinity, 1.5}, float16);
+  const Array z = make_complex(x, flip(x));
+  EXPECT_EQ(nan_to_num(x).dtype(), float16);
+  Batch batch;
+  batch.add(nan_to_num(x), {4}, {0, 65504, -65504, 1.5});
+  batch.add(bitcast(nan_to_num(z, {.nan = infinity, .posinf = 2, .neginf = 3}), float32), {8},
+            {infinity, 1.5, 2, 3, 3, 2, 1.5, infinity});
+  batch.add(nan_to_num(array({7})), {1}, {7});
+  batch.add(nan_to_num(ma::masked_greater(x, 2)).filled(9), {4}, {0, 9, -65504, 1.5});
+  batch.check();
+}
+
+TEST(Elementwise, NextafterStepsThroughBfloat16) {
+  const Array x = array({1.0, 1.0, 0.0, infinity, -0x1p-133, 2.0}, bfloat16);
+  const Array towards = array({2.0, 0.0, -1.0, 0.0, 1.0, not_a_number}, bfloat16);
+  expect_values(nextafter(x, towards),
+                {1 + 0x1p-7, 1 - 0x1p-8, -0x1p-133, 0xffp120, 0, not_a_number});
+  const ElementwiseKernel next("next", {"a"}, "nextafter(a, 2.0f)");
+  expect_values(next(ones(1, float32)), {1 + 0x1p-23});
+}
+
+TEST(Elementwise, I0OverflowsOnlyWhereItsValueDoes) {
+  expect_near(i0(array({-713.0, 714.0})), {6.705128263670996e307, infinity}, 1e-14);
 }
 
 TEST(Elementwise, FmaRoundsOnce) {

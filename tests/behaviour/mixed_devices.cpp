@@ -122,7 +122,25 @@ TEST_F(MixedDevices, InElementwiseFunctions) {
          {"where", {flags, reals, reals}, [](Mixed x) { where(x[0], x[1], x[2]); }},
          {"where", {reals, reals}, [](Mixed x) { where(true, x[0], x[1]); }},
          {"clip", {reals, reals, reals}, [](Mixed x) { clip(x[0], x[1], x[2]); }},
+         {"clip", {reals, reals}, [](Mixed x) { clip(x[0], _, x[1]); }},
          {"blend", {reals, reals, reals}, [&](Mixed x) { kernel(x[0], x[1], x[2]); }}});
+}
+
+TEST_F(MixedDevices, InSignalsAndDraws) {
+  sweep(
+      {{"convolve", {reals, reals}, [](Mixed x) { convolve(x[0], x[1]); }},
+       {"corrcoef", {reals, reals}, [](Mixed x) { corrcoef(x[0], x[1]); }},
+       {"gradient",
+        {reals, reals},
+        [](Mixed x) { gradient(x[0], {.spacing = {x[1]}, .axes = 0}); }},
+       {"trapezoid", {reals, reals}, [](Mixed x) { trapezoid(x[0], x[1]); }},
+       {"random::gamma", {reals, reals}, [](Mixed x) { random::gamma(x[0], x[1], 3); }},
+       {"random::choice", {reals, reals}, [](Mixed x) { random::choice(x[0], 1, {.p = x[1]}); }}});
+  for (const Array& result :
+       {convolve(2, reals), gradient(reals)[0], random::gamma(1, reals, 3),
+        random::choice(reals, 2), random::choice(3, 2, {.p = reals}), random::categorical(reals)}) {
+    EXPECT_EQ(result.device(), Device::cpu());
+  }
 }
 
 TEST_F(MixedDevices, InWrites) {

@@ -254,6 +254,26 @@ TEST(Scans, ReadRangesAndTheirOwnResults) {
   expect_values(a, {0, 0, 1, 4});
 }
 
+TEST(Scans, ConvertTheirElementsToTheDtypeFirst) {
+  const Array wrapped = cumsum(array({100.5, 100.5, 1.0}), 0, {.dtype = int8});
+  EXPECT_EQ(wrapped.dtype(), int8);
+  Batch batch;
+  batch.add(wrapped, {3}, {100, -56, -55});
+  batch.add(cumsum(array({0, 2, -2}), 0, {.dtype = bool_}), {3}, {0, 1, 1});
+  batch.add(cumsum(array({0x1p24F, 1.F}), 0, {.dtype = float64}), {2}, {0x1p24, 0x1p24 + 1});
+  batch.add(nancumprod(array({2.5, not_a_number}), 0, {.dtype = int32}), {2}, {2, 2});
+  batch.check();
+}
+
+TEST(Scans, MayStartWithTheTotalOfNothing) {
+  const ScanOptions initial{.include_initial = true};
+  Batch batch;
+  batch.add(cumsum(counting({2, 2}), 1, initial), {2, 3}, {0, 0, 1, 0, 2, 5});
+  batch.add(cumprod(array({{2, 3}}), _, initial), {3}, {1, 2, 6});
+  batch.add(nancumsum(zeros({0, 2}), 0, initial), {1, 2}, {0, 0});
+  batch.check();
+}
+
 TEST(Scans, NameABadAxis) {
   const Array a = zeros({2, 3});
   expect_error<IndexError>([&] { cumsum(a, 2); },

@@ -108,7 +108,8 @@ TEST(ShardedElementwise, EveryFunctionIsTheCoresOwn) {
   INGOT_EXPECT_SAME_KERNEL(conj(make_complex(a, b)), real(make_complex(a, b)) + 1,
                            imag(make_complex(a, b)) + 1, round(a, 1), modf(a).first, modf(a).second,
                            frexp(a).first, frexp(a).second, polyval(array({1.0, 2.0}), a),
-                           zeros_like(a), ones_like(n), full_like(n, 2.5));
+                           clip(a, _, b), clip(a, 2, _), nan_to_num(a), zeros_like(a), ones_like(n),
+                           full_like(n, 2.5));
   INGOT_EXPECT_SAME_KERNEL(updated(a, [](auto& x) { x += 3; }), updated(a, [](auto& x) { x -= 3; }),
                            updated(a, [](auto& x) { x *= 3; }), updated(a, [](auto& x) { x /= 3; }),
                            updated(a, [](auto& x) { x %= 3; }), updated(n, [](auto& x) { x &= 3; }),

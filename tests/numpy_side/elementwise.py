@@ -97,8 +97,8 @@ def pairs(first: str) -> Iterator[Case]:
 
 def numbers() -> Iterator[Case]:
     for index, (dtype, number, name) in enumerate(product(DTYPES, NUMBERS, BINARY)):
-        yield make_case(name, [dtype, number], is_sampled(index, 37))
-        yield make_case(name, [number, dtype], is_sampled(index + 18, 37))
+        yield make_case(name, [dtype, number], is_sampled(index, 41))
+        yield make_case(name, [number, dtype], is_sampled(index + 20, 41))
 
 
 SUITES: dict[str, Callable[[], Iterator[Case]]] = {

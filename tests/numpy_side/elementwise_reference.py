@@ -24,7 +24,7 @@ class Reference:
     has_complex_edges: bool = True
     # NumPy overflows on the way. complex_functions.py has the values at the ends of the range.
     loses_complex_extremes: bool = False
-    # It rounds between its steps, which NumPy cannot do for bfloat16.
+    # It rounds between its steps or depends on the format, which NumPy cannot do for bfloat16.
     has_steps: bool = False
 
 
@@ -99,6 +99,17 @@ def lgamma(x: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(x), np.inf, ordinary)
 
 
+def i0(x: np.ndarray) -> np.ndarray:
+    """NumPy gives NaN for an infinity."""
+    return np.where(np.isinf(x), np.inf, np.i0(x))
+
+
+def nextafter(x: Any, towards: Any) -> np.ndarray:
+    """Between two zeros C gives the second, but NumPy's float16 the first."""
+    result = np.nextafter(x, towards)
+    return np.where(x == towards, towards, result).astype(result.dtype)
+
+
 def exp10(x: np.ndarray) -> np.ndarray:
     """For a complex power NumPy rounds x * ln 10, which the exponential magnifies."""
     return np.longdouble(10) ** x if np.iscomplexobj(x) else 10**x
@@ -147,6 +158,8 @@ UNARY = {name: math(getattr(np, name)) for name in SAME_NAME.split()} | {
     "erfc": math(np.vectorize(libm.erfc), np.cbrt, ulps=8),
     "lgamma": Reference(precisely(lgamma, np.cbrt), ("away_from_gamma_roots",), 8),
     "sinc": Reference(precisely(sinc, np.sinc), ("moderate",), 8, 16, has_steps=True),
+    "i0": unary(precisely(i0, np.i0), 16),
+    "nan_to_num": unary(np.nan_to_num, has_steps=True),
     "floor": unary(np.floor),
     "ceil": unary(np.ceil),
     "trunc": unary(np.trunc),
@@ -171,7 +184,7 @@ UNARY = {name: math(getattr(np, name)) for name in SAME_NAME.split()} | {
 
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 EXACT = "add subtract bitwise_and bitwise_or bitwise_xor left_shift right_shift copysign ldexp "
-EXACT += "logical_and logical_or logical_xor"
+EXACT += "logical_and logical_or logical_xor gcd lcm"
 BINARY = {name: binary(getattr(np, name)) for name in EXACT.split() + COMPARISONS} | {
     "multiply": binary(multiply),
     "divide": binary(divide, loses_complex_extremes=True),
@@ -181,6 +194,7 @@ BINARY = {name: binary(getattr(np, name)) for name in EXACT.split() + COMPARISON
     "pow": binary(precisely(np.pow), "exponent", ulps=4, complex_ulps=32, has_complex_edges=False),
     "atan2": binary(precisely(np.atan2), ulps=4),
     "hypot": binary(precisely(np.hypot), ulps=4),
+    "nextafter": binary(nextafter, has_steps=True),
     "logaddexp": binary(precisely(np.logaddexp), ulps=8),
     "maximum": binary(extremum(np.maximum, np.logical_and)),
     "minimum": binary(extremum(np.minimum, np.logical_or)),

@@ -256,9 +256,16 @@ Variable drawn_like(Generator& g, const Variable& like) {
   const int64_t seed = g.between(0, 99);
   const bool is_normal = g.chance(40);
   const int high = like.type == eager::boolean ? 2 : 100;
+  // One chain of draws reaches every sampler.
+  const bool is_sampled = seed % 8 == 0;
   const auto draw = [=](auto&) {
     random::Generator source(seed);
     const Dtype dtype = dtype_for(like.type);
+    if (is_sampled) {
+      const Array trials =
+          random::Generator(seed, 2).poisson(source.gamma(2, 20, like.shape), like.shape);
+      return random::Generator(seed, 1).binomial(trials, 0.4, like.shape).astype(dtype);
+    }
     if (!like.type.is_inexact()) return source.integers(0, high, like.shape, dtype);
     return is_normal ? source.normal(like.shape, dtype) : source.uniform(like.shape, dtype);
   };
@@ -266,6 +273,12 @@ Variable drawn_like(Generator& g, const Variable& like) {
     const Uncounted for_the_model;
     return eager::make_tensor(like.shape, like.type, numbers_of(draw(v)));
   };
+  if (is_sampled) {
+    return g.define(format("random::Generator({0}, 1).binomial(random::Generator({0}, 2).poisson("
+                           "random::Generator({0}).gamma(2, 20, {1}), {1}), 0.4, {1}).astype({2})",
+                           seed, braced(like.shape), like.type.name),
+                    stored, draw);
+  }
   const std::string call = !like.type.is_inexact() ? format("integers(0, {}, ", high)
                            : is_normal             ? "normal("
                                                    : "uniform(";

@@ -141,6 +141,16 @@ TEST_P(TiersInEveryDtype, GivesTheSameBitsInEveryOperation) {
 
 INSTANTIATE_TEST_SUITE_P(Tiers, TiersInEveryDtype, testing::ValuesIn(all_dtypes));
 
+TEST(Tiers, GiveTheSameBitsInSamplers) {
+  expect_same_bits([] {
+    const Array sizes = logspace(-3, 18, 3000).eval();
+    random::Generator source(1);
+    return Results{{"gamma", source.gamma(sizes, 1, 3000)},
+                   {"poisson", source.poisson(sizes, 3000)},
+                   {"binomial", source.binomial(sizes.astype(int64), source.uniform(3000), 3000)}};
+  });
+}
+
 TEST(Tiers, GiveTheSameBitsWhereCompiledCodeUnrollsOrOverlapsStrips) {
   expect_same_bits(
       [] {

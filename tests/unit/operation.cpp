@@ -91,8 +91,10 @@ std::string vector_calls(Op op) {
 /// A function for each operation, since compilers take far longer over a single large one.
 codegen::Source source(std::string_view header, std::string_view qualifier,
                        std::string (*calls)(Op)) {
-  std::string text =
-      fmt::format("#include \"runtime_kernels/{}\"\nusing namespace ingot::kernel;\n", header);
+  std::string text = fmt::format(
+      "#include \"runtime_kernels/{}\"\n#include \"runtime_kernels/samplers.hpp\"\n"
+      "using namespace ingot::kernel;\n",
+      header);
   for (const Op op : all_ops) {
     if (op == Op::user) continue;
     text += fmt::format(

@@ -70,20 +70,31 @@ Array full(const Shape& shape, const Array& value, Dtype dtype) {
   return record::copy("full", ops::fit_value("full", shape, value), shape, dtype, default_device());
 }
 
-Array zeros_like(const Array& a) {
-  return filled("zeros_like", a.shape(), false, a.dtype(), a.device());
+Array zeros_like(const Array& a) { return zeros_like(a, a.dtype()); }
+
+Array ones_like(const Array& a) { return ones_like(a, a.dtype()); }
+
+Array empty_like(const Array& a) { return empty_like(a, a.dtype()); }
+
+Array full_like(const Array& a, const Array& value) { return full_like(a, value, a.dtype()); }
+
+Array zeros_like(const Array& a, Dtype dtype) {
+  return filled("zeros_like", a.shape(), false, dtype, a.device());
 }
 
-Array ones_like(const Array& a) {
-  return filled("ones_like", a.shape(), true, a.dtype(), a.device());
+Array ones_like(const Array& a, Dtype dtype) {
+  return filled("ones_like", a.shape(), true, dtype, a.device());
 }
 
-Array empty_like(const Array& a) { return record::uninitialized(a.shape(), a.dtype(), a.device()); }
+Array empty_like(const Array& a, Dtype dtype) {
+  check_shape("empty_like", a.shape(), dtype);
+  return record::uninitialized(a.shape(), dtype, a.device());
+}
 
-Array full_like(const Array& a, const Array& value) {
+Array full_like(const Array& a, const Array& value, Dtype dtype) {
   ops::check_same_device("full_like", a, value);
   const Array fitted = ops::fit_value("full_like", a.shape(), value);
-  return record::copy("full_like", fitted, a.shape(), a.dtype(), a.device());
+  return record::copy("full_like", fitted, a.shape(), dtype, a.device());
 }
 
 Array eye(int64_t n, Dtype dtype) { return eye(n, n, 0, dtype); }
@@ -94,7 +105,7 @@ Array eye(int64_t rows, int64_t columns, int64_t k, Dtype dtype) {
   return ops::as_dtype("eye", ops::side_of_diagonal(shape, k, default_device()) == 0, dtype);
 }
 
-std::vector<Array> meshgrid(const std::vector<Array>& vectors) {
+std::vector<Array> meshgrid(const std::vector<Array>& vectors, Indexing indexing) {
   if (vectors.size() > Shape::max_dimensions) {
     fail<ShapeError>(
         "meshgrid: {} vectors would give as many dimensions, and an array has at most {}",
@@ -102,7 +113,7 @@ std::vector<Array> meshgrid(const std::vector<Array>& vectors) {
   }
   Shape shape;
   for (const Array& vector : vectors) shape.push_back(vector.size());
-  const bool swaps = rank(shape) >= 2;
+  const bool swaps = indexing == Indexing::xy && rank(shape) >= 2;
   if (swaps) std::swap(shape[0], shape[1]);
 
   std::vector<Array> grids;

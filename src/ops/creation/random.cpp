@@ -1,17 +1,23 @@
-// Each element of a draw takes a Philox block or part of one, and the rest is elementwise
-// arithmetic on that.
+// Each element of a draw takes a Philox block or part of one. The rest is elementwise arithmetic on
+// that, or a sampler that takes it for a key.
 #include "ingot/random.hpp"
 
 #include <cmath>
+#include <limits>
 #include <mutex>
 #include <numbers>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "core/float_mode.hpp"
 #include "core/shape.hpp"
 #include "eval/callbacks.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/order.hpp"
+#include "ingot/views.hpp"
+#include "ops/arguments.hpp"
+#include "ops/elementwise/apply.hpp"
+#include "ops/indexing/positions.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::random {
@@ -57,6 +63,57 @@ Array multiply_high(const Array& words, uint64_t factor) {
   return record::map("random::integers", Op::multiply_high, {{words, uint64}, {factor, uint64}},
                      words.shape(), uint64);
 }
+
+/// Checks the parameters of one draw, before it takes any blocks.
+class Parameters {
+ public:
+  /// While this lives, their device is the default.
+  Parameters(std::string_view name, const Shape& shape, DataError error, ops::Operands given)
+      : operation_(name), shape_(shape), error_(error), scope_(device_of(name, given)) {
+    check_shape(name, shape, uint64);
+    for (const Array* parameter : given) {
+      if (is_complex(parameter->dtype())) ops::reject_dtypes(name, given);
+      if (!broadcasts_to(parameter->shape(), shape)) {
+        fail<ShapeError>("{}: a parameter of shape {} does not broadcast to {}", name,
+                         parameter->shape(), shape);
+      }
+    }
+  }
+
+  /// `given` as T, which raises the error unless it is from 0 to `most`.
+  template <class T>
+  Array up_to(const Array& given, T most = std::numeric_limits<T>::max()) const {
+    if (record::is_weak(given)) {
+      const DefaultFloatMode float_mode;
+      const auto number = record::weak_value(given).as<T>();
+      if (!(number >= 0 && number <= most)) throw_data_error(error_);
+      return record::copy(operation_, number, {}, dtype_of<T>(), default_device());
+    }
+    const Array values = given.astype(dtype_of<T>());
+    return ops::raising_where(operation_, values, !((values >= 0) & (values <= most)), error_);
+  }
+
+  /// Applies a sampler to `keys` and to what up_to() gave.
+  Array sample(Op sampler, const Array& keys, const auto&... checked) const {
+    return record::map(operation_, sampler, {{keys, uint64}, {bitcast(checked, uint64), uint64}...},
+                       shape_, uint64);
+  }
+
+ private:
+  static Device device_of(std::string_view name, ops::Operands given) {
+    const Array* placed = *given.begin();
+    for (const Array* parameter : given) {
+      ops::check_same_device(name, *placed, *parameter);
+      if (record::is_weak(*placed)) placed = parameter;
+    }
+    return record::is_weak(*placed) ? default_device() : placed->device();
+  }
+
+  std::string_view operation_;
+  Shape shape_;
+  DataError error_;
+  DeviceScope scope_;
+};
 
 evaluation::DeferringMutex<std::mutex> shared_mutex;
 Generator& shared_generator() {
@@ -148,6 +205,50 @@ Array Generator::permutation(int64_t n) {
   return argsort(Draw("random::permutation", *this, {n}, 2).own_words());
 }
 
+/// From a fraction in (0, 1), so that it is neither zero nor infinite.
+Array Generator::exponential(const Array& scale, const Shape& shape, Dtype dtype) {
+  constexpr std::string_view name = "random::exponential";
+  check_floating(name, dtype);
+  const Parameters parameters(name, shape, DataError::bad_exponential_scale, {&scale});
+  const Array factor = parameters.up_to<double>(scale);
+  const Array survival = fraction(Draw(name, *this, shape, 2).own_words(), 52) + 0x1p-53;
+  return (-log(survival) * factor).astype(dtype);
+}
+
+Array Generator::gamma(const Array& concentration, const Array& scale, const Shape& shape,
+                       Dtype dtype) {
+  constexpr std::string_view name = "random::gamma";
+  check_floating(name, dtype);
+  const Parameters parameters(name, shape, DataError::bad_gamma_parameter,
+                              {&concentration, &scale});
+  const Array alpha = parameters.up_to<double>(concentration);
+  const Array factor = parameters.up_to<double>(scale);
+  const Array keys = Draw(name, *this, shape, 2).own_words();
+  return (bitcast(parameters.sample(Op::sample_gamma, keys, alpha), float64) * factor)
+      .astype(dtype);
+}
+
+Array Generator::poisson(const Array& rate, const Shape& shape) {
+  constexpr std::string_view name = "random::poisson";
+  const Parameters parameters(name, shape, DataError::bad_poisson_rate, {&rate});
+  // This leaves room in int64 for any count that could be drawn.
+  const Array mean_count = parameters.up_to(rate, 9.2e18);
+  const Array keys = Draw(name, *this, shape, 2).own_words();
+  return parameters.sample(Op::sample_poisson, keys, mean_count).astype(int64);
+}
+
+Array Generator::binomial(const Array& trials, const Array& chance, const Shape& shape) {
+  constexpr std::string_view name = "random::binomial";
+  if (is_inexact(trials.dtype())) {
+    fail<TypeError>("{}: the trials must be integers, not {}", name, trials.dtype());
+  }
+  const Parameters parameters(name, shape, DataError::bad_binomial_parameter, {&trials, &chance});
+  const Array n = parameters.up_to<int64_t>(trials);
+  const Array p = parameters.up_to(chance, 1.0);
+  const Array keys = Draw(name, *this, shape, 2).own_words();
+  return parameters.sample(Op::sample_binomial, keys, n, p).astype(int64);
+}
+
 void seed(uint64_t value) {
   const std::lock_guard lock(shared_mutex);
   shared_generator() = Generator(value);
@@ -171,6 +272,41 @@ Array integers(int64_t low, int64_t high, const Shape& shape, Dtype dtype) {
 Array permutation(int64_t n) {
   const std::lock_guard lock(shared_mutex);
   return shared_generator().permutation(n);
+}
+
+void shuffle(const Array& a, int axis) {
+  const std::lock_guard lock(shared_mutex);
+  shared_generator().shuffle(a, axis);
+}
+
+Array choice(const Array& a, const Shape& shape, const ChoiceOptions& options) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().choice(a, shape, options);
+}
+
+Array categorical(const Array& logits, const CategoricalOptions& options) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().categorical(logits, options);
+}
+
+Array exponential(const Array& scale, const Shape& shape, Dtype dtype) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().exponential(scale, shape, dtype);
+}
+
+Array gamma(const Array& concentration, const Array& scale, const Shape& shape, Dtype dtype) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().gamma(concentration, scale, shape, dtype);
+}
+
+Array poisson(const Array& rate, const Shape& shape) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().poisson(rate, shape);
+}
+
+Array binomial(const Array& trials, const Array& chance, const Shape& shape) {
+  const std::lock_guard lock(shared_mutex);
+  return shared_generator().binomial(trials, chance, shape);
 }
 
 }  // namespace ingot::random

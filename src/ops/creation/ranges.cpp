@@ -8,6 +8,7 @@
 #include "core/float_mode.hpp"
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
+#include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/searching/interpolation.hpp"
 #include "record/primitives.hpp"
@@ -105,13 +106,14 @@ Array bool_range(const Progression& range) {
   return where(indices("arange", range.count, bool_) == 0, range.first != 0, range.second != 0);
 }
 
-Array evenly_spaced(std::string_view operation, double start, double stop, int64_t count) {
+Array evenly_spaced(std::string_view operation, double start, double stop, int64_t count,
+                    bool endpoint) {
   const DefaultFloatMode float_mode;
   if (count < 0) fail<ValueError>("{}: the count {} is negative", operation, count);
   const Array index = indices(operation, count, float64);
   const Array place = index.astype(float64);
   const double span = stop - start;
-  const auto gaps = static_cast<double>(std::max<int64_t>(count - 1, 1));
+  const auto gaps = static_cast<double>(std::max<int64_t>(endpoint ? count - 1 : count, 1));
   if (!std::isfinite(span) && !std::isunordered(start, stop))
     return ops::blend(start, stop, place / gaps);
   if (count < 2) return place * span + start;
@@ -119,7 +121,13 @@ Array evenly_spaced(std::string_view operation, double start, double stop, int64
   const double step = span / gaps;
   // A step that underflows would lose digits of the span.
   const Array distance = std::isnormal(step) ? place * step : place / gaps * span;
-  return where(index == count - 1, stop, distance + start);
+  return endpoint ? where(index == count - 1, stop, distance + start) : distance + start;
+}
+
+/// As in NumPy, integers round down.
+Array spaced_as(const Array& values, std::optional<Dtype> wanted) {
+  const Dtype dtype = wanted.value_or(values.dtype());
+  return ops::as_dtype("linspace", is_integer(dtype) ? floor(real(values)) : values, dtype);
 }
 
 }  // namespace
@@ -145,12 +153,27 @@ Array arange(Number start, Number stop, Number step, std::optional<Dtype> dtype)
 }
 
 Array linspace(double start, double stop, int64_t count, Dtype dtype) {
-  const Array values = evenly_spaced("linspace", start, stop, count);
-  return ops::as_dtype("linspace", is_integer(dtype) ? floor(values) : values, dtype);
+  return linspace(start, stop, count, SpacingOptions{.dtype = dtype});
+}
+
+Array linspace(double start, double stop, int64_t count, const SpacingOptions& options) {
+  return spaced_as(evenly_spaced("linspace", start, stop, count, options.endpoint), options.dtype);
+}
+
+Array linspace(std::complex<double> start, std::complex<double> stop, int64_t count,
+               const SpacingOptions& options) {
+  const Array reals = evenly_spaced("linspace", start.real(), stop.real(), count, options.endpoint);
+  const Array imags = evenly_spaced("linspace", start.imag(), stop.imag(), count, options.endpoint);
+  return spaced_as(make_complex(reals, imags), options.dtype);
 }
 
 Array logspace(double start, double stop, int64_t count, Dtype dtype) {
-  return ops::as_dtype("logspace", pow(10.0, evenly_spaced("logspace", start, stop, count)), dtype);
+  return logspace(start, stop, count, SpacingOptions{.dtype = dtype});
+}
+
+Array logspace(double start, double stop, int64_t count, const SpacingOptions& options) {
+  const Array exponents = evenly_spaced("logspace", start, stop, count, options.endpoint);
+  return ops::as_dtype("logspace", pow(10.0, exponents), options.dtype.value_or(float64));
 }
 
 }  // namespace ingot

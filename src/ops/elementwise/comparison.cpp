@@ -52,6 +52,12 @@ Array equals_infinity(std::string_view operation, const Array& x, float sign) {
   return x == sign * std::numeric_limits<float>::infinity();
 }
 
+/// One side of clip(). A limit that an integer array cannot reach is no limit.
+Array limited(Op extremum, const Array& x, const Array& limit, Dtype dtype) {
+  const bool is_open = ops::side_of_range(limit, dtype) == (extremum == Op::maximum ? -1 : 1);
+  return ops::map("clip", extremum, {{x, dtype}, {is_open ? x : limit, dtype}}, dtype);
+}
+
 /// Whether both are integers, and float64 may not hold one of them.
 bool have_wide_integers(const Array& a, const Array& b) {
   const auto is_wide = [](const Array& x) {
@@ -110,12 +116,18 @@ Array clip(const Array& x, const Array& low, const Array& high) {
   // The check names all three shapes, but would compact a selection.
   if (!ops::uncompacted(x)) ops::common_shape("clip", {&x, &low, &high});
   const Dtype dtype = ops::promote(x, low, high);
-  // A limit that an integer array cannot reach is no limit.
-  const Array& floor = ops::side_of_range(low, dtype) < 0 ? x : low;
-  const Array raised = ops::map("clip", Op::maximum, {{x, dtype}, {floor, dtype}}, dtype);
-  const Array& ceiling = ops::side_of_range(high, dtype) > 0 ? raised : high;
-  return ops::map("clip", Op::minimum, {{raised, dtype}, {ceiling, dtype}}, dtype);
+  return limited(Op::minimum, limited(Op::maximum, x, low, dtype), high, dtype);
 }
+
+Array clip(const Array& x, None /*low*/, const Array& high) {
+  return limited(Op::minimum, x, high, ops::promote(x, high));
+}
+
+Array clip(const Array& x, const Array& low, None /*high*/) {
+  return limited(Op::maximum, x, low, ops::promote(x, low));
+}
+
+Array clip(const Array& x, None /*low*/, None /*high*/) { return x.astype(x.dtype()); }
 
 Array isclose(const Array& a, const Array& b, double rtol, double atol) {
   return is_within_tolerance("isclose", a, b, rtol, atol);

@@ -87,6 +87,30 @@ Array sinc(const Array& x) {
   return where(wide == 0, 1, where(sine == 0, 0, quotient)).astype(dtype);
 }
 
+Array i0(const Array& x) {
+  if (is_complex(x.dtype())) ops::reject_dtypes("i0", {&x});
+  const Array size = abs(x.astype(float64));
+  // exp(size) would overflow before the result does.
+  const Array root = exp(size * 0.5);
+  const Array value = ops::apply(Op::scaled_i0, size) * root * root;
+  return where(isinf(size), size, value).astype(is_floating(x.dtype()) ? x.dtype() : float64);
+}
+
+Array nan_to_num(const Array& x, const NanToNumOptions& options) {
+  // A C++ number would take the precision of its replacements.
+  Array values = x.astype(x.dtype());
+  if (!is_inexact(x.dtype())) return values;
+  const FloatInfo limits = finfo(x.dtype());
+  const auto replaced = [&](const Array& part) {
+    const Array capped = where(isposinf(part), options.posinf.value_or(limits.max), part);
+    const Array bounded = where(isneginf(part), options.neginf.value_or(limits.min), capped);
+    return where(isnan(part), options.nan, bounded);
+  };
+  if (!is_complex(x.dtype())) return replaced(values);
+  return make_complex(replaced(ops::apply(Op::real, values)),
+                      replaced(ops::apply(Op::imag, values)));
+}
+
 Array deg2rad(const Array& x) { return scale("deg2rad", x, pi_v<float> / 180, pi / 180); }
 
 Array rad2deg(const Array& x) { return scale("rad2deg", x, 180 / pi_v<float>, 180 / pi); }

@@ -111,6 +111,8 @@ Array logical_xor(const Array& a, const Array& b) {
 
 Array operator!(const Array& a) { return logical_not(a); }
 
+Dtype result_type(const std::vector<Array>& operands) { return ops::promote(operands); }
+
 Array Array::astype(Dtype dtype) const {
   if (ops::uncompacted(*this)) return ops::map("astype", Op::cast, {{*this, dtype}}, dtype);
   return record::copy("astype", *this, shape(), dtype);
