@@ -26,6 +26,7 @@ TITLES = {
     "linalg": "Linear algebra",
     "fft": "Fourier transforms",
     "numerics": "Norms, interpolation and fitting",
+    "signal": "Signals",
     "random": "Random numbers",
     "nn": "Neural networks",
     "convolution": "Convolutions",

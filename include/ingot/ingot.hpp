@@ -24,6 +24,7 @@
 #include "ingot/scans.hpp"
 #include "ingot/sets.hpp"
 #include "ingot/shape.hpp"
+#include "ingot/signal.hpp"
 #include "ingot/streams.hpp"
 #include "ingot/user_kernels.hpp"
 #include "ingot/views.hpp"
