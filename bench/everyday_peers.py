@@ -31,6 +31,7 @@ class Input:
     dtype: str
     bound: int = 0
     shrinks: bool = True  # Whether the medium size has a quarter of the first axis.
+    is_positive: bool = False  # Whether its matrices are made symmetric and positive definite.
 
     def make(self, scale: str) -> Array:
         """Small inputs have double precision, so that the libraries' results agree closely."""
@@ -46,6 +47,8 @@ class Input:
         if self.bound:
             return cast(uniform(1) * self.bound, getattr(xp, dtype))
         normal = xp.sqrt(-2 * xp.log(1 - uniform(2))) * xp.cos(2 * math.pi * uniform(3))
+        if self.is_positive:
+            normal = normal @ xp.swapaxes(normal, -1, -2) + xp.eye(shape[-1])
         return cast(normal, getattr(xp, dtype))
 
 
@@ -63,6 +66,17 @@ ROTATION = Input((3, 3), (3, 3), "float64", shrinks=False)
 IMAGES = Input((2, 3, 4, 5), (32, 64, 128, 128), "float32")
 QUERIES = Input((50, 128), (16384, 128), "float32")
 CENTRES = Input((7, 128), (1024, 128), "float32", shrinks=False)
+SIGNALS = Input((6, 64), (8192, 4096), "float32")
+GAINS = Input((33,), (2049,), "float32", shrinks=False)
+WAVES = Input((6, 10), (4096, 4096), "complex64")
+
+
+def square(side: int, dtype: str = "float64", is_positive: bool = False) -> Input:
+    return Input((12, 12), (side, side), dtype, 0, False, is_positive)
+
+
+def many(rows: int, columns: int, is_positive: bool = False) -> Input:
+    return Input((20, rows, columns), (10**6, rows, columns), "float64", 0, False, is_positive)
 
 
 @dataclass
@@ -158,6 +172,25 @@ CASES = {
         },
         comparable=None,
     ),
+    "solve_float32": Case([square(4096, "float32")], lambda a: xp.linalg.solve(a, a.diagonal())),
+    "solve_float64": Case([square(4096)], lambda a: xp.linalg.solve(a, a.diagonal())),
+    "cholesky": Case([square(4096, is_positive=True)], lambda a: xp.linalg.cholesky(a)),
+    "qr": Case([square(2048)], lambda a: xp.linalg.qr(a)[0], comparable=numpy.abs),
+    "eigh": Case(
+        [square(2048, is_positive=True)], lambda a: xp.linalg.eigh(a)[1], comparable=numpy.abs
+    ),
+    "svd": Case([square(1024)], lambda a: xp.linalg.svd(a)[0], comparable=numpy.abs),
+    "eigvals": Case(
+        [square(512)], lambda a: xp.linalg.eigvals(a), comparable=lambda w: numpy.sort(abs(w))
+    ),
+    "solve_3x3": Case([many(3, 3, True), many(3, 1)], lambda a, b: xp.linalg.solve(a, b)),
+    "inv_3x3": Case([many(3, 3, True)], lambda a: xp.linalg.inv(a)),
+    "eigh_3x3": Case([many(3, 3, True)], lambda a: xp.linalg.eigh(a)[1], comparable=numpy.abs),
+    "solve_8x8": Case([many(8, 8, True), many(8, 1)], lambda a, b: xp.linalg.solve(a, b)),
+    "fft_rows": Case([WAVES], lambda z: xp.fft.fft(z), comparable=numpy.abs),
+    "fft2": Case([WAVES], lambda z: xp.fft.fft2(z), comparable=numpy.abs),
+    "rfft_long": Case([SIGNALS], lambda x: xp.fft.rfft(x.reshape(-1)), comparable=numpy.abs),
+    "spectral_filter": Case([SIGNALS, GAINS], lambda x, h: xp.fft.irfft(xp.fft.rfft(x) * h)),
 }
 
 

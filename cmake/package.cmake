@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The compiler builds the user's program, and then its CPU kernels while it runs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libicu-dev, libzip-dev, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++ (>= 4:12)")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libopenmpi-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, libfftw3-double3, libfftw3-single3, libopenblas0, libopenmpi-dev")
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|\\.git|\\.venv)/" "/__pycache__/" "/\\.[a-z]+_cache/")

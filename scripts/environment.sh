@@ -44,6 +44,8 @@ print(cudnn.cudnnGetCudartVersion(), cudnn.cudnnGetVersion())' cuda version
       read -r cuda version < <(LD_LIBRARY_PATH=${1%/*} python3 -c "$ask" "$1" 2>/dev/null) &&
         machine_runs $((cuda / 1000)) $((version >= 91100 ? turing : 0))
       ;;
+    # These two are numbered one behind their toolkit.
+    libcufft.* | libcusolver.*) machine_runs $((${1##*.} + 1)) ;;
     *) machine_runs "${1##*.}" ;;
   esac
 }
@@ -58,6 +60,7 @@ first_suitable() {
 # ---- Where they are
 
 declare -A cuda_files=([nvrtc]='libnvrtc.so.1[23]' [cublas]='libcublas.so.1[23]'
+  [cusolver]='libcusolver.so.1[12]' [cufft]='libcufft.so.1[12]'
   [cudnn]=libcudnn.so.9 [nccl]=libnccl.so.2)
 cuda_homes=(${CUDA_HOME:+"$CUDA_HOME"} ${CUDA_PATH:+"$CUDA_PATH"} ${CONDA_PREFIX:+"$CONDA_PREFIX"}
   /usr/local/cuda /opt/cuda /usr/local/cuda-*)

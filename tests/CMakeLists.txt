@@ -87,7 +87,8 @@ set_property(SOURCE ${model_sources} PROPERTY COMPILE_OPTIONS -O1)
 find_path(INGOT_CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 if(INGOT_CUDA_INCLUDE_DIR)
-  set_property(SOURCE runtime/cuda_declarations.cpp PROPERTY COMPILE_OPTIONS -isystem ${INGOT_CUDA_INCLUDE_DIR})
+  set_property(SOURCE runtime/cuda_declarations.cpp runtime/solver_declarations.cpp
+    PROPERTY COMPILE_OPTIONS -isystem ${INGOT_CUDA_INCLUDE_DIR})
 endif()
 
 # ---- What ctest runs
@@ -110,10 +111,13 @@ endfunction()
 set(large_tests Large*)
 set(numpy_tests *AgainstNumpy*:AsInNumpy.*:*MatchNumpy*)
 set(layer_tests Masked*:Nn*:*Convolution*)
+set(solver_tests Linalg.*:Fft.*)
+# These only compose the core and the libraries, so the CPU runs them in its interpreter alone.
+set(composed_tests Composed*:${solver_tests})
 set(nvrtc_tests *CompileUnderNvrtc*)
 set(tier_tests *SameBits*)
 set(unit_filter INGOT_TIER=compiled GTEST_FILTER=-${large_tests}:${nvrtc_tests}:${tier_tests})
-set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests})
+set(core_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${layer_tests}:${composed_tests})
 set(layer_filter GTEST_FILTER=${layer_tests}-${large_tests})
 
 ingot_add_sharded_test(unit ingot-unit-tests LABELS unit quick ENVIRONMENT ${unit_filter})
@@ -151,6 +155,12 @@ foreach(backend IN ITEMS cpu emulator gpu)
     ENVIRONMENT "${kernel_cache};${here}" LABELS "${backend};large" RUN_SERIAL ON
     SKIP_RETURN_CODE ${skipped_status})
 endforeach()
+ingot_add_sharded_test(emulator-solvers ingot-behaviour-tests
+  LABELS emulator ENVIRONMENT INGOT_TEST_BACKEND=emulator GTEST_FILTER=${solver_tests})
+ingot_add_sharded_test(gpu-composed ingot-behaviour-tests
+  LABELS gpu ENVIRONMENT INGOT_TEST_BACKEND=gpu GTEST_FILTER=${composed_tests})
+ingot_add_sharded_test(gpu-no-cufft ingot-behaviour-tests
+  LABELS gpu ENVIRONMENT INGOT_TEST_BACKEND=gpu INGOT_CUFFT=none GTEST_FILTER=Fft.Scales*:Fft.Has*)
 # The interpreter waits for no compile, so it can afford every test at both sets of thresholds.
 set(interpreted INGOT_TIER=interpreted)
 foreach(lowering IN ITEMS 0 1)
@@ -160,12 +170,15 @@ foreach(lowering IN ITEMS 0 1)
   ingot_add_sharded_test(interpreted-random-${lowering} ingot-random-programs
     LABELS cpu interpreted random ENVIRONMENT ${setting} INGOT_TEST_PROGRAMS=200 INGOT_TEST_LOOPS=50)
 endforeach()
+ingot_add_sharded_test(interpreted-no-fftw ingot-behaviour-tests
+  LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*)
 add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(interpreted-large PROPERTIES
   ENVIRONMENT "${kernel_cache};${interpreted}" LABELS "cpu;interpreted;large" RUN_SERIAL ON)
 foreach(shard RANGE 1 ${INGOT_TEST_SHARDS})
   set_property(TEST cpu.${shard} APPEND PROPERTY LABELS quick)
-  ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} emulator-tuned.${shard} emulator-layers.${shard})
+  ingot_log_messages(unit.${shard} cpu.${shard} cpu-layers.${shard} interpreted-0.${shard}
+    emulator-tuned.${shard} emulator-layers.${shard})
 endforeach()
 
 # Clang compiles the kernels that rely most on a compiler's extensions, and some random programs.

@@ -33,7 +33,7 @@ ingot_add_sharded_test(address-unit ingot-unit-tests-address
 set(forks_beside_threads Forking.MayComeWhile*:Forking.AChildWorksWhatever*)
 set(address_filter GTEST_FILTER=-${large_tests}:${numpy_tests}:${forks_beside_threads})
 ingot_add_sharded_test(address-cpu ingot-behaviour-tests-address
-  LABELS sanitized ENVIRONMENT ${asan_options} ${address_filter})
+  LABELS sanitized ENVIRONMENT ${asan_options} ${address_filter}:${composed_tests})
 
 ingot_add_sharded_test(address-interpreted ingot-behaviour-tests-address LABELS sanitized
   ENVIRONMENT ${asan_options} ${interpreted} ${address_filter})

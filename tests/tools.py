@@ -306,7 +306,18 @@ class CommandLine(ToolTest):
         )
         report = self.output_of(*command)
         self.assertRegex(report, r"(?s)^Ingot 0\..*ok +Trial +a kernel compiled and ran on cpu")
-        for subject in ("C++ compiler", "CBLAS", "Driver", "NVRTC", "cuBLAS", "cuDNN", "CUB"):
+        libraries = (
+            "CBLAS",
+            "LAPACK",
+            "FFTW",
+            "NVRTC",
+            "cuBLAS",
+            "cuSOLVER",
+            "cuFFT",
+            "cuDNN",
+            "CUB",
+        )
+        for subject in ("C++ compiler", "Driver", *libraries):
             self.assertIn(subject, report)
         self.assertEqual(list(self.scratch.iterdir()), [])
 

@@ -18,6 +18,10 @@
 #include "listing.hpp"
 #include "routines/convolution/cudnn_descriptor.hpp"
 #include "routines/cub/cub.hpp"
+#include "routines/fft/cufft_library.hpp"
+#include "routines/fft/fftw_library.hpp"
+#include "routines/linalg/cusolver_library.hpp"
+#include "routines/linalg/lapack_library.hpp"
 #include "routines/matmul/blas_library.hpp"
 #include "routines/matmul/cublas_library.hpp"
 #include "runtime/cpu/host_compiler.hpp"
@@ -115,6 +119,22 @@ void check_cpu(std::vector<Device>& working) {
         return found(blas != nullptr ? blas->file().path() : "", "INGOT_CBLAS");
       },
       "Large matrix products are slow without it: apt install libopenblas0, or set INGOT_CBLAS.");
+  check(
+      "LAPACK",
+      [] {
+        const routines::Lapack* lapack = routines::Lapack::instance();
+        return found(lapack != nullptr ? lapack->blas.file().path() : "");
+      },
+      "Most of ingot::linalg needs a BLAS that has it: apt install libopenblas0, or set "
+      "INGOT_CBLAS.");
+  check(
+      "FFTW",
+      [] {
+        const routines::Fftw* fftw = routines::system_fftw();
+        return found(fftw != nullptr ? fftw->path : "", "INGOT_FFTW");
+      },
+      "Fourier transforms are slower without it: apt install libfftw3-double3 libfftw3-single3, or "
+      "set INGOT_FFTW.");
   check_disassembler(cpu_disassembler());
 }
 
@@ -161,6 +181,14 @@ class LibraryChecks {
     check_one("cuBLAS", &LibraryChecks::cublas,
               fmt::format("Large matrix products are slow without it: install CUDA {}'s libcublas "
                           "package, or set INGOT_CUBLAS.",
+                          major_));
+    check_one("cuSOLVER", &LibraryChecks::cusolver,
+              fmt::format("Most of ingot::linalg needs it: install CUDA {}'s libcusolver package, "
+                          "or set INGOT_CUSOLVER.",
+                          major_ == 12 ? "12.8" : std::to_string(major_)));
+    check_one("cuFFT", &LibraryChecks::cufft,
+              fmt::format("Fourier transforms are slow without it: install CUDA {}'s libcufft "
+                          "package, or set INGOT_CUFFT.",
                           major_));
     check_one("cuDNN", &LibraryChecks::cudnn,
               fmt::format("Convolutions are slower without it: install cuDNN {} for CUDA {}, or "
@@ -210,6 +238,18 @@ class LibraryChecks {
       routines::Cublas::Handle handle = nullptr;
       library.check(library.lt_create(&handle), "cublasLtCreate");
     }
+    return path;
+  }
+
+  std::string cusolver() const {
+    std::string path = found(routines::find_cusolver(platform_), "INGOT_CUSOLVER");
+    routines::load_cusolver(path);
+    return path;
+  }
+
+  std::string cufft() const {
+    std::string path = found(routines::find_cufft(platform_), "INGOT_CUFFT");
+    routines::load_cufft(path);
     return path;
   }
 

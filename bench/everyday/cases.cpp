@@ -1,44 +1,11 @@
 #include "cases.hpp"
 
 #include <cstdint>
-#include <numbers>
 
-#include "../programs/families.hpp"
+#include "inputs.hpp"
 
 namespace ingot::bench::everyday {
 namespace {
-
-/// Normal values, or integers below `bound`.
-struct Input {
-  Shape small;
-  Shape full;
-  Dtype dtype;
-  int bound = 0;
-  /// Whether the medium size has a quarter of the first axis.
-  bool shrinks = true;
-};
-
-Array uniform(const Shape& shape, int seed) {
-  return programs::noise(shape, seed) * (0x1p20 / 1000003);
-}
-
-/// Small inputs have double precision, so that the libraries' results agree closely.
-Array make(const Input& input, Scale scale) {
-  Shape shape = scale == Scale::small ? input.small : input.full;
-  if (scale == Scale::medium && input.shrinks) shape[0] /= 4;
-  if (input.bound > 0) return (uniform(shape, 1) * input.bound).astype(input.dtype).eval();
-  const Array normal =
-      sqrt(-2 * log(1 - uniform(shape, 2))) * cos(2 * std::numbers::pi * uniform(shape, 3));
-  const Dtype dtype = scale == Scale::small ? result_type(input.dtype, float64) : input.dtype;
-  return normal.astype(dtype).eval();
-}
-
-template <class Function, class... Inputs>
-std::function<Call(Scale)> of(Function function, const Inputs&... inputs) {
-  return [=](Scale scale) -> Call { return std::bind_front(function, make(inputs, scale)...); };
-}
-
-using In = const Array&;
 
 Array softmax_transposed(In m) {
   return exp(m.T() - max(m.T(), 1, {.keepdims = true})) /
@@ -53,7 +20,7 @@ Array scatter_add_4(In positions, In values) {
 
 }  // namespace
 
-std::vector<Case> all() {
+std::vector<Case> one_liners() {
   constexpr std::int64_t mebi = 1 << 20;
   const Input floats{{1001}, {32 * mebi}, float32};
   const Input doubles{{1001}, {16 * mebi}, float64};

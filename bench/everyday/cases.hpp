@@ -23,6 +23,7 @@ struct Case {
   Array (*comparable)(const Array&) = [](const Array& result) { return result; };
 };
 
-std::vector<Case> all();
+std::vector<Case> one_liners();
+std::vector<Case> solvers_and_transforms();
 
 }  // namespace ingot::bench::everyday

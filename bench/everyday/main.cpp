@@ -35,7 +35,8 @@ Figures measure(const Case& one, Scale scale, bool is_cold) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Case> cases = all();
+  std::vector<Case> cases = one_liners();
+  for (const Case& one : solvers_and_transforms()) cases.push_back(one);
   Command command{.description = "Times everyday one-liners.", .has_medium = true};
   for (const Case& one : cases) command.known.push_back(one.name);
   if (const auto status = command.parse(argc, argv)) return *status;

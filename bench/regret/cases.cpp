@@ -41,7 +41,7 @@ std::vector<Case> benchmark_cases() {
   for (const Workload& layer : nn_workloads(1, {})) {
     if (!layer.name.starts_with("conv")) cases.push_back(case_of_workload("nn", layer));
   }
-  for (const everyday::Case& line : everyday::all()) {
+  for (const everyday::Case& line : everyday::one_liners()) {
     cases.push_back({"everyday/" + line.name, [line] {
                        return [call = line.prepare(everyday::Scale::full)] { call().eval(); };
                      }});

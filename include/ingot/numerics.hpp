@@ -21,8 +21,8 @@ struct NormOrder {
 };
 
 /// NumPy's `linalg.norm`: of vectors along one axis, or of matrices along two. Integers and bools
-/// give float64. The matrix orders -2 and "nuc" take the singular values, as `linalg::svdvals` does.
-/// The matrix order 2 takes 27 matrix products, or 56 in double precision.
+/// give float64. The matrix orders -2 and "nuc" take the singular values, as `linalg::svdvals`
+/// does. The matrix order 2 takes 27 matrix products, or 56 in double precision.
 Array norm(const Array& a, const NormOrder& order = _, const Axes& axes = _,
            ReduceOptions options = {});
 

@@ -118,7 +118,8 @@ class JoinFolder {
   std::optional<Slice> slice_of_part(const Slice& slice) const {
     if (join_beneath(slice.source) != slice.source) return std::nullopt;
     int index = 0;
-    for (const Box& part : parts_of(program_, slice.source, program_.numbers(slice.source).subspan(1))) {
+    for (const Box& part :
+         parts_of(program_, slice.source, program_.numbers(slice.source).subspan(1))) {
       const InstructionId input = program_[slice.source].input_ids[index++];
       if (const auto layout = part.find(slice.layout)) return Slice{input, *layout};
     }
@@ -138,7 +139,8 @@ class JoinFolder {
     if (parts.size() > most_even_writes || !are_even()) parts = direct_parts(program_, joins_[id]);
     if (!are_even()) return;
     InstructionId whole = editor_.empty_like(id);
-    for (const Box& part : parts_of(program_, joins_[id], std::vector(parts.size(), parts[0].extent))) {
+    for (const Box& part :
+         parts_of(program_, joins_[id], std::vector(parts.size(), parts[0].extent))) {
       whole = editor_.update(whole, slice_({id, part.layout()}), part.layout());
     }
     editor_.redefine(id, whole);

@@ -6,7 +6,7 @@ namespace {
 
 using In = const Operands&;
 
-TEST(AsInNumpy, Arrangements) {
+TEST(ComposedLikeNumpy, Arrangements) {
   expect_as_in_numpy({
       {"moveaxis(cube, (0, -1), (1, 0))",
        [](In o) {
@@ -91,7 +91,7 @@ TEST(AsInNumpy, Arrangements) {
   });
 }
 
-TEST(Arrangements, ViewsWriteThroughAndJoinsDoNot) {
+TEST(ComposedArrangements, ViewsWriteThroughAndJoinsDoNot) {
   const Array a = zeros({2, 3}, int32);
   unstack(a, 1)[2].assign(1);
   atleast_3d(a)(0, 0, 0) = 2;
@@ -102,7 +102,7 @@ TEST(Arrangements, ViewsWriteThroughAndJoinsDoNot) {
   expect_values(a, {2, 3, 1, 4, 5, 1});
 }
 
-TEST(Arrangements, ReshapeCopiesAsItIsTold) {
+TEST(ComposedArrangements, ReshapeCopiesAsItIsTold) {
   const Array a = counting({2, 3});
   reshape(a, {6}, {.copy = true})(0) = 7;
   reshape(a, {6}, {.copy = false})(1) = 8;
@@ -111,7 +111,7 @@ TEST(Arrangements, ReshapeCopiesAsItIsTold) {
                            "reshape: shape (3, 2) with strides (1, 3) has no view of shape (6,)");
 }
 
-TEST(Arrangements, ShapesBroadcast) {
+TEST(ComposedArrangements, ShapesBroadcast) {
   EXPECT_EQ(broadcast_shapes({{5, 1, 1}, {0}, {3, 1}}), (Shape{5, 3, 0}));
   EXPECT_EQ(broadcast_shapes({}), Shape());
   expect_error<ShapeError>(
@@ -121,12 +121,12 @@ TEST(Arrangements, ShapesBroadcast) {
       "broadcast_shapes: shapes (2,) and (3,) do not broadcast");
 }
 
-TEST(Arrangements, BlocksFuse) {
+TEST(ComposedArrangements, BlocksFuse) {
   const Array a = counting({64, 64});
   expect_one_kernel({block({{a, -a}, {a.T(), a}}) * 2});
 }
 
-TEST(Arrangements, RefuseBadArguments) {
+TEST(ComposedArrangements, RefuseBadArguments) {
   const Array a = counting({2, 3});
   expect_error<ValueError>(
       [&] {

@@ -20,7 +20,7 @@ Array on_grid(const Array& matrix, const Array& rows, const Array& columns) {
   return matrix(grid[0], grid[1]);
 }
 
-TEST(AsInNumpy, Coordinates) {
+TEST(ComposedLikeNumpy, Coordinates) {
   expect_as_in_numpy({
       {"argwhere(cube)", [](In o) { return argwhere(o.cube); }},
       {"argwhere(triple)", [](In o) { return argwhere(o.triple); }},
@@ -67,7 +67,7 @@ TEST(AsInNumpy, Coordinates) {
   });
 }
 
-TEST(AsInNumpy, WritesAlongAnAxisOrADiagonal) {
+TEST(ComposedLikeNumpy, WritesAlongAnAxisOrADiagonal) {
   expect_as_in_numpy({
       {"after_write(put_along_axis, matrix, array([[3], [-4], [1]]), 1, 1)",
        [](In o) {
@@ -110,7 +110,7 @@ TEST(AsInNumpy, WritesAlongAnAxisOrADiagonal) {
   });
 }
 
-TEST(TriangleIndices, ListEachElementOfTheTriangleInOrder) {
+TEST(ComposedTriangleIndices, ListEachElementOfTheTriangleInOrder) {
   constexpr int64_t far = std::numeric_limits<int64_t>::max();
   for (const auto& [n, m] : {std::pair(4, 4), {3, 6}, {6, 3}, {0, 2}, {2, 0}}) {
     for (const int64_t k : std::vector<int64_t>{-far, -2, 0, 1, 3, far}) {
@@ -130,7 +130,7 @@ TEST(TriangleIndices, ListEachElementOfTheTriangleInOrder) {
   }
 }
 
-TEST(TriangleIndices, AreExactWhereFloatsAreNot) {
+TEST(ComposedTriangleIndices, AreExactWhereFloatsAreNot) {
   constexpr int64_t n = 260'000'001;
   using List = std::vector<int64_t>;
   const auto [rows, columns] = tril_indices(n);
@@ -145,7 +145,7 @@ TEST(TriangleIndices, AreExactWhereFloatsAreNot) {
   EXPECT_EQ(upper.columns(slice(n - 2, n)).to_vector<int64_t>(), (List{n - 1, 2}));
 }
 
-TEST(Coordinates, FuseIntoWhatReadsThem) {
+TEST(ComposedCoordinates, FuseIntoWhatReadsThem) {
   const Array a = counting({64, 64});
   const auto pairs = [&] {
     const auto [rows, columns] = triu_indices(64, 1);
@@ -156,7 +156,7 @@ TEST(Coordinates, FuseIntoWhatReadsThem) {
   expect_one_kernel({indices({64, 64})(1) * a});
 }
 
-TEST(Coordinates, IndicesBeyondTheShapeRaiseAtTheRead) {
+TEST(ComposedCoordinates, IndicesBeyondTheShapeRaiseAtTheRead) {
   const std::string complaint = ": an index is negative, or too large for the shape";
   for (const int bad : {-1, 6}) {
     for (const Array& along_axis : unravel_index(array({0, bad}), {2, 3})) {
@@ -172,7 +172,7 @@ TEST(Coordinates, IndicesBeyondTheShapeRaiseAtTheRead) {
       "unravel_index" + complaint);
 }
 
-TEST(Coordinates, RefuseBadArguments) {
+TEST(ComposedCoordinates, RefuseBadArguments) {
   expect_error<ValueError>([] { tril_indices(2, 0, -1); },
                            "tril_indices: no matrix has 2 rows and -1 columns");
   expect_error_with<ShapeError>([] { triu_indices(int64_t{1} << 40); },
@@ -189,7 +189,7 @@ TEST(Coordinates, RefuseBadArguments) {
       "ravel_multi_index: shape (2, 3) does not match 1 arrays of indices");
 }
 
-TEST(PutAlongAxis, SkipsAnIndexOutOfRangeAndThrowsOnce) {
+TEST(ComposedPutAlongAxis, SkipsAnIndexOutOfRangeAndThrowsOnce) {
   const Array a = counting({2, 2});
   put_along_axis(a, array({2, 0})(_, newaxis), 9);
   expect_error<IndexError>([&] { a.to_vector<int>(); },
@@ -197,7 +197,7 @@ TEST(PutAlongAxis, SkipsAnIndexOutOfRangeAndThrowsOnce) {
   expect_values(a, {0, 1, 9, 3});
 }
 
-TEST(PutAlongAxis, RefusesBadArguments) {
+TEST(ComposedPutAlongAxis, RefusesBadArguments) {
   const Array a = counting({2, 2});
   expect_error<TypeError>(
       [&] {
@@ -213,7 +213,7 @@ TEST(PutAlongAxis, RefusesBadArguments) {
       {"put_along_axis: ", "read-only"});
 }
 
-TEST(FillDiagonal, NeedsEqualExtentsBeyondTwoAxes) {
+TEST(ComposedFillDiagonal, NeedsEqualExtentsBeyondTwoAxes) {
   expect_error<ShapeError>(
       [] {
         fill_diagonal(ones({2, 2, 3}), 0);

@@ -69,7 +69,7 @@ double gamma_below(double concentration, double x) {
   return total;
 }
 
-TEST(Distributions, Exponential) {
+TEST(ComposedDistributions, Exponential) {
   Generator generator(1);
   const auto below = [](double x) { return -std::expm1(-x / 3); };
   expect_distribution(generator.exponential(3, sample_size), below);
@@ -78,7 +78,7 @@ TEST(Distributions, Exponential) {
   expect_distribution(narrow, below);
 }
 
-TEST(Distributions, GammaFromTinyToHugeConcentrations) {
+TEST(ComposedDistributions, GammaFromTinyToHugeConcentrations) {
   Generator generator(2);
   for (const double concentration : {1e-3, 0.3, 1.0, 2.5, 80.0}) {
     SCOPED_TRACE(concentration);
@@ -94,7 +94,7 @@ TEST(Distributions, GammaFromTinyToHugeConcentrations) {
   expect_values(generator.gamma(array({0.0, 1e-300, 1e308}), 1, 3), {0, 0, 1e308});
 }
 
-TEST(Distributions, PoissonOnBothSidesOfItsChangeOfMethod) {
+TEST(ComposedDistributions, PoissonOnBothSidesOfItsChangeOfMethod) {
   Generator generator(3);
   for (const double rate : {0.01, 1.0, 9.99, 10.0, 14.05, 300.5, 2e6}) {
     SCOPED_TRACE(rate);
@@ -106,7 +106,7 @@ TEST(Distributions, PoissonOnBothSidesOfItsChangeOfMethod) {
   }
 }
 
-TEST(Distributions, BinomialOnBothSidesOfItsChangesOfMethod) {
+TEST(ComposedDistributions, BinomialOnBothSidesOfItsChangesOfMethod) {
   Generator generator(4);
   for (const auto& law :
        {std::pair(1, 0.3), {19, 0.5}, {20, 0.5}, {25, 0.9}, {101, 0.1}, {5000, 0.73}}) {
@@ -120,7 +120,7 @@ TEST(Distributions, BinomialOnBothSidesOfItsChangesOfMethod) {
   }
 }
 
-TEST(Distributions, CountsBeyondTwoToThe53KeepTheirSpreadAndTheirLastBits) {
+TEST(ComposedDistributions, CountsBeyondTwoToThe53KeepTheirSpreadAndTheirLastBits) {
   Generator generator(5);
   constexpr int64_t mean = int64_t{1} << 60;
   for (const auto& [drawn, variance] :
@@ -137,7 +137,7 @@ TEST(Distributions, CountsBeyondTwoToThe53KeepTheirSpreadAndTheirLastBits) {
   }
 }
 
-TEST(Distributions, CertainOutcomesAreExact) {
+TEST(ComposedDistributions, CertainOutcomesAreExact) {
   Generator generator(6);
   constexpr int64_t most = std::numeric_limits<int64_t>::max();
   const Array counts =
@@ -148,7 +148,7 @@ TEST(Distributions, CertainOutcomesAreExact) {
   expect_array(generator.gamma(1, 1, {0, 2}), {0, 2}, {});
 }
 
-TEST(Distributions, AnElementDependsOnlyOnItsPlaceAndItsParameters) {
+TEST(ComposedDistributions, AnElementDependsOnlyOnItsPlaceAndItsParameters) {
   const Array rates = array({{40.F}, {0.5F}})(slice(_, _, -1));
   Generator generator(7);
   const Array mixed = generator.poisson(rates, {2, 50});
@@ -161,7 +161,7 @@ TEST(Distributions, AnElementDependsOnlyOnItsPlaceAndItsParameters) {
   expect_values(generator.uniform(4), plain.uniform(4).to_vector<double>());
 }
 
-TEST(Distributions, FuseAndNeverWait) {
+TEST(ComposedDistributions, FuseAndNeverWait) {
   Generator generator(8);
   const Array rates = counting({1000}, float32);
   expect_one_kernel({sum(generator.poisson(generator.gamma(2, 3, 1 << 24), 1 << 24))});
@@ -175,12 +175,12 @@ TEST(Distributions, FuseAndNeverWait) {
   EXPECT_EQ(cost_of(record).waits, 0);
 }
 
-TEST(Distributions, FeedAScan) {
+TEST(ComposedDistributions, FeedAScan) {
   const Array arrivals = cumsum(Generator(9).poisson(3, 5000));
   expect_values(arrivals(-1), sum(Generator(9).poisson(3, 5000)).to_vector<double>());
 }
 
-TEST(Distributions, TheFreeFunctionsShareOneGenerator) {
+TEST(ComposedDistributions, TheFreeFunctionsShareOneGenerator) {
   const Array weights = array({1.0, 2.0, 3.0});
   const Array first = counting({9});
   const Array second = counting({9});
@@ -200,7 +200,7 @@ TEST(Distributions, TheFreeFunctionsShareOneGenerator) {
   }
 }
 
-TEST(Distributions, RefuseBadNumbersAtTheCallAndBadArraysWhenRead) {
+TEST(ComposedDistributions, RefuseBadNumbersAtTheCallAndBadArraysWhenRead) {
   Generator generator(11);
   const auto expect_refused = [&](double bad, const std::function<Array(const Array&)>& draw,
                                   const std::string& message) {
@@ -237,7 +237,7 @@ TEST(Distributions, RefuseBadNumbersAtTheCallAndBadArraysWhenRead) {
                            "random::gamma: a parameter of shape (3,) does not broadcast to (2,)");
 }
 
-TEST(Choice, WithReplacementFollowsTheWeights) {
+TEST(ComposedChoice, WithReplacementFollowsTheWeights) {
   Generator generator(12);
   expect_frequencies(generator.choice(4, sample_size), {0.25, 0.25, 0.25, 0.25});
   // Their sum overflows.
@@ -246,7 +246,7 @@ TEST(Choice, WithReplacementFollowsTheWeights) {
                      {0, 0.1, 0, 0.3, 0.4, 0.2, 0});
 }
 
-TEST(Choice, ReplacesAnAxisByTheShape) {
+TEST(ComposedChoice, ReplacesAnAxisByTheShape) {
   Generator generator(13);
   const Array a = counting({3, 2}).T();
   expect_array(generator.choice(a, {1, 2}, {.p = array({0, 0, 5}), .axis = -1}), {2, 1, 2},
@@ -256,7 +256,7 @@ TEST(Choice, ReplacesAnAxisByTheShape) {
   expect_array(generator.choice(zeros(0), {0, 2}), {0, 2}, {});
 }
 
-TEST(Choice, WithoutReplacementIsUniformAndRepeatsNothing) {
+TEST(ComposedChoice, WithoutReplacementIsUniformAndRepeatsNothing) {
   Generator generator(14);
   // The first takes a permutation, and the others drop repeats.
   for (const int64_t population : {int64_t{6000}, int64_t{20'200}, int64_t{1} << 60}) {
@@ -268,7 +268,7 @@ TEST(Choice, WithoutReplacementIsUniformAndRepeatsNothing) {
   }
 }
 
-TEST(Choice, WithoutReplacementDrawsByWeightFromWhatIsLeft) {
+TEST(ComposedChoice, WithoutReplacementDrawsByWeightFromWhatIsLeft) {
   // Half of the population has three times the weight. At time t the shares exp(-t) and exp(-3 t)
   // of the halves are left, so these draws take a half of one and seven eighths of the other.
   const Array weights = arange(16'000) % 2 * 2 + 1;
@@ -278,7 +278,7 @@ TEST(Choice, WithoutReplacementDrawsByWeightFromWhatIsLeft) {
   EXPECT_NEAR(sum(drawn(slice(_, 400)) % 2).item<double>(), 300, 40);
 }
 
-TEST(Choice, RefusesWhatCannotBeDrawn) {
+TEST(ComposedChoice, RefusesWhatCannotBeDrawn) {
   Generator generator(16);
   expect_error<ValueError>([&] { generator.choice(0, 1); },
                            "random::choice: cannot draw 1 from a population of 0 with replacement");
@@ -305,7 +305,7 @@ TEST(Choice, RefusesWhatCannotBeDrawn) {
       "random::choice: too few weights are positive to draw without replacement");
 }
 
-TEST(Categorical, FollowsTheSoftmaxOfEachRow) {
+TEST(ComposedCategorical, FollowsTheSoftmaxOfEachRow) {
   const Array logits = log(array({{0.5, 0.0}, {0.2, 0.9}, {0.3, 0.1}})) + array({-5000, 5000});
   const Array drawn =
       Generator(17).categorical(logits, {.axis = 0, .shape = {sample_size, 1}}).eval();
@@ -316,7 +316,7 @@ TEST(Categorical, FollowsTheSoftmaxOfEachRow) {
   expect_array(Generator(19).categorical(zeros({0, 3})), {0}, {});
 }
 
-TEST(Categorical, RefusesRowsWithNoDistribution) {
+TEST(ComposedCategorical, RefusesRowsWithNoDistribution) {
   for (const double bad : {not_a_number, infinity, -infinity}) {
     const Array spoilt = Generator(20).categorical(array({{0.0}, {bad}}));
     expect_error<ValueError>(
@@ -330,7 +330,7 @@ TEST(Categorical, RefusesRowsWithNoDistribution) {
       "random::categorical: axis 1 of shape (2, 0) holds no categories");
 }
 
-TEST(Shuffle, PermutesAViewInPlace) {
+TEST(ComposedShuffle, PermutesAViewInPlace) {
   const Array a = counting({2, 20});
   Generator(21).shuffle(a(slice(1, _)), -1);
   EXPECT_EQ(a(0).to_vector<int>(), count_to(20));

@@ -15,14 +15,20 @@ using fft::Norm;
 TEST(Fft, TakesAnyLength) {
   NumpyClaims claims;
   const bool is_emulated = runs_on("emulator");
-  for (const Dtype dtype : is_emulated ? std::vector{complex64} : std::vector{complex64, complex128}) {
-    for (const int n : is_emulated ? std::vector{6, 7} : std::vector{1, 2, 3, 8, 30, 37, 74, 1009, 4096}) {
+  for (const Dtype dtype :
+       is_emulated ? std::vector{complex64} : std::vector{complex64, complex128}) {
+    for (const int n :
+         is_emulated ? std::vector{6, 7} : std::vector{1, 2, 3, 8, 30, 37, 74, 1009, 4096}) {
       // So many rows of the longer ones make several tasks, of which the last is short.
       const Array z = patternless({19, n}, dtype), x = real(z);
       claims.add(
           "same(f, fft.fft(z)), same(i, fft.ifft(z)), same(r, fft.rfft(z.real)), "
           "same(c, fft.irfft(z, z.shape[1]))",
-          {{"z", z}, {"f", fft::fft(z)}, {"i", fft::ifft(z)}, {"r", fft::rfft(x)}, {"c", fft::irfft(z, n)}});
+          {{"z", z},
+           {"f", fft::fft(z)},
+           {"i", fft::ifft(z)},
+           {"r", fft::rfft(x)},
+           {"c", fft::irfft(z, n)}});
     }
   }
 }
@@ -47,9 +53,13 @@ TEST(Fft, TakesAnyAxesAndLengths) {
            {"(3, 6, 4), (1, 1, 2)", {3, 6, 4}, {1, 1, 2}},
        }) {
     claims.add(fmt::format("same(f, fft.fftn(z, {0})), same(i, fft.ifftn(z, {0})), "
-                           "same(r, fft.rfftn(z.real, {0})), same(c, fft.irfftn(z, {0}))", text),
-               {{"z", z}, {"f", fft::fftn(z, s, axes)}, {"i", fft::ifftn(z, s, axes)},
-                {"r", fft::rfftn(real(z), s, axes)}, {"c", fft::irfftn(z, s, axes)}});
+                           "same(r, fft.rfftn(z.real, {0})), same(c, fft.irfftn(z, {0}))",
+                           text),
+               {{"z", z},
+                {"f", fft::fftn(z, s, axes)},
+                {"i", fft::ifftn(z, s, axes)},
+                {"r", fft::rfftn(real(z), s, axes)},
+                {"c", fft::irfftn(z, s, axes)}});
     if (runs_on("emulator") && text == "None, None") break;
   }
 }
@@ -57,19 +67,25 @@ TEST(Fft, TakesAnyAxesAndLengths) {
 TEST(Fft, ScalesByEachNorm) {
   NumpyClaims claims;
   const Array z = patternless({4, 6}, complex128), x = real(z);
-  for (const auto& [norm, name] :
-       {std::pair(Norm::backward, "backward"), {Norm::ortho, "ortho"}, {Norm::forward, "forward"}}) {
+  for (const auto& [norm, name] : {std::pair(Norm::backward, "backward"),
+                                   {Norm::ortho, "ortho"},
+                                   {Norm::forward, "forward"}}) {
     claims.add(fmt::format("same(f, fft.fft2(z, {0})), same(c, fft.irfft2(z, {0})), "
                            "same(h, fft.hfft(z, {0})), same(ih, fft.ihfft(z.real, {0}))",
                            fmt::format("norm='{}'", name)),
-               {{"z", z}, {"f", fft::fft2(z, _, {-2, -1}, norm)}, {"c", fft::irfft2(z, _, {-2, -1}, norm)},
-                {"h", fft::hfft(z, _, -1, norm)}, {"ih", fft::ihfft(x, _, -1, norm)}});
+               {{"z", z},
+                {"f", fft::fft2(z, _, {-2, -1}, norm)},
+                {"c", fft::irfft2(z, _, {-2, -1}, norm)},
+                {"h", fft::hfft(z, _, -1, norm)},
+                {"ih", fft::ihfft(x, _, -1, norm)}});
   }
   expect_near(fft::ifft(full(4, 1e308)) / 1e308, {1, 0, 0, 0}, 1e-15);
 }
 
-#define INGOT_CASE(python, ...) \
-  { "fft." python, []([[maybe_unused]] const Operands& x) -> Array { return fft::__VA_ARGS__; } }
+#define INGOT_CASE(python, ...)                                                                 \
+  {                                                                                             \
+    "fft." python, []([[maybe_unused]] const Operands& x) -> Array { return fft::__VA_ARGS__; } \
+  }
 
 TEST(Fft, HasTheShapesAndDtypesOfNumpy) {
   if (runs_on("emulator")) GTEST_SKIP() << "They do not depend on the device.";
@@ -127,8 +143,10 @@ TEST(Fft, RunsInALoop) {
 TEST(Fft, RefusesBadArgumentsAtTheCall) {
   const Array a = ones({2, 3});
   expect_error<ValueError>([&] { fft::fft(a, -1); }, "fft::fft: a transform cannot have length -1");
-  expect_error<ValueError>([&] { fft::fft2(a, {2}); }, "fft::fft2: lengths (2,) do not match axes (-2, -1)");
-  expect_error<IndexError>([] { fft::rfftn(1.0); }, "fft::rfftn: needs an axis, and has none of shape ()");
+  expect_error<ValueError>([&] { fft::fft2(a, {2}); },
+                           "fft::fft2: lengths (2,) do not match axes (-2, -1)");
+  expect_error<IndexError>([] { fft::rfftn(1.0); },
+                           "fft::rfftn: needs an axis, and has none of shape ()");
   expect_error<TypeError>([] { fft::rfft(ones(2, complex64)); },
                           "fft::rfft: takes real numbers, not complex64");
   expect_error<ValueError>([] { fft::fftfreq(0); },

@@ -10,7 +10,7 @@ using In = const Operands&;
 Array uneven_edges() { return array({-1.0, 0.0, 0.0, 2.5, 3.0}); }
 
 // The elements are real, since NumPy takes some complex ones with a warning.
-TEST(AsInNumpy, Histograms) {
+TEST(ComposedLikeNumpy, Histograms) {
   expect_as_in_numpy({
       {"histogram(real(cube), 4)[0]", [](In o) { return histogram(real(o.cube), 4).first; }},
       {"histogram(real(matrix), 4)[1]", [](In o) { return histogram(real(o.matrix), 4).second; }},
@@ -60,7 +60,7 @@ Histogram2d of_two_rows(In o, const std::pair<Bins, Bins>& bins,
 }
 #define OF_TWO_ROWS "histogram2d(real(flat), real(flat)[::-1], "
 
-TEST(AsInNumpy, HistogramsOfPoints) {
+TEST(ComposedLikeNumpy, HistogramsOfPoints) {
   expect_as_in_numpy({
       {OF_TWO_ROWS "[2, 4])[0]",
        [](In o) {
@@ -94,7 +94,7 @@ TEST(AsInNumpy, HistogramsOfPoints) {
 }
 #undef OF_TWO_ROWS
 
-TEST(Histogram, FindsItsRangeWithoutRunningAnything) {
+TEST(ComposedHistogram, FindsItsRangeWithoutRunningAnything) {
   const Array a = counting({100}, float32);
   const Array edges = uneven_edges();
   const Cost cost = cost_of([&] {
@@ -106,26 +106,26 @@ TEST(Histogram, FindsItsRangeWithoutRunningAnything) {
   EXPECT_EQ(cost.waits, 0);
 }
 
-TEST(Histogram, AnAutomaticRangeMayBeWiderThanTheLargestFloat) {
+TEST(ComposedHistogram, AnAutomaticRangeMayBeWiderThanTheLargestFloat) {
   const auto [counts, edges] = histogram(array({-1.5e308, 1.0, 1.5e308}), 2);
   expect_values(counts, {1, 2});
   expect_values(edges, {-1.5e308, 0, 1.5e308});
 }
 
-TEST(Histogram, LeavesOutNanWithItsWeight) {
+TEST(ComposedHistogram, LeavesOutNanWithItsWeight) {
   const Array a = array({not_a_number, 1.0, infinity, 7.0});
   const Array weights = array({not_a_number, 2.0, 3.0, 4.0});
   expect_values(histogram(a, array({0.0, 5.0, infinity}), {.weights = weights}).first, {2, 7});
   expect_values(histogram2d(a, flip(a), Bins(1, 0, 9), {.weights = weights}).counts, {0});
 }
 
-TEST(Histogram, AddsIntegerWeightsExactly) {
+TEST(ComposedHistogram, AddsIntegerWeightsExactly) {
   const int64_t large = int64_t{1} << 60;
   const Array counts = histogram(zeros(2), 1, {.weights = array({large, int64_t{1}})}).first;
   EXPECT_EQ(counts.item<int64_t>(), large + 1);
 }
 
-TEST(Histogram, BadEdgesSpoilEveryResult) {
+TEST(ComposedHistogram, BadEdgesSpoilEveryResult) {
   const std::string no_range =
       ": the range of the elements is not finite, or too narrow for so many bins";
   for (const Array& a : {array({0.0, not_a_number}), array({0.0, infinity}), array({1e20, 1e20}),
@@ -146,7 +146,7 @@ TEST(Histogram, BadEdgesSpoilEveryResult) {
       "histogram2d" + fall);
 }
 
-TEST(Histogram, RefusesBadArguments) {
+TEST(ComposedHistogram, RefusesBadArguments) {
   const Array a = ones(2);
   const Array z = ones(2, complex64);
   expect_error<ShapeError>([&] { histogram(a, 3, {.weights = ones(3)}); },

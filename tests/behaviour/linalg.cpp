@@ -43,8 +43,9 @@ TEST(Linalg, SolvesAndInverts) {
       const auto [sign, logarithm] = linalg::slogdet(a);
       claims.add("x.dtype == a.dtype, solves(a, x, b), solves(a, inverse, eye(a.shape[-1]))",
                  {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}, {"inverse", linalg::inv(a)}});
-      claims.add("same(d, la.det(a), 1e3), same(s, la.slogdet(a)[0], 1e4), same(g, la.slogdet(a)[1], 1e3)",
-                 {{"a", a}, {"d", linalg::det(a)}, {"s", sign}, {"g", logarithm}});
+      claims.add(
+          "same(d, la.det(a), 1e3), same(s, la.slogdet(a)[0], 1e4), same(g, la.slogdet(a)[1], 1e3)",
+          {{"a", a}, {"d", linalg::det(a)}, {"s", sign}, {"g", logarithm}});
     }
   }
 }
@@ -55,8 +56,12 @@ TEST(Linalg, SolvesManyMatricesOfTheLargestUnrolledSize) {
   const Array a = patternless({1030, 8, 8}, float32), b = with_columns(a, 1);
   const Array positive = matmul(a, linalg::matrix_transpose(a)) + eye(8, float32);
   claims.add("solves(a, x, b), solves(a, inverse, eye(8)), near(c, la.cholesky(p))",
-             {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}, {"inverse", linalg::inv(a)},
-              {"p", positive}, {"c", linalg::cholesky(positive)}});
+             {{"a", a},
+              {"b", b},
+              {"x", linalg::solve(a, b)},
+              {"inverse", linalg::inv(a)},
+              {"p", positive},
+              {"c", linalg::cholesky(positive)}});
 }
 
 TEST(Linalg, BroadcastsBatchesAndTakesViews) {
@@ -81,7 +86,10 @@ TEST(Linalg, SolvesTrianglesWithoutReadingTheOtherHalf) {
     const Array upper = where(triu(ones({side, side}, bool_)), stored, not_a_number).eval();
     const Array lower = linalg::matrix_transpose(upper);
     claims.add("solves(triu(u), x, b), solves(tril(l, -1) + eye(l.shape[-1]), y, b)",
-               {{"u", upper}, {"l", lower}, {"b", b}, {"x", linalg::solve_triangular(upper, b)},
+               {{"u", upper},
+                {"l", lower},
+                {"b", b},
+                {"x", linalg::solve_triangular(upper, b)},
                 {"y", linalg::solve_triangular(lower, b, {Triangle::lower, true})}});
   }
 }
@@ -92,9 +100,10 @@ TEST(Linalg, PivotsAsLapackDoes) {
     for (const Shape& shape : oblong_shapes()) {
       const Array a = patternless(shape, dtype);
       const auto [p, l, u] = linalg::lu(a);
-      claims.add("tuple(near(*pair, 300) for pair in zip((p, l, u), scipy.linalg.lu(a)))"
- " + (l.dtype == u.dtype == a.dtype, p.dtype == a.real.dtype)",
-                 {{"a", a}, {"p", p}, {"l", l}, {"u", u}});
+      claims.add(
+          "tuple(near(*pair, 300) for pair in zip((p, l, u), scipy.linalg.lu(a)))"
+          " + (l.dtype == u.dtype == a.dtype, p.dtype == a.real.dtype)",
+          {{"a", a}, {"p", p}, {"l", l}, {"u", u}});
     }
   }
   // Ties go to the first row, and a column of zeros is passed over.
@@ -109,8 +118,9 @@ TEST(Linalg, FactorsPositiveMatricesFromEitherTriangle) {
   for (const Dtype dtype : solver_dtypes()) {
     for (const Shape& shape : square_shapes()) {
       const Array a = (patternless(shape, dtype) + 2 * shape[-1] * eye(shape[-1], dtype)).eval();
-      claims.add("same(l, la.cholesky(a)), same(u, la.cholesky(a, upper=True))",
-                 {{"a", a}, {"l", linalg::cholesky(a)}, {"u", linalg::cholesky(a, Triangle::upper)}});
+      claims.add(
+          "same(l, la.cholesky(a)), same(u, la.cholesky(a, upper=True))",
+          {{"a", a}, {"l", linalg::cholesky(a)}, {"u", linalg::cholesky(a, Triangle::upper)}});
     }
   }
 }
@@ -134,10 +144,16 @@ void add_svd(NumpyClaims& claims, const Array& a, Caller caller = Caller()) {
   const auto [u, s, vh] = linalg::svd(a, {.full_matrices = false});
   const linalg::SvdResult whole = linalg::svd(a);
   claims.add(
-      "same(s, la.svdvals(a), 100), same(only, s, 100), orthonormal(u, 200), orthonormal(vh.mT, 200), "
+      "same(s, la.svdvals(a), 100), same(only, s, 100), orthonormal(u, 200), orthonormal(vh.mT, "
+      "200), "
       "same(u * s[..., None, :] @ vh, a, 200), orthonormal(U, 200), orthonormal(V, 200), "
       "U.shape == la.svd(a).U.shape, V.shape == la.svd(a).Vh.shape",
-      {{"a", a}, {"u", u}, {"s", s}, {"vh", vh}, {"U", whole.u}, {"V", whole.vh},
+      {{"a", a},
+       {"u", u},
+       {"s", s},
+       {"vh", vh},
+       {"U", whole.u},
+       {"V", whole.vh},
        {"only", linalg::svdvals(a)}},
       caller);
 }
@@ -153,7 +169,8 @@ void add_eigh(NumpyClaims& claims, const Array& a, Caller caller = Caller()) {
   const auto [w, v] = linalg::eigh(a);
   claims.add(
       "same(w, la.eigvalsh(a), 50), orthonormal(v, 100), same(upper, la.eigvalsh(a, 'U'), 50), "
-      "same(tril(v * w[..., None, :] @ adjoint(v)), tril(a, -1) + a.real * eye(a.shape[-1], dtype=a.dtype), 200)",
+      "same(tril(v * w[..., None, :] @ adjoint(v)), tril(a, -1) + a.real * eye(a.shape[-1], "
+      "dtype=a.dtype), 200)",
       {{"a", a}, {"w", w}, {"v", v}, {"upper", linalg::eigvalsh(a, Triangle::upper)}}, caller);
 }
 
@@ -168,7 +185,8 @@ TEST(Linalg, DiagonalisesSmallMatricesWithCloseAndEqualEigenvalues) {
   if (runs_on("emulator")) GTEST_SKIP() << "Its kernels take long to compile.";
   NumpyClaims claims;
   // Every symmetric matrix of -1, 0 and 1, and then with small changes of every size.
-  const Array digits = remainder(floor_divide(arange(729 * 9)(_, newaxis), pow(3, arange(6))), 3) - 1;
+  const Array digits =
+      remainder(floor_divide(arange(729 * 9)(_, newaxis), pow(3, arange(6))), 3) - 1;
   const Array whole = take(digits, array({{0, 1, 2}, {1, 3, 4}, {2, 4, 5}}), 1);
   const Array size = exp10(-2.0 * floor_divide(arange(729 * 9), 729))(_, newaxis, newaxis);
   for (const Dtype dtype : solver_dtypes()) {
@@ -185,7 +203,8 @@ TEST(Linalg, DiagonalisesAnyMatrix) {
       const auto [w, v] = linalg::eig(a);
       claims.add(
           "w.dtype == v.dtype == result_type(a, complex64), near(a @ v, v * w[..., None, :], 200), "
-          "near(la.norm(v, axis=-2), ones(w.shape)), near(sort(abs(w)), sort(abs(la.eigvals(a))), 500), "
+          "near(la.norm(v, axis=-2), ones(w.shape)), near(sort(abs(w)), sort(abs(la.eigvals(a))), "
+          "500), "
           "near(sort(only.real), sort(w.real), 500), "
           "a.dtype.kind == 'c' or all(sort(w) == sort(w.conj()))",
           {{"a", a}, {"w", w}, {"v", v}, {"only", linalg::eigvals(a)}});
@@ -196,8 +215,11 @@ TEST(Linalg, DiagonalisesAnyMatrix) {
 TEST(Linalg, KeepsItsAccuracyAtBothEndsOfTheRange) {
   if (runs_on("emulator")) GTEST_SKIP() << "The scaling is elementwise.";
   NumpyClaims claims;
-  for (const auto& [dtype, scale] :
-       {std::pair(float32, 1e36), {float32, 1e-30}, {float32, 1e12}, {float64, 1e305}, {float64, 1e-290}}) {
+  for (const auto& [dtype, scale] : {std::pair(float32, 1e36),
+                                     {float32, 1e-30},
+                                     {float32, 1e12},
+                                     {float64, 1e305},
+                                     {float64, 1e-290}}) {
     for (const Shape& shape : {Shape{4, 3, 3}, {2, 6, 6}}) {
       const Array a = (patternless(shape, dtype) * scale).eval();
       add_eigh(claims, a);
@@ -213,7 +235,10 @@ TEST(Linalg, IsStableOnBadlyConditionedMatrices) {
   for (const int side : {4, 10}) {
     const Array a = hilbert(side).eval(), b = with_columns(a, 1);
     claims.add("solves(a, x, b), near(l @ l.T, a), near(c, la.cond(a), 1e13)",
-               {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}, {"l", linalg::cholesky(a)},
+               {{"a", a},
+                {"b", b},
+                {"x", linalg::solve(a, b)},
+                {"l", linalg::cholesky(a)},
                 {"c", linalg::cond(a)}});
   }
   expect_near(linalg::solve(array({{1e-30, 1.0}, {1.0, 1.0}}), array({1.0, 2.0})), {1, 1}, 1e-15);
@@ -231,8 +256,14 @@ TEST(Linalg, FitsWhateverTheRank) {
           "same(x, la.lstsq(a, b, 1e-5)[0], 300), same(p, la.pinv(a, 1e-5), 300), "
           "same(rank, la.matrix_rank(a)), same(own, rank), same(s, la.svdvals(a)), "
           "allclose(residuals, (abs(b - a @ x) ** 2).sum(0), 1e-4, 1e-9)",
-          {{"a", a}, {"b", b}, {"x", x}, {"residuals", residuals}, {"rank", rank}, {"s", s},
-           {"p", linalg::pinv(a)}, {"own", linalg::matrix_rank(a)}});
+          {{"a", a},
+           {"b", b},
+           {"x", x},
+           {"residuals", residuals},
+           {"rank", rank},
+           {"s", s},
+           {"p", linalg::pinv(a)},
+           {"own", linalg::matrix_rank(a)}});
       if (runs_on("emulator")) break;
     }
     add_svd(claims, stack({deficient, 0 * deficient}));
@@ -243,22 +274,31 @@ TEST(Linalg, TakesAToleranceForEachMatrix) {
   const Array a = broadcast_to(diag(array({4.0, 2.0, 1.0})), {2, 3, 3});
   expect_values(linalg::matrix_rank(a, {.tol = array({1.5, 3.0})}), {2, 1});
   expect_values(linalg::matrix_rank(a, {.rtol = 0.3}), {2, 2});
-  expect_near(diagonal(linalg::pinv(a, array({0.3, 0.0})), 0, 1, 2), {0.25, 0.5, 0, 0.25, 0.5, 1}, 1e-15);
+  expect_near(diagonal(linalg::pinv(a, array({0.3, 0.0})), 0, 1, 2), {0.25, 0.5, 0, 0.25, 0.5, 1},
+              1e-15);
   expect_near(linalg::lstsq(a(0), ones(3), 0.6).solution, {0.25, 0, 0}, 1e-15);
 }
 
 TEST(Linalg, GivesEveryNormAndConditionNumber) {
   NumpyClaims claims;
   const Array a = patternless({2, 5, 5}, complex128);
-  for (const auto& [order, text] : std::vector<std::pair<NormOrder, std::string>>{
-           {2, "2"}, {-2, "-2"}, {1, "1"}, {-infinity, "-inf"}, {"fro", "'fro'"}, {"nuc", "'nuc'"}}) {
-    claims.add("same(n, la.matrix_norm(a, ord=" + text + "), 300), same(c, la.cond(a, " + text + "), 300)",
-               {{"a", a}, {"n", linalg::matrix_norm(a, order)}, {"c", linalg::cond(a, order)}});
+  for (const auto& [order, text] :
+       std::vector<std::pair<NormOrder, std::string>>{{2, "2"},
+                                                      {-2, "-2"},
+                                                      {1, "1"},
+                                                      {-infinity, "-inf"},
+                                                      {"fro", "'fro'"},
+                                                      {"nuc", "'nuc'"}}) {
+    claims.add(
+        "same(n, la.matrix_norm(a, ord=" + text + "), 300), same(c, la.cond(a, " + text + "), 300)",
+        {{"a", a}, {"n", linalg::matrix_norm(a, order)}, {"c", linalg::cond(a, order)}});
     if (runs_on("emulator") && text == "-2") return;
   }
-  claims.add("same(n, la.norm(a, 'nuc', (2, 0), True)), same(v, la.vector_norm(a, ord=3, axis=(0, 2)))",
-             {{"a", a}, {"n", norm(a, "nuc", {2, 0}, {.keepdims = true})},
-              {"v", linalg::vector_norm(a, 3, {0, 2})}});
+  claims.add(
+      "same(n, la.norm(a, 'nuc', (2, 0), True)), same(v, la.vector_norm(a, ord=3, axis=(0, 2)))",
+      {{"a", a},
+       {"n", norm(a, "nuc", {2, 0}, {.keepdims = true})},
+       {"v", linalg::vector_norm(a, 3, {0, 2})}});
   expect_values(linalg::cond(ones({2, 2}), 1), {infinity});
   expect_values(linalg::cond(zeros({6, 6})), {infinity});
   expect_values(linalg::cond(zeros({6, 6}), "nuc"), {infinity});
@@ -269,12 +309,17 @@ TEST(Linalg, FitsPolynomials) {
   const Array x = (100 * patternless({30}, float32)).eval(), y = patternless({30, 2}, float32, 2);
   const Array w = abs(patternless({30}, float64, 3)).eval();
   claims.add("same(p, polyfit(x, y, 4), 300), same(q, polyfit(x, wide(y[:, 0]), 0, w=w), 300)",
-             {{"x", x}, {"y", y}, {"w", w}, {"p", polyfit(x, y, 4)},
+             {{"x", x},
+              {"y", y},
+              {"w", w},
+              {"p", polyfit(x, y, 4)},
               {"q", polyfit(x, y(_, 0), 0, {.weights = w})}});
 }
 
-#define INGOT_CASE(python, ...) \
-  { "linalg." python, [](const Operands& x) -> Array { return linalg::__VA_ARGS__; } }
+#define INGOT_CASE(python, ...)                                                      \
+  {                                                                                  \
+    "linalg." python, [](const Operands& x) -> Array { return linalg::__VA_ARGS__; } \
+  }
 
 TEST(Linalg, HasTheShapesAndDtypesOfNumpy) {
   if (runs_on("emulator")) GTEST_SKIP() << "They do not depend on the device.";
@@ -286,7 +331,8 @@ TEST(Linalg, HasTheShapesAndDtypesOfNumpy) {
           INGOT_CASE("det(nothing[:, :0])", det(x.nothing(_, slice(_, 0)))),
           INGOT_CASE("slogdet(nothing[:, :0])[0]", slogdet(x.nothing(_, slice(_, 0))).sign),
           INGOT_CASE("inv(cube[:0, :, :3])", inv(x.cube(slice(_, 0), _, slice(_, 3)))),
-          INGOT_CASE("solve(eye(4), nothing.T * 1j)", solve(eye(4), x.nothing.T() * std::complex(0.0, 1.0))),
+          INGOT_CASE("solve(eye(4), nothing.T * 1j)",
+                     solve(eye(4), x.nothing.T() * std::complex(0.0, 1.0))),
           INGOT_CASE("solve(matrix[:, :3], vector)", solve(x.matrix(_, slice(_, 3)), x.vector)),
           INGOT_CASE("cholesky(nothing[:, :0])", cholesky(x.nothing(_, slice(_, 0)))),
           INGOT_CASE("qr(nothing.T, 'complete').Q", qr(x.nothing.T(), linalg::QrMode::complete).q),
@@ -321,7 +367,8 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
     }
   };
   const auto no_convergence = [](const std::string& sought) {
-    return "linalg: the " + sought + " of a matrix did not converge; it may hold NaN or an infinity";
+    return "linalg: the " + sought +
+           " of a matrix did not converge; it may hold NaN or an infinity";
   };
   for (const int side : {2, 9}) {
     const Array singular = stack({eye(side), ones({side, side})}).eval();
@@ -359,15 +406,18 @@ TEST(Linalg, ALargeMatrixGivesTheSameBitsEachTime) {
   NumpyClaims claims;
   const Array a = patternless({300, 300}, float64), b = with_columns(a, 300);
   const Array x = linalg::solve(a, b);
-  claims.add("solves(a, x, b, 30), all(x == again), near(w, la.eigvalsh(a), 100)",
-             {{"a", a}, {"b", b}, {"x", x}, {"again", linalg::solve(a, b)}, {"w", linalg::eigvalsh(a)}});
+  claims.add(
+      "solves(a, x, b, 30), all(x == again), near(w, la.eigvalsh(a), 100)",
+      {{"a", a}, {"b", b}, {"x", x}, {"again", linalg::solve(a, b)}, {"w", linalg::eigvalsh(a)}});
 }
 
 TEST(Linalg, TakesMoreMatricesThanOneCallOfALibrary) {
   if (!runs_on("gpu")) GTEST_SKIP() << "Only a GPU's library takes a batch.";
   const Array a = (patternless({70'000, 9, 9}, float32) + 20 * eye(9, float32)).eval();
   const Array lower = linalg::cholesky(a);
-  const auto expect_small = [](const Array& error) { EXPECT_LT(max(abs(error)).item<float>(), 1e-3); };
+  const auto expect_small = [](const Array& error) {
+    EXPECT_LT(max(abs(error)).item<float>(), 1e-3);
+  };
   expect_small(matmul(a, linalg::inv(a)) - eye(9, float32));
   expect_small(tril(matmul(lower, linalg::matrix_transpose(lower)) - a));
   expect_small(sum(linalg::eigvalsh(a), -1) - trace(a, 0, 1, 2));
@@ -385,22 +435,36 @@ TEST(Linalg, RefusesBadArgumentsAtTheCall) {
   const Array a = eye(3);
   expect_error<TypeError>([] { linalg::inv(eye(2, float16)); },
                           "linalg::inv: cannot take float16; convert it to float32");
-  expect_error<ShapeError>([] { linalg::eig(ones({2, 3})); },
-                           "linalg::eig: the matrices of shape (2, 3) are not square");
-  expect_error<ShapeError>([&] { linalg::solve(a, ones({2, 3})); },
-                           "linalg::solve: shapes (3, 3) and (2, 3) differ in their number of rows");
-  expect_error<ShapeError>([] { linalg::cond(ones({0, 3})); },
-                           "linalg::cond: the matrices of shape (0, 3) are empty");
+  expect_error<ShapeError>(
+      [] {
+        linalg::eig(ones({2, 3}));
+      },
+      "linalg::eig: the matrices of shape (2, 3) are not square");
+  expect_error<ShapeError>(
+      [&] {
+        linalg::solve(a, ones({2, 3}));
+      },
+      "linalg::solve: shapes (3, 3) and (2, 3) differ in their number of rows");
+  expect_error<ShapeError>(
+      [] {
+        linalg::cond(ones({0, 3}));
+      },
+      "linalg::cond: the matrices of shape (0, 3) are empty");
   expect_error<TypeError>([&] { linalg::pinv(a, std::complex(1.0)); },
                           "linalg::pinv: a tolerance is real, not complex128");
-  expect_error<ValueError>([&] { linalg::matrix_rank(a, {1, 1}); },
-                           "linalg::matrix_rank: takes tol or rtol, not both");
-  expect_error<ShapeError>([] { linalg::det(eye(50'000)); },
-                           "linalg::det: a matrix of 50000 by 50000 is too large for the solver of " +
-                               to_string(default_device()));
+  expect_error<ValueError>(
+      [&] {
+        linalg::matrix_rank(a, {1, 1});
+      },
+      "linalg::matrix_rank: takes tol or rtol, not both");
+  expect_error<ShapeError>(
+      [] { linalg::det(eye(50'000)); },
+      "linalg::det: a matrix of 50000 by 50000 is too large for the solver of " +
+          to_string(default_device()));
   expect_error<ValueError>([&] { polyfit(a(0), a, -1); }, "polyfit: the degree -1 is negative");
-  expect_error<ShapeError>([&] { polyfit(a(0), ones(4), 1); },
-                           "polyfit: shapes (3,) and (4,), with weights (3,), are not of the same points");
+  expect_error<ShapeError>(
+      [&] { polyfit(a(0), ones(4), 1); },
+      "polyfit: shapes (3,) and (4,), with weights (3,), are not of the same points");
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Array with_nans(const Array& a) {
 #define WITH_NANS \
   "where(arange(24).reshape(6, 4) % 4 < arange(6)[:, None], nan, flat.reshape(6, 4))"
 
-TEST(AsInNumpy, KeysSortersAndEdges) {
+TEST(ComposedLikeNumpy, KeysSortersAndEdges) {
   expect_as_in_numpy({
       {"flip(sort(cube, 1), 1)", [](In o) { return sort(o.cube, 1, {.descending = true}); }},
       {"sort(matrix, None)[::-1]", [](In o) { return sort(o.matrix, _, {.descending = true}); }},
@@ -64,7 +64,7 @@ TEST(AsInNumpy, KeysSortersAndEdges) {
   });
 }
 
-TEST(AsInNumpy, QuantilesThatSkipNan) {
+TEST(ComposedLikeNumpy, QuantilesThatSkipNan) {
   expect_as_in_numpy({
       {"nanquantile(" WITH_NANS ", 0.25, 1)",
        [](In o) { return nanquantile(with_nans(o.flat), 0.25, 1); }},
@@ -87,20 +87,20 @@ TEST(AsInNumpy, QuantilesThatSkipNan) {
 }
 #undef WITH_NANS
 
-TEST(Nanquantile, OfNothingIsNanForEachQuantile) {
+TEST(ComposedNanquantile, OfNothingIsNanForEachQuantile) {
   expect_array(nanquantile(zeros({0, 1}), array({0.1, 0.9}), 0), {2, 1},
                {not_a_number, not_a_number});
   expect_error<ValueError>([] { nanpercentile(ones(2), 101); },
                            "nanpercentile: q must be from 0 to 100, not 101");
 }
 
-TEST(Nanquantile, SelectsInLongRows) {
+TEST(ComposedNanquantile, SelectsInLongRows) {
   const Array numbers = arange(10'001.0);
   const Array rows = stack({numbers, where(numbers > 100, not_a_number, numbers)});
   expect_array(nanquantile(flip(rows, 1), array({0.25, 1.0}), 1), {2, 2}, {2500, 25, 10'000, 100});
 }
 
-TEST(DescendingSort, KeepsEqualElementsInOrderAndPutsNanFirst) {
+TEST(ComposedDescendingSort, KeepsEqualElementsInOrderAndPutsNanFirst) {
   const Array a = array({0.0, 2.0, not_a_number, -0.0, 2.0, not_a_number});
   expect_values(argsort(a, -1, {.descending = true}), {2, 5, 1, 4, 0, 3});
   expect_values(argsort(make_complex(1.0, a)(_, newaxis), 0, {.descending = true}),
@@ -111,7 +111,7 @@ TEST(DescendingSort, KeepsEqualElementsInOrderAndPutsNanFirst) {
   EXPECT_EQ(sorted.strides(), Shape{1});
 }
 
-TEST(Lexsort, RefusesKeysThatDoNotMatch) {
+TEST(ComposedLexsort, RefusesKeysThatDoNotMatch) {
   expect_error<ValueError>([] { lexsort({}); }, "lexsort: there are no keys");
   expect_error<ShapeError>(
       [] {
@@ -120,7 +120,7 @@ TEST(Lexsort, RefusesKeysThatDoNotMatch) {
       "lexsort: shapes (2,) and (3,) differ");
 }
 
-TEST(Sorter, IsChecked) {
+TEST(ComposedSorter, IsChecked) {
   const Array a = array({5, 3});
   expect_error<TypeError>([&] { searchsorted(a, 4, Side::left, ones(2)); },
                           "searchsorted: the sorter must be integers, not float64");
@@ -131,12 +131,12 @@ TEST(Sorter, IsChecked) {
                            "searchsorted: an index array holds an index that is out of range");
 }
 
-TEST(Digitize, PutsNanBeyondTheGreatestEdge) {
+TEST(ComposedDigitize, PutsNanBeyondTheGreatestEdge) {
   expect_values(digitize(not_a_number, array({1, 2})), {2});
   expect_values(digitize(not_a_number, array({2, 1})), {0});
 }
 
-TEST(Digitize, ChecksTheOrderOfItsEdgesAtTheRead) {
+TEST(ComposedDigitize, ChecksTheOrderOfItsEdgesAtTheRead) {
   const Array edges = array({1, 3, 2});
   Array bins;
   EXPECT_EQ(cost_of([&] { bins = digitize(2, edges); }).launches, 0);

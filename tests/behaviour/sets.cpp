@@ -7,7 +7,7 @@ namespace {
 
 using In = const Operands&;
 
-TEST(AsInNumpy, Sets) {
+TEST(ComposedLikeNumpy, Sets) {
   expect_as_in_numpy({
       {"sort(unique_values(cube))", [](In o) { return unique_values(o.cube); }},
       {"unique_values(single)", [](In o) { return unique_values(o.single); }},
@@ -33,7 +33,7 @@ TEST(AsInNumpy, Sets) {
 }
 
 // These wait, so each dtype would cost several kernels.
-TEST(Sets, OperationsFlattenSortAndPromote) {
+TEST(ComposedSets, OperationsFlattenSortAndPromote) {
   const Array a = array({{5, 1, 3}, {3, -2, 5}}, int8).T();
   const Array b = array({3.0F, 0.5F, 5.0F, 0.5F});
   const auto expect_set = [](const Array& set, Dtype dtype, const std::vector<double>& elements,
@@ -57,7 +57,7 @@ TEST(Sets, OperationsFlattenSortAndPromote) {
   expect_set(setdiff1d(b, nothing), float32, {0.5, 3, 5});
 }
 
-TEST(Sets, NanEqualsNothing) {
+TEST(ComposedSets, NanEqualsNothing) {
   const double nan = not_a_number;
   const Array a = array({nan, 2.0, nan, 1.0, 2.0});
   const auto [values, firsts, inverse, counts] = unique_all(a);
@@ -74,25 +74,25 @@ TEST(Sets, NanEqualsNothing) {
   expect_values(setdiff1d(a, a), {nan});
 }
 
-TEST(Sets, TheFirstOfEqualZerosStandsForThem) {
+TEST(ComposedSets, TheFirstOfEqualZerosStandsForThem) {
   const auto [values, counts] = unique_counts(array({-0.0, 0.0, 0.0}));
   expect_values(signbit(values), {1});
   expect_values(counts, {3});
 }
 
-TEST(Sets, IsinDoesNotRoundWideIntegers) {
+TEST(ComposedSets, IsinDoesNotRoundWideIntegers) {
   const Array set = (arange(20) * 2 + (int64_t{1} << 62)).astype(uint64);
   const Array elements = arange(20) + (int64_t{1} << 62);
   EXPECT_TRUE(array_equal(isin(elements, set), elements % 2 == 0));
 }
 
-TEST(Sets, IsinDoesNotCompareAllPairsOfLargeSets) {
+TEST(ComposedSets, IsinDoesNotCompareAllPairsOfLargeSets) {
   // All pairs would be 10^10.
   const Array numbers = arange(100'000);
   EXPECT_TRUE(array_equal(isin(numbers, flip(numbers) * 3), numbers % 3 == 0));
 }
 
-TEST(Sets, IsinRunsNothingAndFusesWithASmallSet) {
+TEST(ComposedSets, IsinRunsNothingAndFusesWithASmallSet) {
   const Array a = counting({64, 64});
   const Array few = array({3, 5, 8});
   EXPECT_EQ(cost_of([&] { isin(a, a); }).launches, 0);

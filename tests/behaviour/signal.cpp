@@ -12,7 +12,7 @@ namespace {
     in_python, []([[maybe_unused]] const Operands& o) { return __VA_ARGS__; } \
   }
 
-TEST(AsInNumpy, ProductsOfSlidingVectors) {
+TEST(ComposedLikeNumpy, ProductsOfSlidingVectors) {
   using Mode = ConvolveMode;
   expect_as_in_numpy({
       SIGNAL_CASE("convolve(flat, triple)", convolve(o.flat, o.triple)),
@@ -28,7 +28,7 @@ TEST(AsInNumpy, ProductsOfSlidingVectors) {
   });
 }
 
-TEST(AsInNumpy, Gradients) {
+TEST(ComposedLikeNumpy, Gradients) {
   expect_as_in_numpy({
       SIGNAL_CASE("stack(gradient(cube))", stack(gradient(o.cube))),
       SIGNAL_CASE("stack(gradient(matrix, 0.5))", stack(gradient(o.matrix, {.spacing = {0.5}}))),
@@ -46,7 +46,7 @@ TEST(AsInNumpy, Gradients) {
 }
 
 // Adding 0 makes numbers of bools, which NumPy would add with `or`.
-TEST(AsInNumpy, IntegralsAndPhases) {
+TEST(ComposedLikeNumpy, IntegralsAndPhases) {
   expect_as_in_numpy({
       SIGNAL_CASE("trapezoid(cube + 0)", trapezoid(o.cube + 0)),
       SIGNAL_CASE("trapezoid(matrix + 0, dx=3, axis=0)", trapezoid(o.matrix + 0, 3, 0)),
@@ -63,7 +63,7 @@ TEST(AsInNumpy, IntegralsAndPhases) {
   });
 }
 
-TEST(AsInNumpy, WindowsAndCorrelationCoefficients) {
+TEST(ComposedLikeNumpy, WindowsAndCorrelationCoefficients) {
   expect_as_in_numpy({
       SIGNAL_CASE("hstack([bartlett(6), hanning(7), hamming(2), blackman(9)])",
                   hstack({bartlett(6), hanning(7), hamming(2), blackman(9)})),
@@ -81,7 +81,7 @@ TEST(AsInNumpy, WindowsAndCorrelationCoefficients) {
 
 #undef SIGNAL_CASE
 
-TEST(Convolve, KeepsAnInfinityWithinItsWindows) {
+TEST(ComposedConvolve, KeepsAnInfinityWithinItsWindows) {
   const Array ramp = array({1.0, 2.0, 3.0, 4.0});
   expect_values(convolve(ramp, array({infinity, 1.0, 1.0})),
                 {infinity, infinity, infinity, infinity, 7, 4});
@@ -89,17 +89,17 @@ TEST(Convolve, KeepsAnInfinityWithinItsWindows) {
                 {infinity, infinity, infinity, infinity, 9, 7, 4});
 }
 
-TEST(Convolve, ConjugatesOnlyInACorrelation) {
+TEST(ComposedConvolve, ConjugatesOnlyInACorrelation) {
   const Array z = array({std::complex(1.0, 2.0)});
   EXPECT_EQ(convolve(z, z).item<std::complex<double>>(), std::complex(-3.0, 4.0));
   EXPECT_EQ(correlate(z, 2 * z * z).item<std::complex<double>>(), std::complex(10.0, -20.0));
 }
 
-TEST(Convolve, SumsHalvesInFloat32) {
+TEST(ComposedConvolve, SumsHalvesInFloat32) {
   expect_values(correlate(ones(4097, float16), ones(4096, float16)), {4096, 4096});
 }
 
-TEST(Convolve, StoresNoWindows) {
+TEST(ComposedConvolve, StoresNoWindows) {
   constexpr int64_t length = 1 << 20;
   for (const auto& [dtype, taps] : {std::pair(float16, 20), {int32, 1000}, {float64, 1 << 20}}) {
     const Array full = convolve(empty(length, dtype), empty(taps, dtype));
@@ -107,17 +107,17 @@ TEST(Convolve, StoresNoWindows) {
   }
 }
 
-TEST(Gradient, OfSecondOrderIsExactForAParabola) {
+TEST(ComposedGradient, OfSecondOrderIsExactForAParabola) {
   const Array x = array({-2.0, -1.5, 0.0, 0.25, 3.0});
   expect_near(gradient(x * x, {.spacing = {x}, .edge_order = 2})[0], {-4, -3, 0, 0.5, 6}, 1e-15);
 }
 
-TEST(Gradient, BetweenEvenStepsSkipsTheMiddleSample) {
+TEST(ComposedGradient, BetweenEvenStepsSkipsTheMiddleSample) {
   const Array f = array({0.0, 1.0, not_a_number, 5.0, 7.0});
   expect_values(gradient(f, {.spacing = {arange(5)}})[0], {1, not_a_number, 2, not_a_number, 2});
 }
 
-TEST(Signals, NeitherOverflowNorRoundIntegersOnTheWay) {
+TEST(ComposedSignals, NeitherOverflowNorRoundIntegersOnTheWay) {
   const Array huge = array({-1e308, 0.0, 1e308});
   const Array times = array({0, 1, 3}) + full({}, int64_t{1} << 60);
   Batch batch;
@@ -132,26 +132,26 @@ TEST(Signals, NeitherOverflowNorRoundIntegersOnTheWay) {
   batch.check();
 }
 
-TEST(Unwrap, KeepsIntegersAndHalfPeriods) {
+TEST(ComposedUnwrap, KeepsIntegersAndHalfPeriods) {
   const Array whole = unwrap(array({0, 2, 0, 3, 0, 250}, uint8).astype(int16), {.period = 4});
   EXPECT_EQ(whole.dtype(), int16);
   expect_values(whole, {0, 2, 0, -1, 0, 2});
   expect_values(unwrap(array({1, 4, 2, 0}), {.period = 5}), {1, -1, -3, -5});
 }
 
-TEST(Unwrap, DoesNotDrift) {
+TEST(ComposedUnwrap, DoesNotDrift) {
   constexpr int count = 100'000;
   const Array phases = (arange(count) * 3.0 % 6.25).astype(float32);
   expect_values(unwrap(phases, {.period = 6.25})(-1), {3.0 * (count - 1)});
 }
 
-TEST(WindowFunctions, AreExactAtTheEndsAndInTheMiddle) {
+TEST(ComposedWindowFunctions, AreExactAtTheEndsAndInTheMiddle) {
   expect_values(hstack({blackman(3), blackman(1), bartlett(1), hamming(1), hanning(1)}),
                 {0, 1, 0, 1, 1, 1, 1});
   EXPECT_EQ(kaiser(4, 1, float16).dtype(), float16);
 }
 
-TEST(Signals, NeverWait) {
+TEST(ComposedSignals, NeverWait) {
   const Array x = counting({8}, float32);
   const auto record = [&] {
     convolve(x, x);
@@ -164,7 +164,7 @@ TEST(Signals, NeverWait) {
   EXPECT_EQ(cost.waits + cost.launches, 0);
 }
 
-TEST(Signals, RefuseBadArguments) {
+TEST(ComposedSignals, RefuseBadArguments) {
   const Array v = zeros(3);
   const Array m = zeros({2, 3});
   expect_error<ShapeError>([&] { convolve(m, v); },

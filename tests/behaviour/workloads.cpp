@@ -42,7 +42,7 @@ TEST(Workloads, AWrongResultFailsItsCheck) {
 
 std::int64_t bytes_allocated_by(const std::string& name) {
   const Workload workload = find_workload(name, scale);
-  return Loop(workload.run, generate(workload.inputs), workload.state).allocated_bytes().value();
+  return Loop(workload.run, generate(workload.inputs), workload.state).allocated_bytes();
 }
 
 TEST(Workloads, UpdatesInPlaceAllocateNothing) {

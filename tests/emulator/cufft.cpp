@@ -1,5 +1,5 @@
-// cuFFT as its manual defines it, by the sums themselves. Like the library, it destroys the input of
-// a transform to real numbers, and gives nonsense unless that is Hermitian.
+// cuFFT as its manual defines it, by the sums themselves. Like the library, it destroys the input
+// of a transform to real numbers, and gives nonsense unless that is Hermitian.
 #include <algorithm>
 #include <complex>
 #include <cstring>
@@ -62,7 +62,8 @@ void transform(Numbers& x, const Extents& lengths, int direction) {
     for (long long place = 0; place < std::ssize(x); ++place) {
       const long long k = place / stride % length;
       x[place] = 0;
-      for (long long j = 0; j < length; ++j) x[place] += given[place + (j - k) * stride] * roots[j * k % length];
+      for (long long j = 0; j < length; ++j)
+        x[place] += given[place + (j - k) * stride] * roots[j * k % length];
     }
   }
 }
@@ -85,7 +86,8 @@ Status execute(Cufft::Plan handle, void* input, void* output, int direction) {
   }
   std::memset(plan.workspace, 0, workspace_bytes);
   const long long last = plan.lengths.back();
-  const long long size = std::reduce(plan.lengths.begin(), plan.lengths.end(), 1LL, std::multiplies());
+  const long long size =
+      std::reduce(plan.lengths.begin(), plan.lengths.end(), 1LL, std::multiplies());
   const bool is_to_real = !is_complex(plan.output.dtype);
   for (long long batch = 0; batch < plan.batch; ++batch) {
     Numbers x(size);
@@ -123,8 +125,10 @@ Status make_plan(Cufft::Plan handle, int rank, long long* lengths, long long* in
   const auto layout = [&](Cufft::Type own, Cufft::Type other, const long long* extents,
                           long long stride, long long distance) {
     if (extents != nullptr) return Layout{dtype_named(own), extents[rank - 1], stride, distance};
-    const long long last = is_complex(dtype_named(other)) ? lengths[rank - 1] : lengths[rank - 1] / 2 + 1;
-    return Layout{dtype_named(own), last, 1, std::reduce(lengths, lengths + rank - 1, last, std::multiplies())};
+    const long long last =
+        is_complex(dtype_named(other)) ? lengths[rank - 1] : lengths[rank - 1] / 2 + 1;
+    return Layout{dtype_named(own), last, 1,
+                  std::reduce(lengths, lengths + rank - 1, last, std::multiplies())};
   };
   plan.input = layout(input, output, input_extents, input_stride, input_distance);
   plan.output = layout(output, input, output_extents, output_stride, output_distance);
@@ -135,11 +139,15 @@ Status make_plan(Cufft::Plan handle, int rank, long long* lengths, long long* in
 
 constexpr Cufft table{
     .create = [](Cufft::Plan* handle) { return plans[*handle = ++plans_made], Status::success; },
-    .set_auto_allocation = [](Cufft::Plan handle,
-                              int is_on) { return plans.at(handle).allocates = is_on != 0, Status::success; },
+    .set_auto_allocation =
+        [](Cufft::Plan handle, int is_on) {
+          return plans.at(handle).allocates = is_on != 0, Status::success;
+        },
     .xt_make_plan_many = make_plan,
-    .set_work_area = [](Cufft::Plan handle,
-                        void* workspace) { return plans.at(handle).workspace = workspace, Status::success; },
+    .set_work_area =
+        [](Cufft::Plan handle, void* workspace) {
+          return plans.at(handle).workspace = workspace, Status::success;
+        },
     .set_stream = [](Cufft::Plan handle,
                      auto stream) { return plans.at(handle).stream = stream, Status::success; },
     .xt_exec = execute,

@@ -1,5 +1,6 @@
 // The CPU's LAPACK stands in for cuSOLVER, since the emulated GPU's memory is the host's. Each
-// function checks its arguments as the manual states them, and fills the workspace that it asked for.
+// function checks its arguments as the manual states them, and fills the workspace that it asked
+// for.
 #include <algorithm>
 #include <complex>
 #include <cstring>
@@ -36,14 +37,23 @@ Dtype dtype_of_type(Type type) {
   return *std::ranges::find(family_dtypes, type, routines::data_type);
 }
 
-std::byte* bytes(const void* address) { return static_cast<std::byte*>(const_cast<void*>(address)); }
+std::byte* bytes(const void* address) {
+  return static_cast<std::byte*>(const_cast<void*>(address));
+}
 
 void solve(SolverProblem problem, Dtype dtype, void* a, void* values, int* status,
            const void* given = nullptr, void* left = nullptr, void* right = nullptr) {
   std::vector<int32_t> origins(problem.rows);
   problem.batch = 1;
-  SolverArguments one{problem, dtype, nullptr, bytes(given), bytes(a), bytes(values),
-                      bytes(problem.job == Job::getrf ? origins.data() : left), bytes(right), status};
+  SolverArguments one{problem,
+                      dtype,
+                      nullptr,
+                      bytes(given),
+                      bytes(a),
+                      bytes(values),
+                      bytes(problem.job == Job::getrf ? origins.data() : left),
+                      bytes(right),
+                      status};
   one.steps.values = 2 * problem.rows * info(dtype).bytes;
   routines::solve_by_lapack(one, runtime::backend(Device::cpu()));
 }
@@ -131,8 +141,9 @@ void define_family_member(Cusolver& table) {
   };
   table.getrf[member] = [](auto, int m, int n, void* a, int leading, void* work, int* pivots,
                            int* status) {
-    return checked(leading == m, work, workspace_items * item,
-                   [&] { solve({Job::getrf, 1, m, n}, dtype, a, pivots, status); });
+    return checked(leading == m, work, workspace_items * item, [&] {
+      solve({Job::getrf, 1, m, n}, dtype, a, pivots, status);
+    });
   };
   table.orgqr_buffer_size[member] = [](auto, int, int, int, void*, int, const void*, int* size) {
     *size = workspace_items;
@@ -141,12 +152,15 @@ void define_family_member(Cusolver& table) {
   table.orgqr[member] = [](auto, int m, int n, int k, void* a, int leading, const void* scales,
                            void* work, int size, int* status) {
     return checked(leading == m && m >= n && n >= k && size == workspace_items, work, size * item,
-                   [&] { solve({Job::orgqr, 1, m, n, k}, dtype, a, nullptr, status, scales); });
+                   [&] {
+                     solve({Job::orgqr, 1, m, n, k}, dtype, a, nullptr, status, scales);
+                   });
   };
   table.potrf_batched[member] = [](auto, Fill fill, int n, void** a, int leading, int* status,
                                    int batch) {
     return checked(fill == Fill::lower && leading == n, nullptr, 0, [&] {
-      for (int i = 0; i < batch; ++i) solve({Job::potrf, 1, n, n}, dtype, a[i], nullptr, status + i);
+      for (int i = 0; i < batch; ++i)
+        solve({Job::potrf, 1, n, n}, dtype, a[i], nullptr, status + i);
     });
   };
   table.gesvdj_batched_buffer_size[member] = [](auto, Vectors, int, int, void*, int, void*, void*,
@@ -169,23 +183,25 @@ void define_family_member(Cusolver& table) {
       }
     });
   };
-  table.blas_getrf_batched[member] = [](auto, int n, void** a, int leading, int* pivots, int* status,
-                                        int batch) {
+  table.blas_getrf_batched[member] = [](auto, int n, void** a, int leading, int* pivots,
+                                        int* status, int batch) {
     if (leading != n || !drain(blas_stream)) return Cublas::Status::invalid_value;
-    for (int i = 0; i < batch; ++i) solve({Job::getrf, 1, n, n}, dtype, a[i], pivots + i * n, status + i);
+    for (int i = 0; i < batch; ++i)
+      solve({Job::getrf, 1, n, n}, dtype, a[i], pivots + i * n, status + i);
     return Cublas::Status::success;
   };
   table.blas_trsm_batched[member] = [](auto, Cusolver::Side, Fill fill, Cublas::Operation form,
                                        Cusolver::Diagonal diagonal, int m, int n, const void* alpha,
-                                       void** a, int leading_a, void** b, int leading_b, int batch) {
+                                       void** a, int leading_a, void** b, int leading_b,
+                                       int batch) {
     std::complex<double> factor;
     convert(alpha, dtype, &factor, complex128, 1);
     if (factor != 1.0 || leading_a != m || leading_b != m || !drain(blas_stream)) {
       return Cublas::Status::invalid_value;
     }
     for (int i = 0; i < batch; ++i) {
-      solve({Job::trsm, 1, m, n, 0, false, fill == Fill::lower, form == Cublas::Operation::transpose,
-             diagonal == Cusolver::Diagonal::unit},
+      solve({Job::trsm, 1, m, n, 0, false, fill == Fill::lower,
+             form == Cublas::Operation::transpose, diagonal == Cusolver::Diagonal::unit},
             dtype, b[i], nullptr, nullptr, a[i]);
     }
     return Cublas::Status::success;
@@ -221,8 +237,9 @@ Cusolver make_table() {
   define<syevd>(table.xsyevd);
   define<gesvd>(table.xgesvd);
   define<geev>(table.xgeev);
-  table.xsyev_batched_buffer_size = [](auto, auto, Vectors, Fill, int64_t, Type, void*, int64_t, Type,
-                                       void*, Type, size_t* on_device, size_t* on_host, int64_t) {
+  table.xsyev_batched_buffer_size = [](auto, auto, Vectors, Fill, int64_t, Type, void*, int64_t,
+                                       Type, void*, Type, size_t* on_device, size_t* on_host,
+                                       int64_t) {
     *on_device = workspace_items;
     *on_host = 0;
     return Status::success;
@@ -233,9 +250,10 @@ Cusolver make_table() {
     bool is_valid = size == workspace_items;
     const Status outcome = checked(is_valid, work, size, [&] {
       for (int64_t i = 0; i < batch; ++i) {
-        is_valid &= syevd(vectors, fill, n, type, bytes(a) + i * n * n * itemsize(dtype_of_type(type)),
-                          leading, of_values, bytes(values) + i * n * itemsize(dtype_of_type(of_values)),
-                          compute, status + i);
+        is_valid &=
+            syevd(vectors, fill, n, type, bytes(a) + i * n * n * itemsize(dtype_of_type(type)),
+                  leading, of_values, bytes(values) + i * n * itemsize(dtype_of_type(of_values)),
+                  compute, status + i);
       }
     });
     return is_valid ? outcome : Status::invalid_value;

@@ -470,8 +470,7 @@ std::unique_ptr<runtime::Backend> make_backend(const runtime::cuda::Context& con
 
 std::unique_ptr<runtime::Backend> make_backend() {
   return make_backend(Context(driver(), Device::cuda()), make_compiler(),
-                      /*pooling=*/false,
-                      Libraries{cub_part, cublas, cudnn, cusolver, cufft});
+                      /*pooling=*/false, Libraries{cub_part, cublas, cudnn, cusolver, cufft});
 }
 
 }  // namespace ingot::emulator

@@ -63,7 +63,14 @@ def masked_last(m: np.ma.MaskedArray, axis: int) -> np.ma.MaskedArray:
 def described(expression: str, dtype: str) -> str:
     functions = (after_put, after_write, gaps, values_and_mask, masked_last)
     helpers = {each.__name__: each for each in functions}
-    names = {**vars(np), "ma": np.ma, "fft": np.fft, "norm": np.linalg.norm, **helpers, **operands(dtype)}
+    names = {
+        **vars(np),
+        "ma": np.ma,
+        "fft": np.fft,
+        "norm": np.linalg.norm,
+        **helpers,
+        **operands(dtype),
+    }
     try:
         result = np.asarray(eval(expression, names))
     except (IndexError, TypeError, ValueError, ZeroDivisionError):

@@ -33,7 +33,7 @@ class MachineTest(unittest.TestCase):
         subprocess.run(command, input=text, text=True, check=True)
 
     def toolkit(self, folder: Path, cuda: int, cudnn: int) -> Path:
-        """NVRTC, cuBLAS, cuDNN and NCCL for a major version of CUDA."""
+        """NVIDIA's libraries for a major version of CUDA."""
         nvrtc = {
             "nvrtcVersion": f"(int* major, int* minor) {{ *major = {cuda}; return *minor = 0; }}",
             "nvrtcGetNumSupportedArchs": "(int* count) { *count = 1; return 0; }",
@@ -43,6 +43,8 @@ class MachineTest(unittest.TestCase):
         }
         self.library(folder / f"libnvrtc.so.{cuda}", "runtime/cuda/nvrtc_library.cpp", nvrtc)
         self.library(folder / f"libcublas.so.{cuda}", "routines/matmul/cublas_library.cpp", {})
+        self.library(folder / f"libcufft.so.{cuda - 1}", "routines/fft/cufft_library.cpp", {})
+        (folder / f"libcusolver.so.{cuda - 1}").touch()
         versions = {
             "cudnnGetCudartVersion": f"() {{ return {cuda}000; }}",
             "cudnnGetVersion": f"() {{ return {cudnn}; }}",
@@ -82,7 +84,7 @@ class Choice(MachineTest):
         ).stdout
 
     def expect_chosen(self, report: str, cuda: int, folder: Path) -> None:
-        for name in ("NVRTC", "cuBLAS", "cuDNN", "NCCL"):
+        for name in ("NVRTC", "cuBLAS", "cuFFT", "cuDNN", "NCCL"):
             self.assertRegex(report, rf"ok +{name} +{folder}/")
         self.assertIn(f"reached NVRTC {cuda}", report)
 
@@ -164,6 +166,7 @@ class Setup(MachineTest):
     def test_gets_cuda_12_for_an_old_driver_or_gpu(self) -> None:
         self.with_system_toolkit(13, 91900)
         common = {"nvidia-cuda-nvrtc-cu12>=12.8", "nvidia-cublas-cu12>=12.8"}
+        common |= {"nvidia-cusolver-cu12>=11.7.2", "nvidia-cufft-cu12>=11.3.3"}
         self.with_gpus("550.54.15", "9.0")
         self.assertEqual(self.nvidia_packages(), {*common, "nvidia-cudnn-cu12==9.*"})
         self.with_gpus("580.65.06", "12.0", "7.0")
@@ -199,7 +202,7 @@ class Setup(MachineTest):
             lines = self.shell("source scripts/environment.sh; use_cuda_from_venv; env")
             return set(re.findall(r"INGOT_(\w+=).*/nvidia/(\w+)", lines))
 
-        names = ("NVRTC=", "CUBLAS=", "CUDNN=", "NCCL=")
+        names = ("NVRTC=", "CUBLAS=", "CUSOLVER=", "CUFFT=", "CUDNN=", "NCCL=")
         self.toolkit(self.wheels / "cu13/lib", 13, 91900)
         self.with_gpus("580.65.06", "9.0")
         self.assertEqual(chosen(), {(name, "cu13") for name in names})

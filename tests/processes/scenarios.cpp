@@ -15,7 +15,9 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <ingot/fft.hpp>
 #include <ingot/ingot.hpp>
+#include <ingot/linalg.hpp>
 #include <map>
 #include <string>
 #include <thread>
@@ -109,6 +111,27 @@ void multiply_around_fork() {
   check_large_product();
   in_child(check_large_product);
   check_large_product();
+}
+
+/// It is large enough for the library's own threads. Rounding upwards would raise the last pivot.
+void check_large_factorisation() {
+  constexpr int side = 300;
+  const Array a = eye(side);
+  a(0, slice(1, _)) = 0x1p-30;
+  a(slice(1, _), 0) = -0x1p-30;
+  require(bool(all(diagonal(linalg::lu(a).u) == 1)), "the pivots round to the nearest");
+}
+
+/// With an argument, the program has first started the library's threads, which round upwards.
+void factorise_around_fork() {
+  std::fesetround(FE_UPWARD);
+  if (!argument.empty()) dlopen(std::getenv("INGOT_CBLAS"), RTLD_NOW);
+  {
+    const std::jthread other(check_large_product);
+    check_large_factorisation();
+  }
+  in_child(check_large_factorisation);
+  check_large_factorisation();
 }
 
 /// The argument is the delay, in microseconds.
@@ -248,6 +271,13 @@ const std::map<std::string, void (*)()> scenarios = {
      [] {
        fill_pool();
        use_functions();
+     }},
+    {"factorise-around-fork", factorise_around_fork},
+    {"transform-in-little-room",
+     [] {
+       const Array signal = ones({8 * mebibyte + 9}, complex64).eval();
+       limit_address_space(200 * mebibyte);
+       fft::fft(signal).eval();
      }},
     {"workers", print_workers},
     {"workers-when-pinned", print_workers_when_pinned},

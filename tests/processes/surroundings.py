@@ -120,6 +120,19 @@ class Blas(ScenarioTest):
     def test_a_forked_child_multiplies(self) -> None:
         self.expect_with_each("multiply-around-fork")
 
+    def test_a_large_factorisation_outlasts_forks_and_the_programs_mode(self) -> None:
+        for settings in self.libraries():
+            if "openblas" in str(settings["INGOT_CBLAS"]):
+                with self.subTest(**settings):
+                    self.variables = {"INGOT_THREADS": "3", **settings}
+                    self.expect_success("factorise-around-fork")
+                    self.expect_success("factorise-around-fork", "loaded-first")
+
+    def test_fftw_is_not_left_to_abort(self) -> None:
+        output = self.output("transform-in-little-room")
+        self.assertEqual(output, "OutOfMemory: fft: no room for a plan of length 8388617")
+        note_printed(output)
+
     def test_the_mode_of_its_own_threads_changes_nothing(self) -> None:
         self.expect_with_each("multiply-after-rounding-upwards")
 

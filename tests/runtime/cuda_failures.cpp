@@ -1,10 +1,12 @@
-// What the CUDA back end does when the driver, NVRTC, cuBLAS or CUB fails, or is not what it should
-// be. The emulator's tables and tiny libraries stand in for them.
+// What the CUDA back end does when the driver or a library fails, or is not what it should be.
+// The emulator's tables and tiny libraries stand in for them.
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <future>
+#include <ingot/fft.hpp>
+#include <ingot/linalg.hpp>
 #include <ingot/nn.hpp>
 #include <map>
 #include <numeric>
@@ -169,6 +171,20 @@ const routines::Cudnn* breakable_cudnn() {
   return &table;
 }
 
+const routines::Cusolver* breakable_cusolver() {
+  static routines::Cusolver table = *emulator::cusolver();
+  INGOT_BREAKABLE(table, xpotrf.run, *emulator::cusolver());
+  INGOT_BREAKABLE(table, blas_trsm[1], *emulator::cusolver());
+  return &table;
+}
+
+const routines::Cufft* breakable_cufft() {
+  static routines::Cufft table = *emulator::cufft();
+  INGOT_BREAKABLE(table, xt_make_plan_many, *emulator::cufft());
+  INGOT_BREAKABLE(table, xt_exec, *emulator::cufft());
+  return &table;
+}
+
 const routines::CubPart* breakable_cub() {
   static routines::CubPart part = *emulator::cub_part();
   part.sort = [](auto... parameters) {
@@ -182,7 +198,8 @@ const routines::CubPart* breakable_cub() {
 void install_breakable_gpu(Device device, const cuda::Driver& driver) {
   install_backend(
       device, emulator::make_backend(cuda::Context(driver, device), emulator::make_compiler(), true,
-                                     {breakable_cub, breakable_cublas, breakable_cudnn}));
+                                     {breakable_cub, breakable_cublas, breakable_cudnn,
+                                      breakable_cusolver, breakable_cufft}));
 }
 
 /// Runs `checks` in a child whose default device is an emulated GPU, pooled, that outages can hit.
@@ -243,6 +260,54 @@ TEST(CudaFailures, ALibraryThatFindsNoRoomGetsThePoolsMemory) {
     expect_error<OutOfMemory>([] { PinnedVector<char>(3 << 20); },
                               "allocate: the host cannot pin 3.0 MiB for cuda:7");
   });
+}
+
+TEST(CudaFailures, ASolverOrATransformCanBeTriedAgain) {
+  on_breakable_gpu([] {
+    const Array fours = (4 * eye(6)).eval();
+    expect_second_try(
+        "xpotrf.run", static_cast<int>(routines::Cusolver::Status::alloc_failed),
+        [&] { return linalg::cholesky(fours); }, 12, "potrf: the GPU's solver has no room");
+    expect_second_try(
+        "xt_make_plan_many", static_cast<int>(routines::Cufft::Status::alloc_failed),
+        [&] { return fft::rfft(fours(0)); }, 16, "cufftXtMakePlanMany: cuFFT has no room");
+
+    const Array solution = linalg::solve(fours, fours(0));
+    outage = {"blas_trsm[1]", 13, 1};
+    expect_error<DeviceError>([&] { solution.eval(); },
+                              "trsm: the GPU's solver failed with status 13");
+    expect_values(solution, {1, 0, 0, 0, 0, 0});
+    const Array signal = fft::irfft(array({4.0, 0.0, 0.0}));
+    outage = {"xt_exec", 6, 1};
+    expect_error<DeviceError>([&] { signal.eval(); }, "cufftXtExec: cuFFT failed with status 6");
+    test::expect_near(signal, {1, 1, 1, 1}, 1e-15);
+  });
+}
+
+TEST(CudaLibraries, PlansOfTransformsAreKeptAndBounded) {
+  on_breakable_gpu([] {
+    const auto transform = [](int length) {
+      fft::fft(array(std::vector<std::complex<float>>(length))).eval();
+    };
+    const emulator::LibraryPlans before = emulator::cufft_plans();
+    for (int length = 3; length < 53; ++length) transform(length), transform(2);
+    EXPECT_EQ(emulator::cufft_plans().made - before.made, 51);
+    EXPECT_EQ(emulator::cufft_plans().alive - before.alive, 32);
+  });
+}
+
+TEST(CudaLibraries, WithoutCusolverOnlySmallMatricesAreSolved) {
+  EXPECT_TRUE(Child([] {
+                const Device device = Device::cuda(7);
+                install_backend(device,
+                                emulator::make_backend(cuda::Context(breakable_driver(), device),
+                                                       emulator::make_compiler(), true));
+                const DeviceScope scope(device);
+                expect_error<DeviceError>([] { linalg::inv(eye(5)); },
+                                          "linalg::inv: on cuda:7 it needs cuSOLVER: install that "
+                                          "of CUDA 12.8 or later, or set INGOT_CUSOLVER");
+                expect_values(linalg::inv(2 * eye(2)), {0.5, 0, 0, 0.5});
+              }).passed());
 }
 
 TEST(CudaFailures, ARefusedCallIsNamedAndCanBeTriedAgain) {

@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "ingot/fft.hpp"
+#include "ingot/linalg.hpp"
 #include "routines/matmul/blas_library.hpp"
 #include "runtime/cpu/host_compiler.hpp"
 #include "runtime/os/shared_object.hpp"
@@ -80,6 +82,25 @@ TEST(SystemFailures, ALibraryThatIsNoCblas) {
     test::expect_error<ValueError>(
         routines::BlasLibrary::instance,
         "INGOT_CBLAS: 'libm.so.6' is neither 'none' nor a library that has CBLAS");
+  });
+}
+
+TEST(SystemFailures, NoLapack) {
+  const ScopedVariable chosen("INGOT_CBLAS", "none");
+  test::expect_in_new_process([] {
+    const DeviceScope scope(Device::cpu());
+    test::expect_error<DeviceError>(
+        [] { linalg::svdvals(eye(2)); },
+        "linalg::svdvals: on cpu it needs LAPACK: install libopenblas0, or set INGOT_CBLAS");
+  });
+}
+
+TEST(SystemFailures, ALibraryThatIsNoFftw) {
+  const ScopedVariable chosen("INGOT_FFTW", "libm.so.6");
+  test::expect_in_new_process([] {
+    const DeviceScope scope(Device::cpu());
+    test::expect_error_with<DeviceError>([] { fft::fft(ones(4)); },
+                                         {"has no fftw_plan_guru64_dft; install FFTW 3"});
   });
 }
 

@@ -3,6 +3,7 @@
 #include "record/upcalls.hpp"
 #include "routines/compress/compress.hpp"
 #include "routines/count_bins/count_bins.hpp"
+#include "routines/linalg/solver.hpp"
 #include "routines/select/select.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
 #include "support/expect.hpp"
@@ -93,6 +94,7 @@ TEST_F(Calls, CompileUnderNvrtc) {
                    float32, not_inverted),
       record::call(routines::last_writers_routine, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
+      routines::record_job({routines::SolverProblem::Job::getrf}, empty({9, 9})).left,
       exp(cumsum(empty({1 << 23}, float32).eval() * 2)) > 1,
       cumsum(empty({1 << 22, 2}, complex64).eval() * std::complex(1.F, 2.F), 0) / 3,
       cumsum(empty({1000, 100}, int8), 1),

@@ -47,7 +47,8 @@ Array stockham(Array x, const std::vector<int64_t>& radices) {
     const int64_t rest = shape[1] / done / radix;
     const Array terms = arange(radix)(_, newaxis);
     x = x.reshape({shape[0], 1, done, radix, rest});
-    if (done > 1) x = x * roots_of_unity(arange(done)(_, newaxis, newaxis) * terms, done * radix, dtype);
+    if (done > 1)
+      x = x * roots_of_unity(arange(done)(_, newaxis, newaxis) * terms, done * radix, dtype);
     x = sum(x * roots_of_unity(terms(_, newaxis, newaxis) * terms, radix, dtype), 3);
     done *= radix;
   }
@@ -89,7 +90,8 @@ Array composed_transform(routines::Transform::Kind kind, const Array& a, int64_t
     case backward: result = conj(forward_rows(conj(rows))); break;
     case from_real: result = forward_rows(rows)(_, slice(_, length / 2 + 1)); break;
     case to_real:
-      result = real(forward_rows(concatenate({conj(rows), rows(_, slice((length - 1) / 2, 0, -1))}, 1)));
+      result =
+          real(forward_rows(concatenate({conj(rows), rows(_, slice((length - 1) / 2, 0, -1))}, 1)));
   }
   Shape shape = a.shape();
   shape[-1] = result.shape(1);

@@ -112,8 +112,10 @@ Array transform_axes(Transform::Kind kind, Array a, std::span<const TransformedA
     }
     if (starts_real) std::ranges::reverse(together);
     const bool has_real_axis = starts_real || (kind == to_real && next == axes.end());
-    a = transform_together(has_real_axis ? kind : is_inverse ? backward : forward, a,
-                           std::move(together), limits);
+    a = transform_together(has_real_axis ? kind
+                           : is_inverse  ? backward
+                                         : forward,
+                           a, std::move(together), limits);
   }
   return a.copy();
 }

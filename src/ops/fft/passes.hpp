@@ -18,6 +18,7 @@ struct TransformedAxis {
 /// Transforms along each of `axes` in turn, without normalising. Of a real transform, the real
 /// axis comes first, or for Kind::to_real last. `a` has the precision of the result, and is real
 /// only for Kind::from_real.
-Array transform_axes(routines::Transform::Kind kind, Array a, std::span<const TransformedAxis> axes);
+Array transform_axes(routines::Transform::Kind kind, Array a,
+                     std::span<const TransformedAxis> axes);
 
 }  // namespace ingot::ops

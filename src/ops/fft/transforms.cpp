@@ -78,7 +78,8 @@ Array transform(std::string_view operation, Kind kind, const Array& a,
 
 Array along_axes(std::string_view operation, Kind kind, const Array& a, const Lengths& lengths,
                  const Axes& axes, Norm norm) {
-  return transform(operation, kind, a, resolve_axes(operation, kind, a.shape(), lengths, axes), norm);
+  return transform(operation, kind, a, resolve_axes(operation, kind, a.shape(), lengths, axes),
+                   norm);
 }
 
 Array along_axis(std::string_view operation, Kind kind, const Array& a, Length n, int axis,
@@ -117,15 +118,15 @@ Array rolled_halfway(std::string_view operation, const Array& a, const Axes& axe
 
 }  // namespace
 
-#define INGOT_TRANSFORM(name, kind)                                          \
-  Array name(const Array& a, Length n, int axis, Norm norm) {                \
-    return along_axis("fft::" #name, kind, a, n, axis, norm);                \
-  }                                                                          \
+#define INGOT_TRANSFORM(name, kind)                                              \
+  Array name(const Array& a, Length n, int axis, Norm norm) {                    \
+    return along_axis("fft::" #name, kind, a, n, axis, norm);                    \
+  }                                                                              \
   Array name##2(const Array& a, const Lengths& s, const Axes& axes, Norm norm) { \
-    return along_axes("fft::" #name "2", kind, a, s, axes, norm);            \
-  }                                                                          \
+    return along_axes("fft::" #name "2", kind, a, s, axes, norm);                \
+  }                                                                              \
   Array name##n(const Array& a, const Lengths& s, const Axes& axes, Norm norm) { \
-    return along_axes("fft::" #name "n", kind, a, s, axes, norm);            \
+    return along_axes("fft::" #name "n", kind, a, s, axes, norm);                \
   }
 INGOT_TRANSFORM(fft, Kind::forward)
 INGOT_TRANSFORM(ifft, Kind::backward)

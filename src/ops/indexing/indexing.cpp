@@ -135,31 +135,9 @@ Array take(const Array& a, const Array& indices, Axis axis) {
 
 Array take_along_axis(const Array& a, const Array& indices, int axis) {
   constexpr std::string_view operation = "take_along_axis";
-  const int along = normalize_axis(operation, axis, a.shape());
-  if (!is_integer(indices.dtype())) {
-    fail<TypeError>("{}: indices must be integers, not {}", operation, indices.dtype());
-  }
-  ops::check_same_device(operation, a, indices);
-  const auto agree = [&](int other) {
-    const int64_t mine = a.shape(other);
-    const int64_t theirs = indices.shape(other);
-    return other == along || mine == theirs || mine == 1 || theirs == 1;
-  };
-  for (int other = 0; other < a.ndim(); ++other) {
-    if (indices.ndim() != a.ndim() || !agree(other)) {
-      fail<ShapeError>("{}: shapes {} and {} do not agree outside axis {}", operation, a.shape(),
-                       indices.shape(), axis);
-    }
-  }
-
   const ops::Run run(a);
-  graph::Layout first = run.layout;
-  first.shape[along] = 1;
-  const Shape shape = broadcast_shapes(operation, first.shape, indices.shape());
-  check_shape(operation, shape, a.dtype());
-  const Array positions = ops::move_along(
-      operation, ops::positions_of(first.broadcast_to(shape), a.device()), indices,
-      {a.shape(along), run.layout.strides[along], DataError::bad_take_along_axis_index});
+  const Array positions = ops::positions_along_axis(operation, run, indices, axis,
+                                                    DataError::bad_take_along_axis_index);
   return record::gather(operation, run.elements, positions);
 }
 

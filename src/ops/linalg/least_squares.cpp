@@ -35,7 +35,8 @@ Array bound_beside(std::string_view operation, const Array& s, const Array& boun
     fail<TypeError>("{}: a tolerance is real, not {}", operation, bound.dtype());
   }
   ops::check_same_device(operation, s, bound);
-  broadcast_shapes(operation, Shape(std::span(s.shape().begin(), s.shape().end() - 1)), bound.shape());
+  broadcast_shapes(operation, Shape(std::span(s.shape().begin(), s.shape().end() - 1)),
+                   bound.shape());
   return ops::converted_like(operation, bound, s)(ellipsis, newaxis);
 }
 
@@ -45,7 +46,8 @@ Array is_significant(std::string_view operation, const Array& s, const Array& rt
 
 /// The pseudoinverse of a decomposition, times a right side `b` of which `projection` is Uᴴb.
 Array pseudoinverse_times(const SvdResult& factors, const Array& counts, const Array& projection) {
-  const Array scaled = where(counts(ellipsis, newaxis), projection / factors.s(ellipsis, newaxis), 0);
+  const Array scaled =
+      where(counts(ellipsis, newaxis), projection / factors.s(ellipsis, newaxis), 0);
   return matmul(ops::adjoint(factors.vh), scaled);
 }
 
@@ -55,7 +57,8 @@ LstsqResult fit(std::string_view operation, const Array& a, const Array& b,
   const SvdResult factors = ops::decompose(operation, system.a, SingularVectors::thin);
   const Array counts = is_significant(operation, factors.s, rtol.value_or(usual_rtol(system.a)));
   const Array x = pseudoinverse_times(factors, counts, matmul(ops::adjoint(factors.u), system.b));
-  return {system.like_right_side(x), sum(ops::squared_magnitude(system.b - matmul(system.a, x)), -2),
+  return {system.like_right_side(x),
+          sum(ops::squared_magnitude(system.b - matmul(system.a, x)), -2),
           count_nonzero(counts, -1), factors.s};
 }
 
@@ -81,9 +84,10 @@ Array matrix_rank(const Array& a, const RankOptions& options) {
   if (a.ndim() < 2) return any(a).astype(int64);
   const Array matrices = ops::as_matrices(operation, a);
   const Array s = ops::decompose(operation, matrices, SingularVectors::omitted).s;
-  return count_nonzero(options.tol ? s > bound_beside(operation, s, *options.tol)
-                                   : is_significant(operation, s, options.rtol.value_or(usual_rtol(matrices))),
-                       -1);
+  return count_nonzero(
+      options.tol ? s > bound_beside(operation, s, *options.tol)
+                  : is_significant(operation, s, options.rtol.value_or(usual_rtol(matrices))),
+      -1);
 }
 
 Array cond(const Array& a, const NormOrder& order) {
@@ -125,7 +129,8 @@ Array polyfit(const Array& x, const Array& y, int degree, const PolyfitOptions& 
                      x.shape(), y.shape(), weights_shape);
   }
   // As in NumPy it fits in double precision, and only the default tolerance follows the dtype.
-  const double epsilon = real_dtype(ops::solver_dtype(operation, x.dtype())) == float32 ? 0x1p-23 : 0x1p-52;
+  const double epsilon =
+      real_dtype(ops::solver_dtype(operation, x.dtype())) == float32 ? 0x1p-23 : 0x1p-52;
   const Array points = x.astype(result_type(x.dtype(), float64));
   const Array exponents = degree - record::iota({int64_t{degree} + 1}, x.device());
   Array powers = pow(points(_, newaxis), exponents);

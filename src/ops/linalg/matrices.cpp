@@ -15,7 +15,8 @@
 namespace ingot::ops {
 
 Dtype solver_dtype(std::string_view operation, Dtype dtype) {
-  if (is_half(dtype)) fail<TypeError>("{}: cannot take {}; convert it to float32", operation, dtype);
+  if (is_half(dtype))
+    fail<TypeError>("{}: cannot take {}; convert it to float32", operation, dtype);
   return is_inexact(dtype) ? dtype : float64;
 }
 
@@ -72,7 +73,8 @@ Array adjoint(const Array& matrices) { return swapaxes(conjugate(matrices), -1, 
 Array identities_like(const Array& model, int64_t rows, int64_t columns) {
   const Array is_diagonal =
       record::iota({rows, 1}, model.device()) == record::iota({columns}, model.device());
-  return record::copy("linalg", is_diagonal, batched(batch_of(model), {rows, columns}), model.dtype());
+  return record::copy("linalg", is_diagonal, batched(batch_of(model), {rows, columns}),
+                      model.dtype());
 }
 
 Array zeros_on(const Array& model, const Shape& shape, Dtype dtype) {
@@ -81,7 +83,8 @@ Array zeros_on(const Array& model, const Shape& shape, Dtype dtype) {
 
 /// The check is made once for each matrix, and leaves the values' own indexing plain.
 Array spoilt_where(const Array& is_bad, const Array& values, DataError error) {
-  const Array never = raising_where("linalg", zeros_on(is_bad, is_bad.shape(), bool_), is_bad, error);
+  const Array never =
+      raising_where("linalg", zeros_on(is_bad, is_bad.shape(), bool_), is_bad, error);
   return where(never, 0, values);
 }
 

@@ -23,14 +23,18 @@ using SpectralJob = routines::SolverProblem::Job;
 class SpectralScale {
  public:
   /// `largest` is each matrix's greatest part, with a last axis of extent 1.
-  SpectralScale(const Array& largest, DataError error) : is_bad_(!isfinite(largest)), error_(error) {
+  SpectralScale(const Array& largest, DataError error)
+      : is_bad_(!isfinite(largest)), error_(error) {
     const int bound = largest.dtype() == float32 ? 32 : 256;
     // Powers of two change no bits, and two such steps bring any number near enough to 1.
     const auto beyond = [&](int exponent, const Array& within) {
-      return where(largest > std::ldexp(1.0, exponent), std::ldexp(1.0, -exponent - bound),
-                   where(largest < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent + bound), within));
+      return where(
+          largest > std::ldexp(1.0, exponent), std::ldexp(1.0, -exponent - bound),
+          where(largest < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent + bound), within));
     };
-    factor_ = beyond(5 * bound / 2, beyond(bound, record::copy("linalg", 1, {}, largest.dtype(), largest.device())));
+    factor_ =
+        beyond(5 * bound / 2,
+               beyond(bound, record::copy("linalg", 1, {}, largest.dtype(), largest.device())));
   }
   static SpectralScale of(const Array& matrices, DataError error) {
     return {max(larger_part(matrices), {-2, -1})(ellipsis, newaxis), error};
@@ -45,7 +49,9 @@ class SpectralScale {
   void note(const routines::Solution& found) {
     is_bad_ = is_bad_ | (found.status != 0)(ellipsis, newaxis);
   }
-  Array values(const Array& scaled) const { return spoilt_where(is_bad_, scaled / factor_, error_); }
+  Array values(const Array& scaled) const {
+    return spoilt_where(is_bad_, scaled / factor_, error_);
+  }
   Array vectors(const Array& found) const {
     return spoilt_where(is_bad_(ellipsis, newaxis), found, error_);
   }
@@ -83,8 +89,8 @@ linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& gi
   }
   a = tril(a);
   SpectralScale scale = SpectralScale::of(a, error);
-  const routines::Solution found =
-      solver_job(operation, {.job = SpectralJob::syevd, .has_vectors = has_vectors}, scale.matrices(a));
+  const routines::Solution found = solver_job(
+      operation, {.job = SpectralJob::syevd, .has_vectors = has_vectors}, scale.matrices(a));
   scale.note(found);
   return {scale.values(found.values), scale.vectors(found.factors)};
 }
@@ -97,14 +103,15 @@ Array unpacked_eigenvectors(const Array& packed, const Array& imaginary_parts) {
                       where(parts < 0, -packed, where(parts > 0, roll(packed, -1, -1), 0)));
 }
 
-linalg::EigResult general_spectrum(std::string_view operation, const Array& given, bool has_vectors) {
+linalg::EigResult general_spectrum(std::string_view operation, const Array& given,
+                                   bool has_vectors) {
   const Array a = as_square_matrices(operation, given);
   const int64_t side = a.shape(-1);
   const Dtype dtype = result_type(a.dtype(), complex64);
   if (a.size() == 0) return {zeros_on(a, batched(batch_of(a), {side}), dtype), a.astype(dtype)};
   SpectralScale scale = SpectralScale::of(a, DataError::eigenvalues_did_not_converge);
-  routines::Solution found =
-      solver_job(operation, {.job = SpectralJob::geev, .has_vectors = has_vectors}, scale.matrices(a));
+  routines::Solution found = solver_job(
+      operation, {.job = SpectralJob::geev, .has_vectors = has_vectors}, scale.matrices(a));
   scale.note(found);
   if (!is_complex(a.dtype())) {
     const Array imaginary_parts = found.values(ellipsis, slice(side, _));
@@ -156,7 +163,8 @@ QrResult qr(const Array& a, QrMode mode) {
   const int64_t width = mode == QrMode::complete ? rows : order;
   check_shape(operation, ops::batched(ops::batch_of(a), {rows, width}), matrices.dtype());
   if (a.size() == 0) {
-    return {ops::identities_like(matrices, rows, width), matrices(ellipsis, slice(_, width), _).copy()};
+    return {ops::identities_like(matrices, rows, width),
+            matrices(ellipsis, slice(_, width), _).copy()};
   }
   const routines::Solution found = ops::solver_job(operation, {ops::SpectralJob::geqrf}, matrices);
   std::vector<std::pair<int64_t, int64_t>> widths(a.ndim());

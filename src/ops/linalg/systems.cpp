@@ -73,7 +73,8 @@ Unchecked solution_of(std::string_view operation, const Array& a, const Array& b
   // Both calls read this one copy.
   const Array factors = swapaxes(swapaxes(lu.factors, -1, -2).copy(), -1, -2);
   const Array y = substituted(operation, factors, take_along_axis(b, origins, -2), true, true);
-  return {substituted(operation, factors, y, false, false), any_on_diagonal(factors, is_zero_pivot)};
+  return {substituted(operation, factors, y, false, false),
+          any_on_diagonal(factors, is_zero_pivot)};
 }
 
 /// The product, which may be in range where a partial one is not.
@@ -109,7 +110,8 @@ class Pivots {
     } else {
       const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
       stored_ = main_diagonals(lu.factors);
-      is_odd_ = (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
+      is_odd_ =
+          (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
     }
   }
 
@@ -149,7 +151,8 @@ Array solve(const Array& a, const Array& b) {
   constexpr std::string_view operation = "linalg::solve";
   ops::check_square(operation, a);
   const ops::LinearSystem system(operation, a, b);
-  const Array right = broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
+  const Array right =
+      broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
   if (right.size() == 0) return system.like_right_side(right.copy());
   const auto [x, is_singular] = ops::solution_of(operation, system.a, right);
   return system.like_right_side(ops::spoilt_where(is_singular, x, DataError::singular_in_solve));
@@ -174,8 +177,9 @@ Array solve_triangular(const Array& a, const Array& b, TriangularOptions options
     is_singular = ops::any_on_diagonal(system.a, ops::is_zero_pivot);
   }
   return system.like_right_side(
-      options.unit_diagonal ? x.copy()
-                            : ops::spoilt_where(is_singular, x, DataError::singular_in_solve_triangular));
+      options.unit_diagonal
+          ? x.copy()
+          : ops::spoilt_where(is_singular, x, DataError::singular_in_solve_triangular));
 }
 
 Array inv(const Array& a) {
@@ -221,7 +225,8 @@ Array cholesky(const Array& a, Triangle triangle) {
     lower = {ops::assembled(entries, ops::batch_of(given), given.dtype()),
              ops::any_on_diagonal(entries, is_not_positive)};
   } else {
-    const routines::Solution found = ops::solver_job(operation, {ops::SolverJob::potrf}, oriented(given));
+    const routines::Solution found =
+        ops::solver_job(operation, {ops::SolverJob::potrf}, oriented(given));
     // Some libraries let a NaN pass.
     lower = {tril(found.factors), ops::any_on_diagonal(found.factors, is_not_positive) |
                                       (found.status != 0)(ellipsis, newaxis, newaxis)};

@@ -92,7 +92,8 @@ Entries right_side_entries(const Array& matrices) {
   constexpr int64_t most_entries = 12;
   if (matrices.shape(-2) * matrices.shape(-1) <= most_entries) return entries_of(matrices);
   Entries entries;
-  for (int64_t row = 0; row < matrices.shape(-2); ++row) entries.push_back({matrices(ellipsis, row, _)});
+  for (int64_t row = 0; row < matrices.shape(-2); ++row)
+    entries.push_back({matrices(ellipsis, row, _)});
   return entries;
 }
 

@@ -1,5 +1,5 @@
-// Factorisations of small matrices, written out for each entry. An entry is an array over the batch,
-// so every step is elementwise, and one thread takes a whole matrix in its registers.
+// Factorisations of small matrices, written out for each entry. An entry is an array over the
+// batch, so every step is elementwise, and one thread takes a whole matrix in its registers.
 #pragma once
 
 #include <vector>

@@ -19,7 +19,8 @@ class CufftPlan {
     };
     using enum Transform::Kind;
     std::vector<long long> lengths = listed(transform.lengths);
-    std::vector<long long> input = transform.kind == to_real ? listed(transform.spectrum()) : lengths;
+    std::vector<long long> input =
+        transform.kind == to_real ? listed(transform.spectrum()) : lengths;
     std::vector<long long> result =
         transform.kind == from_real ? listed(transform.spectrum()) : lengths;
     // With no extents it takes dense rows for granted, and chooses among more kernels.
@@ -30,8 +31,8 @@ class CufftPlan {
     if (status == Cufft::Status::success) {
       status = cufft.xt_make_plan_many(
           plan_, rank(transform.lengths), lengths.data(), is_dense ? nullptr : input.data(),
-          transform.inner, is_dense ? transform.input_size() : 1, data_type(transform.input_dtype()),
-          is_dense ? nullptr : result.data(), transform.inner,
+          transform.inner, is_dense ? transform.input_size() : 1,
+          data_type(transform.input_dtype()), is_dense ? nullptr : result.data(), transform.inner,
           is_dense ? transform.result_size() : 1, data_type(transform.result_dtype()),
           transform.outer * transform.inner, &workspace_bytes_, data_type(transform.dtype));
     }
@@ -48,9 +49,10 @@ class CufftPlan {
     const auto workspace = gpu.allocate(std::max<int64_t>(workspace_bytes_, 1));
     Cufft::check(cufft_.set_stream(plan_, gpu.context()->stream()), "cufftSetStream");
     Cufft::check(cufft_.set_work_area(plan_, workspace->address()), "cufftSetWorkArea");
-    Cufft::check(cufft_.xt_exec(plan_, arguments.input, arguments.result,
-                                kind == forward || kind == from_real ? Cufft::forward : Cufft::inverse),
-                 "cufftXtExec");
+    Cufft::check(
+        cufft_.xt_exec(plan_, arguments.input, arguments.result,
+                       kind == forward || kind == from_real ? Cufft::forward : Cufft::inverse),
+        "cufftXtExec");
   }
 
  private:

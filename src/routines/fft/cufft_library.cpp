@@ -19,7 +19,8 @@ std::string find_cufft(const cuda::Platform& platform) {
 }
 
 Cufft load_cufft(const std::string& path) {
-  const auto resolve = runtime::DynamicLibrary(path).resolver("cuFFT", "the cuFFT of CUDA 12 or 13");
+  const auto resolve =
+      runtime::DynamicLibrary(path).resolver("cuFFT", "the cuFFT of CUDA 12 or 13");
   Cufft cufft{};
   resolve(cufft.create, "cufftCreate");
   resolve(cufft.set_auto_allocation, "cufftSetAutoAllocation");

@@ -66,8 +66,8 @@ void transform_by_fftw(const TransformArguments& arguments, Backend& cpu) {
   const int64_t input_step = all.input_size() * info(all.input_dtype()).bytes;
   const int64_t result_step = all.result_size() * info(all.result_dtype()).bytes;
   const int64_t aligned_rows = alignment / std::gcd(alignment, std::gcd(input_step, result_step));
-  const int64_t rows =
-      std::min(all.outer, ceil_div(elements_in_a_task, all.lengths[0] * aligned_rows) * aligned_rows);
+  const int64_t rows = std::min(
+      all.outer, ceil_div(elements_in_a_task, all.lengths[0] * aligned_rows) * aligned_rows);
   const int64_t tasks = ceil_div(all.outer, rows);
 
   const auto plan_for = [&](int64_t count) {

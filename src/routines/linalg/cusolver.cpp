@@ -128,7 +128,10 @@ class GpuSolver {
   void run_generic(std::string_view name, const auto& function, int* status,
                    auto... leading) const {
     with_workspaces(
-        name, [&](auto... sizes) { return function.buffer_size(handle_, options_, leading..., sizes...); },
+        name,
+        [&](auto... sizes) {
+          return function.buffer_size(handle_, options_, leading..., sizes...);
+        },
         [&](auto... work) { return function.run(handle_, options_, leading..., work..., status); });
   }
 
@@ -193,22 +196,22 @@ class GpuSolver {
     const auto matrices = [&] { return addresses(some.factors, some.steps.factors, c.batch); };
     switch (some.problem.job) {
       case getrf:
-        return Cusolver::check(
-            library_.blas_getrf_batched[c.member](blas_, c.n, as_list(matrices()), c.n,
-                                                  reinterpret_cast<int*>(some.values), some.status,
-                                                  c.batch),
-            "getrfBatched");
+        return Cusolver::check(library_.blas_getrf_batched[c.member](
+                                   blas_, c.n, as_list(matrices()), c.n,
+                                   reinterpret_cast<int*>(some.values), some.status, c.batch),
+                               "getrfBatched");
       case trsm:
-        return Cusolver::check(library_.blas_trsm_batched[c.member](
-                                   blas_, Cusolver::Side::left, c.fill, c.form, c.diagonal, c.m, c.n,
-                                   &c.one, as_list(addresses(some.given, some.steps.given, c.batch)),
-                                   c.m, as_list(matrices()), c.m, c.batch),
-                               "trsmBatched");
+        return Cusolver::check(
+            library_.blas_trsm_batched[c.member](
+                blas_, Cusolver::Side::left, c.fill, c.form, c.diagonal, c.m, c.n, &c.one,
+                as_list(addresses(some.given, some.steps.given, c.batch)), c.m, as_list(matrices()),
+                c.m, c.batch),
+            "trsmBatched");
       case potrf:
-        return Cusolver::check(library_.potrf_batched[c.member](handle_, Fill::lower, c.n,
-                                                                as_list(matrices()), c.n,
-                                                                some.status, c.batch),
-                               "potrfBatched");
+        return Cusolver::check(
+            library_.potrf_batched[c.member](handle_, Fill::lower, c.n, as_list(matrices()), c.n,
+                                             some.status, c.batch),
+            "potrfBatched");
       case syevd: {
         const auto call = [&](auto function, auto... trailing) {
           return function(handle_, options_, c.vectors, Fill::lower, c.n, c.type, some.factors, c.n,
@@ -221,10 +224,10 @@ class GpuSolver {
       }
       default: {
         const auto call = [&](const auto& family, auto... trailing) {
-          Cusolver::check(
-              family[c.member](handle_, c.vectors, c.m, c.n, some.factors, c.m, some.values,
-                               some.left, c.m, some.right, c.n, trailing..., jacobi_options_, c.batch),
-              "gesvdjBatched");
+          Cusolver::check(family[c.member](handle_, c.vectors, c.m, c.n, some.factors, c.m,
+                                           some.values, some.left, c.m, some.right, c.n,
+                                           trailing..., jacobi_options_, c.batch),
+                          "gesvdjBatched");
         };
         int size = 0;
         call(library_.gesvdj_batched_buffer_size, &size);

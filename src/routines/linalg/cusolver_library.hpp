@@ -15,7 +15,7 @@ namespace ingot::routines {
 /// Members are named as the library's functions are: xpotrf is cusolverDnXpotrf, and getrf[1] is
 /// cusolverDnDgetrf. Those that start with blas are of cuBLAS.
 struct Cusolver {
-  enum class Status : int { success = 0, not_initialized = 1, alloc_failed = 2, invalid_value = 3 };
+  enum class Status : int { success = 0, alloc_failed = 2, invalid_value = 3 };
   enum class Fill : int { lower = 0, upper = 1 };
   enum class Diagonal : int { stored = 0, unit = 1 };
   enum class Side : int { left = 0 };
@@ -49,8 +49,8 @@ struct Cusolver {
   Generic<Fill, int64_t, Type, void*, int64_t> xpotrf;
   Generic<int64_t, int64_t, Type, void*, int64_t, Type, void*> xgeqrf;
   Generic<Vectors, Fill, int64_t, Type, void*, int64_t, Type, void*> xsyevd;
-  Generic<signed char, signed char, int64_t, int64_t, Type, void*, int64_t, Type, void*, Type, void*,
-          int64_t, Type, void*, int64_t>
+  Generic<signed char, signed char, int64_t, int64_t, Type, void*, int64_t, Type, void*, Type,
+          void*, int64_t, Type, void*, int64_t>
       xgesvd;
   Generic<Vectors, Vectors, int64_t, Type, void*, int64_t, Type, void*, Type, void*, int64_t, Type,
           void*, int64_t>
@@ -84,11 +84,12 @@ struct Cusolver {
   Family<Cublas::Status(BlasHandle, int n, void** a, int leading, int* pivots, int* status,
                         int batch)>
       blas_getrf_batched;
-  Family<Cublas::Status(BlasHandle, Side, Fill, Operation, Diagonal, int m, int n, const void* alpha,
-                        const void* a, int leading_a, void* b, int leading_b)>
+  Family<Cublas::Status(BlasHandle, Side, Fill, Operation, Diagonal, int m, int n,
+                        const void* alpha, const void* a, int leading_a, void* b, int leading_b)>
       blas_trsm;
-  Family<Cublas::Status(BlasHandle, Side, Fill, Operation, Diagonal, int m, int n, const void* alpha,
-                        void** a, int leading_a, void** b, int leading_b, int batch)>
+  Family<Cublas::Status(BlasHandle, Side, Fill, Operation, Diagonal, int m, int n,
+                        const void* alpha, void** a, int leading_a, void** b, int leading_b,
+                        int batch)>
       blas_trsm_batched;
 
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.

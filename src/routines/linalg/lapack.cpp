@@ -22,8 +22,8 @@ void call_fortran(void (*function)(), Arguments... arguments) {
     if constexpr (std::is_pointer_v<T>) return argument;
     return &argument;
   };
-  using Function = void(std::conditional_t<true, const void*, Arguments>..., size_t, size_t, size_t,
-                        size_t);
+  using Function =
+      void(std::conditional_t<true, const void*, Arguments>..., size_t, size_t, size_t, size_t);
   reinterpret_cast<Function*>(function)(address(arguments)..., 1, 1, 1, 1);
 }
 
@@ -168,9 +168,9 @@ void solve_by_lapack(const SolverArguments& arguments, Backend& cpu) {
   const int threads = lapack.blas.most_callers();
   const bool is_shared = terms >= least_terms_for_own_threads && 2 * problem.batch <= threads;
   const int64_t parts =
-      is_shared ? 1
-                : std::clamp<int64_t>(problem.batch / ceil_div(least_terms_in_a_part, terms), 1,
-                                      threads);
+      is_shared
+          ? 1
+          : std::clamp<int64_t>(problem.batch / ceil_div(least_terms_in_a_part, terms), 1, threads);
   const LapackWorkspaces workspaces(lapack, arguments, parts, cpu);
   const auto solve_part = [&](int64_t part) {
     const int64_t end = problem.batch * (part + 1) / parts;

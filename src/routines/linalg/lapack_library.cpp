@@ -25,13 +25,16 @@ std::optional<Lapack> find_lapack() {
     Lapack::Family functions;
     for (size_t index = 0; index < functions.size(); ++index) {
       const std::string_view name = index < 2 || complex.empty() ? real : complex;
-      functions[index] = blas->file().find<void()>(fmt::format("{}{}_", "sdcz"[index], name).c_str());
+      functions[index] =
+          blas->file().find<void()>(fmt::format("{}{}_", "sdcz"[index], name).c_str());
       is_complete &= functions[index] != nullptr;
     }
     return functions;
   };
-  const Lapack lapack{*blas, family("getrf"), family("trsm"), family("potrf"), family("geqrf"),
-                      family("orgqr", "ungqr"), family("syevd", "heevd"), family("gesdd"), family("geev")};
+  const Lapack lapack{
+      *blas,           family("getrf"),          family("trsm"),           family("potrf"),
+      family("geqrf"), family("orgqr", "ungqr"), family("syevd", "heevd"), family("gesdd"),
+      family("geev")};
   return is_complete ? std::optional(lapack) : std::nullopt;
 }
 

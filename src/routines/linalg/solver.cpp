@@ -65,12 +65,12 @@ std::vector<Launchable> write_job(const Call& call) {
   const int64_t item_bytes = info(dtype).bytes;
   const ResultTypes types(problem, dtype);
   const bool has_given = call.input_count() > 1;
-  LibraryCall launch(SolverArguments{
-      .problem = problem,
-      .dtype = dtype,
-      .steps = {has_given ? call.input(1).size / problem.batch * item_bytes : 0,
-                problem.rows * problem.columns * item_bytes, bytes_in(types.values),
-                bytes_in(types.left), bytes_in(types.right)}});
+  LibraryCall launch(
+      SolverArguments{.problem = problem,
+                      .dtype = dtype,
+                      .steps = {has_given ? call.input(1).size / problem.batch * item_bytes : 0,
+                                problem.rows * problem.columns * item_bytes, bytes_in(types.values),
+                                bytes_in(types.left), bytes_in(types.right)}});
   launch.buffer(&SolverArguments::input, call.in(0))
       .buffer(&SolverArguments::values, call.out(1))
       .buffer(&SolverArguments::left, call.out(2))

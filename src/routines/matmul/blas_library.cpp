@@ -246,8 +246,7 @@ bool BlasLibrary::has_own_threads() const {
 
 /// Those that OpenBLAS has just started would only hold buffers. And a fork that is already waiting
 /// skips its new handler, so the child would take them for alive.
-void BlasLibrary::stop_threads_unless_in(
-    std::span<const runtime::DynamicLibrary> programs_own) const {
+void BlasLibrary::stop_threads_unless_in(std::span<const runtime::DynamicLibrary> programs_own) {
   constexpr const char* name = "blas_thread_shutdown_";
   const auto shut_down = control<int()>(name);
   const auto has_it = [&](const runtime::DynamicLibrary& other) {
@@ -258,6 +257,7 @@ void BlasLibrary::stop_threads_unless_in(
   if (!pass.is_granted()) return;
   if (openblas_threads_.set != nullptr) openblas_threads_.set(1);
   shut_down();
+  has_stopped_threads_ = true;
 }
 
 /// OpenBLAS keeps each buffer that it has mapped, so this is the one place where it maps any.
@@ -290,7 +290,7 @@ void BlasLibrary::run(int64_t count, const std::function<void(int64_t)>& task) {
 }
 
 void BlasLibrary::run_on_own_threads(const std::function<void()>& task) {
-  const int team = openblas_threads_.set != nullptr ? most_callers_ : 1;
+  const int team = has_stopped_threads_ && openblas_threads_.set != nullptr ? most_callers_ : 1;
   if (team == 1) return run(1, [&](int64_t /*index*/) { task(); });
   const runtime::ForkGuard no_fork;
   const runtime::ExitGate::Pass pass(blas_gate);

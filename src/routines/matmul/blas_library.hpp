@@ -45,8 +45,9 @@ class BlasLibrary {
   /// for other runs only if the library has no room for both. Throws OutOfMemory.
   void run(int64_t count, const std::function<void(int64_t)>& task);
 
-  /// Calls `task` with no other run beside it. An OpenBLAS with pthreads, which survive a fork, may
-  /// use most_callers() of them meanwhile. Throws OutOfMemory.
+  /// Calls `task` with no other run beside it. OpenBLAS may use most_callers() threads of its own
+  /// meanwhile, if they are pthreads, which survive a fork, and the program did not start them.
+  /// Throws OutOfMemory.
   void run_on_own_threads(const std::function<void()>& task);
 
   Gemm<float>* const sgemm;
@@ -70,13 +71,15 @@ class BlasLibrary {
 
   template <class Function>
   Function* control(const char* name) const;
-  void stop_threads_unless_in(std::span<const runtime::DynamicLibrary> programs_own) const;
+  void stop_threads_unless_in(std::span<const runtime::DynamicLibrary> programs_own);
   bool try_to_reserve_buffers(int count, int in_use);
 
   runtime::DynamicLibrary library_;
   /// How many threads may be in the library at once.
   int capacity_ = INT_MAX;
   int most_callers_;
+  /// Whether its threads are stopped, so that Ingot would be the one to start them.
+  bool has_stopped_threads_ = false;
   /// For the whole process.
   Setting openblas_threads_;
   // For the calling thread.
