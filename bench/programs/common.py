@@ -36,6 +36,7 @@ def use(module: ModuleType, compiler: Function | None = None) -> None:
     """Chooses the peer. Call it once, before any program runs."""
     global body_compiler
     vars(xp).update({name: value for name, value in vars(module).items() if name[0] != "_"})
+    xp.fft = module.fft  # NumPy imports it only when asked.
     body_compiler = compiler
 
 

@@ -123,7 +123,7 @@ class LapackWorkspaces {
     solve_one(lapack, arguments, with_numbers(0, best.bytes.data(), -1));
     // A float may have rounded it down.
     size_ = std::min<int64_t>(std::llround(best.as<double>() * (1 + 0x1p-22)) + 1, INT_MAX);
-    step_ = rounded_up(size_ * info(arguments.dtype).bytes);
+    step_ = rounded_up((size_ + problem.margin()) * info(arguments.dtype).bytes);
     numbers_ = cpu.allocate(count * step_);
   }
 

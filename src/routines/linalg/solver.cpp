@@ -111,9 +111,9 @@ Solution record_job(SolverProblem problem, const Array& matrices, const Array& g
     return all;
   };
   const ResultTypes types(problem, matrices.dtype());
-  const std::vector<record::ResultType> results{batched(types.factors), batched(types.values),
-                                                batched(types.left), batched(types.right),
-                                                batched({{}, int32})};
+  const std::vector<record::ResultType> results{
+      batched(types.factors), batched(types.values), batched(types.left),
+      batched(types.right),   batched({{}, int32}),  {{problem.margin()}, matrices.dtype()}};
   const auto transposed = [](const Array& a) { return swapaxes(a, -1, -2); };
   const graph::Parameters parameters = packed(problem);
   const std::vector<Array> out =
@@ -152,7 +152,8 @@ SolverArguments SolverArguments::part(int64_t first, int64_t count) const {
 bool run(const SolverArguments& arguments, Backend& device) {
   SolverArguments in_place = arguments;
   const int64_t bytes = arguments.problem.batch * arguments.steps.factors;
-  const auto scratch = arguments.factors == nullptr ? device.allocate(bytes) : nullptr;
+  const int64_t margin = arguments.problem.margin() * info(arguments.dtype).bytes;
+  const auto scratch = arguments.factors == nullptr ? device.allocate(bytes + margin) : nullptr;
   if (scratch) in_place.factors = scratch->address();
   cuda::with_room(device.memory(), [&] {
     device.copy(in_place.factors, arguments.input, bytes);

@@ -1,7 +1,7 @@
 // Factorisations of batches of matrices: by cuSOLVER on a GPU, and by LAPACK on the CPU.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <climits>
 
 #include "routines/routine.hpp"
@@ -41,6 +41,10 @@ struct SolverProblem {
   bool is_lower = false;
   bool is_transposed = false;
   bool has_unit_diagonal = false;
+
+  /// OpenBLAS's zgemv reads one column past the end of a matrix, so this many elements follow each
+  /// buffer that it gets.
+  int64_t margin() const { return std::max(rows, columns) + 1; }
 
   static void for_each_field(auto& self, auto visit) {
     visit(self.job), visit(self.batch), visit(self.rows), visit(self.columns), visit(self.count);
