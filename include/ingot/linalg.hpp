@@ -1,6 +1,6 @@
 // Solvers and factorisations, as in numpy.linalg. The last two axes are a matrix, and the others
-// broadcast. Integers and bools give float64, and 16-bit floats are a TypeError. None waits for the
-// device: a matrix that has no answer is a LinAlgError when any of the result is read.
+// broadcast. Integers and bools give float64, and 16-bit floats are a TypeError. No call waits for
+// the device: a matrix that has no answer is a LinAlgError when the result is read.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ enum class Triangle { lower, upper };
 /// A view with the last two axes swapped: NumPy's `a.mT`.
 Array matrix_transpose(const Array& a);
 
-// ---- Square systems. A matrix is singular if a pivot is exactly zero.
+// ---- Square systems. A matrix is singular if a pivot is exactly zero, which rounding may decide.
 
 /// The `x` with `matmul(a, x) == b`. Only a 1-d `b` is a vector.
 Array solve(const Array& a, const Array& b);

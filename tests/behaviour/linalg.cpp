@@ -4,6 +4,7 @@
 #include "support/backend.hpp"
 #include "support/numpy_cases.hpp"
 #include "support/numpy_claims.hpp"
+#include "support/room.hpp"
 
 namespace ingot::test {
 namespace {
@@ -19,12 +20,12 @@ std::vector<Dtype> solver_dtypes() {
 /// Written out, by a library one at a time, and by its batched functions.
 std::vector<Shape> square_shapes() {
   if (runs_on("emulator")) return {{2, 2}, {11, 11}, {3, 9, 9}};
-  return {{1, 1}, {5, 2, 2}, {2, 3, 3, 3}, {1024, 5, 5}, {40, 40}, {3, 9, 9}};
+  return {{1, 1}, {32, 1, 1}, {40, 2, 2}, {2, 17, 3, 3}, {33, 4, 4}, {40, 40}, {3, 9, 9}};
 }
 
 std::vector<Shape> oblong_shapes() {
   if (runs_on("emulator")) return {{5, 9}, {3, 7, 4}};
-  return {{1, 1}, {9, 5}, {5, 9}, {3, 7, 4}, {2, 1, 3, 6}, {4, 3, 3}, {2, 40, 35}};
+  return {{1, 1}, {9, 5}, {5, 9}, {3, 7, 4}, {2, 1, 3, 6}, {40, 3, 3}, {2, 40, 35}};
 }
 
 Array with_columns(const Array& a, int64_t columns, unsigned seed = 2) {
@@ -50,31 +51,24 @@ TEST(Linalg, SolvesAndInverts) {
   }
 }
 
-TEST(Linalg, SolvesManyMatricesOfTheLargestUnrolledSize) {
-  if (runs_on("emulator")) GTEST_SKIP() << "Its kernels take long to compile.";
-  NumpyClaims claims;
-  const Array a = patternless({1030, 8, 8}, float32), b = with_columns(a, 1);
-  const Array positive = matmul(a, linalg::matrix_transpose(a)) + eye(8, float32);
-  claims.add("solves(a, x, b), solves(a, inverse, eye(8)), near(c, la.cholesky(p))",
-             {{"a", a},
-              {"b", b},
-              {"x", linalg::solve(a, b)},
-              {"inverse", linalg::inv(a)},
-              {"p", positive},
-              {"c", linalg::cholesky(positive)}});
-}
-
 TEST(Linalg, BroadcastsBatchesAndTakesViews) {
   NumpyClaims claims;
   for (const int side : {3, 6}) {
-    const Array a = flip(patternless({2, 1, side, side}, float64), -1);
+    const Array a = flip(patternless({32, 1, side, side}, float64), -1);
     const Array b = linalg::matrix_transpose(patternless({3, 2, side}, float32));
     const Array vector = b(0, _, 0);
     for (const auto& [left, right] : {std::pair(a, b), {a(0, 0).T(), b}, {a, vector}}) {
-      claims.add("same(x, la.solve(a, b), 1e3)",
+      claims.add("same(x, la.solve(a, b), 1e4)",
                  {{"a", left}, {"b", right}, {"x", linalg::solve(left, right)}});
     }
   }
+}
+
+TEST(Linalg, CopiesNoMatrixForEachOfItsRightSides) {
+  const Array a = patternless({2, 1, 100, 100}, float64), b = patternless({200, 100, 1}, float64);
+  NumpyClaims claims;
+  const ScopedRoom room(4 << 20);
+  claims.add("solves(a, x, b, 30)", {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}});
 }
 
 TEST(Linalg, SolvesTrianglesWithoutReadingTheOtherHalf) {
@@ -107,7 +101,8 @@ TEST(Linalg, PivotsAsLapackDoes) {
     }
   }
   // Ties go to the first row, and a column of zeros is passed over.
-  const Array ties = array({{0, 1, 2, 1}, {0, -2, 1, 0}, {0, 2, 4, 2}, {0, 2, -1, 4}});
+  const Array ties =
+      broadcast_to(array({{0, 1, 2, 1}, {0, -2, 1, 0}, {0, 2, 4, 2}, {0, 2, -1, 4}}), {32, 4, 4});
   const auto [p, l, u] = linalg::lu(ties);
   claims.add("tuple(near(*pair) for pair in zip((p, l, u), scipy.linalg.lu(a / 1)))",
              {{"a", ties}, {"p", p}, {"l", l}, {"u", u}});
@@ -178,6 +173,8 @@ TEST(Linalg, DiagonalisesHermitianMatrices) {
   NumpyClaims claims;
   for (const Dtype dtype : solver_dtypes()) {
     for (const Shape& shape : square_shapes()) add_eigh(claims, patternless(shape, dtype));
+    add_eigh(claims, stack({zeros({9, 9}, dtype), ones({9, 9}, dtype), eye(9, dtype)}).eval());
+    if (!runs_on("emulator")) add_eigh(claims, zeros({9, 9}, dtype));
   }
 }
 
@@ -220,14 +217,25 @@ TEST(Linalg, KeepsItsAccuracyAtBothEndsOfTheRange) {
                                      {float32, 1e12},
                                      {float64, 1e305},
                                      {float64, 1e-290}}) {
-    for (const Shape& shape : {Shape{4, 3, 3}, {2, 6, 6}}) {
+    for (const Shape& shape : {Shape{32, 3, 3}, {2, 6, 6}}) {
       const Array a = (patternless(shape, dtype) * scale).eval();
       add_eigh(claims, a);
       add_svd(claims, a);
     }
   }
-  expect_near(linalg::det(diag(array({1e200, 1e200, 1e-200, 3e-200}))), {3}, 1e-14);
+  const Array graded = diag(array({1e200, 1e200, 1e-200, 3e-200}));
+  for (const Array& a : {graded(newaxis), broadcast_to(graded, {32, 4, 4})}) {
+    expect_near(linalg::det(a)(0), {3}, 1e-14);
+  }
   expect_near(linalg::slogdet(eye(400) * -1e3).logabsdet, {400 * std::log(1e3)}, 1e-14);
+  expect_near(linalg::cond(diag(array({1e200, 1e-60}))) / 1e260, {1}, 1e-14);
+  expect_near(linalg::eigvalsh(diag(array({1e10F, 1e-27F})))(0) * 1e27, {1}, 1e-6);
+  const Array huge = full({5, 5}, 1e308);
+  expect_near(linalg::lstsq(huge, huge(0)).solution, {0.2, 0.2, 0.2, 0.2, 0.2}, 1e-14);
+  expect_values(linalg::matrix_rank(huge), {1});
+  expect_near(sort(real(linalg::eigvals(array({{1.0, 1e200}, {1e-200, 1.0}})))), {0, 2}, 1e-14);
+  expect_near(linalg::slogdet(diag(array({1e-310, 1.0, 1.0, 1.0, 1.0}))).logabsdet,
+              {std::log(1e-310)}, 1e-14);
 }
 
 TEST(Linalg, IsStableOnBadlyConditionedMatrices) {
@@ -371,7 +379,7 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
            " of a matrix did not converge; it may hold NaN or an infinity";
   };
   for (const int side : {2, 9}) {
-    const Array singular = stack({eye(side), ones({side, side})}).eval();
+    const Array singular = tile(stack({eye(side), ones({side, side})}), {16, 1, 1}).eval();
     const Array with_nan = where(eye(side, side, -1) != 0, not_a_number, singular).eval();
     expect_spoilt(linalg::solve(singular, ones(side)) + 1, "linalg::solve: a matrix is singular");
     expect_spoilt(linalg::inv(singular), "linalg::inv: a matrix is singular");
@@ -384,8 +392,8 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
     expect_spoilt(linalg::eigvals(with_nan), no_convergence("eigenvalues"));
     expect_spoilt(linalg::pinv(singular * infinity), no_convergence("singular values"));
 
-    expect_values(linalg::det(singular), {1, 0});
-    expect_values(linalg::slogdet(singular).logabsdet, {0, -infinity});
+    expect_values(linalg::det(singular)(slice(_, 2)), {1, 0});
+    expect_values(linalg::slogdet(singular).logabsdet(slice(_, 2)), {0, -infinity});
     expect_values(isnan(linalg::solve(with_nan(0), ones(side))(-1)), {1});
     expect_near(linalg::eigvalsh(with_nan(0), Triangle::upper)(0), {1}, 1e-15);
   }

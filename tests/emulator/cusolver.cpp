@@ -44,16 +44,18 @@ std::byte* bytes(const void* address) {
 void solve(SolverProblem problem, Dtype dtype, void* a, void* values, int* status,
            const void* given = nullptr, void* left = nullptr, void* right = nullptr) {
   std::vector<int32_t> origins(problem.rows);
-  problem.batch = 1;
+  const int64_t matrix_bytes = problem.rows * problem.columns * info(dtype).bytes;
+  const std::vector input(bytes(a), bytes(a) + matrix_bytes);
   SolverArguments one{problem,
                       dtype,
-                      nullptr,
+                      input.data(),
                       bytes(given),
                       bytes(a),
                       bytes(values),
                       bytes(problem.job == Job::getrf ? origins.data() : left),
                       bytes(right),
                       status};
+  one.steps.factors = matrix_bytes;
   one.steps.values = 2 * problem.rows * info(dtype).bytes;
   routines::solve_by_lapack(one, runtime::backend(Device::cpu()));
 }

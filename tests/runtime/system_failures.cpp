@@ -89,6 +89,7 @@ TEST(SystemFailures, NoLapack) {
   const ScopedVariable chosen("INGOT_CBLAS", "none");
   test::expect_in_new_process([] {
     const DeviceScope scope(Device::cpu());
+    test::expect_values(linalg::inv(2 * eye(2)), {0.5, 0, 0, 0.5});
     test::expect_error<DeviceError>(
         [] { linalg::svdvals(eye(2)); },
         "linalg::svdvals: on cpu it needs LAPACK: install libopenblas0, or set INGOT_CBLAS");

@@ -44,8 +44,10 @@ Array is_significant(std::string_view operation, const Array& s, const Array& rt
   return s > bound_beside(operation, s, rtol) * s(ellipsis, slice(_, 1));
 }
 
-/// The pseudoinverse of a decomposition, times a right side `b` of which `projection` is Uᴴb.
-Array pseudoinverse_times(const SvdResult& factors, const Array& counts, const Array& projection) {
+/// The pseudoinverse of a decomposition, times a right side `b`. `projection` is the adjoint of U
+/// times `b`, scaled as the matrices were.
+Array pseudoinverse_times(const ops::ScaledSvd& factors, const Array& counts,
+                          const Array& projection) {
   const Array scaled =
       where(counts(ellipsis, newaxis), projection / factors.s(ellipsis, newaxis), 0);
   return matmul(ops::adjoint(factors.vh), scaled);
@@ -54,12 +56,13 @@ Array pseudoinverse_times(const SvdResult& factors, const Array& counts, const A
 LstsqResult fit(std::string_view operation, const Array& a, const Array& b,
                 const std::optional<Array>& rtol) {
   const ops::LinearSystem system(operation, a, b);
-  const SvdResult factors = ops::decompose(operation, system.a, SingularVectors::thin);
+  const ops::ScaledSvd factors = ops::decompose(operation, system.a, SingularVectors::thin);
   const Array counts = is_significant(operation, factors.s, rtol.value_or(usual_rtol(system.a)));
-  const Array x = pseudoinverse_times(factors, counts, matmul(ops::adjoint(factors.u), system.b));
+  const Array scaled_b = system.b * factors.factor(ellipsis, newaxis);
+  const Array x = pseudoinverse_times(factors, counts, matmul(ops::adjoint(factors.u), scaled_b));
   return {system.like_right_side(x),
           sum(ops::squared_magnitude(system.b - matmul(system.a, x)), -2),
-          count_nonzero(counts, -1), factors.s};
+          count_nonzero(counts, -1), factors.values()};
 }
 
 }  // namespace
@@ -72,10 +75,10 @@ Array pinv(const Array& a, const std::optional<Array>& rtol) {
   constexpr std::string_view operation = "linalg::pinv";
   constexpr double least_usual_rtol = 1e-15;
   const Array matrices = ops::as_matrices(operation, a);
-  const SvdResult factors = ops::decompose(operation, matrices, SingularVectors::thin);
+  const ops::ScaledSvd factors = ops::decompose(operation, matrices, SingularVectors::thin);
   const Array bound = rtol.value_or(std::max(usual_rtol(matrices), least_usual_rtol));
   return pseudoinverse_times(factors, is_significant(operation, factors.s, bound),
-                             ops::adjoint(factors.u));
+                             ops::adjoint(factors.u) * factors.factor(ellipsis, newaxis));
 }
 
 Array matrix_rank(const Array& a, const RankOptions& options) {
@@ -83,11 +86,11 @@ Array matrix_rank(const Array& a, const RankOptions& options) {
   if (options.tol && options.rtol) fail<ValueError>("{}: takes tol or rtol, not both", operation);
   if (a.ndim() < 2) return any(a).astype(int64);
   const Array matrices = ops::as_matrices(operation, a);
-  const Array s = ops::decompose(operation, matrices, SingularVectors::omitted).s;
-  return count_nonzero(
-      options.tol ? s > bound_beside(operation, s, *options.tol)
-                  : is_significant(operation, s, options.rtol.value_or(usual_rtol(matrices))),
-      -1);
+  const ops::ScaledSvd found = ops::decompose(operation, matrices, SingularVectors::omitted);
+  const Array rtol = options.rtol.value_or(usual_rtol(matrices));
+  return count_nonzero(options.tol ? found.values() > bound_beside(operation, found.s, *options.tol)
+                                   : is_significant(operation, found.s, rtol),
+                       -1);
 }
 
 Array cond(const Array& a, const NormOrder& order) {

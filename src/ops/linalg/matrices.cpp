@@ -89,11 +89,12 @@ Array spoilt_where(const Array& is_bad, const Array& values, DataError error) {
 }
 
 bool is_unrolled(const Array& matrices, int64_t longest_side) {
-  constexpr int64_t always = 4;
-  constexpr int64_t least_batch = 1024;
   const int64_t side = matrices.shape(-1);
-  return side == matrices.shape(-2) && side <= longest_side &&
-         (side <= always || element_count(batch_of(matrices)) >= least_batch);
+  if (side != matrices.shape(-2) || side > longest_side) return false;
+  // LAPACK solves a few in less time than it takes to record their steps.
+  constexpr int64_t fewest_on_cpu = 32;
+  return !matrices.device().is_cpu() || element_count(batch_of(matrices)) >= fewest_on_cpu ||
+         !routines::has_solver(matrices.device());
 }
 
 routines::Solution solver_job(std::string_view operation, const routines::SolverProblem& problem,

@@ -47,8 +47,7 @@ Array zeros_on(const Array& model, const Shape& shape, Dtype dtype);
 /// `values`, raising `error` where `is_bad`, which broadcasts to it.
 Array spoilt_where(const Array& is_bad, const Array& values, DataError error);
 
-/// Whether to write out the steps for each entry of these square matrices, as elementwise work on
-/// the batch. It fuses, but takes longer to record and compile than a library takes for a few.
+/// Whether to write out the steps for each entry, as elementwise work on the batch, which fuses.
 bool is_unrolled(const Array& matrices, int64_t longest_side);
 
 /// Records a library's job, if the device has one and the matrices are within its limits.

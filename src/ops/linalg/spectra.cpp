@@ -2,7 +2,6 @@
 #include "ops/linalg/spectra.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
@@ -25,22 +24,17 @@ class SpectralScale {
   /// `largest` is each matrix's greatest part, with a last axis of extent 1.
   SpectralScale(const Array& largest, DataError error)
       : is_bad_(!isfinite(largest)), error_(error) {
-    const int bound = largest.dtype() == float32 ? 32 : 256;
-    // Powers of two change no bits, and two such steps bring any number near enough to 1.
-    const auto beyond = [&](int exponent, const Array& within) {
-      return where(
-          largest > std::ldexp(1.0, exponent), std::ldexp(1.0, -exponent - bound),
-          where(largest < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent + bound), within));
-    };
-    factor_ =
-        beyond(5 * bound / 2,
-               beyond(bound, record::copy("linalg", 1, {}, largest.dtype(), largest.device())));
+    // Scaling up loses nothing. Scaling down goes no further than LAPACK's own.
+    const bool is_single = largest.dtype() == float32;
+    const Array exponent = frexp(largest).second;
+    factor_ = ldexp(record::copy("linalg", 1, {}, largest.dtype(), largest.device()),
+                    clip(exponent, is_single ? -32 : -256, is_single ? 40 : 459) - exponent);
   }
   static SpectralScale of(const Array& matrices, DataError error) {
     return {max(larger_part(matrices), {-2, -1})(ellipsis, newaxis), error};
   }
 
-  Array entry(const Array& x) const { return x * factor_; }
+  const Array& factor() const { return factor_; }
   Array matrices(const Array& a) const {
     return where(is_bad_(ellipsis, newaxis), 0, a * factor_(ellipsis, newaxis));
   }
@@ -49,9 +43,8 @@ class SpectralScale {
   void note(const routines::Solution& found) {
     is_bad_ = is_bad_ | (found.status != 0)(ellipsis, newaxis);
   }
-  Array values(const Array& scaled) const {
-    return spoilt_where(is_bad_, scaled / factor_, error_);
-  }
+  Array scaled_values(const Array& found) const { return spoilt_where(is_bad_, found, error_); }
+  Array values(const Array& found) const { return scaled_values(found) / factor_; }
   Array vectors(const Array& found) const {
     return spoilt_where(is_bad_(ellipsis, newaxis), found, error_);
   }
@@ -81,7 +74,7 @@ linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& gi
     }
     const SpectralScale scale(largest, error);
     for (EntryRow& row : entries) {
-      for (Array& entry : row) entry = scale.entry(entry);
+      for (Array& entry : row) entry = entry * scale.factor();
     }
     const EntryRow values = diagonalise(entries);
     return {scale.values(assembled(values, batch, real_type)),
@@ -123,19 +116,20 @@ linalg::EigResult general_spectrum(std::string_view operation, const Array& give
 
 }  // namespace
 
-linalg::SvdResult decompose(std::string_view operation, const Array& a, SingularVectors vectors) {
+ScaledSvd decompose(std::string_view operation, const Array& a, SingularVectors vectors) {
   const int64_t rows = a.shape(-2);
   const int64_t columns = a.shape(-1);
   if (rows < columns) {
-    const auto [u, s, vh] = decompose(operation, swapaxes(a, -1, -2), vectors);
-    return {swapaxes(vh, -1, -2).copy(), s, swapaxes(u, -1, -2).copy()};
+    const auto [u, s, vh, factor] = decompose(operation, swapaxes(a, -1, -2), vectors);
+    return {swapaxes(vh, -1, -2).copy(), s, swapaxes(u, -1, -2).copy(), factor};
   }
   const int64_t width = vectors == SingularVectors::full ? rows : columns;
   check_shape(operation, batched(batch_of(a), {rows, width}), a.dtype());
   if (a.size() == 0) {
     return {identities_like(a, rows, width),
             zeros_on(a, batched(batch_of(a), {columns}), real_dtype(a.dtype())),
-            identities_like(a, columns, columns)};
+            identities_like(a, columns, columns),
+            record::copy(operation, 1, {1}, real_dtype(a.dtype()), a.device())};
   }
   routines::SolverProblem problem{.job = SpectralJob::gesvd,
                                   .count = width,
@@ -147,8 +141,8 @@ linalg::SvdResult decompose(std::string_view operation, const Array& a, Singular
   SpectralScale scale = SpectralScale::of(a, DataError::svd_did_not_converge);
   const routines::Solution found = solver_job(operation, problem, scale.matrices(a));
   scale.note(found);
-  return {scale.vectors(found.left(ellipsis, slice(_, width))), scale.values(found.values),
-          scale.vectors(is_by_jacobi ? adjoint(found.right) : found.right)};
+  return {scale.vectors(found.left(ellipsis, slice(_, width))), scale.scaled_values(found.values),
+          scale.vectors(is_by_jacobi ? adjoint(found.right) : found.right), scale.factor()};
 }
 
 }  // namespace ingot::ops
@@ -178,13 +172,15 @@ QrResult qr(const Array& a, QrMode mode) {
 
 SvdResult svd(const Array& a, SvdOptions options) {
   using enum ops::SingularVectors;
-  return ops::decompose("linalg::svd", ops::as_matrices("linalg::svd", a),
-                        options.full_matrices ? full : thin);
+  const ops::ScaledSvd found = ops::decompose("linalg::svd", ops::as_matrices("linalg::svd", a),
+                                              options.full_matrices ? full : thin);
+  return {found.u, found.values(), found.vh};
 }
 
 Array svdvals(const Array& a) {
   constexpr std::string_view operation = "linalg::svdvals";
-  return ops::decompose(operation, ops::as_matrices(operation, a), ops::SingularVectors::omitted).s;
+  return ops::decompose(operation, ops::as_matrices(operation, a), ops::SingularVectors::omitted)
+      .values();
 }
 
 EigResult eigh(const Array& a, Triangle triangle) {

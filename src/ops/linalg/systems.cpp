@@ -35,27 +35,34 @@ Array any_on_diagonal(const Entries& entries, const auto& is_bad) {
 
 Array is_zero_pivot(const Array& x) { return x == 0; }
 
-/// By the library. The batch of `a` broadcasts to that of `b`.
-Array substituted(std::string_view operation, const Array& a, const Array& b, bool is_lower,
-                  bool has_unit_diagonal) {
-  const int64_t side = a.shape(-1);
-  if (a.size() == side * side && b.ndim() > 2) {
-    // One triangle takes all the right sides at once.
-    const Array columns = moveaxis(b, -2, 0);
-    const Array x = substituted(operation, a.reshape({side, side}), columns.reshape({side, -1}),
-                                is_lower, has_unit_diagonal);
-    return moveaxis(x.reshape(columns.shape()), 0, -2);
-  }
-  // The library reads rows as columns, and so needs no copy of a triangle that lies either way.
-  const Array triangles = broadcast_to(a, batched(batch_of(b), {side, side}));
-  const bool is_row_major = triangles.strides()[-1] == 1;
+/// By the library, with a triangle for each matrix of `b`.
+Array substituted_in_pairs(std::string_view operation, const Array& a, const Array& b,
+                           bool is_lower, bool has_unit_diagonal) {
+  // It reads rows as columns, and so needs no copy of a triangle that lies either way.
+  const bool is_row_major = a.strides()[-1] == 1;
   return solver_job(operation,
                     {.job = SolverJob::trsm,
                      .is_lower = is_lower != is_row_major,
                      .is_transposed = is_row_major,
                      .has_unit_diagonal = has_unit_diagonal},
-                    b, is_row_major ? triangles : swapaxes(triangles, -1, -2))
+                    b, is_row_major ? a : swapaxes(a, -1, -2))
       .factors;
+}
+
+/// The batch of `a` broadcasts to that of `b`. Each triangle takes all its right sides at once.
+Array substituted(std::string_view operation, const Array& a, const Array& b, bool is_lower,
+                  bool has_unit_diagonal) {
+  Shape shared;
+  Shape places;
+  for (int axis = -b.ndim(); axis < -2; ++axis) {
+    if (b.shape(axis) > 1 && (axis < -a.ndim() || a.shape(axis) == 1)) shared.push_back(axis);
+  }
+  while (places.size() < shared.size()) places.push_back(rank(places) - rank(shared));
+  const Array columns = moveaxis(b, shared, places);
+  const int64_t triangles = element_count(batch_of(a));
+  const Array x = substituted_in_pairs(operation, a, columns.reshape({triangles, a.shape(-1), -1}),
+                                       is_lower, has_unit_diagonal);
+  return moveaxis(x.reshape(columns.shape()), places, shared);
 }
 
 /// `b` has the whole batch, and is not empty.

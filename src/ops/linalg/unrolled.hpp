@@ -8,7 +8,8 @@
 
 namespace ingot::ops {
 
-inline constexpr int64_t longest_unrolled_side = 8;
+/// Beyond these the steps fill dozens of kernels, and a library is faster.
+inline constexpr int64_t longest_unrolled_side = 4;
 inline constexpr int64_t longest_unrolled_eigh = 3;
 
 /// An entry has the batch's axes, and one more: of extent 1, or along a whole row of a right side.

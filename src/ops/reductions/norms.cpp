@@ -115,7 +115,8 @@ Array wide_norm(const Reduction& reduction, const Array& a, const NormOrder& ord
   }
   if (rank(list) == 2 && (name != nullptr ? *name == "nuc" : *power == -2)) {
     const Array s =
-        ops::decompose("norm", reduction.with_axes_last(values), ops::SingularVectors::omitted).s;
+        ops::decompose("norm", reduction.with_axes_last(values), ops::SingularVectors::omitted)
+            .values();
     const Reduction of_each("norm", s, -1, {});
     return (name != nullptr ? sum_of(of_each, s) : extreme(of_each, s, -2))
         .reshape(reduction.result_shape());

@@ -51,6 +51,7 @@ struct TransformLimits {
 TransformLimits transform_limits(Device device);
 
 /// A transform to real numbers destroys `a`, so that must be a fresh value with no other reader.
+/// No pass merges equal nodes, so it stays one.
 Array record_transform(const Transform& transform, const Array& a, const Shape& result_shape);
 
 struct TransformArguments {

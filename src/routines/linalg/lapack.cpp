@@ -1,6 +1,8 @@
 // A solver's jobs on the CPU. Ingot's threads share out a batch, and the library's a large matrix.
 #include <algorithm>
 #include <cmath>
+#include <complex>
+#include <cstring>
 #include <numeric>
 
 #include "core/convert.hpp"
@@ -47,6 +49,14 @@ void trace_rows(const SolverArguments& one) {
   }
 }
 
+/// NaN or an infinity in any multiplier reaches the last row.
+bool ends_finite(const SolverArguments& one) {
+  const int64_t item_bytes = info(one.dtype).bytes;
+  std::complex<double> last;
+  convert(one.factors + one.steps.factors - item_bytes, one.dtype, &last, complex128, 1);
+  return std::isfinite(last.real()) && std::isfinite(last.imag());
+}
+
 void solve_one(const Lapack& lapack, const SolverArguments& one, const LapackWorkspace& work) {
   using enum SolverProblem::Job;
   const SolverProblem& problem = one.problem;
@@ -59,7 +69,14 @@ void solve_one(const Lapack& lapack, const SolverArguments& one, const LapackWor
   const bool is_real = !is_complex(one.dtype);
   const char vectors = problem.has_vectors ? 'V' : 'N';
   switch (problem.job) {
-    case getrf: call(lapack.getrf, m, n, a, m, one.values); return trace_rows(one);
+    case getrf:
+      call(lapack.getrf, m, n, a, m, one.values);
+      // OpenBLAS multiplies by a pivot's reciprocal, even if that overflows. This form divides.
+      if (!ends_finite(one)) {
+        std::memcpy(a, one.input, one.steps.factors);
+        call(lapack.getrf2, m, n, a, m, one.values);
+      }
+      return trace_rows(one);
     case trsm: {
       const Constant factor = Constant{bool_, {std::byte{1}}}.cast(one.dtype);
       return call_fortran(lapack.trsm[one.family_member()], 'L', problem.is_lower ? 'L' : 'U',

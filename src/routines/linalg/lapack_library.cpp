@@ -32,9 +32,9 @@ std::optional<Lapack> find_lapack() {
     return functions;
   };
   const Lapack lapack{
-      *blas,           family("getrf"),          family("trsm"),           family("potrf"),
-      family("geqrf"), family("orgqr", "ungqr"), family("syevd", "heevd"), family("gesdd"),
-      family("geev")};
+      *blas,           family("getrf"), family("getrf2"),         family("trsm"),
+      family("potrf"), family("geqrf"), family("orgqr", "ungqr"), family("syevd", "heevd"),
+      family("gesdd"), family("geev")};
   return is_complete ? std::optional(lapack) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ struct Lapack {
   static const Lapack* instance();
 
   BlasLibrary& blas;
-  Family getrf, trsm, potrf, geqrf, orgqr, syevd, gesdd, geev;
+  Family getrf, getrf2, trsm, potrf, geqrf, orgqr, syevd, gesdd, geev;
 };
 
 }  // namespace ingot::routines

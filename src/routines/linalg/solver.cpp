@@ -140,6 +140,7 @@ void require_solver(std::string_view operation, Device device) {
 SolverArguments SolverArguments::part(int64_t first, int64_t count) const {
   SolverArguments some = *this;
   some.problem.batch = count;
+  some.input += first * steps.factors;
   some.given += first * steps.given;
   some.factors += first * steps.factors;
   some.values += first * steps.values;

@@ -95,7 +95,7 @@ struct SolverArguments {
 
 bool run(const SolverArguments& arguments, Backend& device);
 
-// These two take `factors` as the input.
+// These two start with the input in `factors`.
 void solve_by_lapack(const SolverArguments& arguments, Backend& cpu);
 void solve_by_cusolver(const SolverArguments& arguments, Backend& gpu);
 

@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -295,9 +296,12 @@ void BlasLibrary::run_on_own_threads(const std::function<void()>& task) {
   const runtime::ForkGuard no_fork;
   const runtime::ExitGate::Pass pass(blas_gate);
   while (!pass.is_granted()) pause();
-  // The library starts its threads when their number is set, or when it first needs them.
-  const runtime::ThreadStart start(team);
-  const Admission admission(*this, 1, team);
+  std::optional<Admission> admission;
+  {
+    // The library starts its threads when their number is set.
+    const runtime::ThreadStart start(team);
+    admission.emplace(*this, 1, team);
+  }
   task();
 }
 
