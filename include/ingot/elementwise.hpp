@@ -53,6 +53,24 @@ Array nan_to_num(const Array& x, const NanToNumOptions& options = {});
 /// The dtype that these promote to, where C++ numbers are weak: `result_type({a, b, 2.5})`.
 Dtype result_type(const std::vector<Array>& operands);
 
+namespace detail {
+
+template <class A, class B>
+concept ArrayAndInteger = (std::same_as<A, Array> && Integer<B>) ||
+                          (Integer<A> && std::same_as<B, Array>);
+
+}  // namespace detail
+
+/// These two outrank std::gcd and std::lcm, for code that says `using namespace std`.
+template <class A, class B>
+requires detail::ArrayAndInteger<A, B> Array gcd(A a, B b) {
+  return ingot::gcd(Array(std::move(a)), Array(std::move(b)));
+}
+template <class A, class B>
+requires detail::ArrayAndInteger<A, B> Array lcm(A a, B b) {
+  return ingot::lcm(Array(std::move(a)), Array(std::move(b)));
+}
+
 /// Elementwise between two Arrays. With a bool on either side these stay C++'s, and short-circuit.
 Array operator&&(const std::same_as<Array> auto& a, const std::same_as<Array> auto& b) {
   return logical_and(a, b);

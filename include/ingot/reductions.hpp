@@ -12,10 +12,11 @@ namespace ingot {
 
 /// Any real C++ number, where braces would refuse to narrow an integer.
 struct DegreesOfFreedom {
+  DegreesOfFreedom() = default;
   constexpr DegreesOfFreedom(Scalar auto number) : value(static_cast<double>(number)) {}
   constexpr operator double() const { return value; }
 
-  double value;
+  double value = 0;
 };
 
 struct ReduceOptions {

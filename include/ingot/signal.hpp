@@ -53,7 +53,7 @@ struct UnwrapOptions {
   /// A step that is smaller than this stays as it is.
   std::optional<double> discont = {};
   int axis = -1;
-  /// If it and the phases are integers, so is the result.
+  /// If it and the phases are integers, the result has their dtype, which must hold it.
   Number period = 2 * std::numbers::pi;
 };
 

@@ -213,6 +213,18 @@ TEST(ComposedPutAlongAxis, RefusesBadArguments) {
       {"put_along_axis: ", "read-only"});
 }
 
+TEST(ComposedWritesAtPlaces, NameTheWholeOfAReadOnlyTarget) {
+  const Array target = broadcast_to(arange(5), {2, 5});
+  const std::string cause = "the array of shape (2, 5) is a read-only view";
+  expect_error<ValueError>(
+      [&] {
+        put_along_axis(target, zeros({2, 1}, int64), 1);
+      },
+      "put_along_axis: " + cause);
+  expect_error<ValueError>([&] { fill_diagonal(target, 1); }, "fill_diagonal: " + cause);
+  expect_error<ValueError>([&] { put(target, 0, zeros(0)); }, "put: " + cause);
+}
+
 TEST(ComposedFillDiagonal, NeedsEqualExtentsBeyondTwoAxes) {
   expect_error<ShapeError>(
       [] {

@@ -65,7 +65,8 @@ TEST(Creation, FullTakesTheValuesDtypeAndBroadcasts) {
 }
 
 TEST(Creation, EmptyOutranksTheStandardLibrarys) {
-  using namespace std;  // NOLINT(google-build-using-namespace): this is what is under test.
+  // Here in namespace ingot, `using namespace std` would leave the standard ones hidden.
+  using std::empty, ingot::empty;
   EXPECT_EQ(empty({2, 3}).shape(), Shape({2, 3}));
 }
 

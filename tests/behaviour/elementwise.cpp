@@ -1,5 +1,6 @@
 // Weak numbers, errors, and the elementwise functions that take more than arrays of one shape.
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
 
 #include <ingot/ma.hpp>
@@ -277,6 +278,16 @@ TEST(Elementwise, PlainNumbersAndBoolsStayPlain) {
   static_assert(std::is_same_v<decltype(true && Array()), bool>);
   const Array ambiguous = zeros(2);
   EXPECT_TRUE(ambiguous.size() == 2 || ambiguous);
+}
+
+TEST(ComposedDivisors, OutrankTheStandardLibrarys) {
+  // Here in namespace ingot, `using namespace std` would leave the standard ones hidden.
+  using std::gcd, std::lcm, ingot::gcd, ingot::lcm;
+  const Array a = array({4, 9}, int8);
+  EXPECT_EQ(gcd(a, 6).dtype(), int8);
+  expect_values(hstack({gcd(a, 6), gcd(6L, a), lcm(a, 6U), lcm(6, a)}),
+                {2, 3, 2, 3, 12, 18, 12, 18});
+  static_assert(gcd(4, 6) == 2);
 }
 
 }  // namespace

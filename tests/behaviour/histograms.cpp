@@ -119,6 +119,20 @@ TEST(ComposedHistogram, LeavesOutNanWithItsWeight) {
   expect_values(histogram2d(a, flip(a), Bins(1, 0, 9), {.weights = weights}).counts, {0});
 }
 
+TEST(ComposedHistogram, ADensityOutgrowsTheDtypeOfItsWeights) {
+  const Array a = array({0, 0, 0, 2});
+  for (const Array& weights : {full(4, 100, int8), full(4, 6e4, float16), ones(4, bool_)}) {
+    expect_values(histogram(a, 2, {.weights = weights, .density = true}).first, {0.75, 0.25});
+  }
+}
+
+TEST(ComposedHistogram, ADensityHasTheExactWidthsBetweenIntegers) {
+  const Array times = array({0, 1, 3}) + full({}, int64_t{1} << 60);
+  const Array a = times(slice(0, 2));
+  expect_values(histogram(a, times, {.density = true}).first, {0.5, 0.25});
+  expect_values(histogram2d(a, a, times, {.density = true}).counts, {0.5, 0, 0, 0.125});
+}
+
 TEST(ComposedHistogram, AddsIntegerWeightsExactly) {
   const int64_t large = int64_t{1} << 60;
   const Array counts = histogram(zeros(2), 1, {.weights = array({large, int64_t{1}})}).first;

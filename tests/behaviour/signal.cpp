@@ -117,6 +117,12 @@ TEST(ComposedGradient, BetweenEvenStepsSkipsTheMiddleSample) {
   expect_values(gradient(f, {.spacing = {arange(5)}})[0], {1, not_a_number, 2, not_a_number, 2});
 }
 
+TEST(ComposedGradient, OfALevelSignalIsPositiveZero) {
+  const Array level = ones(3);
+  expect_values(signbit(gradient(level)[0]), {0, 0, 0});
+  expect_values(signbit(gradient(level, {.spacing = {array({0, 1, 3})}})[0]), {0, 0, 0});
+}
+
 TEST(ComposedSignals, NeitherOverflowNorRoundIntegersOnTheWay) {
   const Array huge = array({-1e308, 0.0, 1e308});
   const Array times = array({0, 1, 3}) + full({}, int64_t{1} << 60);
@@ -137,6 +143,23 @@ TEST(ComposedUnwrap, KeepsIntegersAndHalfPeriods) {
   EXPECT_EQ(whole.dtype(), int16);
   expect_values(whole, {0, 2, 0, -1, 0, 2});
   expect_values(unwrap(array({1, 4, 2, 0}), {.period = 5}), {1, -1, -3, -5});
+}
+
+TEST(ComposedUnwrap, TakesAnyStepBetweenIntegers) {
+  const auto ends = array({INT64_MAX, INT64_MIN, INT64_MAX - 3});
+  EXPECT_EQ(unwrap(ends, {.period = 100}).to_vector<int64_t>(),
+            std::vector({INT64_MAX, INT64_MAX - 15, INT64_MAX - 3}));
+  expect_values(unwrap(array({int64_t{0}, INT64_MAX}), {.period = 10}), {0, -3});
+  expect_values(unwrap(array({uint64_t{9}, UINT64_MAX}), {.period = 10}), {9, 5});
+  EXPECT_EQ(unwrap(ends, {.period = INT64_MAX}).dtype(), int64);
+}
+
+TEST(ComposedUnwrap, NeedsADtypeThatHoldsThePeriod) {
+  expect_error<ValueError>(
+      [] {
+        unwrap(array({250, 5}, uint8), {.period = 256});
+      },
+      "unwrap: the number 256 is out of range for uint8");
 }
 
 TEST(ComposedUnwrap, DoesNotDrift) {

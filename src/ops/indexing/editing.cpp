@@ -17,6 +17,7 @@
 #include "ops/arguments.hpp"
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
+#include "record/handle.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -253,6 +254,7 @@ class Replacement {
       : target_(target),
         values_(values),
         line_(operation, record::iota(target.size(), target.device()), 0) {
+    record::check_writable(operation, record::unsettled_handle_of(target));
     ops::check_same_device(operation, target, values);
   }
 
@@ -316,6 +318,7 @@ void put(const Array& target, const Places& places, const Array& values) {
 
 void put_along_axis(const Array& target, const Array& indices, const Array& values, int axis) {
   constexpr std::string_view operation = "put_along_axis";
+  record::check_writable(operation, record::unsettled_handle_of(target));
   const ops::Run run(target);
   const Array positions =
       ops::positions_along_axis(operation, run, indices, axis, DataError::bad_put_along_axis_index);

@@ -10,6 +10,7 @@
 #include "ingot/indexing.hpp"
 #include "ingot/order.hpp"
 #include "ops/arguments.hpp"
+#include "ops/reductions/wide_integers.hpp"
 #include "ops/searching/bin_edges.hpp"
 #include "record/primitives.hpp"
 #include "routines/count_bins/count_bins.hpp"
@@ -59,14 +60,21 @@ Array count_in_equal_bins(const Array& a, const BinEdges& edges) {
 }
 
 /// Floats add in double precision.
-Array weigh_in_bins(const Array& a, const BinEdges& edges, const Array& weights) {
-  const Dtype dtype = weights.dtype();
+Array weigh_in_bins(const Array& a, const BinEdges& edges, const HistogramOptions& options) {
+  const Array weights = options.weights.value_or(1);
+  // A density is right even where the weights' own dtype cannot hold their sums.
+  const Dtype dtype = options.density ? result_type(weights.dtype(), float64) : weights.dtype();
   const Array totals = totals_at("histogram", {edges.bins() + 2}, edges.slots(a), weights,
                                  is_inexact(dtype) ? result_type(dtype, float64) : dtype);
   return totals(slice(1, -1)).astype(dtype);
 }
 
-Array bin_widths(const BinEdges& edges) { return diff(edges.values().astype(float64)); }
+/// As float64. Integers are subtracted before they are rounded.
+Array bin_widths(const BinEdges& edges) {
+  const Array& values = edges.values();
+  if (!ops::is_wide_integer(values.dtype())) return diff(values.astype(float64));
+  return ops::integer_difference(values(slice(1, _)), values(slice(_, -1)));
+}
 
 }  // namespace
 
@@ -76,7 +84,7 @@ std::pair<Array, Array> histogram(const Array& a, const Bins& bins,
   const BinEdges edges(histogram_rules, bins, elements);
   Array counts = std::holds_alternative<Bins::Equal>(bins.value) && !options.weights
                      ? count_in_equal_bins(elements, edges)
-                     : weigh_in_bins(elements, edges, options.weights.value_or(1));
+                     : weigh_in_bins(elements, edges, options);
   if (options.density) counts = counts / bin_widths(edges) / sum(counts);
   return {edges.checked(counts), edges.checked(edges.values())};
 }

@@ -1,4 +1,5 @@
 // What is computed from the steps between neighbours: gradient, trapezoid and unwrap.
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -18,6 +19,7 @@
 #include "ops/promotion.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/wide_integers.hpp"
+#include "record/handle.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -51,7 +53,7 @@ struct Step {
   }
 
   Array reduced;
-  /// A power of two, or its negative.
+  /// A power of two.
   Array scale;
 };
 
@@ -121,11 +123,13 @@ class Derivative {
   }
 
   Array at_end(int64_t place, int64_t inwards, int order) const {
-    const Places end{place, 1};
-    Array outer = slope(end, inwards);
+    // Steps are taken forwards at both ends, since a level one taken backwards has the slope -0.
+    const Places one_step{std::min(place, place + inwards), 1};
+    const Places two_steps{std::min(place, place + 2 * inwards), 1};
+    Array outer = slope(one_step, 1);
     if (order == 1) return outer;
-    const Array share = run(end, inwards) / run(end, 2 * inwards);
-    return outer + (outer * share - slope(end + inwards, inwards) * share);
+    const Array share = run(one_step, 1) / run(two_steps, 2);
+    return outer + (outer * share - slope(one_step + inwards, 1) * share);
   }
 
   Array f_;
@@ -135,13 +139,22 @@ class Derivative {
   Dtype dtype_;
 };
 
-/// The whole periods to take from each step, with ties towards zero.
-Array periods_in(const Array& steps, const Number& period) {
-  if (is_inexact(steps.dtype())) {
-    return sign(steps) * ceil(abs(steps) / static_cast<double>(period.value) - 0.5);
+/// The whole periods to take from each step along `axis`, with ties towards zero. For integers they
+/// are uint64, which holds the size of any step, and wrap below zero.
+Array periods_between(const Array& phases, int axis, const Array& period, double discont) {
+  const Array earlier = ops::sliced(phases, axis, slice(_, -1));
+  const Array later = ops::sliced(phases, axis, slice(1, _));
+  Array sizes;
+  Array periods;
+  if (is_inexact(phases.dtype())) {
+    sizes = abs(later - earlier);
+    periods = ceil(sizes / period - 0.5);
+  } else {
+    sizes = maximum(earlier, later).astype(uint64) - minimum(earlier, later).astype(uint64);
+    const auto [whole, rest] = divmod(sizes, period);
+    periods = whole + (rest > period - rest);
   }
-  const auto whole = static_cast<int64_t>(period.value);
-  return sign(steps) * floor_divide(abs(steps) + (whole - 1) / 2, whole);
+  return where(sizes < discont, 0, where(later < earlier, -periods, periods));
 }
 
 }  // namespace
@@ -209,14 +222,15 @@ Array unwrap(const Array& phases, const UnwrapOptions& options) {
   if (!(length > 0 && std::isfinite(length))) {
     fail<ValueError>("unwrap: the period must be positive and finite, not {}", length);
   }
-  const bool is_whole = period.is_integer && !is_inexact(phases.dtype()) && length < 0x1p63;
+  const bool is_whole = period.is_integer && !is_inexact(phases.dtype()) && period.value < 0x1p63;
   const Array unit = is_whole ? Array(static_cast<int64_t>(period.value)) : Array(length);
   const Dtype result = ops::promote(phases, unit);
-  const Array wide = phases.astype(is_whole ? int64 : working_dtype(result));
-  const Array steps = diff(wide, 1, axis);
-  const Array periods =
-      where(abs(steps) < options.discont.value_or(0), 0, periods_in(steps, period));
-  return (wide - cumsum(periods, axis, {.include_initial = true}) * unit).astype(result);
+  // A dtype that cannot hold the period has no room for one to be added.
+  record::weak_as("unwrap", record::weak_value(unit), result);
+  const Array values = phases.astype(is_whole ? result : working_dtype(result));
+  const Array periods = periods_between(values, axis, unit, options.discont.value_or(0));
+  const Array shifts = cumsum(periods, axis, {.include_initial = true}) * unit;
+  return (values - shifts.astype(values.dtype())).astype(result);
 }
 
 }  // namespace ingot
