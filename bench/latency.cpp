@@ -63,12 +63,28 @@ Figures many_draws() {
   return {{"first_s", seconds_of(work), 4}};
 }
 
+/// 140 operations, of which 20 are math functions: more than one kernel may hold.
+template <Dtype dtype>
+Figures long_chain() {
+  const Array start = array(std::vector<float>(1 << 22, 0.5F), dtype).eval();
+  const auto work = [&] {
+    Array x = start;
+    for (int step = 0; step < 20; ++step) x = sin(abs(x * 0.5 + start) - 0.25) * x + 0.125;
+    x.eval();
+    synchronize();
+  };
+  return {{"first_s", seconds_of(work), 4}};
+}
+
 int run_cases(int argc, char** argv) {
   const std::vector<std::pair<std::string, Figures (*)()>> cases{
       {"new_expression", new_expressions},
       {"branching_loop", branching_loop<10'000>},
       {"branching_loop_with_reads", branching_loop<50>},
-      {"many_draws", many_draws}};
+      {"many_draws", many_draws},
+      {"long_chain_float16", long_chain<float16>},
+      {"long_chain_bfloat16", long_chain<bfloat16>},
+      {"long_chain_float32", long_chain<float32>}};
   Command command{.description = "Times first results.", .cold = true};
   for (const auto& entry : cases) command.known.push_back(entry.first);
   if (const auto status = command.parse(argc, argv)) return *status;

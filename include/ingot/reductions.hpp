@@ -10,22 +10,15 @@
 
 namespace ingot {
 
-/// Any real C++ number, where braces would refuse to narrow an integer.
-struct DegreesOfFreedom {
-  DegreesOfFreedom() = default;
-  constexpr DegreesOfFreedom(Scalar auto number) : value(static_cast<double>(number)) {}
-  constexpr operator double() const { return value; }
-
-  double value = 0;
-};
-
 struct ReduceOptions {
   /// Reduced axes stay, with extent 1.
   bool keepdims = false;
-  /// A variance divides by the count less this, which need not be whole.
-  DegreesOfFreedom ddof = 0;
+  /// A variance divides by the count less this.
+  int ddof = 0;
   /// The result's dtype. Sums, products and averages also convert their elements to it first.
   std::optional<Dtype> dtype = {};
+  /// It adds to `ddof`, and need not be whole.
+  double correction = 0;
 };
 
 // ---- Integers and bools give int64, or uint64 if they are unsigned.
@@ -112,6 +105,10 @@ struct DdofInPlaceOfAxes {
   std::nullopt_t takes_no_number = std::nullopt;
   Int ddof;
 };
+struct CorrectionInPlaceOfAxes {
+  std::nullopt_t takes_no_number = std::nullopt;
+  Int correction;
+};
 
 }  // namespace detail
 
@@ -120,5 +117,9 @@ void var(const Array&, detail::DdofInPlaceOfAxes) = delete;
 void stddev(const Array&, detail::DdofInPlaceOfAxes) = delete;
 void nanvar(const Array&, detail::DdofInPlaceOfAxes) = delete;
 void nanstd(const Array&, detail::DdofInPlaceOfAxes) = delete;
+void var(const Array&, detail::CorrectionInPlaceOfAxes) = delete;
+void stddev(const Array&, detail::CorrectionInPlaceOfAxes) = delete;
+void nanvar(const Array&, detail::CorrectionInPlaceOfAxes) = delete;
+void nanstd(const Array&, detail::CorrectionInPlaceOfAxes) = delete;
 
 }  // namespace ingot

@@ -144,7 +144,7 @@ ops::Squares variance_across(const Across& call, const Array& values, bool skips
   const Array count =
       skips ? call.numbers_in(values) : full_like(origin.astype(int64), local.count());
 
-  const double ddof = call.reduction.options().ddof;
+  const double ddof = call.reduction.ddof();
   const auto merge = [=](const Arrays& all) {
     const auto& [squares, units, origins, offsets, counts] =
         std::tie(all[0], all[1], all[2], all[3], all[4]);

@@ -69,7 +69,7 @@ class MaskedReduction {
  private:
   Array step_with_ddof(PlainReduction function, const Array& values) const {
     return function(values, axes_,
-                    {.keepdims = plain_.options().keepdims, .ddof = plain_.options().ddof});
+                    {.keepdims = plain_.options().keepdims, .correction = plain_.ddof()});
   }
 
   const MaskedArray& m_;
@@ -111,7 +111,7 @@ Array spread_terms(const MaskedReduction& reduction, const MaskedArray& m) {
 MaskedArray masked_spread(const MaskedReduction& reduction, const MaskedArray& m,
                           PlainReduction plain_function, PlainReduction nan_function) {
   const ops::Reduction& plain = reduction.plain();
-  const auto whole_ddof = record::weak_value(plain.options().ddof.value).as<int64_t>();
+  const auto whole_ddof = record::weak_value(plain.ddof()).as<int64_t>();
   const int64_t too_few = std::max<int64_t>(whole_ddof, 0);
   if (!has_mask(m)) return reduction.result(reduction.reduce(plain_function, m.data()), too_few);
   const Array wide = reduction.skipping_as_nan(nan_function, spread_terms(reduction, m));

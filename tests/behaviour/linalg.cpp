@@ -20,7 +20,8 @@ std::vector<Dtype> solver_dtypes() {
 /// Written out, by a library one at a time, and by its batched functions.
 std::vector<Shape> square_shapes() {
   if (runs_on("emulator")) return {{2, 2}, {11, 11}, {3, 9, 9}};
-  return {{1, 1}, {32, 1, 1}, {40, 2, 2}, {2, 17, 3, 3}, {33, 4, 4}, {40, 40}, {3, 9, 9}};
+  return {{1, 1},     {32, 1, 1}, {40, 2, 2}, {2, 17, 3, 3},
+          {33, 4, 4}, {40, 40},   {3, 9, 9},  {30, 12, 12}};
 }
 
 std::vector<Shape> oblong_shapes() {

@@ -258,8 +258,7 @@ TEST(Reductions, DegreesOfFreedom) {
   Batch batch;
   batch.add(var(a, _, {.ddof = 1}), {}, {7}, 1e-15);
   batch.add(stddev(a, _, {.ddof = 2}), {}, {3.7416573867739413}, 1e-15);
-  batch.add(nanvar(a, _, {.ddof = 0.5}), {}, {5.6}, 1e-15);
-  static_assert(ReduceOptions{.ddof = {}}.ddof == 0);
+  batch.add(nanvar(a, _, {.correction = 0.5}), {}, {5.6}, 1e-15);
   batch.add(var(a, _, {.ddof = 4}), {}, {infinity});
   batch.add(var(a + 1e9), {}, {4.666666666666667}, 1e-7);
   batch.check();

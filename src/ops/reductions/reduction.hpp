@@ -37,6 +37,8 @@ class Reduction {
 
   std::string_view operation() const { return operation_; }
   const ReduceOptions& options() const { return options_; }
+  /// What a variance takes from the count.
+  double ddof() const { return options_.ddof + options_.correction; }
   AxisMask axes() const { return axes_; }
   const Shape& result_shape() const { return result_shape_; }
   /// The elements that go into each element of the result.

@@ -111,7 +111,7 @@ ops::Squares mean_squared_deviation(const Reduction& reduction, const Array& a, 
   const DefaultFloatMode float_mode;
   const Array values = ops::spread_terms(reduction, a);
   const ops::Squares spread = ops::squared_deviations(reduction, values, skips(nan, a));
-  const double ddof = reduction.options().ddof;
+  const double ddof = reduction.ddof();
   if (!skips(nan, a)) return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
   const Array freedom = count_true(reduction, !isnan(values)) - ddof;
   return spread / where(freedom > 0, reduction.cast(freedom, spread.scaled.dtype()), not_a_number);

@@ -6,7 +6,7 @@
 #include "routines/library_call.hpp"
 #include "routines/linalg/cusolver_library.hpp"
 #include "routines/linalg/solver.hpp"
-#include "runtime/memory/memory_pool.hpp"
+#include "runtime/cuda/room.hpp"
 
 namespace ingot::routines {
 namespace {
@@ -36,6 +36,7 @@ class GpuSolver {
 
   void solve(const SolverArguments& all) {
     start();
+    gpu_.copy(all.factors, all.input, all.problem.batch * all.steps.factors);
     const int64_t step = matrices_in_a_call(all.problem);
     for (int64_t first = 0; first < all.problem.batch; first += step) {
       const SolverArguments some = all.part(first, std::min(step, all.problem.batch - first));
@@ -249,7 +250,8 @@ class GpuSolver {
 
 void solve_by_cusolver(const SolverArguments& arguments, Backend& gpu) {
   const Cusolver& library = *library_of(gpu, system_cusolver);
-  gpu.routine_state().get<GpuSolver>(library, gpu).solve(arguments);
+  auto& solver = gpu.routine_state().get<GpuSolver>(library, gpu);
+  cuda::with_room(gpu.memory(), [&] { solver.solve(arguments); });
 }
 
 }  // namespace ingot::routines

@@ -7,6 +7,7 @@
 
 #include "core/convert.hpp"
 #include "routines/linalg/lapack_library.hpp"
+#include "routines/linalg/small_matrices.hpp"
 #include "routines/linalg/solver.hpp"
 
 namespace ingot::routines {
@@ -76,7 +77,7 @@ void solve_one(const Lapack& lapack, const SolverArguments& one, const LapackWor
         std::memcpy(a, one.input, one.steps.factors);
         call(lapack.getrf2, m, n, a, m, one.values);
       }
-      return trace_rows(one);
+      return;
     case trsm: {
       const Constant factor = Constant{bool_, {std::byte{1}}}.cast(one.dtype);
       return call_fortran(lapack.trsm[one.family_member()], 'L', problem.is_lower ? 'L' : 'U',
@@ -189,10 +190,18 @@ void solve_by_lapack(const SolverArguments& arguments, Backend& cpu) {
           ? 1
           : std::clamp<int64_t>(problem.batch / ceil_div(least_terms_in_a_part, terms), 1, threads);
   const LapackWorkspaces workspaces(lapack, arguments, parts, cpu);
+  const bool is_small = has_plain_loops(problem);
+  // A matrix that is copied in its turn is then in the cache.
+  const bool copies_each = parts > 1;
+  if (!copies_each)
+    cpu.copy(arguments.factors, arguments.input, problem.batch * arguments.steps.factors);
   const auto solve_part = [&](int64_t part) {
     const int64_t end = problem.batch * (part + 1) / parts;
     for (int64_t index = problem.batch * part / parts; index < end; ++index) {
-      solve_one(lapack, arguments.part(index), workspaces[part]);
+      const SolverArguments one = arguments.part(index);
+      if (copies_each) std::memcpy(one.factors, one.input, one.steps.factors);
+      is_small ? solve_by_plain_loops(one) : solve_one(lapack, one, workspaces[part]);
+      if (problem.job == SolverProblem::Job::getrf) trace_rows(one);
     }
   };
   if (is_shared) return lapack.blas.run_on_own_threads([&] { solve_part(0); });

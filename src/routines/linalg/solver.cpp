@@ -11,7 +11,6 @@
 #include "routines/library_call.hpp"
 #include "routines/linalg/cusolver_library.hpp"
 #include "routines/linalg/lapack_library.hpp"
-#include "runtime/cuda/room.hpp"
 
 namespace ingot::routines {
 namespace {
@@ -156,10 +155,7 @@ bool run(const SolverArguments& arguments, Backend& device) {
   const int64_t margin = arguments.problem.margin() * info(arguments.dtype).bytes;
   const auto scratch = arguments.factors == nullptr ? device.allocate(bytes + margin) : nullptr;
   if (scratch) in_place.factors = scratch->address();
-  cuda::with_room(device.memory(), [&] {
-    device.copy(in_place.factors, arguments.input, bytes);
-    (device.target().is_gpu() ? solve_by_cusolver : solve_by_lapack)(in_place, device);
-  });
+  (device.target().is_gpu() ? solve_by_cusolver : solve_by_lapack)(in_place, device);
   return true;
 }
 

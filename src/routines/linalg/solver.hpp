@@ -95,7 +95,7 @@ struct SolverArguments {
 
 bool run(const SolverArguments& arguments, Backend& device);
 
-// These two start with the input in `factors`.
+// For these two, `factors` is not null.
 void solve_by_lapack(const SolverArguments& arguments, Backend& cpu);
 void solve_by_cusolver(const SolverArguments& arguments, Backend& gpu);
 
