@@ -1,4 +1,6 @@
 // Solvers and factorisations, by the libraries and written out for small matrices.
+#include <fmt/format.h>
+
 #include <ingot/linalg.hpp>
 
 #include "support/backend.hpp"
@@ -298,9 +300,9 @@ TEST(Linalg, GivesEveryNormAndConditionNumber) {
                                                       {-infinity, "-inf"},
                                                       {"fro", "'fro'"},
                                                       {"nuc", "'nuc'"}}) {
-    claims.add(
-        "same(n, la.matrix_norm(a, ord=" + text + "), 300), same(c, la.cond(a, " + text + "), 300)",
-        {{"a", a}, {"n", linalg::matrix_norm(a, order)}, {"c", linalg::cond(a, order)}});
+    claims.add(fmt::format(
+                   "same(n, la.matrix_norm(a, ord={0}), 300), same(c, la.cond(a, {0}), 300)", text),
+               {{"a", a}, {"n", linalg::matrix_norm(a, order)}, {"c", linalg::cond(a, order)}});
     if (runs_on("emulator") && text == "-2") return;
   }
   claims.add(

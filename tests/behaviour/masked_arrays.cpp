@@ -140,17 +140,16 @@ TEST(MaskedArrays, ReductionsSkipAHiddenNanAndSpreadAShownOne) {
   const MaskedArray m =
       gappy({1, gone, 3, 1, not_a_number, gone, gone, gone, gone}, float64, not_a_number)
           .reshape({3, 3});
-  expect_all_masked({{ma::mean(m, 1), {2, not_a_number, gone}},
-                     {ma::var(m, 1), {1, not_a_number, gone}},
-                     {ma::var(m, 1, {.ddof = 2}), {gone, gone, gone}},
-                     {ma::var(ma::MaskedArray(array({1.0, 3.0, 9.0}), array({false, false, true})),
-                              _, {.correction = 1.5}),
-                      {4}},
-                     {ma::rms(m, 1), {std::sqrt(5), not_a_number, gone}},
-                     {ma::logsumexp(m, 1), {3 + std::log1p(std::exp(-2)), not_a_number, gone}},
-                     {ma::kahan_sum(m, 1), {4, not_a_number, gone}},
-                     {ma::max(m, 1), {3, not_a_number, gone}},
-                     {ma::median(m, 1), {2, not_a_number, gone}}});
+  expect_all_masked(
+      {{ma::mean(m, 1), {2, not_a_number, gone}},
+       {ma::var(m, 1), {1, not_a_number, gone}},
+       {ma::var(m, 1, {.ddof = 2}), {gone, gone, gone}},
+       {ma::var(ma::masked_greater(array({1.0, 3.0, 9.0}), 5), _, {.correction = 1.5}), {4}},
+       {ma::rms(m, 1), {std::sqrt(5), not_a_number, gone}},
+       {ma::logsumexp(m, 1), {3 + std::log1p(std::exp(-2)), not_a_number, gone}},
+       {ma::kahan_sum(m, 1), {4, not_a_number, gone}},
+       {ma::max(m, 1), {3, not_a_number, gone}},
+       {ma::median(m, 1), {2, not_a_number, gone}}});
 }
 
 TEST(MaskedArrays, NothingIsLeftOfAnEmptyAxisOrOfTooFewElements) {
