@@ -33,6 +33,10 @@ int cost_on_cpu(Op op, Dtype result, Dtype dtype) {
     if (op == Op::cast) return result == float16 ? rounding / 2 : rounding / 8;
     return rounding + (row.is_vector_math ? strip_call : 0);
   }
+  if (dtype == bfloat16 && op != Op::cast) {
+    // Its roundings are inline, and slow to vectorise between such calls.
+    return row.is_vector_math ? 3 * strip_call : 15;
+  }
   if (row.is_vector_math) return has_vector_function(op, dtype) ? strip_call : 6;
   if (op == Op::philox_low) return 180;
   if (row.needs_math) return 12;

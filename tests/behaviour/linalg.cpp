@@ -241,6 +241,16 @@ TEST(Linalg, KeepsItsAccuracyAtBothEndsOfTheRange) {
               {std::log(1e-310)}, 1e-14);
 }
 
+TEST(Linalg, DividesByPivotsWhoseReciprocalsOverflow) {
+  NumpyClaims claims;
+  for (const Shape& shape : {Shape{11, 11}, {10, 13, 12}}) {
+    const Array usual = patternless(shape, float64);
+    const Array a = where(arange(shape[-1]) == 0, usual * 0x1p-1030, usual).eval();
+    const auto [p, l, u] = linalg::lu(a);
+    claims.add("near(p @ l @ u, a), abs(l).max() <= 1", {{"a", a}, {"p", p}, {"l", l}, {"u", u}});
+  }
+}
+
 TEST(Linalg, IsStableOnBadlyConditionedMatrices) {
   NumpyClaims claims;
   for (const int side : {4, 10}) {

@@ -95,6 +95,7 @@ TEST_F(Calls, CompileUnderNvrtc) {
       record::call(routines::last_writers_routine, {ends}, ends.shape(), int64),
       cumsum(empty({100}, float16)),
       routines::record_job({routines::SolverProblem::Job::getrf}, empty({9, 9})).left,
+      routines::record_job({routines::SolverProblem::Job::getrf}, empty({9, 9}, complex64)).left,
       exp(cumsum(empty({1 << 23}, float32).eval() * 2)) > 1,
       cumsum(empty({1 << 22, 2}, complex64).eval() * std::complex(1.F, 2.F), 0) / 3,
       cumsum(empty({1000, 100}, int8), 1),

@@ -2,6 +2,7 @@
 #include "ops/linalg/systems.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "core/dtype.hpp"
@@ -34,6 +35,16 @@ Array any_on_diagonal(const Entries& entries, const auto& is_bad) {
 }
 
 Array is_zero_pivot(const Array& x) { return x == 0; }
+
+/// cuSOLVER can lose a NaN on the way, so a matrix that has one goes around it.
+routines::Solution library_lu(std::string_view operation, const Array& a) {
+  if (a.device().is_cpu()) return solver_job(operation, {SolverJob::getrf}, a);
+  const Array has_nan = any(isnan(a), {-2, -1}, {.keepdims = true});
+  routines::Solution lu = solver_job(operation, {SolverJob::getrf}, where(has_nan, 0, a));
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  lu.factors = swapaxes(where(has_nan, nan, swapaxes(lu.factors, -1, -2)), -1, -2);
+  return lu;
+}
 
 /// By the library, with a triangle for each matrix of `b`.
 Array substituted_in_pairs(std::string_view operation, const Array& a, const Array& b,
@@ -75,7 +86,7 @@ Unchecked solution_of(std::string_view operation, const Array& a, const Array& b
     substitute(factors, x, false, false);
     return {assembled(x, batch_of(b), b.dtype()), any_on_diagonal(factors, is_zero_pivot)};
   }
-  const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
+  const routines::Solution lu = library_lu(operation, a);
   const Array origins = broadcast_to(lu.left, batched(batch_of(b), {a.shape(-1), 1}));
   // Both calls read this one copy.
   const Array factors = swapaxes(swapaxes(lu.factors, -1, -2).copy(), -1, -2);
@@ -115,7 +126,7 @@ class Pivots {
       if (factors.size() > 1) is_odd_ = squeeze(is_odd, -1);
       for (const Array& entry : diagonal_of(factors)) unrolled_.push_back(squeeze(entry, -1));
     } else {
-      const routines::Solution lu = solver_job(operation, {SolverJob::getrf}, a);
+      const routines::Solution lu = library_lu(operation, a);
       stored_ = main_diagonals(lu.factors);
       is_odd_ =
           (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
@@ -257,7 +268,7 @@ LuResult lu(const Array& a) {
     factors = ops::assembled(entries, batch, factors.dtype());
     origins = ops::assembled(numbers, batch, int32);
   } else if (a.size() > 0) {
-    const routines::Solution found = ops::solver_job(operation, {ops::SolverJob::getrf}, factors);
+    const routines::Solution found = ops::library_lu(operation, factors);
     factors = found.factors;
     origins = found.left;
   }

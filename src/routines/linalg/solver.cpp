@@ -82,6 +82,18 @@ std::vector<Launchable> write_job(const Call& call) {
       fmt::format("{}_{}", job_names[static_cast<size_t>(problem.job)], info(dtype).kernel_type),
       fmt::format("matrices: {}, of {} by {}", problem.batch, problem.rows, problem.columns))};
   if (problem.job == Job::getrf && call.target.is_gpu()) {
+    constexpr int64_t share = 8;
+    const std::string_view type = info(dtype).kernel_type;
+    launches.push_back(
+        Instance(call.target, "pivots", "refactor_overflowed")
+            .output(type, "factors", call.out(0))
+            .output("i32", "pivots", call.out(1))
+            .input(type, "input", call.in(0))
+            .number("batch", problem.batch)
+            .number("rows", problem.rows)
+            .number("columns", problem.columns)
+            .number("share", share)
+            .finish(fmt::format("refactor_{}", type), ceil_div(problem.batch, share)));
     const int64_t size = problem.batch * problem.rows;
     launches.push_back(Instance(call.target, "pivots", "trace_rows")
                            .output("i32", "origins", call.out(2))
