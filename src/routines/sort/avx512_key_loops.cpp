@@ -2,6 +2,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
+#include <type_traits>
+
 #include "routines/sort/simd_keys.hpp"
 
 namespace ingot::routines {
@@ -26,8 +28,12 @@ struct Avx512 {
   }
 
   static unsigned up_to(Vector vector, Vector limits) {
-    return lanes == 16 ? _mm512_cmple_epu32_mask(__m512i(vector), __m512i(limits))
-                       : _mm512_cmple_epu64_mask(__m512i(vector), __m512i(limits));
+    std::conditional_t<lanes == 16, __mmask16, __mmask8> bits =
+        lanes == 16 ? _mm512_cmple_epu32_mask(__m512i(vector), __m512i(limits))
+                    : _mm512_cmple_epu64_mask(__m512i(vector), __m512i(limits));
+    // g++ 12 may merge the widening into the comparison, and then spill only the narrow part.
+    asm("" : "+k"(bits));
+    return bits;
   }
 
   /// Into a register, since some processors compress to memory very slowly.
