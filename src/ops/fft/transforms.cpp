@@ -12,6 +12,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/fft.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/fft/passes.hpp"
 #include "record/primitives.hpp"
 
@@ -135,8 +136,7 @@ INGOT_TRANSFORM(irfft, Kind::to_real)
 #undef INGOT_TRANSFORM
 
 Array hfft(const Array& a, Length n, int axis, Norm norm) {
-  return along_axis("fft::hfft", Kind::to_real, is_complex(a.dtype()) ? conj(a) : a, n, axis,
-                    opposite(norm));
+  return along_axis("fft::hfft", Kind::to_real, ops::conjugate(a), n, axis, opposite(norm));
 }
 
 Array ihfft(const Array& a, Length n, int axis, Norm norm) {

@@ -12,6 +12,7 @@
 #include "ingot/products.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/spectra.hpp"
 #include "ops/linalg/systems.hpp"
@@ -25,8 +26,7 @@ using ops::SingularVectors;
 
 /// How much of the greatest singular value may be rounding.
 double usual_rtol(const Array& a) {
-  const bool is_single = real_dtype(a.dtype()) == float32;
-  return static_cast<double>(std::max(a.shape(-2), a.shape(-1))) * (is_single ? 0x1p-23 : 0x1p-52);
+  return static_cast<double>(std::max(a.shape(-2), a.shape(-1))) * finfo(a.dtype()).eps;
 }
 
 /// A bound for each matrix, against its singular values `s`.
@@ -132,8 +132,7 @@ Array polyfit(const Array& x, const Array& y, int degree, const PolyfitOptions& 
                      x.shape(), y.shape(), weights_shape);
   }
   // As in NumPy it fits in double precision, and only the default tolerance follows the dtype.
-  const double epsilon =
-      real_dtype(ops::solver_dtype(operation, x.dtype())) == float32 ? 0x1p-23 : 0x1p-52;
+  const double epsilon = finfo(ops::solver_dtype(operation, x.dtype())).eps;
   const Array points = x.astype(result_type(x.dtype(), float64));
   const Array exponents = degree - record::iota({int64_t{degree} + 1}, x.device());
   Array powers = pow(points(_, newaxis), exponents);

@@ -9,6 +9,7 @@
 #include "ingot/linalg.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/indexing/positions.hpp"
 #include "record/primitives.hpp"
 
@@ -61,12 +62,6 @@ Shape batched(Shape batch, const Shape& extents) {
   for (const int64_t extent : extents) batch.push_back(extent);
   return batch;
 }
-
-Array larger_part(const Array& x) {
-  return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
-}
-
-Array conjugate(const Array& a) { return is_complex(a.dtype()) ? conj(a) : a; }
 
 Array adjoint(const Array& matrices) { return swapaxes(conjugate(matrices), -1, -2); }
 

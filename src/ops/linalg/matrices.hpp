@@ -36,9 +36,6 @@ Shape batch_of(const Array& matrices);
 /// `batch`, and then `extents`.
 Shape batched(Shape batch, const Shape& extents);
 
-/// The greater magnitude of the real and the imaginary part.
-Array larger_part(const Array& x);
-Array conjugate(const Array& a);
 Array adjoint(const Array& matrices);
 /// Ones on the diagonal, with the batch, the dtype and the device of `model`.
 Array identities_like(const Array& model, int64_t rows, int64_t columns);

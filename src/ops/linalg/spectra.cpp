@@ -8,6 +8,7 @@
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/unrolled.hpp"
 #include "record/primitives.hpp"

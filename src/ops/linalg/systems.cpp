@@ -13,6 +13,7 @@
 #include "ingot/linalg.hpp"
 #include "ingot/products.hpp"
 #include "ingot/views.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/unrolled.hpp"
 #include "record/primitives.hpp"

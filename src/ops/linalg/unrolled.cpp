@@ -1,11 +1,10 @@
 #include "ops/linalg/unrolled.hpp"
 
-#include <limits>
-
 #include "core/dtype.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "record/primitives.hpp"
 
@@ -44,10 +43,8 @@ EntryRow choose_pivot(const Entries& a, size_t step) {
 /// Jacobi's rotation in the plane of `p` and `q`, which clears their entry of `a`. That is whole,
 /// with a real diagonal.
 void rotate(Entries& a, Entries& vectors, size_t p, size_t q) {
-  const bool is_single = real_dtype(a[p][q].dtype()) == float32;
   // It keeps 0 / 0 and squares that underflow out of the tangent.
-  const double tiny =
-      is_single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const double tiny = finfo(a[p][q].dtype()).smallest_normal;
   const Array off = a[p][q];
   const Array off_squared =
       is_complex(off.dtype()) ? square(real(off)) + square(imag(off)) : square(off);

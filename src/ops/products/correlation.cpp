@@ -7,6 +7,7 @@
 #include "ingot/reductions.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -22,8 +23,7 @@ Array variables_of(const Array& a, CorrelationOptions options) {
 /// Brings each variable near 1 by a power of two, so that no product overflows or underflows.
 Array near_unit_size(const Array& variables, int observed) {
   if (real_dtype(variables.dtype()) != float64 || variables.size() == 0) return variables;
-  Array sizes = abs(real(variables));
-  if (is_complex(variables.dtype())) sizes = maximum(sizes, abs(imag(variables)));
+  const Array sizes = ops::larger_part(variables);
   const Array exponents = frexp(max(sizes, observed, {.keepdims = true})).second;
   return variables * ldexp(1.0, -clip(exponents, -1000, 1000));
 }

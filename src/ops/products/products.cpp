@@ -11,6 +11,7 @@
 #include "ingot/reductions.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/products/contraction.hpp"
 #include "ops/reductions/wide_integers.hpp"
 #include "record/handle.hpp"
@@ -220,7 +221,7 @@ Array vecdot(const Array& a, const Array& b, int axis) {
     labels.insert(labels.begin() + normalize_axis("vecdot", axis, x.shape()), depth);
     return ops::Factor{x, labels};
   };
-  const ops::Factor left = labelled(is_complex(a.dtype()) ? conj(a) : a);
+  const ops::Factor left = labelled(ops::conjugate(a));
   const ops::Factor right = labelled(b);
   check_partners("vecdot", a, axis, b, axis);
   check_batches("vecdot", left, right);

@@ -11,6 +11,7 @@
 #include "ingot/products.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/linalg/spectra.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reductions/reduction.hpp"
@@ -68,7 +69,7 @@ Array spectral_norm(Array matrices) {
   std::vector<Array> scales;
   for (int step = 0; step <= steps; ++step) {
     if (step > 0) {
-      const Array rows = is_complex(matrices.dtype()) ? conj(matrices) : matrices;
+      const Array rows = ops::conjugate(matrices);
       matrices = matmul(swapaxes(rows, -1, -2), matrices);
     }
     scales.push_back(max(abs(matrices), {-2, -1}, {.keepdims = true}));

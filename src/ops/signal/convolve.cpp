@@ -10,6 +10,7 @@
 #include "ingot/signal.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/elementwise/complex_parts.hpp"
 #include "ops/products/contraction.hpp"
 #include "record/primitives.hpp"
 
@@ -94,7 +95,7 @@ Array convolve(const Array& a, const Array& v, ConvolveMode mode) {
 
 Array correlate(const Array& a, const Array& v, ConvolveMode mode) {
   const auto [first, second] = vectors_to_convolve("correlate", a, v);
-  const Array mirrored = flip(is_complex(second.dtype()) ? conj(second) : second);
+  const Array mirrored = flip(ops::conjugate(second));
   // NumPy slides the shorter operand, and reverses the result if that was the first.
   return convolved("correlate", first, mirrored, mode, /*leans_late=*/a.size() < v.size());
 }
