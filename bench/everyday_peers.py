@@ -1,6 +1,7 @@
 """Times the one-liners of ingot-everyday on one peer, and prints a JSON line for each.
 
 NumPy, CuPy and JAX run the same text where they can, and JAX jits it. PyTorch has its own.
+SciPy runs only the solvers and transforms.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy
-from program_peers import PEERS, Jax, Peer
+from program_peers import PEERS, Jax, Numpy, Peer
 from programs.common import Array, Function, Sizes, cast, checksum, noise, xp
 
 MEBI = 1 << 20
@@ -116,7 +117,7 @@ def normal_draws(module: str, x: Array) -> Array:
     return generator(module).standard_normal(x.size, dtype="float32")
 
 
-CASES = {
+ONE_LINERS = {
     "permute_nchw_nhwc": Case(
         [IMAGES],
         lambda x: xp.transpose(x, (0, 2, 3, 1)).reshape(-1) + 0,
@@ -172,9 +173,16 @@ CASES = {
         },
         comparable=None,
     ),
+}
+
+SOLVERS = {
     "solve_float32": Case([square(4096, "float32")], lambda a: xp.linalg.solve(a, a.diagonal())),
     "solve_float64": Case([square(4096)], lambda a: xp.linalg.solve(a, a.diagonal())),
-    "cholesky": Case([square(4096, is_positive=True)], lambda a: xp.linalg.cholesky(a)),
+    "cholesky": Case(
+        [square(4096, is_positive=True)],
+        lambda a: xp.linalg.cholesky(a),
+        {"scipy": lambda a: xp.linalg.cholesky(a, lower=True)},
+    ),
     "qr": Case([square(2048)], lambda a: xp.linalg.qr(a)[0], comparable=numpy.abs),
     "eigh": Case(
         [square(2048, is_positive=True)], lambda a: xp.linalg.eigh(a)[1], comparable=numpy.abs
@@ -192,6 +200,15 @@ CASES = {
     "rfft_long": Case([SIGNALS], lambda x: xp.fft.rfft(x.reshape(-1)), comparable=numpy.abs),
     "spectral_filter": Case([SIGNALS, GAINS], lambda x, h: xp.fft.irfft(xp.fft.rfft(x) * h)),
 }
+
+
+CASES = ONE_LINERS | SOLVERS
+
+
+class Scipy(Numpy):
+    def __init__(self) -> None:
+        super().__init__()
+        xp.linalg, xp.fft = map(importlib.import_module, ["scipy.linalg", "scipy.fft"])
 
 
 def measure(peer: Peer, case: Case, function: Function, scale: str) -> dict[str, Any]:
@@ -221,7 +238,7 @@ def measure(peer: Peer, case: Case, function: Function, scale: str) -> dict[str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["numpy", "cupy", "jax", "torch"])
+    parser.add_argument("peer", choices=["numpy", "scipy", "cupy", "jax", "torch"])
     for flag in ("--cpu", "--small", "--medium"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("names", nargs="*", metavar="NAME")
@@ -229,9 +246,10 @@ def main() -> None:
     if unknown := set(args.names) - set(CASES):
         parser.error(f"no case is called {', '.join(sorted(unknown))}")
 
-    peer = PEERS[args.peer](args.cpu)
+    is_scipy = args.peer == "scipy"
+    peer = Scipy() if is_scipy else PEERS[args.peer](args.cpu)
     scale = "small" if args.small else "medium" if args.medium else "full"
-    for name, case in CASES.items():
+    for name, case in (SOLVERS if is_scipy else CASES).items():
         function = case.forms.get(args.peer, case.run)
         if function is None or (args.names and name not in args.names):
             continue

@@ -1,64 +1,44 @@
 // Finishes the library's LU factorisations, which are column-major.
 #pragma once
 
-#include "runtime_kernels/complex.hpp"
 #include "runtime_kernels/cuda_memory.hpp"
+#include "runtime_kernels/elimination.hpp"
 
 namespace ingot::kernel {
 
+struct WholeBlock {
+  static INGOT_INLINE void synchronize() { __syncthreads(); }
+
+  i32 rank = static_cast<i32>(threadIdx.x);
+  i32 size = static_cast<i32>(blockDim.x);
+};
+
+/// The library multiplies by a pivot's reciprocal, or by that of its square, even if that
+/// overflows. The overflow then reaches the last element.
 template <class T>
-INGOT_INLINE auto pivot_size(T x) {
-  if constexpr (traits::is_complex<T>) {
-    return op::abs(x.re) + op::abs(x.im);
-  } else {
-    return op::abs(x);
+INGOT_INLINE bool has_overflowed(Matrix<T> a, i32 rows, i32 columns) {
+  if (op::isfinite(a(rows - 1, columns - 1))) return false;
+  for (i32 step = 0; step < rows && step < columns; ++step) {
+    const auto size = pivot_size(a(step, step));
+    if (size > 0 && !op::isfinite(4 / (size * size))) return true;
   }
+  return false;
 }
 
-/// Gaussian elimination by one block.
+/// Factors such matrices again, by dividing. A block looks at `share` of them.
 template <class T>
-INGOT_INLINE void factor_by_block(T* a, i32* pivots, i64 rows, i64 columns) {
-  const i64 thread = threadIdx.x;
-  const i64 threads = blockDim.x;
-  for (i64 step = 0; step < rows && step < columns; ++step) {
-    T* const multipliers = a + step * rows;
-    i64 pivot = step;
-    for (i64 row = step + 1; row < rows; ++row) {
-      if (pivot_size(multipliers[row]) > pivot_size(multipliers[pivot])) pivot = row;
-    }
-    const T divisor = multipliers[pivot];
-    if (thread == 0) pivots[step] = static_cast<i32>(pivot + 1);
-    __syncthreads();
-    for (i64 column = thread; column < columns; column += threads) {
-      const T old = a[column * rows + step];
-      a[column * rows + step] = a[column * rows + pivot];
-      a[column * rows + pivot] = old;
-    }
-    __syncthreads();
-    for (i64 row = step + 1 + thread; row < rows && pivot_size(divisor) != 0; row += threads) {
-      const T multiplier = multipliers[row] = op::divide(multipliers[row], divisor);
-      for (T* column = multipliers + rows; column < a + columns * rows; column += rows) {
-        column[row] = op::subtract(column[row], op::multiply(multiplier, column[step]));
-      }
-    }
-    __syncthreads();
-  }
-}
-
-/// The library multiplies by a pivot's reciprocal, even if that overflows. That reaches the last
-/// element, so such matrices are factored again by dividing. A block looks at `share` of them.
-template <class T>
-INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i64 batch, i64 rows,
-                                      i64 columns, i64 share) {
-  const i64 size = rows * columns;
+INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i64 batch, i32 rows,
+                                      i32 columns, i64 share) {
+  const i64 size = i64{rows} * columns;
   const i64 first = blockIdx.x * share;
   for (i64 matrix = first; matrix < first + share && matrix < batch; ++matrix) {
-    T* const a = factors + matrix * size;
-    if (op::isfinite(a[size - 1])) continue;
+    const Matrix<T> a{factors + matrix * size, 1, rows};
+    if (!has_overflowed(a, rows, columns)) continue;
     __syncthreads();
-    for (i64 i = threadIdx.x; i < size; i += blockDim.x) a[i] = input[matrix * size + i];
+    for (i64 i = threadIdx.x; i < size; i += blockDim.x) a.elements[i] = input[matrix * size + i];
     __syncthreads();
-    factor_by_block(a, pivots + matrix * (rows < columns ? rows : columns), rows, columns);
+    i32* const own = pivots + matrix * op::minimum(rows, columns);
+    factor_lu(a, rows, columns, WholeBlock{}, [&](i32 step, i32 row) { own[step] = row + 1; });
   }
 }
 

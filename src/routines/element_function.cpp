@@ -17,7 +17,37 @@ using graph::InstructionId;
 /// A template has some 64 copies of it.
 constexpr int most_function_cost = schedule::most_compile_cost / 24;
 
+/// The nearest stored array of its size that `result` is computed from, or -1.
+InstructionId source_of(const Neighbours& around, InstructionId result, int widest) {
+  std::vector<InstructionId> beneath{result};
+  for (size_t next = 0; next < beneath.size(); ++next) {
+    const graph::Instruction& instruction = around.program[beneath[next]];
+    if (instruction.size != around.program[result].size) continue;
+    if (instruction.is_always_stored() && info(instruction.dtype).bytes <= widest) {
+      return beneath[next];
+    }
+    if (!around.is_inlined[beneath[next]]) continue;
+    for (const InstructionId input : instruction.inputs()) {
+      if (std::ranges::count(beneath, input) == 0) beneath.push_back(input);
+    }
+  }
+  return -1;
+}
+
 }  // namespace
+
+Neighbours::Neighbours(const graph::Program& whole, const Target& device)
+    : program(whole), target(device), readers(whole.size(), no_reader), is_inlined(whole.size()) {
+  for (InstructionId id = 0; id < program.size(); ++id) {
+    for (const InstructionId input : program[id].inputs()) {
+      readers[input] = readers[input] == no_reader || readers[input] == id ? id : several;
+    }
+  }
+  for (InstructionId id = 0; id < program.size(); ++id) {
+    is_inlined[id] = program[id].kind == graph::Kind::map && readers[id] >= 0 &&
+                     program[id].may_be_passed_over();
+  }
+}
 
 class ElementFunction::Finder {
  public:
@@ -83,6 +113,15 @@ std::optional<ElementFunction> ElementFunction::find(const Neighbours& around, I
   if (!finder.add(result)) return std::nullopt;
   inputs = std::move(finder.inputs);
   return std::move(finder.function);
+}
+
+ElementFunction ElementFunction::take_prologue(const Neighbours& around, int index, int widest,
+                                               std::vector<InstructionId>& inputs) {
+  std::vector<InstructionId> folded = inputs;
+  const InstructionId source = folded[index] = source_of(around, inputs[index], widest);
+  const auto found = source >= 0 ? find(around, inputs[index], source, folded) : std::nullopt;
+  if (found) inputs = std::move(folded);
+  return found.value_or(ElementFunction());
 }
 
 void ElementFunction::pack(graph::Parameters& parameters) const {

@@ -10,13 +10,20 @@ namespace ingot::routines {
 
 /// The program around a call.
 struct Neighbours {
+  static constexpr graph::InstructionId no_reader = -1;
+  static constexpr graph::InstructionId several = -2;
+
+  Neighbours(const graph::Program& whole, const Target& device);
+
   const graph::Program& program;
   const Target& target;
+  /// For each instruction, the only one that reads it.
+  std::vector<graph::InstructionId> readers;
   /// The maps that need not be stored, if their reader computes them.
   std::vector<bool> is_inlined;
 };
 
-/// Operations on one element of a call's first input or of its result. They may also take scalars,
+/// Operations on one element of a call's input or of its result. They may also take scalars,
 /// its position, and what other inputs have there.
 class ElementFunction {
  public:
@@ -25,6 +32,11 @@ class ElementFunction {
   static std::optional<ElementFunction> find(const Neighbours& around, graph::InstructionId result,
                                              graph::InstructionId element,
                                              std::vector<graph::InstructionId>& inputs);
+
+  /// The one that gives `inputs[index]` from a stored array, whose elements have at most `widest`
+  /// bytes. That array takes its place. If there is none, this is the identity.
+  static ElementFunction take_prologue(const Neighbours& around, int index, int widest,
+                                       std::vector<graph::InstructionId>& inputs);
 
   bool is_identity() const { return terms_.size() <= 1; }
   /// Unless it is the identity.

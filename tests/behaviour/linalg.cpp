@@ -1,4 +1,4 @@
-// Solvers and factorisations, by the libraries and written out for small matrices.
+// Solvers and factorisations, by the libraries and by generated code for small matrices.
 #include <fmt/format.h>
 
 #include <ingot/linalg.hpp>
@@ -19,16 +19,16 @@ std::vector<Dtype> solver_dtypes() {
   return {float32, float64, complex64, complex128};
 }
 
-/// Written out, by a library one at a time, and by its batched functions.
+/// Written out, in the kernel for small ones, by a library one at a time, and in its batches.
 std::vector<Shape> square_shapes() {
-  if (runs_on("emulator")) return {{2, 2}, {11, 11}, {3, 9, 9}};
-  return {{1, 1},     {32, 1, 1}, {40, 2, 2}, {2, 17, 3, 3},
-          {33, 4, 4}, {40, 40},   {3, 9, 9},  {30, 12, 12}};
+  if (runs_on("emulator")) return {{2, 2}, {67, 6, 6}, {17, 17}, {3, 18, 18}};
+  return {{1, 1}, {32, 1, 1},  {40, 2, 2},   {2, 17, 3, 3}, {33, 4, 4},
+          {5, 5}, {131, 8, 8}, {19, 16, 16}, {40, 40},      {30, 17, 17}};
 }
 
 std::vector<Shape> oblong_shapes() {
-  if (runs_on("emulator")) return {{5, 9}, {3, 7, 4}};
-  return {{1, 1}, {9, 5}, {5, 9}, {3, 7, 4}, {2, 1, 3, 6}, {40, 3, 3}, {2, 40, 35}};
+  if (runs_on("emulator")) return {{5, 9}, {3, 7, 4}, {3, 6, 6}};
+  return {{1, 1}, {9, 5}, {5, 9}, {3, 7, 4}, {2, 1, 3, 6}, {40, 3, 3}, {70, 8, 8}, {2, 40, 35}};
 }
 
 Array with_columns(const Array& a, int64_t columns, unsigned seed = 2) {
@@ -56,7 +56,7 @@ TEST(Linalg, SolvesAndInverts) {
 
 TEST(Linalg, BroadcastsBatchesAndTakesViews) {
   NumpyClaims claims;
-  for (const int side : {3, 6}) {
+  for (const int side : {3, 6, 17}) {
     const Array a = flip(patternless({32, 1, side, side}, float64), -1);
     const Array b = linalg::matrix_transpose(patternless({3, 2, side}, float32));
     const Array vector = b(0, _, 0);
@@ -72,6 +72,14 @@ TEST(Linalg, CopiesNoMatrixForEachOfItsRightSides) {
   NumpyClaims claims;
   const ScopedRoom room(4 << 20);
   claims.add("solves(a, x, b, 30)", {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}});
+}
+
+TEST(Linalg, SharesOutTheRightSidesOfSmallMatrices) {
+  NumpyClaims claims;
+  for (const Shape& shape : {Shape{6, 6}, {70, 6, 6}}) {
+    const Array a = patternless(shape, float64), b = with_columns(a, shape.size() == 2 ? 5000 : 70);
+    claims.add("solves(a, x, b, 30)", {{"a", a}, {"b", b}, {"x", linalg::solve(a, b)}});
+  }
 }
 
 TEST(Linalg, SolvesTrianglesWithoutReadingTheOtherHalf) {
@@ -243,7 +251,7 @@ TEST(Linalg, KeepsItsAccuracyAtBothEndsOfTheRange) {
 
 TEST(Linalg, DividesByPivotsWhoseReciprocalsOverflow) {
   NumpyClaims claims;
-  for (const Shape& shape : {Shape{11, 11}, {10, 13, 12}}) {
+  for (const Shape& shape : {Shape{11, 11}, {21, 21}, {3, 17, 17}, {10, 13, 12}}) {
     const Array usual = patternless(shape, float64);
     const Array a = where(arange(shape[-1]) == 0, usual * 0x1p-1030, usual).eval();
     const auto [p, l, u] = linalg::lu(a);
@@ -391,7 +399,7 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
     return "linalg: the " + sought +
            " of a matrix did not converge; it may hold NaN or an infinity";
   };
-  for (const int side : {2, 9}) {
+  for (const int side : {2, 6, 17}) {
     const Array singular = tile(stack({eye(side), ones({side, side})}), {16, 1, 1}).eval();
     const Array with_nan = where(eye(side, side, -1) != 0, not_a_number, singular).eval();
     expect_spoilt(linalg::solve(singular, ones(side)) + 1, "linalg::solve: a matrix is singular");
@@ -434,12 +442,12 @@ TEST(Linalg, ALargeMatrixGivesTheSameBitsEachTime) {
 
 TEST(Linalg, TakesMoreMatricesThanOneCallOfALibrary) {
   if (!runs_on("gpu")) GTEST_SKIP() << "Only a GPU's library takes a batch.";
-  const Array a = (patternless({70'000, 9, 9}, float32) + 20 * eye(9, float32)).eval();
+  const Array a = (patternless({70'000, 17, 17}, float32) + 20 * eye(17, float32)).eval();
   const Array lower = linalg::cholesky(a);
   const auto expect_small = [](const Array& error) {
     EXPECT_LT(max(abs(error)).item<float>(), 1e-3);
   };
-  expect_small(matmul(a, linalg::inv(a)) - eye(9, float32));
+  expect_small(matmul(a, linalg::inv(a)) - eye(17, float32));
   expect_small(tril(matmul(lower, linalg::matrix_transpose(lower)) - a));
   expect_small(sum(linalg::eigvalsh(a), -1) - trace(a, 0, 1, 2));
   expect_small(norm(linalg::svdvals(a), 2, -1) - linalg::matrix_norm(a));
@@ -450,6 +458,26 @@ TEST(Linalg, SmallMatricesFuseWithTheirNeighbours) {
   expect_one_kernel({2 * linalg::solve(a + 1, b - 1)});
   expect_one_kernel({linalg::inv(a) / 2});
   expect_one_kernel({linalg::cholesky(a)});
+}
+
+TEST(Linalg, LargerOnesTakeTheWorkBeforeThemAndNeedNoLibrary) {
+  const Array a = empty({1 << 20, 8, 8}).eval(), b = empty({1 << 20, 8, 1}).eval();
+  const Plan plan = gpu_plan({2 * linalg::solve(a + 1, b - 1)});
+  EXPECT_EQ(plan.kernels(), 2) << plan.text();
+  EXPECT_EQ(plan.library_calls(), 0);
+  EXPECT_LT(plan.temporary_bytes(), 2 * a.size());  // A quarter of its bytes.
+}
+
+// This suite also runs with the lowered thresholds at which that work fuses.
+TEST(SmallMatrices, GiveTheSameBitsWithTheWorkBeforeThemFused) {
+  const Array a = (100 * patternless({150, 7, 7}, float32)).astype(int16).eval();
+  const Array shift = patternless(a.shape(), float64), b = with_columns(shift, 2);
+  const auto matrices = [&] { return a / 3.0 + shift; };
+  const Array solution = linalg::solve(matrices(), 2 * b - 1).eval();
+  const Array inverse = linalg::inv(matrices()).eval();
+  const Array stored = matrices().eval();
+  expect_values(all(solution == linalg::solve(stored, (2 * b - 1).eval())), {1});
+  expect_values(all(inverse == linalg::inv(stored)), {1});
 }
 
 TEST(Linalg, RefusesBadArgumentsAtTheCall) {

@@ -264,19 +264,19 @@ TEST(CudaFailures, ALibraryThatFindsNoRoomGetsThePoolsMemory) {
 
 TEST(CudaFailures, ASolverOrATransformCanBeTriedAgain) {
   on_breakable_gpu([] {
-    const Array fours = (4 * eye(6)).eval();
+    const Array fours = (4 * eye(20)).eval();
     expect_second_try(
         "xpotrf.run", static_cast<int>(routines::Cusolver::Status::alloc_failed),
-        [&] { return linalg::cholesky(fours); }, 12, "potrf: the GPU's solver has no room");
+        [&] { return linalg::cholesky(fours); }, 40, "potrf: the GPU's solver has no room");
     expect_second_try(
         "xt_make_plan_many", static_cast<int>(routines::Cufft::Status::alloc_failed),
-        [&] { return fft::rfft(fours(0)); }, 16, "cufftXtMakePlanMany: cuFFT has no room");
+        [&] { return fft::rfft(fours(0)); }, 44, "cufftXtMakePlanMany: cuFFT has no room");
 
     const Array solution = linalg::solve(fours, fours(0));
     outage = {"blas_trsm[1]", 13, 1};
     expect_error<DeviceError>([&] { solution.eval(); },
                               "trsm: the GPU's solver failed with status 13");
-    expect_values(solution, {1, 0, 0, 0, 0, 0});
+    expect_values(solution, eye(20)(0).to_vector<double>());
     const Array signal = fft::irfft(array({4.0, 0.0, 0.0}));
     outage = {"xt_exec", 6, 1};
     expect_error<DeviceError>([&] { signal.eval(); }, "cufftXtExec: cuFFT failed with status 6");
@@ -303,10 +303,10 @@ TEST(CudaLibraries, WithoutCusolverOnlySmallMatricesAreSolved) {
                                 emulator::make_backend(cuda::Context(breakable_driver(), device),
                                                        emulator::make_compiler(), true));
                 const DeviceScope scope(device);
-                expect_error<DeviceError>([] { linalg::inv(eye(5)); },
+                expect_error<DeviceError>([] { linalg::inv(eye(17)); },
                                           "linalg::inv: on cuda:7 it needs cuSOLVER: install that "
                                           "of CUDA 12.8 or later, or set INGOT_CUSOLVER");
-                expect_values(linalg::inv(2 * eye(2)), {0.5, 0, 0, 0.5});
+                expect_values(trace(linalg::inv(2 * eye(16))), {8});
               }).passed());
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <ingot/ingot.hpp>
+#include <ingot/linalg.hpp>
 #include <ingot/nn.hpp>
 #include <limits>
 #include <map>
@@ -140,6 +141,17 @@ TEST_P(TiersInEveryDtype, GivesTheSameBitsInEveryOperation) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Tiers, TiersInEveryDtype, testing::ValuesIn(all_dtypes));
+
+TEST(Tiers, GiveTheSameBitsInSmallMatrices) {
+  expect_same_bits([] {
+    random::Generator source(1);
+    const Array a = source.normal({50, 7, 7}).eval();
+    const Array z = (a + std::complex(0.0, 1.0) * flip(a)).astype(complex64).eval();
+    return Results{{"solve", linalg::solve(a, a(0, 0))},
+                   {"inv", linalg::inv(z)},
+                   {"cholesky", linalg::cholesky(a + 20 * eye(7))}};
+  });
+}
 
 TEST(Tiers, GiveTheSameBitsInSamplers) {
   expect_same_bits([] {

@@ -3,6 +3,7 @@
 #include "record/upcalls.hpp"
 #include "routines/compress/compress.hpp"
 #include "routines/count_bins/count_bins.hpp"
+#include "routines/linalg/small_matrices.hpp"
 #include "routines/linalg/solver.hpp"
 #include "routines/select/select.hpp"
 #include "runtime/cuda/nvrtc_compiler.hpp"
@@ -96,6 +97,10 @@ TEST_F(Calls, CompileUnderNvrtc) {
       cumsum(empty({100}, float16)),
       routines::record_job({routines::SolverProblem::Job::getrf}, empty({9, 9})).left,
       routines::record_job({routines::SolverProblem::Job::getrf}, empty({9, 9}, complex64)).left,
+      routines::record_small_job(routines::SmallJob::invert, empty({1 << 20, 5, 5}).eval() + 1)
+          .matrices,
+      routines::record_small_job(routines::SmallJob::cholesky, empty({16, 16}, complex128))
+          .matrices,
       exp(cumsum(empty({1 << 23}, float32).eval() * 2)) > 1,
       cumsum(empty({1 << 22, 2}, complex64).eval() * std::complex(1.F, 2.F), 0) / 3,
       cumsum(empty({1000, 100}, int8), 1),

@@ -86,10 +86,14 @@ Array spoilt_where(const Array& is_bad, const Array& values, DataError error) {
 bool is_unrolled(const Array& matrices, int64_t longest_side) {
   const int64_t side = matrices.shape(-1);
   if (side != matrices.shape(-2) || side > longest_side) return false;
-  // LAPACK solves a few in less time than it takes to record their steps.
+  // The CPU solves a few in less time than it takes to record their steps.
   constexpr int64_t fewest_on_cpu = 32;
-  return !matrices.device().is_cpu() || element_count(batch_of(matrices)) >= fewest_on_cpu ||
-         !routines::has_solver(matrices.device());
+  return !matrices.device().is_cpu() || element_count(batch_of(matrices)) >= fewest_on_cpu;
+}
+
+bool is_small(const Array& matrices) {
+  return matrices.shape(-1) == matrices.shape(-2) &&
+         matrices.shape(-1) <= routines::longest_small_side;
 }
 
 routines::Solution solver_job(std::string_view operation, const routines::SolverProblem& problem,

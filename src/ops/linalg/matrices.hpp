@@ -5,6 +5,7 @@
 
 #include "core/data_error.hpp"
 #include "ingot/array.hpp"
+#include "routines/linalg/small_matrices.hpp"
 #include "routines/linalg/solver.hpp"
 
 namespace ingot::ops {
@@ -46,6 +47,8 @@ Array spoilt_where(const Array& is_bad, const Array& values, DataError error);
 
 /// Whether to write out the steps for each entry, as elementwise work on the batch, which fuses.
 bool is_unrolled(const Array& matrices, int64_t longest_side);
+/// Whether they suit a routines::SmallJob.
+bool is_small(const Array& matrices);
 
 /// Records a library's job, if the device has one and the matrices are within its limits.
 routines::Solution solver_job(std::string_view operation, const routines::SolverProblem& problem,

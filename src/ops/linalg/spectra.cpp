@@ -65,7 +65,8 @@ linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& gi
   if (a.size() == 0) return {zeros_on(a, batched(batch, {a.shape(-1)}), real_type), a.copy()};
   if (triangle == linalg::Triangle::upper) a = adjoint(a);
 
-  if (is_unrolled(a, longest_unrolled_eigh)) {
+  if (is_unrolled(a, longest_unrolled_eigh) ||
+      (a.shape(-1) <= longest_unrolled_eigh && !routines::has_solver(a.device()))) {
     Entries entries = entries_of(a);
     Array largest = zeros_on(a, {}, real_type);
     for (size_t row = 0; row < entries.size(); ++row) {

@@ -21,6 +21,7 @@
 namespace ingot::ops {
 namespace {
 
+using routines::SmallJob;
 using SolverJob = routines::SolverProblem::Job;
 
 Array main_diagonals(const Array& matrices) { return diagonal(matrices, 0, -2, -1); }
@@ -47,23 +48,27 @@ routines::Solution library_lu(std::string_view operation, const Array& a) {
   return lu;
 }
 
-/// By the library, with a triangle for each matrix of `b`.
-Array substituted_in_pairs(std::string_view operation, const Array& a, const Array& b,
-                           bool is_lower, bool has_unit_diagonal) {
-  // It reads rows as columns, and so needs no copy of a triangle that lies either way.
-  const bool is_row_major = a.strides()[-1] == 1;
-  return solver_job(operation,
-                    {.job = SolverJob::trsm,
-                     .is_lower = is_lower != is_row_major,
-                     .is_transposed = is_row_major,
-                     .has_unit_diagonal = has_unit_diagonal},
-                    b, is_row_major ? a : swapaxes(a, -1, -2))
-      .factors;
+struct LuFactors {
+  /// L under U.
+  Array factors;
+  /// Where each row came from, as a column.
+  Array origins;
+  Array has_odd_swaps;
+};
+
+LuFactors lu_factors(std::string_view operation, const Array& a) {
+  if (is_small(a)) {
+    const routines::SmallSolution lu = routines::record_small_job(SmallJob::lu, a);
+    return {lu.matrices, lu.origins, lu.has_odd_swaps};
+  }
+  const routines::Solution lu = library_lu(operation, a);
+  const Array unswapped = record::iota({lu.values.shape(-1)}, a.device()) + 1;
+  return {lu.factors, lu.left, (count_nonzero(lu.values != unswapped, -1) & 1) != 0};
 }
 
-/// The batch of `a` broadcasts to that of `b`. Each triangle takes all its right sides at once.
-Array substituted(std::string_view operation, const Array& a, const Array& b, bool is_lower,
-                  bool has_unit_diagonal) {
+/// The batch of `a` broadcasts to that of `b`. This gives `solve` a matrix of right sides for each
+/// matrix of `a`, with all that share it side by side.
+Array solved_in_pairs(const Array& a, const Array& b, const auto& solve) {
   Shape shared;
   Shape places;
   for (int axis = -b.ndim(); axis < -2; ++axis) {
@@ -71,10 +76,35 @@ Array substituted(std::string_view operation, const Array& a, const Array& b, bo
   }
   while (places.size() < shared.size()) places.push_back(rank(places) - rank(shared));
   const Array columns = moveaxis(b, shared, places);
-  const int64_t triangles = element_count(batch_of(a));
-  const Array x = substituted_in_pairs(operation, a, columns.reshape({triangles, a.shape(-1), -1}),
-                                       is_lower, has_unit_diagonal);
+  const Array x = solve(columns.reshape(batched(batch_of(a), {a.shape(-1), -1})));
   return moveaxis(x.reshape(columns.shape()), places, shared);
+}
+
+/// By the library.
+Array substituted(std::string_view operation, const Array& a, const Array& b, bool is_lower,
+                  bool has_unit_diagonal) {
+  // It reads rows as columns, and so needs no copy of a triangle that lies either way.
+  const bool is_row_major = a.strides()[-1] == 1;
+  const routines::SolverProblem problem{.job = SolverJob::trsm,
+                                        .is_lower = is_lower != is_row_major,
+                                        .is_transposed = is_row_major,
+                                        .has_unit_diagonal = has_unit_diagonal};
+  return solved_in_pairs(a, b, [&](const Array& paired) {
+    return solver_job(operation, problem, paired, is_row_major ? a : swapaxes(a, -1, -2)).factors;
+  });
+}
+
+Unchecked unchecked(const routines::SmallSolution& found) {
+  return {found.matrices, found.has_failed(ellipsis, newaxis, newaxis)};
+}
+
+Unchecked small_solution(SmallJob job, const Array& a, const Array& b) {
+  Unchecked found;
+  const Array x = solved_in_pairs(a, b, [&](const Array& paired) {
+    found = unchecked(routines::record_small_job(job, a, paired));
+    return found.value;
+  });
+  return {x, found.is_bad};
 }
 
 /// `b` has the whole batch, and is not empty.
@@ -87,6 +117,7 @@ Unchecked solution_of(std::string_view operation, const Array& a, const Array& b
     substitute(factors, x, false, false);
     return {assembled(x, batch_of(b), b.dtype()), any_on_diagonal(factors, is_zero_pivot)};
   }
+  if (is_small(a)) return small_solution(SmallJob::solve, a, b);
   const routines::Solution lu = library_lu(operation, a);
   const Array origins = broadcast_to(lu.left, batched(batch_of(b), {a.shape(-1), 1}));
   // Both calls read this one copy.
@@ -127,10 +158,9 @@ class Pivots {
       if (factors.size() > 1) is_odd_ = squeeze(is_odd, -1);
       for (const Array& entry : diagonal_of(factors)) unrolled_.push_back(squeeze(entry, -1));
     } else {
-      const routines::Solution lu = library_lu(operation, a);
+      const LuFactors lu = lu_factors(operation, a);
       stored_ = main_diagonals(lu.factors);
-      is_odd_ =
-          (count_nonzero(lu.values != record::iota({a.shape(-1)}, a.device()) + 1, -1) & 1) != 0;
+      is_odd_ = lu.has_odd_swaps;
     }
   }
 
@@ -159,6 +189,9 @@ class Pivots {
 }  // namespace
 
 Unchecked inverse_of(std::string_view operation, const Array& a) {
+  if (is_small(a) && !is_unrolled(a, longest_unrolled_side)) {
+    return unchecked(routines::record_small_job(SmallJob::invert, a));
+  }
   return solution_of(operation, a, identities_like(a, a.shape(-1), a.shape(-1)));
 }
 
@@ -191,6 +224,13 @@ Array solve_triangular(const Array& a, const Array& b, TriangularOptions options
     ops::substitute(triangle, entries, is_lower, options.unit_diagonal);
     x = ops::assembled(entries, system.batch, x.dtype());
     is_singular = ops::any_on_diagonal(triangle, ops::is_zero_pivot);
+  } else if (ops::is_small(system.a)) {
+    using enum routines::SmallJob;
+    const auto job =
+        options.unit_diagonal ? (is_lower ? unit_lower : unit_upper) : (is_lower ? lower : upper);
+    const ops::Unchecked found = ops::small_solution(job, system.a, x);
+    x = found.value;
+    is_singular = found.is_bad;
   } else {
     x = ops::substituted(operation, system.a, x, is_lower, options.unit_diagonal);
     is_singular = ops::any_on_diagonal(system.a, ops::is_zero_pivot);
@@ -243,6 +283,8 @@ Array cholesky(const Array& a, Triangle triangle) {
     ops::factor_cholesky(entries);
     lower = {ops::assembled(entries, ops::batch_of(given), given.dtype()),
              ops::any_on_diagonal(entries, is_not_positive)};
+  } else if (ops::is_small(given)) {
+    lower = ops::unchecked(routines::record_small_job(ops::SmallJob::cholesky, oriented(given)));
   } else {
     const routines::Solution found =
         ops::solver_job(operation, {ops::SolverJob::potrf}, oriented(given));
@@ -269,9 +311,9 @@ LuResult lu(const Array& a) {
     factors = ops::assembled(entries, batch, factors.dtype());
     origins = ops::assembled(numbers, batch, int32);
   } else if (a.size() > 0) {
-    const routines::Solution found = ops::library_lu(operation, factors);
+    const ops::LuFactors found = ops::lu_factors(operation, factors);
     factors = found.factors;
-    origins = found.left;
+    origins = found.origins;
   }
   return {(places == matrix_transpose(origins)).astype(real_dtype(factors.dtype())),
           tril(factors(ellipsis, slice(_, order)), -1) + ops::identities_like(factors, rows, order),

@@ -8,7 +8,7 @@
 
 namespace ingot::ops {
 
-/// Beyond these the steps fill dozens of kernels, and a library is faster.
+/// Beyond these the steps do not fit in one kernel.
 inline constexpr int64_t longest_unrolled_side = 4;
 inline constexpr int64_t longest_unrolled_eigh = 3;
 

@@ -7,7 +7,6 @@
 
 #include "core/convert.hpp"
 #include "routines/linalg/lapack_library.hpp"
-#include "routines/linalg/small_matrices.hpp"
 #include "routines/linalg/solver.hpp"
 
 namespace ingot::routines {
@@ -190,7 +189,6 @@ void solve_by_lapack(const SolverArguments& arguments, Backend& cpu) {
           ? 1
           : std::clamp<int64_t>(problem.batch / ceil_div(least_terms_in_a_part, terms), 1, threads);
   const LapackWorkspaces workspaces(lapack, arguments, parts, cpu);
-  const bool is_small = has_plain_loops(problem);
   // A matrix that is copied in its turn is then in the cache.
   const bool copies_each = parts > 1;
   if (!copies_each)
@@ -200,7 +198,7 @@ void solve_by_lapack(const SolverArguments& arguments, Backend& cpu) {
     for (int64_t index = problem.batch * part / parts; index < end; ++index) {
       const SolverArguments one = arguments.part(index);
       if (copies_each) std::memcpy(one.factors, one.input, one.steps.factors);
-      is_small ? solve_by_plain_loops(one) : solve_one(lapack, one, workspaces[part]);
+      solve_one(lapack, one, workspaces[part]);
       if (problem.job == SolverProblem::Job::getrf) trace_rows(one);
     }
   };

@@ -11,19 +11,7 @@ using graph::InstructionId;
 class ScanFolder {
  public:
   ScanFolder(const Routine& routine, graph::Program& program, const Target& target)
-      : routine_(routine),
-        program_(program),
-        around_{program, target, std::vector<bool>(program.size())},
-        readers_(program.size(), no_reader) {
-    for (InstructionId id = 0; id < program.size(); ++id) {
-      for (const InstructionId input : program[id].inputs()) {
-        readers_[input] = readers_[input] == no_reader || readers_[input] == id ? id : several;
-      }
-    }
-    for (InstructionId id = 0; id < program.size(); ++id) {
-      around_.is_inlined[id] = is_map(id) && readers_[id] >= 0 && program[id].may_be_passed_over();
-    }
-  }
+      : routine_(routine), program_(program), around_(program, target) {}
 
   /// In falling order, since a scan moves to where its epilogue ends.
   void run() {
@@ -36,30 +24,20 @@ class ScanFolder {
   }
 
  private:
-  static constexpr InstructionId no_reader = -1;
-  static constexpr InstructionId several = -2;
-
   bool is_map(InstructionId id) const { return program_[id].kind == graph::Kind::map; }
 
   void fold(InstructionId id) {
     Scan scan = Scan::unpack(program_.invocation(id).parameters);
     // Wider elements than the sums would not fit in the registers.
     const int widest = std::max(info(program_[id].dtype).bytes, 4);
-    const InstructionId operand = program_[id].input_ids[0];
-    std::vector<InstructionId> inputs{source_of(operand, widest)};
-    if (const auto found = inputs[0] >= 0
-                               ? ElementFunction::find(around_, operand, inputs[0], inputs)
-                               : std::nullopt) {
-      scan.prologue = *found;
-    } else {
-      inputs = {operand};
-    }
+    std::vector<InstructionId> inputs{program_[id].input_ids[0]};
+    scan.prologue = ElementFunction::take_prologue(around_, 0, widest, inputs);
 
     InstructionId result = id;
     const std::vector<InstructionId> before = inputs;
-    for (InstructionId last = id;
-         readers_[last] >= 0 && is_map(readers_[last]) && program_[last].may_be_passed_over();) {
-      last = readers_[last];
+    for (InstructionId last = id; around_.readers[last] >= 0 && is_map(around_.readers[last]) &&
+                                  program_[last].may_be_passed_over();) {
+      last = around_.readers[last];
       Neighbours with_last = around_;
       with_last.is_inlined[last] = true;
       std::vector<InstructionId> more = before;
@@ -78,33 +56,14 @@ class ScanFolder {
     program_.redefine_as_call(result, {&routine_, parameters.words()}, inputs);
     around_.is_inlined[result] = false;
     for (const InstructionId input : inputs) {
-      readers_[input] = several;
+      around_.readers[input] = Neighbours::several;
       around_.is_inlined[input] = false;
     }
-  }
-
-  /// The nearest stored array of its size that `result` is computed from, or -1.
-  InstructionId source_of(InstructionId result, int widest) const {
-    std::vector<InstructionId> beneath{result};
-    for (size_t next = 0; next < beneath.size(); ++next) {
-      const graph::Instruction& instruction = program_[beneath[next]];
-      if (instruction.size != program_[result].size) continue;
-      if (instruction.is_always_stored() && info(instruction.dtype).bytes <= widest) {
-        return beneath[next];
-      }
-      if (!around_.is_inlined[beneath[next]]) continue;
-      for (const InstructionId input : instruction.inputs()) {
-        if (std::ranges::count(beneath, input) == 0) beneath.push_back(input);
-      }
-    }
-    return -1;
   }
 
   const Routine& routine_;
   graph::Program& program_;
   Neighbours around_;
-  /// For each instruction, the only one that reads it.
-  std::vector<InstructionId> readers_;
 };
 
 }  // namespace
