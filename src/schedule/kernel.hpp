@@ -116,6 +116,7 @@ struct Store {
   /// It is skipped where this check failed.
   ValueId condition = no_value;
 
+  bool is_plain() const { return combine == graph::Combine::assign && condition == no_value; }
   bool adds() const {
     return combine == graph::Combine::add || combine == graph::Combine::add_as_bool;
   }

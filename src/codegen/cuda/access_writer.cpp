@@ -112,14 +112,12 @@ std::vector<std::string> AccessWriter::index(ValueId id, int group) {
 
 void AccessWriter::store(const Store& store) {
   const int site = site_of(store);
-  const bool is_plain =
-      store.combine == graph::Combine::assign && store.condition == schedule::no_value;
   std::multimap<Address, Element> elements;
   std::vector<std::string> values;
   for (const Lane& lane : tile_.lanes(store.axes)) {
     const Address address = locate(store.operand, store.index, lane, site);
     const Guard guard = tile_.guard(store.axes, lane);
-    if (is_plain) {
+    if (store.is_plain()) {
       elements.insert({address, {guard, "", lane_value(store.value, lane)}});
       continue;
     }
@@ -141,6 +139,20 @@ void AccessWriter::store(const Store& store) {
       code_.line("store_pack<{}>({}, {{{}}}{});", values.size(), pointer(run.start), join(values),
                  guard_arguments(run));
     }
+  }
+}
+
+void AccessWriter::store_interleaved(const Record& record, int block_threads) {
+  const Store& first = record.fields.front();
+  const int vector = tile_.tiling(record.axis).vector;
+  for (const Lane& start : tile_.lanes(first.axes)) {
+    if (start[record.axis] % vector != 0) continue;
+    std::vector<std::string> values;
+    for (Lane lane = start; lane[record.axis] < start[record.axis] + vector; ++lane[record.axis]) {
+      for (const Store& field : record.fields) values.push_back(lane_value(field.value, lane));
+    }
+    code_.line("store_interleaved<{}>({}, {{{}}});", block_threads,
+               pointer(locate(first.operand, first.index, start, site_of(first))), join(values));
   }
 }
 

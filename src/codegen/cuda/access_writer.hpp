@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "codegen/code.hpp"
+#include "codegen/cuda/records.hpp"
 #include "codegen/cuda/tile.hpp"
 
 namespace ingot::codegen {
@@ -30,6 +31,8 @@ class AccessWriter {
   /// `group` of indices, a power of two, all get the expression of its first.
   std::vector<std::string> index(ValueId id, int group = 1);
   void store(const Store& store);
+  /// Only where all the lanes of the warp are inside.
+  void store_interleaved(const Record& record, int block_threads);
 
  private:
   /// A pointer, from which lanes lie at offsets that the source can state.

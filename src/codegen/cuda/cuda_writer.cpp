@@ -50,6 +50,7 @@ class CudaWriter final : BodyWriter {
     if (std::ranges::count(kernel.values, Value::Kind::reduce, &Value::kind) > 0) {
       headers.emplace_back(sweeps() ? "cuda_columns" : "cuda_reduce");
     }
+    if (has_records_) headers.emplace_back("cuda_interleave");
     result.source.text =
         preamble(kernel, headers, is_wide_ ? "i64" : "i32", arguments) + code.text();
     result.source.description = kernel.text() + mapping_.text() + "\n";
@@ -210,7 +211,38 @@ class CudaWriter final : BodyWriter {
 
   void write_stores(const std::vector<Store>& stores) {
     compute(uses_of(stores));
-    for (const Store& store : stores) accesses_.store(store);
+    for (std::span rest = stores; !rest.empty();) {
+      const Record record = leading_record(kernel, mapping_, rest);
+      record.fields.empty() ? accesses_.store(rest.front()) : write_record(record);
+      rest = rest.subspan(std::max<size_t>(record.fields.size(), 1));
+    }
+  }
+
+  /// Whole warps store it together. Only the launch knows whether its operands are one buffer.
+  void write_record(const Record& record) {
+    std::vector<std::string> conditions;
+    const std::string buffer = arguments.buffer(record.fields.front().operand);
+    for (const Store& field : record.fields) {
+      const std::string own = arguments.buffer(field.operand);
+      if (own != buffer) conditions.push_back(fmt::format("{} == {}", own, buffer));
+    }
+    Lane last(kernel.extents.size());
+    for (const int axis : mapping_.kept_order) last[axis] = tile_.tiling(axis).lanes() - 1;
+    conditions.push_back(tile_.guard(kernel.domain() & ~only(record.axis), last).text());
+    if (tile_.overshoots(record.axis)) {
+      conditions.push_back(fmt::format(
+          "left{} > {} + Index(31 - threadIdx.x % 32) * {}", record.axis,
+          arguments.number("last_lane", record.axis, tile_.offset(record.axis, last[record.axis])),
+          tile_.tiling(record.axis).vector));
+    }
+    std::erase(conditions, "");
+    has_records_ = true;
+    const auto together = [&] { accesses_.store_interleaved(record, mapping_.block_threads()); };
+    if (conditions.empty()) return together();
+    write_block(fmt::format("if ({})", join(conditions, " && ")), 0, together);
+    write_block("else", 0, [&] {
+      for (const Store& field : record.fields) accesses_.store(field);
+    });
   }
 
   /// All the work on one tile of the kept axes; `stores` are those by point and by row.
@@ -485,6 +517,7 @@ class CudaWriter final : BodyWriter {
   Tile tile_;
   AccessWriter accesses_;
   SymInt partial_bytes_ = 0;
+  bool has_records_ = false;
 };
 
 }  // namespace
