@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "schedule/cpu_mapping.hpp"
 #include "schedule/lower.hpp"
@@ -266,10 +267,14 @@ class Merger {
     if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {
       return false;
     }
+    // The results of one kernel are alive together anyway.
     const auto has_own = [&](const auto& sources, const auto& others) {
       return std::ranges::any_of(sources, [&](InstructionId id) {
-        return std::ranges::count(others, id) == 0 && group_of_[id] != index &&
-               is_large_temporary(id);
+        const auto is_sibling = [&](InstructionId other) {
+          return group_of_[other] == group_of_[id];
+        };
+        return group_of_[id] != index && is_large_temporary(id) &&
+               std::ranges::none_of(others, is_sibling);
       });
     };
     return has_own(stage.sources, group.sources) && has_own(group.sources, stage.sources);
@@ -290,7 +295,7 @@ class Merger {
   NotFusedReason try_to_join(const Stage& stage, int index) {
     Group& group = groups_[index];
     if (stands_alone(group.members.front())) return NotFusedReason::other_stands_alone;
-    const KernelSize size = size_in(group, stage);
+    const KernelSize size = size_in(index, stage);
     if (!(group.kernel_size + size).fits()) return NotFusedReason::full;
 
     bool reads_group = false;
@@ -351,8 +356,15 @@ class Merger {
            points(id) == group.domain.rows();
   }
 
-  KernelSize size_in(const Group& group, const Stage& stage) const {
+  KernelSize size_in(int index, const Stage& stage) const {
+    const Group& group = groups_[index];
     KernelSize size = stage.kernel_size;
+    // Lowering shares equal values, but the passes of a reduction may each have a copy.
+    if (group.domain.reduced == 0) {
+      for (const InlinedValue& value : stage.inlined) {
+        if (inlined_.contains({index, value.id, value.path})) size = size - value.size;
+      }
+    }
     // What the kernel has in registers needs no argument.
     for (const InstructionId source : stage.sources) {
       const bool is_member = std::ranges::count(group.members, source) > 0;
@@ -367,7 +379,8 @@ class Merger {
     const InstructionId id = stage.result;
     Group& group = groups_[index];
     group.members.push_back(id);
-    group.kernel_size += size_in(group, stage);
+    group.kernel_size += size_in(index, stage);
+    for (const InlinedValue& value : stage.inlined) inlined_.emplace(index, value.id, value.path);
     group_of_[id] = index;
     if (domain_of(program_, id).reduced != 0) {
       ++reduction_depths_[id];
@@ -396,6 +409,8 @@ class Merger {
   const Staging& staging_;
   const Target& target_;
   std::vector<Group> groups_;
+  /// The group, instruction and path of each InlinedValue.
+  std::set<std::tuple<int, InstructionId, int>> inlined_;
   // For each instruction:
   std::vector<int> group_of_;
   std::vector<std::vector<int>> readers_;

@@ -18,6 +18,9 @@ struct KernelSize {
   KernelSize operator+(const KernelSize& other) const {
     return {width + other.width, operations + other.operations, compile_cost + other.compile_cost};
   }
+  KernelSize operator-(const KernelSize& other) const {
+    return {width - other.width, operations - other.operations, compile_cost - other.compile_cost};
+  }
   KernelSize& operator+=(const KernelSize& other) { return *this = *this + other; }
 };
 

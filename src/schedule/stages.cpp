@@ -59,6 +59,7 @@ class Stager {
         trivial_sizes_(program.size()),
         sites_(program.size()),
         kernel_sizes_(program.size()),
+        inlined_(program.size()),
         sources_(program.size()),
         survives_(program.size()),
         is_required_(program.size()) {
@@ -205,11 +206,12 @@ class Stager {
 
     if (reason == Reason::none) {
       for (const Site& site : sites) {
-        if (!site.is_paid_for) {
-          kernel_sizes_[site.stage] += own_size(program_, id, site.index_depth, target_);
-          kernel_sizes_[site.stage].width -= one_argument.width;
-        }
+        KernelSize& size = kernel_sizes_[site.stage];
+        const KernelSize before = size;
+        if (!site.is_paid_for)
+          size += own_size(program_, id, site.index_depth, target_) - one_argument;
         visit_inputs(id, site);
+        inlined_[site.stage].push_back({id, site.path, size - before});
       }
       return;
     }
@@ -429,7 +431,8 @@ class Stager {
       sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
       for (const InstructionId source : sources) depths[id] = std::max(depths[id], depths[source]);
       if (program_[id].kind != Kind::empty) ++depths[id];
-      staging_.stages.push_back({id, std::move(sources), kernel_sizes_[id]});
+      staging_.stages.push_back(
+          {id, std::move(sources), kernel_sizes_[id], std::move(inlined_[id])});
     }
     const auto rank_of = [&](const Stage& stage) {
       const InstructionId id = stage.result;
@@ -450,6 +453,7 @@ class Stager {
   std::vector<std::optional<KernelSize>> trivial_sizes_;
   std::vector<std::vector<Site>> sites_;
   std::vector<KernelSize> kernel_sizes_;
+  std::vector<std::vector<InlinedValue>> inlined_;
   std::vector<std::vector<InstructionId>> sources_;
   /// Whether something may still refer to it after the plan has run.
   std::vector<bool> survives_;

@@ -42,11 +42,21 @@ enum class Reason : uint8_t {
 /// Completes "it is stored because ...".
 std::string_view explanation(Reason reason);
 
+/// An instruction that a stage computes in passing.
+struct InlinedValue {
+  InstructionId id;
+  /// Equal paths index it alike.
+  int path;
+  /// What it adds to the kernel, with the room for its inputs.
+  KernelSize size;
+};
+
 struct Stage {
   InstructionId result;
   /// The stored instructions that it reads, in rising order.
   std::vector<InstructionId> sources;
   KernelSize kernel_size;
+  std::vector<InlinedValue> inlined;
 };
 
 struct Staging {
