@@ -15,7 +15,7 @@ INGOT_INLINE T abs(Complex<T> z) {
   return hypot(z.re, z.im);
 #else
   // A call of the C library's hypot would keep the loop around it from being vectorised.
-  return where(isinf(z), positive_infinity<T>(), parts::finite_magnitude(z));
+  return parts::blend(isinf(z), positive_infinity<T>(), parts::finite_magnitude(z));
 #endif
 }
 

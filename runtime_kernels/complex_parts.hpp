@@ -79,6 +79,15 @@ INGOT_INLINE T safe_scale(Complex<T> z) {
   return larger > T(1e30) ? T{0.25} : larger < T(1e-30) ? T(0x1p60) : T{1};
 }
 
+/// As `where`, without a branch. Given one with a constant arm, g++ moves a later comparison into
+/// it, and then cannot vectorise the choice between two bools.
+template <class T>
+INGOT_INLINE T blend(bool condition, T a, T b) {
+  using Bits = traits::Bits<T>;
+  const Bits mask = Bits{0} - condition;
+  return bitcast<T>((bitcast<Bits>(a) & mask) | (bitcast<Bits>(b) & ~mask));
+}
+
 /// In f64 the squares are exact, and can neither overflow nor vanish.
 INGOT_INLINE f32 finite_magnitude(c64 z) {
   const f64 re = z.re;
@@ -103,7 +112,7 @@ INGOT_INLINE f64 finite_magnitude(c128 z) {
   const f64 residual = root <= 2 * y
                            ? x * (2 * over_y - x) + (over_y - 2 * (x - y)) * over_y
                            : 2 * over_x * (x - 2 * y) + ((4 * over_x - y) * y + over_x * over_x);
-  return root == 0 ? 0 : (root - residual / (2 * root)) * unscale;
+  return blend(root == 0, 0.0, (root - residual / (2 * root)) * unscale);
 }
 
 /// addend + abs(z)^2, however far that cancels.

@@ -33,6 +33,15 @@ void expect_counts_between_edges(const Array& a, std::int64_t bins, double low, 
   expect_values(counts, expected);
 }
 
+TEST(Bins, OfPendingIndicesComputeThemOnce) {
+  const Array x = counting({1000}).eval();
+  const int64_t before = stats().kernels;
+  const Array counts = bincount(x % 4);
+  EXPECT_EQ(stats().kernels - before, 1);
+  EXPECT_EQ(explain({counts}).temporary_bytes(), 0);
+  expect_values(counts, {250, 250, 250, 250});
+}
+
 TEST(Bins, OfAHistogramAreDecidedByTheirRoundedEdges) {
   for (const Dtype dtype : {float16, float32, float64}) {
     for (const std::int64_t bins : {1, 7, dtype == float16 ? 300 : 10'001}) {

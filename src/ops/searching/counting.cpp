@@ -22,14 +22,14 @@ void check_integers(const Array& a) {
   if (a.ndim() != 1) fail<ShapeError>("bincount: shape {} is not 1-d", a.shape());
 }
 
-/// The shape of the counts of `a`.
+/// The shape of the counts of `a`. It stores `a` in the same pass, since the count reads it again.
 Shape find_bins(const Array& a, int64_t minlength) {
   if (minlength < 0) fail<ValueError>("bincount: the minlength {} is negative", minlength);
   check_shape("bincount", {minlength}, int64);
   if (a.size() == 0) return {minlength};
   const evaluation::HostCall call("bincount");
   const auto [least, greatest] = minmax(a);
-  eval(least, greatest);
+  eval(a, least, greatest);
   if (is_signed(a.dtype()) && least.item<int64_t>() < 0) {
     fail<ValueError>("bincount: cannot count the negative value {}", least.item<int64_t>());
   }
@@ -44,9 +44,10 @@ Shape find_bins(const Array& a, int64_t minlength) {
 
 Array bincount(const Array& a, None /*weights*/, int64_t minlength) {
   check_integers(a);
-  const Shape bins = find_bins(a, minlength);
+  const Array values = a.copy();
+  const Shape bins = find_bins(values, minlength);
   if (a.size() == 0) return record::copy("bincount", 0, bins, int64, a.device());
-  return record::call(count_bins_routine, {a}, bins, int64);
+  return record::call(count_bins_routine, {values}, bins, int64);
 }
 
 Array bincount(const Array& a, const Array& weights, int64_t minlength) {
@@ -60,8 +61,9 @@ Array bincount(const Array& a, const Array& weights, int64_t minlength) {
   ops::check_same_device("bincount", a, weights);
   // NumPy's counts of nothing are integers even with weights.
   if (a.size() == 0) return bincount(a, _, minlength);
-  return record::call(count_bins_routine, {a, weights.astype(float64)}, find_bins(a, minlength),
-                      float64);
+  const Array values = a.copy();
+  return record::call(count_bins_routine, {values, weights.astype(float64)},
+                      find_bins(values, minlength), float64);
 }
 
 }  // namespace ingot
