@@ -1,4 +1,4 @@
-// Finishes the library's LU factorisations, which are column-major.
+// Finishes the library's LU factorisations and triangular solves, which are column-major.
 #pragma once
 
 #include "runtime_kernels/cuda_memory.hpp"
@@ -13,19 +13,8 @@ struct WholeBlock {
   i32 size = static_cast<i32>(blockDim.x);
 };
 
-/// The library multiplies by a pivot's reciprocal, or by that of its square, even if that
-/// overflows. The overflow then reaches the last element.
-template <class T>
-INGOT_INLINE bool has_overflowed(Matrix<T> a, i32 rows, i32 columns) {
-  if (op::isfinite(a(rows - 1, columns - 1))) return false;
-  for (i32 step = 0; step < rows && step < columns; ++step) {
-    const auto size = pivot_size(a(step, step));
-    if (size > 0 && !op::isfinite(4 / (size * size))) return true;
-  }
-  return false;
-}
-
-/// Factors such matrices again, by dividing. A block looks at `share` of them.
+/// Factors again, by dividing, those matrices where a pivot's reciprocal overflowed. That reaches
+/// the last element. A block looks at `share` of them.
 template <class T>
 INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i64 batch, i32 rows,
                                       i32 columns, i64 share) {
@@ -33,13 +22,25 @@ INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i
   const i64 first = blockIdx.x * share;
   for (i64 matrix = first; matrix < first + share && matrix < batch; ++matrix) {
     const Matrix<T> a{factors + matrix * size, 1, rows};
-    if (!has_overflowed(a, rows, columns)) continue;
+    const i32 order = op::minimum(rows, columns);
+    if (op::isfinite(a(rows - 1, columns - 1)) || !has_extreme_diagonal(a, order)) continue;
     __syncthreads();
     for (i64 i = threadIdx.x; i < size; i += blockDim.x) a.elements[i] = input[matrix * size + i];
     __syncthreads();
-    i32* const own = pivots + matrix * op::minimum(rows, columns);
+    i32* const own = pivots + matrix * order;
     factor_lu(a, rows, columns, WholeBlock{}, [&](i32 step, i32 row) { own[step] = row + 1; });
   }
+}
+
+/// The same for solutions. A thread looks at one of the `count` columns in the batch.
+template <class T>
+INGOT_INLINE void resubstitute_columns(T* solutions, const T* right_sides, const T* triangles,
+                                       i64 count, i64 columns, i32 side, i32 down, i32 across,
+                                       bool is_lower) {
+  const i64 column = number_of_thread();
+  if (column >= count) return;
+  resubstitute_overflowed({triangles + column / columns * side * side, down, across}, side,
+                          solutions + column * side, right_sides + column * side, is_lower);
 }
 
 /// Turns swaps into a permutation: a thread follows one row back through them. Pivots count from 1.

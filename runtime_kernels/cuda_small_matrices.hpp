@@ -16,7 +16,7 @@ INGOT_INLINE void solve_small(A a, B b, T* results, bool* has_failed, bool* has_
   __shared__ T elements[most_matrices * pitch];
   __shared__ u8 own_origins[most_matrices * side];
   const auto small = [&](i32 matrix) {
-    return SmallMatrix<T>{job, side, elements + matrix * pitch, own_origins + matrix * side};
+    return SmallSystem<T>{job, side, elements + matrix * pitch, own_origins + matrix * side};
   };
   const SmallShare share(blockIdx.x, batch, most_matrices, columns, most_columns);
   const auto thread = static_cast<i32>(threadIdx.x);
@@ -48,9 +48,9 @@ INGOT_INLINE void solve_small(A a, B b, T* results, bool* has_failed, bool* has_
     const i32 matrix = item / share.width;
     const i64 column = share.first_column + item % share.width;
     const i64 start = (share.first_matrix + matrix) * side * columns;
-    small(matrix).store_column(results + start, column, columns, [&](i32 row) {
-      const i64 place = start + row * columns + column;
-      return op::cast<T>(b(load(b.address + place), place));
+    const B sides = b + start;
+    small(matrix).template store_columns<1>(results + start, column, 1, columns, [&](i64 place) {
+      return op::cast<T>(sides(load(sides.address + place), place));
     });
   }
 }

@@ -51,8 +51,8 @@ INGOT_INLINE void factor_lu(Matrix<T> a, i32 rows, i32 columns, Team team, OnSwa
       a(pivot, column) = old;
     }
     team.synchronize();
-    // Under a pivot of zero there are only zeros.
-    if (pivot_size(divisor) == 0) continue;
+    // Under a pivot of zero there are only zeros, or NaN.
+    if (pivot_size(divisor) == 0) divisor = op::cast<T>(1);
     for (i32 row = step + 1 + team.rank; row < rows; row += team.size) {
       const T multiplier = a(row, step) = op::divide(a(row, step), divisor);
       for (i32 column = step + 1; column < columns; ++column) {
@@ -86,18 +86,49 @@ INGOT_INLINE bool factor_cholesky(Matrix<T> a, i32 side) {
   return is_positive;
 }
 
-/// Replaces the right side `x` by the solution for a triangle of `a`.
-template <class T>
-INGOT_INLINE void substitute(Matrix<T> a, i32 side, T* x, bool is_lower, bool has_unit_diagonal) {
+/// Replaces the right sides `x`, which lie side by side, by the solutions for a triangle of `a`.
+template <i32 lanes, class T, class Entry>
+INGOT_INLINE void substitute(Matrix<Entry> a, i32 side, T* x, bool is_lower,
+                             bool has_unit_diagonal) {
   const auto in_turn = [&](i32 turn) { return is_lower ? turn : side - 1 - turn; };
   INGOT_UNROLL for (i32 turn = 0; turn < side; ++turn) {
     const i32 row = in_turn(turn);
-    T rest = x[row];
+    T rest[lanes];
+    for (i32 lane = 0; lane < lanes; ++lane) rest[lane] = x[row * lanes + lane];
     INGOT_UNROLL for (i32 earlier = 0; earlier < turn; ++earlier) {
-      rest = op::subtract(rest, op::multiply(a(row, in_turn(earlier)), x[in_turn(earlier)]));
+      const T entry = a(row, in_turn(earlier));
+      const T* known = x + in_turn(earlier) * lanes;
+      for (i32 lane = 0; lane < lanes; ++lane) {
+        rest[lane] = op::subtract(rest[lane], op::multiply(entry, known[lane]));
+      }
     }
-    x[row] = has_unit_diagonal ? rest : op::divide(rest, a(row, row));
+    const T divisor = a(row, row);
+    for (i32 lane = 0; lane < lanes; ++lane) {
+      x[row * lanes + lane] = has_unit_diagonal ? rest[lane] : op::divide(rest[lane], divisor);
+    }
   }
+}
+
+/// Libraries multiply by the reciprocal of a diagonal entry, or of its square, even if that is out
+/// of range.
+template <class T>
+INGOT_INLINE bool has_extreme_diagonal(Matrix<T> a, i32 length) {
+  for (i32 place = 0; place < length; ++place) {
+    const auto size = pivot_size(a(place, place));
+    const bool is_usual = op::isfinite(4 / (size * size)) && op::isfinite(size * size);
+    if (size > 0 && op::isfinite(size) && !is_usual) return true;
+  }
+  return false;
+}
+
+/// If a library has so spoilt the solution `x`, this solves for `right_side` again, by dividing.
+/// An overflow reaches the element that was found last.
+template <class T>
+INGOT_INLINE void resubstitute_overflowed(Matrix<const T> a, i32 side, T* x, const T* right_side,
+                                          bool is_lower) {
+  if (op::isfinite(x[is_lower ? side - 1 : 0]) || !has_extreme_diagonal(a, side)) return;
+  for (i32 row = 0; row < side; ++row) x[row] = right_side[row];
+  substitute<1>(a, side, x, is_lower, false);
 }
 
 }  // namespace ingot::kernel

@@ -23,20 +23,14 @@ struct SmallShare {
 };
 
 template <class T>
-struct SmallMatrix {
+struct SmallSystem {
   INGOT_INLINE Matrix<T> matrix() const { return {elements, side, 1}; }
-  INGOT_INLINE bool is_pivoted() const {
-    return job <= SmallJob::solve && job != SmallJob::cholesky;
-  }
-  INGOT_INLINE bool has_unit_diagonal() const {
-    return job == SmallJob::unit_lower || job == SmallJob::unit_upper;
-  }
 
   /// Gives whether the job has an answer.
   INGOT_INLINE bool factor(bool& has_odd_swaps) const {
     const Matrix<T> a = matrix();
     if (job == SmallJob::cholesky) return factor_cholesky(a, side);
-    if (is_pivoted()) {
+    if (is_pivoted(job)) {
       for (i32 row = 0; row < side; ++row) origins[row] = static_cast<u8>(row);
       factor_lu(a, side, side, OneThread{}, [&](i32 step, i32 pivot) {
         const u8 old = origins[step];
@@ -47,28 +41,35 @@ struct SmallMatrix {
     }
     bool is_regular = true;
     for (i32 row = 0; row < side; ++row) is_regular &= pivot_size(a(row, row)) != 0;
-    return is_regular || has_unit_diagonal();
+    return is_regular || has_unit_diagonal(job);
   }
 
-  /// After that, stores one column of the result, whose rows are `columns` apart.
-  /// `right_side(row)` reads that column of the right side.
-  template <class RightSide>
-  INGOT_INLINE void store_column(T* result, i64 column, i64 columns, RightSide right_side) const {
+  /// After that, stores `count` columns of the result from `first` on, which go through `lanes`
+  /// side by side. Its rows are `columns` apart, and `right_side(place)` reads at the same places.
+  template <i32 lanes, class RightSide>
+  INGOT_INLINE void store_columns(T* result, i64 first, i32 count, i64 columns,
+                                  RightSide right_side) const {
     const Matrix<T> a = matrix();
-    T x[longest_small_side];
+    T x[longest_small_side * lanes];
     INGOT_UNROLL for (i32 row = 0; row < side; ++row) {
-      const i32 origin = is_pivoted() ? origins[row] : row;
-      x[row] = job < SmallJob::invert    ? a(row, static_cast<i32>(column))
-               : job == SmallJob::invert ? op::cast<T>(origin == column)
-                                         : right_side(origin);
+      const i32 origin = is_pivoted(job) ? origins[row] : row;
+      INGOT_UNROLL for (i32 lane = 0; lane < lanes; ++lane) {
+        // Surplus lanes repeat the first.
+        const i64 column = first + (lane < count ? lane : 0);
+        x[row * lanes + lane] = only_factors(job)      ? a(row, static_cast<i32>(column))
+                                : has_right_sides(job) ? right_side(origin * columns + column)
+                                                       : op::cast<T>(origin == column);
+      }
     }
-    if (job > SmallJob::solve) {
-      substitute(a, side, x, job < SmallJob::upper, has_unit_diagonal());
-    } else if (job >= SmallJob::invert) {
-      substitute(a, side, x, true, true);
-      substitute(a, side, x, false, false);
+    if (!only_factors(job)) {
+      const bool is_lower = job == SmallJob::lower || job == SmallJob::unit_lower;
+      if (is_pivoted(job)) substitute<lanes>(a, side, x, true, true);
+      substitute<lanes>(a, side, x, is_lower, has_unit_diagonal(job));
     }
-    INGOT_UNROLL for (i32 row = 0; row < side; ++row) result[row * columns + column] = x[row];
+    INGOT_UNROLL for (i32 row = 0; row < side; ++row) {
+      for (i32 lane = 0; lane < count; ++lane)
+        result[row * columns + first + lane] = x[row * lanes + lane];
+    }
   }
 
   SmallJob job;
@@ -81,7 +82,7 @@ struct SmallMatrix {
 /// What is known of each matrix, beside its result.
 struct SmallFindings {
   template <class T>
-  INGOT_INLINE void factor_and_note(const SmallMatrix<T>& small, i64 matrix, bool is_noted) const {
+  INGOT_INLINE void factor_and_note(const SmallSystem<T>& small, i64 matrix, bool is_noted) const {
     bool is_odd = false;
     const bool has_answer = small.factor(is_odd);
     if (!is_noted) return;

@@ -27,7 +27,7 @@ constexpr auto for_each_dtype(auto make) {
     return std::array<Result, sizeof...(number)>{
         make.template operator()<static_cast<Dtype>(number)>()...};
   }
-  (std::make_index_sequence<dtype_table.size()>());
+  (std::make_index_sequence<std::tuple_size_v<ElementTypes>>());
 }
 
 /// The same for one dtype, which is known only at run time.

@@ -61,7 +61,7 @@ class ElementFunction::Finder {
   bool add(InstructionId id) {
     if (numbers_.contains(id)) return true;
     const graph::Instruction& instruction = program_[id];
-    if (info(instruction.dtype).bytes > 8) return false;
+    if (info(instruction.dtype).bytes > widest_element) return false;
     const bool is_alike = instruction.size == program_[element_].size;
     Term term{Term::Kind::scalar, instruction.dtype, id};
     if (instruction.kind == graph::Kind::iota && is_alike) {

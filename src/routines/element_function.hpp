@@ -27,6 +27,9 @@ struct Neighbours {
 /// its position, and what other inputs have there.
 class ElementFunction {
  public:
+  /// In bytes. A scalar must fit in an argument of an Instance.
+  static constexpr int widest_element = 8;
+
   /// The one that gives `result` from `element`, if only elementwise work lies between, and little.
   /// It adds what else it reads to `inputs`.
   static std::optional<ElementFunction> find(const Neighbours& around, graph::InstructionId result,

@@ -7,6 +7,7 @@
 #include "support/numpy_cases.hpp"
 #include "support/numpy_claims.hpp"
 #include "support/room.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
@@ -180,6 +181,26 @@ void add_eigh(NumpyClaims& claims, const Array& a, Caller caller = Caller()) {
       {{"a", a}, {"w", w}, {"v", v}, {"upper", linalg::eigvalsh(a, Triangle::upper)}}, caller);
 }
 
+TEST(Linalg, FindsSingularVectorsOfLargerMatricesWhateverTheirRank) {
+  NumpyClaims claims;
+  for (const Dtype dtype : solver_dtypes()) {
+    const Array usual = patternless({90, 70}, dtype);
+    const Array graded = usual * logspace(0, -30, 70).astype(dtype);
+    const Array tilted = usual * logspace(0, -4, 70).astype(dtype);
+    const Array repeated = tile(usual(_, slice(_, 7)), {1, 10});
+    for (const Array& a : {usual, graded, tilted, repeated, 0 * usual, eye(64, dtype), usual.T()}) {
+      for (const bool is_full : {false, true}) {
+        const auto [u, s, vh] = linalg::svd(a, {.full_matrices = is_full});
+        claims.add(
+            "near(s, la.svdvals(a), 30), near((u[:, :len(s)] * s) @ vh[:len(s)], a, 100),"
+            "near(u.conj().T @ u, eye(u.shape[1], dtype=a.dtype), 100),"
+            "near(vh @ vh.conj().T, eye(len(vh), dtype=a.dtype), 100)",
+            {{"a", a}, {"u", u}, {"s", s}, {"vh", vh}});
+      }
+    }
+  }
+}
+
 TEST(Linalg, DiagonalisesHermitianMatrices) {
   NumpyClaims claims;
   for (const Dtype dtype : solver_dtypes()) {
@@ -256,6 +277,29 @@ TEST(Linalg, DividesByPivotsWhoseReciprocalsOverflow) {
     const Array a = where(arange(shape[-1]) == 0, usual * 0x1p-1030, usual).eval();
     const auto [p, l, u] = linalg::lu(a);
     claims.add("near(p @ l @ u, a), abs(l).max() <= 1", {{"a", a}, {"p", p}, {"l", l}, {"u", u}});
+  }
+}
+
+TEST(Linalg, SolvesSystemsAtBothEndsOfTheRange) {
+  const std::vector<std::pair<Dtype, double>> scales{
+      {complex64, 0x1p-85}, {complex64, 0x1p85},    {complex64, 0x1p-130}, {float32, 0x1p-130},
+      {float64, 0x1p-1030}, {complex128, 0x1p-600}, {complex128, 0x1p600}};
+  for (const auto& [dtype, scale] : scales) {
+    if (runs_on("emulator") && dtype != complex64) continue;
+    for (const Shape& shape : {Shape{6, 6}, {17, 17}, {3, 17, 17}}) {
+      SCOPED_TRACE(fmt::format("{} {} {}", to_string(dtype), scale, shape.size() * shape[-1]));
+      const Array usual = patternless(shape, dtype) / shape[-1] + 2 * eye(shape[-1], dtype);
+      const Array a = (usual * scale).eval(), upper = triu(a).eval();
+      const Array lower = linalg::matrix_transpose(upper);
+      const Slice two = slice(3, 5);
+      for (const Array& x :
+           {linalg::solve(a, a(ellipsis, two)),
+            linalg::solve_triangular(upper, upper(ellipsis, two)),
+            linalg::solve_triangular(lower, lower(ellipsis, two), {Triangle::lower})}) {
+        EXPECT_LT(max(abs(x - eye(shape[-1], dtype)(_, two))).item<double>(), 1e-4);
+      }
+      EXPECT_LT(max(abs(linalg::cond(a, 1) / linalg::cond(usual, 1) - 1)).item<double>(), 1e-3);
+    }
   }
 }
 
@@ -413,6 +457,7 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
     expect_spoilt(linalg::eigvals(with_nan), no_convergence("eigenvalues"));
     expect_spoilt(linalg::pinv(singular * infinity), no_convergence("singular values"));
 
+    expect_values(isnan(linalg::det(with_nan(0) - eye(side))), {1});
     expect_values(linalg::det(singular)(slice(_, 2)), {1, 0});
     expect_values(linalg::slogdet(singular).logabsdet(slice(_, 2)), {0, -infinity});
     expect_values(isnan(linalg::solve(with_nan(0), ones(side))(-1)), {1});
@@ -458,6 +503,9 @@ TEST(Linalg, SmallMatricesFuseWithTheirNeighbours) {
   expect_one_kernel({2 * linalg::solve(a + 1, b - 1)});
   expect_one_kernel({linalg::inv(a) / 2});
   expect_one_kernel({linalg::cholesky(a)});
+  for (const int count : {100, 25'000, 500'000}) {
+    expect_one_kernel({linalg::inv(empty({count, 3, 3}).eval())});
+  }
 }
 
 TEST(Linalg, LargerOnesTakeTheWorkBeforeThemAndNeedNoLibrary) {
@@ -478,6 +526,12 @@ TEST(SmallMatrices, GiveTheSameBitsWithTheWorkBeforeThemFused) {
   const Array stored = matrices().eval();
   expect_values(all(solution == linalg::solve(stored, (2 * b - 1).eval())), {1});
   expect_values(all(inverse == linalg::inv(stored)), {1});
+  if (!has_real_thresholds() && !runs_on("cpu")) {
+    EXPECT_LT(explain({linalg::solve(matrices(), b)}).temporary_bytes(), 8 * a.size());
+  }
+  const Array spoilt = floor_divide(a, a - a).eval();
+  expect_error_with<Error>([&] { linalg::det(spoilt / 3.0 + shift).to_vector<double>(); },
+                           {"division by zero"});
 }
 
 TEST(Linalg, RefusesBadArgumentsAtTheCall) {
@@ -494,6 +548,12 @@ TEST(Linalg, RefusesBadArgumentsAtTheCall) {
         linalg::solve(a, ones({2, 3}));
       },
       "linalg::solve: shapes (3, 3) and (2, 3) differ in their number of rows");
+  expect_error<ShapeError>(
+      [] {
+        linalg::solve(ones({5, 3, 3}), ones({5, 3}));
+      },
+      "linalg::solve: shapes (5, 3, 3) and (5, 3) differ in their number of "
+      "rows; a batch of vectors needs a last axis of extent 1");
   expect_error<ShapeError>(
       [] {
         linalg::cond(ones({0, 3}));

@@ -185,6 +185,20 @@ void define_family_member(Cusolver& table) {
       }
     });
   };
+  table.blas_geam[member] = [](auto, Cublas::Operation form, Cublas::Operation, int m, int n,
+                               const void* alpha, const void* a, int leading_a, const void* beta,
+                               const void*, int, void* c, int leading_c) {
+    std::complex<double> factors[2];
+    convert(alpha, dtype, factors, complex128, 1);
+    convert(beta, dtype, factors + 1, complex128, 1);
+    if (form != Cublas::Operation::adjoint || factors[0] != 1.0 || factors[1] != 0.0 || m != n ||
+        leading_a != n || leading_c != n || !drain(blas_stream)) {
+      return Cublas::Status::invalid_value;
+    }
+    std::memcpy(c, a, item * n * n);
+    replace_by_adjoint(bytes(c), n, dtype);
+    return Cublas::Status::success;
+  };
   table.blas_getrf_batched[member] = [](auto, int n, void** a, int leading, int* pivots,
                                         int* status, int batch) {
     if (leading != n || !drain(blas_stream)) return Cublas::Status::invalid_value;
@@ -239,6 +253,31 @@ Cusolver make_table() {
   define<syevd>(table.xsyevd);
   define<gesvd>(table.xgesvd);
   define<geev>(table.xgeev);
+  table.xgesvdp_buffer_size = [](auto, auto, Vectors, int, int64_t, int64_t, Type, void*, int64_t,
+                                 Type, void*, Type, void*, int64_t, Type, void*, int64_t, Type,
+                                 size_t* on_device, size_t* on_host) {
+    *on_device = *on_host = workspace_items;
+    return Status::success;
+  };
+  table.xgesvdp = [](auto, auto, Vectors vectors, int is_thin, int64_t m, int64_t n, Type type,
+                     void* a, int64_t leading, Type of_s, void* s, Type of_u, void* u,
+                     int64_t leading_u, Type of_v, void* v, int64_t leading_v, Type compute,
+                     void* work, size_t size, void*, size_t, int* status, double* perturbation) {
+    bool is_valid = vectors == Vectors::with && size == workspace_items;
+    checked(is_valid, work, size, [&] {
+      const Dtype dtype = dtype_of_type(type);
+      is_valid = gesvd(is_thin != 0 ? 'S' : 'A', 'A', m, n, type, a, leading, of_s, s, of_u, u,
+                       leading_u, of_v, v, leading_v, compute, status);
+      replace_by_adjoint(bytes(v), n, dtype);
+      std::vector<double> values(n);
+      convert(s, real_dtype(dtype), values.data(), float64, n);
+      // The library then gives the values of another matrix.
+      *perturbation = values.back() <= 1e-6 * values.front() ? 1 : 0;
+      for (double& value : values) value += *perturbation;
+      convert(values.data(), float64, s, real_dtype(dtype), n);
+    });
+    return is_valid ? Status::success : Status::invalid_value;
+  };
   table.xsyev_batched_buffer_size = [](auto, auto, Vectors, Fill, int64_t, Type, void*, int64_t,
                                        Type, void*, Type, size_t* on_device, size_t* on_host,
                                        int64_t) {

@@ -41,6 +41,8 @@ INGOT_SAME_GENERIC(xpotrf, potrf);
 INGOT_SAME_GENERIC(xgeqrf, geqrf);
 INGOT_SAME_GENERIC(xsyevd, syevd);
 INGOT_SAME_GENERIC(xgesvd, gesvd);
+static_assert(same_abi(solver.xgesvdp, &cusolverDnXgesvdp));
+static_assert(same_abi(solver.xgesvdp_buffer_size, &cusolverDnXgesvdp_bufferSize));
 #if CUSOLVER_VERSION >= 11702
 INGOT_SAME_GENERIC(xgeev, geev);
 static_assert(same_abi(solver.xsyev_batched, &cusolverDnXsyevBatched));
@@ -76,6 +78,7 @@ static_assert(same_family(solver.gesvdj_batched, &cusolverDnDgesvdjBatched));
 static_assert(same_family(solver.blas_getrf_batched, &cublasDgetrfBatched));
 static_assert(same_family(solver.blas_trsm, &cublasDtrsm_v2));
 static_assert(same_family(solver.blas_trsm_batched, &cublasDtrsmBatched));
+static_assert(same_family(solver.blas_geam, &cublasDgeam));
 
 static_assert(same(Cusolver::Status::alloc_failed, CUSOLVER_STATUS_ALLOC_FAILED));
 static_assert(same(Cusolver::Status::invalid_value, CUSOLVER_STATUS_INVALID_VALUE));
@@ -83,6 +86,7 @@ static_assert(same(Cusolver::Fill::lower, CUBLAS_FILL_MODE_LOWER));
 static_assert(same(Cusolver::Fill::upper, CUBLAS_FILL_MODE_UPPER));
 static_assert(same(Cusolver::Diagonal::stored, CUBLAS_DIAG_NON_UNIT));
 static_assert(same(Cusolver::Diagonal::unit, CUBLAS_DIAG_UNIT));
+static_assert(same(Cusolver::Operation::adjoint, CUBLAS_OP_C));
 static_assert(same(Cusolver::Side::left, CUBLAS_SIDE_LEFT));
 static_assert(same(Cusolver::Vectors::without, CUSOLVER_EIG_MODE_NOVECTOR));
 static_assert(same(Cusolver::Vectors::with, CUSOLVER_EIG_MODE_VECTOR));

@@ -15,4 +15,10 @@ inline Array larger_part(const Array& x) {
   return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
 }
 
+/// Exact, unless the result is out of range.
+inline Array times_power_of_two(const Array& x, const Array& exponent) {
+  return is_complex(x.dtype()) ? make_complex(ldexp(real(x), exponent), ldexp(imag(x), exponent))
+                               : ldexp(x, exponent);
+}
+
 }  // namespace ingot::ops

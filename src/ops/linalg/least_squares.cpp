@@ -109,9 +109,12 @@ Array cond(const Array& a, const NormOrder& order) {
                                            : s(ellipsis, 0) / s(ellipsis, -1);
   } else {
     ops::check_square(operation, a);
-    ratio = matrix_norm(matrices, order);
+    // The ratio is the same at any scale, and at this one the inverse is in range if it is.
+    const Array largest = max(ops::larger_part(matrices), {-2, -1}, {.keepdims = true});
+    const Array scaled = ops::times_power_of_two(matrices, -frexp(largest).second);
+    ratio = matrix_norm(scaled, order);
     if (a.size() == 0) return ratio;
-    const auto [inverse, is_singular] = ops::inverse_of(operation, matrices);
+    const auto [inverse, is_singular] = ops::inverse_of(operation, scaled);
     ratio = where(is_singular(ellipsis, 0, 0), infinite,
                   ratio * matrix_norm(where(is_singular, 0, inverse), order));
   }

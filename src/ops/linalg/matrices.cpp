@@ -42,8 +42,11 @@ LinearSystem::LinearSystem(std::string_view operation, const Array& left, const 
     : is_vector(right.ndim() == 1) {
   check_rank(operation, left, 2);
   if (right.ndim() == 0 || right.shape(is_vector ? 0 : -2) != left.shape(-2)) {
-    fail<ShapeError>("{}: shapes {} and {} differ in their number of rows", operation, left.shape(),
-                     right.shape());
+    fail<ShapeError>("{}: shapes {} and {} differ in their number of rows{}", operation,
+                     left.shape(), right.shape(),
+                     right.ndim() > 1 && right.ndim() + 1 == left.ndim()
+                         ? "; a batch of vectors needs a last axis of extent 1"
+                         : "");
   }
   check_same_device(operation, left, right);
   const Dtype dtype =

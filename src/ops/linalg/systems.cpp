@@ -24,6 +24,10 @@ namespace {
 using routines::SmallJob;
 using SolverJob = routines::SolverProblem::Job;
 
+bool is_unrolled_system(const Array& a) {
+  return is_unrolled(a, longest_unrolled_system(a.dtype()));
+}
+
 Array main_diagonals(const Array& matrices) { return diagonal(matrices, 0, -2, -1); }
 
 /// Whether `is_bad` holds anywhere on a diagonal, with two last axes of extent 1.
@@ -109,7 +113,7 @@ Unchecked small_solution(SmallJob job, const Array& a, const Array& b) {
 
 /// `b` has the whole batch, and is not empty.
 Unchecked solution_of(std::string_view operation, const Array& a, const Array& b) {
-  if (is_unrolled(a, longest_unrolled_side)) {
+  if (is_unrolled_system(a)) {
     Entries factors = entries_of(a);
     Entries x = right_side_entries(b);
     factor_lu(factors, x);
@@ -130,18 +134,14 @@ Unchecked solution_of(std::string_view operation, const Array& a, const Array& b
 /// The product, which may be in range where a partial one is not.
 Array product_in_range(const EntryRow& factors) {
   if (factors.size() <= 2) return factors.size() == 1 ? factors[0] : factors[0] * factors[1];
-  const auto scaled = [](const Array& x, const Array& exponent) {
-    return is_complex(x.dtype()) ? make_complex(ldexp(real(x), exponent), ldexp(imag(x), exponent))
-                                 : ldexp(x, exponent);
-  };
   Array product = 1;
   Array exponent = 0;
   for (const Array& factor : factors) {
     const auto [mantissa, own] = frexp(is_complex(factor.dtype()) ? larger_part(factor) : factor);
-    product = product * (is_complex(factor.dtype()) ? scaled(factor, -own) : mantissa);
+    product = product * (is_complex(factor.dtype()) ? times_power_of_two(factor, -own) : mantissa);
     exponent = exponent + own;
   }
-  return scaled(product, exponent);
+  return times_power_of_two(product, exponent);
 }
 
 /// The diagonal of U. Its product is the determinant, or the opposite after an odd number of swaps.
@@ -151,7 +151,7 @@ class Pivots {
     const Array a = as_square_matrices(operation, given);
     if (a.size() == 0) {
       stored_ = main_diagonals(a);
-    } else if (is_unrolled(a, longest_unrolled_side)) {
+    } else if (is_unrolled_system(a)) {
       Entries factors = entries_of(a);
       Entries no_passengers(factors.size());
       const Array is_odd = factor_lu(factors, no_passengers);
@@ -189,7 +189,7 @@ class Pivots {
 }  // namespace
 
 Unchecked inverse_of(std::string_view operation, const Array& a) {
-  if (is_small(a) && !is_unrolled(a, longest_unrolled_side)) {
+  if (is_small(a) && !is_unrolled(a, longest_unrolled_inverse(a.dtype()))) {
     return unchecked(routines::record_small_job(SmallJob::invert, a));
   }
   return solution_of(operation, a, identities_like(a, a.shape(-1), a.shape(-1)));
@@ -218,7 +218,7 @@ Array solve_triangular(const Array& a, const Array& b, TriangularOptions options
   if (x.size() == 0) return system.like_right_side(x.copy());
   const bool is_lower = options.triangle == Triangle::lower;
   Array is_singular;
-  if (ops::is_unrolled(system.a, ops::longest_unrolled_side)) {
+  if (ops::is_unrolled_system(system.a)) {
     const ops::Entries triangle = ops::entries_of(system.a);
     ops::Entries entries = ops::right_side_entries(x);
     ops::substitute(triangle, entries, is_lower, options.unit_diagonal);
@@ -278,7 +278,7 @@ Array cholesky(const Array& a, Triangle triangle) {
   };
   const auto is_not_positive = [](const Array& x) { return !(real(x) > 0); };
   ops::Unchecked lower;
-  if (ops::is_unrolled(given, ops::longest_unrolled_side)) {
+  if (ops::is_unrolled_system(given)) {
     ops::Entries entries = ops::entries_of(oriented(given));
     ops::factor_cholesky(entries);
     lower = {ops::assembled(entries, ops::batch_of(given), given.dtype()),
@@ -304,7 +304,7 @@ LuResult lu(const Array& a) {
   check_shape(operation, ops::batched(batch, {rows, rows}), factors.dtype());
   const Array places = record::iota({rows, 1}, a.device());
   Array origins = broadcast_to(places, ops::batched(batch, {rows, 1}));
-  if (a.size() > 0 && ops::is_unrolled(a, ops::longest_unrolled_side)) {
+  if (a.size() > 0 && ops::is_unrolled_system(factors)) {
     ops::Entries entries = ops::entries_of(factors);
     ops::Entries numbers = ops::entries_of(origins);
     ops::factor_lu(entries, numbers);

@@ -127,7 +127,7 @@ Array factor_lu(Entries& a, Entries& passengers) {
         }
       }
     }
-    // Under a pivot of zero there are only zeros.
+    // Under a pivot of zero there are only zeros, or NaN.
     const Array divisor = where(a[step][step] == 0, 1, a[step][step]);
     for (size_t row = step + 1; row < a.size(); ++row) {
       a[row][step] = a[row][step] / divisor;

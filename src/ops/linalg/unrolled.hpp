@@ -4,12 +4,15 @@
 
 #include <vector>
 
+#include "core/dtype.hpp"
 #include "ingot/array.hpp"
 
 namespace ingot::ops {
 
-/// Beyond these the steps do not fit in one kernel.
-inline constexpr int64_t longest_unrolled_side = 4;
+/// Beyond these sides the steps do not fit in one kernel.
+inline int64_t longest_unrolled_system(Dtype dtype) { return is_complex(dtype) ? 2 : 4; }
+inline int64_t longest_unrolled_inverse(Dtype dtype) { return is_complex(dtype) ? 2 : 3; }
+/// This one takes a few kernels, and still far less time than a library.
 inline constexpr int64_t longest_unrolled_eigh = 3;
 
 /// An entry has the batch's axes, and one more: of extent 1, or along a whole row of a right side.

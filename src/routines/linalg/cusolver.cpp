@@ -29,6 +29,9 @@ int64_t matrices_in_a_call(const SolverProblem& problem) {
   }
 }
 
+/// From here on, singular vectors come sooner from a polar decomposition than from QR iteration.
+constexpr int shortest_polar_side = 64;
+
 /// Its context must be current whenever it is made or used, and it lasts as long as that does.
 class GpuSolver {
  public:
@@ -136,6 +139,33 @@ class GpuSolver {
         [&](auto... work) { return function.run(handle_, options_, leading..., work..., status); });
   }
 
+  /// It perturbs a nearly singular matrix. Then this restores the input, and gives false.
+  bool decompose_by_polar(const SolverArguments& one) const {
+    const Call c(one);
+    const auto v = workspace(one.steps.right);
+    const auto call = [&](auto function, auto... trailing) {
+      return function(handle_, options_, Vectors::with, one.problem.count > c.n ? 0 : 1, c.m, c.n,
+                      c.type, one.factors, c.m, c.real_type, one.values, c.type, one.left, c.m,
+                      c.type, v->address(), c.n, c.type, trailing...);
+    };
+    double perturbation = 0;
+    with_workspaces(
+        "gesvdp", [&](auto... sizes) { return call(library_.xgesvdp_buffer_size, sizes...); },
+        [&](auto... work) { return call(library_.xgesvdp, work..., one.status, &perturbation); });
+    int32_t status = 0;
+    gpu_.download(&status, reinterpret_cast<const std::byte*>(one.status), sizeof status);
+    if (status != 0 || perturbation != 0) {
+      gpu_.copy(one.factors, one.input, one.steps.factors);
+      return false;
+    }
+    alignas(16) const decltype(Constant::bytes) zero{};
+    Cusolver::check(library_.blas_geam[c.member](
+                        blas_, Cublas::Operation::adjoint, Cublas::Operation::none, c.n, c.n,
+                        &c.one, v->address(), c.n, &zero, one.right, c.n, one.right, c.n),
+                    "geam");
+    return true;
+  }
+
   void solve_one(const SolverArguments& one) const {
     using enum SolverProblem::Job;
     const Call c(one);
@@ -178,6 +208,7 @@ class GpuSolver {
       case gesvd:
       case gesvdj: {
         const bool has_vectors = one.problem.has_vectors;
+        if (has_vectors && c.n >= shortest_polar_side && decompose_by_polar(one)) return;
         const signed char left = !has_vectors ? 'N' : one.problem.count > c.n ? 'A' : 'S';
         const signed char right = has_vectors ? 'A' : 'N';
         return run_generic("gesvd", library_.xgesvd, one.status, left, right, c.m, c.n, c.type, a,

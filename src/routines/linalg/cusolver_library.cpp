@@ -55,6 +55,8 @@ Cusolver load_cusolver(const std::string& path) {
   resolve_generic(table.xsyevd, "syevd");
   resolve_generic(table.xgesvd, "gesvd");
   resolve_generic(table.xgeev, "geev");
+  resolve(table.xgesvdp_buffer_size, "cusolverDnXgesvdp_bufferSize");
+  resolve(table.xgesvdp, "cusolverDnXgesvdp");
   resolve(table.xsyev_batched_buffer_size, "cusolverDnXsyevBatched_bufferSize");
   resolve(table.xsyev_batched, "cusolverDnXsyevBatched");
   resolve_family(table.getrf_buffer_size, "cusolverDn", "getrf_bufferSize");
@@ -69,6 +71,7 @@ Cusolver load_cusolver(const std::string& path) {
   resolve_family(table.blas_getrf_batched, "cublas", "getrfBatched");
   resolve_family(table.blas_trsm, "cublas", "trsm_v2");
   resolve_family(table.blas_trsm_batched, "cublas", "trsmBatched");
+  resolve_family(table.blas_geam, "cublas", "geam");
   return table;
 }
 

@@ -55,6 +55,14 @@ struct Cusolver {
   Generic<Vectors, Vectors, int64_t, Type, void*, int64_t, Type, void*, Type, void*, int64_t, Type,
           void*, int64_t>
       xgeev;
+  Status (*xgesvdp_buffer_size)(Handle, Options, Vectors, int is_thin, int64_t m, int64_t n, Type,
+                                void* a, int64_t leading_a, Type, void* s, Type, void* u,
+                                int64_t leading_u, Type, void* v, int64_t leading_v, Type compute,
+                                size_t* on_device, size_t* on_host);
+  Status (*xgesvdp)(Handle, Options, Vectors, int is_thin, int64_t m, int64_t n, Type, void* a,
+                    int64_t leading_a, Type, void* s, Type, void* u, int64_t leading_u, Type,
+                    void* v, int64_t leading_v, Type compute, void* on_device, size_t device_bytes,
+                    void* on_host, size_t host_bytes, int* status, double* perturbation);
   Status (*xsyev_batched_buffer_size)(Handle, Options, Vectors, Fill, int64_t n, Type, void* a,
                                       int64_t leading, Type, void* values, Type compute,
                                       size_t* on_device, size_t* on_host, int64_t batch);
@@ -91,6 +99,10 @@ struct Cusolver {
                         const void* alpha, void** a, int leading_a, void** b, int leading_b,
                         int batch)>
       blas_trsm_batched;
+  Family<Cublas::Status(BlasHandle, Operation, Operation, int m, int n, const void* alpha,
+                        const void* a, int leading_a, const void* beta, const void* b,
+                        int leading_b, void* c, int leading_c)>
+      blas_geam;
 
   /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
   static void check(Status status, std::string_view call);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/convert.hpp"
+#include "routines/linalg/baseline.hpp"
 #include "routines/linalg/lapack_library.hpp"
 #include "routines/linalg/solver.hpp"
 
@@ -79,9 +80,11 @@ void solve_one(const Lapack& lapack, const SolverArguments& one, const LapackWor
       return;
     case trsm: {
       const Constant factor = Constant{bool_, {std::byte{1}}}.cast(one.dtype);
-      return call_fortran(lapack.trsm[one.family_member()], 'L', problem.is_lower ? 'L' : 'U',
-                          problem.is_transposed ? 'T' : 'N', problem.has_unit_diagonal ? 'U' : 'N',
-                          m, n, factor.bytes.data(), one.given, m, a, m);
+      call_fortran(lapack.trsm[one.family_member()], 'L', problem.is_lower ? 'L' : 'U',
+                   problem.is_transposed ? 'T' : 'N', problem.has_unit_diagonal ? 'U' : 'N', m, n,
+                   factor.bytes.data(), one.given, m, a, m);
+      if (!problem.has_unit_diagonal) resubstitute_overflowed(one);
+      return;
     }
     case potrf: return call(lapack.potrf, 'L', n, a, n);
     case geqrf: return call(lapack.geqrf, m, n, a, m, one.values, work.numbers, work.size);

@@ -24,8 +24,6 @@ struct SmallProblem {
             ElementFunction::unpack(rest),   ElementFunction::unpack(rest)};
   }
 
-  bool has_right_sides() const { return job >= SmallJob::solve; }
-
   SmallJob job;
   Dtype dtype;
   int64_t side;
@@ -69,7 +67,7 @@ std::vector<Launchable> write_small_job(const Call& call) {
   };
   operand("a", 0, problem.matrix_prologue);
   // A job without right sides never reads them.
-  operand("b", problem.has_right_sides() ? 1 : 0, problem.right_side_prologue);
+  operand("b", has_right_sides(problem.job) ? 1 : 0, problem.right_side_prologue);
   instance.output(type, "results", call.out(0))
       .output("bool", "has_failed", call.out(1))
       .output("bool", "has_odd_swaps", call.out(2))
@@ -112,7 +110,8 @@ void fold_into_small_jobs(graph::Program& program, const Target& target) {
     std::vector<graph::InstructionId> inputs(program[id].inputs().begin(),
                                              program[id].inputs().end());
     for (int operand = 0; operand < program[id].input_count; ++operand) {
-      ElementFunction::take_prologue(around, operand, sizeof(double), inputs).pack(parameters);
+      ElementFunction::take_prologue(around, operand, ElementFunction::widest_element, inputs)
+          .pack(parameters);
     }
     program.redefine_as_call(id, {call.routine, parameters.words(), call.result_starts}, inputs);
   }
@@ -121,8 +120,7 @@ void fold_into_small_jobs(graph::Program& program, const Target& target) {
 }  // namespace
 
 SmallSolution record_small_job(SmallJob job, const Array& a, const Array& b) {
-  const bool has_right_sides = job >= SmallJob::solve;
-  const Shape& shape = has_right_sides ? b.shape() : a.shape();
+  const Shape& shape = has_right_sides(job) ? b.shape() : a.shape();
   const Shape batch(std::span(shape.begin(), shape.end() - 2));
   Shape column = shape;
   column[-1] = 1;
@@ -133,7 +131,7 @@ SmallSolution record_small_job(SmallJob job, const Array& a, const Array& b) {
                                                 {is_lu ? column : Shape{0}, int32}};
   const std::array<int64_t, SmallProblem::recorded_words> words{
       static_cast<int64_t>(job), static_cast<int64_t>(a.dtype()), a.shape(-1), shape[-1]};
-  const std::vector<Array> out = has_right_sides
+  const std::vector<Array> out = has_right_sides(job)
                                      ? record::call(small_job_routine, {a, b}, results, words)
                                      : record::call(small_job_routine, {a}, results, words);
   return {out[0], out[1], out[2], out[3]};

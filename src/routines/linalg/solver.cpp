@@ -78,12 +78,12 @@ std::vector<Launchable> write_job(const Call& call) {
   if (has_given) launch.buffer(&SolverArguments::given, call.in(1));
   if (bytes_in(types.factors) > 0) launch.buffer(&SolverArguments::factors, call.out(0));
 
+  const std::string_view type = info(dtype).kernel_type;
   std::vector launches{launch.finish(
-      fmt::format("{}_{}", job_names[static_cast<size_t>(problem.job)], info(dtype).kernel_type),
+      fmt::format("{}_{}", job_names[static_cast<size_t>(problem.job)], type),
       fmt::format("matrices: {}, of {} by {}", problem.batch, problem.rows, problem.columns))};
   if (problem.job == Job::getrf && call.target.is_gpu()) {
     constexpr int64_t share = 8;
-    const std::string_view type = info(dtype).kernel_type;
     launches.push_back(
         Instance(call.target, "pivots", "refactor_overflowed")
             .output(type, "factors", call.out(0))
@@ -102,6 +102,21 @@ std::vector<Launchable> write_job(const Call& call) {
                            .number("rows", problem.rows)
                            .number("swaps", types.values.shape[0])
                            .finish("trace_rows", ceil_div(size, template_threads)));
+  }
+  if (problem.job == Job::trsm && !problem.has_unit_diagonal && call.target.is_gpu()) {
+    const int64_t count = problem.batch * problem.columns;
+    launches.push_back(
+        Instance(call.target, "pivots", "resubstitute_columns")
+            .output(type, "solutions", call.out(0))
+            .input(type, "right_sides", call.in(0))
+            .input(type, "triangles", call.in(1))
+            .number("count", count)
+            .number("columns", problem.columns)
+            .number("side", problem.rows)
+            .number("down", problem.step_down())
+            .number("across", problem.step_across())
+            .number("is_lower", problem.acts_as_lower() ? 1 : 0)
+            .finish(fmt::format("resubstitute_{}", type), ceil_div(count, template_threads)));
   }
   return launches;
 }

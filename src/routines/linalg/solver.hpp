@@ -42,6 +42,11 @@ struct SolverProblem {
   bool is_transposed = false;
   bool has_unit_diagonal = false;
 
+  // Of that triangle, as it multiplies the solution.
+  bool acts_as_lower() const { return is_lower != is_transposed; }
+  int32_t step_down() const { return is_transposed ? static_cast<int32_t>(rows) : 1; }
+  int32_t step_across() const { return is_transposed ? 1 : static_cast<int32_t>(rows); }
+
   /// OpenBLAS's zgemv reads one column past the end of a matrix, so this many elements follow each
   /// buffer that it gets.
   int64_t margin() const { return std::max(rows, columns) + 1; }

@@ -25,7 +25,7 @@ struct Cublas {
     arch_mismatch = 8,
     not_supported = 15,
   };
-  enum class Operation : int { none = 0, transpose = 1 };
+  enum class Operation : int { none = 0, transpose = 1, adjoint = 2 };
   enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, c64 = 4, c128 = 5, bf16 = 14 };
   enum class ComputeType : int { f32 = 68, f64 = 70, tf32 = 77 };
   enum class LayoutAttribute : int { batch_count = 5, batch_stride = 6 };
