@@ -20,6 +20,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNELS = ROOT / "runtime_kernels"
+# Its many local names lie directly in the namespace ingot, as do some of other folders.
+OPERATIONS = ROOT / "src/ops"
 # Kernel code is linted after the emulator's definitions of what CUDA builds in.
 CUDA_BUILTINS = ROOT / "tests/emulator/kernel/cuda.hpp"
 
@@ -62,29 +64,35 @@ class Linter:
             command += [unit.name, "--", *self.flags, "-w", "-ferror-limit=0"]
             return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    def units(self, files: list[Path]) -> list[list[Path]]:
+    def errors(self, files: list[Path]) -> list[str]:
+        return ERROR.findall(self.run(files, PARSE_ONLY).stdout) if len(files) > 1 else []
+
+    def units(self, files: list[Path], errors: list[str]) -> list[list[Path]]:
         """Splits `files` into lists that compile together. A broken file ends up alone."""
         kept, moved = files, []
-        while len(kept) > 1 and (errors := ERROR.findall(self.run(kept, PARSE_ONLY).stdout)):
+        while errors:
             clashing = [file for file in kept[1:] if str(file) in errors] or kept[len(kept) // 2 :]
             kept = [file for file in kept if file not in clashing]
             moved += clashing
-        return [kept, *self.units(moved)] if moved else [kept]
+            errors = self.errors(kept)
+        return [kept, *self.units(moved, self.errors(moved))] if moved else [kept]
 
     def check(self, files: list[Path]) -> list[subprocess.CompletedProcess[str]]:
         """A result for each unit. Most families compile as one, which then needs no trial."""
         whole = self.run(files)
-        return (
-            [self.run(unit) for unit in self.units(files)]
-            if ERROR.search(whole.stdout)
-            else [whole]
-        )
+        errors = ERROR.findall(whole.stdout)
+        if not errors or len(files) == 1:
+            return [whole]
+        print(f"clang-tidy splits a unit and starts again, for an error in {errors[0]}")
+        return [self.run(unit) for unit in self.units(files, errors)]
 
 
 def family(file: Path) -> str:
     """Files of one family seldom share a local name."""
     if is_kernel_code(file):
         return KERNELS.name
+    if file.is_relative_to(OPERATIONS):
+        return OPERATIONS.name
     top = file.relative_to(ROOT).parts[0]
     return {"include": "src", "tools": "bench"}.get(top, top)
 
