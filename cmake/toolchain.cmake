@@ -17,6 +17,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # At -O3, g++ 12 reports overlaps inside std::string that cannot happen.
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # With its usual heap, g++ spends a sixth of a large unit's time collecting garbage.
+  add_compile_options(--param=ggc-min-heapsize=524288)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    # Unoptimised code would otherwise compile and call each std::move and std::forward.
+    add_compile_options(-ffold-simple-inlines)
+  endif()
+endif()
 if(INGOT_WERROR)
   add_compile_options(-Werror)
 endif()
