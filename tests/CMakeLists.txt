@@ -22,6 +22,7 @@ link_libraries(ingot::ingot fmt::fmt GTest::gtest GTest::gmock Threads::Threads 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp emulator/*.cpp)
 list(FILTER support_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ingot-test-support STATIC ${support_sources})
+ingot_compile_as_one_unit(ingot-test-support)
 ingot_embed_files(ingot-test-support ingot::emulator emulator_headers "tests/emulator/kernel/*.hpp")
 # Unlike the tests, the emulator is where the time goes.
 set_property(SOURCE emulator/cublas.cpp emulator/executor.cpp PROPERTY COMPILE_OPTIONS -O2)
