@@ -56,8 +56,9 @@ std::vector<fs::path> files_in(const fs::path& directory, std::string_view exten
 
 std::string run_python(const fs::path& script, const std::vector<fs::path>& arguments) {
   const ScratchDirectory scratch;
-  std::string command =
-      shell_word(python_executable()) + shell_word(source_directory() / "tests" / script);
+  // The threads that OpenBLAS starts would spin for most of a script's short life.
+  std::string command = "OPENBLAS_NUM_THREADS=1" + shell_word(python_executable()) +
+                        shell_word(source_directory() / "tests" / script);
   for (const fs::path& argument : arguments) command += shell_word(argument);
   command += " >" + shell_word(scratch / "output");
   if (std::system(command.c_str()) != 0) throw std::runtime_error("this failed:" + command);
