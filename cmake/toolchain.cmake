@@ -18,7 +18,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_compile_options(-Wno-restrict)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # With its usual heap, g++ spends a sixth of a large unit's time collecting garbage.
+  # With its usual heap, g++ spends up to a sixth of a unit's time collecting garbage.
   add_compile_options(--param=ggc-min-heapsize=524288)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     # Unoptimised code would otherwise compile and call each std::move and std::forward.
