@@ -13,8 +13,23 @@ struct WholeBlock {
   i32 size = static_cast<i32>(blockDim.x);
 };
 
-/// Factors again, by dividing, those matrices where a pivot's reciprocal overflowed. That reaches
-/// the last element. A block looks at `share` of them.
+/// The whole block asks.
+template <class T>
+INGOT_INLINE bool has_extreme_pivot(Matrix<T> a, i32 order) {
+  __shared__ bool is_found;
+  const WholeBlock block;
+  __syncthreads();
+  if (block.rank == 0) is_found = false;
+  __syncthreads();
+  for (i32 step = block.rank; step < order; step += block.size) {
+    if (is_extreme_divisor(a(step, step))) is_found = true;
+  }
+  __syncthreads();
+  return is_found;
+}
+
+/// Factors again, by dividing, those matrices whose pivots were too extreme for the library. A
+/// block looks at `share` of them.
 template <class T>
 INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i64 batch, i32 rows,
                                       i32 columns, i64 share) {
@@ -23,8 +38,10 @@ INGOT_INLINE void refactor_overflowed(T* factors, i32* pivots, const T* input, i
   for (i64 matrix = first; matrix < first + share && matrix < batch; ++matrix) {
     const Matrix<T> a{factors + matrix * size, 1, rows};
     const i32 order = op::minimum(rows, columns);
-    if (op::isfinite(a(rows - 1, columns - 1)) || !has_extreme_diagonal(a, order)) continue;
-    __syncthreads();
+    // An overflow reaches the last element. A complex pivot whose square vanishes leaves no such
+    // trace, since the library takes it for zero.
+    const bool is_suspect = traits::is_complex<T> || !op::isfinite(a(rows - 1, columns - 1));
+    if (!is_suspect || !has_extreme_pivot(a, order)) continue;
     for (i64 i = threadIdx.x; i < size; i += blockDim.x) a.elements[i] = input[matrix * size + i];
     __syncthreads();
     i32* const own = pivots + matrix * order;

@@ -109,16 +109,13 @@ INGOT_INLINE void substitute(Matrix<Entry> a, i32 side, T* x, bool is_lower,
   }
 }
 
-/// Libraries multiply by the reciprocal of a diagonal entry, or of its square, even if that is out
-/// of range.
+/// Libraries multiply by the reciprocal of a divisor, or of its square, even if that is out of
+/// range.
 template <class T>
-INGOT_INLINE bool has_extreme_diagonal(Matrix<T> a, i32 length) {
-  for (i32 place = 0; place < length; ++place) {
-    const auto size = pivot_size(a(place, place));
-    const bool is_usual = op::isfinite(4 / (size * size)) && op::isfinite(size * size);
-    if (size > 0 && op::isfinite(size) && !is_usual) return true;
-  }
-  return false;
+INGOT_INLINE bool is_extreme_divisor(T x) {
+  const auto size = pivot_size(x);
+  const bool is_usual = op::isfinite(4 / (size * size)) && op::isfinite(size * size);
+  return size > 0 && op::isfinite(size) && !is_usual;
 }
 
 /// If a library has so spoilt the solution `x`, this solves for `right_side` again, by dividing.
@@ -126,7 +123,10 @@ INGOT_INLINE bool has_extreme_diagonal(Matrix<T> a, i32 length) {
 template <class T>
 INGOT_INLINE void resubstitute_overflowed(Matrix<const T> a, i32 side, T* x, const T* right_side,
                                           bool is_lower) {
-  if (op::isfinite(x[is_lower ? side - 1 : 0]) || !has_extreme_diagonal(a, side)) return;
+  if (op::isfinite(x[is_lower ? side - 1 : 0])) return;
+  i32 usual = 0;
+  while (usual < side && !is_extreme_divisor(a(usual, usual))) ++usual;
+  if (usual == side) return;
   for (i32 row = 0; row < side; ++row) x[row] = right_side[row];
   substitute<1>(a, side, x, is_lower, false);
 }

@@ -286,7 +286,7 @@ TEST(Linalg, SolvesSystemsAtBothEndsOfTheRange) {
       {float64, 0x1p-1030}, {complex128, 0x1p-600}, {complex128, 0x1p600}};
   for (const auto& [dtype, scale] : scales) {
     if (runs_on("emulator") && dtype != complex64) continue;
-    for (const Shape& shape : {Shape{6, 6}, {17, 17}, {3, 17, 17}}) {
+    for (const Shape& shape : {Shape{6, 6}, {17, 17}, {3, 17, 17}, {2, 40, 40}}) {
       SCOPED_TRACE(fmt::format("{} {} {}", to_string(dtype), scale, shape.size() * shape[-1]));
       const Array usual = patternless(shape, dtype) / shape[-1] + 2 * eye(shape[-1], dtype);
       const Array a = (usual * scale).eval(), upper = triu(a).eval();
