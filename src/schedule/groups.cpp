@@ -267,11 +267,13 @@ class Merger {
     if (has_rows_for_a_later_pass(stage.result) && family_groups_[head_of(stage.result)] == index) {
       return false;
     }
-    // The results of one kernel are alive together anyway.
+    // The results of one kernel are alive together anyway. But each reduction may add partial
+    // results.
+    const bool reduces = domain_of(program_, stage.result).reduced != 0;
     const auto has_own = [&](const auto& sources, const auto& others) {
       return std::ranges::any_of(sources, [&](InstructionId id) {
         const auto is_sibling = [&](InstructionId other) {
-          return group_of_[other] == group_of_[id];
+          return reduces ? other == id : group_of_[other] == group_of_[id];
         };
         return group_of_[id] != index && is_large_temporary(id) &&
                std::ranges::none_of(others, is_sibling);
@@ -359,8 +361,10 @@ class Merger {
   KernelSize size_in(int index, const Stage& stage) const {
     const Group& group = groups_[index];
     KernelSize size = stage.kernel_size;
-    // Lowering shares equal values, but the passes of a reduction may each have a copy.
-    if (group.domain.reduced == 0) {
+    // Lowering shares equal values, but the passes of a reduction may each have a copy. A result
+    // pays in full, since nothing else bounds the time to compile the stores of many.
+    const bool is_result = staging_.is_retained[stage.result] && !program_[stage.result].is_write();
+    if (group.domain.reduced == 0 && !is_result) {
       for (const InlinedValue& value : stage.inlined) {
         if (inlined_.contains({index, value.id, value.path})) size = size - value.size;
       }

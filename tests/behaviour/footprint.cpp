@@ -5,7 +5,9 @@
 #include <limits>
 #include <vector>
 
+#include "support/backend.hpp"
 #include "support/expect.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
@@ -101,6 +103,21 @@ TEST(Footprint, AMaskedWriteOfOneValueThroughASelectionIsInPlace) {
     view::roll(a, {3})(arange(large / 8) == 4) = 99;
     expect_values(a(slice(_, 3), 0), {0, 99, 16});
   });
+}
+
+TEST(Footprint, ReductionsOfOneKernelsResultsTakeTurnsWithTheirPartialSums) {
+  if (!runs_on("cpu") || !has_real_thresholds()) GTEST_SKIP() << "The sizes suit the CPU's tasks.";
+  const Array x = ones({16384, 64}, float32).eval(), y = ones({512}, float32).eval();
+  std::vector<Array> results;
+  for (int k = 0; k < 6; ++k) {
+    const Array a = sum(x * (k + 0.5), 1);
+    const Array b = sum(sin(a(_, newaxis) * y), 1, {.keepdims = true});
+    results.push_back(max(b * flip(b)));
+  }
+  reset_peak_bytes();
+  const std::int64_t before = stats().peak_bytes;
+  eval(results);
+  EXPECT_LT(stats().peak_bytes - before, 8 << 20);
 }
 
 TEST(Footprint, TooManyRepeatsAreOutOfMemory) {

@@ -59,6 +59,17 @@ TEST(CompileCost, CountsWhatEachPassOverARowRepeats) {
   EXPECT_LE(most_calls(explain({x}, {.target = "cpu"}), "philox_low("), 4);
 }
 
+TEST(CompileCost, BoundsTheResultsThatShareAllTheirWork) {
+  const DeviceScope scope(Device::cpu());
+  const Array x = empty({1024, 1024}, float32).eval().T()(slice(1, _), slice(1, _));
+  std::vector<Array> results;
+  {
+    const Array shared = ((x * 2 + 3) * x + 4) * x + 5;
+    for (int k = 0; k < 60; ++k) results.push_back(shared + k);
+  }
+  EXPECT_GT(gpu_plan(results).kernels(), 1);
+}
+
 TEST(CompileCost, ALongBodyGetsFewerLanes) {
   const DeviceScope scope(Device::cpu());
   const Array values = empty({1 << 24}).eval();
