@@ -306,6 +306,7 @@ TEST(CudaLibraries, WithoutCusolverOnlySmallMatricesAreSolved) {
                 expect_error<DeviceError>([] { linalg::inv(eye(17)); },
                                           "linalg::inv: on cuda:7 it needs cuSOLVER: install that "
                                           "of CUDA 12.8 or later, or set INGOT_CUSOLVER");
+                expect_values(linalg::inv(2 * eye(2)), {0.5, 0, 0, 0.5});
                 expect_values(trace(linalg::inv(2 * eye(16))), {8});
               }).passed());
 }

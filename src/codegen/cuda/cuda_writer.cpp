@@ -194,8 +194,7 @@ class CudaWriter final : BodyWriter {
                     is_split ? arguments.number("splits", -1, mapping_.splits) : "1");
     write_block(head, kernel.reduced, [&] {
       locate_tile(mapping_.reduced_order, "piece", "step");
-      Lane last(kernel.extents.size());
-      for (const int axis : mapping_.reduced_order) last[axis] = tile_.tiling(axis).lanes() - 1;
+      const Lane last = tile_.lanes(kernel.reduced).back();
       const std::string is_interior = tile_.guard(kernel.reduced, last).text();
       if (mapping_.has_unguarded_body && !is_interior.empty() && lane_count(kernel.reduced) > 1) {
         tile_.all_lanes_inside = kernel.reduced;
@@ -226,8 +225,7 @@ class CudaWriter final : BodyWriter {
       const std::string own = arguments.buffer(field.operand);
       if (own != buffer) conditions.push_back(fmt::format("{} == {}", own, buffer));
     }
-    Lane last(kernel.extents.size());
-    for (const int axis : mapping_.kept_order) last[axis] = tile_.tiling(axis).lanes() - 1;
+    const Lane last = tile_.lanes(kernel.domain()).back();
     conditions.push_back(tile_.guard(kernel.domain() & ~only(record.axis), last).text());
     if (tile_.overshoots(record.axis)) {
       conditions.push_back(fmt::format(

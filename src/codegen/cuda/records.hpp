@@ -1,8 +1,9 @@
 // Finds the stores that together fill a record for each point, as those of a stack along the last
 // axis do. A warp exchanges their values, and stores neighbouring elements.
 //
-//   %1[3*i0] = x;  %2[3*i0 + 1] = y;  %3[3*i0 + 2] = z    =>    store_interleaved(%1 + 3*i0, {x, y,
-//   z})
+//   %1[3*i0] = x
+//   %2[3*i0 + 1] = y      =>      store_interleaved(%1 + 3*i0, {x, y, z})
+//   %3[3*i0 + 2] = z
 #pragma once
 
 #include <span>

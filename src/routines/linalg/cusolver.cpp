@@ -29,7 +29,8 @@ int64_t matrices_in_a_call(const SolverProblem& problem) {
   }
 }
 
-/// From here on, singular vectors come sooner from a polar decomposition than from QR iteration.
+/// A polar decomposition gives the singular vectors of a large matrix sooner than QR iteration. The
+/// side at which it draws level is not measured.
 constexpr int shortest_polar_side = 64;
 
 /// Its context must be current whenever it is made or used, and it lasts as long as that does.
