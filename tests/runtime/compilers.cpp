@@ -195,13 +195,14 @@ TEST_F(Nvrtc, MayBeLoadingOrCompilingForTheFirstTimeAtExit) {
       start_compiling();
       pause_for(delay);
     });
-    // Any thread may exit once NVRTC has loaded.
-    test::expect_in_new_process([&] {
-      start_compiling();
-      while (!loaded_library(cuda::find_nvrtc())) pause_for(1);
-      pause_for(delay);
-      std::thread([] { std::exit(EXIT_SUCCESS); }).join();
-    });
+    for (const bool awaits_load : {false, true}) {
+      test::expect_in_new_process([&] {
+        start_compiling();
+        while (awaits_load && !loaded_library(cuda::find_nvrtc())) pause_for(1);
+        pause_for(delay);
+        std::thread([] { std::exit(EXIT_SUCCESS); }).join();
+      });
+    }
   }
 }
 

@@ -6,34 +6,13 @@
 #include <cstdlib>
 #include <thread>
 
-#include "runtime/os/loader.hpp"
+#include "runtime/os/interposition.hpp"
 
 namespace ingot::runtime {
 namespace {
 
 /// A signal handler, or the library itself, may call exit() from inside.
 constinit thread_local const ExitGate* entered_gate = nullptr;
-
-constinit std::atomic<int> loads_under_way = 0;
-constinit thread_local int own_loads = 0;
-
-void wait_while(const auto& condition) {
-  while (condition()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-/// exit() destroys the latest globals first, so no handler can precede those of a library that is
-/// still loading. Only the destructors of the exiting thread's thread-locals run earlier.
-bool await_loads_when_this_thread_exits() {
-  struct Waiter {
-    ~Waiter() {
-      wait_while([] { return loads_under_way > own_loads; });
-    }
-  };
-  thread_local const Waiter waiter;
-  return true;
-}
-
-[[maybe_unused]] const bool main_thread_awaits_loads = await_loads_when_this_thread_exits();
 
 int ignore_destructor(void (* /*destructor*/)(void*), void* /*global*/, void* /*library*/) {
   return 0;
@@ -60,7 +39,7 @@ ExitGate::Pass::~Pass() {
 void ExitGate::close() {
   closed_by_ = gettid();
   const int own_passes = entered_gate == this ? 1 : 0;
-  wait_while([&] { return inside_ > own_passes; });
+  while (inside_ > own_passes) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 void ExitGate::close_at_exit() {
@@ -69,17 +48,14 @@ void ExitGate::close_at_exit() {
 
 void ExitGate::guard_library(const std::string& path) {
   if (closed_by_ != 0 || (guarded_ != nullptr && guarded_ == loaded_library(path).handle())) return;
-  ++own_loads;
-  ++loads_under_way;
-  close_at_exit();  // An exit() that overtakes the load at least keeps everyone out afterwards.
-  if (const DynamicLibrary library{path}) {
-    // The globals that it makes during a call would go before the gate closes, so they never go.
-    library.redirect_import("__cxa_atexit", reinterpret_cast<void*>(ignore_destructor));
-    close_at_exit();
+  close_at_exit();  // An exit() that overtakes the load keeps everyone out afterwards.
+  // exit() destroys the latest globals first, so no handler can precede those that the library
+  // makes while it loads or during a call. They are therefore never destroyed.
+  const Interposition keep_globals{"__cxa_atexit", reinterpret_cast<void*>(ignore_destructor)};
+  if (const DynamicLibrary library = load_interposed(path, keep_globals)) {
+    close_at_exit();  // Other code may have loaded it meanwhile, and its globals with it.
     guarded_ = library.handle();
   }
-  --loads_under_way;
-  --own_loads;
 }
 
 }  // namespace ingot::runtime

@@ -2,31 +2,10 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cstring>
-#include <span>
 
 #include "core/fail.hpp"
 
 namespace ingot::runtime {
-namespace {
-
-const link_map& link_map_of(void* library) {
-  const link_map* map = nullptr;
-  dlinfo(library, RTLD_DI_LINKMAP, &map);
-  return *map;
-}
-
-/// 0 if the dynamic section has no such entry.
-uintptr_t dynamic_entry(const link_map& object, Elf64_Sxword tag) {
-  const Elf64_Dyn* entry = object.l_ld;
-  while (entry->d_tag != tag && entry->d_tag != DT_NULL) ++entry;
-  return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-}  // namespace
 
 DynamicLibrary::DynamicLibrary(std::string name, Mode mode) : name_(std::move(name)) {
   const int flags = mode == Mode::if_loaded   ? RTLD_LAZY | RTLD_NOLOAD
@@ -65,7 +44,13 @@ bool DynamicLibrary::exists(const std::string& name) {
   return loaded_library(name).error().empty();
 }
 
-std::string DynamicLibrary::path() const { return handle_ ? link_map_of(handle()).l_name : ""; }
+std::string DynamicLibrary::path() const { return handle_ ? map().l_name : ""; }
+
+const link_map& DynamicLibrary::map() const {
+  const link_map* result = nullptr;
+  dlinfo(handle(), RTLD_DI_LINKMAP, &result);
+  return *result;
+}
 
 void* DynamicLibrary::address_of(const char* symbol) const {
   return handle_ ? dlsym(handle(), symbol) : nullptr;
@@ -83,29 +68,17 @@ void* DynamicLibrary::Resolver::require(const char* symbol) const {
   return address;
 }
 
-void DynamicLibrary::redirect_import(const char* name, void* replacement) const {
-  const link_map& object = link_map_of(handle());
-  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic_entry(object, DT_SYMTAB));
-  const auto* names = reinterpret_cast<const char*>(dynamic_entry(object, DT_STRTAB));
-  const std::span imports(reinterpret_cast<const Elf64_Rela*>(dynamic_entry(object, DT_JMPREL)),
-                          dynamic_entry(object, DT_PLTRELSZ) / sizeof(Elf64_Rela));
-  for (const Elf64_Rela& relocation : imports) {
-    if (std::strcmp(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, name) != 0) continue;
-    // The loader may have made the global offset table read-only.
-    const uintptr_t slot = object.l_addr + relocation.r_offset;
-    const uintptr_t page = slot - slot % sysconf(_SC_PAGESIZE);
-    if (mprotect(reinterpret_cast<void*>(page), 1, PROT_READ | PROT_WRITE) == 0) {
-      *reinterpret_cast<void**>(slot) = replacement;
-    }
-  }
+const link_map* own_link_map() {
+  static constexpr char own_address = 0;
+  Dl_info ignored;
+  void* map = nullptr;
+  dladdr1(&own_address, &ignored, &map, RTLD_DL_LINKMAP);
+  return static_cast<const link_map*>(map);
 }
 
 bool keep_ingot_loaded() {
-  static constexpr char own_address = 0;
-  Dl_info ignored;
-  link_map* own = nullptr;
-  return dladdr1(&own_address, &ignored, reinterpret_cast<void**>(&own), RTLD_DL_LINKMAP) != 0 &&
-         dlopen(own->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr;
+  const link_map* own = own_link_map();
+  return own != nullptr && dlopen(own->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr;
 }
 
 }  // namespace ingot::runtime

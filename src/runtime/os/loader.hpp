@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+struct link_map;
+
 namespace ingot::runtime {
 
 /// A shared library, or the failure to load one. Ingot links none of those that it calls, so that
@@ -47,6 +49,8 @@ class DynamicLibrary {
   const std::string& error() const { return error_; }
   /// The file that it came from. Empty if it did not load.
   std::string path() const;
+  /// The loader's record of one that did load.
+  const link_map& map() const;
 
   /// From the library or one that it depends on. Null if they lack it, or it did not load.
   template <class T>
@@ -56,9 +60,6 @@ class DynamicLibrary {
 
   /// Throws DeviceError if it did not load. Errors call it `title`, and say to install `remedy`.
   Resolver resolver(std::string_view title, std::string_view remedy) const;
-
-  /// From now on, the library's calls of the function `name` in another go to `replacement`.
-  void redirect_import(const char* name, void* replacement) const;
 
  private:
   void* address_of(const char* symbol) const;
@@ -71,6 +72,9 @@ class DynamicLibrary {
 inline DynamicLibrary loaded_library(const std::string& name) {
   return DynamicLibrary(name, DynamicLibrary::Mode::if_loaded);
 }
+
+/// That of the program, library or plugin that Ingot is part of. Null in a static program.
+const link_map* own_link_map();
 
 /// Makes dlclose leave the library or plugin that Ingot is part of in place, since Ingot's threads,
 /// handlers and tables last as long as the process.

@@ -30,20 +30,22 @@ std::string unique_path(const File& file) {
   return path + std::to_string(file.descriptor());
 }
 
-DynamicLibrary load_image(std::string_view image, const std::string& entry_name) {
-  make_address_room(slack_bytes);
-  const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
-  if (!file || !file.write_all(image)) {
-    fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name,
-                       last_system_error());
-  }
-  return DynamicLibrary(unique_path(file), DynamicLibrary::Mode::temporary);
+DynamicLibrary load_or_fail(std::string_view image, const std::string& entry_name) {
+  if (auto library = load_image(image)) return *std::move(library);
+  fail<CompileError>("load {}: cannot make a file in memory: {}", entry_name, last_system_error());
 }
 
 }  // namespace
 
+std::optional<DynamicLibrary> load_image(std::string_view image) {
+  make_address_room(slack_bytes);
+  const File file(memfd_create("ingot-kernel", MFD_CLOEXEC));
+  if (!file || !file.write_all(image)) return std::nullopt;
+  return DynamicLibrary(unique_path(file), DynamicLibrary::Mode::temporary);
+}
+
 SharedObject::SharedObject(std::string_view image, const std::string& entry_name)
-    : library_(load_image(image, entry_name)), entry_(library_.find<void>(entry_name.c_str())) {
+    : library_(load_or_fail(image, entry_name)), entry_(library_.find<void>(entry_name.c_str())) {
   if (entry_ != nullptr) return;
   fail<CompileError>("load {}: {}", entry_name, library_ ? "no entry point" : library_.error());
 }

@@ -1,6 +1,7 @@
 // Loading a shared object from bytes in memory.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,7 +9,11 @@
 
 namespace ingot::runtime {
 
-/// It needs no folder that allows writing or executing, and holds no file descriptor.
+/// It needs no folder that allows writing or executing, and holds no file descriptor. The library
+/// is a temporary one. Empty, with errno set, if the system makes no file in memory.
+std::optional<DynamicLibrary> load_image(std::string_view image);
+
+/// An image that has loaded, and its entry point.
 class SharedObject {
  public:
   /// Loads `image`, which defines the symbol `entry_name`. Throws CompileError.
