@@ -313,6 +313,12 @@ TEST(Linalg, IsStableOnBadlyConditionedMatrices) {
                 {"l", linalg::cholesky(a)},
                 {"c", linalg::cond(a)}});
   }
+  // This one goes to a library. It is nearly singular, and no longer definite once rounded.
+  const Array large = hilbert(20).eval(), right = with_columns(large, 1);
+  claims.add("solves(a, x, b)", {{"a", large}, {"b", right}, {"x", linalg::solve(large, right)}});
+  const Array definite = (large + 1e-12 * eye(20)).eval();
+  claims.add("near(l @ l.T, a), near(c, la.cond(a), 1e13)",
+             {{"a", definite}, {"l", linalg::cholesky(definite)}, {"c", linalg::cond(definite)}});
   expect_near(linalg::solve(array({{1e-30, 1.0}, {1.0, 1.0}}), array({1.0, 2.0})), {1, 1}, 1e-15);
 }
 
@@ -465,13 +471,15 @@ TEST(Linalg, AMatrixWithNoAnswerSpoilsOnlyItsResults) {
 }
 
 TEST(Linalg, LeavesItsOperandsAloneAndSharesNoMemoryWithThem) {
-  const Array a = (2 * eye(6)).eval(), b = ones({6, 1}).eval();
-  for (const Array& result : {linalg::solve(a.T(), b), linalg::solve_triangular(a, b),
-                              linalg::matrix_power(a, 1), linalg::qr(a.T()).q}) {
-    EXPECT_EQ(result.strides()[-1], 1);
-    result.eval().assign(7);
+  for (const int side : {6, 20}) {
+    const Array a = (2 * eye(side)).eval(), b = ones({side, 1}).eval();
+    for (const Array& result : {linalg::solve(a.T(), b), linalg::solve_triangular(a, b),
+                                linalg::matrix_power(a, 1), linalg::qr(a.T()).q}) {
+      EXPECT_EQ(result.strides()[-1], 1);
+      result.eval().assign(7);
+    }
+    expect_values(sum(a) + sum(b), {3.0 * side});
   }
-  expect_values(sum(a) + sum(b), {18});
 }
 
 TEST(Linalg, ALargeMatrixGivesTheSameBitsEachTime) {
