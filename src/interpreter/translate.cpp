@@ -195,7 +195,7 @@ class Translator final : codegen::ValueOrder {
     targets.insert(targets.end(), stored.begin(), stored.end());
     const std::vector<ValueId> values = prepare(targets);
     const Scope scope(*this, 0);
-    const bool is_direct = only_stores && !values.empty() && is_plain(stores[0]) &&
+    const bool is_direct = only_stores && !values.empty() && stores[0].is_plain() &&
                            stores[0].value == values.back() &&
                            kernel.values[values.back()].kind == Value::Kind::apply &&
                            mapping_.has_lanes(kernel.values[values.back()].axes) &&
@@ -350,17 +350,13 @@ class Translator final : codegen::ValueOrder {
     return emit(std::move(it));
   }
 
-  static bool is_plain(const Store& store) {
-    return store.combine == Combine::assign && store.condition == no_value;
-  }
-
   void write_store(const Store& store) {
     const bool is_block = mapping_.has_lanes(store.axes);
     const Position position = position_of(store.index);
     Instruction it = access(Kind::store, store.operand, position);
     it.has_lanes = is_block;
     it.a = operand(store.value, is_block);
-    if (is_plain(store) && position.irregular.empty()) {
+    if (store.is_plain() && position.irregular.empty()) {
       it.b = registers_.number(position.step);
       it.loop = it.moves->store;
       emit(std::move(it));
