@@ -27,11 +27,13 @@ std::string library_with_globals(const std::string& code) {
   return fmt::format("/proc/self/fd/{}", file.descriptor());
 }
 
+void exit_while_loading() {
+  gate_under_test.guard_library(library_with_globals("Global first; int last = (exit(0), 0);"));
+  ADD_FAILURE() << "Its constructors did not run.";
+}
+
 TEST(ExitGate, KeepsTheGlobalsOfALibraryThatIsStillLoading) {
-  expect_in_new_process([] {
-    gate_under_test.guard_library(library_with_globals("Global first; int last = (exit(0), 0);"));
-    ADD_FAILURE() << "Its constructors did not run.";
-  });
+  expect_in_new_process(exit_while_loading);
 }
 
 TEST(ExitGate, KeepsTheLaterGlobalsOfALibraryThatOtherCodeLoaded) {
@@ -47,8 +49,7 @@ TEST(ExitGate, KeepsTheLaterGlobalsOfALibraryThatOtherCodeLoaded) {
 TEST(ExitGate, LeavesTheLoaderInOrderIfALibraryDoesNotLoad) {
   expect_in_new_process([] {
     gate_under_test.guard_library("/dev/null");
-    gate_under_test.guard_library(library_with_globals("Global first; int last = (exit(0), 0);"));
-    ADD_FAILURE() << "Its constructors did not run.";
+    exit_while_loading();
   });
 }
 
