@@ -151,4 +151,9 @@ INGOT_INLINE T fmax(T a, T b) {
   }
 }
 
+template <class T>
+INGOT_INLINE T unless_zero(T factor, T x) {
+  return where(cast<bool>(factor), x, T{});
+}
+
 }  // namespace ingot::kernel::op

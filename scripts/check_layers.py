@@ -22,6 +22,7 @@ LAYERS = {
     "routines": "src/routines",
     "ops": "src/ops",
     "io": "src/io",
+    "autodiff": "src/autodiff",
     "ma": "src/ma",
     "nn": "src/nn",
     "dist": "src/dist",

@@ -28,6 +28,7 @@ TITLES = {
     "numerics": "Norms, interpolation and fitting",
     "signal": "Signals",
     "random": "Random numbers",
+    "autodiff": "Gradients",
     "nn": "Neural networks",
     "convolution": "Convolutions",
     "views": "Views",
@@ -213,7 +214,9 @@ def title_of(header: Path) -> str:
 def table_text(table: Path, header: Path) -> str:
     """The table's comments on its public rows appear only in the header of the same name."""
     preamble, heading, rows = table.read_text().partition("// ----")
-    rows = re.sub(r"^(//.*\n|\n)*INGOT_OPERATION.*\n", "", heading + rows, flags=re.MULTILINE)
+    rows = re.sub(
+        r"^(//.*\n|\n)*INGOT_OPERATION.*\n( +.*\n)?", "", heading + rows, flags=re.MULTILINE
+    )
     if header.stem != table.stem:
         rows = COMMENT.sub("", rows)
     if header.stem == "ma":

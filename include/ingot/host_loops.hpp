@@ -81,7 +81,7 @@ class Cursor {
 };
 
 /// An array of host elements, with the shape and device of `model`.
-Array from_results(const void* elements, Dtype dtype, const Array& model);
+Array from_results(const char* operation, const void* elements, Dtype dtype, const Array& model);
 
 template <class T, class Function>
 using ResultOf = Carrier<std::remove_cvref_t<std::invoke_result_t<Function&, T>>>;
@@ -111,7 +111,7 @@ Array map_each(const char* operation, const Array& a, Function&& function) {
   Result* next = results.get();
   visit_each<T>(operation, model,
                 [&](T value) { *next++ = static_cast<Result>(function(T(value))); });
-  return from_results(results.get(), dtype_of<Result>(), model);
+  return from_results(operation, results.get(), dtype_of<Result>(), model);
 }
 
 template <class T, class Function>

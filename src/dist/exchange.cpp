@@ -10,6 +10,7 @@
 #include "graph/lock.hpp"
 #include "host/stored_value.hpp"
 #include "host/transfer.hpp"
+#include "record/derivative.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory/stream_order.hpp"
 
@@ -39,7 +40,8 @@ class Inbox {
       : shape_(moveaxis(model, axis, 0).shape()),
         axis_(axis),
         dtype_(model.dtype()),
-        device_(model.device()) {
+        device_(model.device()),
+        model_(model) {
     shape_[0] = 1;
     row_bytes_ = element_count(shape_) * itemsize(dtype_);
     shape_[0] = count;
@@ -65,7 +67,8 @@ class Inbox {
       buffer->taint = std::move(taint);
       stored = record::make_array(std::move(buffer), shape_, device_);
     }
-    return moveaxis(stored, 0, axis_);
+    return moveaxis(record::without_derivative("an exchange between ranks", stored, model_), 0,
+                    axis_);
   }
 
  private:
@@ -73,6 +76,7 @@ class Inbox {
   int axis_;
   Dtype dtype_;
   Device device_;
+  const Array& model_;
   int64_t row_bytes_;
   std::unique_ptr<Allocation> memory_;
   std::optional<runtime::OrderedUse> use_;

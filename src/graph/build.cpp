@@ -94,6 +94,16 @@ NodeRef make_copy(const NodeRef& source) {
   return node;
 }
 
+NodeRef make_stand_in(const NodeRef& source, StandIn kind) {
+  // An external buffer changes, and a routine would read it in place of its stand-in.
+  NodeRef original = source->is_external ? make_copy(source) : source;
+  NodeRef node = make_copy(original);
+  if (node->size == 0) return node;
+  node->code = static_cast<uint8_t>(kind);
+  node->original = original->original ? original->original : std::move(original);
+  return node;
+}
+
 NodeRef make_fill(const NodeRef& element, int64_t size) {
   return make_view(element, {0, {size}, {0}});
 }

@@ -16,6 +16,9 @@ NodeRef make_cast(const NodeRef& source, Dtype dtype);
 NodeRef make_view(const NodeRef& source, const Layout& layout);
 /// A node of its own with the value of `source`.
 NodeRef make_copy(const NodeRef& source);
+/// The same, as a second identity for a value that is being differentiated. Its readers skip it
+/// once the observer has seen them, so it costs no copy unless it is evaluated itself.
+NodeRef make_stand_in(const NodeRef& source, StandIn kind);
 /// One element, repeated.
 NodeRef make_fill(const NodeRef& element, int64_t size);
 NodeRef make_extend(const NodeRef& source, Boundary boundary, const Extension& extension);

@@ -30,6 +30,12 @@ enum class Kind : uint8_t {
 
 constexpr bool is_write(Kind kind) { return kind == Kind::update || kind == Kind::scatter; }
 
+/// The code of a view that stands in for its input. That of any other view is 0.
+enum class StandIn : uint8_t {
+  attached = 1,  ///< Gradients pass through it.
+  detached,      ///< They stop there.
+};
+
 enum class Boundary : uint8_t {
   wrap,       ///< c d | a b c d | a b
   clamp,      ///< a a | a b c d | d d

@@ -4,6 +4,8 @@
 #include <thread>
 #include <vector>
 
+#include "graph/observer.hpp"
+
 namespace ingot::graph {
 namespace {
 
@@ -16,8 +18,12 @@ void Lock::wait_until_open() {
   while (is_locked.load(std::memory_order_relaxed)) std::this_thread::yield();
 }
 
-void Lock::release_and_free() {
-  while (has_dead_allocations) {
+void Lock::release_with_chores() {
+  ++times_held;
+  show_new_nodes();
+  --times_held;
+  has_chores = false;
+  while (dead_allocations != nullptr && !dead_allocations->empty()) {
     // Several at a time, since taking the lock again costs as much as freeing one.
     std::array<std::unique_ptr<Allocation>, 8> batch;
     for (std::unique_ptr<Allocation>& dead : batch) {
@@ -26,7 +32,7 @@ void Lock::release_and_free() {
       if (dead_allocations->empty()) break;
     }
     const bool is_last = dead_allocations->empty();
-    has_dead_allocations = !is_last;
+    has_chores = !is_last;
     release();
     if (is_last) return;
     batch = {};
@@ -38,7 +44,7 @@ void Lock::release_and_free() {
 void free_after_unlock(std::unique_ptr<Allocation> allocation) {
   if (dead_allocations == nullptr) dead_allocations = new std::vector<std::unique_ptr<Allocation>>;
   dead_allocations->push_back(std::move(allocation));
-  Lock::has_dead_allocations = true;
+  Lock::has_chores = true;
 }
 
 }  // namespace ingot::graph

@@ -8,6 +8,8 @@
 
 namespace ingot::graph {
 
+struct Node;
+
 /// Held for the tens of nanoseconds that recording takes, never across a compile, a launch or a
 /// wait. One uncontended lock an operation is cheaper than atomic counts on every node and edge.
 /// A thread may take it again while it holds it.
@@ -19,8 +21,8 @@ class Lock {
   Lock(Lock&&) = delete;
   ~Lock() {
     if (--times_held > 0) return;
-    if (has_dead_allocations) [[unlikely]] {
-      release_and_free();
+    if (has_chores) [[unlikely]] {
+      release_with_chores();
     } else {
       release();
     }
@@ -37,13 +39,14 @@ class Lock {
 
  private:
   friend void free_after_unlock(std::unique_ptr<Allocation> allocation);
+  friend void show_after_unlock(Node& node);
 
   [[gnu::cold]] static void wait_until_open();
-  static void release_and_free();
+  static void release_with_chores();
 
   static inline std::atomic<bool> is_locked = false;
   static inline constinit thread_local int times_held = 0;
-  static inline bool has_dead_allocations = false;
+  static inline bool has_chores = false;
 };
 
 /// Frees `allocation` once the lock is let go, since that may be slow or run a user's callback.

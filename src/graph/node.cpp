@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/lock.hpp"
+#include "graph/observer.hpp"
 #include "graph/shared_buffers.hpp"
 
 namespace ingot::graph {
@@ -108,6 +109,8 @@ void drop_inputs(Node& root) {
   Node& node = *new Node(kind, code, dtype, size);
   node.serial = ++last_serial;
   node.thread_serial = thread_serial;
+  if (is_observed()) [[unlikely]]
+    show_after_unlock(node);
   return node;
 }
 
@@ -181,6 +184,7 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.largest_source_bytes = node.bytes();
   if (node.references == 0) add_orphan(node);
   drop_inputs(node);
+  node.original = {};
 }
 
 void move_uses(Node& source, Node& copy) {
@@ -189,6 +193,16 @@ void move_uses(Node& source, Node& copy) {
     if (use.user == &copy) continue;
     unlink(use);
     link(use, copy, *use.user);
+  }
+}
+
+void skip_stand_ins(Node& node) {
+  for (Use& use : std::span(node.inputs, node.input_count)) {
+    // The reference keeps the stand-in alive until its use is gone.
+    const NodeRef source(use.source);
+    if (!source->original) continue;
+    unlink(use);
+    link(use, *source->original, node);
   }
 }
 

@@ -107,6 +107,8 @@ struct Node : Pooled<Node> {
   TaintRef taint;
   /// Whoever changes a buffer's elements in place must drop it.
   std::unique_ptr<MaskCounts> mask_counts;
+  /// Of a pending stand-in, the node whose value it has: see make_stand_in().
+  NodeRef original;
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;
   Constant constant;
@@ -155,6 +157,9 @@ void give_result(Node& node, std::unique_ptr<Allocation> result);
 
 /// Makes every reader of `source` read `copy` instead, which is one of them and has its value.
 void move_uses(Node& source, Node& copy);
+
+/// Makes `node` read the originals of the stand-ins among its inputs.
+void skip_stand_ins(Node& node);
 
 /// Brings `backlog` up to date after nodes beneath got their results.
 void refresh_backlog(Node& node);

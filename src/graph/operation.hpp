@@ -6,6 +6,7 @@
 
 #include "core/data_error.hpp"
 #include "core/dtype.hpp"
+#include "graph/slopes.hpp"
 
 namespace ingot::graph {
 
@@ -82,6 +83,7 @@ struct OpInfo {
   double bound;
   /// Raised on integers when the second operand is zero or, for a power, negative.
   DataError error;
+  Slopes slopes;
 };
 
 const OpInfo& info(Op op);

@@ -75,7 +75,7 @@ constexpr Limits within(double bound) { return {Domain::within, bound}; }
 constexpr Limits divisor(DataError error = none) { return {Domain::divisor, 0, error}; }
 
 constexpr OpInfo row(std::string_view name, int arity, DtypeRule rule, int cost, unsigned flags,
-                     Limits limits) {
+                     Limits limits, Slopes slopes) {
   return {.name = name,
           .arity = arity,
           .rule = rule,
@@ -86,12 +86,14 @@ constexpr OpInfo row(std::string_view name, int arity, DtypeRule rule, int cost,
           .has_fast_form = (flags & fast) != 0,
           .domain = limits.domain,
           .bound = limits.bound,
-          .error = limits.error};
+          .error = limits.error,
+          .slopes = slopes};
 }
 
 inline constexpr std::array rows{
-#define INGOT_OPERATION(name, rule, cost, flags, domain, ...) \
-  row(#name, INGOT_BY_ARITY(__VA_ARGS__, 3, 2, 1, ), rule, cost, flags, domain),
+#define INGOT_OPERATION(name, rule, cost, flags, domain, derivatives, ...)      \
+  row(#name, INGOT_BY_ARITY(__VA_ARGS__, 3, 2, 1, ), rule, cost, flags, domain, \
+      Slopes::of(#derivatives, #__VA_ARGS__)),
 #include "ingot/elementwise.def"
 };
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/dtype.hpp"
+#include "graph/slopes.hpp"
 
 namespace ingot::graph {
 
@@ -16,6 +17,7 @@ struct ReducerInfo {
     pair,      ///< Two floats, as the parts of a complex number.
   };
 
+  Slopes slopes;
   /// In plans and in kernels' names.
   std::string_view name;
   /// Its template in runtime_kernels/, and the header there if not every kernel includes that.
@@ -32,55 +34,65 @@ struct ReducerInfo {
   int widened_bytes = 0;
 };
 
-// ROW(enumerator, fields of its ReducerInfo). Those with a wide state take float32 or float64.
+// ROW(enumerator, (derivative), fields of its ReducerInfo). Those with a wide state take float32 or
+// float64. A derivative is written as in ingot/elementwise.def, for the input `x`, with the helpers
+// of src/autodiff/reductions.cpp. For a pair, `g` is the gradient of the first part.
 // clang-format off
 #define INGOT_REDUCERS(ROW)                                                                        \
-  ROW(sum, .name = "sum", .accumulator = "Sum", .widened_bytes = 2)                                \
-  ROW(product, .name = "prod", .accumulator = "Product", .header = "product", .is_scaled = true)   \
+  ROW(sum, (g), .name = "sum", .accumulator = "Sum", .widened_bytes = 2)                           \
+  ROW(product, (g * products_of_others(x)),                                                        \
+      .name = "prod", .accumulator = "Product", .header = "product", .is_scaled = true)            \
   /* NaN wins. Of bools, they are `all` and `any`. */                                              \
-  ROW(minimum, .name = "min", .accumulator = "Minimum", .selects = true)                           \
-  ROW(maximum, .name = "max", .accumulator = "Maximum", .selects = true)                           \
+  ROW(minimum, (among_winners(g, x, Reducer::minimum)),                                            \
+      .name = "min", .accumulator = "Minimum", .selects = true)                                    \
+  ROW(maximum, (among_winners(g, x, Reducer::maximum)),                                            \
+      .name = "max", .accumulator = "Maximum", .selects = true)                                    \
   /* NaN loses. */                                                                                 \
-  ROW(nan_minimum, .name = "nanmin", .accumulator = "NanMinimum", .selects = true)                 \
-  ROW(nan_maximum, .name = "nanmax", .accumulator = "NanMaximum", .selects = true)                 \
+  ROW(nan_minimum, (among_winners(g, x, Reducer::nan_minimum)),                                    \
+      .name = "nanmin", .accumulator = "NanMinimum", .selects = true)                              \
+  ROW(nan_maximum, (among_winners(g, x, Reducer::nan_maximum)),                                    \
+      .name = "nanmax", .accumulator = "NanMaximum", .selects = true)                              \
   /* NaN wins. */                                                                                  \
-  ROW(arg_minimum, .name = "argmin", .accumulator = "ArgMinimum",                                  \
+  ROW(arg_minimum, (flat), .name = "argmin", .accumulator = "ArgMinimum",                          \
       .result = ReducerInfo::Result::position, .selects = true)                                    \
-  ROW(arg_maximum, .name = "argmax", .accumulator = "ArgMaximum",                                  \
+  ROW(arg_maximum, (flat), .name = "argmax", .accumulator = "ArgMaximum",                          \
       .result = ReducerInfo::Result::position, .selects = true)                                    \
   /* The sum of ((x - mean) / unit)^2, and the unit: a power of two. */                            \
-  ROW(squared_deviations, .name = "var", .accumulator = "SquaredDeviations", .header = "squares",  \
+  ROW(squared_deviations, (of_squares(g, deviations(x), result)),                                  \
+      .name = "var", .accumulator = "SquaredDeviations", .header = "squares",                      \
       .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true,              \
       .widened_bytes = 1)                                                                          \
   /* The same, skipping NaN. */                                                                    \
-  ROW(nan_squared_deviations, .name = "nanvar", .accumulator = "NanSquaredDeviations",             \
-      .header = "squares", .result = ReducerInfo::Result::pair, .has_wide_state = true,            \
-      .is_scaled = true)                                                                           \
+  ROW(nan_squared_deviations, (of_squares(g, nan_deviations(x), result)),                          \
+      .name = "nanvar", .accumulator = "NanSquaredDeviations", .header = "squares",                \
+      .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true)              \
   /* The mean in that unit, and what its rounding left out. It skips NaN. */                       \
-  ROW(centre, .name = "centre", .accumulator = "Centre", .header = "squares",                      \
+  ROW(centre, (none), .name = "centre", .accumulator = "Centre", .header = "squares",              \
       .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true)              \
   /* The sum of (x / unit)^2, and the unit. */                                                     \
-  ROW(squares, .name = "squares", .accumulator = "Squares", .header = "squares",                   \
+  ROW(squares, (of_squares(g, x, result)),                                                         \
+      .name = "squares", .accumulator = "Squares", .header = "squares",                            \
       .result = ReducerInfo::Result::pair, .has_wide_state = true, .is_scaled = true)              \
-  /* The sum of exp(x - max(x)), as in online softmax, and the same less 1. */                     \
-  ROW(shifted_exp_sum, .name = "sumexp", .accumulator = "ShiftedExpSum", .header = "exp_sum",      \
-      .has_wide_state = true)                                                                      \
-  ROW(shifted_exp_sum_but_greatest, .name = "sumexp_rest",                                         \
+  /* The sum of exp(x - max(x)), as in online softmax, and the same less 1, which passes add. */   \
+  ROW(shifted_exp_sum, (none), .name = "sumexp", .accumulator = "ShiftedExpSum",                   \
+      .header = "exp_sum", .has_wide_state = true)                                                 \
+  ROW(shifted_exp_sum_but_greatest, (none), .name = "sumexp_rest",                                 \
       .accumulator = "ShiftedExpSumButGreatest", .header = "exp_sum", .has_wide_state = true)      \
   /* Of numbers that are not negative, the sum less the maximum. */                                \
-  ROW(sum_but_greatest, .name = "sum_rest", .accumulator = "SumButGreatest",                       \
-      .has_wide_state = true)                                                                      \
-  ROW(compensated_sum, .name = "kahan_sum", .accumulator = "CompensatedSum",                       \
+  ROW(sum_but_greatest, (g - among_winners(g, x, Reducer::maximum)),                               \
+      .name = "sum_rest", .accumulator = "SumButGreatest", .has_wide_state = true)                 \
+  ROW(compensated_sum, (g), .name = "kahan_sum", .accumulator = "CompensatedSum",                  \
       .header = "compensated_sum", .has_wide_state = true)                                         \
   /* A UserFunction, which gives the accumulator and the result's dtype. */                        \
-  ROW(user, .name = "user", .accumulator = "", .has_wide_state = true)
+  ROW(user, (none), .name = "user", .accumulator = "", .has_wide_state = true)
 // clang-format on
 
 #define INGOT_ENUMERATOR(name, ...) name,
 enum class Reducer : uint8_t { INGOT_REDUCERS(INGOT_ENUMERATOR) };
 #undef INGOT_ENUMERATOR
 
-#define INGOT_FIELDS(name, ...) ReducerInfo{__VA_ARGS__},
+#define INGOT_FIELDS(name, derivative, ...) \
+  ReducerInfo{.slopes = Slopes::of(#derivative, "x"), __VA_ARGS__},
 inline constexpr std::array reducer_table{INGOT_REDUCERS(INGOT_FIELDS)};
 #undef INGOT_FIELDS
 

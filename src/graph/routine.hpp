@@ -15,17 +15,45 @@ struct Call;
 struct Launchable;
 }  // namespace ingot::codegen
 
+namespace ingot::record {
+class Backward;
+}
+
 namespace ingot::graph {
 
 struct Program;
 struct Wiring;
 
+/// What a derivative reads of the forward pass.
+enum class Keeps : uint8_t {
+  nothing,
+  inputs,
+  other_inputs,  ///< The gradient of each input reads only the others, as in a product.
+  results,
+  everything,
+};
+
+/// How gradients pass back through a routine: see record/derivative.hpp. It has no default, so that
+/// each routine says which it has.
+struct Derivative {
+  using Rule = void (*)(record::Backward& pass, Words parameters);
+
+  constexpr Derivative(Keeps what, Rule how) : keeps(what), rule(how) {}
+
+  Keeps keeps;
+  Rule rule;
+};
+
+/// For a routine whose results are integers, or whose callers attach a derivative of their own.
+inline constexpr Derivative no_derivative{Keeps::nothing, nullptr};
+
 /// A routine reads inputs that are whole and stored. Work before and after it fuses as usual.
-/// Each is a constant, known by its address. Its hooks are pure, and all but the first optional.
+/// Each is a constant, known by its address. Its hooks are pure, and those with a default optional.
 struct Routine {
   std::string_view name;
   /// The launches of one call, in order.
   std::vector<codegen::Launchable> (*launches)(const codegen::Call& call);
+  Derivative derivative;
   /// The index of the input that the first result starts as. A sole result takes over that input's
   /// memory if nothing else needs it. Otherwise it starts as a copy. So that the call can be tried
   /// again, it must allocate all that it needs before it writes.

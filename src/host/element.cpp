@@ -11,6 +11,7 @@
 #include "graph/lock.hpp"
 #include "graph/readers.hpp"
 #include "host/mirror.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot::host {
 namespace {
@@ -88,7 +89,10 @@ void detach(Element& element) {
 void detach_from_shared(Element& element) {
   const Handle& place = place_of(element);
   graph::Node& buffer = *place.storage->node;
-  if (!place.device.is_cpu() || place.positions || buffer.is_tainted()) return detach(element);
+  if (!place.device.is_cpu() || place.positions || buffer.is_tainted() ||
+      record::is_differentiated(buffer)) {
+    return detach(element);
+  }
   Constant value{graph::access_dtype(buffer, place.dtype)};
   const int64_t bytes = info(place.dtype).bytes;
   std::memcpy(value.bytes.data(), buffer.allocation->address() + place.layout.offset * bytes,
@@ -118,6 +122,12 @@ void resolve_element(Handle& handle) {
   handle.storage = graph::StorageRef(new Storage(std::move(element.snapshot), handle.device));
   handle.is_whole = true;
   handle.is_deferred.store(false, std::memory_order_release);
+}
+
+bool is_differentiated_parent(const Storage& parent) {
+  if (!record::is_taping()) return false;
+  const graph::Lock lock;
+  return record::is_differentiated(*parent.node);
 }
 
 void resolve_subscript(Handle& handle) {
@@ -274,7 +284,12 @@ std::optional<Constant> load_if_element(const Array& a) {
   if (value.dtype == bool_) value = value.cast(bool_);  // A view may show any byte as a bool.
   // Another thread may have changed the parent meanwhile.
   if (!element->is_attached) return std::nullopt;
-  element->remember(value);
+  // As a mere number it would lose its gradient.
+  if (is_differentiated_parent(element->parent)) {
+    resolve_element(*Access::raw(a));
+  } else {
+    element->remember(value);
+  }
   return value;
 }
 

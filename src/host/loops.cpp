@@ -7,10 +7,12 @@
 
 #include "core/fail.hpp"
 #include "eval/host_wait.hpp"
+#include "host/assignment.hpp"
 #include "host/mirror.hpp"
 #include "host/read.hpp"
 #include "host/stored_value.hpp"
 #include "host/transfer.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -65,7 +67,9 @@ class Cursor::State final : public host::StoreBuffer {
         element_dtype_(elements),
         result_dtype_(results),
         finished_(finished) {
-    if (results) record::check_writable(operation, handle_);
+    if (!results) return;
+    record::check_writable(operation, handle_);
+    if (record::is_differentiated(array_)) before_ = array_.copy();
   }
   State(State&&) = delete;
   ~State() { mirror_.abandon(*this); }
@@ -95,6 +99,13 @@ class Cursor::State final : public host::StoreBuffer {
     mirror_.drain_buffer();
     // A callback that used the array drained the buffer before its own result was there.
     drain();
+  }
+
+  /// The results would otherwise count as constants.
+  void note_dependence() const {
+    if (!before_) return;
+    host::assign(operation_, array_,
+                 record::without_derivative(operation_, array_.copy(), *before_));
   }
 
   void drain() override {
@@ -187,6 +198,9 @@ class Cursor::State final : public host::StoreBuffer {
   const Dtype element_dtype_;
   const std::optional<Dtype> result_dtype_;
 
+  /// What it is to replace, if a gradient is being taken of that.
+  std::optional<Array> before_;
+
   int64_t limit_ = first_run;
   /// As of the last run, if there was one.
   std::optional<uint64_t> writes_seen_;
@@ -219,12 +233,16 @@ Run Cursor::try_load(int64_t index) noexcept {
 
 void Cursor::rethrow() { std::rethrow_exception(std::exchange(state_->failure, nullptr)); }
 
-void Cursor::store_finished() { state_->store_finished(); }
+void Cursor::store_finished() {
+  state_->store_finished();
+  state_->note_dependence();
+}
 
 void Cursor::follow(Cursor& leader) { state_->leader = leader.state_.get(); }
 
-Array from_results(const void* elements, Dtype dtype, const Array& model) {
-  return record::from_host(elements, model.shape(), dtype, model.device());
+Array from_results(const char* operation, const void* elements, Dtype dtype, const Array& model) {
+  return record::without_derivative(
+      operation, record::from_host(elements, model.shape(), dtype, model.device()), model);
 }
 
 }  // namespace ingot::detail

@@ -13,6 +13,7 @@
 #include "host/mirror.hpp"
 #include "host/stored_value.hpp"
 #include "host/transfer.hpp"
+#include "record/derivative.hpp"
 #include "runtime/memory/host_room.hpp"
 
 namespace ingot {
@@ -135,6 +136,17 @@ Array moved_from_cpu(const Array& a, Device destination) {
   return record::from_host(elements, a.shape(), a.dtype(), destination);
 }
 
+Array moved(const Array& a, Device destination) {
+  const Handle& handle = record::handle_of(a);
+  const std::optional<Constant> value = constant_of(*handle.storage);
+  if (value && value->dtype == a.dtype() && !handle.positions) {
+    return record::filled(a.shape(), *value, destination);
+  }
+  const evaluation::HostCall call("to");
+  const Array on_cpu = a.device().is_cpu() ? a : moved_to_cpu(a);
+  return destination.is_cpu() ? on_cpu : moved_from_cpu(on_cpu, destination);
+}
+
 }  // namespace
 
 void read_elements(const Array& a, const Layout& layout, void* host, Dtype as) {
@@ -199,14 +211,9 @@ void Array::read_healthy(void* elements, size_t count, Dtype as) const {
 
 Array Array::to(Device destination) const {
   if (destination == device()) return *this;
-  const record::Handle& handle = record::handle_of(*this);
-  const std::optional<Constant> value = host::constant_of(*handle.storage);
-  if (value && value->dtype == dtype() && !handle.positions) {
-    return record::filled(shape(), *value, destination);
-  }
-  const evaluation::HostCall call("to");
-  const Array on_cpu = device().is_cpu() ? *this : host::moved_to_cpu(*this);
-  return destination.is_cpu() ? on_cpu : host::moved_from_cpu(on_cpu, destination);
+  return record::differentiable(
+      "to", {*this}, graph::Keeps::nothing, [&] { return host::moved(*this, destination); },
+      [origin = device()](record::Backward& pass) { pass.give(0, pass.gradient().to(origin)); });
 }
 
 }  // namespace ingot

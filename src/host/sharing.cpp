@@ -16,6 +16,7 @@
 #include "host/stored_value.hpp"
 #include "host/write_lock.hpp"
 #include "ingot/evaluation.hpp"
+#include "record/derivative.hpp"
 #include "runtime/memory/stream_order.hpp"
 
 namespace ingot::host {
@@ -28,6 +29,9 @@ using graph::Storage;
 
 /// data() evaluates readers up to this size. Larger ones may be expansions that do not fit.
 constexpr int64_t affordable_reader_bytes = int64_t{256} << 20;
+
+/// Other code may write to it unseen, so gradients do not pass through it.
+constexpr std::string_view shared_memory = "memory that data() or wrap shares with other code";
 
 /// Gives the storage a buffer that no other has, and that may hold any bytes. It throws any data
 /// error first, so shared memory is never spoilt.
@@ -78,6 +82,11 @@ class Change {
       uses.emplace_back(*buffer->allocation, Allocation::Access::write);
     }
     submit();
+  }
+
+  /// Needs the graph's Lock.
+  void note_dependence(const Node& write) const {
+    for (const NodeRef& buffer : buffers_.nodes) record::note_opaque(shared_memory, *buffer, write);
   }
 
   /// Makes the next read of the memory throw for the places that `write` skipped.
@@ -142,6 +151,7 @@ void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const
 }  // namespace
 
 void make_external(Storage& storage) {
+  record::note_opaque(shared_memory, *storage.node, *storage.node);
   graph::fix(*storage.node);
   storage.is_weak = false;
   storage.writes.add();
@@ -195,6 +205,7 @@ void write_shared(Storage& storage, Dtype dtype, const WriteBuilder& build) {
     const graph::Lock lock;
     const NodeRef write = build_aligned(storage, dtype, build);
     if (write->is_external) return;
+    change.note_dependence(*write);
     change.find_readers(0, write.get());
     // A second buffer over the same bytes has no other reader, so the scheduler writes in place.
     auto target = std::make_unique<Allocation>(storage.device, storage.node->allocation->address(),

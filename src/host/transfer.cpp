@@ -10,6 +10,7 @@
 #include "graph/build.hpp"
 #include "graph/lock.hpp"
 #include "host/stored_value.hpp"
+#include "record/derivative.hpp"
 #include "runtime/memory/stream_order.hpp"
 
 namespace ingot::host {
@@ -144,7 +145,7 @@ bool is_overwritable(const Storage& storage, Dtype dtype) {
   const graph::Lock lock;
   graph::Node& node = *storage.node;
   return (node.dtype != bool_ || dtype == bool_) && !node.is_pending() && node.references == 1 &&
-         node.use_count == 0 && !node.is_tainted();
+         node.use_count == 0 && !node.is_tainted() && !record::is_on_tape(node);
 }
 
 void send_elements(Storage& storage, const Storage* positions, const Layout& layout, Dtype dtype,

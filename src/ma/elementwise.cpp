@@ -38,9 +38,9 @@ bool holds_where_unmasked(const MaskedArray& truths) {
   MaskedArray name(INGOT_PARAMETERS(MaskedArray, __VA_ARGS__)) { \
     return lift(ingot::name, __VA_ARGS__);                       \
   }
-#define INGOT_CUSTOM(name, rule, cost, flags, domain, ...)       \
-  MaskedArray name(INGOT_PARAMETERS(MaskedArray, __VA_ARGS__)) { \
-    return in_domain(graph::Op::name, ingot::name, __VA_ARGS__); \
+#define INGOT_CUSTOM(name, rule, cost, flags, domain, derivatives, ...) \
+  MaskedArray name(INGOT_PARAMETERS(MaskedArray, __VA_ARGS__)) {        \
+    return in_domain(graph::Op::name, ingot::name, __VA_ARGS__);        \
   }
 #include "ingot/elementwise.def"
 

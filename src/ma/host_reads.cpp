@@ -30,7 +30,7 @@ bool detail::survives_conversion(Dtype dtype, Dtype through) {
 
 ma::MaskedArray detail::with_host_mask(const Array& values, const std::vector<uint8_t>& is_masked) {
   if (std::ranges::count(is_masked, 1) == 0) return values;
-  return MaskedAccess::adopt(values, from_results(is_masked.data(), bool_, values));
+  return MaskedAccess::adopt(values, from_results("", is_masked.data(), bool_, values));
 }
 
 }  // namespace ingot

@@ -11,10 +11,14 @@
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "record/derivative.hpp"
 #include "record/memo.hpp"
 
 namespace ingot::nn {
 namespace {
+
+using record::Backward;
+using record::Keeps;
 
 /// Beyond this, every gate is exactly 0 or 1. Holding `x` within it keeps out `infinity * 0`.
 constexpr double saturation = 1000;
@@ -66,11 +70,19 @@ Array softplus_exponent(std::string_view operation, const Array& x, double beta)
   return beta == 1 ? x : beta * x;
 }
 
+/// An element that a mask left out gets no gradient, even if it is NaN.
+void give_unless_zero(Backward& pass, const Array& gradient) {
+  pass.give(0, record::unless_zero(pass.gradient(), gradient));
+}
+
 }  // namespace
 
 Array relu(const Array& x) {
   if (is_complex(x.dtype()) || x.dtype() == bool_) ops::reject_dtypes("relu", {&x});
-  return maximum(x, 0);
+  // Keeping the result lets go of `x`, and the next layer keeps the result anyway.
+  return record::differentiable(
+      "relu", {x}, Keeps::results, [&] { return maximum(x, 0); },
+      [](Backward& pass) { pass.give(0, relu_backward(pass.gradient(), pass.result())); });
 }
 
 Array relu_backward(const Array& gradient, const Array& x) {
@@ -84,7 +96,11 @@ Array gelu(const Array& x, GeluOptions options) {
     const Array wide = widened("gelu", input);
     return gated(wide, gelu_gate(wide, {approximate})).astype(input.dtype());
   };
-  return record::memoised(compose, x, options.approximate);
+  return record::differentiable(
+      "gelu", {x}, Keeps::inputs, [&] { return record::memoised(compose, x, options.approximate); },
+      [options](Backward& pass) {
+        give_unless_zero(pass, gelu_backward(pass.gradient(), pass.input(0), options));
+      });
 }
 
 Array gelu_backward(const Array& gradient, const Array& x, GeluOptions options) {
@@ -100,7 +116,11 @@ Array sigmoid(const Array& x) {
   const auto compose = [](const Array& input) {
     return logistic(widened("sigmoid", input)).value().astype(input.dtype());
   };
-  return record::memoised(compose, x);
+  return record::differentiable(
+      "sigmoid", {x}, Keeps::results, [&] { return record::memoised(compose, x); },
+      [](Backward& pass) {
+        give_unless_zero(pass, sigmoid_backward(pass.gradient(), pass.result()));
+      });
 }
 
 Array sigmoid_backward(const Array& gradient, const Array& y) {
@@ -113,7 +133,11 @@ Array silu(const Array& x) {
     const Array wide = widened("silu", input);
     return gated(wide, logistic(wide)).astype(input.dtype());
   };
-  return record::memoised(compose, x);
+  return record::differentiable(
+      "silu", {x}, Keeps::inputs, [&] { return record::memoised(compose, x); },
+      [](Backward& pass) {
+        give_unless_zero(pass, silu_backward(pass.gradient(), pass.input(0)));
+      });
 }
 
 Array silu_backward(const Array& gradient, const Array& x) {
@@ -134,7 +158,12 @@ Array softplus(const Array& x, SoftplusOptions options) {
     const Array smooth = maximum(exponent, 0) + log1p(exp(-abs(exponent)));
     return where(exponent > threshold, wide, smooth * (1 / beta)).astype(input.dtype());
   };
-  return record::memoised(compose, x, options.beta, options.threshold);
+  return record::differentiable(
+      "softplus", {x}, Keeps::inputs,
+      [&] { return record::memoised(compose, x, options.beta, options.threshold); },
+      [options](Backward& pass) {
+        give_unless_zero(pass, softplus_backward(pass.gradient(), pass.input(0), options));
+      });
 }
 
 Array softplus_backward(const Array& gradient, const Array& x, SoftplusOptions options) {

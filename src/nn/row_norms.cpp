@@ -10,6 +10,7 @@
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
 #include "ops/reductions/reduction.hpp"
+#include "record/derivative.hpp"
 #include "record/memo.hpp"
 
 namespace ingot::nn {
@@ -150,13 +151,27 @@ class NormalisedRows {
 template <Centring centring>
 Array normalise(const Array& x, const OptionalArray& weight, const OptionalArray& bias,
                 const NormOptions& options) {
+  static constexpr const char* operation =
+      centring == Centring::by_mean ? "layer_norm" : "rms_norm";
   const auto compose = [](const Array& input, const OptionalArray& gain, const OptionalArray& shift,
                           std::optional<int> dimensions, std::optional<double> eps) {
-    const char* operation = centring == Centring::by_mean ? "layer_norm" : "rms_norm";
     return NormalisedRows(operation, centring, input, gain ? gain : shift, {dimensions, eps})
         .forward(gain, shift);
   };
-  return record::memoised(compose, x, weight, bias, options.dimensions, options.eps);
+  const auto backward = [options](record::Backward& pass) {
+    const OptionalArray gain = pass.optional_input(1);
+    const auto [dx, of_gain, of_shift] =
+        NormalisedRows(operation, centring, pass.input(0), gain ? gain : pass.optional_input(2),
+                       options)
+            .backward(pass.gradient(), gain);
+    pass.give(0, dx);
+    pass.give(1, of_gain);
+    pass.give(2, of_shift);
+  };
+  return record::differentiable(
+      operation, {x, weight, bias}, record::Keeps::inputs,
+      [&] { return record::memoised(compose, x, weight, bias, options.dimensions, options.eps); },
+      backward);
 }
 
 }  // namespace

@@ -5,11 +5,14 @@
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
 #include "ops/reductions/reduction.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot::nn {
 namespace {
 
 using graph::Reducer;
+using record::Backward;
+using record::Keeps;
 
 ops::Reduction rows_along(std::string_view operation, const Array& x, int axis) {
   return {operation, x, axis, {.keepdims = true}};
@@ -29,9 +32,14 @@ Array below_maximum(const ops::Reduction& rows, const Array& x) {
 
 Array softmax(const Array& x, int axis) {
   const ops::Reduction rows = rows_along("softmax", x, axis);
-  const Array weights = exp(below_maximum(rows, x));
-  // One division a row: one for each element would take longer than a 16-bit row's traffic.
-  return (weights * reciprocal(row_sums(rows, weights))).astype(x.dtype());
+  const auto forward = [&] {
+    const Array weights = exp(below_maximum(rows, x));
+    // One division a row: one for each element would take longer than a 16-bit row's traffic.
+    return (weights * reciprocal(row_sums(rows, weights))).astype(x.dtype());
+  };
+  return record::differentiable("softmax", {x}, Keeps::results, forward, [axis](Backward& pass) {
+    pass.give(0, softmax_backward(pass.gradient(), pass.result(), axis));
+  });
 }
 
 Array softmax_backward(const Array& gradient, const Array& y, int axis) {
@@ -43,8 +51,14 @@ Array softmax_backward(const Array& gradient, const Array& y, int axis) {
 
 Array log_softmax(const Array& x, int axis) {
   const ops::Reduction rows = rows_along("log_softmax", x, axis);
-  const Array shifted = below_maximum(rows, x);
-  return (shifted - log(row_sums(rows, exp(shifted)))).astype(x.dtype());
+  const auto forward = [&] {
+    const Array shifted = below_maximum(rows, x);
+    return (shifted - log(row_sums(rows, exp(shifted)))).astype(x.dtype());
+  };
+  return record::differentiable(
+      "log_softmax", {x}, Keeps::results, forward, [axis](Backward& pass) {
+        pass.give(0, log_softmax_backward(pass.gradient(), pass.result(), axis));
+      });
 }
 
 Array log_softmax_backward(const Array& gradient, const Array& y, int axis) {

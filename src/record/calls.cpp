@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "record/derivative.hpp"
 #include "record/recording.hpp"
 
 namespace ingot::record {
@@ -36,15 +37,8 @@ Array result_at(const Array& bytes, int64_t start, const ResultType& type) {
   return make_array(graph::make_cast(elements, type.dtype), type.shape, bytes.device());
 }
 
-}  // namespace
-
-Array call(const graph::Routine& routine, std::initializer_list<Array> inputs, const Shape& shape,
-           Dtype dtype, graph::Words parameters) {
-  return invoke({&routine, parameters}, inputs, shape, dtype);
-}
-
-std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Array> inputs,
-                        const std::vector<ResultType>& results, graph::Words parameters) {
+std::vector<Array> invoke(const graph::Routine& routine, std::initializer_list<Array> inputs,
+                          const std::vector<ResultType>& results, graph::Words parameters) {
   constexpr int64_t alignment = 16;
   std::vector<int64_t> starts;
   int64_t end = 0;
@@ -59,6 +53,31 @@ std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Arr
     arrays.push_back(result_at(bytes, starts[arrays.size()], type));
   }
   return arrays;
+}
+
+auto with_derivative(const graph::Routine& routine, std::initializer_list<Array> inputs,
+                     graph::Words parameters, const auto& forward) {
+  const auto [keeps, rule] = routine.derivative;
+  if (rule == nullptr || !is_taping()) return forward();
+  const auto backward = [rule = rule, words = std::vector(parameters.begin(), parameters.end())](
+                            Backward& pass) { rule(pass, words); };
+  return CustomDerivative(routine.name, std::vector<Input>(inputs.begin(), inputs.end()), keeps)
+      .finish(forward(), backward);
+}
+
+}  // namespace
+
+Array call(const graph::Routine& routine, std::initializer_list<Array> inputs, const Shape& shape,
+           Dtype dtype, graph::Words parameters) {
+  return with_derivative(routine, inputs, parameters, [&] {
+    return invoke({&routine, parameters}, inputs, shape, dtype);
+  });
+}
+
+std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Array> inputs,
+                        const std::vector<ResultType>& results, graph::Words parameters) {
+  return with_derivative(routine, inputs, parameters,
+                         [&] { return invoke(routine, inputs, results, parameters); });
 }
 
 }  // namespace ingot::record

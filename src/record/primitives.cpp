@@ -10,6 +10,7 @@
 #include "graph/lock.hpp"
 #include "record/calls.hpp"
 #include "record/recording.hpp"
+#include "record/writes.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/memory/stream_order.hpp"
 
@@ -115,6 +116,14 @@ bool is_weak(const Array& a) {
 }
 
 Constant weak_value(const Array& a) { return handle_of(a).storage->node->constant; }
+
+std::optional<Constant> known_number(const Array& a) {
+  const Handle& handle = handle_of(a);
+  const graph::Lock lock;
+  const graph::Node& node = *handle.storage->node;
+  const bool is_known = handle.is_whole && node.kind == graph::Kind::scalar;
+  return is_known ? std::optional(node.constant) : std::nullopt;
+}
 
 const graph::Layout& layout(const Array& a) { return unsettled_handle_of(a).layout; }
 
@@ -264,6 +273,25 @@ Array gather(std::string_view operation, const Array& a, const Array& positions,
   return recorded(where.layout.shape, [&] {
     const Device device = common_device(operation, source, where);
     return Result{graph::make_gather(read_full(source), read_full(where), purpose), device};
+  });
+}
+
+Array scatter(const Array& old, const Array& values, const Array& positions,
+              graph::Combine combine) {
+  const Handle& target = handle_of(old);
+  const Handle& source = handle_of(values);
+  const Handle& where = handle_of(positions);
+  return recorded(target.layout.shape, [&] {
+    NodeRef written = read_operand("", source, where.layout.shape, target.dtype);
+    return Result{graph::make_scatter(read_full(target), written, read_full(where), combine),
+                  target.device};
+  });
+}
+
+Array last_writers(const Array& positions, int64_t extent) {
+  const Handle& where = handle_of(positions);
+  return recorded(where.layout.shape, [&] {
+    return Result{make_last_writers(read_full(where), extent, where.device), where.device};
   });
 }
 

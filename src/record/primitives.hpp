@@ -28,6 +28,9 @@ bool is_weak(const Array& a);
 /// The value of a weak array.
 Constant weak_value(const Array& a);
 
+/// The value of an array of one element, if the host has it with no evaluation.
+std::optional<Constant> known_number(const Array& a);
+
 /// Where the elements lie in the sequence that `a` views. For a selection that sequence is its list
 /// of positions, so strided views compose on every array alike.
 const graph::Layout& layout(const Array& a);
@@ -106,6 +109,14 @@ Array offset(std::string_view operation, const Array& positions, const Array& in
 /// them. Positions built from iota(), views, extend() and offset() cost only index arithmetic.
 Array gather(std::string_view operation, const Array& a, const Array& positions,
              graph::Gather purpose = graph::Gather::elements);
+
+/// `old`, with `values` put at its row-major `positions` as `combine` says. The values have its
+/// dtype, and an element for each position or just one.
+Array scatter(const Array& old, const Array& values, const Array& positions,
+              graph::Combine combine);
+
+/// For each of the `positions`, which are below `extent`, the index of the last that equals it.
+Array last_writers(const Array& positions, int64_t extent);
 
 // ---- Views, which share the storage of `a`
 

@@ -14,15 +14,19 @@ NodeRef positions_inside(const Handle& target, int64_t replacement) {
   return unless_outside(target.border.get(), target.layout, positions_of(target), replacement);
 }
 
-/// For each element of a selection, the index of the last that has the same position.
-NodeRef last_writers(const Handle& target) {
+NodeRef last_writers_of(const Handle& selection) {
   // Those outside the parent share a slot of their own.
-  const int64_t elements = graph::size_as(*target.storage->node, target.dtype);
-  const int64_t slots = target.border ? elements + 1 : elements;
-  const NodeRef positions = positions_inside(target, elements);
+  const int64_t elements = graph::size_as(*selection.storage->node, selection.dtype);
+  return make_last_writers(positions_inside(selection, elements),
+                           selection.border ? elements + 1 : elements, selection.device);
+}
+
+}  // namespace
+
+NodeRef make_last_writers(const NodeRef& positions, int64_t slots, Device device) {
   // A table with a slot for every element is the fastest, but a small write must not pay for it.
-  const int64_t few_slots = runtime::backend(target.device).target().medium_points;
-  if (!target.device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
+  const int64_t few_slots = runtime::backend(device).target().medium_points;
+  if (!device.is_cpu() && slots > few_slots && slots / 4 > positions->size) {
     return graph::make_call({&routines::last_writers_routine}, int64, positions->size,
                             {&positions, 1});
   }
@@ -33,8 +37,6 @@ NodeRef last_writers(const Handle& target) {
   return graph::make_gather(writers, positions, graph::Gather::positions);
 }
 
-}  // namespace
-
 NodeRef assigned(const Handle& target, NodeRef values) {
   const NodeRef& old = target.storage->node;
   if (!target.positions) return graph::make_update(old, std::move(values), target.layout);
@@ -44,7 +46,7 @@ NodeRef assigned(const Handle& target, NodeRef values) {
       combine = Combine::assign_last;
     } else {
       // A GPU's threads have no order, nor has a write that skips, so all write the last value.
-      values = graph::make_gather(values, last_writers(target), graph::Gather::for_write);
+      values = graph::make_gather(values, last_writers_of(target), graph::Gather::for_write);
     }
   }
   return graph::make_scatter(old, values, positions_inside(target, nowhere), combine);

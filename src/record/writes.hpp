@@ -6,6 +6,9 @@
 
 namespace ingot::record {
 
+/// For each of the `positions`, which are below `slots`, the index of the last that equals it.
+graph::NodeRef make_last_writers(const graph::NodeRef& positions, int64_t slots, Device device);
+
 graph::NodeRef assigned(const Handle& target, graph::NodeRef values);
 
 /// The target's own elements are read here, under the same lock as the write, so that no other

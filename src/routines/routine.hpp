@@ -4,6 +4,7 @@
 
 #include "codegen/call.hpp"
 #include "record/calls.hpp"
+#include "record/derivative.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cuda/context.hpp"
 
@@ -14,7 +15,10 @@ using codegen::Binding;
 using codegen::Call;
 using codegen::Launchable;
 using codegen::Place;
+using graph::Keeps;
+using graph::no_derivative;
 using graph::Routine;
+using record::Backward;
 using runtime::Backend;
 
 // A struct of parameters lists its fields, which are integers, enums or Shapes, in a static

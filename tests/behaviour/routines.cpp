@@ -44,6 +44,7 @@ std::vector<codegen::Launchable> write_negation(const codegen::Call& call) {
 constexpr graph::Routine negation_routine{
     .name = "negation",
     .launches = write_negation,
+    .derivative = graph::no_derivative,
     .overwritten_input = [](graph::Words /*parameters*/) { return std::optional(0); }};
 
 Array negation_of(std::initializer_list<Array> inputs) {

@@ -5,6 +5,7 @@
 #include "ingot/elementwise.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -53,13 +54,29 @@ std::pair<Array, Array> modf(const Array& x) {
 
 Array logaddexp(const Array& a, const Array& b) {
   const Dtype dtype = floating_dtype("logaddexp", {&a, &b});
-  const Array larger = ops::map("logaddexp", Op::maximum, {{a, dtype}, {b, dtype}}, dtype);
-  const Array smaller = ops::map("logaddexp", Op::minimum, {{a, dtype}, {b, dtype}}, dtype);
-  const Array top = widened(larger, dtype);
-  // Equal infinities have no difference.
-  const Array excess =
-      where(larger == smaller, std::numbers::ln2, log1p(exp(widened(smaller, dtype) - top)));
-  return (top + excess).astype(dtype);
+  const auto forward = [&] {
+    const Array larger = ops::map("logaddexp", Op::maximum, {{a, dtype}, {b, dtype}}, dtype);
+    const Array smaller = ops::map("logaddexp", Op::minimum, {{a, dtype}, {b, dtype}}, dtype);
+    const Array top = widened(larger, dtype);
+    // Equal infinities have no difference.
+    const Array excess =
+        where(larger == smaller, std::numbers::ln2, log1p(exp(widened(smaller, dtype) - top)));
+    return (top + excess).astype(dtype);
+  };
+  const auto backward = [dtype](record::Backward& pass) {
+    const Array g = pass.gradient();
+    const Array first = widened(pass.input(0), dtype).to(g.device());
+    const Array second = widened(pass.input(1), dtype).to(g.device());
+    const Array lead = where(isinf(first) & (first == second), 0, first - second);
+    // The logistic function, in a form that is smooth at 0 and has no overflow.
+    const auto share = [&](const Array& x) {
+      const Array rise = exp(where(x < 0, x, -x));
+      return record::unless_zero(g, g * where(x < 0, rise, 1) / (1 + rise));
+    };
+    pass.give(0, share(lead));
+    pass.give(1, share(-lead));
+  };
+  return record::differentiable("logaddexp", {a, b}, graph::Keeps::inputs, forward, backward);
 }
 
 Array square(const Array& x) {
@@ -68,12 +85,17 @@ Array square(const Array& x) {
   if (!is_complex(dtype)) return product;
   // The real part is a difference of squares, which may overflow or cancel where its factors do
   // not.
-  const Array a = ops::apply(Op::real, x);
-  const Array b = ops::apply(Op::imag, x);
-  const Array difference = ops::apply(Op::real, product);
-  const Array is_lost = isfinite(x) & !(isfinite(difference) & (abs(difference) >= 0.25 * a * a));
-  const Array factored = where(abs(a) == abs(b), 0, (a - b) * (a + b));
-  return make_complex(where(is_lost, factored, difference), ops::apply(Op::imag, product));
+  return record::differentiated_as(
+      {product}, [&] { return product; },
+      [&] {
+        const Array a = ops::apply(Op::real, x);
+        const Array b = ops::apply(Op::imag, x);
+        const Array difference = ops::apply(Op::real, product);
+        const Array is_lost =
+            isfinite(x) & !(isfinite(difference) & (abs(difference) >= 0.25 * a * a));
+        const Array factored = where(abs(a) == abs(b), 0, (a - b) * (a + b));
+        return make_complex(where(is_lost, factored, difference), ops::apply(Op::imag, product));
+      });
 }
 
 Array sinc(const Array& x) {
@@ -84,7 +106,15 @@ Array sinc(const Array& x) {
   const Array sine = sin(pi * (wide - whole));
   const Array is_odd = rint(whole * 0.5) != whole * 0.5;
   const Array quotient = where(is_odd, -sine, sine) / (pi * wide);
-  return where(wide == 0, 1, where(sine == 0, 0, quotient)).astype(dtype);
+  // Near 0 the quotient's slope cancels, and its series does not.
+  const auto smooth = [&] {
+    const Array turn = square(pi * wide);
+    Array series = 1;
+    for (int term = 7; term > 0; --term) series = 1 - turn * series / (2 * term * (2 * term + 1));
+    return where(abs(wide) < 0.1, series, quotient);
+  };
+  const auto exact = [&] { return where(wide == 0, 1, where(sine == 0, 0, quotient)); };
+  return record::differentiated_as({wide}, smooth, exact).astype(dtype);
 }
 
 Array i0(const Array& x) {

@@ -11,7 +11,7 @@ namespace ingot {
 using graph::Op;
 using ops::apply;
 
-#define INGOT_PRIMITIVE(name, rule, cost, flags, domain, ...) \
+#define INGOT_PRIMITIVE(name, rule, cost, flags, domain, derivatives, ...) \
   Array name(INGOT_PARAMETERS(Array, __VA_ARGS__)) { return apply(Op::name, __VA_ARGS__); }
 #include "ingot/elementwise.def"
 

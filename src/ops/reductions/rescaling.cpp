@@ -3,6 +3,7 @@
 #include "core/dtype.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot::ops {
 namespace {
@@ -23,6 +24,25 @@ Array finite_or(const Array& first, const Array& second) {
   return make_complex(of(Op::real), of(Op::imag));
 }
 
+Array at_three_scales(const Statistic& total, const Array& values, const Array& weights) {
+  const auto [up, down] = Scales::of(values.dtype());
+  const Array products = values * weights;
+  const Array sum = total(products);
+  const Array weight = total(weights);
+  const Array shrunk_weight = total(weights * down);
+
+  const Array magnified_weight = weight * up;
+  // A value too large to magnify must not spoil the sum if it has no weight.
+  const Array magnified = where(weights == 0, products, (values * up) * (weights * up));
+  const Array small = total(magnified) / magnified_weight * (1 / up);
+  const Array usual = where(isfinite(weight), sum / weight, sum / shrunk_weight * down);
+  // Products far from overflow do not count beside one that is near, and would be subnormal.
+  const Array shrunk_values = where(isfinite(products * 0x1p64), 0, values) * down;
+  const Array large = total(shrunk_values * (weights * down)) / shrunk_weight * (1 / down);
+  return where(isfinite(small) & isfinite(magnified_weight), small,
+               where(!isfinite(sum) && isfinite(large), large, usual));
+}
+
 }  // namespace
 
 Squares Squares::unpacked(const Array& parts) {
@@ -38,7 +58,14 @@ Squares Squares::operator+(const Squares& other) const {
   return {scaled * square(first / common) + other.scaled * square(second / common), common};
 }
 
-Array Squares::root() const { return unit ? sqrt(scaled) * *unit : sqrt(scaled); }
+Array Squares::root() const {
+  const Array root = sqrt(flat_at_zero(scaled));
+  return unit ? root * *unit : root;
+}
+
+Array flat_at_zero(const Array& total) {
+  return record::is_differentiated(total) ? where(total == 0, 0, total) : total;
+}
 
 Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype given) {
   if (has_room(values, given) || reduction.count() == 0)
@@ -64,26 +91,16 @@ Squares squared_deviations(const Reduction& reduction, const Array& values, bool
 Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given) {
   if (has_room(values, given)) return statistic(values);
   constexpr double most_terms = 0x1p40;
-  return finite_or(statistic(values), statistic(values * (1 / most_terms)) * most_terms);
+  const Array usual = statistic(values);
+  return record::differentiated_as(
+      {usual}, [&] { return usual; },
+      [&] { return finite_or(usual, statistic(values * (1 / most_terms)) * most_terms); });
 }
 
 Array weighted_mean_in_range(const Statistic& total, const Array& values, const Array& weights) {
-  const auto [up, down] = Scales::of(values.dtype());
-  const Array products = values * weights;
-  const Array sum = total(products);
-  const Array weight = total(weights);
-  const Array shrunk_weight = total(weights * down);
-
-  const Array magnified_weight = weight * up;
-  // A value too large to magnify must not spoil the sum if it has no weight.
-  const Array magnified = where(weights == 0, products, (values * up) * (weights * up));
-  const Array small = total(magnified) / magnified_weight * (1 / up);
-  const Array usual = where(isfinite(weight), sum / weight, sum / shrunk_weight * down);
-  // Products far from overflow do not count beside one that is near, and would be subnormal.
-  const Array shrunk_values = where(isfinite(products * 0x1p64), 0, values) * down;
-  const Array large = total(shrunk_values * (weights * down)) / shrunk_weight * (1 / down);
-  return where(isfinite(small) & isfinite(magnified_weight), small,
-               where(!isfinite(sum) && isfinite(large), large, usual));
+  return record::differentiated_as(
+      {values, weights}, [&] { return total(values * weights) / total(weights); },
+      [&] { return at_three_scales(total, values, weights); });
 }
 
 Scales Scales::of(Dtype dtype) {

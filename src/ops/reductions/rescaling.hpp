@@ -28,6 +28,9 @@ struct Squares {
   std::optional<Array> unit = {};
 };
 
+/// `total`, which is not negative, for a root of it to take a gradient of 0 at 0, as in PyTorch.
+Array flat_at_zero(const Array& total);
+
 // In these, `values` are inexact, and were converted from the dtype `given`.
 
 /// The sum of their squared magnitudes.

@@ -14,6 +14,7 @@
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
 #include "ops/reductions/wide_integers.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -217,12 +218,21 @@ Array logsumexp(const Array& a, const Axes& axes, ReduceOptions options) {
   const Reduction reduction("logsumexp", a, axes, options);
   const Array values = inexact_terms(reduction, a);
   if (is_complex(values.dtype())) fail<TypeError>("logsumexp: cannot take {}", values.dtype());
-  const Array top =
-      reduction.fold(Reducer::maximum, values, -std::numeric_limits<double>::infinity());
-  // The scheduler knows this form, and finds the maximum and the sum in one pass.
-  const Array shifted = exp(values - top.reshape(reduction.kept_shape()));
-  const Array result = top + log1p(reduction.fold(Reducer::sum_but_greatest, shifted, 0));
-  return reduction.finish(where(isfinite(top), result, top), average_dtype(a.dtype()));
+  const auto forward = [&] {
+    const Array top =
+        reduction.fold(Reducer::maximum, values, -std::numeric_limits<double>::infinity());
+    // The scheduler knows this form, and finds the maximum and the sum in one pass.
+    const Array shifted = exp(values - top.reshape(reduction.kept_shape()));
+    const Array result = top + log1p(reduction.fold(Reducer::sum_but_greatest, shifted, 0));
+    return where(isfinite(top), result, top);
+  };
+  const auto backward = [kept = reduction.kept_shape()](record::Backward& pass) {
+    const Array g = pass.gradient().reshape(kept);
+    pass.give(0, record::unless_zero(g, g * exp(pass.input(0) - pass.result().reshape(kept))));
+  };
+  return reduction.finish(
+      record::differentiable("logsumexp", {values}, graph::Keeps::everything, forward, backward),
+      average_dtype(a.dtype()));
 }
 
 }  // namespace ingot

@@ -8,6 +8,9 @@
 
 #include "eval/turn.hpp"
 #include "graph/lock.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/indexing.hpp"
+#include "ingot/scans.hpp"
 #include "record/handle.hpp"
 #include "routines/compress/baseline.hpp"
 #include "routines/instance.hpp"
@@ -123,10 +126,17 @@ CountedMask count(const Array& flags) {
   return {flags, ends, false, total};
 }
 
+void pull_back_compression(Backward& pass, graph::Words parameters) {
+  const Array mask = parameters[0] != 0 ? !pass.input(0) : pass.input(0);
+  const Array places = maximum(cumsum(mask) - 1, 0).reshape(mask.shape());
+  pass.give(2, where(mask, take(pass.gradient(), places), 0).reshape(pass.input_shape(2)));
+}
+
 }  // namespace
 
-constexpr Routine count_tiles_routine{"count_tiles", write_count_tiles};
-constexpr Routine compress_routine{"compress", write_compress};
+constexpr Routine count_tiles_routine{"count_tiles", write_count_tiles, no_derivative};
+constexpr Routine compress_routine{
+    "compress", write_compress, {Keeps::other_inputs, pull_back_compression}};
 
 Array compress(const Array& values, const Array& mask) {
   const Dtype dtype = values.dtype();

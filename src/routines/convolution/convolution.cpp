@@ -43,7 +43,7 @@ Convolver* convolver_of(Backend& device) {
 
 }  // namespace
 
-constexpr Routine convolution_routine{"conv", write_convolution};
+constexpr Routine convolution_routine{"conv", write_convolution, no_derivative};
 
 bool suits_cudnn(const Convolution& convolution, Dtype dtype, Device device) {
   Backend& backend = runtime::backend(device);

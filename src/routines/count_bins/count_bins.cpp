@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ingot/indexing.hpp"
 #include "routines/count_bins/baseline.hpp"
 #include "routines/instance.hpp"
 
@@ -99,9 +100,15 @@ std::vector<Launchable> write_count_bins(const Call& call) {
   return call.target.is_gpu() ? BinWriter(call).for_gpu() : BinWriter(call).for_cpu();
 }
 
+/// Only sums of weights have one.
+void pull_back_bins(Backward& pass, graph::Words /*parameters*/) {
+  pass.give(1, take(pass.gradient(), pass.input(0)));
+}
+
 }  // namespace
 
-constexpr Routine count_bins_routine{"count_bins", write_count_bins};
-constexpr Routine histogram_routine{"histogram", write_count_bins};
+constexpr Routine count_bins_routine{
+    "count_bins", write_count_bins, {Keeps::other_inputs, pull_back_bins}};
+constexpr Routine histogram_routine{"histogram", write_count_bins, no_derivative};
 
 }  // namespace ingot::routines

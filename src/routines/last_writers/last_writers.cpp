@@ -31,7 +31,9 @@ std::vector<Launchable> write_last_writers(const Call& call) {
 
 }  // namespace
 
-constexpr Routine last_writers_routine{
-    .name = "last_writers", .launches = write_last_writers, .passes_bad_positions = true};
+constexpr Routine last_writers_routine{.name = "last_writers",
+                                       .launches = write_last_writers,
+                                       .derivative = no_derivative,
+                                       .passes_bad_positions = true};
 
 }  // namespace ingot::routines

@@ -89,8 +89,10 @@ std::vector<Launchable> write_small_job(const Call& call) {
 
 void fold_into_small_jobs(graph::Program& program, const Target& target);
 
-constexpr Routine small_job_routine{
-    .name = "small_matrices", .launches = write_small_job, .fold = fold_into_small_jobs};
+constexpr Routine small_job_routine{.name = "small_matrices",
+                                    .launches = write_small_job,
+                                    .derivative = no_derivative,
+                                    .fold = fold_into_small_jobs};
 
 /// Gives a large batch on a GPU the elementwise work before it. What comes after joins the kernel
 /// that checks for failures.

@@ -121,7 +121,7 @@ std::vector<Launchable> write_job(const Call& call) {
   return launches;
 }
 
-constexpr Routine solver_routine{"solver", write_job};
+constexpr Routine solver_routine{"solver", write_job, no_derivative};
 
 }  // namespace
 

@@ -121,6 +121,7 @@ bool is_thin(const Matmul& matmul, Device device) {
 
 constexpr Routine matmul_routine{.name = "matmul",
                                  .launches = write_matmul,
+                                 .derivative = {Keeps::other_inputs, pull_back_matmul},
                                  .overwritten_input = accumulated_input,
                                  .fold = fold_into_matmul,
                                  .looks_for_zeros = may_rectify};

@@ -85,6 +85,9 @@ bool suits_blas(const Matmul& matmul, Dtype dtype, Device device);
 /// rounding may be skipped, the scaling, sum, bias or ReLU that follows one becomes its epilogue.
 void fold_into_matmul(graph::Program& program, const Target& target);
 
+/// The routine's derivative, for a call with no epilogue.
+void pull_back_matmul(Backward& pass, graph::Words parameters);
+
 /// c = alpha a b + beta c, and then the bias and ReLU of the product's epilogue. The product's
 /// offsets count from these addresses, and `c` overlaps none of the others.
 struct GemmArguments {

@@ -15,6 +15,7 @@
 #include "routines/fallback.hpp"
 #include "routines/instance.hpp"
 #include "routines/scan/baseline.hpp"
+#include "routines/scan/derivatives.hpp"
 #include "routines/scan/fold.hpp"
 
 namespace ingot::routines {
@@ -324,10 +325,14 @@ void sum_without_cub(const RunningSumArguments& arguments, Backend& gpu) {
 
 }  // namespace
 
-constexpr Routine cumsum_routine{
-    .name = "cumsum", .launches = write_scan, .fold = fold_into<cumsum_routine>};
-constexpr Routine cumprod_routine{
-    .name = "cumprod", .launches = write_scan, .fold = fold_into<cumprod_routine>};
+constexpr Routine cumsum_routine{.name = "cumsum",
+                                 .launches = write_scan,
+                                 .derivative = {Keeps::nothing, pull_back_cumsum},
+                                 .fold = fold_into<cumsum_routine>};
+constexpr Routine cumprod_routine{.name = "cumprod",
+                                  .launches = write_scan,
+                                  .derivative = {Keeps::everything, pull_back_cumprod},
+                                  .fold = fold_into<cumprod_routine>};
 
 Array scan(const Routine& routine, const Array& a, int axis, Dtype dtype) {
   const Shape& shape = a.shape();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ingot/autodiff.hpp"
+#include "ingot/indexing.hpp"
 #include "record/primitives.hpp"
 #include "routines/instance.hpp"
 #include "routines/library_call.hpp"
@@ -147,7 +149,18 @@ std::vector<Launchable> write_select(const Call& call) {
   return call.target.is_gpu() ? SelectWriter(call).for_gpu() : SelectWriter(call).for_cpu();
 }
 
-constexpr Routine select_routine{"select", write_select};
+/// As if it had sorted the rows.
+void pull_back_selection(Backward& pass, graph::Words parameters) {
+  const Array& a = pass.input(0);
+  const Array g = pass.gradient();
+  if (unpacked<Selection>(parameters).what == Selected::partition) {
+    return pass.give(0, unsorted(take_along_axis(g, argsort_rows(pass.result())), a));
+  }
+  const auto at_ranks = [&](const Array& rows) { return take_along_axis(rows, pass.input(1)); };
+  pass.give(0, unsorted(vjp(at_ranks, a).pullback(g), a));
+}
+
+constexpr Routine select_routine{"select", write_select, {Keeps::everything, pull_back_selection}};
 
 Array record_selection(Selected what, const Array& a, const Array& ranks, int64_t results_in_row) {
   const Selection selection{what, a.shape(-1), ranks.shape(-1), results_in_row};

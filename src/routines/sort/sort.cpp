@@ -27,8 +27,12 @@ std::vector<Launchable> write_sort(const Call& call) {
   return {sort_launch(call, call.parameters()[0], gives_positions)};
 }
 
-constexpr Routine sort_routine{"sort", write_sort<false>};
-constexpr Routine argsort_routine{"argsort", write_sort<true>};
+void pull_back_sort(Backward& pass, graph::Words /*parameters*/) {
+  pass.give(0, unsorted(pass.gradient(), pass.input(0)));
+}
+
+constexpr Routine sort_routine{"sort", write_sort<false>, {Keeps::inputs, pull_back_sort}};
+constexpr Routine argsort_routine{"argsort", write_sort<true>, no_derivative};
 
 /// The fallback for CUB.
 void merge_sort(const SortArguments& arguments, Backend& gpu) {
@@ -101,6 +105,13 @@ Array argsort_rows(const Array& a) {
   const int64_t length = a.shape(-1);
   if (length <= 1) return record::copy("argsort", Array(0), a.shape(), int64, a.device());
   return record::call(argsort_routine, {a}, a.shape(), int64, std::span(&length, 1));
+}
+
+Array unsorted(const Array& rows, const Array& a) {
+  const Array order = argsort_rows(a).reshape({-1, a.shape(-1)});
+  const Array starts = record::iota({order.shape(0), 1}, a.device()) * a.shape(-1);
+  return record::scatter(record::uninitialized(a.shape(), rows.dtype(), a.device()),
+                         rows.reshape(order.shape()), starts + order, graph::Combine::assign);
 }
 
 bool run(const SortArguments& arguments, Backend& device) {

@@ -13,6 +13,9 @@ Array sort_rows(const Array& a);
 /// The int64 positions that those had.
 Array argsort_rows(const Array& a);
 
+/// Moves the elements of `rows` to where those of sort_rows(a) came from.
+Array unsorted(const Array& rows, const Array& a);
+
 Ranking ranking_of(Dtype dtype);
 
 /// The launch that sorts the rows of a call's first input into its result.
