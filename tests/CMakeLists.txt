@@ -172,7 +172,7 @@ foreach(lowering IN ITEMS 0 1)
     LABELS cpu interpreted random ENVIRONMENT ${setting} INGOT_TEST_PROGRAMS=200 INGOT_TEST_LOOPS=50)
 endforeach()
 ingot_add_sharded_test(interpreted-no-fftw ingot-behaviour-tests
-  LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*)
+  LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*:ComposedFftDerivatives.*)
 add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(interpreted-large PROPERTIES
   ENVIRONMENT "${kernel_cache};${interpreted}" LABELS "cpu;interpreted;large" RUN_SERIAL ON)

@@ -18,6 +18,17 @@ namespace {
                     sought);
 }
 
+[[noreturn]] void found_no_derivative(std::string_view operation, std::string_view reason) {
+  fail<LinAlgError>("linalg::{}: there is no derivative, since {}", operation, reason);
+}
+
+[[noreturn]] void found_arbitrary_basis(std::string_view operation) {
+  fail<LinAlgError>(
+      "linalg::{}: there is no derivative, since the result depends on a vector's phase, or on "
+      "vectors that are not unique",
+      operation);
+}
+
 [[noreturn]] void indexed_out_of_range(std::string_view operation) {
   fail<IndexError>("{}: an index array holds an index that is out of range", operation);
 }
@@ -56,6 +67,15 @@ void throw_data_error(DataError error) {
       fail<LinAlgError>("linalg::cholesky: a matrix is not positive definite");
     case DataError::svd_did_not_converge: did_not_converge("singular values");
     case DataError::eigenvalues_did_not_converge: did_not_converge("eigenvalues");
+    case DataError::zero_pivot_in_lu_gradient: found_no_derivative("lu", "a pivot is zero");
+    case DataError::low_rank_in_qr_gradient:
+      found_no_derivative("qr", "a matrix's first columns are not independent");
+    case DataError::defective_in_eig_gradient:
+      found_no_derivative("eig", "a matrix's eigenvectors are not independent");
+    case DataError::arbitrary_basis_in_qr_gradient: found_arbitrary_basis("qr");
+    case DataError::arbitrary_basis_in_svd_gradient: found_arbitrary_basis("svd");
+    case DataError::arbitrary_basis_in_eigh_gradient: found_arbitrary_basis("eigh");
+    case DataError::arbitrary_basis_in_eig_gradient: found_arbitrary_basis("eig");
     case DataError::bad_index: indexed_out_of_range("index");
     case DataError::bad_take_index: indexed_out_of_range("take");
     case DataError::bad_view_take_index: indexed_out_of_range("view::take");

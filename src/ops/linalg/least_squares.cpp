@@ -13,6 +13,7 @@
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/complex_parts.hpp"
+#include "ops/linalg/derivatives.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/spectra.hpp"
 #include "ops/linalg/systems.hpp"
@@ -53,13 +54,28 @@ Array pseudoinverse_times(const ops::ScaledSvd& factors, const Array& counts,
   return matmul(ops::adjoint(factors.vh), scaled);
 }
 
+Array pseudoinverse(std::string_view operation, const Array& a, const ops::ScaledSvd& factors,
+                    const Array& counts) {
+  const auto product = [&] {
+    return pseudoinverse_times(factors, counts,
+                               ops::adjoint(factors.u) * factors.factor(ellipsis, newaxis));
+  };
+  return record::differentiable(operation, {a, factors.u, factors.s, factors.vh, counts},
+                                record::Keeps::everything, product, ops::pull_back_pinv);
+}
+
 LstsqResult fit(std::string_view operation, const Array& a, const Array& b,
                 const std::optional<Array>& rtol) {
   const ops::LinearSystem system(operation, a, b);
   const ops::ScaledSvd factors = ops::decompose(operation, system.a, SingularVectors::thin);
   const Array counts = is_significant(operation, factors.s, rtol.value_or(usual_rtol(system.a)));
-  const Array scaled_b = system.b * factors.factor(ellipsis, newaxis);
-  const Array x = pseudoinverse_times(factors, counts, matmul(ops::adjoint(factors.u), scaled_b));
+  const Array x = record::differentiated_as(
+      {system.a, system.b},
+      [&] { return matmul(pseudoinverse(operation, system.a, factors, counts), system.b); },
+      [&] {
+        const Array scaled_b = system.b * factors.factor(ellipsis, newaxis);
+        return pseudoinverse_times(factors, counts, matmul(ops::adjoint(factors.u), scaled_b));
+      });
   return {system.like_right_side(x),
           sum(ops::squared_magnitude(system.b - matmul(system.a, x)), -2),
           count_nonzero(counts, -1), factors.values()};
@@ -77,15 +93,16 @@ Array pinv(const Array& a, const std::optional<Array>& rtol) {
   const Array matrices = ops::as_matrices(operation, a);
   const ops::ScaledSvd factors = ops::decompose(operation, matrices, SingularVectors::thin);
   const Array bound = rtol.value_or(std::max(usual_rtol(matrices), least_usual_rtol));
-  return pseudoinverse_times(factors, is_significant(operation, factors.s, bound),
-                             ops::adjoint(factors.u) * factors.factor(ellipsis, newaxis));
+  return pseudoinverse(operation, matrices, factors, is_significant(operation, factors.s, bound));
 }
 
 Array matrix_rank(const Array& a, const RankOptions& options) {
   constexpr std::string_view operation = "linalg::matrix_rank";
   if (options.tol && options.rtol) fail<ValueError>("{}: takes tol or rtol, not both", operation);
   if (a.ndim() < 2) return any(a).astype(int64);
-  const Array matrices = ops::as_matrices(operation, a);
+  // A rank is constant, so no rule needs its vectors.
+  const Array matrices =
+      ops::as_matrices(operation, record::is_differentiated(a) ? record::detached(a) : a);
   const ops::ScaledSvd found = ops::decompose(operation, matrices, SingularVectors::omitted);
   const Array rtol = options.rtol.value_or(usual_rtol(matrices));
   return count_nonzero(options.tol ? found.values() > bound_beside(operation, found.s, *options.tol)

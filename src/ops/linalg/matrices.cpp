@@ -5,6 +5,7 @@
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "ingot/copies.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/linalg.hpp"
 #include "ingot/views.hpp"
@@ -67,6 +68,13 @@ Shape batched(Shape batch, const Shape& extents) {
 }
 
 Array adjoint(const Array& matrices) { return swapaxes(conjugate(matrices), -1, -2); }
+
+Array main_diagonals(const Array& matrices) { return diagonal(matrices, 0, -2, -1); }
+
+Array hermitian_from_lower(const Array& matrices) {
+  const Array half = 0.5 * tril(matrices) + 0.5 * tril(matrices, -1);
+  return half + adjoint(half);
+}
 
 Array identities_like(const Array& model, int64_t rows, int64_t columns) {
   const Array is_diagonal =

@@ -38,6 +38,9 @@ Shape batch_of(const Array& matrices);
 Shape batched(Shape batch, const Shape& extents);
 
 Array adjoint(const Array& matrices);
+Array main_diagonals(const Array& matrices);
+/// The Hermitian matrices with this lower triangle, and the real part of this diagonal.
+Array hermitian_from_lower(const Array& matrices);
 /// Ones on the diagonal, with the batch, the dtype and the device of `model`.
 Array identities_like(const Array& model, int64_t rows, int64_t columns);
 Array zeros_on(const Array& model, const Shape& shape, Dtype dtype);

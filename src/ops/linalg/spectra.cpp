@@ -9,6 +9,7 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/views.hpp"
 #include "ops/elementwise/complex_parts.hpp"
+#include "ops/linalg/derivatives.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/unrolled.hpp"
 #include "record/primitives.hpp"
@@ -56,15 +57,12 @@ class SpectralScale {
   Array factor_;
 };
 
-linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& given,
-                                     linalg::Triangle triangle, bool has_vectors) {
+/// The eigenvalues and the eigenvectors, by the lower triangle of matrices that are not empty.
+std::vector<Array> hermitian_eigenpairs(std::string_view operation, const Array& a,
+                                        bool has_vectors) {
   constexpr DataError error = DataError::eigenvalues_did_not_converge;
-  Array a = as_square_matrices(operation, given);
   const Shape batch = batch_of(a);
   const Dtype real_type = real_dtype(a.dtype());
-  if (a.size() == 0) return {zeros_on(a, batched(batch, {a.shape(-1)}), real_type), a.copy()};
-  if (triangle == linalg::Triangle::upper) a = adjoint(a);
-
   if (is_unrolled(a, longest_unrolled_eigh) ||
       (a.shape(-1) <= longest_unrolled_eigh && !routines::has_solver(a.device()))) {
     Entries entries = entries_of(a);
@@ -82,12 +80,32 @@ linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& gi
     return {scale.values(assembled(values, batch, real_type)),
             scale.vectors(assembled(entries, batch, a.dtype()))};
   }
-  a = tril(a);
-  SpectralScale scale = SpectralScale::of(a, error);
+  const Array lower = tril(a);
+  SpectralScale scale = SpectralScale::of(lower, error);
   const routines::Solution found = solver_job(
-      operation, {.job = SpectralJob::syevd, .has_vectors = has_vectors}, scale.matrices(a));
+      operation, {.job = SpectralJob::syevd, .has_vectors = has_vectors}, scale.matrices(lower));
   scale.note(found);
   return {scale.values(found.values), scale.vectors(found.factors)};
+}
+
+/// `find(operation, a, has_vectors)`, with its rule, which reads the vectors.
+linalg::EigResult eigenpairs_with_rule(std::string_view operation, const Array& a, bool has_vectors,
+                                       const auto& find, const auto& rule) {
+  has_vectors = has_vectors || record::is_differentiated(a);
+  const std::vector<Array> results = record::differentiable(
+      operation, {a}, record::Keeps::results, [&] { return find(operation, a, has_vectors); },
+      rule);
+  return {results[0], results[1]};
+}
+
+linalg::EigResult hermitian_spectrum(std::string_view operation, const Array& given,
+                                     linalg::Triangle triangle, bool has_vectors) {
+  const Array a = as_square_matrices(operation, given);
+  if (a.size() == 0) {
+    return {zeros_on(a, batched(batch_of(a), {a.shape(-1)}), real_dtype(a.dtype())), a.copy()};
+  }
+  return eigenpairs_with_rule(operation, triangle == linalg::Triangle::upper ? adjoint(a) : a,
+                              has_vectors, hermitian_eigenpairs, pull_back_eigh);
 }
 
 /// A real matrix's conjugate eigenvalues are neighbours, with the positive imaginary part first.
@@ -98,12 +116,9 @@ Array unpacked_eigenvectors(const Array& packed, const Array& imaginary_parts) {
                       where(parts < 0, -packed, where(parts > 0, roll(packed, -1, -1), 0)));
 }
 
-linalg::EigResult general_spectrum(std::string_view operation, const Array& given,
-                                   bool has_vectors) {
-  const Array a = as_square_matrices(operation, given);
+std::vector<Array> general_eigenpairs(std::string_view operation, const Array& a,
+                                      bool has_vectors) {
   const int64_t side = a.shape(-1);
-  const Dtype dtype = result_type(a.dtype(), complex64);
-  if (a.size() == 0) return {zeros_on(a, batched(batch_of(a), {side}), dtype), a.astype(dtype)};
   SpectralScale scale = SpectralScale::of(a, DataError::eigenvalues_did_not_converge);
   routines::Solution found = solver_job(
       operation, {.job = SpectralJob::geev, .has_vectors = has_vectors}, scale.matrices(a));
@@ -116,13 +131,21 @@ linalg::EigResult general_spectrum(std::string_view operation, const Array& give
   return {scale.values(found.values), scale.vectors(found.right)};
 }
 
-}  // namespace
+linalg::EigResult general_spectrum(std::string_view operation, const Array& given,
+                                   bool has_vectors) {
+  const Array a = as_square_matrices(operation, given);
+  const Dtype dtype = result_type(a.dtype(), complex64);
+  if (a.size() == 0) {
+    return {zeros_on(a, batched(batch_of(a), {a.shape(-1)}), dtype), a.astype(dtype)};
+  }
+  return eigenpairs_with_rule(operation, a, has_vectors, general_eigenpairs, pull_back_eig);
+}
 
-ScaledSvd decompose(std::string_view operation, const Array& a, SingularVectors vectors) {
+ScaledSvd scaled_svd(std::string_view operation, const Array& a, SingularVectors vectors) {
   const int64_t rows = a.shape(-2);
   const int64_t columns = a.shape(-1);
   if (rows < columns) {
-    const auto [u, s, vh, factor] = decompose(operation, swapaxes(a, -1, -2), vectors);
+    const auto [u, s, vh, factor] = scaled_svd(operation, swapaxes(a, -1, -2), vectors);
     return {swapaxes(vh, -1, -2).copy(), s, swapaxes(u, -1, -2).copy(), factor};
   }
   const int64_t width = vectors == SingularVectors::full ? rows : columns;
@@ -147,6 +170,34 @@ ScaledSvd decompose(std::string_view operation, const Array& a, SingularVectors 
           scale.vectors(is_by_jacobi ? adjoint(found.right) : found.right), scale.factor()};
 }
 
+/// Q, with `width` columns, and R. The matrices are not empty.
+std::vector<Array> householder_factors(std::string_view operation, const Array& a, int64_t width) {
+  const int64_t order = std::min(a.shape(-2), a.shape(-1));
+  const routines::Solution found = solver_job(operation, {SpectralJob::geqrf}, a);
+  std::vector<std::pair<int64_t, int64_t>> widths(a.ndim());
+  widths.back().second = width - order;
+  const Array reflectors = pad(found.factors(ellipsis, slice(_, order)), widths);
+  return {
+      solver_job(operation, {.job = SpectralJob::orgqr, .count = order}, reflectors, found.values)
+          .factors.copy(),
+      triu(found.factors(ellipsis, slice(_, width), _))};
+}
+
+}  // namespace
+
+ScaledSvd decompose(std::string_view operation, const Array& a, SingularVectors vectors) {
+  if (a.size() == 0 || !record::is_differentiated(a)) return scaled_svd(operation, a, vectors);
+  const auto members = [&] {
+    // The rule reads the vectors.
+    const auto [u, s, vh, factor] =
+        scaled_svd(operation, a, std::max(vectors, SingularVectors::thin));
+    return std::vector{u, s, vh, factor};
+  };
+  const std::vector<Array> results =
+      record::differentiable(operation, {a}, record::Keeps::results, members, pull_back_svd);
+  return {results[0], results[1], results[2], record::detached(results[3])};
+}
+
 }  // namespace ingot::ops
 
 namespace ingot::linalg {
@@ -162,14 +213,10 @@ QrResult qr(const Array& a, QrMode mode) {
     return {ops::identities_like(matrices, rows, width),
             matrices(ellipsis, slice(_, width), _).copy()};
   }
-  const routines::Solution found = ops::solver_job(operation, {ops::SpectralJob::geqrf}, matrices);
-  std::vector<std::pair<int64_t, int64_t>> widths(a.ndim());
-  widths.back().second = width - order;
-  const Array reflectors = pad(found.factors(ellipsis, slice(_, order)), widths);
-  return {ops::solver_job(operation, {.job = ops::SpectralJob::orgqr, .count = order}, reflectors,
-                          found.values)
-              .factors.copy(),
-          triu(found.factors(ellipsis, slice(_, width), _))};
+  const std::vector<Array> results = record::differentiable(
+      operation, {matrices}, record::Keeps::results,
+      [&] { return ops::householder_factors(operation, matrices, width); }, ops::pull_back_qr);
+  return {results[0], results[1]};
 }
 
 SvdResult svd(const Array& a, SvdOptions options) {

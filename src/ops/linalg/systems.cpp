@@ -14,6 +14,7 @@
 #include "ingot/products.hpp"
 #include "ingot/views.hpp"
 #include "ops/elementwise/complex_parts.hpp"
+#include "ops/linalg/derivatives.hpp"
 #include "ops/linalg/matrices.hpp"
 #include "ops/linalg/unrolled.hpp"
 #include "record/primitives.hpp"
@@ -27,8 +28,6 @@ using SolverJob = routines::SolverProblem::Job;
 bool is_unrolled_system(const Array& a) {
   return is_unrolled(a, longest_unrolled_system(a.dtype()));
 }
-
-Array main_diagonals(const Array& matrices) { return diagonal(matrices, 0, -2, -1); }
 
 /// Whether `is_bad` holds anywhere on a diagonal, with two last axes of extent 1.
 Array any_on_diagonal(const Array& matrices, const auto& is_bad) {
@@ -50,24 +49,6 @@ routines::Solution library_lu(std::string_view operation, const Array& a) {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   lu.factors = swapaxes(where(has_nan, nan, swapaxes(lu.factors, -1, -2)), -1, -2);
   return lu;
-}
-
-struct LuFactors {
-  /// L under U.
-  Array factors;
-  /// Where each row came from, as a column.
-  Array origins;
-  Array has_odd_swaps;
-};
-
-LuFactors lu_factors(std::string_view operation, const Array& a) {
-  if (is_small(a)) {
-    const routines::SmallSolution lu = routines::record_small_job(SmallJob::lu, a);
-    return {lu.matrices, lu.origins, lu.has_odd_swaps};
-  }
-  const routines::Solution lu = library_lu(operation, a);
-  const Array unswapped = record::iota({lu.values.shape(-1)}, a.device()) + 1;
-  return {lu.factors, lu.left, (count_nonzero(lu.values != unswapped, -1) & 1) != 0};
 }
 
 /// The batch of `a` broadcasts to that of `b`. This gives `solve` a matrix of right sides for each
@@ -147,8 +128,7 @@ Array product_in_range(const EntryRow& factors) {
 /// The diagonal of U. Its product is the determinant, or the opposite after an odd number of swaps.
 class Pivots {
  public:
-  Pivots(std::string_view operation, const Array& given) {
-    const Array a = as_square_matrices(operation, given);
+  Pivots(std::string_view operation, const Array& a) {
     if (a.size() == 0) {
       stored_ = main_diagonals(a);
     } else if (is_unrolled_system(a)) {
@@ -186,13 +166,112 @@ class Pivots {
   Array is_odd_ = false;
 };
 
+/// `b` has the whole batch, and is not empty.
+Array triangular_solution(std::string_view operation, const Array& a, const Array& b,
+                          linalg::TriangularOptions options) {
+  const bool is_lower = options.triangle == linalg::Triangle::lower;
+  Unchecked x;
+  if (is_unrolled_system(a)) {
+    const Entries triangle = entries_of(a);
+    Entries entries = right_side_entries(b);
+    substitute(triangle, entries, is_lower, options.unit_diagonal);
+    x = {assembled(entries, batch_of(b), b.dtype()), any_on_diagonal(triangle, is_zero_pivot)};
+  } else if (is_small(a)) {
+    using enum SmallJob;
+    const auto job =
+        options.unit_diagonal ? (is_lower ? unit_lower : unit_upper) : (is_lower ? lower : upper);
+    x = small_solution(job, a, b);
+  } else {
+    x = {substituted(operation, a, b, is_lower, options.unit_diagonal), has_zero_on_diagonal(a)};
+  }
+  return options.unit_diagonal
+             ? x.value.copy()
+             : spoilt_where(x.is_bad, x.value, DataError::singular_in_solve_triangular);
+}
+
+/// Of matrices that are not empty.
+Array cholesky_factor(std::string_view operation, const Array& a, linalg::Triangle triangle) {
+  const auto oriented = [&](const Array& x) {
+    return triangle == linalg::Triangle::lower ? x : linalg::matrix_transpose(x);
+  };
+  const auto is_not_positive = [](const Array& x) { return !(real(x) > 0); };
+  Unchecked lower;
+  if (is_unrolled_system(a)) {
+    Entries entries = entries_of(oriented(a));
+    factor_cholesky(entries);
+    lower = {assembled(entries, batch_of(a), a.dtype()), any_on_diagonal(entries, is_not_positive)};
+  } else if (is_small(a)) {
+    lower = unchecked(routines::record_small_job(SmallJob::cholesky, oriented(a)));
+  } else {
+    const routines::Solution found = solver_job(operation, {SolverJob::potrf}, oriented(a));
+    // Some libraries let a NaN pass.
+    lower = {tril(found.factors), any_on_diagonal(found.factors, is_not_positive) |
+                                      (found.status != 0)(ellipsis, newaxis, newaxis)};
+  }
+  return spoilt_where(lower.is_bad, oriented(lower.value), DataError::not_positive_definite);
+}
+
+/// P, L and U.
+std::vector<Array> separate_lu_factors(std::string_view operation, const Array& a) {
+  const Shape batch = batch_of(a);
+  const int64_t rows = a.shape(-2);
+  const int64_t order = std::min(rows, a.shape(-1));
+  check_shape(operation, batched(batch, {rows, rows}), a.dtype());
+  const Array places = record::iota({rows, 1}, a.device());
+  Array factors = a;
+  Array origins = broadcast_to(places, batched(batch, {rows, 1}));
+  if (a.size() > 0 && is_unrolled_system(a)) {
+    Entries entries = entries_of(a);
+    Entries numbers = entries_of(origins);
+    factor_lu(entries, numbers);
+    factors = assembled(entries, batch, a.dtype());
+    origins = assembled(numbers, batch, int32);
+  } else if (a.size() > 0) {
+    const LuFactors found = lu_factors(operation, a);
+    factors = found.factors;
+    origins = found.origins;
+  }
+  return {(places == linalg::matrix_transpose(origins)).astype(real_dtype(a.dtype())),
+          tril(factors(ellipsis, slice(_, order)), -1) + identities_like(factors, rows, order),
+          triu(factors(ellipsis, slice(_, order), _))};
+}
+
 }  // namespace
 
 Unchecked inverse_of(std::string_view operation, const Array& a) {
-  if (is_small(a) && !is_unrolled(a, longest_unrolled_inverse(a.dtype()))) {
-    return unchecked(routines::record_small_job(SmallJob::invert, a));
+  const auto invert = [&] {
+    const Unchecked found =
+        is_small(a) && !is_unrolled(a, longest_unrolled_inverse(a.dtype()))
+            ? unchecked(routines::record_small_job(SmallJob::invert, a))
+            : solution_of(operation, a, identities_like(a, a.shape(-1), a.shape(-1)));
+    return std::vector{found.value, found.is_bad};
+  };
+  const std::vector<Array> results =
+      record::differentiable(operation, {a}, record::Keeps::results, invert, pull_back_inverse);
+  return {results[0], results[1]};
+}
+
+LuFactors lu_factors(std::string_view operation, const Array& a) {
+  if (is_small(a)) {
+    const routines::SmallSolution lu = routines::record_small_job(SmallJob::lu, a);
+    return {lu.matrices, lu.origins, lu.has_odd_swaps};
   }
-  return solution_of(operation, a, identities_like(a, a.shape(-1), a.shape(-1)));
+  const routines::Solution lu = library_lu(operation, a);
+  const Array unswapped = record::iota({lu.values.shape(-1)}, a.device()) + 1;
+  return {lu.factors, lu.left, (count_nonzero(lu.values != unswapped, -1) & 1) != 0};
+}
+
+Array has_zero_on_diagonal(const Array& matrices) {
+  return any_on_diagonal(matrices, is_zero_pivot);
+}
+
+Array nonsingular_triangle(const Array& matrices) {
+  const Array places = record::iota({matrices.shape(-1)}, matrices.device());
+  return where((matrices == 0) & (places(_, newaxis) == places), 1, matrices);
+}
+
+Array over_adjoint(const Array& x, const Array& upper) {
+  return adjoint(linalg::solve_triangular(upper, adjoint(x)));
 }
 
 }  // namespace ingot::ops
@@ -206,39 +285,25 @@ Array solve(const Array& a, const Array& b) {
   const Array right =
       broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
   if (right.size() == 0) return system.like_right_side(right.copy());
-  const auto [x, is_singular] = ops::solution_of(operation, system.a, right);
-  return system.like_right_side(ops::spoilt_where(is_singular, x, DataError::singular_in_solve));
+  const auto solution = [&] {
+    const auto [x, is_singular] = ops::solution_of(operation, system.a, right);
+    return ops::spoilt_where(is_singular, x, DataError::singular_in_solve);
+  };
+  return system.like_right_side(record::differentiable(
+      operation, {system.a, right}, record::Keeps::everything, solution, ops::pull_back_solve));
 }
 
 Array solve_triangular(const Array& a, const Array& b, TriangularOptions options) {
   constexpr std::string_view operation = "linalg::solve_triangular";
   ops::check_square(operation, a);
   const ops::LinearSystem system(operation, a, b);
-  Array x = broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
-  if (x.size() == 0) return system.like_right_side(x.copy());
-  const bool is_lower = options.triangle == Triangle::lower;
-  Array is_singular;
-  if (ops::is_unrolled_system(system.a)) {
-    const ops::Entries triangle = ops::entries_of(system.a);
-    ops::Entries entries = ops::right_side_entries(x);
-    ops::substitute(triangle, entries, is_lower, options.unit_diagonal);
-    x = ops::assembled(entries, system.batch, x.dtype());
-    is_singular = ops::any_on_diagonal(triangle, ops::is_zero_pivot);
-  } else if (ops::is_small(system.a)) {
-    using enum routines::SmallJob;
-    const auto job =
-        options.unit_diagonal ? (is_lower ? unit_lower : unit_upper) : (is_lower ? lower : upper);
-    const ops::Unchecked found = ops::small_solution(job, system.a, x);
-    x = found.value;
-    is_singular = found.is_bad;
-  } else {
-    x = ops::substituted(operation, system.a, x, is_lower, options.unit_diagonal);
-    is_singular = ops::any_on_diagonal(system.a, ops::is_zero_pivot);
-  }
-  return system.like_right_side(
-      options.unit_diagonal
-          ? x.copy()
-          : ops::spoilt_where(is_singular, x, DataError::singular_in_solve_triangular));
+  const Array right =
+      broadcast_to(system.b, ops::batched(system.batch, {a.shape(-1), system.b.shape(-1)}));
+  if (right.size() == 0) return system.like_right_side(right.copy());
+  return system.like_right_side(record::differentiable(
+      operation, {system.a, right}, record::Keeps::everything,
+      [&] { return ops::triangular_solution(operation, system.a, right, options); },
+      [options](record::Backward& pass) { ops::pull_back_solve_triangular(pass, options); }));
 }
 
 Array inv(const Array& a) {
@@ -249,12 +314,27 @@ Array inv(const Array& a) {
 }
 
 Array det(const Array& a) {
-  return ops::Pivots("linalg::det", a).signed_product([](const Array& pivot) { return pivot; });
+  constexpr std::string_view operation = "linalg::det";
+  const Array matrices = ops::as_square_matrices(operation, a);
+  const auto product = [&] {
+    return ops::Pivots(operation, matrices).signed_product([](const Array& pivot) {
+      return pivot;
+    });
+  };
+  return record::differentiable(operation, {matrices}, record::Keeps::inputs, product,
+                                ops::pull_back_det);
 }
 
 SlogdetResult slogdet(const Array& a) {
-  const ops::Pivots pivots("linalg::slogdet", a);
-  return {pivots.signed_product(sign), pivots.sum_of_logarithms()};
+  constexpr std::string_view operation = "linalg::slogdet";
+  const Array matrices = ops::as_square_matrices(operation, a);
+  const auto parts = [&] {
+    const ops::Pivots pivots(operation, matrices);
+    return std::vector{pivots.signed_product(sign), pivots.sum_of_logarithms()};
+  };
+  const std::vector<Array> results = record::differentiable(
+      operation, {matrices}, record::Keeps::everything, parts, ops::pull_back_slogdet);
+  return {results[0], results[1]};
 }
 
 Array matrix_power(const Array& a, int64_t n) {
@@ -271,53 +351,21 @@ Array matrix_power(const Array& a, int64_t n) {
 
 Array cholesky(const Array& a, Triangle triangle) {
   constexpr std::string_view operation = "linalg::cholesky";
-  const Array given = ops::as_square_matrices(operation, a);
-  if (a.size() == 0) return given.copy();
-  const auto oriented = [&](const Array& x) {
-    return triangle == Triangle::lower ? x : matrix_transpose(x);
-  };
-  const auto is_not_positive = [](const Array& x) { return !(real(x) > 0); };
-  ops::Unchecked lower;
-  if (ops::is_unrolled_system(given)) {
-    ops::Entries entries = ops::entries_of(oriented(given));
-    ops::factor_cholesky(entries);
-    lower = {ops::assembled(entries, ops::batch_of(given), given.dtype()),
-             ops::any_on_diagonal(entries, is_not_positive)};
-  } else if (ops::is_small(given)) {
-    lower = ops::unchecked(routines::record_small_job(ops::SmallJob::cholesky, oriented(given)));
-  } else {
-    const routines::Solution found =
-        ops::solver_job(operation, {ops::SolverJob::potrf}, oriented(given));
-    // Some libraries let a NaN pass.
-    lower = {tril(found.factors), ops::any_on_diagonal(found.factors, is_not_positive) |
-                                      (found.status != 0)(ellipsis, newaxis, newaxis)};
-  }
-  return ops::spoilt_where(lower.is_bad, oriented(lower.value), DataError::not_positive_definite);
+  const Array matrices = ops::as_square_matrices(operation, a);
+  if (a.size() == 0) return matrices.copy();
+  return record::differentiable(
+      operation, {matrices}, record::Keeps::results,
+      [&] { return ops::cholesky_factor(operation, matrices, triangle); },
+      [triangle](record::Backward& pass) { ops::pull_back_cholesky(pass, triangle); });
 }
 
 LuResult lu(const Array& a) {
   constexpr std::string_view operation = "linalg::lu";
-  Array factors = ops::as_matrices(operation, a);
-  const Shape batch = ops::batch_of(a);
-  const int64_t rows = a.shape(-2);
-  const int64_t order = std::min(rows, a.shape(-1));
-  check_shape(operation, ops::batched(batch, {rows, rows}), factors.dtype());
-  const Array places = record::iota({rows, 1}, a.device());
-  Array origins = broadcast_to(places, ops::batched(batch, {rows, 1}));
-  if (a.size() > 0 && ops::is_unrolled_system(factors)) {
-    ops::Entries entries = ops::entries_of(factors);
-    ops::Entries numbers = ops::entries_of(origins);
-    ops::factor_lu(entries, numbers);
-    factors = ops::assembled(entries, batch, factors.dtype());
-    origins = ops::assembled(numbers, batch, int32);
-  } else if (a.size() > 0) {
-    const ops::LuFactors found = ops::lu_factors(operation, factors);
-    factors = found.factors;
-    origins = found.origins;
-  }
-  return {(places == matrix_transpose(origins)).astype(real_dtype(factors.dtype())),
-          tril(factors(ellipsis, slice(_, order)), -1) + ops::identities_like(factors, rows, order),
-          triu(factors(ellipsis, slice(_, order), _))};
+  const Array matrices = ops::as_matrices(operation, a);
+  const std::vector<Array> results = record::differentiable(
+      operation, {matrices}, record::Keeps::results,
+      [&] { return ops::separate_lu_factors(operation, matrices); }, ops::pull_back_lu);
+  return {results[0], results[1], results[2]};
 }
 
 }  // namespace ingot::linalg

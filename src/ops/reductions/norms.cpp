@@ -16,6 +16,7 @@
 #include "ops/promotion.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot {
 namespace {
@@ -35,7 +36,8 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
 
 Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
   const auto root = [&](const Array& terms) {
-    return pow(ops::flat_at_zero(sum_of(reduction, pow(terms, order))), 1 / order);
+    return pow(ops::flat_at_zero(sum_of(reduction, pow(ops::flat_at_zero(terms), order))),
+               1 / order);
   };
   if ((order >= -0.5 && order < 1) || reduction.count() == 0) return root(magnitudes);
   // These powers may leave the range, so they are taken relative to the one that counts most.
@@ -62,7 +64,7 @@ Array extreme_line_sum(const Array& values, double order, const Shape& axes, boo
 
 /// The greatest singular value of each matrix in the last two axes, which are not empty. Each step
 /// squares the singular values, until the greatest is all that the size of the elements depends on.
-Array spectral_norm(Array matrices) {
+Array spectral_norm_by_squaring(Array matrices) {
   // The last bit is settled even where all singular values are equal.
   const int steps = real_dtype(matrices.dtype()) == float64 ? 56 : 27;
   if (matrices.shape(-2) < matrices.shape(-1)) matrices = swapaxes(matrices, -1, -2);
@@ -78,6 +80,15 @@ Array spectral_norm(Array matrices) {
   Array result = scales.back();
   for (int step = steps - 1; step >= 0; --step) result = scales[step] * sqrt(result);
   return result;
+}
+
+Array spectral_norm(const Array& matrices) {
+  const auto by_decomposition = [&] {
+    const Array s = ops::decompose("norm", matrices, ops::SingularVectors::omitted).values();
+    return max(s(ellipsis, newaxis), -2, {.keepdims = true});
+  };
+  return record::differentiated_as({matrices}, by_decomposition,
+                                   [&] { return spectral_norm_by_squaring(matrices); });
 }
 
 [[noreturn]] void refuse_order(const NormOrder& order, const Shape& shape, const Shape& axes) {

@@ -24,7 +24,7 @@ std::vector<Launchable> write_transform(const Call& call) {
                                   transform.lengths))};
 }
 
-constexpr Routine transform_routine{"fft", write_transform, no_derivative};
+constexpr Routine transform_routine{"fft", write_transform, {Keeps::nothing, pull_back_transform}};
 
 }  // namespace
 

@@ -54,6 +54,8 @@ TransformLimits transform_limits(Device device);
 /// No pass merges equal nodes, so it stays one.
 Array record_transform(const Transform& transform, const Array& a, const Shape& result_shape);
 
+void pull_back_transform(Backward& pass, graph::Words parameters);
+
 struct TransformArguments {
   Transform transform;
   std::byte* input = nullptr;

@@ -89,6 +89,7 @@ std::vector<Launchable> write_small_job(const Call& call) {
 
 void fold_into_small_jobs(graph::Program& program, const Target& target);
 
+/// Its callers attach the rules of ops/linalg/derivatives.hpp.
 constexpr Routine small_job_routine{.name = "small_matrices",
                                     .launches = write_small_job,
                                     .derivative = no_derivative,

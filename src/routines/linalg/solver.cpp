@@ -121,6 +121,7 @@ std::vector<Launchable> write_job(const Call& call) {
   return launches;
 }
 
+/// Its callers attach the rules of ops/linalg/derivatives.hpp.
 constexpr Routine solver_routine{"solver", write_job, no_derivative};
 
 }  // namespace
