@@ -99,7 +99,7 @@ struct LeadingColumns {
 /// What the eigenvectors' gradient is in their own coordinates. It notes their phases and ties.
 Array within_eigenvectors(const record::Backward& pass, BasisCheck& check) {
   const Array g = pass.gradient(1);
-  const Array within = matmul(adjoint(pass.result(1)), g);
+  Array within = matmul(adjoint(pass.result(1)), g);
   if (is_complex(g.dtype())) check.note_turns(by_row(imag(main_diagonals(within))), g);
   check.note_ties(pass.result(0), any(g != 0, -2) | (pass.gradient(0) != 0));
   return within;
