@@ -1,13 +1,12 @@
 // ingot-stencils: times plain loops of stencil steps against copying their fields on each step.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
-#include <functional>
 #include <ingot/ingot.hpp>
 #include <stdexcept>
 #include <vector>
 
 #include "command.hpp"
+#include "least_time.hpp"
 
 namespace ingot::bench::stencils {
 namespace {
@@ -90,20 +89,6 @@ void life(Fields& f, int /*t*/) {
   f[0] = ((count == 3) | ((count == 4) & (f[0] == 1))).astype(uint8);
 }
 
-/// The least of a few calls after the first.
-double seconds_of(const std::function<void()>& work) {
-  double least = 1e30;
-  for (int call = 0; call < 4; ++call) {
-    synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    synchronize();
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    if (call > 0) least = std::min(least, taken.count());
-  }
-  return least;
-}
-
 Figures measure(const Loop& loop, const Command& command) {
   constexpr int steps = 48;
   Shape shape = loop.shape;
@@ -116,11 +101,11 @@ Figures measure(const Loop& loop, const Command& command) {
                          .eval());
     stepped.push_back(fields.back().copy().eval());
   }
-  const double one_by_one = seconds_of([&] {
+  const double one_by_one = least_seconds([&] {
     for (int t = 0; t < steps; ++t) loop.step(stepped, t), eval(stepped);
   });
   std::int64_t launches = 0;
-  const double plain = seconds_of([&] {
+  const double plain = least_seconds([&] {
     launches = -stats().kernels;
     for (int t = 0; t < steps; ++t) loop.step(fields, t);
     eval(fields);
@@ -129,7 +114,7 @@ Figures measure(const Loop& loop, const Command& command) {
   for (int index = 0; index < loop.arrays; ++index) {
     if (!array_equal(fields[index], stepped[index])) throw std::runtime_error("the bits differ");
   }
-  const double copy = seconds_of([&] {
+  const double copy = least_seconds([&] {
     for (int t = 0; t < steps * loop.fields; ++t) (fields[t % loop.arrays] * 1).eval();
   });
   return {{"ms", 1e3 * plain, 3},

@@ -262,6 +262,7 @@ if(INGOT_TOOLS)
   endforeach()
 
   ingot_add_tool_test(bench-latency ingot-latency branching_loop branching_loop_with_reads many_draws)
+  ingot_add_tool_test(bench-gradients ingot-gradients --small wave reaction)
   ingot_add_tool_test(bench-stencils ingot-stencils --small wave_2d jacobi_1d)
 
   # Every example checks its own answers. tools.py runs the demo.
