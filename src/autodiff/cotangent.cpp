@@ -152,6 +152,8 @@ void Cotangent::add_at(const Array& positions, const Array& values) {
 }
 
 void Cotangent::add_distinct(Part part) {
+  // Apart from the whole, it would be a second array for a loop to carry from turn to turn.
+  if (const auto padded = whole_ ? padded_if_large(part, size_) : std::nullopt) return add(*padded);
   for (Part& known : parts_) {
     if (known.layout.offset == part.layout.offset && known.layout.shape == part.layout.shape &&
         known.layout.strides == part.layout.strides) {

@@ -28,11 +28,22 @@ Playback::Playback(record::GradientTape& tape, TapeUse use) : tape_(tape) {
   values_ = use == TapeUse::last ? std::move(tape.values()) : tape.values();
 }
 
-Playback::~Playback() { rewind_to(0); }
+Playback::~Playback() {
+  const graph::Lock lock;
+  values_.clear();
+  spent_.clear();
+}
 
 void Playback::rewind_to(Slot end) {
   const graph::Lock lock;
-  if (end < std::ssize(values_)) values_.resize(end);
+  for (; std::ssize(values_) > end; values_.pop_back()) {
+    for (NodeRef* held : {&values_.back().node, &values_.back().base}) {
+      if (*held && !(*held)->is_pending()) spent_.push_back(std::move(*held));
+    }
+  }
+  while (!spent_.empty() && (spent_.front()->use_count == 0 || spent_.front()->references > 1)) {
+    spent_.pop_front();
+  }
 }
 
 Array Playback::array(Slot slot, const graph::Layout& layout, Device device) {

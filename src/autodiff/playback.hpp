@@ -2,6 +2,7 @@
 // pass first needs one, and each is let go once the pass is behind it.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "ingot/array.hpp"
@@ -31,6 +32,9 @@ class Playback {
 
   const record::GradientTape& tape_;
   std::vector<record::KeptValue> values_;
+  /// Buffers that only pending derivatives read. As orphans they would force an evaluation in the
+  /// middle of a turn, to free memory that the tape held anyway.
+  std::deque<graph::NodeRef> spent_;
 };
 
 }  // namespace ingot::autodiff
