@@ -25,6 +25,19 @@ INGOT_INLINE void for_each_strip(i64 begin, i64 end, const Visit& visit) {
   if (begin < end) visit(begin, end - begin);
 }
 
+/// op::where for a condition that all lanes share. g++ 12 vectorises no loop with such a choice.
+template <class T>
+INGOT_INLINE T blend(bool condition, T a, T b) {
+  if constexpr (traits::is_complex<T>) {
+    return {blend(condition, a.re, b.re), blend(condition, a.im, b.im)};
+  } else {
+    using Bits = traits::Bits<T>;
+    const auto mask = static_cast<Bits>(-static_cast<Bits>(condition));
+    return op::bitcast<T>(
+        static_cast<Bits>((op::bitcast<Bits>(a) & mask) | (op::bitcast<Bits>(b) & ~mask)));
+  }
+}
+
 /// `count` states, with each field in an array of its own so that loops over them vectorise.
 template <class State, int count>
 struct Fields {

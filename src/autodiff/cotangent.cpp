@@ -102,7 +102,7 @@ std::optional<Array> padded_if_large(Part part, int64_t size) {
     widths.emplace_back(before, after);
     outer = stride;
   }
-  return ravel(pad(part.values.reshape(layout.shape), widths, Pad::constant, false));
+  return ravel(pad(part.values.reshape(layout.shape), widths));
 }
 
 bool may_meet(const Layout& first, const Layout& second) {
@@ -190,9 +190,10 @@ Array Cotangent::total() && {
 }
 
 Array with_zeros_at(const Array& whole, const Layout& layout) {
-  const Array inside = record::copy("grad", true, layout.shape, bool_, whole.device());
+  // A CPU does not vectorise a choice between bools.
+  const Array inside = record::copy("grad", 1, layout.shape, float32, whole.device());
   if (const auto mask = padded_if_large(in_memory_order({layout, inside}), whole.size())) {
-    return where(*mask, 0, whole);
+    return where(*mask != 0, 0, whole);
   }
   Array result = whole.copy();
   record::view(result, layout).assign(record::filled({}, {whole.dtype()}, whole.device()));

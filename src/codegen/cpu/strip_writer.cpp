@@ -241,6 +241,10 @@ void StripWriter::write_strip_call(ValueId id) {
 }
 
 std::string StripWriter::applied_expression(const Value& value) {
+  if (value.op() == graph::Op::where && mapping.has_lanes(value.axes) &&
+      !mapping.has_lanes(kernel.values[value.inputs[0]].axes)) {
+    return fmt::format("blend({})", operands(value));
+  }
   const Value* packed = undone_cast(value);
   if (packed == nullptr) return BodyWriter::applied_expression(value);
   return fmt::format("half::round_to<{}>({})", value_type(*packed), operands(*packed));
