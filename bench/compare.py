@@ -20,6 +20,8 @@ TOLERANCES = {
     **dict.fromkeys(["azimint_hist", "azimint_naive"], 1e-5),
     **dict.fromkeys(["mandelbrot", "mandelbrot_shrink"], 1e-5),
     **dict.fromkeys(["gpt2_prefill", "gpt2_decode", "attention"], 2e-2),  # bfloat16
+    "gpt2_decode_float32": 1e-4,
+    "gpt2_train_step": 1e-3,  # A mean over many tokens, from products in bfloat16
     **dict.fromkeys(["resnet18", "resnet50"], 5e-3),  # float16
     # float32. Adam magnifies the rounding of gradients near zero, and more with each step.
     "mlp_train_step": 1e-4,

@@ -2,8 +2,8 @@
 
 `compiles` counts whole graphs here, and not kernels. `launches` is null unless PyTorch is given
 --launches, since its profiler may slow the models that follow. JAX runs each model in a child
-process, because its peak memory cannot be reset. NumPy is there for its results, not its times.
-resnet50 runs only if it is named.
+process, because its peak memory cannot be reset. NumPy is there for its results, and its time
+counts only for gpt2_decode_float32. resnet50 runs only if it is named.
 """
 
 import argparse

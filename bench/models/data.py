@@ -17,6 +17,8 @@ Call = Callable[[], Array]
 USUAL = [
     "gpt2_prefill",
     "gpt2_decode",
+    "gpt2_decode_float32",
+    "gpt2_train_step",
     "attention",
     "resnet18",
     "mlp_train_step",
@@ -24,13 +26,21 @@ USUAL = [
 ]
 NAMES = [*USUAL, "resnet50"]
 
+# Of gpt2_train_step. The other settings of AdamW are PyTorch's defaults.
+LEARNING_RATE, WEIGHT_DECAY = 6e-4, 0.1
+
 
 class Peer(ABC):
     @abstractmethod
     def prefill(self, weights: Tree, ids: Array) -> Call: ...
 
     @abstractmethod
-    def decode(self, weights: Tree, steps: int) -> Call: ...
+    def decode(self, weights: Tree, steps: int, dtype: str) -> Call: ...
+
+    @abstractmethod
+    def gpt2_training(self, weights: Tree, ids: Array, targets: Array) -> Call:
+        """One step of AdamW, which gives the loss before it. Products and attention are in
+        bfloat16. The weights, the residual sums, the norms and the loss are in float32."""
 
     @abstractmethod
     def attention(self, *qkv: Array) -> Call: ...
@@ -154,8 +164,13 @@ def make(peer: Peer, name: str, small: bool) -> Call:
         weights = data.gpt2(small)
         ids = data.integers((2, 64) if small else (8, 1024), len(weights["tokens"]))
         return peer.prefill(weights, ids)
-    if name == "gpt2_decode":
-        return peer.decode(data.gpt2(small), 16 if small else 128)
+    if name in ("gpt2_decode", "gpt2_decode_float32"):
+        dtype = "bfloat16" if name == "gpt2_decode" else "float32"
+        return peer.decode(data.gpt2(small), 16 if small else 128, dtype)
+    if name == "gpt2_train_step":
+        weights = data.gpt2(small)
+        text = data.integers((2, 65) if small else (8, 1025), len(weights["tokens"]))
+        return peer.gpt2_training(weights, text[:, :-1], text[:, 1:])
     if name == "attention":
         shape = (2, 2, 128, 64) if small else (8, 16, 2048, 64)
         return peer.attention(*(data.noise(shape, 1.0) for _ in range(3)))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from .data import Array, Call, Peer, Tree
+from .data import LEARNING_RATE, WEIGHT_DECAY, Array, Call, Peer, Tree
 
 
 def put(tree: Tree, dtype: Any) -> Array:
@@ -69,9 +69,45 @@ def gpt2(w: Tree, cache: Tree, ids: Array, position: Any, how: str | None = None
     return layer_norm(w["norm"], x[:, -1]) @ w["tokens"].T, written
 
 
+def gpt2_loss(w: Tree, ids: Array, targets: Array, how: str) -> Array:
+    def narrow(tree: Tree) -> Tree:
+        return jax.tree.map(lambda x: x.astype(jnp.bfloat16), tree)
+
+    x = w["tokens"][ids] + w["positions"][: ids.shape[1]]
+    for b in w["blocks"]:
+        heads = linear(*narrow((b["qkv"], layer_norm(b["norm1"], x))))
+        q, k, v = (part.reshape(*ids.shape, -1, 64) for part in jnp.split(heads, 3, -1))
+        y = jax.nn.dot_product_attention(q, k, v, is_causal=True, implementation=how)
+        x = x + linear(narrow(b["out"]), y.reshape(x.shape))
+        hidden = jax.nn.gelu(linear(*narrow((b["up"], layer_norm(b["norm2"], x)))))
+        x = x + linear(narrow(b["down"]), hidden)
+    logits = (narrow(layer_norm(w["norm"], x)) @ narrow(w["tokens"]).T).astype(jnp.float32)
+    chosen = jnp.take_along_axis(logits, targets[..., None], -1)[..., 0]
+    return (jax.nn.logsumexp(logits, -1) - chosen).mean()
+
+
+def adam_state(w: Tree) -> Tree:
+    """The weights, their two moments, and the count of steps"""
+    return w, jax.tree.map(jnp.zeros_like, w), jax.tree.map(jnp.zeros_like, w), put(0, np.float32)
+
+
+def adam_step(state: Tree, gradient: Tree, rate: float, decay: float = 0.0) -> Tree:
+    w, first, second, t = state
+    t = t + 1
+    first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, gradient)
+    second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, gradient)
+
+    def moved(p: Array, m: Array, v: Array) -> Array:
+        direction = (m / (1 - 0.9**t)) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8)
+        return p * (1 - rate * decay) - rate * direction
+
+    return jax.tree.map(moved, w, first, second), first, second, t
+
+
 def empty_cache(w: Tree, batch: int, length: int) -> Tree:
     shape = batch, length, w["tokens"].shape[1] // 64, 64
-    return [(jnp.zeros(shape, jnp.bfloat16), jnp.zeros(shape, jnp.bfloat16)) for _ in w["blocks"]]
+    dtype = w["tokens"].dtype
+    return [(jnp.zeros(shape, dtype), jnp.zeros(shape, dtype)) for _ in w["blocks"]]
 
 
 def conv_norm(w: Tree, x: Array, stride: int) -> Array:
@@ -108,13 +144,14 @@ class Jax(Peer):
 
         return call
 
-    def decode(self, weights: Tree, steps: int) -> Call:
-        w = put(weights, jnp.bfloat16)
+    def decode(self, weights: Tree, steps: int, dtype: str) -> Call:
+        w = put(weights, jnp.dtype(dtype))
         cache = empty_cache(w, 1, steps)
 
         def step(w: Tree, cache: Tree, token_and_position: Array) -> Tree:
             token, position = token_and_position
-            logits, cache = gpt2(w, cache, token.reshape(1, 1), position)
+            with jax.default_matmul_precision("highest" if dtype == "float32" else None):
+                logits, cache = gpt2(w, cache, token.reshape(1, 1), position)
             return logits, logits.argmax(), cache
 
         jitted = jax.jit(step, donate_argnums=1)
@@ -126,6 +163,23 @@ class Jax(Peer):
                 logits, best, cache = jitted(w, cache, np.array([token, position], np.int32))
                 token = int(best)
             return logits
+
+        return call
+
+    def gpt2_training(self, weights: Tree, ids: Array, targets: Array) -> Call:
+        state, batch = adam_state(put(weights, np.float32)), put((ids, targets), np.int32)
+        how = implementation(self.gpu)
+
+        def step(state: Tree, ids: Array, targets: Array) -> Tree:
+            loss, gradient = jax.value_and_grad(gpt2_loss)(state[0], ids, targets, how)
+            return adam_step(state, gradient, LEARNING_RATE, WEIGHT_DECAY), loss
+
+        jitted = jax.jit(step, donate_argnums=0)
+
+        def call() -> Array:
+            nonlocal state
+            state, loss = jax.block_until_ready(jitted(state, *batch))
+            return loss
 
         return call
 
@@ -164,13 +218,7 @@ class Jax(Peer):
 
     def training(self, layers: Tree, x: Array, labels: Array) -> Call:
         batches = list(zip(put(list(x), np.float32), put(list(labels), np.int32), strict=True))
-        w = put(layers, np.float32)
-        state = (
-            w,
-            jax.tree.map(jnp.zeros_like, w),
-            jax.tree.map(jnp.zeros_like, w),
-            put(0, np.float32),
-        )
+        state = adam_state(put(layers, np.float32))
 
         def loss_of(w: Tree, x: Array, labels: Array) -> Array:
             for layer in w[:-1]:
@@ -179,19 +227,8 @@ class Jax(Peer):
             return -jnp.take_along_axis(log_odds, labels[:, None], 1).mean()
 
         def step(state: Tree, x: Array, labels: Array) -> Tree:
-            w, first, second, t = state
-            loss, gradient = jax.value_and_grad(loss_of)(w, x, labels)
-            t = t + 1
-            first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, gradient)
-            second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, gradient)
-            w = jax.tree.map(
-                lambda p, m, v: p
-                - 1e-3 * (m / (1 - 0.9**t)) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8),
-                w,
-                first,
-                second,
-            )
-            return (w, first, second, t), loss
+            loss, gradient = jax.value_and_grad(loss_of)(state[0], x, labels)
+            return adam_step(state, gradient, 1e-3), loss
 
         jitted = jax.jit(step, donate_argnums=0)
 

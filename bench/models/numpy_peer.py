@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .data import Array, Call, Function, Peer, Tree
+from .data import LEARNING_RATE, WEIGHT_DECAY, Array, Call, Function, Peer, Tree
 
 
 def bfloat16(x: Array) -> Array:
@@ -73,6 +73,46 @@ def gpt2(w: Tree, cache: Array, ids: Array, position: int) -> Array:
     return layer_norm(w["norm"], x[:, -1]) @ w["tokens"].T
 
 
+class Decoder:
+    """GPT-2 for one token at a time, written for speed: BLAS reads each matrix once, by rows."""
+
+    def __init__(self, weights: Tree, length: int) -> None:
+        self.w = weights
+        self.cache = empty_cache(weights, 1, length)[:, :, 0]
+        for block in weights["blocks"]:
+            for name in "qkv", "out", "up", "down":
+                block[name] = np.ascontiguousarray(block[name][0].T), block[name][1]
+
+    @staticmethod
+    def linear(w: Tree, x: Array) -> Array:
+        y = w[0] @ x
+        y += w[1]
+        return y
+
+    @staticmethod
+    def norm(w: Tree, x: Array) -> Array:
+        y = x - x.sum() / len(x)
+        y *= 1 / math.sqrt(y @ y / len(y) + 1e-5)
+        y *= w[0]
+        y += w[1]
+        return y
+
+    def logits(self, token: int, position: int) -> Array:
+        x = self.w["tokens"][token] + self.w["positions"][position]
+        for b, past in zip(self.w["blocks"], self.cache, strict=True):
+            heads = self.linear(b["qkv"], self.norm(b["norm1"], x)).reshape(3, -1, 64)
+            past[:, :, position] = heads[1:]
+            keys, values = past[:, :, : position + 1]
+            odds = (heads[0, :, None] / 8) @ keys.swapaxes(1, 2)
+            odds -= odds.max(-1, keepdims=True)
+            np.exp(odds, out=odds)
+            mixed = odds @ values
+            mixed /= odds.sum(-1, keepdims=True)
+            x += self.linear(b["out"], mixed.ravel())
+            x += self.linear(b["down"], gelu(self.linear(b["up"], self.norm(b["norm2"], x))))
+        return self.w["tokens"] @ self.norm(self.w["norm"], x)
+
+
 def windows(x: Array, size: int, stride: int, fill: float) -> Array:
     """(batch, height, width, channels, size, size)"""
     edge = (size // 2,) * 2
@@ -100,22 +140,124 @@ def loss_and_gradients(layers: Tree, x: Array, labels: Array) -> Tree:
     return -np.log(chances[truth]).mean(), gradients
 
 
+def leaves(tree: Tree) -> list[Array]:
+    if isinstance(tree, dict):
+        return leaves([tree[key] for key in sorted(tree)])
+    if isinstance(tree, list | tuple):
+        return [leaf for branch in tree for leaf in leaves(branch)]
+    return [tree]
+
+
+def rows(x: Array) -> Array:
+    return x.reshape(-1, x.shape[-1])
+
+
+# Each of these takes the gradient `g` of a layer's result. It gives that of the layer's input, and
+# then that of its weights, if it has any.
+
+
+def linear_backward(w: Tree, x: Array, g: Array) -> Tree:
+    return g @ w[0].T, (rows(x).T @ rows(g), rows(g).sum(0))
+
+
+def layer_norm_backward(w: Tree, x: Array, g: Array) -> Tree:
+    unit, weighted = layer_norm((1, 0), x), g * w[0]
+    along = weighted.mean(-1, keepdims=True) + unit * (weighted * unit).mean(-1, keepdims=True)
+    deviation = np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+    return (weighted - along) / deviation, (rows(g * unit).sum(0), rows(g).sum(0))
+
+
+def gelu_backward(x: Array, g: Array) -> Array:
+    scale = math.sqrt(2 / math.pi)
+    gate = np.tanh(scale * (x + 0.044715 * x * x * x))
+    return g * 0.5 * (1 + gate + x * (1 - gate * gate) * scale * (1 + 3 * 0.044715 * x * x))
+
+
+def causal_attention_backward(qkv: Array, g: Array) -> Array:
+    q, k, v = qkv
+    scale = 1 / math.sqrt(q.shape[3])
+    chances = softmax(np.where(np.tri(q.shape[2], dtype=bool), q @ k.mT * scale, -np.inf))
+    of_chances = g @ v.mT
+    of_scores = chances * (of_chances - (chances * of_chances).sum(-1, keepdims=True)) * scale
+    return np.stack([of_scores @ k, of_scores.mT @ q, chances.mT @ g])
+
+
+def gpt2_loss_and_gradients(w: Tree, ids: Array, targets: Array) -> Tree:
+    x = w["tokens"][ids] + w["positions"][: ids.shape[1]]
+    saved = []
+    for b in w["blocks"]:
+        normed = layer_norm(b["norm1"], x)
+        heads = linear(b["qkv"], normed).reshape(*ids.shape, 3, -1, 64).transpose(2, 0, 3, 1, 4)
+        mixed = causal_attention(*heads).swapaxes(1, 2).reshape(x.shape)
+        middle = x + linear(b["out"], mixed)
+        normed_middle = layer_norm(b["norm2"], middle)
+        hidden = linear(b["up"], normed_middle)
+        saved.append((b, x, normed, heads, mixed, middle, normed_middle, hidden))
+        x = middle + linear(b["down"], gelu(hidden))
+    normed = rows(layer_norm(w["norm"], x))
+    chances = softmax(normed @ w["tokens"].T)
+    truth = targets.reshape(-1, 1) == np.arange(chances.shape[1])
+
+    slope = (chances - truth) / ids.size
+    of = {"tokens": slope.T @ normed, "positions": np.zeros_like(w["positions"]), "blocks": []}
+    g, of["norm"] = layer_norm_backward(w["norm"], x, (slope @ w["tokens"]).reshape(x.shape))
+    for b, x, normed, heads, mixed, middle, normed_middle, hidden in reversed(saved):
+        own: Tree = {}
+        inner, own["down"] = linear_backward(b["down"], gelu(hidden), g)
+        inner, own["up"] = linear_backward(b["up"], normed_middle, gelu_backward(hidden, inner))
+        inner, own["norm2"] = layer_norm_backward(b["norm2"], middle, inner)
+        g = g + inner
+        inner, own["out"] = linear_backward(b["out"], mixed, g)
+        inner = causal_attention_backward(heads, inner.reshape(*ids.shape, -1, 64).swapaxes(1, 2))
+        inner = inner.transpose(1, 3, 0, 2, 4).reshape(*ids.shape, -1)
+        inner, own["qkv"] = linear_backward(b["qkv"], normed, inner)
+        inner, own["norm1"] = layer_norm_backward(b["norm1"], x, inner)
+        g = g + inner
+        of["blocks"].insert(0, own)
+    np.add.at(of["tokens"], ids, g)
+    of["positions"][: ids.shape[1]] = g.sum(0)
+    return -np.log(chances[truth]).mean(), of
+
+
+class Adam:
+    def __init__(self, parameters: list[Array], rate: float, decay: float = 0.0) -> None:
+        self.parameters, self.rate, self.decay, self.t = parameters, rate, decay, 0
+        self.moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
+
+    def step(self, gradients: list[Array]) -> None:
+        self.t += 1
+        for p, (m, v), g in zip(self.parameters, self.moments, gradients, strict=True):
+            m[...] = 0.9 * m + 0.1 * g
+            v[...] = 0.999 * v + 0.001 * g * g
+            p *= 1 - self.rate * self.decay
+            p -= self.rate * (m / (1 - 0.9**self.t)) / (np.sqrt(v / (1 - 0.999**self.t)) + 1e-8)
+
+
 class Numpy(Peer):
     def prefill(self, weights: Tree, ids: Array) -> Call:
         w = rounded(weights, bfloat16)
         cache = empty_cache(w, *ids.shape)
         return lambda: gpt2(w, cache, ids, 0)
 
-    def decode(self, weights: Tree, steps: int) -> Call:
-        w = rounded(weights, bfloat16)
-        cache = empty_cache(w, 1, steps)
+    def decode(self, weights: Tree, steps: int, dtype: str) -> Call:
+        decoder = Decoder(rounded(weights, bfloat16) if dtype == "bfloat16" else weights, steps)
 
         def call() -> Array:
             token = 1
             for position in range(steps):
-                logits = gpt2(w, cache, np.array([[token]]), position)
+                logits = decoder.logits(token, position)
                 token = logits.argmax()
             return logits
+
+        return call
+
+    def gpt2_training(self, weights: Tree, ids: Array, targets: Array) -> Call:
+        adam = Adam(leaves(weights), LEARNING_RATE, WEIGHT_DECAY)
+
+        def call() -> Array:
+            loss, gradients = gpt2_loss_and_gradients(weights, ids, targets)
+            adam.step(leaves(gradients))
+            return loss
 
         return call
 
@@ -138,19 +280,12 @@ class Numpy(Peer):
         return call
 
     def training(self, layers: Tree, x: Array, labels: Array) -> Call:
-        parameters = [p for layer in layers for p in layer]
-        moments = [(np.zeros_like(p), np.zeros_like(p)) for p in parameters]
-        t = 0
+        adam = Adam(leaves(layers), 1e-3)
 
         def call() -> Array:
-            nonlocal t
             for batch in zip(x, labels, strict=True):
                 loss, gradients = loss_and_gradients(layers, *batch)
-                t += 1
-                for p, (m, v), g in zip(parameters, moments, gradients, strict=True):
-                    m[...] = 0.9 * m + 0.1 * g
-                    v[...] = 0.999 * v + 0.001 * g * g
-                    p -= 1e-3 * (m / (1 - 0.9**t)) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+                adam.step(gradients)
             return loss
 
         return call

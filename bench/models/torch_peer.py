@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from .data import Array, Call, Function, Peer, Tree
+from .data import LEARNING_RATE, WEIGHT_DECAY, Array, Call, Function, Peer, Tree
 
 
 def without_gradients(call: Call) -> Call:
@@ -36,9 +36,9 @@ class Setup:
         layer.weight, layer.bias = (nn.Parameter(self.put(w.T, dtype)) for w in weights)
         return layer
 
-    def layer_norm(self, weights: Tree) -> Array:
+    def layer_norm(self, weights: Tree, dtype: Any) -> Array:
         layer = nn.LayerNorm(len(weights[0]))
-        layer.weight, layer.bias = (nn.Parameter(self.put(w, torch.bfloat16)) for w in weights)
+        layer.weight, layer.bias = (nn.Parameter(self.put(w, dtype)) for w in weights)
         return layer
 
     def conv_norm(self, weights: Tree, stride: int) -> Array:
@@ -54,24 +54,24 @@ class Setup:
 
 
 class Block(nn.Module):  # type: ignore[misc]
-    def __init__(self, setup: Setup, w: Tree, batch: int, length: int) -> None:
+    def __init__(self, setup: Setup, w: Tree, dtype: Any, batch: int, length: int) -> None:
         super().__init__()
-        self.norm1, self.norm2 = setup.layer_norm(w["norm1"]), setup.layer_norm(w["norm2"])
+        self.norm1, self.norm2 = (setup.layer_norm(w[name], dtype) for name in ("norm1", "norm2"))
         self.qkv, self.out, self.up, self.down = (
-            setup.linear(w[name], torch.bfloat16) for name in ("qkv", "out", "up", "down")
+            setup.linear(w[name], dtype) for name in ("qkv", "out", "up", "down")
         )
         shape = batch, self.out.in_features // 64, length, 64
         for name in "keys", "values":
-            self.register_buffer(
-                name, torch.zeros(shape, dtype=torch.bfloat16, device=setup.device)
-            )
+            self.register_buffer(name, torch.zeros(shape, dtype=dtype, device=setup.device))
             if setup.compiled:
                 torch._dynamo.mark_static_address(getattr(self, name))
 
     def forward(self, x: Array, position: Any, mask: Array) -> Array:
         batch, length, _ = x.shape
         q, k, v = self.qkv(self.norm1(x)).view(batch, length, 3, -1, 64).permute(2, 0, 3, 1, 4)
-        if mask is not None:  # Static shapes, for torch.compile
+        if position is None:  # Training, which needs no cache
+            y = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        elif mask is not None:  # Static shapes, for torch.compile
             self.keys[:, :, position] = k
             self.values[:, :, position] = v
             y = F.scaled_dot_product_attention(q, self.keys, self.values, attn_mask=mask)
@@ -87,13 +87,15 @@ class Block(nn.Module):  # type: ignore[misc]
 
 
 class Gpt2(nn.Module):  # type: ignore[misc]
-    def __init__(self, setup: Setup, w: Tree, batch: int, length: int) -> None:
+    """Its cache has room for `batch` sequences of `length` tokens."""
+
+    def __init__(self, setup: Setup, w: Tree, dtype: Any, batch: int, length: int) -> None:
         super().__init__()
         self.length = length
-        self.tokens = nn.Parameter(setup.put(w["tokens"], torch.bfloat16))
-        self.positions = nn.Parameter(setup.put(w["positions"], torch.bfloat16))
-        self.norm = setup.layer_norm(w["norm"])
-        self.blocks = nn.ModuleList(Block(setup, b, batch, length) for b in w["blocks"])
+        self.tokens = nn.Parameter(setup.put(w["tokens"], dtype))
+        self.positions = nn.Parameter(setup.put(w["positions"], dtype))
+        self.norm = setup.layer_norm(w["norm"], dtype)
+        self.blocks = nn.ModuleList(Block(setup, b, dtype, batch, length) for b in w["blocks"])
 
     def embed(self, ids: Array, position: Any) -> Array:
         return F.embedding(ids, self.tokens) + self.positions[position : position + ids.shape[1]]
@@ -110,6 +112,14 @@ class Gpt2(nn.Module):  # type: ignore[misc]
         for block in self.blocks:
             x = block(x, position, mask)
         return self.head(x)
+
+    def loss(self, ids: Array, targets: Array) -> Array:
+        with torch.autocast(ids.device.type, torch.bfloat16):
+            x = self.embed(ids, 0)
+            for block in self.blocks:
+                x = block(x, None, None)
+            logits = F.linear(self.norm(x), self.tokens)
+        return F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten())
 
 
 class Residual(nn.Module):  # type: ignore[misc]
@@ -133,12 +143,12 @@ class Torch(Peer):
         self.setup, self.counts_launches = Setup(gpu, compiled), counts_launches
 
     def prefill(self, weights: Tree, ids: Array) -> Call:
-        model, ids = Gpt2(self.setup, weights, *ids.shape), self.setup.put(ids)
+        model, ids = Gpt2(self.setup, weights, torch.bfloat16, *ids.shape), self.setup.put(ids)
         run = self.setup.jit(lambda ids: model(ids, 0))
         return without_gradients(lambda: run(ids))
 
-    def decode(self, weights: Tree, steps: int) -> Call:
-        model = Gpt2(self.setup, weights, 1, steps)
+    def decode(self, weights: Tree, steps: int, dtype: str) -> Call:
+        model = Gpt2(self.setup, weights, getattr(torch, dtype), 1, steps)
         positions = [
             torch.tensor([i], device=self.setup.device) if self.setup.compiled else i
             for i in range(steps)
@@ -160,6 +170,23 @@ class Torch(Peer):
             return logits.clone()
 
         return without_gradients(call)
+
+    def gpt2_training(self, weights: Tree, ids: Array, targets: Array) -> Call:
+        model = Gpt2(self.setup, weights, torch.float32, 0, 0)
+        adam = torch.optim.AdamW(
+            model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
+        )
+        loss_of = self.setup.jit(model.loss)
+        ids, targets = self.setup.put(ids), self.setup.put(targets)
+
+        def call() -> Array:
+            adam.zero_grad()
+            loss = loss_of(ids, targets)
+            loss.backward()
+            adam.step()
+            return loss.detach()
+
+        return call
 
     def attention(self, *qkv: Array) -> Call:
         q, k, v = (self.setup.put(x, torch.bfloat16) for x in qkv)
