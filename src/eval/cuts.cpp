@@ -10,6 +10,7 @@
 #include "eval/stepwise.hpp"
 #include "eval/timeline.hpp"
 #include "eval/unrolling.hpp"
+#include "graph/composition.hpp"
 #include "schedule/stencil/fields.hpp"
 
 namespace ingot::evaluation {
@@ -27,6 +28,13 @@ bool is_index_map(const Node& node) {
   return node.kind == Kind::view || node.kind == Kind::extend || node.kind == Kind::bitcast;
 }
 
+bool suits_a_stencil(const Node& node) {
+  if (node.kind != Kind::composite) return schedule::suits_a_stencil(node.kind);
+  return std::ranges::all_of(node.composition->steps(), [](const graph::Wiring& step) {
+    return schedule::suits_a_stencil(step.kind);
+  });
+}
+
 class Cutter {
  public:
   Cutter(std::span<const graph::NodeRef> seeds, const Target& target, bool is_recording)
@@ -42,8 +50,11 @@ class Cutter {
   }
 
   Cuts run() && {
-    for (const Periodic& loop : find_loops(timeline_.signatures(), resumptions_)) cut_loop(loop);
-    if (is_recording_ && timeline_.size() - done_ >= longest_backlog) {
+    for (const Periodic& loop :
+         find_loops(timeline_.signatures(), timeline_.node_counts(), resumptions_)) {
+      cut_loop(loop);
+    }
+    if (is_recording_ && timeline_.nodes_between(done_, timeline_.size()) >= longest_backlog) {
       const int end = aperiodic_cut();
       cut_irregular(end);
       add_piece(end, timeline_.size(), {.turns = 0});
@@ -111,7 +122,7 @@ class Cutter {
   int64_t bytes_of_grid_to_tile(const Periodic& loop) const {
     int64_t largest = 0;
     for (int position = loop.begin; position < loop.begin + loop.period; ++position) {
-      if (!schedule::suits_a_stencil(timeline_[position].kind)) return 0;
+      if (!suits_a_stencil(timeline_[position])) return 0;
       largest = std::max(largest, timeline_[position].bytes());
     }
     return largest >= target_.cached_bytes() / 4 ? largest : 0;
@@ -154,7 +165,8 @@ class Cutter {
         static_cast<int>(std::min_element(costs.begin(), costs.begin() + period) - costs.begin());
     // A sum of all pairwise differences, a coordinate a turn, need never be stored if it is short.
     const bool stores_vast = vast[phase] + vast[phase + period] > 0;
-    if (stores_vast && loop.length() < kernel_operations) return std::nullopt;
+    if (stores_vast && timeline_.nodes_between(loop.begin, loop.end) < kernel_operations)
+      return std::nullopt;
     return loop.begin + phase;
   }
 
@@ -200,7 +212,14 @@ class Cutter {
     std::partial_sum(vast_bytes.begin(), vast_bytes.end(), vast_bytes.begin());
     std::tuple<double, uint64_t, int> best{std::numeric_limits<double>::infinity(), 0, 0};
     uint64_t window = 0;
-    for (int end = size - longest_backlog / 2; end < size - shortest_loop; ++end) {
+    const std::span<const int> counts = timeline_.node_counts();
+    const auto leaving = [&](int nodes) {
+      return static_cast<int>(std::ranges::lower_bound(counts, counts[size] - nodes) -
+                              counts.begin());
+    };
+    const int earliest = leaving(longest_backlog / 2);
+    for (int end = earliest, stop = std::max(leaving(shortest_loop), earliest + 1); end < stop;
+         ++end) {
       window = (window << 2U) + timeline_.signatures()[end - 1];
       best = std::min(best, {vast_bytes[end], window * 0x9e3779b97f4a7c15, end});
     }

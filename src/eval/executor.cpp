@@ -27,7 +27,7 @@ runtime::Span span_of(const PlannedLaunch& planned, int64_t bytes) {
 }  // namespace
 
 void Executor::run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
-                   const graph::Trace& trace, Device device) {
+                   graph::Trace& trace, Device device) {
   const CompiledPlan& plan = *owner;
   owner_ = &owner;
   shifts_ = &shifts;
@@ -171,7 +171,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials, 
     void* pointer = nullptr;
     switch (kind) {
       case Binding::Kind::scalar: {
-        const Constant& scalar = trace_->node(id).constant;
+        const Constant& scalar = trace_->constant(id);
         std::memcpy(&arguments[offset], scalar.bytes.data(), info(scalar.dtype).bytes);
         continue;
       }
@@ -249,11 +249,13 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
   for (InstructionId id = 0; id < value_count_; ++id) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
-      trace_->node(id).was_demanded = true;
-      graph::refresh_backlog(trace_->node(id));
+      graph::Node& node = trace_->own_node(id);
+      node.was_demanded = true;
+      graph::refresh_backlog(node);
     } else if (results_[id] && is_computed_[id] && id < trace_->skeleton().size()) {
-      if (!taints_.empty()) trace_->node(id).taint = std::move(taints_[id]);
-      graph::give_result(trace_->node(id), std::move(results_[id]));
+      graph::Node& node = trace_->is_whole_node(id) ? trace_->node(id) : trace_->own_node(id);
+      if (!taints_.empty()) node.taint = std::move(taints_[id]);
+      graph::give_result(node, std::move(results_[id]));
     } else if (results_[id]) {
       graph::free_after_unlock(std::move(results_[id]));
     }

@@ -14,7 +14,7 @@ class Executor {
   /// is lost and no write happens twice. Call it in this thread's Turn, and
   /// without the graph's Lock.
   void run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
-           const graph::Trace& trace, Device device);
+           graph::Trace& trace, Device device);
 
  private:
   void run_step(const PlannedStep& step);
@@ -41,7 +41,7 @@ class Executor {
   Guards::Shifts kept_shifts_;
   runtime::Backend* backend_ = nullptr;
   Device device_ = Device::cpu();
-  const graph::Trace* trace_ = nullptr;
+  graph::Trace* trace_ = nullptr;
   const Guards::Shifts* shifts_ = nullptr;
   graph::InstructionId value_count_ = 0;
   ErrorFlags error_flags_;

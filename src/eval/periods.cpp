@@ -10,8 +10,12 @@ namespace {
 
 class LoopFinder {
  public:
-  LoopFinder(std::span<const uint32_t> signatures, std::span<const Resumption> resumptions)
-      : signatures_(signatures), resumptions_(resumptions), next_(signatures.size(), size()) {
+  LoopFinder(std::span<const uint32_t> signatures, std::span<const int> node_counts,
+             std::span<const Resumption> resumptions)
+      : signatures_(signatures),
+        node_counts_(node_counts),
+        resumptions_(resumptions),
+        next_(signatures.size(), size()) {
     link_repeats();
   }
 
@@ -45,7 +49,8 @@ class LoopFinder {
   }
 
   bool is_loop(const Periodic& run) const {
-    if (run.length() >= std::max(shortest_loop, 3 * run.period)) return true;
+    const int nodes = node_counts_[run.end] - node_counts_[run.begin];
+    if (nodes >= shortest_loop && run.length() >= 3 * run.period) return true;
     return std::ranges::any_of(resumptions_, [&](const Resumption& turn) {
       return turn.period == run.period && run.begin <= turn.position &&
              turn.position + 2 * run.period <= run.end;
@@ -69,6 +74,7 @@ class LoopFinder {
   }
 
   std::span<const uint32_t> signatures_;
+  std::span<const int> node_counts_;
   std::span<const Resumption> resumptions_;
   /// For each position, the next whose window may be the same, or size().
   std::vector<int> next_;
@@ -77,8 +83,9 @@ class LoopFinder {
 }  // namespace
 
 std::vector<Periodic> find_loops(std::span<const uint32_t> signatures,
+                                 std::span<const int> node_counts,
                                  std::span<const Resumption> resumptions) {
-  return LoopFinder(signatures, resumptions).run();
+  return LoopFinder(signatures, node_counts, resumptions).run();
 }
 
 }  // namespace ingot::evaluation

@@ -30,9 +30,10 @@ struct Resumption {
   int period;
 };
 
-/// The runs, in order and apart, that are resumed or have `shortest_loop` signatures and three
-/// turns. Of a nest it gives the innermost loops that are so long.
+/// The runs, in order and apart, that are resumed or have `shortest_loop` nodes and three turns. Of
+/// a nest it gives the innermost loops that are so long. `node_counts` are as a Timeline has them.
 std::vector<Periodic> find_loops(std::span<const uint32_t> signatures,
+                                 std::span<const int> node_counts,
                                  std::span<const Resumption> resumptions);
 
 }  // namespace ingot::evaluation

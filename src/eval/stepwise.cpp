@@ -60,7 +60,7 @@ std::vector<Stretch> find_irregular_stretches(const Timeline& timeline, int begi
   for (int position = begin; position < end; ++position) {
     const graph::Node& node = timeline[position];
     const std::pair operation(timeline.signatures()[position], node.size);
-    if (!is_affordable(node)) {
+    if (!is_affordable(node) || node.kind == Kind::composite) {
       close(position, position + 1);
     } else if (std::ranges::find(operations, operation) == operations.end()) {
       if (operations.size() == most_operations) close(position, position);
@@ -134,11 +134,11 @@ bool Arrangements::is_one_too_many(const graph::Skeleton& skeleton) {
   return ++count_ > operations_.size();
 }
 
-std::vector<graph::NodeRef> steps_of(const graph::Trace& trace) {
+std::vector<graph::NodeRef> steps_of(graph::Trace& trace) {
   const graph::Lock lock;
   std::vector<graph::NodeRef> steps;
   for (graph::InstructionId id = 0; id < trace.skeleton().size(); ++id) {
-    graph::Node& node = trace.node(id);
+    graph::Node& node = trace.own_node(id);
     const bool computes =
         node.kind == Kind::map || node.kind == Kind::reduce || node.kind == Kind::call;
     if (is_write(node.kind) || (computes && is_affordable(node))) steps.emplace_back(&node);

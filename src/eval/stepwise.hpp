@@ -47,6 +47,6 @@ class Arrangements {
 };
 
 /// The nodes to evaluate one by one, in order. Call it without the graph's Lock.
-std::vector<graph::NodeRef> steps_of(const graph::Trace& trace);
+std::vector<graph::NodeRef> steps_of(graph::Trace& trace);
 
 }  // namespace ingot::evaluation

@@ -73,7 +73,7 @@ TilingOffer offer_of(const graph::Trace& trace, int pieces, const Target& target
   uint64_t hash = mixed(mixed(trace.skeleton().hash(), pieces), target.compute_capability);
   hash = mixed(hash, trace.skeleton().time_tiling.dead_writes.size());
   for (graph::InstructionId id = 0; id < trace.skeleton().size(); ++id) {
-    hash = mixed(mixed(hash, trace.node(id).size), trace.skeleton()[id].escapes);
+    hash = mixed(mixed(hash, trace.size(id)), trace.skeleton()[id].escapes);
   }
   return {pieces, hash, trace.program()};
 }
@@ -121,7 +121,7 @@ bool may_be_worth_tiling(const graph::Trace& trace, const Target& target) {
     if (!schedule::suits_a_stencil(trace.skeleton()[id])) return false;
     const Node& node = trace.node(id);
     // Sizes are added and scaled from here on, with no thought of overflow.
-    if (node.size > int64_t{1} << 48) return false;
+    if (trace.size(id) > int64_t{1} << 48) return false;
     if (node.is_pending()) continue;
     bytes += node.bytes();
     const auto address = reinterpret_cast<uintptr_t>(node.allocation->address());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/composition.hpp"
+
 namespace ingot::evaluation {
 namespace {
 
@@ -26,12 +28,14 @@ Timeline::Timeline(std::span<const graph::NodeRef> seeds) {
   const int count = size();
   const uint64_t visit = visit_;
   signatures_.resize(count);
+  node_counts_.resize(count + 1);
   last_uses_.resize(count);
   std::vector<int> uses_elsewhere(count);
   for (int position = 0; position < count; ++position) {
     Node& node = *nodes_[position];
     node.visit_index = position;
     signatures_[position] = signature_of(node);
+    node_counts_[position + 1] = node_counts_[position] + graph::node_count(node);
     last_uses_[position] = position;
     uses_elsewhere[position] = node.use_count;
     int64_t largest_source_bytes = node.largest_source_bytes;

@@ -27,6 +27,9 @@ class Timeline {
 
   /// They are equal at the same point of each turn of a loop, whatever the extents and scalars.
   std::span<const uint32_t> signatures() const { return signatures_; }
+  /// For each position up to size(), how many nodes precede it, with all the steps of composites.
+  std::span<const int> node_counts() const { return node_counts_; }
+  int nodes_between(int begin, int end) const { return node_counts_[end] - node_counts_[begin]; }
   /// The position of its last reader: its own if it has none, and size() if one is not here.
   int last_use(int position) const { return last_uses_[position]; }
 
@@ -38,6 +41,7 @@ class Timeline {
   uint64_t visit_ = graph::new_visit();
   std::vector<graph::Node*> nodes_;
   std::vector<uint32_t> signatures_;
+  std::vector<int> node_counts_;
   std::vector<int> last_uses_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/composition.hpp"
 #include "graph/operation.hpp"
 #include "schedule/boxes.hpp"
 #include "schedule/compile_cost.hpp"
@@ -16,14 +17,24 @@ using graph::Kind;
 using graph::Node;
 
 /// Roughly its share of a kernel's registers and instructions.
-int weight_of(const Node& node) {
-  return node.kind == Kind::map ? 1 + info(static_cast<graph::Op>(node.code)).cost / 8 : 1;
+int weight_of(Kind kind, uint8_t code) {
+  return kind == Kind::map ? 1 + info(static_cast<graph::Op>(code)).cost / 8 : 1;
 }
 
-int compile_cost_of(const Node& node, const Target& target) {
-  const Dtype operands =
-      node.input_count > 0 ? node.input(node.input_count - 1)->dtype : node.dtype;
-  return schedule::compile_cost(node.kind, node.code, node.dtype, operands, target);
+/// Calls `visit` with the node, or with each of its steps, and with the dtype of their operands.
+void for_each_operation(const Node& node, const auto& visit) {
+  if (node.kind != Kind::composite) {
+    return visit(node, node.input_count > 0 ? node.input(node.input_count - 1)->dtype : node.dtype);
+  }
+  const std::vector<graph::Wiring>& all = node.composition->instructions;
+  for (const graph::Wiring& step : node.composition->steps())
+    visit(step, step.input_count > 0 ? all[step.inputs().back()].dtype : step.dtype);
+}
+
+bool is_elementwise(const graph::Composition& composition) {
+  return std::ranges::all_of(composition.steps(), [](const graph::Wiring& step) {
+    return step.kind == Kind::map || step.kind == Kind::scalar;
+  });
 }
 
 graph::SymLayout layout_of(const Node& node) {
@@ -56,8 +67,11 @@ class Body {
     int compile_cost = 1;
     for (int phase = 0; phase < loop_.period; ++phase) {
       if (!fuses_across_turns(phase)) return {};
-      weight += weight_of(timeline_[second() + phase]);
-      compile_cost += compile_cost_of(timeline_[second() + phase], target);
+      for_each_operation(timeline_[second() + phase], [&](const auto& operation, Dtype operands) {
+        weight += weight_of(operation.kind, operation.code);
+        compile_cost += schedule::compile_cost(operation.kind, operation.code, operation.dtype,
+                                               operands, target);
+      });
     }
     const int fitting = schedule::most_compile_cost / compile_cost;
     if (writes_ == 0 && reductions_ == 0)
@@ -104,6 +118,9 @@ class Body {
       case Kind::extend:
       case Kind::bitcast:
       case Kind::gather: return dependence_of(*node.input(0)) == Dependence::none;
+      case Kind::composite:
+        if (!is_elementwise(*node.composition)) return false;
+        [[fallthrough]];
       default:
         // A reduction that is broadcast must end before anything goes on.
         return std::none_of(node.inputs, node.inputs + node.input_count,

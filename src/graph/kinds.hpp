@@ -7,7 +7,7 @@
 
 namespace ingot::graph {
 
-/// Of any node. Only a join or a user's function has more than three.
+/// Of any node. Only a join, a composite or a user's function has more than three.
 inline constexpr int most_inputs = 8;
 
 enum class Kind : uint8_t {
@@ -26,6 +26,8 @@ enum class Kind : uint8_t {
   update,   ///< `a` with out[layout.position(i)] = b[i]
   scatter,  ///< `a` with out[c[i]] = b[i], or another Combine.
   call,     ///< A Routine of whole, stored inputs: work that does not fuse.
+  /// A Composition of the inputs. No program has one, since a trace lists its steps.
+  composite,
 };
 
 constexpr bool is_write(Kind kind) { return kind == Kind::update || kind == Kind::scatter; }

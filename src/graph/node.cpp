@@ -121,6 +121,14 @@ void drop_inputs(Node& root) {
   node.backlog = std::max(node.backlog, source.backlog + static_cast<int32_t>(gap));
 }
 
+void add_inputs(Node& node, std::span<const NodeRef> inputs) {
+  if (inputs.size() > node.usual_inputs.size()) {
+    node.many_inputs = std::make_unique<std::array<Use, most_inputs>>();
+    node.inputs = node.many_inputs->data();
+  }
+  for (const NodeRef& input : inputs) add_input(node, *input);
+}
+
 }  // namespace
 
 void let_go(Node& node) {
@@ -132,11 +140,7 @@ void let_go(Node& node) {
 NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size,
                   std::span<const NodeRef> inputs) {
   NodeRef node = make_node(kind, code, dtype, size);
-  if (inputs.size() > node->usual_inputs.size()) {
-    node->many_inputs = std::make_unique<std::array<Use, most_inputs>>();
-    node->inputs = node->many_inputs->data();
-  }
-  for (const NodeRef& input : inputs) add_input(*node, *input);
+  add_inputs(*node, inputs);
   return node;
 }
 
@@ -162,9 +166,21 @@ NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs) {
   const auto copy = [&](auto... fields) { (((*twin).*fields = model.*fields), ...); };
   copy(&Node::is_fast_math, &Node::was_assigned, &Node::was_rebound, &Node::was_demanded,
        &Node::backlog, &Node::resumed_period, &Node::largest_source_bytes, &Node::function,
-       &Node::constant, &Node::parameters);
+       &Node::composition, &Node::constant, &Node::parameters);
   return twin;
 }
+
+void redefine(Node& node, Kind kind, uint8_t code, std::span<const NodeRef> inputs) {
+  const int32_t backlog = node.backlog;
+  node.kind = kind;
+  node.code = code;
+  node.composition.reset();
+  drop_inputs(node);
+  add_inputs(node, inputs);
+  node.backlog = backlog;
+}
+
+void reserve_serials(int count) { last_serial += count; }
 
 void mark_as_element(Node& node) {
   if (!std::exchange(node.is_element, true)) ++live_elements;
@@ -176,6 +192,7 @@ void give_result(Node& node, std::unique_ptr<Allocation> result) {
   node.is_fast_math = false;
   node.parameters.clear();
   node.function.reset();
+  node.composition.reset();
   node.allocation = std::move(result);
   node.backlog = 0;
   node.largest_source_bytes = node.bytes();

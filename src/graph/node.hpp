@@ -31,6 +31,9 @@ inline void lose_last_reference(Node* node);
 /// Held by storages and by code that is using a node.
 using NodeRef = Counted<Node>;
 
+struct Composition;
+using CompositionRef = std::shared_ptr<const Composition>;
+
 /// What compaction has found out about a stored mask, which need not be counted again.
 struct MaskCounts {
   /// The count up to the end of each tile.
@@ -109,8 +112,10 @@ struct Node : Pooled<Node> {
   std::unique_ptr<MaskCounts> mask_counts;
   /// Of Op::user and Reducer::user, whose parameters hold its number.
   UserFunctionRef function;
+  /// Of Kind::composite.
+  CompositionRef composition;
   Constant constant;
-  /// The first of `input_count`. They are in the node itself, but for a user's function of many.
+  /// The first of `input_count`. They are in the node itself, unless there are more than three.
   Use* inputs = usual_inputs.data();
   std::array<Use, 3> usual_inputs;
   std::unique_ptr<std::array<Use, most_inputs>> many_inputs;
@@ -147,6 +152,12 @@ NodeRef make_node(Kind kind, uint8_t code, Dtype dtype, int64_t size, Node& firs
 
 /// A node like `model`, which is pending, over other inputs.
 NodeRef make_twin(const Node& model, std::span<const NodeRef> inputs);
+
+/// Makes a composite `node` another operation that has the same value.
+void redefine(Node& node, Kind kind, uint8_t code, std::span<const NodeRef> inputs);
+
+/// Leaves room among the serial numbers for nodes that may be made later.
+void reserve_serials(int count);
 
 void mark_as_element(Node& node);
 

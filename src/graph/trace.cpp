@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
+#include "graph/composition.hpp"
+
 namespace ingot::graph {
 namespace {
-
-/// Whether `node` reaches its first input through a layout, whose offset an anchor can absorb.
-bool has_layout(const Node& node) {
-  return (node.kind == Kind::view || node.kind == Kind::update) &&
-         node.dtype == node.input(0)->dtype;
-}
 
 /// Whether a layout covers less than all of `source`, so that it could lie at another offset.
 bool leaves_room(Words layout, const Node& source) {
@@ -66,7 +62,25 @@ int64_t Trace::anchor_bytes(InstructionId id) const {
   return entries_[id].anchor * info(nodes_[id]->dtype).bytes;
 }
 
-/// Lists the nodes in post-order, and counts the words of their parameters.
+Node& Trace::own_node(InstructionId id) {
+  if (nodes_[id]->kind != Kind::composite) return *nodes_[id];
+  const std::vector<NodeRef> steps = expand(*nodes_[id]);
+  InstructionId place = id + entries_[id].steps_to_result + 1 - static_cast<int>(steps.size());
+  for (const NodeRef& step : steps) {
+    entries_[place].steps_to_result = 0;
+    nodes_[place++] = step.get();
+  }
+  return *nodes_[id];
+}
+
+const Constant& Trace::constant(InstructionId id) const {
+  const Node& node = *nodes_[id];
+  if (node.kind != Kind::composite) return node.constant;
+  return node.composition->constants.rbegin()[entries_[id].steps_to_result];
+}
+
+/// Lists the nodes in post-order, a composite once for each step, and counts the words of their
+/// parameters.
 size_t Trace::collect(Node& root, uint64_t visit) {
   if (root.visit == visit) return 0;
   size_t words = 0;
@@ -84,8 +98,13 @@ size_t Trace::collect(Node& root, uint64_t visit) {
     }
     use = node->way_back;
     node->visit = visit;
-    words += node->parameters.words().size();
-    nodes_.push_back(node);
+    if (node->kind == Kind::composite) {
+      words += node->composition->numbers.size();
+      nodes_.insert(nodes_.end(), node->composition->step_count(), node);
+    } else {
+      words += node->parameters.words().size();
+      nodes_.push_back(node);
+    }
     if (use == nullptr) return words;
     node = use->user;
   }
@@ -97,10 +116,15 @@ void Trace::serialise() {
   Wiring* const instructions = skeleton_.instructions.data();
   int64_t* const numbers = numbers_.data();
   int32_t next_number = 0;
-  InstructionId next_id = 0;
-  for (Node* const pointer : nodes_) {
-    Node& node = *pointer;
-    const InstructionId id = node.visit_index = next_id++;
+  for (InstructionId id = 0, count = skeleton_.size(); id < count; ++id) {
+    Node& node = *nodes_[id];
+    if (node.kind == Kind::composite) {
+      splice(node, id, next_number);
+      next_number += static_cast<int32_t>(node.composition->numbers.size());
+      id = node.visit_index;
+      continue;
+    }
+    node.visit_index = id;
     const bool is_pending = node.is_pending();
     const int input_count = node.input_count;
     numbers[next_number++] = node.size;
@@ -121,28 +145,67 @@ void Trace::serialise() {
       note_buffer(id);
       continue;
     }
+    bool reads_stored = false;
     for (int index = 0; index < input_count; ++index) {
       const InstructionId input = node.input(index)->visit_index;
       Entry& source = entries[input];
       instruction.input_ids[index] = input;
       if (--source.outside_owners == 0) instructions[input].escapes = false;
-      if (source.base >= 0) note_stored_use(node, index, source.base);
+      reads_stored |= source.base >= 0;
     }
     if (node.is_fast_math) note_zeros(node, instruction, skeleton_);
     Words words = node.parameters.words();
-    if (words.empty() && !instruction.is_write()) continue;
-
-    if (const size_t count = attribute_count(node.kind, words.size()); count > 0) {
-      note_attributes(id, words.first(count));
-      words = words.subspan(count);
+    if (!words.empty()) {
+      const size_t attributes = attribute_count(node.kind, words.size());
+      if (attributes > 0) note_attributes(id, words.first(attributes));
+      words = words.subspan(attributes);
+      instruction.number_count = static_cast<int32_t>(words.size());
+      for (const int64_t word : words) numbers[next_number++] = word;
     }
-    instruction.number_count = static_cast<int32_t>(words.size());
-    for (const int64_t word : words) numbers[next_number++] = word;
-    const InstructionId base = input_count > 0 ? entries[instruction.input_ids[0]].base : -1;
-    if (instruction.is_write()) entry.base = base;
-    if (base >= 0 && (instruction.is_write() || has_layout(node))) unplaced_.push_back(id);
+    if (reads_stored) note_stored_uses(id);
   }
   numbers_.resize(next_number);
+}
+
+/// Writes the steps of `composite` from `first` on, as if each were a node.
+void Trace::splice(Node& composite, InstructionId first, int32_t first_number) {
+  const Composition& composition = *composite.composition;
+  Entry* const entries = entries_.data();
+  Wiring* const instructions = skeleton_.instructions.data();
+  const int argument_count = composition.argument_count;
+  const InstructionId last = composite.visit_index = first + composition.step_count() - 1;
+  const auto first_attribute = static_cast<int32_t>(skeleton_.attributes.size());
+  std::ranges::copy(composition.steps(), instructions + first);
+  std::ranges::copy(composition.numbers, numbers_.begin() + first_number);
+  skeleton_.attributes.insert(skeleton_.attributes.end(), composition.attributes.begin(),
+                              composition.attributes.end());
+
+  std::array<InstructionId, most_inputs> arguments{};
+  for (int index = 0; index < argument_count; ++index) {
+    const InstructionId argument = arguments[index] = composite.input(index)->visit_index;
+    if (--entries[argument].outside_owners == 0) instructions[argument].escapes = false;
+  }
+  for (InstructionId id = first; id <= last; ++id) {
+    Wiring& step = instructions[id];
+    entries[id] = {.outside_owners = 0, .base = -1, .steps_to_result = last - id};
+    step.first_number += first_number;
+    if (step.attribute_count > 0) step.first_attribute += first_attribute;
+    for (InstructionId& input : std::span(step.input_ids).first(step.input_count))
+      input = input < argument_count ? arguments[input] : first + input - argument_count;
+  }
+  for (const int step : composition.first_steps) note_stored_uses(first + step);
+
+  entries[last].outside_owners = composite.references + composite.use_count;
+  instructions[last].escapes = true;
+  instructions[last].was_assigned = composite.was_assigned;
+  instructions[last].was_demanded = composite.was_demanded;
+}
+
+/// Whether it reaches its first input through a layout, whose offset an anchor can absorb.
+inline bool Trace::has_layout(InstructionId id) const {
+  const Wiring& instruction = skeleton_[id];
+  return (instruction.kind == Kind::view || instruction.kind == Kind::update) &&
+         instruction.dtype == skeleton_[instruction.input_ids[0]].dtype;
 }
 
 void Trace::note_buffer(InstructionId id) {
@@ -164,18 +227,28 @@ void Trace::note_attributes(InstructionId id, Words attributes) {
   if (node.kind == Kind::call) note_routine(node, skeleton_);
 }
 
-inline void Trace::note_stored_use(const Node& user, int index, InstructionId id) {
-  Entry& base = entries_[id];
-  if (index > 0 || !has_layout(user)) {
-    base.is_used_whole = true;
-    base.anchor = 0;
-    return;
+inline void Trace::note_stored_uses(InstructionId user) {
+  const Wiring& instruction = skeleton_[user];
+  for (int index = 0; index < instruction.input_count; ++index) {
+    const InstructionId id = entries_[instruction.input_ids[index]].base;
+    if (id < 0) continue;
+    const bool is_through_layout = index == 0 && has_layout(user);
+    const bool is_written = index == 0 && instruction.is_write();
+    if (is_written) entries_[user].base = id;
+    if (is_written || is_through_layout) unplaced_.push_back(user);
+    Entry& base = entries_[id];
+    if (!is_through_layout) {
+      base.is_used_whole = true;
+      base.anchor = 0;
+      continue;
+    }
+    const Words layout(&numbers_[instruction.first_number], instruction.number_count);
+    base.is_sliced = base.is_sliced || leaves_room(layout, *nodes_[id]);
+    if (!base.has_anchor && !base.is_used_whole) base.anchor = layout[0];
+    // The scheduler needs to know where in its array a write lies.
+    if (instruction.kind == Kind::update) base.anchor = 0;
+    base.has_anchor = true;
   }
-  base.is_sliced = base.is_sliced || leaves_room(user.parameters.words(), *nodes_[id]);
-  if (!base.has_anchor && !base.is_used_whole) base.anchor = user.parameters.words()[0];
-  // The scheduler needs to know where in its array a write lies.
-  if (user.kind == Kind::update) base.anchor = 0;
-  base.has_anchor = true;
 }
 
 /// Fills in what depends on a buffer's anchor, which is known only after all its uses.
@@ -183,7 +256,7 @@ inline void Trace::place(InstructionId id, const Target& target) {
   const Entry& entry = entries_[id];
   Wiring& instruction = skeleton_.instructions[id];
   if (entry.base >= 0) instruction.alignment = alignment(entry.base, target);
-  if (has_layout(*nodes_[id])) {
+  if (has_layout(id)) {
     numbers_[instruction.first_number] -= entries_[entries_[instruction.input_ids[0]].base].anchor;
   }
 }

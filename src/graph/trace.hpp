@@ -26,7 +26,15 @@ class Trace {
   const std::vector<int64_t>& numbers() const { return numbers_; }
   /// With all its numbers constant.
   Program program() const { return {skeleton_, {numbers_.begin(), numbers_.end()}}; }
+  /// For any step of a composite, it is that composite.
   Node& node(InstructionId id) const { return *nodes_[id]; }
+  /// Expands a composite, so that the instruction has a node of its own.
+  Node& own_node(InstructionId id);
+  /// Whether it has the value of node(), as all do but the inner steps of a composite.
+  bool is_whole_node(InstructionId id) const { return entries_[id].steps_to_result == 0; }
+  int64_t size(InstructionId id) const { return numbers_[skeleton_[id].first_number - 1]; }
+  /// Of a scalar.
+  const Constant& constant(InstructionId id) const;
   /// Whether a node outside the program reads it.
   bool is_read_elsewhere(InstructionId id) const {
     return entries_[id].outside_owners > nodes_[id]->references;
@@ -43,6 +51,8 @@ class Trace {
     int32_t outside_owners;
     /// The buffer that it is, or that it updates through any number of writes; else -1.
     InstructionId base;
+    /// The steps of its composite that follow it.
+    int32_t steps_to_result = 0;
     // Of a buffer alone:
     bool is_used_whole = false;
     bool has_anchor = false;
@@ -52,9 +62,11 @@ class Trace {
 
   size_t collect(Node& root, uint64_t visit);
   void serialise();
+  void splice(Node& composite, InstructionId first, int32_t first_number);
+  bool has_layout(InstructionId id) const;
   void note_buffer(InstructionId id);
   void note_attributes(InstructionId id, Words attributes);
-  void note_stored_use(const Node& user, int index, InstructionId id);
+  void note_stored_uses(InstructionId user);
   void place(InstructionId id, const Target& target);
   uint8_t alignment(InstructionId id, const Target& target) const;
 

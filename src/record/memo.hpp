@@ -1,5 +1,5 @@
 // Memoised recording, for compositions of many operations. The first call with some shapes and
-// dtypes records the composition over placeholders. Every call then copies those nodes, and so
+// dtypes records the composition over placeholders. Every call then adds one composite node, and so
 // skips all the handles, checks and broadcasting.
 #pragma once
 

@@ -27,6 +27,7 @@ std::string_view opcode(const graph::Program& program, InstructionId id) {
     case update: return "update";
     case scatter: return "scatter";
     case call: return program.invocation(id).routine->name;
+    case composite: break;
   }
   return "";
 }

@@ -87,8 +87,11 @@ std::string repeated(std::string_view body, int turns) {
 /// The begin, period and end of each.
 std::vector<int> loops_in(std::string_view text, const std::vector<Resumption>& resumed = {}) {
   const std::vector<uint32_t> signatures(text.begin(), text.end());
+  // A capital stands for a composite of ten nodes.
+  std::vector<int> counts{0};
+  for (const char letter : text) counts.push_back(counts.back() + (letter < 'a' ? 10 : 1));
   std::vector<int> found;
-  for (const auto [begin, period, end] : find_loops(signatures, resumed)) {
+  for (const auto [begin, period, end] : find_loops(signatures, counts, resumed)) {
     found.insert(found.end(), {begin, period, end});
   }
   return found;
@@ -97,6 +100,7 @@ std::vector<int> loops_in(std::string_view text, const std::vector<Resumption>& 
 TEST(Periods, ARunIsALoopIfItIsLongOrResumed) {
   EXPECT_EQ(loops_in("x" + repeated("aab", 100) + "ay"), std::vector({1, 3, 302}));
   EXPECT_EQ(loops_in("x" + repeated("aab", 10)), std::vector<int>());
+  EXPECT_EQ(loops_in("x" + repeated("AAb", 10)), std::vector({1, 3, 31}));
   EXPECT_EQ(loops_in("x" + repeated("aab", 10), {{1, 3}}), std::vector({1, 3, 31}));
   EXPECT_EQ(loops_in("x" + repeated("aab", 10), {{1, 4}}), std::vector<int>());
 }
