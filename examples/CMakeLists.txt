@@ -1,5 +1,5 @@
-# Each file is a program: demo.cpp is ingot-demo. The tests run each with no arguments. It exits
-# with 0 if its answers are right, and with 77 if it needs a GPU and there is none.
+# Each file is a program: demo.cpp is ingot-demo. The tests run each with no arguments, but
+# for gpt2. It exits with 0 if its answers are right, and with 77 if it needs a GPU and there is none.
 find_package(ZLIB REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

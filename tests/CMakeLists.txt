@@ -264,12 +264,19 @@ if(INGOT_TOOLS)
   ingot_add_tool_test(bench-latency ingot-latency branching_loop branching_loop_with_reads many_draws)
   ingot_add_tool_test(bench-stencils ingot-stencils --small wave_2d jacobi_1d)
 
-  # Every example checks its own answers. tools.py runs the demo.
+  # Every example checks its own answers. tools.py runs the demo, and gpt2.py gives that a model.
   get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)
-  list(REMOVE_ITEM examples ingot-demo)
+  list(REMOVE_ITEM examples ingot-demo ingot-gpt2)
   foreach(example IN LISTS examples)
     string(REPLACE ingot- example. name ${example})
     add_test(NAME ${name} COMMAND ${example} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+    set_tests_properties(${name} PROPERTIES
+      LABELS examples ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
+  endforeach()
+  foreach(suite IN ITEMS Tiny Published)
+    string(TOLOWER example.gpt2-${suite} name)
+    add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/gpt2.py $<TARGET_FILE:ingot-gpt2> ${suite})
     set_tests_properties(${name} PROPERTIES
       LABELS examples ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
   endforeach()
