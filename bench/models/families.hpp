@@ -21,7 +21,8 @@ struct Linear {
 };
 
 Call gpt2_prefill(bool small);
-Call gpt2_decode(bool small);
+Call gpt2_decode(bool small, Dtype dtype);
+Call gpt2_train_step(bool small);
 Call attention(bool small);
 Call resnet(bool small, const std::vector<int>& depths, bool bottleneck);
 Call training(const std::vector<int64_t>& widths, int64_t batch, int64_t steps);

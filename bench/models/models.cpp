@@ -35,7 +35,9 @@ Call Model::make(bool small) const {
 std::vector<Model> all() {
   return {
       {"gpt2_prefill", gpt2_prefill},
-      {"gpt2_decode", gpt2_decode},
+      {"gpt2_decode", [](bool small) { return gpt2_decode(small, bfloat16); }},
+      {"gpt2_decode_float32", [](bool small) { return gpt2_decode(small, float32); }},
+      {"gpt2_train_step", gpt2_train_step},
       {"attention", attention},
       {"resnet18",
        [](bool small) {
