@@ -21,11 +21,12 @@ std::array<uint32_t, 3> divisor_words(int64_t value) {
 }
 
 Arguments::Arguments(const schedule::Kernel& kernel, int index_bytes, bool divides_narrow,
-                     bool is_specialized)
+                     bool is_specialized, std::span<const schedule::Part> parts)
     : kernel_(kernel),
       index_bytes_(index_bytes),
       divides_narrow_(divides_narrow),
-      is_specialized_(is_specialized) {
+      is_specialized_(is_specialized),
+      parts_(parts) {
   // These come first, so that there is always room for them.
   for (int slot = 0; slot < std::ssize(kernel.operands); ++slot) buffer(slot);
   for (int slot = 0; slot < std::ssize(kernel.scalars); ++slot) scalar(slot);
@@ -33,16 +34,28 @@ Arguments::Arguments(const schedule::Kernel& kernel, int index_bytes, bool divid
 
 std::string Arguments::buffer(int operand) {
   const schedule::Operand& facts = kernel_.operands[operand];
-  return bound(
-      fmt::format("{}{}*", facts.is_written ? "" : "const ", info(facts.dtype).kernel_type),
-      fmt::format("{}{}", facts.is_written ? "out" : "in", operand), pointer_bytes,
-      Binding::Kind::buffer, facts.instruction);
+  const std::string type =
+      fmt::format("{}{}*", facts.is_written ? "" : "const ", info(facts.dtype).kernel_type);
+  if (parts_.empty()) {
+    return bound(type, fmt::format("{}{}", facts.is_written ? "out" : "in", operand), pointer_bytes,
+                 Binding::Kind::buffer, facts.instruction);
+  }
+  const int first = parts_.front().first_with_buffer_of(operand);
+  return fmt::format("static_cast<{}>({})", type,
+                     bound_by_part("void*", fmt::format("buffers{}", first), pointer_bytes,
+                                   Binding::Kind::buffer, &schedule::Part::buffers, first));
 }
 
 std::string Arguments::scalar(int slot) {
   const schedule::ScalarOperand& facts = kernel_.scalars[slot];
-  return bound(std::string(info(facts.dtype).kernel_type), fmt::format("scalar{}", slot),
-               info(facts.dtype).bytes, Binding::Kind::scalar, facts.instruction);
+  const DtypeInfo& element = info(facts.dtype);
+  const std::string name = fmt::format("scalar{}", slot);
+  if (is_common_scalar(parts_, slot)) {
+    return bound(std::string(element.kernel_type), name, element.bytes, Binding::Kind::scalar,
+                 facts.instruction);
+  }
+  return bound_by_part(element.kernel_type, name, element.bytes, Binding::Kind::scalar,
+                       &schedule::Part::scalars, slot);
 }
 
 std::string Arguments::partials() {
@@ -58,7 +71,18 @@ std::string Arguments::error_flag(int flag) {
   return flag == 0 ? first : fmt::format("{} + {}", first, flag);
 }
 
+std::string Arguments::first_blocks(std::span<const SymInt> firsts) {
+  return numbers_by_part("first_blocks", firsts);
+}
+
 std::string Arguments::number(std::string_view role, int site, SymInt value) {
+  if (!parts_.empty()) {
+    ensure(role == "extent", "a flat kernel takes no number but its points");
+    std::vector<SymInt> points;
+    points.reserve(parts_.size());
+    for (const schedule::Part& part : parts_) points.push_back(part.points);
+    return numbers_by_part("points", points) + "[part]";
+  }
   if (is_full()) return fmt::format("Index({})", value.specialized());
   static_assert(std::endian::native == std::endian::little);
   const int64_t hint = value.hint();
@@ -97,6 +121,44 @@ std::string Arguments::bound(const std::string& type, const std::string& name, s
                              Binding::Kind kind, graph::InstructionId instruction) {
   const auto [entry, is_new] = bound_names_.try_emplace(name, "args." + name);
   if (is_new) bindings_.push_back({kind, instruction, add_field(type, name, bytes, bytes)});
+  return entry->second;
+}
+
+size_t Arguments::capacity() const {
+  constexpr size_t few = 8;
+  const auto most = static_cast<size_t>(most_parts(kernel_, parts_));
+  return parts_.size() <= few ? std::min(few, most) : most;
+}
+
+std::string Arguments::bound_by_part(std::string_view type, const std::string& name, size_t bytes,
+                                     Binding::Kind kind,
+                                     std::vector<graph::InstructionId> schedule::Part::*list,
+                                     int slot) {
+  const auto [entry, is_new] = bound_names_.try_emplace(name, fmt::format("args.{}[part]", name));
+  if (!is_new) return entry->second;
+  size_t offset =
+      add_field(type, fmt::format("{}[{}]", name, capacity()), capacity() * bytes, bytes);
+  for (const schedule::Part& part : parts_) {
+    bindings_.push_back({kind, (part.*list)[slot], offset});
+    offset += bytes;
+  }
+  return entry->second;
+}
+
+/// The last of `numbers` fills the rest of the array.
+std::string Arguments::numbers_by_part(const std::string& name, std::span<const SymInt> numbers) {
+  const auto [entry, is_new] = bound_names_.try_emplace(name, "args." + name);
+  if (!is_new) return entry->second;
+  constexpr size_t bytes = sizeof(int32_t);
+  const size_t count = capacity();
+  const size_t start = add_field("i32", fmt::format("{}[{}]", name, count), count * bytes, bytes);
+  for (size_t index = 0; index < count; ++index) {
+    const SymInt value = numbers[std::min(index, numbers.size() - 1)];
+    const auto hint = static_cast<int32_t>(value.hint());
+    const size_t offset = start + index * bytes;
+    std::memcpy(&bytes_[offset], &hint, bytes);
+    if (!value.is_constant()) bindings_.push_back({Binding::Kind::index32, -1, offset, value});
+  }
   return entry->second;
 }
 

@@ -18,7 +18,7 @@ std::vector<Launchable> generate(const graph::Program& program, const schedule::
   if (step.stencil) return {target.is_gpu() ? write_cuda(*step.stencil) : write_cpu(*step.stencil)};
   std::vector<Launchable> launches;
   if (const auto* gpu = std::get_if<schedule::GpuMapping>(&step.mapping)) {
-    launches.push_back(write_cuda(*step.kernel, *gpu));
+    launches.push_back(write_cuda(*step.kernel, *gpu, step.parts));
   } else if (const auto* cpu = std::get_if<schedule::CpuMapping>(&step.mapping)) {
     launches.push_back(write_cpu(*step.kernel, *cpu));
   }

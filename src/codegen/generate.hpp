@@ -11,8 +11,8 @@
 
 namespace ingot::codegen {
 
-/// No Arguments struct is larger: it is the limit of every CUDA driver.
-inline constexpr size_t most_argument_bytes = 4096;
+/// No Arguments struct is larger.
+using schedule::most_argument_bytes;
 
 /// A field of the Arguments struct that is filled in at each launch.
 struct Binding {

@@ -24,6 +24,15 @@ SymInt bytes_bound(const graph::Program& program, const codegen::Launchable& cod
   return bytes;
 }
 
+SymInt bytes_moved(const schedule::Step& step) {
+  const schedule::Kernel& kernel = *step.kernel;
+  if (step.parts.empty()) return kernel.bytes_moved();
+  const int64_t each = kernel.bytes_moved().hint() / kernel.points(kernel.domain()).hint();
+  SymInt bytes = 0;
+  for (const schedule::Part& part : step.parts) bytes += each * part.points;
+  return bytes;
+}
+
 bool is_long(const graph::Program& program, const schedule::Step& step, const Target& target) {
   if (step.kernel) {
     int64_t points = 1;
@@ -123,8 +132,7 @@ std::unique_ptr<const CompiledPlan> compile_plan(const graph::Skeleton& skeleton
           planned.launches.emplace_back(PlannedLaunch{std::move(code), nullptr});
       if (!runtime::is_profiling()) continue;
       plan->name += (plan->name.empty() ? "" : ", ") + launch.code.source.name;
-      launch.bytes =
-          step.kernel ? step.kernel->bytes_moved() : bytes_bound(schedule.program, launch.code);
+      launch.bytes = step.kernel ? bytes_moved(step) : bytes_bound(schedule.program, launch.code);
     }
     for (const PlannedLaunch& launch : planned.launches) {
       if (!launch.code.function && !launch.code.driver) sources.push_back(&launch.code.source);

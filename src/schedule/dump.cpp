@@ -94,6 +94,7 @@ std::string dump(const std::vector<Step>& steps) {
     const Step& step = steps[number];
     text += fmt::format("step {}: reads{}\n", number, listed(step.inputs));
     if (step.kernel) text += step.kernel->text();
+    if (!step.parts.empty()) text += fmt::format("in {} parts\n", step.parts.size());
     if (step.stencil) text += step.stencil->text();
     for (const Output& output : step.outputs) text += described(output);
     if (!step.releases.empty()) text += fmt::format("frees{}\n", listed(step.releases));

@@ -11,6 +11,7 @@
 #include "schedule/overlap.hpp"
 #include "schedule/pressure.hpp"
 #include "schedule/rows.hpp"
+#include "schedule/shared_launches.hpp"
 #include "schedule/write_chains.hpp"
 
 namespace ingot::schedule {
@@ -28,6 +29,7 @@ class Merger {
         group_of_(program.size(), no_group),
         readers_(program.size()),
         is_varied_(program.size()),
+        is_repeated_(find_repeated_formulas(program, staging, target)),
         copies_(program.size(), -1),
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
@@ -139,7 +141,7 @@ class Merger {
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
         small != latest_small_group_.end() && small->second >= earliest &&
-        !is_input_of_call(stage.result) && !needs_shared_data) {
+        !is_input_of_call(stage.result) && !needs_shared_data && !is_repeated_[stage.result]) {
       saved_bytes.try_emplace(small->second, 0);
     }
 
@@ -403,7 +405,7 @@ class Merger {
       group.sources.push_back(source);
       readers_[source].push_back(index);
     }
-    if (!stands_alone(id) && points(id) < target_.medium_points) {
+    if (!stands_alone(id) && !is_repeated_[id] && points(id) < target_.medium_points) {
       int& latest = latest_small_group_[points(id)];
       latest = std::max(latest, index);
     }
@@ -420,6 +422,8 @@ class Merger {
   std::vector<std::vector<int>> readers_;
   /// See find_varied_writes().
   std::vector<bool> is_varied_;
+  /// See find_repeated_formulas().
+  std::vector<bool> is_repeated_;
   /// See copy_beneath().
   std::vector<InstructionId> copies_;
   /// The stages that read it, and are in no group yet.

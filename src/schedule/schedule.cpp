@@ -13,6 +13,7 @@
 #include "schedule/overlap.hpp"
 #include "schedule/pressure.hpp"
 #include "schedule/rewrite.hpp"
+#include "schedule/shared_launches.hpp"
 #include "schedule/stencil/fields.hpp"
 #include "schedule/steps.hpp"
 #include "schedule/strip_mining.hpp"
@@ -98,6 +99,9 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
   for (Step& step : schedule.steps) trace_error_flow(program, step);
   after("trace_error_flow", schedule.steps);
 
+  share_launches(schedule.steps, target);
+  after("share_launches", schedule.steps);
+
   for (Step& step : schedule.steps) {
     if (step.kernel && !target.is_gpu()) step.kernel = widen_half_arithmetic(*step.kernel);
   }
@@ -105,8 +109,9 @@ Schedule make_schedule(graph::Program traced, const Target& target, const PassOb
 
   for (Step& step : schedule.steps) {
     if (!step.kernel) continue;
-    step.mapping = target.is_gpu() ? Mapping(map_to_gpu(*step.kernel, target))
-                                   : Mapping(map_to_cpu(*step.kernel, target));
+    step.mapping = !target.is_gpu()     ? Mapping(map_to_cpu(*step.kernel, target))
+                   : step.parts.empty() ? Mapping(map_to_gpu(*step.kernel, target))
+                                        : Mapping(map_for_parts(*step.kernel, target));
   }
   after("map", schedule.steps);
   return schedule;

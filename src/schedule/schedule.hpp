@@ -12,6 +12,7 @@
 #include "schedule/gpu_mapping.hpp"
 #include "schedule/groups.hpp"
 #include "schedule/kernel.hpp"
+#include "schedule/parts.hpp"
 #include "schedule/stages.hpp"
 #include "schedule/stencil/tiles.hpp"
 
@@ -51,6 +52,8 @@ using Mapping = std::variant<std::monostate, CpuMapping, GpuMapping>;
 struct Step {
   /// A step has a kernel or a stencil, or is the call that is its one output, or only allocates.
   std::optional<Kernel> kernel;
+  /// If there are any, the kernel runs for each of them, in one launch.
+  std::vector<Part> parts;
   std::optional<TiledStencil> stencil;
   Mapping mapping;
   bool is_call = false;
@@ -60,7 +63,7 @@ struct Step {
   std::vector<InstructionId> releases;
   /// For each of the kernel's error flags, the damage that it stands for.
   std::vector<graph::Damage> flags;
-  /// Why it is no part of an earlier step. Steps are numbered as their groups are.
+  /// Why it is no part of an earlier step, which `other` numbers.
   FusionOutcome fusion;
 };
 

@@ -148,6 +148,24 @@ TEST(SharedLaunches, AReaderInTheKernelThatHealsAnArrayIsHealthy) {
   EXPECT_THROW(too_soon.to_vector<int>(), Error);
 }
 
+TEST(SharedLaunches, OneFormulaOverArraysOfManySizesTakesOne) {
+  // The last round reuses the plan, with other extents.
+  for (const int more : {0, 3, 1000}) {
+    const Array common = counting({1}, int32) + 3;
+    common.eval();
+    std::vector<Array> results;
+    const std::array sizes{5 + more, 1, 3000 + more, 5 + more, 1025 + 2 * more};
+    for (const int size : sizes) results.push_back(counting({size}) * size + common);
+    EXPECT_EQ(gpu_plan(results).kernels(), 1) << gpu_plan(results).text();
+    eval(results);
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+      std::vector<double> expected;
+      for (int at = 0; at < sizes[index]; ++at) expected.push_back(at * sizes[index] + 3);
+      expect_values(results[index], expected);
+    }
+  }
+}
+
 TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
   const Array z = counting({2, 3});
   const Array c = counting({2, 3}, int64) - 1;

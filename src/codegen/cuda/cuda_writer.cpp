@@ -16,9 +16,11 @@ using schedule::only;
 
 class CudaWriter final : BodyWriter {
  public:
-  CudaWriter(const Kernel& source, const GpuMapping& mapping, bool is_wide)
-      : BodyWriter(source, Arguments(source, is_wide ? 8 : 4, !is_wide, mapping.is_large())),
+  CudaWriter(const Kernel& source, const GpuMapping& mapping, std::span<const schedule::Part> parts,
+             bool is_wide)
+      : BodyWriter(source, Arguments(source, is_wide ? 8 : 4, !is_wide, mapping.is_large(), parts)),
         mapping_(mapping),
+        parts_(parts),
         is_wide_(is_wide),
         tile_(source, mapping),
         accesses_(source, tile_, mapping.is_large(), arguments, code) {
@@ -50,11 +52,16 @@ class CudaWriter final : BodyWriter {
     if (std::ranges::count(kernel.values, Value::Kind::reduce, &Value::kind) > 0) {
       headers.emplace_back(sweeps() ? "cuda_columns" : "cuda_reduce");
     }
+    if (!parts_.empty()) headers.emplace_back("cuda_parts");
     if (has_records_) headers.emplace_back("cuda_interleave");
     result.source.text =
         preamble(kernel, headers, is_wide_ ? "i64" : "i32", arguments) + code.text();
     result.source.description = kernel.text() + mapping_.text() + "\n";
     result.blocks = mapping_.blocks(kernel) * mapping_.splits;
+    if (!parts_.empty()) {
+      result.source.description += fmt::format("{} parts share the launch\n", parts_.size());
+      result.blocks = first_blocks().back();
+    }
     result.threads = mapping_.block_threads();
     result.partial_bytes = partial_bytes_;
     std::move(arguments).move_into(result);
@@ -67,6 +74,16 @@ class CudaWriter final : BodyWriter {
   SymInt row_steps() const { return mapping_.tiles_along(kernel, mapping_.reduced_order); }
 
   bool sweeps() const { return mapping_.sweeping_blocks > 0; }
+
+  /// Of each part, and then the number of all their blocks.
+  std::vector<SymInt> first_blocks() const {
+    std::vector<SymInt> firsts{0};
+    for (const schedule::Part& part : parts_) {
+      const SymInt tiles = mapping_.axes.empty() ? 1 : mapping_.axes.front().tiles(part.points);
+      firsts.push_back(firsts.back() + tiles);
+    }
+    return firsts;
+  }
 
   std::string launch_bounds() const {
     const int threads = mapping_.block_threads();
@@ -91,8 +108,13 @@ class CudaWriter final : BodyWriter {
       code.line("using Row = RowThreads<{}, {}, {}>;", mapping_.block_threads(), row_threads(),
                 stride);
     }
-    code.line("await_earlier_kernels();");
     std::string block = "Index(blockIdx.x)";
+    if (!parts_.empty()) {
+      const std::string firsts = arguments.first_blocks(first_blocks());
+      code.line("const int part = part_of_block({});", firsts);
+      block += fmt::format(" - {}[part]", firsts);
+    }
+    code.line("await_earlier_kernels();");
     if (const SymInt blocks = mapping_.blocks(kernel); blocks > GridRows::longest) {
       code.line("const Index block = Index(blockIdx.y) * gridDim.x + blockIdx.x;");
       code.line("if (block >= {}) return;", arguments.number("blocks", 0, blocks));
@@ -511,6 +533,7 @@ class CudaWriter final : BodyWriter {
   }
 
   const GpuMapping& mapping_;
+  std::span<const schedule::Part> parts_;
   bool is_wide_;
   Tile tile_;
   AccessWriter accesses_;
@@ -520,8 +543,9 @@ class CudaWriter final : BodyWriter {
 
 }  // namespace
 
-Launchable write_cuda(const Kernel& kernel, const GpuMapping& mapping) {
-  return CudaWriter(kernel, mapping, kernel.needs_wide_indices()).write();
+Launchable write_cuda(const Kernel& kernel, const GpuMapping& mapping,
+                      std::span<const schedule::Part> parts) {
+  return CudaWriter(kernel, mapping, parts, kernel.needs_wide_indices()).write();
 }
 
 }  // namespace ingot::codegen
