@@ -30,6 +30,7 @@ TITLES = {
     "random": "Random numbers",
     "nn": "Neural networks",
     "convolution": "Convolutions",
+    "optimizers": "Optimizers",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",

@@ -22,6 +22,8 @@ struct ConvOptions {
   Shape dilation = 1;
   /// Each of these equal parts of the output channels reads only its part of the input channels.
   std::int64_t groups = 1;
+  /// Axis 1 of the images and of the weight comes last instead, and every result is row-major.
+  bool channels_last = false;
 };
 
 /// The sum of each window of `x` times `weight`, which is not flipped. `weight` has shape
@@ -47,6 +49,7 @@ struct ConvTransposeOptions {
   Shape output_padding = 0;
   Shape dilation = 1;
   std::int64_t groups = 1;
+  bool channels_last = false;
 };
 
 /// The transpose of conv(): each element of `x` adds its multiple of `weight` to a window of the

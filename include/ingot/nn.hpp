@@ -8,8 +8,37 @@
 
 #include "ingot/array.hpp"
 #include "ingot/convolution.hpp"
+#include "ingot/random.hpp"
 
 namespace ingot::nn {
+
+// ---- Linear layers and embeddings
+
+struct LinearOptions {
+  /// That of the result: the dtype of `x`, or float32 to keep the sums of 16-bit floats unrounded.
+  std::optional<Dtype> dtype = {};
+};
+
+/// `matmul(x, weight.T()) + bias`, with the bias added before the sums are rounded. `x` has shape
+/// (..., in), `weight` (out, in) and `bias` (out). A transposed view of a weight costs nothing. The
+/// weight is cast to the dtype of `x`, and the bias to that of the result.
+Array linear(const Array& x, const Array& weight, const std::optional<Array>& bias = {},
+             LinearOptions options = {});
+
+/// A member that nothing reads is never computed. Those of the parameters have the weight's dtype.
+struct LinearGradients {
+  Array input;
+  /// It is a transposed view if the weight is.
+  Array weight;
+  Array bias;
+};
+
+/// `x` is the input.
+LinearGradients linear_backward(const Array& gradient, const Array& x, const Array& weight);
+
+/// For each of the integer `ids`, that row of a `table` of shape (rows, width) and any dtype. An id
+/// that is negative or too large is an IndexError when the result is read.
+Array embedding(const Array& ids, const Array& table);
 
 // ---- Activations
 
@@ -60,6 +89,45 @@ Array softmax_backward(const Array& gradient, const Array& y, int axis = -1);
 Array log_softmax(const Array& x, int axis = -1);
 /// `y` is the result.
 Array log_softmax_backward(const Array& gradient, const Array& y, int axis = -1);
+
+// ---- Losses
+
+// g++ takes even a scoped enumerator to shadow ingot::none.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+/// What becomes of the losses of the rows.
+enum class Reduction { mean, sum, none };
+#pragma GCC diagnostic pop
+
+struct CrossEntropyOptions {
+  /// One for each class, by default 1.
+  std::optional<Array> weight = {};
+  /// A row with this class index has no loss and no gradient, and does not count in the mean.
+  std::int64_t ignore_index = -100;
+  /// With class indices, the mean divides by the sum of their weights.
+  Reduction reduction = Reduction::mean;
+  /// The share of each target that is spread evenly over all the classes.
+  double label_smoothing = 0;
+  /// That of the result, by default that of the logits.
+  std::optional<Dtype> dtype = {};
+};
+
+/// `-sum(targets * log_softmax(logits), -1)`, for `logits` of shape (..., classes). The `targets`
+/// are probabilities of that shape, or integer class indices of shape (...). An index that is no
+/// class is an IndexError when the result is read.
+Array cross_entropy(const Array& logits, const Array& targets,
+                    const CrossEntropyOptions& options = {});
+/// The gradient of the logits. For a mean or a sum, `gradient` may be the number 1.0.
+Array cross_entropy_backward(const Array& gradient, const Array& logits, const Array& targets,
+                             const CrossEntropyOptions& options = {});
+
+// ---- Dropout
+
+/// Multiplies each element by 0 with the chance `p`, and otherwise by `1 / (1 - p)`. It keeps those
+/// where `random::uniform(x.shape(), float32) >= p`, and draws nothing if `p` is 0.
+Array dropout(const Array& x, double p);
+/// The same, from `generator`. Given a copy of that from before, it is its own backward form.
+Array dropout(const Array& x, double p, random::Generator& generator);
 
 // ---- Normalisation. A weight or a bias may have another float dtype than `x`; `{}` is none.
 
@@ -118,10 +186,17 @@ struct BatchNormOptions {
   double eps = 1e-5;
   /// `batch_statistics(x)`. Given to both forms, it saves the backward one a pass over `x`.
   std::optional<BatchStatistics> batch = {};
+  /// The shape is (batch, ..., channels).
+  bool channels_last = false;
+};
+
+struct BatchStatisticsOptions {
+  /// The shape is (batch, ..., channels).
+  bool channels_last = false;
 };
 
 /// The mean and standard deviation of each channel of `x`, in float32 or wider.
-BatchStatistics batch_statistics(const Array& x);
+BatchStatistics batch_statistics(const Array& x, BatchStatisticsOptions options = {});
 
 /// Normalises each channel of `x`, which has shape (batch, channels, ...).
 Array batch_norm(const Array& x, const std::optional<Array>& weight = {},
@@ -143,6 +218,8 @@ struct MaxPoolOptions {
   Shape dilation = 1;
   /// Keep a last window that runs past the padding.
   bool ceil_mode = false;
+  /// The shape is (batch, ..., channels).
+  bool channels_last = false;
 };
 
 /// The largest element of each window, of integers too. NaN wins.
@@ -160,6 +237,8 @@ struct AvgPoolOptions {
   bool ceil_mode = false;
   /// The padding counts as zeros, and is not left out.
   bool count_include_pad = true;
+  /// The shape is (batch, ..., channels).
+  bool channels_last = false;
 };
 
 /// The mean of each window.

@@ -6,6 +6,7 @@
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,14 @@ namespace ingot {
 /// NumPy's `a @ b`: the last two axes are matrices, and the others broadcast. A vector counts as a
 /// row on the left and as a column on the right.
 Array matmul(const Array& a, const Array& b);
+
+struct MatmulOptions {
+  /// That of the result: the product's own, or float32 to keep the sums of 16-bit floats unrounded.
+  std::optional<Dtype> dtype = {};
+};
+
+/// The same, with options.
+Array matmul(const Array& a, const Array& b, MatmulOptions options);
 
 /// Writes `alpha * matmul(a, b) + beta * c` to `c`, which has the product's shape and may overlap
 /// an operand. As in BLAS, a term whose factor is 0 is not read.

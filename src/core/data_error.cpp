@@ -95,6 +95,10 @@ void throw_data_error(DataError error) {
     case DataError::bad_logits:
       fail<ValueError>(
           "random::categorical: a row of logits holds NaN, or its greatest is infinite");
+    case DataError::bad_embedding_id:
+      fail<IndexError>("embedding: an id is negative, or past the last row of the table");
+    case DataError::bad_class:
+      fail<IndexError>("cross_entropy: a target is neither a class nor the index to ignore");
     case DataError::user_division_by_zero: divided_by_zero("a user's kernel");
     case DataError::none: break;
   }

@@ -48,6 +48,8 @@ enum class DataError : int32_t {
   bad_choice_weights,
   too_few_choice_weights,
   bad_logits,
+  bad_embedding_id,
+  bad_class,
   user_division_by_zero,
 };
 #pragma GCC diagnostic pop

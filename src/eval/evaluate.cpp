@@ -341,6 +341,16 @@ void evaluate_nodes(Device device, const RootFinder& find_roots) {
   free_lasting_orphans(device);
 }
 
+void evaluate_uncut(std::span<const Array> arrays) {
+  for (const Array& a : arrays) record::handle_of(a);
+  const Device device = arrays.front().device();
+  Evaluation(device).run([&](std::vector<NodeRef>& roots, const Target& /*target*/) {
+    for (const Array& a : arrays) roots.push_back(record::unsettled_handle_of(a).storage->node);
+    return Cuts();
+  });
+  runtime::backend(device).submit();
+}
+
 void evaluate_backlog(const graph::Storage& storage) {
   Evaluation(storage.device).run([&](auto& /*roots*/, const Target& target) {
     return cut_backlog(storage.node, target);

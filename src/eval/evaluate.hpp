@@ -2,11 +2,13 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "graph/lock.hpp"
 #include "graph/storage.hpp"
 #include "graph/trace.hpp"
+#include "ingot/array.hpp"
 #include "ingot/device.hpp"
 
 namespace ingot::evaluation {
@@ -29,6 +31,9 @@ using RootFinder = std::function<void(std::vector<graph::NodeRef>&)>;
 
 /// Starts the work for nodes on `device`. Call it without the graph's Lock.
 void evaluate_nodes(Device device, const RootFinder& find_roots);
+
+/// Evaluates `arrays`, which are on one device, as one program however repetitive it is. Likewise.
+void evaluate_uncut(std::span<const Array> arrays);
 
 /// Starts as much of the work beneath the storage's node as cut_backlog() says. Likewise.
 void evaluate_backlog(const graph::Storage& storage);

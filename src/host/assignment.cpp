@@ -124,6 +124,10 @@ class Write {
   Constant number_;
 };
 
+bool is_external(const Assignment& write) {
+  return record::unsettled_handle_of(write.target).storage->is_external;
+}
+
 /// The same write to shared memory, once all that it needs is stored and known to be healthy.
 Assignment with_work_done(Assignment write) {
   const auto store = [](Array& operand) {
@@ -160,9 +164,6 @@ void assign(std::string_view operation, const Assignment& assignment) {
 
 void assign_both(std::string_view operation, const Assignment& first, const Assignment& second) {
   // A write to shared memory can fail even when it is prepared, so it goes first.
-  const auto is_external = [](const Assignment& write) -> bool {
-    return record::unsettled_handle_of(write.target).storage->is_external;
-  };
   if (is_external(second) && !is_external(first)) {
     const Array value = record::is_weak(first.value) ? first.value : first.value.copy();
     return assign_both(operation, second, {first.target, value, first.mask});
@@ -174,6 +175,17 @@ void assign_both(std::string_view operation, const Assignment& first, const Assi
   later.commit();
   finish_write(first.target);
   finish_write(second.target);
+}
+
+void assign_all(std::string_view operation, std::vector<Assignment> assignments) {
+  for (Assignment& write : assignments) {
+    if (is_external(write)) write = with_work_done(write);
+  }
+  std::vector<Write> prepared;
+  prepared.reserve(assignments.size());
+  for (const Assignment& write : assignments) prepared.emplace_back(operation, write);
+  for (const Write& write : prepared) write.commit();
+  for (const Assignment& write : assignments) finish_write(write.target);
 }
 
 void accumulate(std::string_view operation, const Array& target, const Array& value, Dtype dtype) {

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "ingot/array.hpp"
 
@@ -28,6 +29,10 @@ void assign(std::string_view operation, const Assignment& assignment);
 
 /// Makes both writes or, if it throws, neither. The second must not read the first's target.
 void assign_both(std::string_view operation, const Assignment& first, const Assignment& second);
+
+/// Makes writes whose values and masks are no views of the targets, with no evaluation between them
+/// but for shared memory. Only a failed launch of a copy into that can leave some of them made.
+void assign_all(std::string_view operation, std::vector<Assignment> assignments);
 
 /// Adds `value` to `target`; elements that are one element of its storage all add to it. Each sum
 /// is made in `dtype`, which `value` is cast to instead. No element lies outside its parent.

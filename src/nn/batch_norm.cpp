@@ -7,6 +7,7 @@
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
+#include "nn/image_axes.hpp"
 #include "nn/operands.hpp"
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
@@ -42,12 +43,13 @@ struct Statistics {
   std::optional<BatchStatistics> magnified = {};
 };
 
-/// The input of one call, with shape (batch, channels, ...).
+/// The input of one call.
 class Channels {
  public:
-  Channels(std::string_view operation, const Array& x)
+  Channels(std::string_view operation, const Array& x, ImageAxes axes)
       : values_(widened(operation, x)),
-        reduction_(operation, x, other_axes(operation, x), {}),
+        axis_(axes.channels(x.shape())),
+        reduction_(operation, x, other_axes(operation, x, axis_), {}),
         guard_(OverflowGuard::of(x.dtype())) {}
 
   const Array& values() const { return values_; }
@@ -58,7 +60,7 @@ class Channels {
 
   /// `given`, which must have an element for each channel, in the dtype of values().
   Array parameter(std::string_view name, const Array& given) const {
-    return parameter_like(reduction_.operation(), name, given, values_.shape(1), values_);
+    return parameter_like(reduction_.operation(), name, given, values_.shape(axis_), values_);
   }
 
   /// An array with an element for each channel, in a form that broadcasts against values().
@@ -127,10 +129,12 @@ class Channels {
   }
 
  private:
-  static Shape other_axes(std::string_view operation, const Array& x) {
+  static Shape other_axes(std::string_view operation, const Array& x, int channels) {
     ops::check_rank(operation, x, 2);
-    Shape axes{0};
-    for (int axis = 2; axis < x.ndim(); ++axis) axes.push_back(axis);
+    Shape axes;
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (axis != channels) axes.push_back(axis);
+    }
     return axes;
   }
 
@@ -164,10 +168,10 @@ class Channels {
         0.25 / static_cast<double>(std::bit_floor(static_cast<uint64_t>(reduction_.count())));
     Array origin = terms;
     for (int axis = 0; axis < origin.ndim(); ++axis) {
-      if (axis != 1) origin = ops::sliced(origin, axis, slice(0, 1));
+      if (axis != axis_) origin = ops::sliced(origin, axis, slice(0, 1));
     }
     origin = origin * unit;
-    return (origin.reshape(terms.shape(1)) + sums(terms * unit - origin) / count()) / unit;
+    return (origin.reshape(terms.shape(axis_)) + sums(terms * unit - origin) / count()) / unit;
   }
 
   Array deviations(const Array& terms) const {
@@ -182,6 +186,7 @@ class Channels {
   }
 
   Array values_;
+  int axis_;
   ops::Reduction reduction_;
   std::optional<OverflowGuard> guard_;
 };
@@ -189,7 +194,7 @@ class Channels {
 Array normalise_batch(const Array& x, const std::optional<Array>& weight,
                       const std::optional<Array>& bias, const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
-  const Channels channels("batch_norm", x);
+  const Channels channels("batch_norm", x, {options.channels_last});
   const Statistics used = channels.statistics(options);
   const Normalisation by = channels.normalisation(used, options.eps);
   const Array gain = weight ? by.inverse * channels.parameter("weight", *weight) : by.inverse;
@@ -203,9 +208,11 @@ Array normalise_batch(const Array& x, const std::optional<Array>& weight,
 
 }  // namespace
 
-BatchStatistics batch_statistics(const Array& x) {
+BatchStatistics batch_statistics(const Array& x, BatchStatisticsOptions options) {
   const DefaultFloatMode float_mode;
-  return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
+  return Channels("batch_statistics", x, {options.channels_last})
+      .statistics(/*magnifies=*/true)
+      .plain;
 }
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
@@ -213,12 +220,16 @@ Array batch_norm(const Array& x, const std::optional<Array>& weight,
   if (options.training || !options.running) return normalise_batch(x, weight, bias, options);
   const auto infer = [](const Array& input, const std::optional<Array>& gain,
                         const std::optional<Array>& shift, const Array& mean, const Array& variance,
-                        double eps) {
+                        double eps, bool channels_last) {
     return normalise_batch(input, gain, shift,
-                           {.running = {{mean, variance}}, .training = false, .eps = eps});
+                           {.running = {{mean, variance}},
+                            .training = false,
+                            .eps = eps,
+                            .channels_last = channels_last});
   };
   const auto& [mean, variance] = *options.running;
-  return record::memoised(infer, x, weight, bias, mean, variance, options.eps);
+  return record::memoised(infer, x, weight, bias, mean, variance, options.eps,
+                          options.channels_last);
 }
 
 NormGradients batch_norm_backward(const Array& gradient, const Array& x,
@@ -226,7 +237,7 @@ NormGradients batch_norm_backward(const Array& gradient, const Array& x,
                                   const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
   constexpr std::string_view operation = "batch_norm_backward";
-  const Channels channels(operation, x);
+  const Channels channels(operation, x, {options.channels_last});
   const Array incoming = gradient_like(operation, gradient, channels.values());
   const auto [centred, inverse, unscaled_inverse, last_factors] =
       channels.normalisation(channels.statistics(options), options.eps);

@@ -1,9 +1,9 @@
 #include "ingot/convolution.hpp"
 
 #include "core/fail.hpp"
-#include "ingot/views.hpp"
 #include "nn/convolution_shapes.hpp"
 #include "nn/convolution_windows.hpp"
+#include "nn/image_axes.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
@@ -22,10 +22,16 @@ bool has_channels_last(const Array& x) {
 /// One pass of a convolution, with the dtype, the device and the order in memory of an image.
 class ConvolutionPass {
  public:
-  ConvolutionPass(std::string_view operation, const Convolution& convolution, const Array& image)
-      : operation_(operation), convolution_(convolution), image_(image) {
+  /// `given` is the order of the axes of the operands and the result.
+  ConvolutionPass(std::string_view operation, const Convolution& convolution, const Array& image,
+                  ImageAxes given)
+      : operation_(operation),
+        convolution_(convolution),
+        image_(image),
+        given_(given),
+        stored_{given.has_channels_last || has_channels_last(image)} {
     check_floating(operation, image);
-    convolution_.is_channels_last = has_channels_last(image);
+    convolution_.is_channels_last = stored_.has_channels_last;
     convolution_.is_fast_math = record::is_fast_math();
   }
 
@@ -34,7 +40,7 @@ class ConvolutionPass {
     const std::optional<Array> addend = bias ? std::optional(per_channel(*bias)) : std::nullopt;
     Array stored = multiply(like_image(first), like_image(second));
     if (addend) stored = stored + *addend;
-    return convolution_.is_channels_last ? moveaxis(stored, -1, 1) : stored;
+    return given_.has_channels_last ? stored : stored_.to_channels_first(stored);
   }
 
  private:
@@ -45,44 +51,35 @@ class ConvolutionPass {
     return ops::as_dtype(operation_, a, image_.dtype());
   }
 
-  /// A view with the axes in the order that they are to have in memory.
+  /// A view of an operand, with the axes in the order that they are to have in memory.
   Array as_stored(const Array& a) const {
-    return convolution_.is_channels_last ? moveaxis(a, 1, -1) : a;
-  }
-
-  /// Of the result, in that order.
-  Shape stored_shape() const {
-    const Shape& result = convolution_.result();
-    if (!convolution_.is_channels_last) return result;
-    Shape shape{result[0]};
-    for (int axis = Convolution::leading_axes; axis < rank(result); ++axis) {
-      shape.push_back(result[axis]);
-    }
-    shape.push_back(result[1]);
-    return shape;
+    return given_.has_channels_last ? a : stored_.from_channels_first(a);
   }
 
   Array per_channel(const Array& bias) const {
     const Shape& result = convolution_.result();
     if (bias.shape() != Shape{result[1]}) {
       fail<ShapeError>("{}: a bias of shape {} does not fit the channels of a result of shape {}",
-                       operation_, bias.shape(), result);
+                       operation_, bias.shape(), given_.from_channels_first(result));
     }
     Shape shape{1, result[1]};
     while (rank(shape) < rank(result)) shape.push_back(1);
-    return as_stored(like_image(bias).reshape(shape));
+    return like_image(bias).reshape(stored_.from_channels_first(shape));
   }
 
   /// A row-major array, whose axes are in the order of as_stored().
   Array multiply(const Array& first, const Array& second) const {
-    const Shape shape = stored_shape();
+    const Shape shape = stored_.from_channels_first(convolution_.result());
     const Dtype dtype = image_.dtype();
     if (first.size() == 0 || second.size() == 0 || element_count(shape) == 0) {
       return record::filled(shape, Constant().cast(dtype), image_.device());
     }
     if (!suits_cudnn(convolution_, dtype, image_.device())) {
       const int64_t most = most_window_elements(image_.device());
-      return as_stored(convolve_by_windows(operation_, convolution_, first, second, most)).copy();
+      const Array result =
+          convolve_by_windows(operation_, convolution_, given_.to_channels_first(first),
+                              given_.to_channels_first(second), most);
+      return stored_.from_channels_first(result).copy();
     }
     return record::call(routines::convolution_routine, {as_stored(first), as_stored(second)}, shape,
                         dtype, packed(convolution_).words());
@@ -91,6 +88,8 @@ class ConvolutionPass {
   std::string_view operation_;
   Convolution convolution_;
   const Array& image_;
+  ImageAxes given_;
+  ImageAxes stored_;
 };
 
 }  // namespace
@@ -100,7 +99,7 @@ Array conv(const Array& x, const Array& weight, const std::optional<Array>& bias
   constexpr std::string_view operation = "conv";
   const Convolution convolution =
       convolution_from(operation, x.shape(), weight.shape(), x.dtype(), options);
-  return ConvolutionPass(operation, convolution, x).run(x, weight, bias);
+  return ConvolutionPass(operation, convolution, x, {options.channels_last}).run(x, weight, bias);
 }
 
 Array conv_backward(const Array& gradient, const Shape& shape, const Array& weight,
@@ -108,18 +107,20 @@ Array conv_backward(const Array& gradient, const Shape& shape, const Array& weig
   constexpr std::string_view operation = "conv_backward";
   Convolution convolution =
       convolution_from(operation, shape, weight.shape(), gradient.dtype(), options);
-  check_gradient_shape(operation, gradient, convolution.output);
+  const ImageAxes axes{options.channels_last};
+  check_gradient_shape(operation, gradient, axes.from_channels_first(convolution.output));
   convolution.pass = Convolution::Pass::input_gradient;
-  return ConvolutionPass(operation, convolution, gradient).run(weight, gradient);
+  return ConvolutionPass(operation, convolution, gradient, axes).run(weight, gradient);
 }
 
 Array conv_weight_backward(const Array& gradient, const Array& x, const Shape& shape,
                            const ConvOptions& options) {
   constexpr std::string_view operation = "conv_weight_backward";
   Convolution convolution = convolution_from(operation, x.shape(), shape, x.dtype(), options);
-  check_gradient_shape(operation, gradient, convolution.output);
+  const ImageAxes axes{options.channels_last};
+  check_gradient_shape(operation, gradient, axes.from_channels_first(convolution.output));
   convolution.pass = Convolution::Pass::weight_gradient;
-  return ConvolutionPass(operation, convolution, x).run(x, gradient);
+  return ConvolutionPass(operation, convolution, x, axes).run(x, gradient);
 }
 
 Array conv_transpose(const Array& x, const Array& weight, const std::optional<Array>& bias,
@@ -127,7 +128,7 @@ Array conv_transpose(const Array& x, const Array& weight, const std::optional<Ar
   constexpr std::string_view operation = "conv_transpose";
   const Convolution convolution =
       convolution_to(operation, x.shape(), weight.shape(), x.dtype(), options);
-  return ConvolutionPass(operation, convolution, x).run(weight, x, bias);
+  return ConvolutionPass(operation, convolution, x, {options.channels_last}).run(weight, x, bias);
 }
 
 }  // namespace ingot::nn

@@ -1,4 +1,5 @@
 // Checks the shapes and options of a convolution, and works out the shape that they leave open.
+// A Convolution has the channels first, whatever the options say of the given shapes.
 // `operation` names the caller in error messages.
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "ingot/elementwise.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::nn {
@@ -40,6 +41,11 @@ Array parameter_like(std::string_view operation, std::string_view name, const Ar
                      parameter.shape(), model.shape(), shape);
   }
   return operand_like(operation, parameter, model);
+}
+
+Array without_wrapping(const Array& indices, int64_t extent) {
+  const Array wide = indices.astype(int64);
+  return where(wide < 0, extent, wide);
 }
 
 double checked_eps(std::string_view operation, double eps) {

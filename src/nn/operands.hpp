@@ -2,6 +2,7 @@
 // `operation` names the caller in error messages.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "ingot/array.hpp"
@@ -26,6 +27,10 @@ Array gradient_like(std::string_view operation, const Array& gradient, const Arr
 /// The same for a parameter called `name`, which must have `shape`.
 Array parameter_like(std::string_view operation, std::string_view name, const Array& parameter,
                      const Shape& shape, const Array& model);
+
+/// Integer `indices` as int64, with `extent` for each negative one. A check of their range then
+/// refuses those, which would otherwise count from the end.
+Array without_wrapping(const Array& indices, std::int64_t extent);
 
 /// `eps`, or a ValueError if it is negative or NaN.
 double checked_eps(std::string_view operation, double eps);

@@ -6,7 +6,6 @@
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
 #include "nn/operands.hpp"
-#include "nn/per_axis.hpp"
 #include "nn/pooling_windows.hpp"
 #include "nn/unfolding.hpp"
 #include "ops/arguments.hpp"
@@ -29,7 +28,10 @@ Array pooling_masked(const PoolingMask& mask, const Array& values, const Array& 
 }
 
 MaxPoolOptions undilated(const AvgPoolOptions& options) {
-  return {.stride = options.stride, .padding = options.padding, .ceil_mode = options.ceil_mode};
+  return {.stride = options.stride,
+          .padding = options.padding,
+          .ceil_mode = options.ceil_mode,
+          .channels_last = options.channels_last};
 }
 
 /// One call, of an input that is not empty.
@@ -64,7 +66,7 @@ class Pooling {
         whole_axes *= static_cast<double>(along.taps);
         continue;
       }
-      const Array window = ops::coordinates(windows_.result, leading_axes + index, device_);
+      const Array window = ops::coordinates(windows_.result, spatial(index), device_);
       const Array start = window * along.stride - along.padding;
       const Array count =
           minimum(start + along.taps, along.extent + margin) - maximum(start, -margin);
@@ -106,11 +108,12 @@ class Pooling {
  private:
   int axis_count() const { return static_cast<int>(windows_.axes.size()); }
   const PoolingAxis& axis(int index) const { return windows_.axes[index]; }
+  int spatial(int index) const { return windows_.image.spatial(index); }
 
   Unfolding unfold(const Shape& source, Layout (PoolingAxis::*walk)() const) const {
     std::vector<Layout> walks;
     for (const PoolingAxis& along : windows_.axes) walks.push_back((along.*walk)());
-    return {operation_, source, device_, std::move(walks)};
+    return {operation_, source, windows_.image, device_, std::move(walks)};
   }
 
   PoolingMask inside(const Unfolding& unfolding) const {
@@ -143,7 +146,7 @@ class Pooling {
       const PoolingAxis& along = axis(index);
       const Layout depths = along.depth_walk();
       const int64_t furthest = std::max(depths.highest(), along.span() - 1 - depths.lowest());
-      labels.strides[leading_axes + index] = count;
+      labels.strides[spatial(index)] = count;
       count *= std::min(furthest + 1, along.extent);
     }
     const Dtype narrow = count <= 1 << 8 ? uint8 : count <= 1 << 16 ? uint16 : int64;
@@ -154,11 +157,11 @@ class Pooling {
   Array collect(const Unfolding& covers, const Array& terms) const {
     Shape whole_cells = windows_.input;
     for (int index = 0; index < axis_count(); ++index) {
-      whole_cells[leading_axes + index] = axis(index).cells() * axis(index).stride;
+      whole_cells[spatial(index)] = axis(index).cells() * axis(index).stride;
     }
     Array totals = covers.fold(Reducer::sum, terms, whole_cells);
     for (int index = 0; index < axis_count(); ++index) {
-      totals = ops::sliced(totals, leading_axes + index, slice(0, axis(index).extent));
+      totals = ops::sliced(totals, spatial(index), slice(0, axis(index).extent));
     }
     return totals;
   }
@@ -179,8 +182,8 @@ Array max_pool(const Array& x, const Shape& window, const MaxPoolOptions& option
     if (input.size() == 0) return record::uninitialized(windows.result, dtype, input.device());
     return Pooling(operation, windows, input.device()).maxima(input);
   };
-  const auto& [stride, padding, dilation, ceil_mode] = options;
-  return record::memoised(compose, x, window, stride, padding, dilation, ceil_mode);
+  const auto& [stride, padding, dilation, ceil_mode, channels_last] = options;
+  return record::memoised(compose, x, window, stride, padding, dilation, ceil_mode, channels_last);
 }
 
 Array max_pool_backward(const Array& gradient, const Array& x, const Shape& window,
@@ -206,8 +209,9 @@ Array avg_pool(const Array& x, const Shape& window, const AvgPoolOptions& option
     const Pooling pooling(operation, windows, input.device());
     return pooling.means(input, chosen.count_include_pad).astype(dtype);
   };
-  const auto& [stride, padding, ceil_mode, count_include_pad] = options;
-  return record::memoised(compose, x, window, stride, padding, ceil_mode, count_include_pad);
+  const auto& [stride, padding, ceil_mode, count_include_pad, channels_last] = options;
+  return record::memoised(compose, x, window, stride, padding, ceil_mode, count_include_pad,
+                          channels_last);
 }
 
 Array avg_pool_backward(const Array& gradient, const Shape& shape, const Shape& window,

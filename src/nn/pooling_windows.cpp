@@ -1,7 +1,6 @@
 #include "nn/pooling_windows.hpp"
 
 #include "core/fail.hpp"
-#include "nn/per_axis.hpp"
 #include "ops/arguments.hpp"
 
 namespace ingot::nn {
@@ -21,7 +20,7 @@ int64_t pooling_window_count(std::string_view operation, const PoolingAxis& axis
 
 PoolingWindows::PoolingWindows(std::string_view operation, const Shape& shape, const Shape& window,
                                const MaxPoolOptions& options)
-    : input(shape), result(shape) {
+    : image{options.channels_last}, input(shape), result(shape) {
   const int spatial_axes = rank(shape) - leading_axes;
   if (spatial_axes < 1 || spatial_axes > 3) {
     fail<ShapeError>("{}: shape {} is not a batch, channels and one to three spatial axes",
@@ -33,7 +32,7 @@ PoolingWindows::PoolingWindows(std::string_view operation, const Shape& shape, c
   const Shape paddings = per_axis(operation, "padding", options.padding, shape, 0);
   const Shape dilations = per_axis(operation, "dilation", options.dilation, shape, 1);
   for (int index = 0; index < spatial_axes; ++index) {
-    PoolingAxis axis{shape[leading_axes + index], taps[index], strides[index], paddings[index],
+    PoolingAxis axis{shape[image.spatial(index)], taps[index], strides[index], paddings[index],
                      dilations[index]};
     if (axis.padding > axis.taps / 2) {
       fail<ValueError>("{}: the padding {} is more than half the window {}", operation,
@@ -47,7 +46,7 @@ PoolingWindows::PoolingWindows(std::string_view operation, const Shape& shape, c
     // A step that is never taken may have any length. These make the least work.
     if (axis.windows == 1) axis.stride = axis.extent;
     if (axis.taps == 1) axis.dilation = 1;
-    result[leading_axes + index] = axis.windows;
+    result[image.spatial(index)] = axis.windows;
     axes.push_back(axis);
   }
 }

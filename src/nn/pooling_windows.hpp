@@ -8,6 +8,7 @@
 
 #include "graph/layout.hpp"
 #include "ingot/nn.hpp"
+#include "nn/image_axes.hpp"
 
 namespace ingot::nn {
 
@@ -53,6 +54,7 @@ struct PoolingWindows {
   PoolingWindows(std::string_view operation, const Shape& shape, const Shape& window,
                  const MaxPoolOptions& options);
 
+  ImageAxes image;
   std::vector<PoolingAxis> axes;
   Shape input;
   Shape result;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "nn/per_axis.hpp"
 #include "ops/indexing/positions.hpp"
 #include "record/primitives.hpp"
 
@@ -10,16 +9,18 @@ namespace ingot::nn {
 
 using graph::Layout;
 
-Unfolding::Unfolding(std::string_view operation, const Shape& source, Device device,
-                     std::vector<Layout> walks)
+Unfolding::Unfolding(std::string_view operation, const Shape& source, ImageAxes image,
+                     Device device, std::vector<Layout> walks)
     : operation_(operation),
       source_(source),
+      image_(image),
       device_(device),
       walks_(std::move(walks)),
-      shape_{source[0], source[1]} {
+      shape_{source[0], source[image.channels(source)]} {
   for (const Layout& walk : walks_) {
     for (int step = 0; step + 1 < rank(walk.shape); ++step) shape_.push_back(walk.shape[step]);
   }
+  shape_ = image.from_channels_first(shape_);
   for (const Layout& walk : walks_) shape_.push_back(walk.shape[-1]);
   check_shape(operation, shape_, int64);
 }
@@ -28,7 +29,7 @@ void Unfolding::add_walk(Layout& layout, int axis, const Layout& walk, int64_t u
   const int outer_steps = rank(walk.shape) - 1;
   layout.offset += walk.offset * unit;
   for (int step = 0; step < outer_steps; ++step) {
-    layout.strides[leading_axes + axis * outer_steps + step] = walk.strides[step] * unit;
+    layout.strides[image_.spatial(axis * outer_steps + step)] = walk.strides[step] * unit;
   }
   layout.strides[axis - spatial_axes()] = walk.strides[-1] * unit;
 }
@@ -38,19 +39,21 @@ Array Unfolding::elements(const Array& source) const {
   Array places = record::iota(source_, device_);
   for (int axis = 0; axis < spatial_axes(); ++axis) {
     const Layout& walk = walks_[axis];
-    if (walk.offset == 0 && walk.highest() < source_[leading_axes + axis]) continue;
+    if (walk.offset == 0 && walk.highest() < source_[image_.spatial(axis)]) continue;
     Shape reached = places.shape();
-    reached[leading_axes + axis] = walk.highest() - walk.offset + 1;
+    reached[image_.spatial(axis)] = walk.highest() - walk.offset + 1;
     check_shape(operation_, reached, int64);
-    places = record::extend(places, leading_axes + axis, reached[leading_axes + axis], walk.offset,
-                            graph::Boundary::clamp);
+    places = record::extend(places, image_.spatial(axis), reached[image_.spatial(axis)],
+                            walk.offset, graph::Boundary::clamp);
   }
   const Shape units = Layout::row_major(places.shape()).strides;
   Layout layout = Layout{}.broadcast_to(shape_);
-  for (int axis = 0; axis < leading_axes; ++axis) layout.strides[axis] = units[axis];
+  const int channels = image_.has_channels_last ? rank(shape_) - spatial_axes() - 1 : 1;
+  layout.strides[0] = units[0];
+  layout.strides[channels] = units[image_.channels(source_)];
   for (int axis = 0; axis < spatial_axes(); ++axis) {
     const Layout& walk = walks_[axis];
-    add_walk(layout, axis, {0, walk.shape, walk.strides}, units[leading_axes + axis]);
+    add_walk(layout, axis, {0, walk.shape, walk.strides}, units[image_.spatial(axis)]);
   }
   return record::gather(operation_, source, record::view(places, layout));
 }
@@ -68,7 +71,7 @@ void Unfolding::keep_within(std::optional<Array>& mask, int axis, Layout walk,
 }
 
 void Unfolding::keep_inside(std::optional<Array>& mask, int axis) const {
-  keep_within(mask, axis, walks_[axis], source_[leading_axes + axis]);
+  keep_within(mask, axis, walks_[axis], source_[image_.spatial(axis)]);
 }
 
 Array Unfolding::fold(graph::Reducer reducer, const Array& values, const Shape& result) const {

@@ -1,6 +1,6 @@
-// Seeing an array of shape (batch, channels, ...) as overlapping groups of elements, which a short
-// reduction then folds. It is all index arithmetic: nothing is stored. It gathers, and repeats the
-// edge; a product needs the strided, zero-padded views of nn/strided_view.hpp instead.
+// Seeing an image as overlapping groups of elements, which a short reduction then folds. It is all
+// index arithmetic: nothing is stored. It gathers, and repeats the edge; a product needs the
+// strided, zero-padded views of nn/strided_view.hpp instead.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include "graph/kinds.hpp"
 #include "graph/layout.hpp"
 #include "ingot/array.hpp"
+#include "nn/image_axes.hpp"
 
 namespace ingot::nn {
 
@@ -19,7 +20,7 @@ namespace ingot::nn {
 class Unfolding {
  public:
   /// There is a walk for each spatial axis of `source`, which is not empty.
-  Unfolding(std::string_view operation, const Shape& source, Device device,
+  Unfolding(std::string_view operation, const Shape& source, ImageAxes image, Device device,
             std::vector<graph::Layout> walks);
 
   /// Of an array with the source's shape. The nearest element stands in for one outside it.
@@ -45,9 +46,10 @@ class Unfolding {
 
   std::string_view operation_;
   Shape source_;
+  ImageAxes image_;
   Device device_;
   std::vector<graph::Layout> walks_;
-  /// The leading axes, the walks but for their last axes, and then those.
+  /// That of the source with the walks but for their last axes, and then those.
   Shape shape_;
 };
 

@@ -43,7 +43,8 @@ void multiply_matrices(Generator& g) {
   if (!columns.empty()) shape.push_back(free_extent(g));
   const Variable b = g.shaped(a, shape);
   product_of(g, format("matmul({}, {})", a.name(), b.name()), a, b,
-             {rows + 'k', rows.substr(0, batch_axes) + 'k' + columns, rows + columns}, matmul);
+             {rows + 'k', rows.substr(0, batch_axes) + 'k' + columns, rows + columns},
+             [](const Array& left, const Array& right) { return matmul(left, right); });
 }
 
 void multiply_tensors(Generator& g) {

@@ -16,6 +16,7 @@
 #include "ingot/order.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "ops/creation/shared_generator.hpp"
 #include "ops/elementwise/apply.hpp"
 #include "ops/indexing/positions.hpp"
 #include "record/primitives.hpp"
@@ -247,6 +248,11 @@ Array Generator::binomial(const Array& trials, const Array& chance, const Shape&
   const Array p = parameters.up_to(chance, 1.0);
   const Array keys = Draw(name, *this, shape, 2).own_words();
   return parameters.sample(Op::sample_binomial, keys, n, p).astype(int64);
+}
+
+Array with_shared_generator(const std::function<Array(Generator&)>& draw) {
+  const std::lock_guard lock(shared_mutex);
+  return draw(shared_generator());
 }
 
 void seed(uint64_t value) {

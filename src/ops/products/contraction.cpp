@@ -94,6 +94,7 @@ class Contractor {
     const Device device = (record::is_weak(a.array) ? b : a).array.device();
     a_ = squeezed(placed(a, device));
     b_ = squeezed(placed(b, device));
+    if (how.bias) bias_ = as_dtype(how.operation, *how.bias, result_dtype_);
     extents_.fill(1);
     for (const Factor* factor : {&a_, &b_}) {
       for (const int label : factor->labels) {
@@ -106,6 +107,7 @@ class Contractor {
     const Shape shape = shape_of(kept);
     check_shape(how_.operation, shape, result_dtype_);
     if (a_.array.size() == 0 || b_.array.size() == 0) {
+      if (bias_) return record::copy(how_.operation, *bias_, shape, result_dtype_);
       return record::filled(shape, Constant().cast(result_dtype_), a_.array.device());
     }
     kept_ = filtered(kept, [&](int label) { return extents_[label] != 1; });
@@ -114,6 +116,7 @@ class Contractor {
       if (has_more_than(own->labels, needed)) *own = summed(how_.operation, *own, needed);
     }
     Factor product = multiply();
+    if (bias_) product = {arranged(product, kept) + *bias_, kept};
     const Dtype dtype = how_.is_a_step ? product.array.dtype() : result_dtype_;
     if (product.labels == kept && product.array.dtype() == dtype) return std::move(product.array);
     return record::copy(how_.operation, arranged(product, kept), shape, dtype);
@@ -165,6 +168,7 @@ class Contractor {
         filtered(memory_order(), [&](int label) { return !has(kept_, label); })};
     const bool has_few_axes = kept_.size() + roles.depth.size() <= Shape::max_dimensions;
     if (routines::suits_blas(extents_of(roles), how_.dtype, a_.array.device())) {
+      if (library_adds_bias(roles)) return call_library(roles, std::exchange(bias_, {}));
       return call_library(has_few_axes ? without_copies(roles) : roles);
     }
     return has_few_axes ? generate(roles.depth) : generate_flat(roles);
@@ -173,6 +177,13 @@ class Contractor {
   routines::Matmul extents_of(const Roles& roles) const {
     return {size_of(roles.batch), size_of(roles.rows), size_of(roles.columns),
             size_of(roles.depth)};
+  }
+
+  bool library_adds_bias(const Roles& roles) const {
+    const Target& target = runtime::backend(a_.array.device()).target();
+    return bias_ && roles.columns == Labels{kept_.back()} &&
+           bias_->size() == size_of(roles.columns) &&
+           routines::suits_cublas_lt(extents_of(roles), result_dtype_, target);
   }
 
   /// Takes from the end of `rest` the labels that only `factor` has, as far as they make one axis
@@ -209,7 +220,7 @@ class Contractor {
     return broadcast_to(arranged(factor, labels), shape_of(labels));
   }
 
-  Factor call_library(const Roles& roles) const {
+  Factor call_library(const Roles& roles, const std::optional<Array>& bias = {}) const {
     const bool is_fast_math = record::is_fast_math();
     routines::Matmul product = extents_of(roles);
     product.allows_tf32 = is_fast_math && real_dtype(how_.dtype) == float32;
@@ -224,12 +235,16 @@ class Contractor {
       if (factor.array.dtype() == how_.dtype) return spread(factor, labels);
       return spread({as_dtype(how_.operation, factor.array, how_.dtype), factor.labels}, labels);
     };
-    const auto inputs = {operand(a_, roles.rows, roles.depth, product.a),
-                         operand(b_, roles.depth, roles.columns, product.b)};
+    const Array a = operand(a_, roles.rows, roles.depth, product.a);
+    const Array b = operand(b_, roles.depth, roles.columns, product.b);
+    if (bias) product.epilogue.addend = routines::Epilogue::Addend::bias;
     const Labels result = roles.of_result();
-    return {record::call(routines::matmul_routine, inputs, shape_of(result), result_dtype_,
-                         packed(product).words()),
-            result};
+    const auto call = [&](std::initializer_list<Array> inputs) {
+      const Dtype dtype = bias_ ? accumulator_dtype(how_.dtype) : result_dtype_;
+      return record::call(routines::matmul_routine, inputs, shape_of(result), dtype,
+                          packed(product).words());
+    };
+    return {bias ? call({a, b, *bias}) : call({a, b}), result};
   }
 
   /// Every product, over the axes `domain`, of factors that have some of them.
@@ -273,11 +288,23 @@ class Contractor {
   // Neither has an axis of extent 1.
   Factor a_;
   Factor b_;
+  /// While it is yet to be added, the sums stay unrounded.
+  std::optional<Array> bias_;
   Labels kept_;
   std::array<int64_t, label_count> extents_{};
 };
 
 }  // namespace
+
+Contraction Contraction::giving(std::optional<Dtype> result) const {
+  Contraction how = *this;
+  how.is_wide = result && result != dtype;
+  if (how.is_wide && result != accumulator_dtype(dtype)) {
+    fail<TypeError>("{}: a product of {} cannot give {}; only 16-bit floats widen, to float32",
+                    operation, dtype, *result);
+  }
+  return how;
+}
 
 Labels consecutive_labels(int first, int count) {
   Labels labels(count, 0);

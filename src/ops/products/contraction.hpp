@@ -1,6 +1,7 @@
 // What every product comes down to: multiply two arrays whose axes have labels, and sum over some.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,12 @@ struct Contraction {
   /// Whether the result is a factor of another contraction in `dtype`. Then 16-bit floats are
   /// rounded only on their way into and out of a library.
   bool is_a_step = false;
+  /// An element for each along the result's last axis. It is cast to the result's dtype, and added
+  /// to the sums before they are rounded.
+  std::optional<Array> bias = {};
+
+  /// The same with the `result` that a user asked for, or a TypeError.
+  Contraction giving(std::optional<Dtype> result) const;
 };
 
 /// A fresh array with the axes `kept`, summed over every other label. The caller has checked that

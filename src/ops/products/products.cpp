@@ -140,6 +140,10 @@ Array matmul(const Array& a, const Array& b) {
   return multiply_matrices(usual("matmul", a, b), a, b);
 }
 
+Array matmul(const Array& a, const Array& b, MatmulOptions options) {
+  return multiply_matrices(usual("matmul", a, b).giving(options.dtype), a, b);
+}
+
 void gemm(const Array& a, const Array& b, const Array& c, std::complex<double> alpha,
           std::complex<double> beta) {
   const DefaultFloatMode float_mode;

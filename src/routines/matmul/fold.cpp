@@ -147,7 +147,8 @@ class MatmulFolder {
 
   bool join_bias(Draft& draft, InstructionId term) const {
     Matmul& matmul = draft.matmul;
-    if (matmul.epilogue.addend != Addend::none || !suits_cublas_lt(draft, term) ||
+    if (matmul.epilogue.addend != Addend::none ||
+        !suits_cublas_lt(matmul, program_[term].dtype, target_) ||
         program_[term].size != matmul.rows * matmul.columns) {
       return false;
     }
@@ -166,21 +167,11 @@ class MatmulFolder {
   bool join_floor(Draft& draft, InstructionId floor) const {
     Epilogue& epilogue = draft.matmul.epilogue;
     if (!program_[floor].is_known_zero() || epilogue.addend == Addend::matrix ||
-        !suits_cublas_lt(draft, floor)) {
+        !suits_cublas_lt(draft.matmul, program_[floor].dtype, target_)) {
       return false;
     }
     epilogue.rectifies = true;
     return true;
-  }
-
-  /// Whether cuBLASLt has kernels that apply a bias or ReLU, with `operand`, to this product.
-  bool suits_cublas_lt(const Draft& draft, InstructionId operand) const {
-    constexpr int64_t longest = int64_t{65535} * 32;
-    const Matmul& matmul = draft.matmul;
-    const Dtype dtype = program_[operand].dtype;
-    return target_.is_gpu() && (is_half(dtype) || dtype == float32) &&
-           program_[draft.inputs[0]].dtype == dtype && matmul.batch == 1 &&
-           std::max({matmul.rows, matmul.columns, matmul.depth}) < longest;
   }
 
   graph::Program& program_;

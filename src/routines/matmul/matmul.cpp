@@ -149,6 +149,12 @@ bool suits_blas(const Matmul& matmul, Dtype dtype, Device device) {
                          : library_of(backend, system_cublas) != nullptr;
 }
 
+bool suits_cublas_lt(const Matmul& matmul, Dtype result, const Target& target) {
+  constexpr int64_t longest = int64_t{65535} * 32;
+  return target.is_gpu() && (is_half(result) || result == float32) && matmul.batch == 1 &&
+         widest_side(matmul) < longest;
+}
+
 bool run(const GemmArguments& arguments, Backend& device) {
   if (!device.target().is_gpu()) {
     cblas_gemm(arguments, device.memory());

@@ -30,7 +30,7 @@ struct Matrices {
   static std::optional<Matrices> of(const graph::Layout& layout);
 };
 
-/// What fold_into_matmul has joined to a product `a b`: max(alpha a b + beta c, 0), or parts of it.
+/// What has been joined to a product `a b`: max(alpha a b + beta c, 0), or parts of it.
 struct Epilogue {
   enum class Addend : uint8_t {
     none,
@@ -80,6 +80,8 @@ extern const Routine matmul_routine;
 bool is_in_blas_range(const Matmul& matmul);
 /// Whether the routine takes these extents, and beats a generated kernel. It may load the library.
 bool suits_blas(const Matmul& matmul, Dtype dtype, Device device);
+/// Whether the target's library has kernels that apply a bias or ReLU to this product.
+bool suits_cublas_lt(const Matmul& matmul, Dtype result, const Target& target);
 
 /// Gives each matmul the strides of the views that it reads, so that they are not copied. Where
 /// rounding may be skipped, the scaling, sum, bias or ReLU that follows one becomes its epilogue.

@@ -1,0 +1,190 @@
+// The cross-entropy of logits, and its gradient.
+#include <limits>
+
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+#include "ingot/elementwise.hpp"
+#include "ingot/nn.hpp"
+#include "ingot/reductions.hpp"
+#include "nn/operands.hpp"
+#include "ops/arguments.hpp"
+#include "ops/indexing/positions.hpp"
+#include "ops/reductions/reduction.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::nn {
+namespace {
+
+/// The checked operands of one call. An array with an element for each row keeps an axis of extent
+/// 1 for the classes.
+class CrossEntropy {
+ public:
+  CrossEntropy(std::string_view operation, const Array& logits, const Array& targets,
+               const CrossEntropyOptions& options)
+      : operation_(operation),
+        reduction_(options.reduction),
+        smoothing_(options.label_smoothing),
+        logits_(widened(operation, with_classes(operation, logits))),
+        rows_(operation, logits, -1, {.keepdims = true}) {
+    if (!(smoothing_ >= 0 && smoothing_ <= 1)) {
+      fail<ValueError>("{}: label_smoothing must be from 0 to 1, but is {}", operation, smoothing_);
+    }
+    if (options.weight) {
+      weights_ = parameter_like(operation, "weight", *options.weight, classes(), logits_);
+    }
+    ops::check_same_device(operation, logits, targets);
+    if (is_integer(targets.dtype()) && targets.shape() == shape_of_rows()) {
+      take_indices(ops::as_array_on(operation, targets, logits.device()), options.ignore_index);
+    } else if (is_floating(targets.dtype()) && targets.shape() == logits.shape()) {
+      take_probabilities(operand_like(operation, targets, logits_));
+    } else {
+      fail<ShapeError>(
+          "{}: the targets are {} of shape {}, and neither integers of shape {} nor floats of "
+          "shape {}",
+          operation, targets.dtype(), targets.shape(), shape_of_rows(), logits.shape());
+    }
+    greatest_ =
+        rows_.fold(graph::Reducer::maximum, logits_, -std::numeric_limits<double>::infinity());
+    exp_sums_ = row_sums(exp(logits_ - greatest_));
+  }
+
+  /// In float32 or wider.
+  Array loss() const {
+    const Array losses = labels_ ? losses_of_indices() : losses_of_probabilities();
+    if (reduction_ == Reduction::none) return losses.reshape(shape_of_rows());
+    return reduction_ == Reduction::sum ? sum(losses) : sum(losses) / count_;
+  }
+
+  /// Likewise.
+  Array gradient(const Array& of_loss) const {
+    const bool is_by_row = reduction_ == Reduction::none;
+    check_gradient_shape(operation_, of_loss, is_by_row ? shape_of_rows() : Shape{});
+    Array scale = operand_like(operation_, of_loss, logits_);
+    if (is_by_row) scale = scale.reshape(rows_.kept_shape());
+    if (reduction_ == Reduction::mean) scale = scale / count_;
+    const auto softmax_times = [&](const Array& factors) {
+      return exp(logits_ - greatest_) * (factors / exp_sums_);
+    };
+    if (!labels_) return softmax_times(scale * row_sums(shares_)) - scale * shares_;
+
+    const Array own = scale * shares_;
+    // A GPU compares 32 bits in one instruction.
+    const Dtype narrow = classes() <= std::numeric_limits<int32_t>::max() ? int32 : int64;
+    const Array is_own =
+        record::iota(classes(), logits_.device()).astype(narrow) == checked_labels().astype(narrow);
+    if (smoothing_ == 0) return where(is_counted_, softmax_times(own) - where(is_own, own, 0), 0);
+    const Array wanted = where(is_own, own, 0) + scale * even_shares();
+    return where(is_counted_, softmax_times(own + scale * sum_of_even_shares()) - wanted, 0);
+  }
+
+ private:
+  static const Array& with_classes(std::string_view operation, const Array& logits) {
+    if (logits.ndim() == 0 || logits.shape(-1) == 0) {
+      fail<ShapeError>("{}: logits of shape {} have no classes", operation, logits.shape());
+    }
+    return logits;
+  }
+
+  int64_t classes() const { return logits_.shape(-1); }
+
+  Shape shape_of_rows() const {
+    Shape shape;
+    for (int axis = 0; axis + 1 < logits_.ndim(); ++axis) shape.push_back(logits_.shape(axis));
+    return shape;
+  }
+
+  Array row_sums(const Array& terms) const { return rows_.fold(graph::Reducer::sum, terms, 0); }
+  Array number(double value) const { return operand_like(operation_, value, logits_); }
+
+  /// What smoothing gives each class, times its weight.
+  Array even_shares() const {
+    const double share = smoothing_ / static_cast<double>(classes());
+    return weights_ ? *weights_ * share : number(share);
+  }
+  Array sum_of_even_shares() const { return weights_ ? sum(even_shares()) : number(smoothing_); }
+
+  Array checked_labels() const {
+    return ops::checked_positions(operation_, *labels_, logits_, classes(), DataError::bad_class);
+  }
+
+  void take_indices(const Array& targets, int64_t ignored) {
+    const Array given = targets.astype(int64).reshape(rows_.kept_shape());
+    is_counted_ = given != ignored;
+    labels_ = where(is_counted_, without_wrapping(given, classes()), 0);
+    const Array weights =
+        weights_ ? record::gather(operation_, *weights_, checked_labels()) : number(1);
+    shares_ = smoothing_ == 0 ? weights : weights * (1 - smoothing_);
+    if (reduction_ == Reduction::mean) count_ = sum(where(is_counted_, weights, 0));
+  }
+
+  void take_probabilities(const Array& targets) {
+    shares_ = weights_ ? targets * *weights_ : targets;
+    if (smoothing_ > 0) shares_ = shares_ * (1 - smoothing_) + even_shares();
+    count_ = number(static_cast<double>(element_count(rows_.kept_shape())));
+  }
+
+  /// Minus the log-softmax, for a logit of this value in each row.
+  Array surprise_at(const Array& values) const { return (greatest_ - values) + log(exp_sums_); }
+
+  Array losses_of_indices() const {
+    graph::Layout starts = graph::Layout::row_major(logits_.shape());
+    starts.shape[-1] = 1;
+    const Array positions = ops::move_along(operation_, ops::positions_of(starts, logits_.device()),
+                                            *labels_, {classes(), 1, DataError::bad_class});
+    const Array own = record::gather(operation_, logits_, positions);
+    Array losses = smoothing_ < 1 ? shares_ * surprise_at(own) : number(0);
+    if (smoothing_ > 0) {
+      // Offsets from the target's logit cancel no more than those from the greatest, unless its
+      // loss is all the larger, and they are summed in the same pass that finds the greatest.
+      const Array origin = where(isfinite(own), own, 0);
+      losses = losses + row_sums(even_shares() * (origin - logits_)) +
+               sum_of_even_shares() * surprise_at(origin);
+    }
+    return where(is_counted_, losses, 0);
+  }
+
+  Array losses_of_probabilities() const {
+    // A class that is ruled out on both sides adds nothing.
+    const Array surprises = surprise_at(logits_);
+    return row_sums(shares_ * where(isinf(surprises) & (shares_ == 0), 0, surprises));
+  }
+
+  std::string_view operation_;
+  Reduction reduction_;
+  double smoothing_;
+  Array logits_;
+  ops::Reduction rows_;
+  std::optional<Array> weights_;
+  /// The class index of each row, not yet checked, and whether it is not ignored.
+  std::optional<Array> labels_;
+  Array is_counted_;
+  /// The weighted probability of each row's class index, or else of every class.
+  Array shares_;
+  /// What the mean divides by.
+  Array count_;
+  // For each row:
+  Array greatest_;
+  Array exp_sums_;
+};
+
+}  // namespace
+
+Array cross_entropy(const Array& logits, const Array& targets, const CrossEntropyOptions& options) {
+  const DefaultFloatMode float_mode;
+  const Dtype dtype = options.dtype.value_or(logits.dtype());
+  const CrossEntropy entropy("cross_entropy", logits, targets, options);
+  if (!is_floating(dtype)) {
+    fail<TypeError>("cross_entropy: the dtype must be a real float, not {}", dtype);
+  }
+  return entropy.loss().astype(dtype);
+}
+
+Array cross_entropy_backward(const Array& gradient, const Array& logits, const Array& targets,
+                             const CrossEntropyOptions& options) {
+  const DefaultFloatMode float_mode;
+  const CrossEntropy entropy("cross_entropy_backward", logits, targets, options);
+  return entropy.gradient(gradient).astype(logits.dtype());
+}
+
+}  // namespace ingot::nn
