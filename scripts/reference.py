@@ -30,6 +30,7 @@ TITLES = {
     "random": "Random numbers",
     "nn": "Neural networks",
     "convolution": "Convolutions",
+    "attention": "Attention",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",

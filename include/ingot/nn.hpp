@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "ingot/array.hpp"
+#include "ingot/attention.hpp"
 #include "ingot/convolution.hpp"
 
 namespace ingot::nn {
