@@ -31,6 +31,7 @@ TITLES = {
     "nn": "Neural networks",
     "convolution": "Convolutions",
     "optimizers": "Optimizers",
+    "attention": "Attention",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",
