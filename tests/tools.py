@@ -351,9 +351,7 @@ class CommandLine(ToolTest):
         driver = "int nothing() { return 0; }"
         driver += "int cuGetProcAddress_v2(char*, int (**found)()) { *found = nothing; return 0; }"
         self.stub_library("libcuda.so.1", driver)
-        names = re.findall(
-            r'"(cudnn\w+)"', (ROOT / "src/routines/convolution/cudnn_library.cpp").read_text()
-        )
+        names = re.findall(r'"(cudnn\w+)"', (ROOT / "src/routines/cudnn/library.cpp").read_text())
         newer = "".join(f"long {name}() {{ return 99000; }}" for name in names)
         settings = [f"INGOT_CXX={compiler}", f"LD_LIBRARY_PATH={self.scratch}"]
         settings.append(f"INGOT_CUDNN={self.stub_library('cudnn.so', newer)}")

@@ -25,6 +25,7 @@ struct Call {
 
   const graph::Routine& routine() const { return *program.invocation(id).routine; }
   graph::Words parameters() const { return program.invocation(id).parameters; }
+  std::span<const SymInt> numbers() const { return program.numbers(id); }
   /// With several results, it is the bytes of them all.
   Sequence result() const { return sequence(id); }
   Sequence input(int index) const { return sequence(in(index).buffer); }

@@ -45,9 +45,10 @@ class Parameters {
 };
 
 /// A node's words start with its attributes, which say what it does. The rest are extents, strides
-/// and offsets, which a plan may leave open.
-constexpr size_t attribute_count(Kind kind, size_t words) {
-  if (kind == Kind::map || kind == Kind::call) return words;
+/// and offsets, which a plan may leave open. A call's first word counts its attributes.
+constexpr size_t attribute_count(Kind kind, Words words) {
+  if (kind == Kind::map) return words.size();
+  if (kind == Kind::call) return words.front();
   return kind == Kind::offset || kind == Kind::reduce ? 1 : 0;
 }
 

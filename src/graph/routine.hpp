@@ -51,6 +51,9 @@ struct Invocation {
   Words parameters = {};
   /// Several results lie side by side in the call's buffer. This has the byte where each starts.
   Words result_starts = {};
+  /// Extents, strides and offsets that a plan may leave open. They are no attributes, so
+  /// unpack_invocation() leaves them out.
+  Words numbers = {};
 };
 void pack(const Invocation& invocation, Parameters& parameters);
 Invocation unpack_invocation(Words words);

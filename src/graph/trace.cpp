@@ -132,7 +132,7 @@ void Trace::serialise() {
     Words words = node.parameters.words();
     if (words.empty() && !instruction.is_write()) continue;
 
-    if (const size_t count = attribute_count(node.kind, words.size()); count > 0) {
+    if (const size_t count = attribute_count(node.kind, words); count > 0) {
       note_attributes(id, words.first(count));
       words = words.subspan(count);
     }

@@ -6,9 +6,11 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "ingot/views.hpp"
+#include "nn/attention_calls.hpp"
 #include "nn/attention_tiles.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -102,6 +104,12 @@ double checked_attention_scale(const std::optional<double>& scale, int64_t width
   return scale ? *scale : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(width, 1)));
 }
 
+Array attend(const AttentionOperands& operands) {
+  if (std::optional<Array> decoded = attend_by_decoding(operands)) return *std::move(decoded);
+  if (std::optional<FusedResult> fused = attend_by_cudnn(operands, false)) return fused->result;
+  return attend_by_tiles(operands, most_tile_scores(operands.q.device()));
+}
+
 }  // namespace
 
 Array attention(const Array& q, const Array& k, const Array& v, const AttentionOptions& options) {
@@ -125,7 +133,7 @@ Array attention(const Array& q, const Array& k, const Array& v, const AttentionO
                                    mask ? std::optional(shapes.batched_mask(*mask)) : std::nullopt,
                                    // A sole query is at the last key.
                                    options.causal && q.shape(-2) > 1, scale};
-  const Array result = attend_by_tiles(operands, most_tile_scores(q.device()));
+  Array result = attend(operands);
   return rank(shapes.result()) == 4 ? result : result.reshape(shapes.result());
 }
 

@@ -1,10 +1,12 @@
 // What all the forms of attention take and give.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
+#include <vector>
 
+#include "graph/layout.hpp"
 #include "ingot/array.hpp"
-#include "record/primitives.hpp"
 
 namespace ingot::nn {
 
@@ -29,11 +31,12 @@ struct AttentionOperands {
   Shape result_shape() const { return {batch(), heads(), queries(), v.shape(3)}; }
 };
 
+/// Those that were not wanted are empty.
 struct AttentionGradients {
-  std::optional<Array> q;
-  std::optional<Array> k;
-  std::optional<Array> v;
-  std::optional<Array> mask;
+  Array q;
+  Array k;
+  Array v;
+  Array mask = {};
 };
 
 struct WantedGradients {
@@ -42,21 +45,28 @@ struct WantedGradients {
   bool mask;
 };
 
-/// Whether the heads of `a` lie within its tokens in memory, as they do after a projection.
-inline bool is_token_major(const Array& a) {
-  const graph::Layout& layout = record::layout(a);
-  return layout.shape[1] > 1 && layout.shape[2] > 1 &&
-         std::abs(layout.strides[1]) < std::abs(layout.strides[2]);
-}
+// ---- For arrays with those four axes
 
-/// The dense layout of `shape` that has its heads and its tokens in the order of those of `model`.
-inline graph::Layout dense_like(const Array& model, const Shape& shape) {
-  graph::Layout layout = graph::Layout::row_major(shape);
-  if (is_token_major(model)) {
-    layout.strides[1] = shape[3];
-    layout.strides[2] = shape[1] * shape[3];
-  }
-  return layout;
-}
+/// The dense layout of `shape` whose heads lie within its tokens if those of `model` do, as they
+/// do after a projection.
+graph::Layout dense_like(const Array& model, const Shape& shape);
+
+/// With that layout, on the device of `model`.
+Array dense_zeros(const Array& model, const Shape& shape, Dtype dtype);
+
+/// A dense array as `dtype`, in the same order in memory.
+Array narrowed(const Array& dense, Dtype dtype);
+
+struct IndexRange {
+  int64_t first;
+  int64_t count;
+};
+
+/// As few ranges as can be, of at most `most` and of about equal length, that cover `extent`.
+std::vector<IndexRange> even_ranges(int64_t extent, int64_t most);
+
+/// A view of `ranges` of the first axes. Along an axis of extent 1, which broadcasts, a range
+/// changes nothing.
+Array part_of(const Array& a, std::initializer_list<IndexRange> ranges);
 
 }  // namespace ingot::nn

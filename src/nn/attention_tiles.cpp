@@ -11,14 +11,10 @@
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/products/contraction.hpp"
+#include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {
-
-struct IndexRange {
-  int64_t first;
-  int64_t count;
-};
 
 /// Some of the scores: whole rows, but for keys that none of its queries sees.
 struct ScoreTile {
@@ -27,16 +23,6 @@ struct ScoreTile {
   IndexRange queries;
   int64_t keys;
 };
-
-/// As few ranges as can be, of at most `most` and of about equal length, that cover `extent`.
-std::vector<IndexRange> even_ranges(int64_t extent, int64_t most) {
-  const int64_t length = ceil_div(extent, ceil_div(extent, std::max<int64_t>(most, 1)));
-  std::vector<IndexRange> ranges;
-  for (int64_t first = 0; first < extent; first += length) {
-    ranges.push_back({first, std::min(length, extent - first)});
-  }
-  return ranges;
-}
 
 std::vector<ScoreTile> score_tiles(const AttentionOperands& given, int64_t most_scores) {
   // Fewer rows than this leave a matrix product waiting for memory.
@@ -76,7 +62,7 @@ class TiledAttention {
         tiles_(score_tiles(given, most_scores)) {}
 
   Array forward() const {
-    const Array result = zeros_like(given_.q, given_.result_shape(), dtype_);
+    const Array result = dense_zeros(given_.q, given_.result_shape(), dtype_);
     for (const ScoreTile& tile : tiles_) {
       const Weights weights = weights_of(tile);
       // Dividing last keeps the weights of a long row from underflowing in float16.
@@ -89,10 +75,11 @@ class TiledAttention {
 
   AttentionGradients backward(const Array& gradient, WantedGradients wanted) const {
     // Several tiles add to each element of the last three.
-    const Array dq = zeros_like(given_.q, given_.q.shape(), dtype_);
-    const Array dk = zeros_like(given_.k, given_.k.shape(), wide_);
-    const Array dv = zeros_like(given_.v, given_.v.shape(), wide_);
-    const Array dmask = zeros(wanted.mask ? given_.mask->shape() : Shape{0}, wide_);
+    const Array dq = dense_zeros(given_.q, given_.q.shape(), dtype_);
+    const Array dk = dense_zeros(given_.k, given_.k.shape(), wide_);
+    const Array dv = dense_zeros(given_.v, given_.v.shape(), wide_);
+    const Array dmask =
+        dense_zeros(given_.q, wanted.mask ? given_.mask->shape() : Shape{0, 0, 0, 0}, wide_);
     for (const ScoreTile& tile : tiles_) {
       const Weights weights = weights_of(tile);
       const Array shares = weights.unscaled * reciprocal(weights.divisors);
@@ -115,7 +102,7 @@ class TiledAttention {
       if (is_split()) eval(written);
     }
     AttentionGradients gradients;
-    if (wanted.operands) gradients = {dq, narrowed(dk), narrowed(dv), {}};
+    if (wanted.operands) gradients = {dq, narrowed(dk, dtype_), narrowed(dv, dtype_)};
     if (wanted.mask) gradients.mask = ops::as_dtype(operation, dmask, given_.mask->dtype());
     return gradients;
   }
@@ -139,34 +126,7 @@ class TiledAttention {
 
   bool is_split() const { return tiles_.size() > 1; }
 
-  Array zeros(const Shape& shape, Dtype dtype) const {
-    return record::filled(shape, Constant().cast(dtype), given_.q.device());
-  }
-
-  Array zeros_like(const Array& model, const Shape& shape, Dtype dtype) const {
-    return record::view(zeros(shape, dtype), dense_like(model, shape));
-  }
-
-  /// It keeps the order in memory.
-  Array narrowed(const Array& dense) const {
-    if (!is_token_major(dense)) return ops::as_dtype(operation, dense, dtype_);
-    return swapaxes(ops::as_dtype(operation, swapaxes(dense, 1, 2), dtype_), 1, 2);
-  }
-
   // ---- Views of a tile's part of an array
-
-  /// Along an axis of extent 1, which broadcasts, a range changes nothing.
-  static Array part_of(const Array& a, std::initializer_list<IndexRange> ranges) {
-    graph::Layout layout = record::layout(a);
-    for (int axis = 0; const IndexRange range : ranges) {
-      if (layout.shape[axis] != 1) {
-        layout.offset += range.first * layout.strides[axis];
-        layout.shape[axis] = range.count;
-      }
-      ++axis;
-    }
-    return record::view(a, layout);
-  }
 
   static Array of_keys(const Array& a, const ScoreTile& tile) {
     return part_of(a, {tile.batch, tile.key_heads, {0, tile.keys}});

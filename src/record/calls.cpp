@@ -8,8 +8,11 @@
 namespace ingot::record {
 namespace {
 
-Array invoke(const graph::Invocation& invocation, std::initializer_list<Array> inputs,
-             const Shape& shape, Dtype dtype) {
+graph::NodeRef elements_shown(const Handle& handle) { return read_full(handle); }
+graph::NodeRef sequence_viewed(const Handle& handle) { return handle.storage->node; }
+
+Array invoke(const graph::Invocation& invocation, std::span<const Array> inputs, const Shape& shape,
+             Dtype dtype, graph::NodeRef (*node_of)(const Handle&) = elements_shown) {
   const Device device = inputs.begin()->device();
   const int64_t size = element_count(shape);
   if (size == 0) return uninitialized(shape, dtype, device);
@@ -18,8 +21,7 @@ Array invoke(const graph::Invocation& invocation, std::initializer_list<Array> i
   std::ranges::transform(inputs, handles.begin(), [](const Array& a) { return &handle_of(a); });
   return recorded(shape, [&] {
     std::array<graph::NodeRef, graph::most_inputs> nodes;
-    for (size_t index = 0; index < inputs.size(); ++index)
-      nodes[index] = read_full(*handles[index]);
+    for (size_t index = 0; index < inputs.size(); ++index) nodes[index] = node_of(*handles[index]);
     return Result{graph::make_call(invocation, dtype, size, std::span(nodes).first(inputs.size())),
                   device};
   });
@@ -59,6 +61,22 @@ std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Arr
     arrays.push_back(result_at(bytes, starts[arrays.size()], type));
   }
   return arrays;
+}
+
+bool can_be_read_in_place(const Array& a) {
+  constexpr int64_t smallest_share = 8;
+  const Handle& handle = handle_of(a);
+  if (handle.positions) return false;
+  const graph::Lock lock;
+  const graph::Node& all = *handle.storage->node;
+  const bool is_stored_anyway =
+      !all.is_pending() || all.kind == graph::Kind::call || is_write(all.kind);
+  return is_stored_anyway || all.size / smallest_share <= element_count(handle.layout.shape);
+}
+
+Array call_in_place(const graph::Invocation& invocation, std::span<const Array> inputs,
+                    const Shape& shape, Dtype dtype) {
+  return invoke(invocation, inputs, shape, dtype, sequence_viewed);
 }
 
 }  // namespace ingot::record

@@ -1,6 +1,7 @@
 #include "routines/instance.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 #include "codegen/code.hpp"
@@ -21,8 +22,8 @@ Instance& Instance::output(std::string_view type, std::string_view name, Place p
   return pointer(type, name, Binding::Kind::buffer, place);
 }
 
-Instance& Instance::scratch(std::string_view type, std::string_view name, int64_t bytes) {
-  launch_.partial_bytes = std::max<SymInt>(launch_.partial_bytes, bytes);
+Instance& Instance::scratch(std::string_view type, std::string_view name, SymInt bytes) {
+  launch_.partial_bytes = std::max(launch_.partial_bytes, bytes);
   return pointer(type, name, Binding::Kind::partials);
 }
 
@@ -35,6 +36,10 @@ Instance& Instance::number(std::string_view name, SymInt value) {
   return field("i64", name, value.hint());
 }
 
+Instance& Instance::real(std::string_view name, double value) {
+  return field("f64", name, std::bit_cast<int64_t>(value));
+}
+
 Instance& Instance::scalar(Dtype dtype, std::string_view name, graph::InstructionId id) {
   launch_.bindings.push_back({Binding::Kind::scalar, id, launch_.arguments.size()});
   return field(fmt::format("alignas(8) {}", info(dtype).kernel_type), name, 0);
@@ -44,6 +49,14 @@ std::string Instance::take_back() {
   std::string latest = std::move(passed_.back());
   passed_.pop_back();
   return latest;
+}
+
+Instance& Instance::pass_as_struct() {
+  const auto first = passed_.begin() + (is_gpu_ ? 0 : 1);
+  std::string fields = codegen::join(std::vector(first, passed_.end()));
+  passed_.erase(first, passed_.end());
+  passed_.push_back(fmt::format("{{{}}}", fields));
+  return *this;
 }
 
 Instance& Instance::include(std::string_view name) {

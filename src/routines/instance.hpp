@@ -25,15 +25,18 @@ class Instance {
   Instance& input(std::string_view type, std::string_view name, Place place);
   Instance& output(std::string_view type, std::string_view name, Place place);
   /// The memory that a call's launches share.
-  Instance& scratch(std::string_view type, std::string_view name, int64_t bytes);
+  Instance& scratch(std::string_view type, std::string_view name, SymInt bytes);
   Instance& counters();
   Instance& number(std::string_view name, SymInt value);
+  Instance& real(std::string_view name, double value);
   /// Of at most 8 bytes.
   Instance& scalar(Dtype dtype, std::string_view name, graph::InstructionId id);
 
   /// The launch keeps its latest argument, but the function is not passed it. Gives its spelling.
   std::string take_back();
   void pass(std::string expression) { passed_.push_back(std::move(expression)); }
+  /// The function is passed the arguments so far as one struct, whose fields they are.
+  Instance& pass_as_struct();
   /// runtime_kernels/NAME.hpp
   Instance& include(std::string_view name);
 

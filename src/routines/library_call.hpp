@@ -1,6 +1,7 @@
 // Writes the launch of a library's function, and says which of its arguments the launcher fills in.
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <functional>
 #include <span>
@@ -47,13 +48,26 @@ class LibraryCall {
   /// The address of an input or of a result.
   template <class T>
   LibraryCall& buffer(T* Arguments::*field, Place place) {
-    return bind(field, Binding::Kind::buffer, place);
+    return bind(&(arguments_.*field), Binding::Kind::buffer, place);
+  }
+
+  /// The same, for an element of an array of addresses.
+  template <class T, size_t count>
+  LibraryCall& buffer(std::array<T*, count> Arguments::*field, size_t index, Place place) {
+    return bind(&(arguments_.*field)[index], Binding::Kind::buffer, place);
+  }
+
+  /// The memory that a call's launches share.
+  template <class T>
+  LibraryCall& scratch(T* Arguments::*field, int64_t bytes) {
+    launch_.partial_bytes = bytes;
+    return bind(&(arguments_.*field), Binding::Kind::partials, {});
   }
 
   /// The value of a scalar, in the field's first bytes.
   template <class T>
   LibraryCall& scalar(T Arguments::*field, graph::InstructionId id) {
-    return bind(field, Binding::Kind::scalar, {id});
+    return bind(&(arguments_.*field), Binding::Kind::scalar, {id});
   }
 
   /// `name` and the one line of `description` are for people.
@@ -66,10 +80,9 @@ class LibraryCall {
   }
 
  private:
-  template <class T>
-  LibraryCall& bind(T Arguments::*field, Binding::Kind kind, Place place) {
-    const auto offset = reinterpret_cast<const std::byte*>(&(arguments_.*field)) -
-                        reinterpret_cast<const std::byte*>(&arguments_);
+  LibraryCall& bind(const void* field, Binding::Kind kind, Place place) {
+    const auto offset =
+        static_cast<const std::byte*>(field) - reinterpret_cast<const std::byte*>(&arguments_);
     launch_.bindings.push_back({kind, place.buffer, static_cast<size_t>(offset), place.start});
     return *this;
   }

@@ -14,7 +14,7 @@ using Baseline = std::shared_ptr<const codegen::BaselineKernel>;
 template <auto function>
 class Prebuilt;
 
-/// It takes the arguments as an Instance lays them out: 8 bytes each.
+/// It takes the arguments as an Instance lays them out: 8 bytes each. A struct of them is last.
 template <class... Parameters, void (*function)(long long, Parameters...)>
 class Prebuilt<function> final : public codegen::BaselineKernel {
  public:
@@ -30,10 +30,11 @@ class Prebuilt<function> final : public codegen::BaselineKernel {
 
  private:
   template <class T>
-  static T field(const std::byte* bytes) {
-    std::conditional_t<std::is_pointer_v<T>, T, int64_t> value;
-    std::memcpy(&value, bytes, sizeof(int64_t));
-    return static_cast<T>(value);
+  static auto field(const std::byte* bytes) {
+    using Plain = std::remove_cvref_t<T>;
+    std::conditional_t<std::is_pointer_v<T> || std::is_class_v<Plain>, Plain, int64_t> value;
+    std::memcpy(&value, bytes, sizeof value);
+    return static_cast<Plain>(value);
   }
 };
 

@@ -1,92 +1,23 @@
-// cuDNN's graph interface as its manual defines it, for a graph of one convolution, in plain loops.
-// Its heuristic first offers engines that Ingot must pass over, and those give wrong answers.
+// cuDNN's graph interface as its manual defines it, in plain loops, with convolutions here and
+// fusions in a file of their own. Its heuristic first offers engines that Ingot must pass over, and
+// those give wrong answers.
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <cstring>
-#include <map>
 #include <vector>
 
 #include "core/convert.hpp"
 #include "core/dtype.hpp"
-#include "emulator/emulator.hpp"
+#include "emulator/cudnn_objects.hpp"
 
 namespace ingot::emulator {
 namespace cudnn_stand_in {
 namespace {
 
-using routines::Cudnn;
 using runtime::cuda::StreamHandle;
-using Attribute = Cudnn::Attribute;
-using Kind = Cudnn::Kind;
-using Note = Cudnn::Note;
-using Status = Cudnn::Status;
-using Type = Cudnn::Type;
-using Numbers = std::vector<int64_t>;
-
-/// The table turns it into a function's result.
-struct Failure {
-  Status status;
-};
-
-void require(bool holds, Status otherwise = Status::bad_parameter) {
-  if (!holds) throw Failure{otherwise};
-}
-
-struct Offer {
-  std::vector<Note> notes;
-  int64_t workspace_bytes = cudnn_workspace_bytes;
-  bool builds = true;
-  bool is_right = false;
-};
-
-/// A descriptor. It keeps copies of those that it is given.
-struct Object {
-  struct Value {
-    Type type;
-    std::vector<std::byte> bytes;
-    std::vector<Object> parts;
-  };
-
-  Kind kind;
-  bool is_final = false;
-  std::map<Attribute, Value> values = {};
-  /// Of a configuration or an engine.
-  Offer offer = {};
-
-  /// These fail if the attribute is missing or of another type.
-  const Value& value(Attribute attribute, Type type) const {
-    const auto found = values.find(attribute);
-    require(found != values.end() && found->second.type == type);
-    return found->second;
-  }
-  template <class T = int64_t>
-  std::vector<T> all(Attribute attribute, Type type = Type::integer) const {
-    const std::vector<std::byte>& bytes = value(attribute, type).bytes;
-    std::vector<T> elements(bytes.size() / sizeof(T));
-    std::memcpy(elements.data(), bytes.data(), bytes.size());
-    return elements;
-  }
-  template <class T = int64_t>
-  T one(Attribute attribute, Type type = Type::integer) const {
-    return all<T>(attribute, type).at(0);
-  }
-  const Object& part(Attribute attribute) const {
-    return value(attribute, Type::descriptor).parts.at(0);
-  }
-};
 
 Object& described(Cudnn::Descriptor descriptor) { return *static_cast<Object*>(descriptor); }
-
-Dtype dtype_at(const Object& object, Attribute attribute) {
-  switch (object.one<Cudnn::DataType>(attribute, Type::data_type)) {
-    case Cudnn::DataType::f16: return float16;
-    case Cudnn::DataType::bf16: return bfloat16;
-    case Cudnn::DataType::f32: return float32;
-    case Cudnn::DataType::f64: break;
-  }
-  return float64;
-}
 
 struct Tensor {
   explicit Tensor(const Object& object)
@@ -222,6 +153,9 @@ Problem problem_of(const Object& holder_of_graph) {
 }
 
 std::vector<Offer> offers_of(const Object& heuristic) {
+  if (const Object& graph = heuristic.part(Attribute::heuristic_graph); is_fusion(graph)) {
+    return fusion_offers(graph);
+  }
   const Problem problem = problem_of(heuristic);
   require(heuristic.one<Cudnn::HeuristicMode>(Attribute::heuristic_mode, Type::heuristic_mode) ==
           Cudnn::HeuristicMode::a);
@@ -247,8 +181,9 @@ void finalize(Object& object) {
   require(!object.is_final);
   if (object.kind == Kind::graph) {
     require(object.one<void*>(Attribute::graph_handle, Type::handle) != nullptr);
-    const Problem problem(object.part(Attribute::graph_operations));
-    require(std::ranges::count(problem.dilation, cudnn_refused_dilation) == 0,
+    require(is_fusion(object) ||
+                std::ranges::count(Problem(object.part(Attribute::graph_operations)).dilation,
+                                   cudnn_refused_dilation) == 0,
             Status::not_supported);
   } else if (object.kind == Kind::plan) {
     require(object.one<void*>(Attribute::plan_handle, Type::handle) != nullptr);
@@ -273,7 +208,7 @@ void set_attribute(Object& object, Attribute attribute, Type type, int64_t count
   const bool is_wide =
       type == Type::handle || type == Type::integer || type == Type::real || type == Type::address;
   const auto* bytes = static_cast<const std::byte*>(elements);
-  value.bytes.assign(bytes, bytes + count * (is_wide ? 8 : 4));
+  value.bytes.assign(bytes, bytes + count * (type == Type::boolean ? 1 : is_wide ? 8 : 4));
 }
 
 /// Returns the count.
@@ -313,6 +248,10 @@ void execute(StreamHandle stream, const Object& plan, const Object& pack) {
   require(plan.is_final && pack.is_final && stream != nullptr &&
           driver().stream_synchronize(stream) == runtime::cuda::Result::success);
   const Object& configuration = plan.part(Attribute::plan_configuration);
+  if (const Object& graph = configuration.part(Attribute::heuristic_graph); is_fusion(graph)) {
+    if (configuration.offer.is_right) run_fusion(graph, pack);
+    return;
+  }
   const Problem problem = problem_of(configuration);
   const Numbers ids = pack.all(Attribute::variant_pack_ids);
   const auto addresses = pack.all<void*>(Attribute::variant_pack_addresses, Type::address);
@@ -367,7 +306,7 @@ StreamHandle& stream_of(Cudnn::Handle handle) {
 
 constexpr Cudnn table{
     .get_cudart_version = []() -> size_t { return 12000; },
-    .get_version = []() -> size_t { return 91000; },
+    .get_version = []() -> size_t { return 91002; },
     .get_error_string =
         [](Status status) {
           return status == Status::device_allocation_failed ? "no device memory"

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "routines/convolution/cudnn_library.hpp"
 #include "routines/cub/part.hpp"
+#include "routines/cudnn/library.hpp"
 #include "routines/fft/cufft_library.hpp"
 #include "routines/linalg/cusolver_library.hpp"
 #include "routines/matmul/cublas_library.hpp"
@@ -32,6 +32,8 @@ inline constexpr int64_t cudnn_refused_dilation = 7;
 inline constexpr int64_t cudnn_atomic_dilation = 8;
 /// A weight that is this long gets an engine that spreads NaNs.
 inline constexpr int64_t cudnn_transformed_taps = 11;
+/// It has no engine for attention with heads of this width.
+inline constexpr int64_t cudnn_refused_width = 24;
 inline constexpr int64_t cudnn_workspace_bytes = 1 << 16;
 
 struct LibraryPlans {

@@ -49,7 +49,7 @@ class MachineTest(unittest.TestCase):
             "cudnnGetCudartVersion": f"() {{ return {cuda}000; }}",
             "cudnnGetVersion": f"() {{ return {cudnn}; }}",
         }
-        self.library(folder / "libcudnn.so.9", "routines/convolution/cudnn_library.cpp", versions)
+        self.library(folder / "libcudnn.so.9", "routines/cudnn/library.cpp", versions)
         (folder / "libnccl.so.2").write_text(f"\0a+c++cuda\0NCCL version 2.28.9+cuda{cuda}.0\0")
         return folder
 

@@ -17,7 +17,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "routines/convolution/cudnn_library.hpp"
+#include "routines/cudnn/library.hpp"
 #include "routines/matmul/cublas_library.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc_library.hpp"
@@ -229,8 +229,26 @@ static_assert(same(Cudnn::DataType::f16, CUDNN_DATA_HALF));
 static_assert(same(Cudnn::DataType::bf16, CUDNN_DATA_BFLOAT16));
 static_assert(same(Cudnn::DataType::f32, CUDNN_DATA_FLOAT));
 static_assert(same(Cudnn::DataType::f64, CUDNN_DATA_DOUBLE));
+static_assert(same(Cudnn::DataType::i32, CUDNN_DATA_INT32));
+static_assert(same(Cudnn::DataType::i64, CUDNN_DATA_INT64));
+static_assert(same(Cudnn::DataType::boolean, CUDNN_DATA_BOOLEAN));
 
 static_assert(same(Cudnn::ConvolutionMode::cross_correlation, CUDNN_CROSS_CORRELATION));
+
+static_assert(same(Cudnn::Pointwise::add, CUDNN_POINTWISE_ADD));
+static_assert(same(Cudnn::Pointwise::multiply, CUDNN_POINTWISE_MUL));
+static_assert(same(Cudnn::Pointwise::divide, CUDNN_POINTWISE_DIV));
+static_assert(same(Cudnn::Pointwise::subtract, CUDNN_POINTWISE_SUB));
+static_assert(same(Cudnn::Pointwise::exp, CUDNN_POINTWISE_EXP));
+static_assert(same(Cudnn::Pointwise::log, CUDNN_POINTWISE_LOG));
+static_assert(same(Cudnn::Pointwise::greater_equal, CUDNN_POINTWISE_CMP_GE));
+static_assert(same(Cudnn::Pointwise::less, CUDNN_POINTWISE_CMP_LT));
+static_assert(same(Cudnn::Pointwise::logical_and, CUDNN_POINTWISE_LOGICAL_AND));
+static_assert(same(Cudnn::Pointwise::index, CUDNN_POINTWISE_GEN_INDEX));
+static_assert(same(Cudnn::Pointwise::select, CUDNN_POINTWISE_BINARY_SELECT));
+
+static_assert(same(Cudnn::Reduction::sum, CUDNN_REDUCE_TENSOR_ADD));
+static_assert(same(Cudnn::Reduction::maximum, CUDNN_REDUCE_TENSOR_MAX));
 
 static_assert(same(Cudnn::HeuristicMode::a, CUDNN_HEUR_MODE_A));
 
@@ -253,6 +271,13 @@ static_assert(same(Cudnn::Kind::backward_data,
 static_assert(same(Cudnn::Kind::graph, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR));
 static_assert(same(Cudnn::Kind::variant_pack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR));
 static_assert(same(Cudnn::Kind::tensor, CUDNN_BACKEND_TENSOR_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::pointwise, CUDNN_BACKEND_POINTWISE_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::pointwise_operation, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::product, CUDNN_BACKEND_MATMUL_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::product_operation, CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::reduction, CUDNN_BACKEND_REDUCTION_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::reduction_operation, CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR));
+static_assert(same(Cudnn::Kind::reshape_operation, CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR));
 
 static_assert(same(Cudnn::Attribute::convolution_compute_type, CUDNN_ATTR_CONVOLUTION_COMP_TYPE));
 static_assert(same(Cudnn::Attribute::convolution_mode, CUDNN_ATTR_CONVOLUTION_CONV_MODE));
@@ -314,6 +339,36 @@ static_assert(same(Cudnn::Attribute::variant_pack_addresses,
                    CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS));
 static_assert(same(Cudnn::Attribute::variant_pack_workspace, CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
 static_assert(same(Cudnn::Attribute::engine_notes, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE));
+static_assert(same(Cudnn::Attribute::pointwise_mode, CUDNN_ATTR_POINTWISE_MODE));
+static_assert(same(Cudnn::Attribute::pointwise_compute_type, CUDNN_ATTR_POINTWISE_MATH_PREC));
+static_assert(same(Cudnn::Attribute::pointwise_axis, CUDNN_ATTR_POINTWISE_AXIS));
+static_assert(same(Cudnn::Attribute::pointwise_settings,
+                   CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR));
+static_assert(same(Cudnn::Attribute::pointwise_first, CUDNN_ATTR_OPERATION_POINTWISE_XDESC));
+static_assert(same(Cudnn::Attribute::pointwise_second, CUDNN_ATTR_OPERATION_POINTWISE_BDESC));
+static_assert(same(Cudnn::Attribute::pointwise_result, CUDNN_ATTR_OPERATION_POINTWISE_YDESC));
+static_assert(same(Cudnn::Attribute::pointwise_third, CUDNN_ATTR_OPERATION_POINTWISE_TDESC));
+static_assert(same(Cudnn::Attribute::tensor_is_virtual, CUDNN_ATTR_TENSOR_IS_VIRTUAL));
+static_assert(same(Cudnn::Attribute::tensor_is_by_value, CUDNN_ATTR_TENSOR_IS_BY_VALUE));
+static_assert(same(Cudnn::Attribute::tensor_batch_offsets, CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC));
+static_assert(same(Cudnn::Attribute::product_compute_type, CUDNN_ATTR_MATMUL_COMP_TYPE));
+static_assert(same(Cudnn::Attribute::product_first, CUDNN_ATTR_OPERATION_MATMUL_ADESC));
+static_assert(same(Cudnn::Attribute::product_second, CUDNN_ATTR_OPERATION_MATMUL_BDESC));
+static_assert(same(Cudnn::Attribute::product_result, CUDNN_ATTR_OPERATION_MATMUL_CDESC));
+static_assert(same(Cudnn::Attribute::product_settings, CUDNN_ATTR_OPERATION_MATMUL_DESC));
+static_assert(same(Cudnn::Attribute::product_rows,
+                   CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC));
+static_assert(same(Cudnn::Attribute::product_columns,
+                   CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC));
+static_assert(same(Cudnn::Attribute::product_depth,
+                   CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC));
+static_assert(same(Cudnn::Attribute::reduction_mode, CUDNN_ATTR_REDUCTION_OPERATOR));
+static_assert(same(Cudnn::Attribute::reduction_compute_type, CUDNN_ATTR_REDUCTION_COMP_TYPE));
+static_assert(same(Cudnn::Attribute::reduction_input, CUDNN_ATTR_OPERATION_REDUCTION_XDESC));
+static_assert(same(Cudnn::Attribute::reduction_result, CUDNN_ATTR_OPERATION_REDUCTION_YDESC));
+static_assert(same(Cudnn::Attribute::reduction_settings, CUDNN_ATTR_OPERATION_REDUCTION_DESC));
+static_assert(same(Cudnn::Attribute::reshape_input, CUDNN_ATTR_OPERATION_RESHAPE_XDESC));
+static_assert(same(Cudnn::Attribute::reshape_result, CUDNN_ATTR_OPERATION_RESHAPE_YDESC));
 
 static_assert(same(Cudnn::Type::handle, CUDNN_TYPE_HANDLE));
 static_assert(same(Cudnn::Type::data_type, CUDNN_TYPE_DATA_TYPE));
@@ -325,6 +380,9 @@ static_assert(same(Cudnn::Type::convolution_mode, CUDNN_TYPE_CONVOLUTION_MODE));
 static_assert(same(Cudnn::Type::heuristic_mode, CUDNN_TYPE_HEUR_MODE));
 static_assert(same(Cudnn::Type::note, CUDNN_TYPE_NUMERICAL_NOTE));
 static_assert(same(Cudnn::Type::descriptor, CUDNN_TYPE_BACKEND_DESCRIPTOR));
+static_assert(same(Cudnn::Type::boolean, CUDNN_TYPE_BOOLEAN));
+static_assert(same(Cudnn::Type::pointwise_mode, CUDNN_TYPE_POINTWISE_MODE));
+static_assert(same(Cudnn::Type::reduction_mode, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE));
 
 #endif
 

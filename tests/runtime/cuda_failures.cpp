@@ -373,6 +373,18 @@ TEST(CudaFailures, KernelsTakeOverFromCudnn) {
   expect_kernels_take_over("backend_execute", execution_failed, convolved, {21, 32});
 }
 
+TEST(CudaFailures, AttentionThatCudnnCannotRunThrowsAndIsThenTiled) {
+  on_breakable_gpu([] {
+    constexpr int execution_failed = 5000;
+    outage = {"backend_execute", execution_failed, 1000};
+    const Array x = array(std::vector<double>(128, 2), float16).reshape({16, 8});
+    expect_error<DeviceError>(
+        [&] { nn::attention(x, x, x).eval(); },
+        "attention: cuDNN cannot run the plan that it made; set INGOT_CUDNN=none");
+    expect_values(nn::attention(x, x, x), std::vector<double>(128, 2));
+  });
+}
+
 TEST(CudaFailures, KernelsTakeOverFromCub) {
   constexpr int unsupported_ptx_version = 222;
   expect_kernels_take_over("sort", unsupported_ptx_version,

@@ -1,10 +1,9 @@
 // Loading cuDNN, keeping its engines, and reporting its failures.
-#include "routines/convolution/cudnn.hpp"
-
 #include <gmock/gmock.h>
 
 #include "emulator/emulator.hpp"
 #include "nn/convolution_shapes.hpp"
+#include "routines/convolution/cudnn_engine.hpp"
 #include "support/environment.hpp"
 #include "support/expect.hpp"
 
@@ -29,60 +28,60 @@ class CudnnEngines : public testing::Test {
 
   const std::unique_ptr<Backend> gpu = emulator::make_backend();
   const cuda::Context::Current current{*gpu->context()};
-  Convolver convolver{table, *gpu->context(), gpu->memory()};
+  EngineCache engines{table, *gpu->context(), gpu->memory()};
 };
 
 TEST_F(CudnnEngines, AreChosenOnceAndTheStalestIsDropped) {
   const emulator::LibraryPlans before = emulator::cudnn_plans();
-  const auto most = static_cast<int64_t>(Convolver::most_engines);
+  const auto most = static_cast<int64_t>(EngineCache::most_engines);
   for (int64_t length = 1; length <= most + 10; ++length) {
-    ASSERT_TRUE(convolver.accepts(line(length)) && convolver.accepts(line(1)));
+    ASSERT_TRUE(engines.accepts(cudnn_work(line(length))) && engines.accepts(cudnn_work(line(1))));
   }
   const emulator::LibraryPlans after = emulator::cudnn_plans();
   EXPECT_EQ(after.alive - before.alive, most);
-  EXPECT_TRUE(convolver.accepts(line(1)) && convolver.accepts(line(12)));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(1))) && engines.accepts(cudnn_work(line(12))));
   EXPECT_EQ(emulator::cudnn_plans().made, after.made);
-  EXPECT_TRUE(convolver.accepts(line(11)));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(11))));
   EXPECT_GT(emulator::cudnn_plans().made, after.made);
 }
 
 TEST_F(CudnnEngines, AreLackingForSomeShapes) {
-  EXPECT_FALSE(convolver.accepts(line(9, emulator::cudnn_refused_dilation)));
-  EXPECT_FALSE(convolver.accepts(line(9, emulator::cudnn_atomic_dilation)));
-  EXPECT_TRUE(convolver.accepts(line((int64_t{1} << 31) - 1)));
-  EXPECT_FALSE(convolver.accepts(line(int64_t{1} << 31)));
+  EXPECT_FALSE(engines.accepts(cudnn_work(line(9, emulator::cudnn_refused_dilation))));
+  EXPECT_FALSE(engines.accepts(cudnn_work(line(9, emulator::cudnn_atomic_dilation))));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line((int64_t{1} << 31) - 1))));
+  EXPECT_FALSE(engines.accepts(cudnn_work(line(int64_t{1} << 31))));
 }
 
 TEST_F(CudnnEngines, AreNotPassedOverForLackOfMemory) {
   table.backend_finalize = [](Cudnn::Descriptor) {
     return Cudnn::Status::device_allocation_failed;
   };
-  expect_error<OutOfMemory>([&] { convolver.accepts(line(9)); },
+  expect_error<OutOfMemory>([&] { engines.accepts(cudnn_work(line(9))); },
                             "cudnnBackendFinalize: cuDNN has no room: no device memory");
   table = *emulator::cudnn();
-  EXPECT_TRUE(convolver.accepts(line(9)));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(9))));
 }
 
 TEST_F(CudnnEngines, AreNotGivenUpIfCudnnHasNoRoomToStart) {
   table.create = [](Cudnn::Handle*) { return Cudnn::Status::device_allocation_failed; };
-  expect_error<OutOfMemory>([&] { convolver.accepts(line(9)); },
+  expect_error<OutOfMemory>([&] { engines.accepts(cudnn_work(line(9))); },
                             "cudnnCreate: cuDNN has no room: no device memory");
   table = *emulator::cudnn();
-  EXPECT_TRUE(convolver.accepts(line(9)));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(9))));
 }
 
 TEST_F(CudnnEngines, ReportAFailedLaunch) {
   table.backend_execute = [](auto...) { return Cudnn::Status::bad_parameter; };
-  expect_error<DeviceError>([&] { std::ignore = convolver.convolve(line(9)); },
+  expect_error<DeviceError>([&] { std::ignore = engines.run(cudnn_work(line(9))); },
                             "cudnnBackendExecute: cuDNN failed: a bad parameter");
 }
 
 TEST_F(CudnnEngines, AreDroppedIfTheyCannotRun) {
   table.backend_execute = [](auto...) { return Cudnn::Status::not_supported; };
-  EXPECT_TRUE(convolver.accepts(line(9)));
-  EXPECT_EQ(convolver.convolve(line(9)), Convolver::Outcome::refused);
-  EXPECT_FALSE(convolver.accepts(line(9)));
-  EXPECT_TRUE(convolver.accepts(line(10)));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(9))));
+  EXPECT_EQ(engines.run(cudnn_work(line(9))), EngineCache::Outcome::refused);
+  EXPECT_FALSE(engines.accepts(cudnn_work(line(9))));
+  EXPECT_TRUE(engines.accepts(cudnn_work(line(10))));
 }
 
 TEST_F(CudnnEngines, GoBeforeTheirHandleIsDestroyed) {
@@ -92,7 +91,7 @@ TEST_F(CudnnEngines, GoBeforeTheirHandleIsDestroyed) {
     return emulator::cudnn()->destroy(handle);
   };
   const int64_t before = emulator::cudnn_plans().alive;
-  EXPECT_TRUE(Convolver(table, *gpu->context(), gpu->memory()).accepts(line(9)));
+  EXPECT_TRUE(EngineCache(table, *gpu->context(), gpu->memory()).accepts(cudnn_work(line(9))));
   EXPECT_EQ(plans_then, before);
 }
 
@@ -114,7 +113,7 @@ TEST_F(CudnnEngines, GetAClearWorkspaceForTheWeightGradientOfAVolume) {
   };
   auto volume = nn::convolution_from("conv", {1, 1, 2, 2, 2}, {1, 1, 1, 1, 1}, float32, {});
   volume.pass = Convolution::Pass::weight_gradient;
-  EXPECT_EQ(convolver.convolve({volume, float32}), Convolver::Outcome::done);
+  EXPECT_EQ(engines.run(cudnn_work({volume, float32})), EngineCache::Outcome::done);
   EXPECT_THAT(held, testing::Each(0));
 }
 

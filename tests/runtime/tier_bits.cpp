@@ -153,6 +153,17 @@ TEST(Tiers, GiveTheSameBitsInSmallMatrices) {
   });
 }
 
+TEST(Tiers, GiveTheSameBitsInDecoding) {
+  expect_same_bits([] {
+    const Array all = random::Generator(1).normal({3, 2, 600, 77}).eval();
+    const auto decoded = [&](Dtype dtype) {
+      const Array x = all.astype(dtype).eval();
+      return nn::attention(x(0, _, slice(0, 3)), x(1), x(2), {.causal = true});
+    };
+    return Results{{"float32", decoded(float32)}, {"float16", decoded(float16)}};
+  });
+}
+
 TEST(Tiers, GiveTheSameBitsInSamplers) {
   expect_same_bits([] {
     const Array sizes = logspace(-3, 18, 3000).eval();

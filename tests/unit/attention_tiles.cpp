@@ -23,10 +23,10 @@ class ComposedAttentionTiles : public testing::Test {
         attention_gradients_by_tiles(operands, gradient, {true, has_bias}, most_scores);
     constexpr double tolerance = 1e-12;
     expect_near(attend_by_tiles(operands, most_scores), plain.result, tolerance);
-    expect_near(of.q.value(), plain.dq, tolerance);
-    expect_near(of.k.value(), plain.dk, tolerance);
-    expect_near(of.v.value(), plain.dv, tolerance);
-    if (has_bias) expect_near(of.mask.value(), plain.dmask, tolerance);
+    expect_near(of.q, plain.dq, tolerance);
+    expect_near(of.k, plain.dk, tolerance);
+    expect_near(of.v, plain.dv, tolerance);
+    if (has_bias) expect_near(of.mask, plain.dmask, tolerance);
   }
 
  private:

@@ -1,5 +1,7 @@
 // How calls are planned for an H100, and that their templates compile for it.
 #include "record/calls.hpp"
+
+#include "ingot/attention.hpp"
 #include "record/upcalls.hpp"
 #include "routines/compress/compress.hpp"
 #include "routines/count_bins/count_bins.hpp"
@@ -114,6 +116,8 @@ TEST_F(Calls, CompileUnderNvrtc) {
       cumsum(empty({1 << 20, 2}, bfloat16), 0),
       cumprod(empty({1 << 20, 3}, complex128), 0),
       cumsum(empty({1 << 12, 200}, float32), 0),
+      nn::attention(empty({8, 1, 128}, bfloat16), empty({2, 999, 128}, bfloat16),
+                    empty({2, 999, 64}, bfloat16)),
   });
   const runtime::cuda::NvrtcCompiler compiler(90);
   for (int kernel = 0; kernel < plan.kernels(); ++kernel) {

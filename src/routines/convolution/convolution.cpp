@@ -3,7 +3,8 @@
 #include <array>
 
 #include "ingot/fmt.hpp"
-#include "routines/convolution/cudnn.hpp"
+#include "routines/convolution/cudnn_engine.hpp"
+#include "routines/convolution/direct_fallback.hpp"
 #include "routines/library_call.hpp"
 
 namespace ingot::routines {
@@ -34,32 +35,25 @@ std::vector<Launchable> write_convolution(const Call& call) {
                               convolution.is_fast_math && dtype == float32 ? ", in TF32" : ""))};
 }
 
-/// Null if the device has no cuDNN.
-Convolver* convolver_of(Backend& device) {
-  const Cudnn* cudnn = device.target().is_gpu() ? library_of(device, system_cudnn) : nullptr;
-  if (cudnn == nullptr) return nullptr;
-  return &device.routine_state().get<Convolver>(*cudnn, *device.context(), device.memory());
-}
-
 }  // namespace
 
 constexpr Routine convolution_routine{"conv", write_convolution};
 
 bool suits_cudnn(const Convolution& convolution, Dtype dtype, Device device) {
   Backend& backend = runtime::backend(device);
-  Convolver* convolver = convolver_of(backend);
-  if (convolver == nullptr) return false;
+  EngineCache* engines = EngineCache::of(backend);
+  if (engines == nullptr) return false;
   const cuda::Context::Current current(*backend.context());
-  return convolver->accepts({convolution, dtype});
+  return engines->accepts(cudnn_work({convolution, dtype}));
 }
 
 bool run(const ConvolutionArguments& arguments, Backend& gpu) {
-  const Convolver::Outcome outcome = convolver_of(gpu)->convolve(arguments);
-  if (outcome == Convolver::Outcome::done_by_transform && !arguments.convolution.is_fast_math) {
+  const EngineCache::Outcome outcome = EngineCache::of(gpu)->run(cudnn_work(arguments));
+  if (outcome == EngineCache::Outcome::done_by_transform && !arguments.convolution.is_fast_math) {
     recompute_non_finite(arguments, gpu);
   }
-  if (outcome == Convolver::Outcome::refused) convolve_directly(arguments, gpu);
-  return outcome != Convolver::Outcome::refused;
+  if (outcome == EngineCache::Outcome::refused) convolve_directly(arguments, gpu);
+  return outcome != EngineCache::Outcome::refused;
 }
 
 }  // namespace ingot::routines

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "core/dtype.hpp"
-#include "routines/convolution/convolution.hpp"
 
 namespace ingot::routines {
 namespace {
@@ -36,13 +35,23 @@ PassOperation operation_of(Convolution::Pass pass) {
           std::array{backward_filter_x, backward_filter_dw, backward_filter_dy}};
 }
 
-Cudnn::DataType cudnn_type(Dtype dtype) {
-  switch (dtype) {
-    case float16: return Cudnn::DataType::f16;
-    case bfloat16: return Cudnn::DataType::bf16;
-    case float32: return Cudnn::DataType::f32;
-    default: return Cudnn::DataType::f64;
+/// What a plan knows the input, the weight and the output by: their places in that order, from 1.
+constexpr std::array<int64_t, 3> convolved_ids{1, 2, 3};
+
+/// Of the input, the weight and the output.
+std::array<const void*, 3> addresses_of(const ConvolutionArguments& given) {
+  switch (given.convolution.pass) {
+    case Convolution::Pass::forward: return {given.first, given.second, given.result};
+    case Convolution::Pass::input_gradient: return {given.result, given.first, given.second};
+    case Convolution::Pass::weight_gradient: break;
   }
+  return {given.first, given.result, given.second};
+}
+
+/// On Hopper, an engine for this pass reads back a part of its workspace that initcheck never sees
+/// it write. Zeros are right whether that engine stores there or adds.
+bool needs_clear_workspace(const Convolution& convolution) {
+  return convolution.pass == Convolution::Pass::weight_gradient && convolution.dimensions() == 3;
 }
 
 /// cuDNN takes two or three spatial axes, so a line is an image of one row.
@@ -67,18 +76,16 @@ class EngineChooser {
 
   std::optional<Engine> run() const {
     if (!is_in_range()) return {};
-    const std::array arrays{tensor(convolution_.input, Engine::array_ids[0]),
-                            tensor(convolution_.weight, Engine::array_ids[1]),
-                            tensor(convolution_.output, Engine::array_ids[2])};
+    const std::array arrays{tensor(convolution_.input, convolved_ids[0]),
+                            tensor(convolution_.weight, convolved_ids[1]),
+                            tensor(convolution_.output, convolved_ids[2])};
     const Descriptor steps = geometry();
     if (!std::ranges::all_of(arrays, &Descriptor::try_to_finalize) || !steps.try_to_finalize()) {
       return {};
     }
     const Descriptor pass = operation(arrays, steps);
     if (!pass.try_to_finalize()) return {};
-    Descriptor graph(cudnn_, Cudnn::Kind::graph);
-    graph.set(graph_handle, handle_).set(graph_operations, pass);
-    return graph.try_to_finalize() ? first_suitable(graph) : std::nullopt;
+    return first_suitable(EngineRanking(cudnn_, handle_, std::span(&pass, 1)));
   }
 
  private:
@@ -152,16 +159,9 @@ class EngineChooser {
     return made;
   }
 
-  /// cuDNN's list of fallbacks is not asked: those engines are far slower than windows and gemm.
-  std::optional<Engine> first_suitable(const Descriptor& graph) const {
-    Descriptor heuristic(cudnn_, Cudnn::Kind::heuristic);
-    heuristic.set(heuristic_graph, graph).set(heuristic_mode, Cudnn::HeuristicMode::a);
-    if (!heuristic.try_to_finalize()) return {};
-    for (Descriptor& configuration :
-         heuristic.parts(heuristic_results, Cudnn::Kind::configuration)) {
-      const std::vector<Cudnn::Note> notes =
-          configuration.part(configuration_engine, Cudnn::Kind::engine).notes(engine_notes);
-      const auto has = [&](Cudnn::Note note) { return std::ranges::count(notes, note) > 0; };
+  std::optional<Engine> first_suitable(EngineRanking ranking) const {
+    while (ranking.next()) {
+      const auto has = [&](Cudnn::Note note) { return ranking.has(note); };
       const bool uses_tf32 = has(Cudnn::Note::tensor_core) && dtype_ == float32;
       if (has(Cudnn::Note::down_converts_inputs) || (uses_tf32 && !convolution_.is_fast_math)) {
         continue;
@@ -171,13 +171,11 @@ class EngineChooser {
         // With no tensor cores, the runners-up take up to ten times as long, and gemm does not.
         return {};
       }
-      Descriptor plan(cudnn_, Cudnn::Kind::plan);
-      plan.set(plan_handle, handle_).set(plan_configuration, configuration);
-      if (!plan.try_to_finalize()) continue;
-      const int64_t bytes = plan.integer(plan_workspace_bytes);
-      if (bytes > most_workspace_bytes()) continue;
-      return Engine{std::move(configuration), std::move(plan), bytes,
-                    has(Cudnn::Note::winograd) || has(Cudnn::Note::fft)};
+      std::optional<Engine> engine = ranking.build({convolved_ids.begin(), convolved_ids.end()});
+      if (!engine || engine->workspace_bytes > most_workspace_bytes()) continue;
+      engine->uses_transform = has(Cudnn::Note::winograd) || has(Cudnn::Note::fft);
+      engine->needs_clear_workspace = needs_clear_workspace(convolution_);
+      return engine;
     }
     return {};
   }
@@ -190,9 +188,14 @@ class EngineChooser {
 
 }  // namespace
 
-std::optional<Engine> choose_engine(const Cudnn& cudnn, Cudnn::Handle handle,
-                                    const Convolution& convolution, Dtype dtype) {
-  return EngineChooser(cudnn, handle, convolution, dtype).run();
+CudnnWork cudnn_work(const ConvolutionArguments& arguments) {
+  std::vector<int64_t> key{convolution_routine.code(), static_cast<int64_t>(arguments.dtype)};
+  std::ranges::copy(packed(arguments.convolution).words(), std::back_inserter(key));
+  return {std::move(key),
+          [&](const Cudnn& cudnn, Cudnn::Handle handle) {
+            return EngineChooser(cudnn, handle, arguments.convolution, arguments.dtype).run();
+          },
+          [&](int64_t id) { return addresses_of(arguments)[id - 1]; }};
 }
 
 }  // namespace ingot::routines

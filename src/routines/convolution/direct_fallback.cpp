@@ -1,8 +1,8 @@
-// The kernels that take over from cuDNN, or mend its results.
+#include "routines/convolution/direct_fallback.hpp"
+
 #include <array>
 #include <utility>
 
-#include "routines/convolution/cudnn.hpp"
 #include "routines/fallback.hpp"
 
 namespace ingot::routines {

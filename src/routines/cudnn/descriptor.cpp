@@ -1,4 +1,4 @@
-#include "routines/convolution/cudnn_descriptor.hpp"
+#include "routines/cudnn/descriptor.hpp"
 
 #include <algorithm>
 
@@ -18,6 +18,18 @@ void check(const Cudnn& cudnn, Cudnn::Status status, std::string_view call) {
   fail<DeviceError>("{}: cuDNN failed: {}", call, reason);
 }
 
+Cudnn::DataType cudnn_type(Dtype dtype) {
+  switch (dtype) {
+    case bool_: return Cudnn::DataType::boolean;
+    case int32: return Cudnn::DataType::i32;
+    case int64: return Cudnn::DataType::i64;
+    case float16: return Cudnn::DataType::f16;
+    case bfloat16: return Cudnn::DataType::bf16;
+    case float32: return Cudnn::DataType::f32;
+    default: return Cudnn::DataType::f64;
+  }
+}
+
 Descriptor::Descriptor(const Cudnn& cudnn, Cudnn::Kind kind)
     : cudnn_(&cudnn), owned_(nullptr, cudnn.backend_destroy_descriptor) {
   Cudnn::Descriptor made = nullptr;
@@ -25,9 +37,15 @@ Descriptor::Descriptor(const Cudnn& cudnn, Cudnn::Kind kind)
   owned_.reset(made);
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const Descriptor& value) {
-  Cudnn::Descriptor element = value.get();
-  return set_elements(attribute, Cudnn::Type::descriptor, 1, &element);
+Descriptor& Descriptor::set_parts(Attribute attribute, std::span<const Descriptor> values) {
+  std::vector<Cudnn::Descriptor> elements;
+  for (const Descriptor& value : values) elements.push_back(value.get());
+  return set_elements(attribute, Cudnn::Type::descriptor, std::ssize(elements), elements.data());
+}
+
+const Descriptor& Descriptor::finalize() const {
+  check(*cudnn_, cudnn_->backend_finalize(get()), "cudnnBackendFinalize");
+  return *this;
 }
 
 bool Descriptor::try_to_finalize() const {

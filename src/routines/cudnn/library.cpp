@@ -1,4 +1,4 @@
-#include "routines/convolution/cudnn_library.hpp"
+#include "routines/cudnn/library.hpp"
 
 #include <optional>
 

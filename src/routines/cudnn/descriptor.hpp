@@ -8,8 +8,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "ingot/dtype.hpp"
 #include "ingot/shape.hpp"
-#include "routines/convolution/cudnn_library.hpp"
+#include "routines/cudnn/library.hpp"
 
 namespace ingot::routines {
 
@@ -17,6 +18,9 @@ bool is_lack_of_memory(Cudnn::Status status);
 
 /// Throws OutOfMemory or DeviceError unless the call named `call` succeeded.
 void check(const Cudnn& cudnn, Cudnn::Status status, std::string_view call);
+
+/// Of a float dtype, bool, int32 or int64.
+Cudnn::DataType cudnn_type(Dtype dtype);
 
 class Descriptor {
  public:
@@ -37,10 +41,15 @@ class Descriptor {
   Descriptor& set(Attribute attribute, const Shape& values) {
     return set_all<int64_t>(attribute, values);
   }
-  Descriptor& set(Attribute attribute, const Descriptor& value);
+  Descriptor& set(Attribute attribute, const Descriptor& value) {
+    return set_parts(attribute, std::span(&value, 1));
+  }
+  Descriptor& set_parts(Attribute attribute, std::span<const Descriptor> values);
 
   /// False if cuDNN does not support what it describes. Only a lack of memory throws.
   [[nodiscard]] bool try_to_finalize() const;
+  /// The same, with a DeviceError for false.
+  const Descriptor& finalize() const;
 
   int64_t integer(Attribute attribute) const;
   std::vector<Cudnn::Note> notes(Attribute attribute) const;
@@ -52,6 +61,7 @@ class Descriptor {
   template <class T>
   static constexpr Cudnn::Type type_of() {
     using Type = Cudnn::Type;
+    if constexpr (std::is_same_v<T, bool>) return Type::boolean;
     if constexpr (std::is_same_v<T, int64_t>) return Type::integer;
     if constexpr (std::is_same_v<T, float>) return Type::single;
     if constexpr (std::is_same_v<T, double>) return Type::real;
@@ -59,6 +69,8 @@ class Descriptor {
     if constexpr (std::is_same_v<T, Cudnn::Handle>) return Type::handle;
     if constexpr (std::is_same_v<T, Cudnn::DataType>) return Type::data_type;
     if constexpr (std::is_same_v<T, Cudnn::ConvolutionMode>) return Type::convolution_mode;
+    if constexpr (std::is_same_v<T, Cudnn::Pointwise>) return Type::pointwise_mode;
+    if constexpr (std::is_same_v<T, Cudnn::Reduction>) return Type::reduction_mode;
     if constexpr (std::is_same_v<T, Cudnn::HeuristicMode>) return Type::heuristic_mode;
   }
 

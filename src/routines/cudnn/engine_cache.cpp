@@ -1,27 +1,12 @@
-#include "routines/convolution/cudnn.hpp"
+#include "routines/cudnn/engine_cache.hpp"
 
 #include <algorithm>
 
+#include "routines/library_call.hpp"
 #include "runtime/cuda/room.hpp"
 
 namespace ingot::routines {
 namespace {
-
-/// Of the input, the weight and the output.
-std::array<const void*, 3> addresses_of(const ConvolutionArguments& given) {
-  switch (given.convolution.pass) {
-    case Convolution::Pass::forward: return {given.first, given.second, given.result};
-    case Convolution::Pass::input_gradient: return {given.result, given.first, given.second};
-    case Convolution::Pass::weight_gradient: break;
-  }
-  return {given.first, given.result, given.second};
-}
-
-/// On Hopper, an engine for this pass reads back a part of its workspace that initcheck never sees
-/// it write. Zeros are right whether that engine stores there or adds.
-bool needs_clear_workspace(const Convolution& convolution) {
-  return convolution.pass == Convolution::Pass::weight_gradient && convolution.dimensions() == 3;
-}
 
 /// Statuses are grouped by the thousand. A bad parameter is Ingot's mistake, and must not be
 /// hidden.
@@ -31,7 +16,7 @@ bool is_bad_parameter(Cudnn::Status status) {
 
 }  // namespace
 
-Convolver::~Convolver() {
+EngineCache::~EngineCache() {
   if (handle_ == nullptr) return;
   try {
     const cuda::Context::Current current(context_);
@@ -42,29 +27,37 @@ Convolver::~Convolver() {
   }
 }
 
-bool Convolver::accepts(const ConvolutionArguments& arguments) {
-  const std::lock_guard guard(mutex_);
-  return engine_for(arguments).has_value();
+EngineCache* EngineCache::of(Backend& device) {
+  const Cudnn* cudnn = device.target().is_gpu() ? library_of(device, system_cudnn) : nullptr;
+  if (cudnn == nullptr) return nullptr;
+  return &device.routine_state().get<EngineCache>(*cudnn, *device.context(), device.memory());
 }
 
-Convolver::Outcome Convolver::convolve(const ConvolutionArguments& arguments) {
+bool EngineCache::accepts(const CudnnWork& work) {
   const std::lock_guard guard(mutex_);
-  std::optional<Engine>& engine = engine_for(arguments);
+  return engine_for(work).has_value();
+}
+
+EngineCache::Outcome EngineCache::run(const CudnnWork& work) {
+  const std::lock_guard guard(mutex_);
+  std::optional<Engine>& engine = engine_for(work);
   if (!engine) return Outcome::refused;
   // The pool lends it again only to work that comes later on the stream.
   const auto workspace = pool_.allocate(engine->workspace_bytes);
-  if (needs_clear_workspace(arguments.convolution) && engine->workspace_bytes > 0) {
+  if (engine->needs_clear_workspace && engine->workspace_bytes > 0) {
     const cuda::Driver& driver = context_.driver();
     driver.check(driver.memset_d8_async(cuda::device_pointer(workspace->address()), 0,
                                         engine->workspace_bytes, context_.stream()),
                  "cuMemsetD8Async");
   }
 
+  std::vector<const void*> addresses;
+  for (const int64_t id : engine->tensor_ids) addresses.push_back(work.address_of(id));
   Descriptor pack(cudnn_, Cudnn::Kind::variant_pack);
-  pack.set_all<int64_t>(Cudnn::Attribute::variant_pack_ids, Engine::array_ids)
-      .set_all<const void*>(Cudnn::Attribute::variant_pack_addresses, addresses_of(arguments))
-      .set<const void*>(Cudnn::Attribute::variant_pack_workspace, workspace->address());
-  check(cudnn_, cudnn_.backend_finalize(pack.get()), "cudnnBackendFinalize");
+  pack.set_all<int64_t>(Cudnn::Attribute::variant_pack_ids, engine->tensor_ids)
+      .set_all<const void*>(Cudnn::Attribute::variant_pack_addresses, addresses)
+      .set<const void*>(Cudnn::Attribute::variant_pack_workspace, workspace->address())
+      .finalize();
   Cudnn::Handle handle = handle_on_this_stream();
   const bool has_run = cuda::with_room(pool_, [&] {
     const Cudnn::Status status = cudnn_.backend_execute(handle, engine->plan.get(), pack.get());
@@ -80,7 +73,7 @@ Convolver::Outcome Convolver::convolve(const ConvolutionArguments& arguments) {
 }
 
 /// Throws OutOfMemory. Any other failure is for good.
-bool Convolver::start() {
+bool EngineCache::start() {
   if (handle_ != nullptr || cannot_start_) return !cannot_start_;
   Cudnn::Handle made = nullptr;
   Cudnn::Status status = cudnn_.create(&made);
@@ -95,38 +88,32 @@ bool Convolver::start() {
 }
 
 /// One handle serves every stream, since it holds no workspace.
-Cudnn::Handle Convolver::handle_on_this_stream() {
+Cudnn::Handle EngineCache::handle_on_this_stream() {
   check(cudnn_, cudnn_.set_stream(handle_, context_.stream()), "cudnnSetStream");
   return handle_;
 }
 
-std::optional<Engine> Convolver::choose(const ConvolutionArguments& arguments) {
+std::optional<Engine> EngineCache::choose(const CudnnWork& work) {
   if (!start()) return {};
   try {
     Cudnn::Handle handle = handle_on_this_stream();
-    return cuda::with_room(pool_, [&] {
-      return choose_engine(cudnn_, handle, arguments.convolution, arguments.dtype);
-    });
+    return cuda::with_room(pool_, [&] { return work.choose_engine(cudnn_, handle); });
   } catch (const DeviceError&) {
     return {};  // As when one of its parts is missing, or of another version.
   }
 }
 
-std::optional<Engine>& Convolver::engine_for(const ConvolutionArguments& arguments) {
-  graph::Parameters parameters = packed(arguments.convolution);
-  parameters.push_back(static_cast<int64_t>(arguments.dtype));
-  std::vector<int64_t> key(parameters.words().begin(), parameters.words().end());
-
-  auto found = choices_.find(key);
+std::optional<Engine>& EngineCache::engine_for(const CudnnWork& work) {
+  auto found = choices_.find(work.key);
   if (found == choices_.end()) {
     if (choices_.size() == most_engines) forget_stalest();
-    found = choices_.emplace(std::move(key), Choice{choose(arguments)}).first;
+    found = choices_.emplace(work.key, Choice{choose(work)}).first;
   }
   found->second.last_use = ++uses_;
   return found->second.engine;
 }
 
-void Convolver::forget_stalest() {
+void EngineCache::forget_stalest() {
   context_.synchronize();  // A launch may still be running the code that its plan owns.
   choices_.erase(std::ranges::min_element(choices_, {},
                                           [](const auto& entry) { return entry.second.last_use; }));

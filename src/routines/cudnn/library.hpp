@@ -22,8 +22,30 @@ struct Cudnn {
     host_allocation_failed = 4003,
     device_allocation_failed = 4004,
   };
-  enum class DataType : int { f32 = 0, f64 = 1, f16 = 2, bf16 = 9 };
+  enum class DataType : int {
+    f32 = 0,
+    f64 = 1,
+    f16 = 2,
+    i32 = 4,
+    bf16 = 9,
+    i64 = 10,
+    boolean = 11
+  };
   enum class ConvolutionMode : int { cross_correlation = 1 };
+  enum class Pointwise : int {
+    add = 0,
+    multiply = 1,
+    divide = 6,
+    subtract = 9,
+    exp = 13,
+    log = 15,
+    greater_equal = 303,
+    less = 304,
+    logical_and = 400,
+    index = 501,
+    select = 601,
+  };
+  enum class Reduction : int { sum = 0, maximum = 3 };
   enum class HeuristicMode : int { a = 3 };
   enum class Note : int {
     tensor_core = 0,
@@ -35,6 +57,7 @@ struct Cudnn {
 
   /// Of a descriptor.
   enum class Kind : int {
+    pointwise = 0,
     convolution = 1,
     engine = 2,
     configuration = 3,
@@ -43,12 +66,21 @@ struct Cudnn {
     forward = 10,
     backward_filter = 11,
     backward_data = 12,
+    pointwise_operation = 13,
     graph = 15,
     variant_pack = 16,
     tensor = 17,
+    product = 18,
+    product_operation = 19,
+    reduction = 21,
+    reduction_operation = 22,
+    reshape_operation = 31,
   };
 
   enum class Attribute : int {
+    pointwise_mode = 0,
+    pointwise_compute_type = 1,
+    pointwise_axis = 9,
     convolution_compute_type = 100,
     convolution_mode = 101,
     convolution_dilations = 102,
@@ -81,6 +113,11 @@ struct Cudnn {
     backward_filter_dw = 715,
     backward_filter_x = 716,
     backward_filter_dy = 717,
+    pointwise_settings = 750,
+    pointwise_first = 751,
+    pointwise_second = 752,
+    pointwise_result = 753,
+    pointwise_third = 758,
     graph_handle = 800,
     graph_operations = 801,
     tensor_alignment = 900,
@@ -88,16 +125,35 @@ struct Cudnn {
     tensor_extents = 902,
     tensor_strides = 903,
     tensor_id = 906,
+    tensor_is_virtual = 907,
+    tensor_is_by_value = 908,
+    tensor_batch_offsets = 913,
     variant_pack_ids = 1000,
     variant_pack_addresses = 1001,
     variant_pack_workspace = 1003,
     engine_notes = 1303,
+    product_compute_type = 1500,
+    product_first = 1520,
+    product_second = 1521,
+    product_result = 1522,
+    product_settings = 1523,
+    product_rows = 1525,
+    product_columns = 1526,
+    product_depth = 1527,
+    reduction_mode = 1600,
+    reduction_compute_type = 1601,
+    reduction_input = 1610,
+    reduction_result = 1611,
+    reduction_settings = 1612,
+    reshape_input = 2200,
+    reshape_result = 2201,
   };
 
   /// Of an attribute's elements.
   enum class Type : int {
     handle = 0,
     data_type = 1,
+    boolean = 2,
     integer = 3,
     single = 4,
     real = 5,
@@ -105,7 +161,9 @@ struct Cudnn {
     convolution_mode = 7,
     heuristic_mode = 8,
     note = 11,
+    pointwise_mode = 14,
     descriptor = 15,
+    reduction_mode = 18,
   };
 
   using Handle = struct OpaqueCudnn*;
