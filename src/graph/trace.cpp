@@ -156,7 +156,7 @@ void Trace::serialise() {
     if (node.is_fast_math) note_zeros(node, instruction, skeleton_);
     Words words = node.parameters.words();
     if (!words.empty()) {
-      const size_t attributes = attribute_count(node.kind, words.size());
+      const size_t attributes = attribute_count(node.kind, words);
       if (attributes > 0) note_attributes(id, words.first(attributes));
       words = words.subspan(attributes);
       instruction.number_count = static_cast<int32_t>(words.size());
