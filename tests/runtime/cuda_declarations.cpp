@@ -73,6 +73,12 @@ static_assert(same_abi(Driver{}.module_unload, PFN_cuModuleUnload_v2000{}));
 static_assert(same_abi(Driver{}.launch_kernel_ex, PFN_cuLaunchKernelEx_v11060{}));
 static_assert(same_abi(Driver{}.graph_create, PFN_cuGraphCreate_v10000{}));
 static_assert(same_abi(Driver{}.graph_add_kernel_node, PFN_cuGraphAddKernelNode_v12000{}));
+#if CUDA_VERSION >= 12030
+static_assert(same_abi(Driver{}.graph_add_dependencies, PFN_cuGraphAddDependencies_v12030{}));
+static_assert(ProgrammaticEdge().from_port == CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC &&
+              ProgrammaticEdge().type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC &&
+              offsetof(ProgrammaticEdge, type) == offsetof(CUgraphEdgeData, type));
+#endif
 static_assert(same_abi(Driver{}.graph_instantiate, PFN_cuGraphInstantiateWithFlags_v11040{}));
 static_assert(same_abi(Driver{}.graph_set_kernel_node,
                        PFN_cuGraphExecKernelNodeSetParams_v12000{}));

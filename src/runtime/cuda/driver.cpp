@@ -30,13 +30,14 @@ Driver load_driver(const std::string& name) {
   if (get_address == nullptr) {
     fail<DeviceError>("the NVIDIA driver is too old; install version 525 (CUDA 12) or later");
   }
-  const auto look_up = [&](const char* symbol) {
+  const auto look_up_in = [&](int version, const char* symbol) {
     // An unknown name gives success and a null pointer.
     void* address = nullptr;
     int status = 0;
-    const Result result = get_address(symbol, &address, api_version, 0, &status);
+    const Result result = get_address(symbol, &address, version, 0, &status);
     return result == Result::success ? address : nullptr;
   };
+  const auto look_up = [&](const char* symbol) { return look_up_in(api_version, symbol); };
   const DynamicLibrary::Resolver resolve{name, "the NVIDIA driver, version 525 or later", look_up};
 
   Driver driver{};
@@ -89,6 +90,13 @@ Driver load_driver(const std::string& name) {
 
   if (const Result result = driver.init(0); result != Result::success) {
     fail<DeviceError>("the NVIDIA driver cannot start: {}", driver.describe(result));
+  }
+  // An older driver might give the function of that name which it has, with other parameters.
+  constexpr int version_with_edges = 12030;
+  if (int version = 0;
+      driver.driver_get_version(&version) == Result::success && version >= version_with_edges) {
+    driver.graph_add_dependencies = reinterpret_cast<decltype(Driver::graph_add_dependencies)>(
+        look_up_in(version_with_edges, "cuGraphAddDependencies"));
   }
   return driver;
 }

@@ -88,7 +88,15 @@ struct KernelNodeParameters {
   ContextHandle context = nullptr;
 };
 
-/// Every function has the signature that it had in this version, CUDA 12.0.
+/// An edge that lets a kernel be scheduled once the one before it says so.
+struct ProgrammaticEdge {
+  unsigned char from_port = 1;
+  unsigned char to_port = 0;
+  unsigned char type = 1;
+  std::array<unsigned char, 5> reserved{};
+};
+
+/// Every function has the signature that it had in this version, CUDA 12.0, unless it came later.
 inline constexpr int api_version = 12000;
 
 /// Members are named as the driver's functions are: mem_alloc is cuMemAlloc.
@@ -148,6 +156,10 @@ struct Driver {
   Result (*graph_add_kernel_node)(GraphNodeHandle* node, GraphHandle graph,
                                   const GraphNodeHandle* dependencies, size_t dependency_count,
                                   const KernelNodeParameters* parameters);
+  /// Null before CUDA 12.3.
+  Result (*graph_add_dependencies)(GraphHandle graph, const GraphNodeHandle* from,
+                                   const GraphNodeHandle* to, const ProgrammaticEdge* edges,
+                                   size_t count);
   Result (*graph_instantiate)(GraphExecHandle* executable, GraphHandle graph,
                               unsigned long long flags);
   Result (*graph_set_kernel_node)(GraphExecHandle executable, GraphNodeHandle node,

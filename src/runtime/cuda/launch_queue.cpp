@@ -118,7 +118,8 @@ LaunchQueue::Sequence& LaunchQueue::sequence_of_held() {
 }
 
 bool LaunchQueue::try_to_replay() {
-  if (functions_.size() < shortest_batch) return false;
+  static const bool none = getenv("X_NOGRAPH");
+  if (none || functions_.size() < shortest_batch) return false;
   Sequence& sequence = sequence_of_held();
   const bool is_due =
       sequence.sightings < sightings_before_graph && ++sequence.sightings == sightings_before_graph;
@@ -136,13 +137,18 @@ bool LaunchQueue::try_to_replay() {
 bool LaunchQueue::try_to_build(Sequence& sequence) {
   if (driver_.graph_create(&sequence.graph, 0) != Result::success) return false;
   sequence.nodes.resize(functions_.size());
+  const bool overlaps = overlaps_ && driver_.graph_add_dependencies != nullptr;
   for (size_t number = 0; number < functions_.size(); ++number) {
     const KernelNode node(held(number));
-    const GraphNodeHandle* last = number > 0 ? &sequence.nodes[number - 1] : nullptr;
-    if (driver_.graph_add_kernel_node(&sequence.nodes[number], sequence.graph, last,
-                                      number > 0 ? 1 : 0, &node.parameters) != Result::success) {
-      return false;
+    GraphNodeHandle* added = &sequence.nodes[number];
+    const GraphNodeHandle* last = number > 0 && !overlaps ? added - 1 : nullptr;
+    Result result = driver_.graph_add_kernel_node(added, sequence.graph, last,
+                                                  last != nullptr ? 1 : 0, &node.parameters);
+    if (result == Result::success && number > 0 && overlaps) {
+      const ProgrammaticEdge edge;
+      result = driver_.graph_add_dependencies(sequence.graph, added - 1, added, &edge, 1);
     }
+    if (result != Result::success) return false;
   }
   return driver_.graph_instantiate(&sequence.executable, sequence.graph, 0) == Result::success;
 }
