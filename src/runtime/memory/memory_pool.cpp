@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <functional>
 #include <mutex>
 #include <new>
 #include <thread>
@@ -121,6 +122,14 @@ int64_t MemoryPool::block_bytes(int64_t bytes) const {
                                              : class_bytes(size_class(bytes));
 }
 
+/// Such a free list is a heap, and any other a stack. Taking the lowest address first gives a loop
+/// the same blocks on each turn, so that the arguments in a GPU's graph of launches stay as they
+/// are.
+bool MemoryPool::hands_out_in_order(int64_t bytes) const {
+  constexpr int64_t most_bytes = int64_t{1} << 20;
+  return !device_.is_cpu() && bytes <= most_bytes;
+}
+
 std::byte* MemoryPool::take(int64_t bytes) {
   std::unique_lock guard(lock_);
   const int64_t in_use = in_use_;
@@ -134,6 +143,7 @@ std::byte* MemoryPool::take(int64_t bytes) {
 
   std::vector<std::byte*>& free_list = free_lists_[size_class(bytes)];
   if (!free_list.empty() && !(has_side_streams && source_.is_on_side_stream())) [[likely]] {
+    if (hands_out_in_order(bytes)) std::ranges::pop_heap(free_list, std::greater());
     std::byte* block = free_list.back();
     free_list.pop_back();
     pooled_ -= block_bytes(bytes);
@@ -189,11 +199,13 @@ void MemoryPool::give_back(const Allocation& lease) noexcept {
 
 bool MemoryPool::try_to_keep(std::byte* block, int64_t bytes) noexcept {
   if (pooled_ + bytes > capacity_) return false;
+  std::vector<std::byte*>& free_list = free_lists_[size_class(bytes)];
   try {
-    free_lists_[size_class(bytes)].push_back(block);
+    free_list.push_back(block);
   } catch (const std::bad_alloc&) {
     return false;
   }
+  if (hands_out_in_order(bytes)) std::ranges::push_heap(free_list, std::greater());
   pooled_ += bytes;
   return true;
 }

@@ -63,6 +63,7 @@ class MemoryPool {
   using FreeLists = std::vector<std::vector<std::byte*>>;
 
   int64_t block_bytes(int64_t bytes) const;
+  bool hands_out_in_order(int64_t bytes) const;
   std::byte* take(int64_t bytes);
   std::byte* acquire(int64_t bytes);
   bool holds_too_much() const;
