@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "ingot/copies.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
@@ -35,6 +36,17 @@ Labels filtered(const Labels& labels, const auto& keeps) {
     if (keeps(label)) kept.push_back(label);
   }
   return kept;
+}
+
+/// As the axes lie in memory, from the outermost.
+Labels labels_by_stride(const Factor& factor) {
+  const Shape& strides = record::layout(factor.array).strides;
+  Labels labels = factor.labels;
+  std::ranges::sort(labels, {}, [&](int label) {
+    const int axis = axis_of(factor, label);
+    return std::pair(-std::abs(strides[axis]), axis);
+  });
+  return labels;
 }
 
 template <class... More>
@@ -148,14 +160,7 @@ class Contractor {
 
   /// The labels of the larger factor, as they lie in memory: its reads cost the most.
   Labels memory_order() const {
-    const Factor& larger = a_.array.size() > b_.array.size() ? a_ : b_;
-    const Shape& strides = record::layout(larger.array).strides;
-    Labels labels = larger.labels;
-    std::ranges::sort(labels, {}, [&](int label) {
-      const int axis = axis_of(larger, label);
-      return std::pair(-std::abs(strides[axis]), axis);
-    });
-    return labels;
+    return labels_by_stride(a_.array.size() > b_.array.size() ? a_ : b_);
   }
 
   Factor multiply() {
@@ -168,8 +173,8 @@ class Contractor {
         filtered(memory_order(), [&](int label) { return !has(kept_, label); })};
     const bool has_few_axes = kept_.size() + roles.depth.size() <= Shape::max_dimensions;
     if (routines::suits_blas(extents_of(roles), how_.dtype, a_.array.device())) {
-      if (library_adds_bias(roles)) return call_library(roles, std::exchange(bias_, {}));
-      return call_library(has_few_axes ? without_copies(roles) : roles);
+      if (library_adds_bias(roles)) return call_padded(roles, std::exchange(bias_, {}));
+      return call_padded(has_few_axes ? without_copies(roles) : roles, {});
     }
     return has_few_axes ? generate(roles.depth) : generate_flat(roles);
   }
@@ -220,7 +225,31 @@ class Contractor {
     return broadcast_to(arranged(factor, labels), shape_of(labels));
   }
 
-  Factor call_library(const Roles& roles, const std::optional<Array>& bias = {}) const {
+  /// Pads with zeros the axes whose extents would slow the library, and cuts the result to size.
+  Factor call_padded(const Roles& roles, std::optional<Array> bias) {
+    const Target& target = runtime::backend(a_.array.device()).target();
+    const routines::Matmul plain = extents_of(roles);
+    std::vector<std::pair<int, int64_t>> cuts;
+    for (const Labels* role : {&roles.rows, &roles.columns, &roles.depth}) {
+      if (role->size() != 1) continue;
+      const Label label = role->front();
+      const int64_t extent = routines::padded_extent(plain, extents_[label], how_.dtype, target);
+      const auto runs_along = [&](const Factor& f) { return labels_by_stride(f).back() == label; };
+      const bool is_columns = role == &roles.columns;
+      if (extent == extents_[label] || !(is_columns || runs_along(a_) || runs_along(b_))) continue;
+      for (Factor* factor : {&a_, &b_}) {
+        if (has(factor->labels, label)) *factor = resized(*factor, label, extent);
+      }
+      if (bias && is_columns) bias = resized({*bias, *role}, label, extent).array;
+      if (role != &roles.depth) cuts.emplace_back(label, extents_[label]);
+      extents_[label] = extent;
+    }
+    Factor product = call_library(roles, bias);
+    for (const auto& [label, extent] : cuts) product = resized(product, label, extent);
+    return product;
+  }
+
+  Factor call_library(const Roles& roles, const std::optional<Array>& bias) const {
     const bool is_fast_math = record::is_fast_math();
     routines::Matmul product = extents_of(roles);
     product.allows_tf32 = is_fast_math && real_dtype(how_.dtype) == float32;
@@ -321,6 +350,21 @@ Array arranged(const Factor& factor, const Labels& labels) {
     layout.add_axis(axis < 0 ? 1 : given.shape[axis], axis < 0 ? 0 : given.strides[axis]);
   }
   return record::view(factor.array, layout);
+}
+
+Factor resized(const Factor& factor, int label, int64_t extent) {
+  const Labels labels = labels_by_stride(factor);
+  const Factor given{arranged(factor, labels), labels};
+  const int axis = axis_of(given, label);
+  const int64_t added = extent - given.array.shape(axis);
+  if (added > 0) {
+    std::vector<std::pair<int64_t, int64_t>> widths(labels.size());
+    widths[axis].second = added;
+    return {pad(given.array, widths), labels};
+  }
+  graph::Layout layout = record::layout(given.array);
+  layout.shape[axis] = extent;
+  return {record::view(given.array, layout).copy(), labels};
 }
 
 Factor summed(std::string_view operation, const Factor& factor, const Labels& kept) {

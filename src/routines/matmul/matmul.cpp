@@ -149,6 +149,19 @@ bool suits_blas(const Matmul& matmul, Dtype dtype, Device device) {
                          : library_of(backend, system_cublas) != nullptr;
 }
 
+/// cuBLAS takes five to seven times as long over 16-bit lines that are not whole vectors. Padding
+/// costs a copy, which a product repays if it uses each element often enough.
+int64_t padded_extent(const Matmul& matmul, int64_t extent, Dtype dtype, const Target& target) {
+  constexpr int64_t shortest_side = 256;
+  constexpr int64_t vector = GpuFacts::vector_bytes / 2;
+  const bool repays =
+      target.is_gpu() && is_half(dtype) &&
+      std::min({matmul.rows, matmul.columns, matmul.depth}) >= shortest_side &&
+      matmul.batch * matmul.rows * matmul.columns >= 512 * target.large_points / matmul.depth &&
+      widest_side(matmul) <= largest_blas_extent - vector;
+  return repays ? ceil_div(extent, vector) * vector : extent;
+}
+
 bool suits_cublas_lt(const Matmul& matmul, Dtype result, const Target& target) {
   constexpr int64_t longest = int64_t{65535} * 32;
   return target.is_gpu() && (is_half(result) || result == float32) && matmul.batch == 1 &&

@@ -80,6 +80,8 @@ extern const Routine matmul_routine;
 bool is_in_blas_range(const Matmul& matmul);
 /// Whether the routine takes these extents, and beats a generated kernel. It may load the library.
 bool suits_blas(const Matmul& matmul, Dtype dtype, Device device);
+/// What to pad one of its extents to, if memory runs along that in a factor or in the result.
+int64_t padded_extent(const Matmul& matmul, int64_t extent, Dtype dtype, const Target& target);
 /// Whether the target's library has kernels that apply a bias or ReLU to this product.
 bool suits_cublas_lt(const Matmul& matmul, Dtype result, const Target& target);
 
