@@ -209,6 +209,10 @@ void Executor::taint_outputs(const PlannedStep& step) {
     flags.push_back(is_clear ? nullptr : std::make_shared<graph::Taint>(std::move(flag), damage));
   }
   for (const schedule::Output& output : step.outputs) {
+    if (std::optional<graph::TaintRef> inherited = inherited_taint(output)) {
+      taints_[output.instruction] = *std::move(inherited);
+      continue;
+    }
     graph::Derivation derivation;
     for (const auto& [input, fate] : output.error_inputs) {
       if (taints_[input]) derivation.causes.push_back({taints_[input], fate});
@@ -224,6 +228,20 @@ void Executor::taint_outputs(const PlannedStep& step) {
     }
     taints_[output.instruction] = derive_taint(device_, std::move(derivation));
   }
+}
+
+/// Most outputs after a lookup by indices are like this, and need no allocation.
+std::optional<graph::TaintRef> Executor::inherited_taint(const schedule::Output& output) const {
+  if (output.old >= 0 || !output.error_flags.empty()) return std::nullopt;
+  const graph::Lock lock;
+  graph::TaintRef sole;
+  for (const auto& [input, fate] : output.error_inputs) {
+    const graph::TaintRef& taint = taints_[input];
+    if (!taint || taint->is_clear()) continue;
+    if ((sole && taint != sole) || !taint->is_kept_by(fate)) return std::nullopt;
+    sole = taint;
+  }
+  return sole;
 }
 
 std::vector<InstructionId> Executor::computed_in_passing() const {

@@ -1,6 +1,8 @@
 // Runs a plan on the nodes that it was traced from.
 #pragma once
 
+#include <optional>
+
 #include "eval/error_flags.hpp"
 #include "eval/plan.hpp"
 #include "graph/trace.hpp"
@@ -26,6 +28,8 @@ class Executor {
   void submit(bool is_long, const auto& work, const auto& describe);
   void prepare_to_step_aside();
   void taint_outputs(const PlannedStep& step);
+  /// The taint that it simply takes over, if it has no other and no flags. Null if it has none.
+  std::optional<graph::TaintRef> inherited_taint(const schedule::Output& output) const;
   /// The pending nodes beneath the results so far, in rising order.
   std::vector<graph::InstructionId> computed_in_passing() const;
   void commit(std::span<const graph::InstructionId> left_pending);

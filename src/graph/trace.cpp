@@ -185,15 +185,23 @@ void Trace::splice(Node& composite, InstructionId first, int32_t first_number) {
     const InstructionId argument = arguments[index] = composite.input(index)->visit_index;
     if (--entries[argument].outside_owners == 0) instructions[argument].escapes = false;
   }
+  const InstructionId shift = first - argument_count;
   for (InstructionId id = first; id <= last; ++id) {
     Wiring& step = instructions[id];
     entries[id] = {.outside_owners = 0, .base = -1, .steps_to_result = last - id};
     step.first_number += first_number;
     if (step.attribute_count > 0) step.first_attribute += first_attribute;
-    for (InstructionId& input : std::span(step.input_ids).first(step.input_count))
-      input = input < argument_count ? arguments[input] : first + input - argument_count;
+    // Without a branch, this is a few vector instructions.
+    for (int index = 0, count = step.input_count; index < most_inputs; ++index)
+      step.input_ids[index] += shift & -static_cast<int>(index < count);
   }
-  for (const int step : composition.first_steps) note_stored_uses(first + step);
+  for (const int index : composition.first_steps) {
+    Wiring& step = instructions[first + index];
+    for (InstructionId& input : std::span(step.input_ids).first(step.input_count)) {
+      if (input < first) input = arguments[input - shift];
+    }
+    note_stored_uses(first + index);
+  }
 
   entries[last].outside_owners = composite.references + composite.use_count;
   instructions[last].escapes = true;

@@ -1,7 +1,7 @@
 #include "record/memo.hpp"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "graph/composition.hpp"
 #include "record/recording.hpp"
@@ -19,13 +19,20 @@ namespace {
 
 using graph::NodeRef;
 
-struct KeyOrder {
+struct KeyHash {
   using is_transparent = void;
-  bool operator()(graph::Words a, graph::Words b) const {
-    return std::ranges::lexicographical_compare(a, b);
+  size_t operator()(graph::Words key) const {
+    uint64_t hash = 0;
+    for (const int64_t word : key) hash = (std::rotl(hash, 5) ^ word) * 0x9e3779b97f4a7c15;
+    return hash;
   }
 };
-using Memos = std::map<std::vector<int64_t>, std::shared_ptr<const Memo>, KeyOrder>;
+struct KeyEquality {
+  using is_transparent = void;
+  bool operator()(graph::Words a, graph::Words b) const { return std::ranges::equal(a, b); }
+};
+using Memos =
+    std::unordered_map<std::vector<int64_t>, std::shared_ptr<const Memo>, KeyHash, KeyEquality>;
 
 /// They need the graph's Lock, and are never destroyed.
 Memos& memos() {
