@@ -118,8 +118,7 @@ LaunchQueue::Sequence& LaunchQueue::sequence_of_held() {
 }
 
 bool LaunchQueue::try_to_replay() {
-  static const bool none = getenv("X_NOGRAPH");
-  if (none || functions_.size() < shortest_batch) return false;
+  if (functions_.size() < shortest_batch) return false;
   Sequence& sequence = sequence_of_held();
   const bool is_due =
       sequence.sightings < sightings_before_graph && ++sequence.sightings == sightings_before_graph;
