@@ -25,9 +25,16 @@ class TaskDecoder {
       for (i64 i = 1; i < 2 + given_.value_width; ++i) states[row][i] = 0;
     }
     for (int first = share_.begin; first < share_.end; first += block) {
+      const int count = op::minimum(share_.end - first, block);
+      Real widened[traits::is_half<T> ? block * widest_decoded_head : 1];
+      Real weights[most_decoded_rows][block];
+      const Block keys = block_of(share_.key(first), given_.of_k, count, given_.width, widened);
       for (int row = 0; row < share_.row_count; ++row) {
-        add_block(share_.row(row), queries[row], first, states[row]);
+        weigh(share_.row(row), queries[row], keys, first, weights[row], states[row]);
       }
+      const Block values =
+          block_of(share_.value(first), given_.of_v, count, given_.value_width, widened);
+      for (int row = 0; row < share_.row_count; ++row) mix(weights[row], values, states[row] + 2);
     }
 
     if (given_.parts > 1) {
@@ -51,20 +58,35 @@ class TaskDecoder {
   static constexpr int lanes = 32 / sizeof(Real);
   static constexpr int block = 32;
 
-  template <class Element>
-  static INGOT_INLINE Vector load_vector(const Element* elements) {
-    Real widened[lanes];
-    const void* source = elements;
-    if constexpr (!traits::is_same<Element, Real>) {
-      INGOT_KEPT_A_LOOP for (int i = 0; i < lanes; ++i) widened[i] = op::cast<Real>(elements[i]);
-      source = widened;
+  /// Of keys or of values.
+  struct Block {
+    const Real* first;
+    i64 stride;
+    int count;
+  };
+
+  /// 16-bit floats go through `widened`.
+  static INGOT_INLINE Block block_of(const T* first, const Placement& place, int count, i64 width,
+                                     [[maybe_unused]] Real* widened) {
+    if constexpr (traits::is_same<T, Real>) {
+      return {first, place.token, count};
+    } else {
+      for (i64 key = 0; key < count; ++key) {
+        INGOT_INDEPENDENT for (i64 i = 0; i < width; ++i) {
+          widened[key * width + i] = op::cast<Real>(first[key * place.token + i]);
+        }
+      }
+      return {widened, width, count};
     }
+  }
+
+  static INGOT_INLINE Vector load_vector(const Real* elements) {
     Vector vector;
-    __builtin_memcpy(&vector, source, sizeof vector);
+    __builtin_memcpy(&vector, elements, sizeof vector);
     return vector;
   }
 
-  INGOT_INLINE Real dot(const Real* query, const T* key) const {
+  INGOT_INLINE Real dot(const Real* query, const Real* key) const {
     Vector sums = {};
     i64 i = 0;
     for (; i + lanes <= given_.width; i += lanes) {
@@ -72,60 +94,61 @@ class TaskDecoder {
     }
     Real total = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     if constexpr (lanes == 8) total += (sums[4] + sums[6]) + (sums[5] + sums[7]);
-    for (; i < given_.width; ++i) total += query[i] * op::cast<Real>(key[i]);
+    for (; i < given_.width; ++i) total += query[i] * key[i];
     return total;
   }
 
-  /// Adds `count` weighted values to `sums`, from the column `next` on, while whole groups of
-  /// `vectors` remain. Gives the column after those.
+  /// Finds a row's weights for the keys from `first` on, and adds them to the total of its `state`,
+  /// which is laid out as a part's is.
+  void weigh(typename Share::Row row, const Real* query, Block keys, int first, Real* weights,
+             Real* state) const {
+    const int seen = share_.end_for(row) - first;
+    Real top = state[0];
+    for (int key = 0; key < keys.count; ++key) {
+      Real score = key < seen ? dot(query, keys.first + key * keys.stride) : hidden_score<T>();
+      if (key < seen && share_.has_mask()) score = share_.masked(score, row, first + key);
+      top = score > top ? score : top;
+      weights[key] = score;
+    }
+    raise_top(state, top);
+    Real total = 0;
+    for (int key = 0; key < keys.count; ++key) {
+      weights[key] = op::exp(weights[key] - shift_for(top));
+      total += weights[key];
+    }
+    state[1] += total;
+  }
+
+  /// Adds the weighted values to `sums`.
+  void mix(const Real* weights, Block values, Real* sums) const {
+    i64 next = mix_vectors<1>(weights, values, sums, mix_vectors<8>(weights, values, sums, 0));
+    for (; next < given_.value_width; ++next) {
+      Real added = 0;
+      for (int key = 0; key < values.count; ++key) {
+        added += weights[key] * values.first[key * values.stride + next];
+      }
+      sums[next] += added;
+    }
+  }
+
+  /// The same from the column `next` on, while whole groups of `vectors` remain. Gives the column
+  /// after those.
   template <int vectors>
-  INGOT_INLINE i64 add_values(const Real* weights, int first, int count, i64 next,
-                              Real* sums) const {
+  INGOT_INLINE i64 mix_vectors(const Real* weights, Block values, Real* sums, i64 next) const {
     for (; next + vectors * lanes <= given_.value_width; next += vectors * lanes) {
       Vector added[vectors] = {};
-      const T* value = share_.value(first) + next;
-      for (int key = 0; key < count; ++key, value += given_.of_v.token) {
+      for (int key = 0; key < values.count; ++key) {
+        const Real* value = values.first + key * values.stride + next;
         INGOT_UNROLLED for (i64 i = 0; i < vectors; ++i) {
           added[i] += weights[key] * load_vector(value + i * lanes);
         }
       }
       INGOT_UNROLLED for (i64 i = 0; i < vectors; ++i) {
-        added[i] += load_vector(sums + next + i * lanes);
-        __builtin_memcpy(sums + next + i * lanes, &added[i], sizeof(Vector));
+        const Vector total = added[i] + load_vector(sums + next + i * lanes);
+        __builtin_memcpy(sums + next + i * lanes, &total, sizeof total);
       }
     }
     return next;
-  }
-
-  /// A `state` is laid out as a part's is.
-  void add_block(typename Share::Row row, const Real* query, int first, Real* state) const {
-    const int count = op::minimum(share_.end_for(row) - first, block);
-    Real weights[block];
-    Real top = state[0];
-    const T* next_key = share_.key(first);
-    for (int key = 0; key < count; ++key, next_key += given_.of_k.token) {
-      weights[key] = dot(query, next_key);
-      if (share_.has_mask()) weights[key] = share_.masked(weights[key], row, first + key);
-      top = weights[key] > top ? weights[key] : top;
-    }
-    raise_top(state, top);
-    Real total = 0;
-    for (int key = 0; key < count; ++key) {
-      weights[key] = op::exp(weights[key] - shift_for(top));
-      total += weights[key];
-    }
-    state[1] += total;
-
-    Real* sums = state + 2;
-    i64 next = add_values<8>(weights, first, count, 0, sums);
-    for (next = add_values<1>(weights, first, count, next, sums); next < given_.value_width;
-         ++next) {
-      Real added = 0;
-      for (int key = 0; key < count; ++key) {
-        added += weights[key] * op::cast<Real>(share_.value(first + key)[next]);
-      }
-      sums[next] += added;
-    }
   }
 
   INGOT_INLINE void raise_top(Real* state, Real top) const {

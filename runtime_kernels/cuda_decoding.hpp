@@ -16,16 +16,23 @@ struct Mixture {
   Real sum;
 };
 
-/// Merges the Mixtures that `fetch` gives for the indices below `count`.
-template <class Real, class Fetch>
+/// Merges the Mixtures that `fetch` gives for the indices below `count`. It fetches a `batch` before
+/// it uses any, so that the loads overlap.
+template <class Real, int batch, class Fetch>
 INGOT_INLINE Mixture<Real> merge_mixtures(int count, Fetch fetch) {
-  Mixture<Real> all{hidden_score<Real>(), 0, 0};
-  for (int index = 0; index < count; ++index) all.top = op::fmax(all.top, fetch(index).top);
-  for (int index = 0; index < count; ++index) {
-    const Mixture<Real> one = fetch(index);
-    const Real weight = op::exp(one.top - shift_for(all.top));
-    all.total = op::fma(weight, one.total, all.total);
-    all.sum = op::fma(weight, one.sum, all.sum);
+  const Mixture<Real> none{hidden_score<Real>(), 0, 0};
+  Mixture<Real> all = none;
+  INGOT_ROLLED for (int first = 0; first < count; first += batch) {
+    Mixture<Real> some[batch + 1];
+    INGOT_UNROLL for (int i = 0; i < batch; ++i) some[i] = first + i < count ? fetch(first + i) : none;
+    some[batch] = all;
+    all = none;
+    INGOT_UNROLL for (const Mixture<Real>& one : some) all.top = op::fmax(all.top, one.top);
+    INGOT_UNROLL for (const Mixture<Real>& one : some) {
+      const Real weight = op::exp(one.top - shift_for(all.top));
+      all.total = op::fma(weight, one.total, all.total);
+      all.sum = op::fma(weight, one.sum, all.sum);
+    }
   }
   return all;
 }
@@ -59,7 +66,7 @@ class BlockDecoder {
 
     const auto parts = static_cast<int>(given_.parts);
     for_each_result([&](int row, int column) {
-      const Mixture<Real> own = merge_mixtures<Real>(warps, [&](int warp) {
+      const Mixture<Real> own = merge_mixtures<Real, warps>(warps, [&](int warp) {
         const Real* state = of_warps[warp][row];
         return Mixture<Real>{state[0], state[1], state[2 + column]};
       });
@@ -72,10 +79,11 @@ class BlockDecoder {
     });
     if (parts == 1 || !is_last_block(given_.counters + share_.unit, parts)) return;
     for_each_result([&](int row, int column) {
-      finish(row, column, merge_mixtures<Real>(parts, [&](int part) {
-               const Real* state = share_.partial(part, row);
-               return Mixture<Real>{__ldcg(state), __ldcg(state + 1), __ldcg(state + 2 + column)};
-             }));
+      const auto fetch = [&](int part) {
+        const Real* state = share_.partial(part, row);
+        return Mixture<Real>{__ldcg(state), __ldcg(state + 1), __ldcg(state + 2 + column)};
+      };
+      finish(row, column, merge_mixtures<Real, 64 / sizeof(Real)>(parts, fetch));
     });
   }
 

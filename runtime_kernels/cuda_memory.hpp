@@ -20,7 +20,7 @@ INGOT_INLINE void await_earlier_kernels() {
 template <class T, int count>
 struct alignas(sizeof(T) * count) Pack {
   static constexpr int bytes = sizeof(T) * count;
-  using Word = traits::Choose<(sizeof(T) >= 4), T, traits::Choose<(bytes >= 4), u32, u16>>;
+  using Word = traits::Choose<(sizeof(T) >= 4 || count == 1), T, traits::Choose<(bytes >= 4), u32, u16>>;
   static constexpr int per_word = traits::bit_count<Word> / traits::bit_count<T>;
 
   Word words[count / per_word];

@@ -233,8 +233,10 @@ std::optional<AttentionGradients> attention_gradients_by_cudnn(const AttentionOp
                                                                const Array& gradient,
                                                                int64_t most_scores) {
   const auto& [q, k, v, mask, is_causal, scale] = operands;
-  const std::vector<IndexRange> stripes =
-      even_ranges(operands.queries(), most_scores / operands.group() / operands.keys());
+  // The blocks of one causal head have very unequal work, so it takes several to fill a GPU.
+  const int64_t together = std::min<int64_t>(operands.batch() * operands.heads(), is_causal ? 4 : 1);
+  const std::vector<IndexRange> stripes = even_ranges(
+      operands.queries(), most_scores / std::max(together, operands.group()) / operands.keys());
   if (stripes.size() == 1) return fused_gradients_at_once(operands, forward, gradient, most_scores);
 
   const Array dq = dense_zeros(q, q.shape(), q.dtype());

@@ -23,7 +23,7 @@ std::optional<FusedResult> attend_by_cudnn(const AttentionOperands& operands,
 /// the result and their gradients have elements.
 int64_t most_fused_scores(const AttentionOperands& operands);
 
-/// Those of `q`, `k` and `v`, from the `gradient` of the result. If a group of heads has more than
+/// Those of `q`, `k` and `v`, from the `gradient` of the result. If a few heads have more than
 /// `most_scores`, it goes through stripes of queries, each of which is evaluated before the next.
 std::optional<AttentionGradients> attention_gradients_by_cudnn(const AttentionOperands& operands,
                                                                const FusedResult& forward,

@@ -185,7 +185,7 @@ TEST(NnAttention, DecodesWithKeysInSeveralParts) {
   for (const Dtype dtype : {bool_, bfloat16, float32}) {
     heads.check(bfloat16, {.mask = attention_mask({3, 2, 1100}, dtype)});
   }
-  Heads{.batch = 1, .heads = 2, .keys = 600, .width = 35, .value_width = 77}.check(float32);
+  Heads{.batch = 1, .heads = 2, .keys = 600, .width = 35, .value_width = 77}.check(float16);
 }
 
 TEST(NnAttention, DecodesFromAGrowingCacheInOneLaunchOfOnePlan) {

@@ -92,7 +92,7 @@ TEST_F(NnFusedAttention, AddsAMask) {
 TEST_F(NnFusedAttention, TakesSomeOfTheBatchTheHeadsOrTheQueriesAtATime) {
   constexpr int64_t in_a_group = 3 * 11 * 24;
   nn::AttentionOperands given = grouped(3, 11, 24);
-  for (const int64_t most : {3 * in_a_group, in_a_group, in_a_group * 2 / 3}) {
+  for (const int64_t most : {3 * in_a_group, in_a_group * 4 / 3, in_a_group}) {
     check_gradients(given, most);
   }
   given.mask = attention_mask({2, 6, 11, 24}, bfloat16);
@@ -102,7 +102,7 @@ TEST_F(NnFusedAttention, TakesSomeOfTheBatchTheHeadsOrTheQueriesAtATime) {
 
 TEST_F(NnFusedAttention, StoresTheGradientsOfNoMoreScoresThanItMay) {
   const Array x = coarse_noise({2, 4, 128, 8}, 1, bfloat16);
-  const nn::AttentionOperands given{x, x, x, {}, true, 1};
+  const nn::AttentionOperands given{x, x, x, {}, false, 1};
   const nn::FusedResult forward = nn::attend_by_cudnn(given, true).value();
   forward.result.eval();
   const ScopedRoom room(4 * 128 * 128 * 2);

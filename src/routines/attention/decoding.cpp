@@ -18,8 +18,8 @@ struct DecodingForm {
   int64_t rows;
   /// Merging parts takes about as long as this many keys do.
   int64_t fewest_keys;
-  /// Enough to keep the device busy.
-  int64_t tasks;
+  /// The tasks that run at once.
+  int64_t wave;
 };
 
 int64_t power_of_two_from(int64_t least) {
@@ -45,7 +45,17 @@ DecodingForm gpu_decoding_form(const Attention& attention, const Target& target)
 }
 
 DecodingForm cpu_decoding_form() {
-  return {"", kernel::most_decoded_rows, /*fewest_keys=*/256, /*tasks=*/64};
+  return {"", kernel::most_decoded_rows, /*fewest_keys=*/256, /*wave=*/64};
+}
+
+/// The fewest parts of the keys that leave little of the last wave idle.
+int64_t parts_to_fill(int64_t wave, int64_t units) {
+  // One task merges them all.
+  constexpr int64_t most_parts = 32;
+  const auto fills = [&](int64_t tasks) { return 10 * tasks >= 9 * ceil_div(tasks, wave) * wave; };
+  int64_t parts = 1;
+  while (units <= codegen::counter_count && parts < most_parts && !fills(units * parts)) ++parts;
+  return parts;
 }
 
 kernel::MaskKind mask_kind_of(const Attention& attention) {
@@ -56,14 +66,12 @@ kernel::MaskKind mask_kind_of(const Attention& attention) {
 }
 
 std::vector<Launchable> write_decoding(const Call& call) {
-  // The last task merges them one after another.
-  constexpr int64_t most_parts = 32;
   const auto attention = unpacked<Attention>(call.parameters());
   const DecodingForm form =
       call.target.is_gpu() ? gpu_decoding_form(attention, call.target) : cpu_decoding_form();
   const int64_t units = attention.batch * attention.key_heads *
                         ceil_div(attention.group * attention.queries, form.rows);
-  const int64_t useful_parts = std::min(form.tasks / units, most_parts);
+  const int64_t useful_parts = parts_to_fill(form.wave, units);
   const SymInt keys = call.numbers().front();
   const SymInt parts =
       useful_parts > 1 ? std::min<SymInt>(ceil_div(keys, SymInt(form.fewest_keys)), useful_parts)
