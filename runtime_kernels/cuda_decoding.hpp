@@ -16,15 +16,16 @@ struct Mixture {
   Real sum;
 };
 
-/// Merges the Mixtures that `fetch` gives for the indices below `count`. It fetches a `batch` before
-/// it uses any, so that the loads overlap.
+/// Merges the Mixtures that `fetch` gives for the indices below `count`. It fetches a `batch`
+/// before it uses any, so that the loads overlap.
 template <class Real, int batch, class Fetch>
 INGOT_INLINE Mixture<Real> merge_mixtures(int count, Fetch fetch) {
   const Mixture<Real> none{hidden_score<Real>(), 0, 0};
   Mixture<Real> all = none;
   INGOT_ROLLED for (int first = 0; first < count; first += batch) {
     Mixture<Real> some[batch + 1];
-    INGOT_UNROLL for (int i = 0; i < batch; ++i) some[i] = first + i < count ? fetch(first + i) : none;
+    INGOT_UNROLL for (int i = 0; i < batch; ++i) some[i] =
+        first + i < count ? fetch(first + i) : none;
     some[batch] = all;
     all = none;
     INGOT_UNROLL for (const Mixture<Real>& one : some) all.top = op::fmax(all.top, one.top);

@@ -190,10 +190,12 @@ class LibraryChecks {
               fmt::format("Fourier transforms are slow without it: install CUDA {}'s libcufft "
                           "package, or set INGOT_CUFFT.",
                           major_));
-    check_one("cuDNN", &LibraryChecks::cudnn,
-              fmt::format("Convolutions are slower without it: install cuDNN {} for CUDA {}, or "
-                          "set INGOT_CUDNN.",
-                          platform_.compute_capability < cuda::turing ? "9.10" : "9", major_));
+    check_one(
+        "cuDNN", &LibraryChecks::cudnn,
+        fmt::format(
+            "Convolutions and attention are slower without it: install cuDNN {} for CUDA {}, or "
+            "set INGOT_CUDNN.",
+            platform_.compute_capability < cuda::turing ? "9.10" : "9", major_));
     check_one("NCCL", &LibraryChecks::nccl,
               fmt::format("Sharded arrays pass through host memory without it: install NCCL for "
                           "CUDA {}, or set INGOT_NCCL.",

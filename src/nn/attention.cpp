@@ -1,4 +1,4 @@
-// Checks the operands of attention, and chooses among its forms.
+// Checks the operands of attention, and gives them four axes.
 #include "ingot/attention.hpp"
 
 #include <cmath>
@@ -6,8 +6,7 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "ingot/views.hpp"
-#include "nn/attention_calls.hpp"
-#include "nn/attention_tiles.hpp"
+#include "nn/attention_forms.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
@@ -102,12 +101,6 @@ double checked_attention_scale(const std::optional<double>& scale, int64_t width
   }
   const DefaultFloatMode float_mode;
   return scale ? *scale : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(width, 1)));
-}
-
-Array attend(const AttentionOperands& operands) {
-  if (std::optional<Array> decoded = attend_by_decoding(operands)) return *std::move(decoded);
-  if (std::optional<FusedResult> fused = attend_by_cudnn(operands, false)) return fused->result;
-  return attend_by_tiles(operands, most_tile_scores(operands.q.device()));
 }
 
 }  // namespace

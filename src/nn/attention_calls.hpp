@@ -12,8 +12,10 @@ std::optional<Array> attend_by_decoding(const AttentionOperands& operands);
 
 struct FusedResult {
   Array result;
-  /// What the backward pass needs to compute the weights again. It shares the result's storage.
-  Array statistics;
+  /// What the backward pass needs to compute the weights again.
+  Array statistics = {};
+  /// The vector that those two view. The result comes first.
+  Array both = {};
 };
 
 std::optional<FusedResult> attend_by_cudnn(const AttentionOperands& operands,

@@ -29,7 +29,8 @@ std::vector<Array> call(const graph::Routine& routine, std::initializer_list<Arr
 bool can_be_read_in_place(const Array& a);
 
 /// The same as call(), for inputs of which that is true. The routine gets the whole sequence that
-/// each views, so the invocation must tell it their layouts.
+/// each views, so the invocation must tell it their layouts. Any derivative is the caller's to
+/// attach.
 Array call_in_place(const graph::Invocation& invocation, std::span<const Array> inputs,
                     const Shape& shape, Dtype dtype);
 

@@ -109,7 +109,7 @@ std::vector<Launchable> write_decoding(const Call& call) {
 
 }  // namespace
 
-constexpr Routine decoding_routine{"decoding", write_decoding};
+constexpr Routine decoding_routine{"decoding", write_decoding, no_derivative};
 
 bool suits_decoding(const Attention& attention, Device device) {
   constexpr int64_t most_queries = 8;

@@ -139,7 +139,7 @@ bool is_better_ragged(const Attention& attention, const Target& target) {
 
 }  // namespace
 
-constexpr Routine fused_attention_routine{"attention", write_fused_attention};
+constexpr Routine fused_attention_routine{"attention", write_fused_attention, no_derivative};
 
 bool may_suit_cudnn(const Attention& attention, Device device) {
   // Earlier releases mishandle scores of minus infinity.
