@@ -12,8 +12,10 @@ std::optional<Array> attend_by_decoding(const AttentionOperands& operands);
 
 struct FusedResult {
   Array result;
-  /// What the backward pass needs to compute the weights again. It shares the result's storage.
-  Array statistics;
+  /// What the backward pass needs to compute the weights again.
+  Array statistics = {};
+  /// The vector that those two view. The result comes first.
+  Array both = {};
 };
 
 std::optional<FusedResult> attend_by_cudnn(const AttentionOperands& operands,
@@ -23,7 +25,7 @@ std::optional<FusedResult> attend_by_cudnn(const AttentionOperands& operands,
 /// the result and their gradients have elements.
 int64_t most_fused_scores(const AttentionOperands& operands);
 
-/// Those of `q`, `k` and `v`, from the `gradient` of the result. If a group of heads has more than
+/// Those of `q`, `k` and `v`, from the `gradient` of the result. If a few heads have more than
 /// `most_scores`, it goes through stripes of queries, each of which is evaluated before the next.
 std::optional<AttentionGradients> attention_gradients_by_cudnn(const AttentionOperands& operands,
                                                                const FusedResult& forward,

@@ -11,6 +11,7 @@
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/products/contraction.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::nn {
@@ -181,7 +182,7 @@ class TiledAttention {
       const Array positions = record::iota({tile.queries.count, 1}, device) + first;
       scores = where(record::iota({tile.keys}, device) <= positions, scores, hidden);
     }
-    const Array top = max(scores, -1, {.keepdims = true});
+    const Array top = record::detached(max(scores, -1, {.keepdims = true}));
     const Array unscaled = exp(scores - where(top == hidden, 0, top));
     const Array totals = sum(unscaled, -1, {.keepdims = true});
     const Array is_blind = totals == 0;

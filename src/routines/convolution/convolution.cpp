@@ -37,7 +37,7 @@ std::vector<Launchable> write_convolution(const Call& call) {
 
 }  // namespace
 
-constexpr Routine convolution_routine{"conv", write_convolution};
+constexpr Routine convolution_routine{"conv", write_convolution, no_derivative};
 
 bool suits_cudnn(const Convolution& convolution, Dtype dtype, Device device) {
   Backend& backend = runtime::backend(device);
