@@ -8,9 +8,6 @@
 namespace ingot::bench::models {
 namespace {
 
-Array channels_first(const Array& x) { return moveaxis(x, -1, 1); }
-Array channels_last(const Array& x) { return moveaxis(x, 1, -1); }
-
 struct ConvNorm {
   Array filters, weight, bias;
   nn::RunningStatistics running;
@@ -21,11 +18,11 @@ struct ConvNorm {
         weight(noise({out}, 0.02, float16, 1)),
         bias(noise({out}, 0.02, float16)),
         running{noise({out}, 0.02, float16), noise({out}, 0.02, float16, 1)},
-        options{.stride = stride, .padding = size / 2} {}
+        options{.stride = stride, .padding = size / 2, .channels_last = true} {}
 
   Array operator()(const Array& x) const {
-    const Array y = nn::conv(channels_first(x), channels_first(filters), {}, options);
-    return channels_last(nn::batch_norm(y, weight, bias, {.running = running, .training = false}));
+    return nn::batch_norm(nn::conv(x, filters, {}, options), weight, bias,
+                          {.running = running, .training = false, .channels_last = true});
   }
 };
 
@@ -64,10 +61,9 @@ Call resnet(bool small, const std::vector<int>& depths, bool bottleneck) {
   const Linear head(in, 1000, 0.02, float16);
   const Array images = noise({batch, side, side, 3}, 1, float16);
   return [=] {
-    Array x = nn::relu(stem(images));
-    x = channels_last(nn::max_pool(channels_first(x), 3, {.stride = 2, .padding = 1}));
+    Array x = nn::max_pool(nn::relu(stem(images)), 3, {.stride = 2, .padding = 1, .channels_last = true});
     for (const Residual& block : blocks) x = block(x);
-    return head(mean(x, {1, 2})).eval();
+    return nn::linear(mean(x, {1, 2}), head.weight.T(), head.bias).eval();
   };
 }
 

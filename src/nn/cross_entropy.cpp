@@ -133,15 +133,13 @@ class CrossEntropy {
     const Array positions = ops::move_along(operation_, ops::positions_of(starts, logits_.device()),
                                             *labels_, {classes(), 1, DataError::bad_class});
     const Array own = record::gather(operation_, logits_, positions);
-    Array losses = smoothing_ < 1 ? shares_ * surprise_at(own) : number(0);
-    if (smoothing_ > 0) {
-      // Offsets from the target's logit cancel no more than those from the greatest, unless its
-      // loss is all the larger, and they are summed in the same pass that finds the greatest.
-      const Array origin = where(isfinite(own), own, 0);
-      losses = losses + row_sums(even_shares() * (origin - logits_)) +
-               sum_of_even_shares() * surprise_at(origin);
-    }
-    return where(is_counted_, losses, 0);
+    const Array sharp = smoothing_ < 1 ? shares_ * surprise_at(own) : number(0);
+    if (smoothing_ == 0) return where(is_counted_, sharp, 0);
+    // Offsets from the target's logit cancel no more than those from the greatest, unless its loss
+    // is all the larger. Coming first, they are summed in the pass that finds the greatest.
+    const Array origin = where(isfinite(own), own, 0);
+    const Array offsets = row_sums(even_shares() * (origin - logits_));
+    return where(is_counted_, offsets + sum_of_even_shares() * surprise_at(origin) + sharp, 0);
   }
 
   Array losses_of_probabilities() const {

@@ -253,6 +253,27 @@ TEST(ComposedCrossEntropy, IgnoredRowsHaveNoEffect) {
                 {0});
 }
 
+/// How many of a plan's kernels go along rows of `length`.
+int passes_over(std::int64_t length, const Plan& plan) {
+  const std::string text = plan.text();
+  const std::string axis = "i1 < " + std::to_string(length) + ",";
+  int passes = 0;
+  for (auto at = text.find(axis); at != std::string::npos; at = text.find(axis, at + 1)) ++passes;
+  return passes;
+}
+
+TEST(ComposedCrossEntropy, LongRowsAreReadOnce) {
+  constexpr int classes = 50257;
+  const Array logits = empty({600, classes}, bfloat16).eval();
+  const Array targets = empty(600, int64).eval();
+  for (const double smoothing : {0.0, 0.1}) {
+    const Plan plan =
+        gpu_plan({nn::cross_entropy(logits, targets, {.label_smoothing = smoothing})});
+    EXPECT_EQ(passes_over(classes, plan), 1) << plan.text();
+    EXPECT_LT(plan.temporary_bytes(), classes);
+  }
+}
+
 TEST(ComposedCrossEntropy, Errors) {
   const Array logits = ones({2, 3}, float32);
   for (const int target : {-1, 3}) {
