@@ -29,7 +29,7 @@ class Merger {
         group_of_(program.size(), no_group),
         readers_(program.size()),
         is_varied_(program.size()),
-        is_repeated_(find_repeated_formulas(program, staging, target)),
+        repeats_(program.size()),
         copies_(program.size(), -1),
         readers_left_(program.size()),
         leaders_(program.size(), no_leader),
@@ -43,16 +43,37 @@ class Merger {
       for (const InstructionId source : stage.sources) ++readers_left_[source];
     }
     find_varied_writes();
+    const auto formulas = find_repeated_formulas(program_, staging_, target_);
+    for (const std::vector<const Stage*>& stages : formulas) {
+      for (const Stage* stage : stages) repeats_[stage->result] = stages;
+    }
     for (const Stage& stage : staging_.stages) {
-      const FusionOutcome fusion = try_to_join(stage);
-      if (fusion.reason == NotFusedReason::none) continue;
-      groups_.push_back({.domain = domain_of(program_, stage.result), .fusion = fusion});
-      add(stage, static_cast<int>(groups_.size()) - 1);
+      if (is_placed(stage.result)) continue;
+      place(stage);
+      // Only neighbours share a launch.
+      for (const Stage* repeat : repeats_[stage.result]) {
+        const bool is_ready =
+            std::ranges::all_of(repeat->sources, [&](InstructionId id) { return is_placed(id); });
+        if (is_ready && !is_placed(repeat->result)) place(*repeat);
+      }
     }
     return std::move(groups_);
   }
 
  private:
+  bool is_placed(InstructionId id) const {
+    return group_of_[id] != no_group || program_[id].kind == graph::Kind::buffer;
+  }
+
+  bool is_repeated(InstructionId id) const { return !repeats_[id].empty(); }
+
+  void place(const Stage& stage) {
+    const FusionOutcome fusion = try_to_join(stage);
+    if (fusion.reason == NotFusedReason::none) return;
+    groups_.push_back({.domain = domain_of(program_, stage.result), .fusion = fusion});
+    add(stage, static_cast<int>(groups_.size()) - 1);
+  }
+
   /// Where writes merge just to save launches, each new count or pattern of lengths is a new kernel
   /// to compile. So that is only for an array's few writes, or a few more of one length.
   void find_varied_writes() {
@@ -128,6 +149,8 @@ class Merger {
     const bool needs_shared_data = is_varied_[stage.result];
     for (const InstructionId source : stage.sources) {
       if (needs_shared_data && source == program_[stage.result].input_ids[0]) continue;
+      // A factor that all of a formula's stages broadcast is no reason to merge some of them.
+      if (is_repeated(stage.result) && program_[source].size < points(stage.result)) continue;
       if (group_of_[source] == earliest) saved_bytes[earliest] += 2 * program_[source].bytes();
       const std::span<const int> readers = readers_[source];
       for (const int reader : readers.last(std::min(readers.size(), latest_readers))) {
@@ -141,7 +164,7 @@ class Merger {
     // For small kernels the launch is the cost, so they merge with nothing in common.
     if (const auto small = latest_small_group_.find(points(stage.result));
         small != latest_small_group_.end() && small->second >= earliest &&
-        !is_input_of_call(stage.result) && !needs_shared_data && !is_repeated_[stage.result]) {
+        !is_input_of_call(stage.result) && !needs_shared_data && !is_repeated(stage.result)) {
       saved_bytes.try_emplace(small->second, 0);
     }
 
@@ -405,7 +428,7 @@ class Merger {
       group.sources.push_back(source);
       readers_[source].push_back(index);
     }
-    if (!stands_alone(id) && !is_repeated_[id] && points(id) < target_.medium_points) {
+    if (!stands_alone(id) && !is_repeated(id) && points(id) < target_.medium_points) {
       int& latest = latest_small_group_[points(id)];
       latest = std::max(latest, index);
     }
@@ -422,8 +445,8 @@ class Merger {
   std::vector<std::vector<int>> readers_;
   /// See find_varied_writes().
   std::vector<bool> is_varied_;
-  /// See find_repeated_formulas().
-  std::vector<bool> is_repeated_;
+  /// Its set of find_repeated_formulas(), if it is in one.
+  std::vector<std::span<const Stage* const>> repeats_;
   /// See copy_beneath().
   std::vector<InstructionId> copies_;
   /// The stages that read it, and are in no group yet.

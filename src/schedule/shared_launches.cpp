@@ -16,6 +16,10 @@ std::vector<int> number_formulas(const graph::Program& program) {
     const graph::Instruction& value = program[id];
     using enum graph::Kind;
     if (value.kind != map && value.kind != buffer && value.kind != scalar) continue;
+    // A step with error flags shares no launch.
+    const DataError error =
+        graph::error_raised_by(value.kind, value.code, value.dtype, program.attributes(id));
+    if (error != DataError::none) continue;
     std::vector<int> formula{static_cast<int>(value.kind), static_cast<int>(value.dtype),
                              value.kind == map ? value.code : 0};
     for (const InstructionId input : value.inputs()) formula.push_back(formulas[input]);
@@ -128,23 +132,27 @@ bool try_to_share(Step& shared, Step& next) {
 
 }  // namespace
 
-std::vector<bool> find_repeated_formulas(const graph::Program& program, const Staging& staging,
-                                         const Target& target) {
+std::vector<std::vector<const Stage*>> find_repeated_formulas(const graph::Program& program,
+                                                              const Staging& staging,
+                                                              const Target& target) {
   constexpr size_t most_to_merge = 4;
-  std::vector<bool> is_repeated(program.size());
-  if (!target.is_gpu()) return is_repeated;
+  if (!target.is_gpu() || staging.stages.size() < 2) return {};
   const std::vector<int> formulas = number_formulas(program);
-  std::map<int, std::vector<InstructionId>> stages;
+  std::map<int, std::vector<const Stage*>> by_formula;
   for (const Stage& stage : staging.stages) {
-    if (formulas[stage.result] >= 0) stages[formulas[stage.result]].push_back(stage.result);
+    if (formulas[stage.result] >= 0) by_formula[formulas[stage.result]].push_back(&stage);
   }
-  for (const auto& entry : stages) {
-    const std::vector<InstructionId>& ids = entry.second;
-    const auto has_other_size = [&](auto id) { return program[id].size != program[ids[0]].size; };
-    if (ids.size() <= most_to_merge && std::ranges::none_of(ids, has_other_size)) continue;
-    for (const InstructionId id : ids) is_repeated[id] = true;
+  std::vector<std::vector<const Stage*>> repeated;
+  for (auto& entry : by_formula) {
+    std::vector<const Stage*>& stages = entry.second;
+    const auto has_other_size = [&](const Stage* stage) {
+      return program[stage->result].size != program[stages.front()->result].size;
+    };
+    if (stages.size() > most_to_merge || std::ranges::any_of(stages, has_other_size)) {
+      repeated.push_back(std::move(stages));
+    }
   }
-  return is_repeated;
+  return repeated;
 }
 
 void share_launches(std::vector<Step>& steps, const Target& target) {

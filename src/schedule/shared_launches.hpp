@@ -11,11 +11,11 @@
 
 namespace ingot::schedule {
 
-/// For each instruction, whether it is one of several stages that apply one formula to different
-/// buffers, and that are better left to share a launch than merged: they are many, or of several
-/// sizes.
-std::vector<bool> find_repeated_formulas(const graph::Program& program, const Staging& staging,
-                                         const Target& target);
+/// The sets of stages that apply one formula to different buffers, and that are better left to
+/// share a launch than merged: they are many, or of several sizes. Each is in the stages' order.
+std::vector<std::vector<const Stage*>> find_repeated_formulas(const graph::Program& program,
+                                                              const Staging& staging,
+                                                              const Target& target);
 
 /// The steps have their buffers and error flags.
 void share_launches(std::vector<Step>& steps, const Target& target);

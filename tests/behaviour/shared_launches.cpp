@@ -166,6 +166,31 @@ TEST(SharedLaunches, OneFormulaOverArraysOfManySizesTakesOne) {
   }
 }
 
+TEST(SharedLaunches, FormulasThatAlternateTakeOneEach) {
+  std::vector<Array> results;
+  for (int size = 2; size < 8; ++size) {
+    results.insert(results.end(), {counting({size}) + size, counting({size}) * size});
+  }
+  EXPECT_EQ(gpu_plan(results).kernels(), 2) << gpu_plan(results).text();
+  eval(results);
+  expect_values(results[2], {3, 4, 5});
+  expect_values(results[5], {0, 4, 8, 12});
+}
+
+TEST(SharedLaunches, AStepThatOverwritesWhatAnotherReadsHasItsOwn) {
+  std::vector<Array> sums;
+  {
+    // The second sum may take over the memory of the factor that the first one broadcasts.
+    const Array one = counting({1}) + 2;
+    one.eval();
+    sums = {counting({3000}) + one, one + counting({1})};
+  }
+  EXPECT_EQ(gpu_plan(sums).kernels(), 2) << gpu_plan(sums).text();
+  eval(sums);
+  expect_values(sums[0](slice(-2, _)), {3000, 3001});
+  expect_values(sums[1], {2});
+}
+
 TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
   const Array z = counting({2, 3});
   const Array c = counting({2, 3}, int64) - 1;
