@@ -61,7 +61,8 @@ Call resnet(bool small, const std::vector<int>& depths, bool bottleneck) {
   const Linear head(in, 1000, 0.02, float16);
   const Array images = noise({batch, side, side, 3}, 1, float16);
   return [=] {
-    Array x = nn::max_pool(nn::relu(stem(images)), 3, {.stride = 2, .padding = 1, .channels_last = true});
+    Array x =
+        nn::max_pool(nn::relu(stem(images)), 3, {.stride = 2, .padding = 1, .channels_last = true});
     for (const Residual& block : blocks) x = block(x);
     return nn::linear(mean(x, {1, 2}), head.weight.T(), head.bias).eval();
   };
