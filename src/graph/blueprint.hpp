@@ -1,6 +1,7 @@
 // A node as plain data, without its inputs, from which more like it can be made.
 #pragma once
 
+#include "graph/composition.hpp"
 #include "graph/node.hpp"
 
 namespace ingot::graph {
@@ -14,10 +15,12 @@ struct Blueprint {
         size(node.size),
         constant(node.constant),
         function(node.function),
+        composition(node.composition),
         parameters(node.parameters) {}
 
   /// Needs the graph's Lock.
   NodeRef build(std::span<const NodeRef> inputs) const {
+    if (composition) return make_composite(composition, inputs);
     NodeRef node = make_node(kind, code, dtype, size, inputs);
     node->is_fast_math = is_fast_math;
     node->constant = constant;
@@ -33,6 +36,7 @@ struct Blueprint {
   int64_t size;
   Constant constant;
   UserFunctionRef function;
+  CompositionRef composition;
   Parameters parameters;
 };
 

@@ -79,6 +79,7 @@ struct Node : Pooled<Node> {
   /// Some thread is computing it, outside its turn. A buffer that only such nodes read may have
   /// lost its allocation to them.
   bool is_running = false;
+  Constant constant;
   int64_t size;
 
   int32_t references = 0;
@@ -116,7 +117,6 @@ struct Node : Pooled<Node> {
   UserFunctionRef function;
   /// Of Kind::composite.
   CompositionRef composition;
-  Constant constant;
   /// The first of `input_count`. They are in the node itself, unless there are more than three.
   Use* inputs = usual_inputs.data();
   std::array<Use, 3> usual_inputs;

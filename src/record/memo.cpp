@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "graph/composition.hpp"
+#include "record/calls.hpp"
+#include "record/derivative.hpp"
 #include "record/recording.hpp"
 
 namespace ingot::record {
@@ -38,6 +40,14 @@ using Memos =
 Memos& memos() {
   static auto* const all = new Memos;
   return *all;
+}
+
+/// A tape must then see each step.
+bool needs_derivatives(std::span<const NodeRef> arguments) {
+  if (!is_taping()) return false;
+  graph::show_new_nodes();
+  return std::ranges::any_of(arguments,
+                             [](const NodeRef& node) { return is_differentiated(*node); });
 }
 
 }  // namespace
@@ -76,9 +86,9 @@ std::optional<Array> MemoCall::replay(const Memo& memo) const {
     for (size_t index = 0; index < handle_count_; ++index)
       nodes[index] = read_full(*handles_[index]);
     const auto arguments = std::span(nodes).first(handle_count_);
-    return Result{memo.composition->can_be_one_node
-                      ? graph::make_composite(memo.composition, arguments)
-                      : graph::make_steps(*memo.composition, arguments),
+    const bool is_one_node = memo.composition->can_be_one_node && !needs_derivatives(arguments);
+    return Result{is_one_node ? graph::make_composite(memo.composition, arguments)
+                              : graph::make_steps(*memo.composition, arguments),
                   memo.device};
   });
 }
