@@ -9,24 +9,12 @@
 namespace ingot::bench::models {
 namespace {
 
-/// The loss, and then its gradient for each of the weights and biases.
-std::pair<Array, std::vector<Array>> loss_and_gradients(const std::vector<Array>& parameters,
-                                                        const Array& x, const Array& labels) {
-  const int layers = int(parameters.size()) / 2;
-  std::vector<Array> inputs{x};
-  for (int i = 0; i < layers; ++i) {
-    const Array y = nn::linear(inputs[i], parameters[2 * i].T(), parameters[2 * i + 1]);
-    inputs.push_back(i + 1 < layers ? nn::relu(y) : y);
+/// The parameters are a weight and a bias for each layer.
+Array classifier_loss(const std::vector<Array>& parameters, Array x, const Array& labels) {
+  for (std::size_t i = 0; i < parameters.size(); i += 2) {
+    x = nn::linear(i == 0 ? x : nn::relu(x), parameters[i].T(), parameters[i + 1]);
   }
-  Array slope = nn::cross_entropy_backward(1.0, inputs.back(), labels);
-  std::vector<Array> gradients(parameters.size());
-  for (int i = layers - 1; i >= 0; --i) {
-    const nn::LinearGradients of = nn::linear_backward(slope, inputs[i], parameters[2 * i].T());
-    gradients[2 * i] = of.weight.T();
-    gradients[2 * i + 1] = of.bias;
-    slope = nn::relu_backward(of.input, inputs[i]);
-  }
-  return {nn::cross_entropy(inputs.back(), labels), gradients};
+  return nn::cross_entropy(x, labels);
 }
 
 }  // namespace
@@ -43,7 +31,8 @@ Call training(const std::vector<int64_t>& widths, int64_t batch, int64_t steps) 
   return [=] {
     Array last_loss;
     for (int64_t step = 0; step < steps; ++step) {
-      const auto [loss, gradients] = loss_and_gradients(parameters, x(step), labels(step));
+      const auto [loss, gradients] =
+          value_and_grad(classifier_loss)(parameters, x(step), labels(step));
       std::vector<Array> results = gradients;
       results.push_back(loss);
       eval(results);

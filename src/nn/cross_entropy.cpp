@@ -11,10 +11,20 @@
 #include "ops/arguments.hpp"
 #include "ops/indexing/positions.hpp"
 #include "ops/reductions/reduction.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::nn {
 namespace {
+
+/// For each row, its greatest logit and the sum of `exp(logits - greatest)`.
+struct Normalisers {
+  Array greatest;
+  Array exp_sums;
+
+  /// Minus the log-softmax, for logits of these values.
+  Array surprise_at(const Array& values) const { return (greatest - values) + log(exp_sums); }
+};
 
 /// The checked operands of one call. An array with an element for each row keeps an axis of extent
 /// 1 for the classes.
@@ -44,27 +54,30 @@ class CrossEntropy {
           "shape {}",
           operation, targets.dtype(), targets.shape(), shape_of_rows(), logits.shape());
     }
-    greatest_ =
+  }
+
+  Normalisers normalisers() const {
+    const Array greatest =
         rows_.fold(graph::Reducer::maximum, logits_, -std::numeric_limits<double>::infinity());
-    exp_sums_ = row_sums(exp(logits_ - greatest_));
+    return {greatest, row_sums(exp(logits_ - greatest))};
   }
 
   /// In float32 or wider.
-  Array loss() const {
-    const Array losses = labels_ ? losses_of_indices() : losses_of_probabilities();
+  Array loss(const Normalisers& by) const {
+    const Array losses = labels_ ? losses_of_indices(by) : losses_of_probabilities(by);
     if (reduction_ == Reduction::none) return losses.reshape(shape_of_rows());
     return reduction_ == Reduction::sum ? sum(losses) : sum(losses) / count_;
   }
 
   /// Likewise.
-  Array gradient(const Array& of_loss) const {
+  Array gradient(const Array& of_loss, const Normalisers& by) const {
     const bool is_by_row = reduction_ == Reduction::none;
     check_gradient_shape(operation_, of_loss, is_by_row ? shape_of_rows() : Shape{});
     Array scale = operand_like(operation_, of_loss, logits_);
     if (is_by_row) scale = scale.reshape(rows_.kept_shape());
     if (reduction_ == Reduction::mean) scale = scale / count_;
     const auto softmax_times = [&](const Array& factors) {
-      return exp(logits_ - greatest_) * (factors / exp_sums_);
+      return exp(logits_ - by.greatest) * (factors / by.exp_sums);
     };
     if (!labels_) return softmax_times(scale * row_sums(shares_)) - scale * shares_;
 
@@ -124,27 +137,24 @@ class CrossEntropy {
     count_ = number(static_cast<double>(element_count(rows_.kept_shape())));
   }
 
-  /// Minus the log-softmax, for a logit of this value in each row.
-  Array surprise_at(const Array& values) const { return (greatest_ - values) + log(exp_sums_); }
-
-  Array losses_of_indices() const {
+  Array losses_of_indices(const Normalisers& by) const {
     graph::Layout starts = graph::Layout::row_major(logits_.shape());
     starts.shape[-1] = 1;
     const Array positions = ops::move_along(operation_, ops::positions_of(starts, logits_.device()),
                                             *labels_, {classes(), 1, DataError::bad_class});
     const Array own = record::gather(operation_, logits_, positions);
-    const Array sharp = smoothing_ < 1 ? shares_ * surprise_at(own) : number(0);
+    const Array sharp = smoothing_ < 1 ? shares_ * by.surprise_at(own) : number(0);
     if (smoothing_ == 0) return where(is_counted_, sharp, 0);
     // Offsets from the target's logit cancel no more than those from the greatest, unless its loss
     // is all the larger. Coming first, they are summed in the pass that finds the greatest.
     const Array origin = where(isfinite(own), own, 0);
     const Array offsets = row_sums(even_shares() * (origin - logits_));
-    return where(is_counted_, offsets + sum_of_even_shares() * surprise_at(origin) + sharp, 0);
+    return where(is_counted_, offsets + sum_of_even_shares() * by.surprise_at(origin) + sharp, 0);
   }
 
-  Array losses_of_probabilities() const {
+  Array losses_of_probabilities(const Normalisers& by) const {
     // A class that is ruled out on both sides adds nothing.
-    const Array surprises = surprise_at(logits_);
+    const Array surprises = by.surprise_at(logits_);
     return row_sums(shares_ * where(isinf(surprises) & (shares_ == 0), 0, surprises));
   }
 
@@ -161,28 +171,52 @@ class CrossEntropy {
   Array shares_;
   /// What the mean divides by.
   Array count_;
-  // For each row:
-  Array greatest_;
-  Array exp_sums_;
 };
+
+/// The inputs are the logits, the targets and the weight. The normalisers follow the loss among the
+/// results, which saves a pass over the logits.
+void pull_back_cross_entropy(record::Backward& pass, CrossEntropyOptions options) {
+  const DefaultFloatMode float_mode;
+  const Array& logits = pass.input(0);
+  options.weight = pass.optional_input(2);
+  const CrossEntropy entropy("cross_entropy", logits, pass.input(1), options);
+  // A higher derivative needs to know how they depend on the logits.
+  const Normalisers by = record::is_differentiated(logits)
+                             ? entropy.normalisers()
+                             : Normalisers{pass.result(1), pass.result(2)};
+  pass.give(0, entropy.gradient(pass.gradient(), by));
+}
 
 }  // namespace
 
 Array cross_entropy(const Array& logits, const Array& targets, const CrossEntropyOptions& options) {
   const DefaultFloatMode float_mode;
-  const Dtype dtype = options.dtype.value_or(logits.dtype());
-  const CrossEntropy entropy("cross_entropy", logits, targets, options);
-  if (!is_floating(dtype)) {
-    fail<TypeError>("cross_entropy: the dtype must be a real float, not {}", dtype);
-  }
-  return entropy.loss().astype(dtype);
+  const auto forward = [&] {
+    const CrossEntropy entropy("cross_entropy", logits, targets, options);
+    const Dtype dtype = options.dtype.value_or(logits.dtype());
+    if (!is_floating(dtype)) {
+      fail<TypeError>("cross_entropy: the dtype must be a real float, not {}", dtype);
+    }
+    const Normalisers by = entropy.normalisers();
+    return std::vector{entropy.loss(by).astype(dtype), by.greatest, by.exp_sums};
+  };
+  // The rule is for the logits alone. The composition has every derivative.
+  if (record::is_differentiated(targets) ||
+      (options.weight && record::is_differentiated(*options.weight)))
+    return forward().front();
+  CrossEntropyOptions plain = options;
+  plain.weight.reset();
+  const auto backward = [plain](record::Backward& pass) { pull_back_cross_entropy(pass, plain); };
+  return record::differentiable("cross_entropy", {logits, targets, options.weight},
+                                record::Keeps::everything, forward, backward)
+      .front();
 }
 
 Array cross_entropy_backward(const Array& gradient, const Array& logits, const Array& targets,
                              const CrossEntropyOptions& options) {
   const DefaultFloatMode float_mode;
   const CrossEntropy entropy("cross_entropy_backward", logits, targets, options);
-  return entropy.gradient(gradient).astype(logits.dtype());
+  return entropy.gradient(gradient, entropy.normalisers()).astype(logits.dtype());
 }
 
 }  // namespace ingot::nn

@@ -5,6 +5,7 @@
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
 #include "ops/products/contraction.hpp"
+#include "record/derivative.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
 
@@ -30,13 +31,13 @@ struct StoredWeight {
     return {is_transposed ? weight.T() : weight, is_transposed};
   }
 
-  Labels labels() const {
+  static Labels labels(bool is_transposed) {
     return is_transposed ? Labels{features_in, features_out} : Labels{features_out, features_in};
   }
 
   /// As a factor of `dtype`.
   ops::Factor factor(std::string_view operation, Dtype dtype) const {
-    return {ops::as_dtype(operation, matrix, dtype), labels()};
+    return {ops::as_dtype(operation, matrix, dtype), labels(is_transposed)};
   }
 
   Array matrix;
@@ -64,6 +65,49 @@ void check_linear_bias(const Array& bias, const Array& weight) {
   }
 }
 
+/// The gradients of one call, from that of its result. Products are made in the input's `dtype`.
+class LinearBackward {
+ public:
+  LinearBackward(const Array& gradient, Dtype dtype)
+      : given_{gradient, labels_ending_in(features_out, gradient)},
+        rounded_{ops::as_dtype(operation, gradient, dtype), given_.labels},
+        dtype_(dtype) {}
+
+  static constexpr std::string_view operation = "linear_backward";
+
+  Array of_input(const StoredWeight& weight) const {
+    return contract({operation, dtype_}, rounded_, weight.factor(operation, dtype_),
+                    labels_ending_in(features_in, given_.array));
+  }
+
+  /// Of the weight as it is stored. Only one of the input's dtype is rounded to that.
+  Array of_matrix(const Array& x, bool is_transposed, Dtype own) const {
+    const ops::Contraction how{.operation = operation, .dtype = dtype_, .is_wide = own != dtype_};
+    const Array sums = contract(how, rounded_, {x, labels_ending_in(features_in, x)},
+                                StoredWeight::labels(is_transposed));
+    return ops::as_dtype(operation, sums, own);
+  }
+
+  Array of_bias(Dtype own) const {
+    return ops::summed(operation, given_, {features_out}).array.astype(own);
+  }
+
+ private:
+  ops::Factor given_;
+  ops::Factor rounded_;
+  Dtype dtype_;
+};
+
+/// The inputs are `x`, the weight as it is stored, and the bias.
+void pull_back_linear(record::Backward& pass, bool is_transposed) {
+  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype);
+  if (pass.wants(0)) pass.give(0, backward.of_input({pass.input(1), is_transposed}));
+  if (pass.wants(1)) {
+    pass.give(1, backward.of_matrix(pass.input(0), is_transposed, pass.inputs[1]->dtype));
+  }
+  if (pass.wants(2)) pass.give(2, backward.of_bias(pass.inputs[2]->dtype));
+}
+
 }  // namespace
 
 Array linear(const Array& x, const Array& weight, const std::optional<Array>& bias,
@@ -79,12 +123,19 @@ Array linear(const Array& x, const Array& weight, const std::optional<Array>& bi
                     labels_ending_in(features_out, input));
   };
   const bool is_wide = ops::Contraction{"linear", x.dtype()}.giving(options.dtype).is_wide;
-  const auto [matrix, is_transposed] = StoredWeight::of(weight);
-  return record::memoised(compose, x, matrix, is_transposed, bias, is_wide);
+  const StoredWeight stored = StoredWeight::of(weight);
+  return record::differentiable(
+      "linear", {x, stored.matrix, bias}, record::Keeps::other_inputs,
+      [&] {
+        return record::memoised(compose, x, stored.matrix, stored.is_transposed, bias, is_wide);
+      },
+      [is_transposed = stored.is_transposed](record::Backward& pass) {
+        pull_back_linear(pass, is_transposed);
+      });
 }
 
 LinearGradients linear_backward(const Array& gradient, const Array& x, const Array& weight) {
-  constexpr std::string_view operation = "linear_backward";
+  constexpr std::string_view operation = LinearBackward::operation;
   check_linear_operands(operation, x, weight);
   Shape result = x.shape();
   result[-1] = weight.shape(0);
@@ -93,18 +144,10 @@ LinearGradients linear_backward(const Array& gradient, const Array& x, const Arr
   ops::check_same_device(operation, x, gradient);
 
   const StoredWeight stored = StoredWeight::of(weight);
-  const ops::Factor input{x, labels_ending_in(features_in, x)};
-  const ops::Factor incoming{ops::as_dtype(operation, gradient, x.dtype()),
-                             labels_ending_in(features_out, x)};
-  const Array of_input =
-      contract({operation, x.dtype()}, incoming, stored.factor(operation, x.dtype()), input.labels);
-  const ops::Contraction unrounded{
-      .operation = operation, .dtype = x.dtype(), .is_wide = weight.dtype() != x.dtype()};
-  const Array of_matrix = ops::as_dtype(
-      operation, contract(unrounded, incoming, input, stored.labels()), weight.dtype());
-  const Array of_bias = ops::summed(operation, {gradient, incoming.labels}, {features_out}).array;
-  return {of_input, stored.is_transposed ? of_matrix.T() : of_matrix,
-          of_bias.astype(weight.dtype())};
+  const LinearBackward backward(gradient, x.dtype());
+  const Array of_matrix = backward.of_matrix(x, stored.is_transposed, weight.dtype());
+  return {backward.of_input(stored), stored.is_transposed ? of_matrix.T() : of_matrix,
+          backward.of_bias(weight.dtype())};
 }
 
 }  // namespace ingot::nn

@@ -1,6 +1,7 @@
 // With its channels last, each layer gives what it does with them first.
 #include <ingot/nn.hpp>
 
+#include "support/gradients.hpp"
 #include "support/layers.hpp"
 
 namespace ingot::test {
@@ -94,6 +95,17 @@ TEST(ComposedChannelsLast, BatchNorm) {
     expect_near(nn::batch_statistics(x_last, {.channels_last = true}).mean,
                 nn::batch_statistics(x).mean.to_vector<double>(), 1e-12);
   }
+}
+
+TEST(ComposedChannelsLast, Derivatives) {
+  const auto network = [](const Arrays& a) {
+    const Array maps = nn::conv(a[0], a[1], a[2], {.padding = 1, .channels_last = true});
+    const Array normalised = nn::batch_norm(maps, a[2], a[2], {.channels_last = true});
+    const Array pooled = nn::max_pool(normalised, 2, {.channels_last = true}) +
+                         nn::avg_pool(normalised, 2, {.channels_last = true});
+    return nn::conv_transpose(pooled, a[1], {}, {.channels_last = true});
+  };
+  expect_derivatives(network, {sample({2, 4, 6, 2}), sample({5, 3, 3, 2}), sample(5)});
 }
 
 TEST(ComposedChannelsLast, ErrorsShowTheShapesAsGiven) {

@@ -1,6 +1,7 @@
 // linear, embedding, cross_entropy and dropout, against plain loops and finite differences.
 #include <ingot/nn.hpp>
 
+#include "support/gradients.hpp"
 #include "support/layers.hpp"
 
 namespace ingot::test {
@@ -108,6 +109,31 @@ TEST(ComposedLinear, TheGradientOfAWeightHasItsOrderInMemory) {
   }
 }
 
+TEST(ComposedLinear, Derivatives) {
+  for (const Shape& shape : {Shape{2, 9, 20}, Shape{20}}) {
+    expect_derivatives([](const Arrays& a) { return nn::linear(a[0], a[1], a[2]); },
+                       {sample(shape), sample({18, 20}), sample(18)});
+    expect_derivatives([](const Arrays& a) { return nn::linear(a[0], a[1].T()); },
+                       {sample(shape), sample({20, 18})});
+  }
+  const Array square = sample({3, 3});
+  expect_derivatives([&](const Array& x) { return nn::linear(x, square); }, square);
+  expect_derivatives([&](const Array& bias) { return nn::linear(square, square, bias); },
+                     sample(3));
+}
+
+TEST(ComposedLinear, GradGivesAWideWeightItsGradientInOneProduct) {
+  const Array x = coarse_noise({32, 48}, 1, bfloat16);
+  const Array weight = coarse_noise({48, 48}, 2, float32);
+  for (const bool transposes : {false, true}) {
+    const auto layer = [&](const Array& w) { return nn::linear(x, transposes ? w.T() : w); };
+    const Array gradient = vjp(layer, weight).pullback(x);
+    const Plan plan = gpu_plan({gradient});
+    EXPECT_EQ(plan.kernels() + plan.library_calls(), 1) << plan.text();
+    expect_same_array(gradient, plain_linear(x.T(), x.T()).astype(float32));
+  }
+}
+
 TEST(ComposedLinear, MatmulKeepsTheSumsOf16BitFloats) {
   for (const int rows : {1, 24}) {
     const Array a = coarse_noise({rows, 40}, 1, float16);
@@ -143,6 +169,11 @@ TEST(ComposedEmbedding, TakesRows) {
   expect_array(nn::embedding(2, table), {2}, {4, 5});
   expect_array(nn::embedding(zeros(0, int64), table), {0, 2}, {});
   expect_one_kernel({nn::embedding(ids, table) * 2});
+}
+
+TEST(ComposedEmbedding, Derivatives) {
+  const Array ids = array({3, 0, 3, 1}).reshape({2, 2});
+  expect_derivatives([&](const Array& table) { return nn::embedding(ids, table); }, sample({5, 3}));
 }
 
 TEST(ComposedEmbedding, Errors) {
@@ -224,6 +255,18 @@ TEST(ComposedCrossEntropy, GradientsMatchFiniteDifferences) {
   });
 }
 
+TEST(ComposedCrossEntropy, Derivatives) {
+  const Array logits = sample({2, 3, 5});
+  for_each_cross_entropy([&](const Array& targets, const nn::CrossEntropyOptions& options) {
+    expect_derivatives([&](const Array& x) { return nn::cross_entropy(x, targets, options); },
+                       logits);
+  });
+  const auto of_everything = [](const Arrays& a) {
+    return nn::cross_entropy(a[0], a[1], {.weight = a[2], .label_smoothing = 0.25});
+  };
+  expect_derivatives(of_everything, {logits, sample({2, 3, 5}, 0, 1), sample(5, 1, 2)});
+}
+
 TEST(ComposedCrossEntropy, ExtremeLogits) {
   const auto losses = [](const std::vector<double>& row, const Array& target, double smoothing) {
     return nn::cross_entropy(array(row, float32), target, {.label_smoothing = smoothing});
@@ -267,10 +310,16 @@ TEST(ComposedCrossEntropy, LongRowsAreReadOnce) {
   const Array logits = empty({600, classes}, bfloat16).eval();
   const Array targets = empty(600, int64).eval();
   for (const double smoothing : {0.0, 0.1}) {
-    const Plan plan =
-        gpu_plan({nn::cross_entropy(logits, targets, {.label_smoothing = smoothing})});
-    EXPECT_EQ(passes_over(classes, plan), 1) << plan.text();
-    EXPECT_LT(plan.temporary_bytes(), classes);
+    const auto loss = [&](const Array& x) {
+      return nn::cross_entropy(x, targets, {.label_smoothing = smoothing});
+    };
+    const Plan forward = gpu_plan({loss(logits)});
+    EXPECT_EQ(passes_over(classes, forward), 1) << forward.text();
+    EXPECT_LT(forward.temporary_bytes(), classes);
+    const auto [value, gradient] = value_and_grad(loss)(logits);
+    const Plan both = gpu_plan({value, gradient});
+    EXPECT_LE(passes_over(classes, both), 2) << both.text();
+    EXPECT_LT(both.temporary_bytes(), classes);
   }
 }
 
@@ -323,6 +372,21 @@ TEST(ComposedDropout, KeepsTheElementsThatAUniformDrawChooses) {
   expect_same_array(nn::dropout(x, 0.5), nn::dropout(x, 0.5, shared));
   expect_error<ValueError>([&] { nn::dropout(x, not_a_number); },
                            "dropout: p must be from 0 to 1, but is nan");
+}
+
+TEST(ComposedDropout, TheBackwardPassDrawsTheMaskAgain) {
+  const auto layer = [](const Array& x) {
+    random::Generator generator(3);
+    return nn::dropout(x, 0.25, generator);
+  };
+  expect_derivatives(layer, sample({4, 5}));
+
+  const Array x = ones({1024, 1024}, float32).eval();
+  const auto [y, pullback] = vjp([](const Array& a) { return nn::dropout(a, 0.5); }, x);
+  const std::int64_t bytes = stats().bytes_in_use;
+  y.eval();
+  EXPECT_EQ(stats().bytes_in_use - bytes, 4 * x.size());
+  EXPECT_TRUE(array_equal(pullback(x), y));
 }
 
 }  // namespace
