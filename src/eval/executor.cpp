@@ -27,7 +27,7 @@ runtime::Span span_of(const PlannedLaunch& planned, int64_t bytes) {
 }  // namespace
 
 void Executor::run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
-                   const graph::Trace& trace, Device device) {
+                   graph::Trace& trace, Device device) {
   const CompiledPlan& plan = *owner;
   owner_ = &owner;
   shifts_ = &shifts;
@@ -171,7 +171,7 @@ void Executor::launch(const PlannedLaunch& planned, const Allocation* partials, 
     void* pointer = nullptr;
     switch (kind) {
       case Binding::Kind::scalar: {
-        const Constant& scalar = trace_->node(id).constant;
+        const Constant& scalar = trace_->constant(id);
         std::memcpy(&arguments[offset], scalar.bytes.data(), info(scalar.dtype).bytes);
         continue;
       }
@@ -209,6 +209,10 @@ void Executor::taint_outputs(const PlannedStep& step) {
     flags.push_back(is_clear ? nullptr : std::make_shared<graph::Taint>(std::move(flag), damage));
   }
   for (const schedule::Output& output : step.outputs) {
+    if (std::optional<graph::TaintRef> inherited = inherited_taint(output)) {
+      taints_[output.instruction] = *std::move(inherited);
+      continue;
+    }
     graph::Derivation derivation;
     for (const auto& [input, fate] : output.error_inputs) {
       if (taints_[input]) derivation.causes.push_back({taints_[input], fate});
@@ -224,6 +228,20 @@ void Executor::taint_outputs(const PlannedStep& step) {
     }
     taints_[output.instruction] = derive_taint(device_, std::move(derivation));
   }
+}
+
+/// Most outputs after a lookup by indices are like this, and need no allocation.
+std::optional<graph::TaintRef> Executor::inherited_taint(const schedule::Output& output) const {
+  if (output.old >= 0 || !output.error_flags.empty()) return std::nullopt;
+  const graph::Lock lock;
+  graph::TaintRef sole;
+  for (const auto& [input, fate] : output.error_inputs) {
+    const graph::TaintRef& taint = taints_[input];
+    if (!taint || taint->is_clear()) continue;
+    if ((sole && taint != sole) || !taint->is_kept_by(fate)) return std::nullopt;
+    sole = taint;
+  }
+  return sole;
 }
 
 std::vector<InstructionId> Executor::computed_in_passing() const {
@@ -249,11 +267,13 @@ void Executor::commit(std::span<const InstructionId> left_pending) {
   for (InstructionId id = 0; id < value_count_; ++id) {
     if (!left_pending.empty() && left_pending.front() == id) {
       left_pending = left_pending.subspan(1);
-      trace_->node(id).was_demanded = true;
-      graph::refresh_backlog(trace_->node(id));
+      graph::Node& node = trace_->own_node(id);
+      node.was_demanded = true;
+      graph::refresh_backlog(node);
     } else if (results_[id] && is_computed_[id] && id < trace_->skeleton().size()) {
-      if (!taints_.empty()) trace_->node(id).taint = std::move(taints_[id]);
-      graph::give_result(trace_->node(id), std::move(results_[id]));
+      graph::Node& node = trace_->is_whole_node(id) ? trace_->node(id) : trace_->own_node(id);
+      if (!taints_.empty()) node.taint = std::move(taints_[id]);
+      graph::give_result(node, std::move(results_[id]));
     } else if (results_[id]) {
       graph::free_after_unlock(std::move(results_[id]));
     }

@@ -1,6 +1,8 @@
 // Runs a plan on the nodes that it was traced from.
 #pragma once
 
+#include <optional>
+
 #include "eval/error_flags.hpp"
 #include "eval/plan.hpp"
 #include "graph/trace.hpp"
@@ -14,7 +16,7 @@ class Executor {
   /// is lost and no write happens twice. Call it in this thread's Turn, and
   /// without the graph's Lock.
   void run(const std::shared_ptr<const CompiledPlan>& owner, const Guards::Shifts& shifts,
-           const graph::Trace& trace, Device device);
+           graph::Trace& trace, Device device);
 
  private:
   void run_step(const PlannedStep& step);
@@ -26,6 +28,8 @@ class Executor {
   void submit(bool is_long, const auto& work, const auto& describe);
   void prepare_to_step_aside();
   void taint_outputs(const PlannedStep& step);
+  /// The taint that it simply takes over, if it has no other and no flags. Null if it has none.
+  std::optional<graph::TaintRef> inherited_taint(const schedule::Output& output) const;
   /// The pending nodes beneath the results so far, in rising order.
   std::vector<graph::InstructionId> computed_in_passing() const;
   void commit(std::span<const graph::InstructionId> left_pending);
@@ -41,7 +45,7 @@ class Executor {
   Guards::Shifts kept_shifts_;
   runtime::Backend* backend_ = nullptr;
   Device device_ = Device::cpu();
-  const graph::Trace* trace_ = nullptr;
+  graph::Trace* trace_ = nullptr;
   const Guards::Shifts* shifts_ = nullptr;
   graph::InstructionId value_count_ = 0;
   ErrorFlags error_flags_;

@@ -1,6 +1,7 @@
 // What every product comes down to: multiply two arrays whose axes have labels, and sum over some.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,10 @@ Labels consecutive_labels(int first, int count);
 /// lacks. The axes that are left out have extent 1.
 Array arranged(const Factor& factor, const Labels& labels);
 
+/// With the axis `label` cut short at `extent`, or padded to it with zeros. Its axes come in the
+/// order that they have in memory, and no others change.
+Factor resized(const Factor& factor, int label, int64_t extent);
+
 /// Sums over the labels that are not in `kept`. Sums of 16-bit floats stay in float32.
 Factor summed(std::string_view operation, const Factor& factor, const Labels& kept);
 
@@ -43,6 +48,12 @@ struct Contraction {
   /// Whether the result is a factor of another contraction in `dtype`. Then 16-bit floats are
   /// rounded only on their way into and out of a library.
   bool is_a_step = false;
+  /// An element for each along the result's last axis. It is cast to the result's dtype, and added
+  /// to the sums before they are rounded.
+  std::optional<Array> bias = {};
+
+  /// The same with the `result` that a user asked for, or a TypeError.
+  Contraction giving(std::optional<Dtype> result) const;
 };
 
 /// A fresh array with the axes `kept`, summed over every other label. The caller has checked that

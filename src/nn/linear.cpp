@@ -1,0 +1,153 @@
+// The linear layer and its gradients.
+#include "core/fail.hpp"
+#include "ingot/nn.hpp"
+#include "ingot/views.hpp"
+#include "nn/operands.hpp"
+#include "ops/arguments.hpp"
+#include "ops/products/contraction.hpp"
+#include "record/derivative.hpp"
+#include "record/memo.hpp"
+#include "record/primitives.hpp"
+
+namespace ingot::nn {
+namespace {
+
+using ops::Labels;
+
+// The labels below these are for the leading axes of the input.
+constexpr ops::Label features_in = Shape::max_dimensions;
+constexpr ops::Label features_out = features_in + 1;
+
+/// Those of the input or the result.
+Labels labels_ending_in(ops::Label features, const Array& x) {
+  return ops::consecutive_labels(0, x.ndim() - 1) + features;
+}
+
+/// A weight with its axes in the order that they have in memory.
+struct StoredWeight {
+  static StoredWeight of(const Array& weight) {
+    const Shape& strides = record::layout(weight).strides;
+    const bool is_transposed = strides[0] == 1 && strides[1] != 1;
+    return {is_transposed ? weight.T() : weight, is_transposed};
+  }
+
+  static Labels labels(bool is_transposed) {
+    return is_transposed ? Labels{features_in, features_out} : Labels{features_out, features_in};
+  }
+
+  /// As a factor of `dtype`.
+  ops::Factor factor(std::string_view operation, Dtype dtype) const {
+    return {ops::as_dtype(operation, matrix, dtype), labels(is_transposed)};
+  }
+
+  Array matrix;
+  bool is_transposed;
+};
+
+void check_linear_operands(std::string_view operation, const Array& x, const Array& weight) {
+  check_floating(operation, x);
+  check_floating(operation, weight);
+  ops::check_same_device(operation, x, weight);
+  if (x.ndim() == 0 || weight.ndim() != 2 || x.shape(-1) != weight.shape(1)) {
+    fail<ShapeError>(
+        "{}: an input of shape {} and a weight of shape {} are not (..., in) and "
+        "(out, in)",
+        operation, x.shape(), weight.shape());
+  }
+}
+
+void check_linear_bias(const Array& bias, const Array& weight) {
+  check_floating("linear", bias);
+  ops::check_same_device("linear", weight, bias);
+  if (bias.shape() != Shape{weight.shape(0)}) {
+    fail<ShapeError>("linear: a bias of shape {} does not fit a weight of shape {}", bias.shape(),
+                     weight.shape());
+  }
+}
+
+/// The gradients of one call, from that of its result. Products are made in the input's `dtype`.
+class LinearBackward {
+ public:
+  LinearBackward(const Array& gradient, Dtype dtype)
+      : given_{gradient, labels_ending_in(features_out, gradient)},
+        rounded_{ops::as_dtype(operation, gradient, dtype), given_.labels},
+        dtype_(dtype) {}
+
+  static constexpr std::string_view operation = "linear_backward";
+
+  Array of_input(const StoredWeight& weight) const {
+    return contract({operation, dtype_}, rounded_, weight.factor(operation, dtype_),
+                    labels_ending_in(features_in, given_.array));
+  }
+
+  /// Of the weight as it is stored. Only one of the input's dtype is rounded to that.
+  Array of_matrix(const Array& x, bool is_transposed, Dtype own) const {
+    const ops::Contraction how{.operation = operation, .dtype = dtype_, .is_wide = own != dtype_};
+    const Array sums = contract(how, rounded_, {x, labels_ending_in(features_in, x)},
+                                StoredWeight::labels(is_transposed));
+    return ops::as_dtype(operation, sums, own);
+  }
+
+  Array of_bias(Dtype own) const {
+    return ops::summed(operation, given_, {features_out}).array.astype(own);
+  }
+
+ private:
+  ops::Factor given_;
+  ops::Factor rounded_;
+  Dtype dtype_;
+};
+
+/// The inputs are `x`, the weight as it is stored, and the bias.
+void pull_back_linear(record::Backward& pass, bool is_transposed) {
+  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype);
+  if (pass.wants(0)) pass.give(0, backward.of_input({pass.input(1), is_transposed}));
+  if (pass.wants(1)) {
+    pass.give(1, backward.of_matrix(pass.input(0), is_transposed, pass.inputs[1]->dtype));
+  }
+  if (pass.wants(2)) pass.give(2, backward.of_bias(pass.inputs[2]->dtype));
+}
+
+}  // namespace
+
+Array linear(const Array& x, const Array& weight, const std::optional<Array>& bias,
+             LinearOptions options) {
+  check_linear_operands("linear", x, weight);
+  if (bias) check_linear_bias(*bias, weight);
+  const auto compose = [](const Array& input, const Array& matrix, bool is_transposed,
+                          const std::optional<Array>& addend, bool is_wide) {
+    const ops::Contraction how{
+        .operation = "linear", .dtype = input.dtype(), .is_wide = is_wide, .bias = addend};
+    return contract(how, {input, labels_ending_in(features_in, input)},
+                    StoredWeight{matrix, is_transposed}.factor("linear", input.dtype()),
+                    labels_ending_in(features_out, input));
+  };
+  const bool is_wide = ops::Contraction{"linear", x.dtype()}.giving(options.dtype).is_wide;
+  const StoredWeight stored = StoredWeight::of(weight);
+  return record::differentiable(
+      "linear", {x, stored.matrix, bias}, record::Keeps::other_inputs,
+      [&] {
+        return record::memoised(compose, x, stored.matrix, stored.is_transposed, bias, is_wide);
+      },
+      [is_transposed = stored.is_transposed](record::Backward& pass) {
+        pull_back_linear(pass, is_transposed);
+      });
+}
+
+LinearGradients linear_backward(const Array& gradient, const Array& x, const Array& weight) {
+  constexpr std::string_view operation = LinearBackward::operation;
+  check_linear_operands(operation, x, weight);
+  Shape result = x.shape();
+  result[-1] = weight.shape(0);
+  check_gradient_shape(operation, gradient, result);
+  check_floating(operation, gradient);
+  ops::check_same_device(operation, x, gradient);
+
+  const StoredWeight stored = StoredWeight::of(weight);
+  const LinearBackward backward(gradient, x.dtype());
+  const Array of_matrix = backward.of_matrix(x, stored.is_transposed, weight.dtype());
+  return {backward.of_input(stored), stored.is_transposed ? of_matrix.T() : of_matrix,
+          backward.of_bias(weight.dtype())};
+}
+
+}  // namespace ingot::nn
