@@ -1,11 +1,15 @@
 #include "ingot/convolution.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "core/fail.hpp"
 #include "nn/convolution_shapes.hpp"
 #include "nn/convolution_windows.hpp"
 #include "nn/image_axes.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 #include "routines/convolution/convolution.hpp"
 
@@ -17,6 +21,48 @@ using routines::Convolution;
 bool has_channels_last(const Array& x) {
   const graph::Layout& layout = record::layout(x);
   return layout.shape[1] > 1 && layout.strides[1] == 1 && !layout.is_contiguous();
+}
+
+// The arrays of these two have their axes in the order that they have in memory.
+
+Array convolve_stored(std::string_view operation, const Convolution& convolution,
+                      const Array& first, const Array& second) {
+  const ImageAxes axes{convolution.is_channels_last};
+  const Shape shape = axes.from_channels_first(convolution.result());
+  if (first.size() == 0 || second.size() == 0 || element_count(shape) == 0) {
+    return record::filled(shape, Constant().cast(first.dtype()), first.device());
+  }
+  if (suits_cudnn(convolution, first.dtype(), first.device())) {
+    return record::call(routines::convolution_routine, {first, second}, shape, first.dtype(),
+                        packed(convolution).words());
+  }
+  const Array result =
+      convolve_by_windows(operation, convolution, axes.to_channels_first(first),
+                          axes.to_channels_first(second), most_window_elements(first.device()));
+  return axes.from_channels_first(result).copy();
+}
+
+/// The gradient of an operand is the pass that gives it, from the other and the result's gradient.
+Array convolve_with_derivative(std::string_view operation, const Convolution& convolution,
+                               const Array& first, const Array& second) {
+  const auto backward = [operation, convolution](record::Backward& pass) {
+    using enum Convolution::Pass;
+    // For the input, the weight and the output.
+    constexpr std::array giving{input_gradient, weight_gradient, forward};
+    const auto result = std::ranges::find(giving, convolution.pass) - giving.begin();
+    const std::array places{result == 0 ? 1 : 0, result == 2 ? 1 : 2};
+    for (const int index : {0, 1}) {
+      if (!pass.wants(index)) continue;
+      Convolution transposed = convolution;
+      transposed.pass = giving[places[index]];
+      std::array operands{pass.input(1 - index), pass.gradient()};
+      if (result < places[1 - index]) std::swap(operands[0], operands[1]);
+      pass.give(index, convolve_with_derivative(operation, transposed, operands[0], operands[1]));
+    }
+  };
+  return record::differentiable(
+      operation, {first, second}, record::Keeps::other_inputs,
+      [&] { return convolve_stored(operation, convolution, first, second); }, backward);
 }
 
 /// One pass of a convolution, with the dtype, the device and the order in memory of an image.
@@ -38,7 +84,8 @@ class ConvolutionPass {
   /// `first` and `second` are what the pass reads.
   Array run(const Array& first, const Array& second, const std::optional<Array>& bias = {}) const {
     const std::optional<Array> addend = bias ? std::optional(per_channel(*bias)) : std::nullopt;
-    Array stored = multiply(like_image(first), like_image(second));
+    Array stored = convolve_with_derivative(operation_, convolution_, as_stored(like_image(first)),
+                                            as_stored(like_image(second)));
     if (addend) stored = stored + *addend;
     return given_.has_channels_last ? stored : stored_.to_channels_first(stored);
   }
@@ -65,24 +112,6 @@ class ConvolutionPass {
     Shape shape{1, result[1]};
     while (rank(shape) < rank(result)) shape.push_back(1);
     return like_image(bias).reshape(stored_.from_channels_first(shape));
-  }
-
-  /// A row-major array, whose axes are in the order of as_stored().
-  Array multiply(const Array& first, const Array& second) const {
-    const Shape shape = stored_.from_channels_first(convolution_.result());
-    const Dtype dtype = image_.dtype();
-    if (first.size() == 0 || second.size() == 0 || element_count(shape) == 0) {
-      return record::filled(shape, Constant().cast(dtype), image_.device());
-    }
-    if (!suits_cudnn(convolution_, dtype, image_.device())) {
-      const int64_t most = most_window_elements(image_.device());
-      const Array result =
-          convolve_by_windows(operation_, convolution_, given_.to_channels_first(first),
-                              given_.to_channels_first(second), most);
-      return stored_.from_channels_first(result).copy();
-    }
-    return record::call(routines::convolution_routine, {as_stored(first), as_stored(second)}, shape,
-                        dtype, packed(convolution_).words());
   }
 
   std::string_view operation_;

@@ -108,6 +108,16 @@ TEST(ComposedChannelsLast, Derivatives) {
   expect_derivatives(network, {sample({2, 4, 6, 2}), sample({5, 3, 3, 2}), sample(5)});
 }
 
+TEST(ComposedChannelsLast, DerivativesOfAnOutputPaddingBeyondTheStride) {
+  for (const bool channels_last : {false, true}) {
+    const auto layer = [&](const Arrays& a) {
+      return nn::conv_transpose(
+          a[0], a[1], {}, {.output_padding = 1, .dilation = 2, .channels_last = channels_last});
+    };
+    expect_derivatives(layer, {sample({2, 3, 3}), sample({3, 2, 4})});
+  }
+}
+
 TEST(ComposedChannelsLast, ErrorsShowTheShapesAsGiven) {
   expect_error<ShapeError>(
       [] {
