@@ -49,8 +49,9 @@ struct AttentionRule {
       wanted.operands = !fused;
     }
     if (!wanted.operands && !wanted.mask) return;
+    // Beside the scores and their weights, it holds the gradients of both.
     const AttentionGradients tiled = attention_gradients_by_tiles(
-        operands, gradient, wanted, most_tile_scores(gradient.device()));
+        operands, gradient, wanted, most_tile_scores(gradient.device()) / 2);
     if (wanted.operands) give(tiled);
     if (wanted.mask) pass.give(3, tiled.mask);
   }
