@@ -15,6 +15,7 @@
 #include "ops/indexing/basic.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
+#include "record/derivative.hpp"
 #include "record/handle.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
@@ -191,8 +192,10 @@ class Channels {
   std::optional<OverflowGuard> guard_;
 };
 
-Array normalise_batch(const Array& x, const std::optional<Array>& weight,
-                      const std::optional<Array>& bias, const BatchNormOptions& options) {
+/// With the statistics that it used.
+std::pair<Array, Statistics> normalise_batch(const Array& x, const std::optional<Array>& weight,
+                                             const std::optional<Array>& bias,
+                                             const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
   const Channels channels("batch_norm", x, {options.channels_last});
   const Statistics used = channels.statistics(options);
@@ -203,7 +206,35 @@ Array normalise_batch(const Array& x, const std::optional<Array>& weight,
   if (options.training && options.running) {
     channels.update(*options.running, used.plain, options.momentum);
   }
-  return result.astype(x.dtype());
+  return {result.astype(x.dtype()), used};
+}
+
+/// The forward pass reads constants, so that no gradient reaches the running statistics.
+Array train_with_derivative(const Array& x, const std::optional<Array>& weight,
+                            const std::optional<Array>& bias, BatchNormOptions options) {
+  const auto constant = [](const std::optional<Array>& a) {
+    return a ? std::optional(record::detached(*a)) : std::nullopt;
+  };
+  if (options.batch)
+    options.batch = {*constant(options.batch->mean), *constant(options.batch->deviation)};
+  const auto normalised = normalise_batch(*constant(x), constant(weight), constant(bias), options);
+  const BatchStatistics& batch = normalised.second.plain;
+  const auto backward =
+      [given = BatchNormOptions{.eps = options.eps, .channels_last = options.channels_last},
+       is_plain = !normalised.second.magnified](record::Backward& pass) {
+        BatchNormOptions chosen = given;
+        // A higher derivative must see how the statistics follow from the input.
+        if (is_plain && !record::is_differentiated(pass.input(0)))
+          chosen.batch = {pass.input(3), pass.input(4)};
+        const auto [of_input, of_weight, of_bias] =
+            batch_norm_backward(pass.gradient(), pass.input(0), pass.optional_input(1), chosen);
+        pass.give(0, of_input);
+        pass.give(1, of_weight);
+        pass.give(2, of_bias);
+      };
+  return record::differentiable(
+      "batch_norm", {x, weight, bias, batch.mean, batch.deviation}, record::Keeps::inputs,
+      [&] { return normalised.first; }, backward);
 }
 
 }  // namespace
@@ -217,7 +248,11 @@ BatchStatistics batch_statistics(const Array& x, BatchStatisticsOptions options)
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, const BatchNormOptions& options) {
-  if (options.training || !options.running) return normalise_batch(x, weight, bias, options);
+  if (options.training &&
+      record::is_any_differentiated(std::array<record::Input, 3>{x, weight, bias})) {
+    return train_with_derivative(x, weight, bias, options);
+  }
+  if (options.training || !options.running) return normalise_batch(x, weight, bias, options).first;
   const auto infer = [](const Array& input, const std::optional<Array>& gain,
                         const std::optional<Array>& shift, const Array& mean, const Array& variance,
                         double eps, bool channels_last) {
@@ -225,7 +260,8 @@ Array batch_norm(const Array& x, const std::optional<Array>& weight,
                            {.running = {{mean, variance}},
                             .training = false,
                             .eps = eps,
-                            .channels_last = channels_last});
+                            .channels_last = channels_last})
+        .first;
   };
   const auto& [mean, variance] = *options.running;
   return record::memoised(infer, x, weight, bias, mean, variance, options.eps,

@@ -13,6 +13,7 @@
 #include "ops/indexing/basic.hpp"
 #include "ops/indexing/positions.hpp"
 #include "ops/reductions/rescaling.hpp"
+#include "record/derivative.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
 
@@ -182,8 +183,15 @@ Array max_pool(const Array& x, const Shape& window, const MaxPoolOptions& option
     if (input.size() == 0) return record::uninitialized(windows.result, dtype, input.device());
     return Pooling(operation, windows, input.device()).maxima(input);
   };
-  const auto& [stride, padding, dilation, ceil_mode, channels_last] = options;
-  return record::memoised(compose, x, window, stride, padding, dilation, ceil_mode, channels_last);
+  const auto forward = [&] {
+    const auto& [stride, padding, dilation, ceil_mode, channels_last] = options;
+    return record::memoised(compose, x, window, stride, padding, dilation, ceil_mode,
+                            channels_last);
+  };
+  const auto backward = [window, options](record::Backward& pass) {
+    pass.give(0, max_pool_backward(pass.gradient(), pass.input(0), window, options));
+  };
+  return record::differentiable("max_pool", {x}, record::Keeps::inputs, forward, backward);
 }
 
 Array max_pool_backward(const Array& gradient, const Array& x, const Shape& window,
@@ -209,9 +217,15 @@ Array avg_pool(const Array& x, const Shape& window, const AvgPoolOptions& option
     const Pooling pooling(operation, windows, input.device());
     return pooling.means(input, chosen.count_include_pad).astype(dtype);
   };
-  const auto& [stride, padding, ceil_mode, count_include_pad, channels_last] = options;
-  return record::memoised(compose, x, window, stride, padding, ceil_mode, count_include_pad,
-                          channels_last);
+  const auto forward = [&] {
+    const auto& [stride, padding, ceil_mode, count_include_pad, channels_last] = options;
+    return record::memoised(compose, x, window, stride, padding, ceil_mode, count_include_pad,
+                            channels_last);
+  };
+  const auto backward = [window, options](record::Backward& pass) {
+    pass.give(0, avg_pool_backward(pass.gradient(), pass.input_shape(0), window, options));
+  };
+  return record::differentiable("avg_pool", {x}, record::Keeps::nothing, forward, backward);
 }
 
 Array avg_pool_backward(const Array& gradient, const Shape& shape, const Shape& window,

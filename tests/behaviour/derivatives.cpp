@@ -238,5 +238,27 @@ TEST(ComposedDerivatives, Layers) {
   EXPECT_DERIVATIVES(a, nn::layer_norm(x) + nn::layer_norm(x, {}, x * x));
 }
 
+TEST(ComposedDerivatives, LayersOfImages) {
+  const Array a = sample({2, 3, 5, 4});
+  EXPECT_DERIVATIVES(a, nn::max_pool(x, 3, {.stride = 2, .padding = 1}));
+  EXPECT_DERIVATIVES(a, nn::avg_pool(x, 2, {.stride = 1, .padding = 1, .channels_last = true}));
+  EXPECT_DERIVATIVES(a, nn::batch_norm(x, x(0, _, 0, 0), x(1, _, 0, 0)));
+  EXPECT_DERIVATIVES(a, nn::batch_norm(x, {}, {}, {.batch = nn::batch_statistics(x)}));
+  const auto inferred = [](const Array& x) {
+    const nn::RunningStatistics running{x(0, _, 0, 0), exp(x(1, _, 0, 0))};
+    return nn::batch_norm(x, x(0, _, 1, 0), {}, {.running = running, .training = false});
+  };
+  expect_derivatives(inferred, a);
+}
+
+TEST(ComposedDerivatives, RunningStatisticsAreConstants) {
+  const nn::RunningStatistics running{zeros({1}), ones({1})};
+  const auto f = [&](const Array& x) {
+    nn::batch_norm(x, {}, {}, {.running = running, .momentum = 1});
+    return sum(x * running.mean);
+  };
+  expect_values(grad(f)(array({1.0, 5.0}).reshape({2, 1})), {3, 3});
+}
+
 }  // namespace
 }  // namespace ingot::test
