@@ -63,7 +63,7 @@ class TiledAttention {
         tiles_(score_tiles(given, most_scores)) {}
 
   Array forward() const {
-    const Array result = dense_zeros(given_.q, given_.result_shape(), dtype_);
+    Array result = dense_zeros(given_.q, given_.result_shape(), dtype_);
     for (const ScoreTile& tile : tiles_) {
       const Weights weights = weights_of(tile);
       // Dividing last keeps the weights of a long row from underflowing in float16.

@@ -51,10 +51,10 @@ TEST_F(NnFusedAttention, ReadsAPackedProjectionAndWritesItsTokensWithNoCopy) {
   EXPECT_EQ(plan.library_calls(), 1);
 
   const nn::FusedResult forward = nn::attend_by_cudnn(given, true).value();
-  const auto [dq, dk, dv, dmask] =
+  const nn::AttentionGradients of =
       nn::attention_gradients_by_cudnn(given, forward, forward.result, ample).value();
   // The third writes the lengths.
-  EXPECT_EQ(cost_of([&] { eval(tokens(dq), tokens(dk), tokens(dv)); }).launches, 3);
+  EXPECT_EQ(cost_of([&] { eval(tokens(of.q), tokens(of.k), tokens(of.v)); }).launches, 3);
   check_gradients(given, ample);
 }
 
