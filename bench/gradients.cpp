@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <ingot/autodiff.hpp>
 #include <ingot/ingot.hpp>
 #include <stdexcept>
 #include <vector>

@@ -1,4 +1,5 @@
 // Trains a small convolutional network to tell which way the stripes of a noisy image run.
+#include <ingot/autodiff.hpp>
 #include <ingot/ingot.hpp>
 #include <ingot/nn.hpp>
 #include <ingot/optimizers.hpp>

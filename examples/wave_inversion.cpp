@@ -1,6 +1,7 @@
 // Full-waveform inversion: recovers a hidden wave speed from what a ring of receivers recorded.
 // The solver writes in place, as one written with no thought of gradients would.
 #include <cmath>
+#include <ingot/autodiff.hpp>
 #include <ingot/ingot.hpp>
 #include <iostream>
 #include <numbers>

@@ -1,5 +1,6 @@
 // Training: ReLU layers, cross-entropy and Adam.
 #include <cmath>
+#include <ingot/autodiff.hpp>
 #include <ingot/nn.hpp>
 #include <ingot/optimizers.hpp>
 #include <memory>

@@ -101,7 +101,7 @@ struct ValueAndPullback {
 template <class F, class X>
 ValueAndPullback<detail::TreeOf<X>, detail::ResultTree<F, X>> vjp(F f, const X& x) {
   using Y = detail::ResultTree<F, X>;
-  const detail::TreeOf<X> tree = x;
+  const detail::TreeOf<X>& tree = x;
   Y form;
   auto both =
       detail::values_and_pullback(detail::over_leaves(f, tree, form), detail::leaves_of(tree));
@@ -121,7 +121,7 @@ struct ValueAndTangent {
 /// transpose of vjp(), and needs as much memory.
 template <class F, class X>
 ValueAndTangent<detail::ResultTree<F, X>> jvp(F f, const X& x, const detail::TreeOf<X>& tangent) {
-  const detail::TreeOf<X> tree = x;
+  const detail::TreeOf<X>& tree = x;
   detail::ResultTree<F, X> form;
   const auto [values, tangents] =
       detail::values_and_tangents(detail::over_leaves(f, tree, form), detail::leaves_of(tree),
@@ -166,7 +166,7 @@ auto custom_vjp(F f, Backward backward) {
     using X = detail::TreeOf<Given>;
     using Y = detail::ResultTree<const F, X>;
     constexpr bool reads_result = !std::invocable<const Backward&, const Y&, const X&>;
-    const X tree = x;
+    const X& tree = x;
     const auto form = std::make_shared<Y>();
     const auto rule = [backward, form, from = detail::form_of(tree)](
                           const auto& gradients, const auto& inputs, const auto& results) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ingot/array.hpp"
-#include "ingot/autodiff.hpp"
 #include "ingot/bytes.hpp"
 #include "ingot/copies.hpp"
 #include "ingot/creation.hpp"

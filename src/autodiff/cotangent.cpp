@@ -11,6 +11,7 @@
 #include "ingot/views.hpp"
 #include "ops/elementwise/apply.hpp"
 #include "ops/indexing/positions.hpp"
+#include "record/memo.hpp"
 #include "record/primitives.hpp"
 #include "schedule/boxes.hpp"
 
@@ -92,17 +93,24 @@ std::optional<Array> padded_if_large(Part part, int64_t size) {
   Layout& layout = part.layout;
   if (2 * part.values.size() < size || rank(layout.shape) == Shape::max_dimensions) return {};
   if (rank(layout.shape) == 0 || layout.strides[-1] > 1) layout.add_axis(1, 1);
-  Widths widths;
-  int64_t outer = size;
-  for (int axis = 0; axis < rank(layout.shape); ++axis) {
-    const int64_t stride = layout.strides[axis];
-    const int64_t before = layout.offset % outer / stride;
-    const int64_t after = outer / stride - before - layout.shape[axis];
-    if (outer % stride != 0 || after < 0) return {};
-    widths.emplace_back(before, after);
+  Shape starts;
+  Shape array;
+  for (int64_t outer = size; const int64_t stride : layout.strides) {
+    const int axis = rank(array);
+    starts.push_back(layout.offset % outer / stride);
+    array.push_back(outer / stride);
+    if (outer % stride != 0 || starts[axis] + layout.shape[axis] > array[axis]) return {};
     outer = stride;
   }
-  return ravel(pad(part.values.reshape(layout.shape), widths));
+  // A stencil pads several times on each turn.
+  const auto compose = [](const Array& box, const Shape& before, const Shape& whole) {
+    Widths widths;
+    for (int axis = 0; axis < box.ndim(); ++axis) {
+      widths.emplace_back(before[axis], whole[axis] - before[axis] - box.shape(axis));
+    }
+    return ravel(pad(box, widths));
+  };
+  return record::memoised(compose, part.values.reshape(layout.shape), starts, array);
 }
 
 bool may_meet(const Layout& first, const Layout& second) {

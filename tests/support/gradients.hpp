@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstdint>
 #include <functional>
+#include <ingot/autodiff.hpp>
 #include <ingot/ingot.hpp>
 #include <random>
 #include <vector>
