@@ -12,6 +12,7 @@
 #include "ops/indexing/positions.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "record/derivative.hpp"
+#include "record/memo.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot::nn {
@@ -26,26 +27,32 @@ struct Normalisers {
   Array surprise_at(const Array& values) const { return (greatest - values) + log(exp_sums); }
 };
 
+void check_logits(std::string_view operation, const Array& logits) {
+  check_floating(operation, logits);
+  if (logits.ndim() == 0 || logits.shape(-1) == 0) {
+    fail<ShapeError>("{}: logits of shape {} have no classes", operation, logits.shape());
+  }
+}
+
 /// The checked operands of one call. An array with an element for each row keeps an axis of extent
 /// 1 for the classes.
 class CrossEntropy {
  public:
   CrossEntropy(std::string_view operation, const Array& logits, const Array& targets,
-               const CrossEntropyOptions& options)
+               const std::optional<Array>& weight, int64_t ignore_index, Reduction reduction,
+               double smoothing)
       : operation_(operation),
-        reduction_(options.reduction),
-        smoothing_(options.label_smoothing),
-        logits_(widened(operation, with_classes(operation, logits))),
+        reduction_(reduction),
+        smoothing_(smoothing),
+        logits_(widened(operation, logits)),
         rows_(operation, logits, -1, {.keepdims = true}) {
     if (!(smoothing_ >= 0 && smoothing_ <= 1)) {
       fail<ValueError>("{}: label_smoothing must be from 0 to 1, but is {}", operation, smoothing_);
     }
-    if (options.weight) {
-      weights_ = parameter_like(operation, "weight", *options.weight, classes(), logits_);
-    }
+    if (weight) weights_ = parameter_like(operation, "weight", *weight, classes(), logits_);
     ops::check_same_device(operation, logits, targets);
     if (is_integer(targets.dtype()) && targets.shape() == shape_of_rows()) {
-      take_indices(ops::as_array_on(operation, targets, logits.device()), options.ignore_index);
+      take_indices(ops::as_array_on(operation, targets, logits.device()), ignore_index);
     } else if (is_floating(targets.dtype()) && targets.shape() == logits.shape()) {
       take_probabilities(operand_like(operation, targets, logits_));
     } else {
@@ -54,12 +61,6 @@ class CrossEntropy {
           "shape {}",
           operation, targets.dtype(), targets.shape(), shape_of_rows(), logits.shape());
     }
-  }
-
-  Normalisers normalisers() const {
-    const Array greatest =
-        rows_.fold(graph::Reducer::maximum, logits_, -std::numeric_limits<double>::infinity());
-    return {greatest, row_sums(exp(logits_ - greatest))};
   }
 
   /// In float32 or wider.
@@ -92,13 +93,6 @@ class CrossEntropy {
   }
 
  private:
-  static const Array& with_classes(std::string_view operation, const Array& logits) {
-    if (logits.ndim() == 0 || logits.shape(-1) == 0) {
-      fail<ShapeError>("{}: logits of shape {} have no classes", operation, logits.shape());
-    }
-    return logits;
-  }
-
   int64_t classes() const { return logits_.shape(-1); }
 
   Shape shape_of_rows() const {
@@ -173,18 +167,53 @@ class CrossEntropy {
   Array count_;
 };
 
+// The next three record their many operations once for each set of shapes.
+
+Normalisers normalisers_of(std::string_view operation, const Array& logits) {
+  check_logits(operation, logits);
+  const auto greatest_of = [](const Array& x) {
+    return max(widened("cross_entropy", x), -1, {.keepdims = true});
+  };
+  const auto exp_sums_of = [](const Array& x, const Array& greatest) {
+    return sum(exp(widened("cross_entropy", x) - greatest), -1, {.keepdims = true});
+  };
+  const Array greatest = record::memoised(greatest_of, logits);
+  return {greatest, record::memoised(exp_sums_of, logits, greatest)};
+}
+
+Array loss_of_logits(const Array& logits, const Array& targets, const Normalisers& by,
+                     const CrossEntropyOptions& options) {
+  const auto compose = [](const Array& x, const Array& given, const Array& greatest,
+                          const Array& exp_sums, const auto&... chosen) {
+    return CrossEntropy("cross_entropy", x, given, chosen...).loss({greatest, exp_sums});
+  };
+  return record::memoised(compose, logits, targets, by.greatest, by.exp_sums, options.weight,
+                          options.ignore_index, options.reduction, options.label_smoothing);
+}
+
+Array gradient_of_logits(const Array& gradient, const Array& logits, const Array& targets,
+                         const Normalisers& by, const CrossEntropyOptions& options) {
+  const auto compose = [](const Array& of_loss, const Array& x, const Array& given,
+                          const Array& greatest, const Array& exp_sums, const auto&... chosen) {
+    const CrossEntropy entropy("cross_entropy_backward", x, given, chosen...);
+    return entropy.gradient(of_loss, {greatest, exp_sums}).astype(x.dtype());
+  };
+  return record::memoised(compose, gradient, logits, targets, by.greatest, by.exp_sums,
+                          options.weight, options.ignore_index, options.reduction,
+                          options.label_smoothing);
+}
+
 /// The inputs are the logits, the targets and the weight. The normalisers follow the loss among the
 /// results, which saves a pass over the logits.
 void pull_back_cross_entropy(record::Backward& pass, CrossEntropyOptions options) {
   const DefaultFloatMode float_mode;
   const Array& logits = pass.input(0);
   options.weight = pass.optional_input(2);
-  const CrossEntropy entropy("cross_entropy", logits, pass.input(1), options);
   // A higher derivative needs to know how they depend on the logits.
   const Normalisers by = record::is_differentiated(logits)
-                             ? entropy.normalisers()
+                             ? normalisers_of("cross_entropy", logits)
                              : Normalisers{pass.result(1), pass.result(2)};
-  pass.give(0, entropy.gradient(pass.gradient(), by));
+  pass.give(0, gradient_of_logits(pass.gradient(), logits, pass.input(1), by, options));
 }
 
 }  // namespace
@@ -192,13 +221,13 @@ void pull_back_cross_entropy(record::Backward& pass, CrossEntropyOptions options
 Array cross_entropy(const Array& logits, const Array& targets, const CrossEntropyOptions& options) {
   const DefaultFloatMode float_mode;
   const auto forward = [&] {
-    const CrossEntropy entropy("cross_entropy", logits, targets, options);
+    const Normalisers by = normalisers_of("cross_entropy", logits);
     const Dtype dtype = options.dtype.value_or(logits.dtype());
     if (!is_floating(dtype)) {
       fail<TypeError>("cross_entropy: the dtype must be a real float, not {}", dtype);
     }
-    const Normalisers by = entropy.normalisers();
-    return std::vector{entropy.loss(by).astype(dtype), by.greatest, by.exp_sums};
+    return std::vector{loss_of_logits(logits, targets, by, options).astype(dtype), by.greatest,
+                       by.exp_sums};
   };
   // The rule is for the logits alone. The composition has every derivative.
   if (record::is_differentiated(targets) ||
@@ -215,8 +244,8 @@ Array cross_entropy(const Array& logits, const Array& targets, const CrossEntrop
 Array cross_entropy_backward(const Array& gradient, const Array& logits, const Array& targets,
                              const CrossEntropyOptions& options) {
   const DefaultFloatMode float_mode;
-  const CrossEntropy entropy("cross_entropy_backward", logits, targets, options);
-  return entropy.gradient(gradient, entropy.normalisers()).astype(logits.dtype());
+  const Normalisers by = normalisers_of("cross_entropy_backward", logits);
+  return gradient_of_logits(gradient, logits, targets, by, options);
 }
 
 }  // namespace ingot::nn

@@ -30,6 +30,9 @@ class MemoCall {
   void add(const Shape& shape);
   void add(double number) { add(std::bit_cast<int64_t>(number)); }
   void add(std::integral auto number) { key_[key_size_++] = number; }
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void add(Enum choice) { add(static_cast<int64_t>(choice)); }
   template <class T>
   void add(const std::optional<T>& optional) {
     add(optional.has_value());
