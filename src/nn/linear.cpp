@@ -69,33 +69,43 @@ void check_linear_bias(const Array& bias, const Array& weight) {
 class LinearBackward {
  public:
   LinearBackward(const Array& gradient, Dtype dtype)
-      : given_{gradient, labels_ending_in(features_out, gradient)},
-        rounded_{ops::as_dtype(operation, gradient, dtype), given_.labels},
-        dtype_(dtype) {}
+      : given_(gradient), rounded_(ops::as_dtype(operation, gradient, dtype)) {}
 
   static constexpr std::string_view operation = "linear_backward";
 
   Array of_input(const StoredWeight& weight) const {
-    return contract({operation, dtype_}, rounded_, weight.factor(operation, dtype_),
-                    labels_ending_in(features_in, given_.array));
+    const auto compose = [](const Array& gradient, const Array& matrix, bool is_transposed) {
+      return contract({operation, gradient.dtype()}, of_result(gradient),
+                      StoredWeight{matrix, is_transposed}.factor(operation, gradient.dtype()),
+                      labels_ending_in(features_in, gradient));
+    };
+    return record::memoised(compose, rounded_, weight.matrix, weight.is_transposed);
   }
 
   /// Of the weight as it is stored. Only one of the input's dtype is rounded to that.
   Array of_matrix(const Array& x, bool is_transposed, Dtype own) const {
-    const ops::Contraction how{.operation = operation, .dtype = dtype_, .is_wide = own != dtype_};
-    const Array sums = contract(how, rounded_, {x, labels_ending_in(features_in, x)},
-                                StoredWeight::labels(is_transposed));
-    return ops::as_dtype(operation, sums, own);
+    const auto compose = [](const Array& gradient, const Array& input, bool transposes, Dtype to) {
+      const ops::Contraction how{
+          .operation = operation, .dtype = input.dtype(), .is_wide = to != input.dtype()};
+      const Array sums =
+          contract(how, of_result(gradient), {input, labels_ending_in(features_in, input)},
+                   StoredWeight::labels(transposes));
+      return ops::as_dtype(operation, sums, to);
+    };
+    return record::memoised(compose, rounded_, x, is_transposed, own);
   }
 
   Array of_bias(Dtype own) const {
-    return ops::summed(operation, given_, {features_out}).array.astype(own);
+    return ops::summed(operation, of_result(given_), {features_out}).array.astype(own);
   }
 
  private:
-  ops::Factor given_;
-  ops::Factor rounded_;
-  Dtype dtype_;
+  static ops::Factor of_result(const Array& gradient) {
+    return {gradient, labels_ending_in(features_out, gradient)};
+  }
+
+  Array given_;
+  Array rounded_;
 };
 
 /// The inputs are `x`, the weight as it is stored, and the bias.

@@ -36,7 +36,9 @@ GradientTape::~GradientTape() {
 const std::vector<std::shared_ptr<GradientTape>>& GradientTape::all_open() { return open_tapes(); }
 
 std::shared_ptr<GradientTape> GradientTape::open() {
-  open_tapes().push_back(std::make_shared<GradientTape>());
+  // Entries are large, and moving them as the tape grows would be much of a short one's cost.
+  constexpr size_t usual_entries = 128;
+  open_tapes().emplace_back(std::make_shared<GradientTape>())->entries_.reserve(usual_entries);
   graph::observer = show_to_all;
   return open_tapes().back();
 }

@@ -42,12 +42,14 @@ Memos& memos() {
   return *all;
 }
 
-/// A tape must then see each step.
+/// A tape must then see each step, unless they are the body of a function with a rule.
 bool needs_derivatives(std::span<const NodeRef> arguments) {
   if (!is_taping()) return false;
   graph::show_new_nodes();
-  return std::ranges::any_of(arguments,
-                             [](const NodeRef& node) { return is_differentiated(*node); });
+  return std::ranges::any_of(GradientTape::all_open(), [&](const auto& tape) {
+    const auto is_active = [&](const NodeRef& node) { return tape->is_active(*node); };
+    return !tape->place().body && std::ranges::any_of(arguments, is_active);
+  });
 }
 
 }  // namespace
