@@ -9,15 +9,21 @@ namespace ingot::kernel {
 /// A slot holds its writer plus one.
 inline constexpr u64 free_slot = 0;
 
+/// Runs of this many neighbouring positions get neighbouring slots, so that the threads which take
+/// a row of an array share their cache lines.
+inline constexpr u64 run_of_slots = 32;
+
 /// One multiplication would crowd the positions of some strides together, so its bits are mixed.
 INGOT_INLINE u64 first_slot(i64 position, i64 slot_bits) {
   constexpr u64 golden_fraction = 0x9e3779b97f4a7c15;
-  const u64 product = static_cast<u64>(position) * golden_fraction;
-  return (product ^ product >> 32) * golden_fraction >> (64 - slot_bits);
+  const u64 product = static_cast<u64>(position) / run_of_slots * golden_fraction;
+  const u64 start = (product ^ product >> 32) * golden_fraction >> (64 - slot_bits);
+  return (start + static_cast<u64>(position) % run_of_slots) & ((u64{1} << slot_bits) - 1);
 }
 
+/// The step clears the run that is in the way. It is odd, and so comes to every slot.
 INGOT_INLINE u64 next_slot(u64 slot, i64 slot_bits) {
-  return (slot + 1) & ((u64{1} << slot_bits) - 1);
+  return (slot + run_of_slots + 1) & ((u64{1} << slot_bits) - 1);
 }
 
 INGOT_INLINE void free_slots(u64* table, i64 slot_bits) {
