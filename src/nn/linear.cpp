@@ -8,6 +8,7 @@
 #include "record/derivative.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
+#include "routines/matmul/matmul.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -68,24 +69,34 @@ void check_linear_bias(const Array& bias, const Array& weight) {
 /// The gradients of one call, from that of its result. Products are made in the input's `dtype`.
 class LinearBackward {
  public:
-  LinearBackward(const Array& gradient, Dtype dtype)
+  LinearBackward(const Array& gradient, Dtype dtype, int64_t inputs)
       : given_{gradient, labels_ending_in(features_out, gradient)},
         rounded_{ops::as_dtype(operation, gradient, dtype), given_.labels},
-        dtype_(dtype) {}
+        dtype_(dtype),
+        outputs_(gradient.shape(-1)) {
+    // Each of the two products would otherwise pad a copy of its own.
+    const routines::Matmul product{1, gradient.size() / std::max<int64_t>(outputs_, 1), inputs,
+                                   outputs_};
+    padded_outputs_ = routines::padded_extent(product, outputs_, dtype,
+                                              runtime::backend(gradient.device()).target());
+    rounded_ = ops::resized(rounded_, features_out, padded_outputs_);
+  }
 
   static constexpr std::string_view operation = "linear_backward";
 
   Array of_input(const StoredWeight& weight) const {
-    return contract({operation, dtype_}, rounded_, weight.factor(operation, dtype_),
+    return contract({operation, dtype_}, rounded_,
+                    ops::resized(weight.factor(operation, dtype_), features_out, padded_outputs_),
                     labels_ending_in(features_in, given_.array));
   }
 
   /// Of the weight as it is stored. Only one of the input's dtype is rounded to that.
   Array of_matrix(const Array& x, bool is_transposed, Dtype own) const {
     const ops::Contraction how{.operation = operation, .dtype = dtype_, .is_wide = own != dtype_};
-    const Array sums = contract(how, rounded_, {x, labels_ending_in(features_in, x)},
-                                StoredWeight::labels(is_transposed));
-    return ops::as_dtype(operation, sums, own);
+    const Labels labels = StoredWeight::labels(is_transposed);
+    const Array sums = contract(how, rounded_, {x, labels_ending_in(features_in, x)}, labels);
+    return ops::as_dtype(operation, ops::resized({sums, labels}, features_out, outputs_).array,
+                         own);
   }
 
   Array of_bias(Dtype own) const {
@@ -96,11 +107,13 @@ class LinearBackward {
   ops::Factor given_;
   ops::Factor rounded_;
   Dtype dtype_;
+  int64_t outputs_;
+  int64_t padded_outputs_;
 };
 
 /// The inputs are `x`, the weight as it is stored, and the bias.
 void pull_back_linear(record::Backward& pass, bool is_transposed) {
-  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype);
+  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype, pass.input_shape(0)[-1]);
   if (pass.wants(0)) pass.give(0, backward.of_input({pass.input(1), is_transposed}));
   if (pass.wants(1)) {
     pass.give(1, backward.of_matrix(pass.input(0), is_transposed, pass.inputs[1]->dtype));
@@ -144,7 +157,7 @@ LinearGradients linear_backward(const Array& gradient, const Array& x, const Arr
   ops::check_same_device(operation, x, gradient);
 
   const StoredWeight stored = StoredWeight::of(weight);
-  const LinearBackward backward(gradient, x.dtype());
+  const LinearBackward backward(gradient, x.dtype(), x.shape(-1));
   const Array of_matrix = backward.of_matrix(x, stored.is_transposed, weight.dtype());
   return {backward.of_input(stored), stored.is_transposed ? of_matrix.T() : of_matrix,
           backward.of_bias(weight.dtype())};

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "ingot/copies.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "record/primitives.hpp"
@@ -353,18 +352,25 @@ Array arranged(const Factor& factor, const Labels& labels) {
 }
 
 Factor resized(const Factor& factor, int label, int64_t extent) {
+  if (factor.array.shape(axis_of(factor, label)) == extent) return factor;
   const Labels labels = labels_by_stride(factor);
   const Factor given{arranged(factor, labels), labels};
   const int axis = axis_of(given, label);
-  const int64_t added = extent - given.array.shape(axis);
-  if (added > 0) {
-    std::vector<std::pair<int64_t, int64_t>> widths(labels.size());
-    widths[axis].second = added;
-    return {pad(given.array, widths), labels};
-  }
-  graph::Layout layout = record::layout(given.array);
-  layout.shape[axis] = extent;
-  return {record::view(given.array, layout).copy(), labels};
+  const auto part = [axis](const Array& whole, int64_t start, int64_t stop) {
+    graph::Layout layout = record::layout(whole);
+    layout.offset += start * layout.strides[axis];
+    layout.shape[axis] = stop - start;
+    return record::view(whole, layout);
+  };
+  const int64_t old_extent = given.array.shape(axis);
+  if (extent < old_extent) return {part(given.array, 0, extent).copy(), labels};
+  // It is to be stored, and two writes need no test of each element's place.
+  Shape shape = given.array.shape();
+  shape[axis] = extent;
+  const Array padded = record::uninitialized(shape, given.array.dtype(), given.array.device());
+  part(padded, 0, old_extent) = given.array;
+  part(padded, old_extent, extent) = 0;
+  return {padded, labels};
 }
 
 Factor summed(std::string_view operation, const Factor& factor, const Labels& kept) {

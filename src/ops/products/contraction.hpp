@@ -28,8 +28,8 @@ Labels consecutive_labels(int first, int count);
 /// lacks. The axes that are left out have extent 1.
 Array arranged(const Factor& factor, const Labels& labels);
 
-/// With the axis `label` cut short at `extent`, or padded to it with zeros. Its axes come in the
-/// order that they have in memory, and no others change.
+/// With the axis `label` cut short at `extent`, or padded to it with zeros. If that is a change,
+/// the axes come in the order that they have in memory.
 Factor resized(const Factor& factor, int label, int64_t extent);
 
 /// Sums over the labels that are not in `kept`. Sums of 16-bit floats stay in float32.
