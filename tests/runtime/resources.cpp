@@ -78,6 +78,19 @@ TEST_F(Pool, SizesThatAreLeftBehindDoNotPileUp) {
   }
 }
 
+TEST_F(Pool, AGpusSmallBlocksDoNotDependOnTheOrderOfFreeing) {
+  const auto turn = [&](std::array<int, 3> order) {
+    std::array live{pool.allocate(8), pool.allocate(8), pool.allocate(8)};
+    const std::array addresses{live[0]->address(), live[1]->address(), live[2]->address()};
+    for (const int index : order) live[index].reset();
+    return addresses;
+  };
+  turn({0, 1, 2});
+  const auto usual = turn({1, 2, 0});
+  EXPECT_EQ(turn({0, 2, 1}), usual);
+  EXPECT_EQ(turn({2, 1, 0}), usual);
+}
+
 TEST_F(Pool, KeepsNoMoreThanItsCapacity) {
   MemoryPool small(Device::cpu(), memory, 4096);
   std::vector<std::unique_ptr<Allocation>> live;
