@@ -386,8 +386,12 @@ bool CpuMapping::is_dense(const Kernel& kernel, const Affine& index) const {
 
 SymInt CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Affine& index,
                                      int loop_axis, bool is_cached) const {
+  // Memory would stand idle while the lanes of each row are merged.
+  const bool pauses_after_rows = size_class != SizeClass::small && loop_axis == lane_axis &&
+                                 contains(kernel.reduced, lane_axis) && !kept_order.empty() &&
+                                 !kernel.has_short_rows() && !kernel.has_later_pass;
   const bool is_stream =
-      is_large() && !reuses_loads &&
+      (is_large() || pauses_after_rows) && !reuses_loads &&
       (kernel.indices.axes(index) | held_axes) == (kernel.domain() | held_axes) &&
       is_dense(kernel, index) && std::ranges::all_of(index.terms, [&](const Term& term) {
         return kernel.indices[term.variable].kind == Variable::Kind::axis;
@@ -406,6 +410,7 @@ SymInt CpuMapping::prefetch_distance(const Kernel& kernel, int operand, const Af
       kernel.points(kernel.reduced) * bytes <= cpu.l2_bytes / 2) {
     return step(kept_order.back());
   }
+  if (pauses_after_rows) return 2 * cpu.prefetch_bytes / bytes;
   return is_compute_heavy ? cpu.prefetch_bytes / bytes : 0;
 }
 

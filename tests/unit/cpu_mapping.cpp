@@ -34,6 +34,13 @@ TEST(CpuMapping, KeepsSumsInRegistersOnlyWhereLoadsAreReused) {
     EXPECT_THAT(plan_of(sum(matrix, axis)), Not(HasSubstr("sums in registers")));
 }
 
+TEST(CpuMapping, PrefetchesPastTheEndsOfRowsThatAreSummed) {
+  const auto source_of = [](const Array& a) { return explain({a}, {.target = "cpu"}).source(0); };
+  EXPECT_THAT(source_of(matmul(stored({900, 700}), stored({700}))), HasSubstr("prefetch("));
+  EXPECT_THAT(source_of(matmul(stored({90, 700}), stored({700}))), Not(HasSubstr("prefetch(")));
+  EXPECT_THAT(source_of(sum(stored({900, 700}))), Not(HasSubstr("prefetch(")));
+}
+
 TEST(CpuMapping, TransposesThroughTilesAfterAReduction) {
   const Array matrix = stored({700, 900});
   EXPECT_THAT(plan_of(matrix.T() - mean(matrix.T(), 1, {.keepdims = true})),
