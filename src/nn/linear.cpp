@@ -8,6 +8,7 @@
 #include "record/derivative.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
+#include "routines/matmul/matmul.hpp"
 
 namespace ingot::nn {
 namespace {
@@ -68,15 +69,16 @@ void check_linear_bias(const Array& bias, const Array& weight) {
 /// The gradients of one call, from that of its result. Products are made in the input's `dtype`.
 class LinearBackward {
  public:
-  LinearBackward(const Array& gradient, Dtype dtype)
-      : given_(gradient), rounded_(ops::as_dtype(operation, gradient, dtype)) {}
+  LinearBackward(const Array& gradient, Dtype dtype, int64_t inputs)
+      : given_(gradient), rounded_(padded(ops::as_dtype(operation, gradient, dtype), inputs)) {}
 
   static constexpr std::string_view operation = "linear_backward";
 
   Array of_input(const StoredWeight& weight) const {
     const auto compose = [](const Array& gradient, const Array& matrix, bool is_transposed) {
+      const ops::Factor factor = StoredWeight{matrix, is_transposed}.factor(operation, gradient.dtype());
       return contract({operation, gradient.dtype()}, of_result(gradient),
-                      StoredWeight{matrix, is_transposed}.factor(operation, gradient.dtype()),
+                      ops::resized(factor, features_out, gradient.shape(-1)),
                       labels_ending_in(features_in, gradient));
     };
     return record::memoised(compose, rounded_, weight.matrix, weight.is_transposed);
@@ -84,15 +86,17 @@ class LinearBackward {
 
   /// Of the weight as it is stored. Only one of the input's dtype is rounded to that.
   Array of_matrix(const Array& x, bool is_transposed, Dtype own) const {
-    const auto compose = [](const Array& gradient, const Array& input, bool transposes, Dtype to) {
+    const auto compose = [](const Array& gradient, const Array& input, bool transposes, Dtype to,
+                            int64_t outputs) {
       const ops::Contraction how{
           .operation = operation, .dtype = input.dtype(), .is_wide = to != input.dtype()};
+      const Labels labels = StoredWeight::labels(transposes);
       const Array sums =
-          contract(how, of_result(gradient), {input, labels_ending_in(features_in, input)},
-                   StoredWeight::labels(transposes));
-      return ops::as_dtype(operation, sums, to);
+          contract(how, of_result(gradient), {input, labels_ending_in(features_in, input)}, labels);
+      const ops::Factor cut = ops::resized({sums, labels}, features_out, outputs);
+      return ops::as_dtype(operation, ops::arranged(cut, labels), to);
     };
-    return record::memoised(compose, rounded_, x, is_transposed, own);
+    return record::memoised(compose, rounded_, x, is_transposed, own, given_.shape(-1));
   }
 
   Array of_bias(Dtype own) const {
@@ -104,13 +108,24 @@ class LinearBackward {
     return {gradient, labels_ending_in(features_out, gradient)};
   }
 
+  /// Each of the two products would otherwise pad a copy of its own.
+  static Array padded(const Array& gradient, int64_t inputs) {
+    const int64_t outputs = gradient.shape(-1);
+    const routines::Matmul product{1, gradient.size() / std::max<int64_t>(outputs, 1), inputs, outputs};
+    const int64_t extent = routines::padded_extent(product, outputs, gradient.dtype(),
+                                                   runtime::backend(gradient.device()).target());
+    if (extent == outputs) return gradient;
+    const ops::Factor factor = of_result(gradient);
+    return ops::arranged(ops::resized(factor, features_out, extent), factor.labels);
+  }
+
   Array given_;
   Array rounded_;
 };
 
 /// The inputs are `x`, the weight as it is stored, and the bias.
 void pull_back_linear(record::Backward& pass, bool is_transposed) {
-  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype);
+  const LinearBackward backward(pass.gradient(), pass.inputs[0]->dtype, pass.input_shape(0)[-1]);
   if (pass.wants(0)) pass.give(0, backward.of_input({pass.input(1), is_transposed}));
   if (pass.wants(1)) {
     pass.give(1, backward.of_matrix(pass.input(0), is_transposed, pass.inputs[1]->dtype));
@@ -154,7 +169,7 @@ LinearGradients linear_backward(const Array& gradient, const Array& x, const Arr
   ops::check_same_device(operation, x, gradient);
 
   const StoredWeight stored = StoredWeight::of(weight);
-  const LinearBackward backward(gradient, x.dtype());
+  const LinearBackward backward(gradient, x.dtype(), x.shape(-1));
   const Array of_matrix = backward.of_matrix(x, stored.is_transposed, weight.dtype());
   return {backward.of_input(stored), stored.is_transposed ? of_matrix.T() : of_matrix,
           backward.of_bias(weight.dtype())};
