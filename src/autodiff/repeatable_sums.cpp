@@ -57,9 +57,12 @@ Array in_fixed_point(const Bins& bins, const Array& terms) {
 
 /// As float64.
 Array real_sums(const Bins& bins, const Array& terms) {
-  // The CPU adds them in order.
-  if (terms.device().is_cpu()) return bins.combined(terms.astype(float64), Combine::add);
-  return in_fixed_point(bins, is_half(terms.dtype()) ? terms.astype(float32) : terms);
+  if (!terms.device().is_cpu()) {
+    return in_fixed_point(bins, is_half(terms.dtype()) ? terms.astype(float32) : terms);
+  }
+  // The CPU adds them in order. Reading the slots lets a bad one spoil the sums, where the write
+  // alone would skip it.
+  return bins.combined(where(bins.slots >= 0, terms.astype(float64), 0), Combine::add);
 }
 
 }  // namespace

@@ -124,10 +124,10 @@ void resolve_element(Handle& handle) {
   handle.is_deferred.store(false, std::memory_order_release);
 }
 
-bool is_differentiated_parent(const Storage& parent) {
+bool has_differentiated_source(const Handle& place) {
   if (!record::is_taping()) return false;
   const graph::Lock lock;
-  return record::is_differentiated(*parent.node);
+  return record::is_differentiated(place);
 }
 
 void resolve_subscript(Handle& handle) {
@@ -285,7 +285,7 @@ std::optional<Constant> load_if_element(const Array& a) {
   // Another thread may have changed the parent meanwhile.
   if (!element->is_attached) return std::nullopt;
   // As a mere number it would lose its gradient.
-  if (is_differentiated_parent(element->parent)) {
+  if (has_differentiated_source(place)) {
     resolve_element(*Access::raw(a));
   } else {
     element->remember(value);

@@ -151,8 +151,13 @@ void check_inputs(Device device, graph::Kind kind, uint8_t code, std::span<const
 }  // namespace
 
 void make_external(Storage& storage) {
-  record::note_opaque(shared_memory, *storage.node, *storage.node);
   graph::fix(*storage.node);
+  if (record::is_taping()) {
+    // It is among these itself.
+    for (const NodeRef& alias : graph::buffers_overlapping(*storage.node->allocation)) {
+      record::note_opaque(shared_memory, *storage.node, *alias);
+    }
+  }
   storage.is_weak = false;
   storage.writes.add();
   storage.is_external = true;

@@ -47,6 +47,10 @@ bool is_differentiated(const Array& a) {
   if (!is_taping()) return false;
   const Handle& handle = handle_of(a);
   const graph::Lock lock;
+  return is_differentiated(handle);
+}
+
+bool is_differentiated(const detail::Handle& handle) {
   return is_differentiated(*handle.storage->node) ||
          (handle.border && is_differentiated(*handle.border->fills->node));
 }

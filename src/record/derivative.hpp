@@ -147,6 +147,7 @@ Array detached(const Array& a);
 /// Whether an open tape knows the node, whose value must then not change in place.
 bool is_on_tape(const graph::Node& node);
 bool is_differentiated(const graph::Node& node);
+bool is_differentiated(const detail::Handle& handle);
 /// The original of a stand-in that no open tape needs, else the node itself.
 graph::NodeRef without_stand_in(const graph::NodeRef& node);
 /// Says that `node` has come to depend on `source`, by something that is called `name`.

@@ -12,6 +12,7 @@
 #include "ops/indexing/uncompacted.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reductions/wide_integers.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -55,7 +56,12 @@ Array equals_infinity(std::string_view operation, const Array& x, float sign) {
 /// One side of clip(). A limit that an integer array cannot reach is no limit.
 Array limited(Op extremum, const Array& x, const Array& limit, Dtype dtype) {
   const bool is_open = ops::side_of_range(limit, dtype) == (extremum == Op::maximum ? -1 : 1);
-  return ops::map("clip", extremum, {{x, dtype}, {is_open ? x : limit, dtype}}, dtype);
+  // On the limit itself `x` takes the whole gradient, as in PyTorch, and does not share it.
+  return record::differentiated_as(
+      {x, limit}, [&] { return where(extremum == Op::maximum ? x < limit : x > limit, limit, x); },
+      [&] {
+        return ops::map("clip", extremum, {{x, dtype}, {is_open ? x : limit, dtype}}, dtype);
+      });
 }
 
 /// Whether both are integers, and float64 may not hold one of them.

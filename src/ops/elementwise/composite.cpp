@@ -49,7 +49,12 @@ std::pair<Array, Array> frexp(const Array& x) {
 std::pair<Array, Array> modf(const Array& x) {
   const Array value = x.astype(floating_dtype("modf", {&x}));
   const Array whole = trunc(value);
-  return {copysign(where(isinf(value), 0, value - whole), value), whole};
+  const Array rest = where(isinf(value), 0, value - whole);
+  // The sign of a zero would take its slope away.
+  const auto with_sign = [&] { return copysign(rest, value); };
+  return {record::differentiated_as(
+              {rest}, [&] { return rest; }, with_sign),
+          whole};
 }
 
 Array logaddexp(const Array& a, const Array& b) {
@@ -119,7 +124,10 @@ Array sinc(const Array& x) {
 
 Array i0(const Array& x) {
   if (is_complex(x.dtype())) ops::reject_dtypes("i0", {&x});
-  const Array size = abs(x.astype(float64));
+  const Array wide = x.astype(float64);
+  // The function is smooth at 0, so either side's slope serves there, but not the 0 of abs().
+  const Array size = record::differentiated_as(
+      {wide}, [&] { return where(wide < 0, -wide, wide); }, [&] { return abs(wide); });
   // exp(size) would overflow before the result does.
   const Array root = exp(size * 0.5);
   const Array value = ops::apply(Op::scaled_i0, size) * root * root;

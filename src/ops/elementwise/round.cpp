@@ -8,6 +8,7 @@
 #include "core/float_mode.hpp"
 #include "ingot/elementwise.hpp"
 #include "ops/elementwise/apply.hpp"
+#include "record/derivative.hpp"
 
 namespace ingot {
 namespace {
@@ -82,9 +83,11 @@ Array round(const Array& x, int decimals) {
   if (is_integer(dtype)) return decimals >= 0 ? x.copy() : round_integers(x, -int64_t{decimals});
   if (decimals == 0) return rint(x);
   if (dtype == bool_) ops::reject_dtypes("round", {&x});
-  if (!is_complex(dtype)) return round_floats(x.copy(), decimals);
-  return make_complex(round_floats(ops::apply(graph::Op::real, x), decimals),
-                      round_floats(ops::apply(graph::Op::imag, x), decimals));
+  // It is flat even where it leaves a number as it is.
+  const Array values = record::detached(x);
+  if (!is_complex(dtype)) return round_floats(values, decimals);
+  return make_complex(round_floats(ops::apply(graph::Op::real, values), decimals),
+                      round_floats(ops::apply(graph::Op::imag, values), decimals));
 }
 
 }  // namespace ingot

@@ -8,6 +8,7 @@
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
 #include "ops/elementwise/complex_parts.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -37,8 +38,12 @@ Array corrcoef(const Array& a, CorrelationOptions options) {
   const Array deviations = sqrt(real(diagonal(covariances)));
   // One division by a product keeps the matrix symmetric. Rounding may leave it just beyond 1.
   const Array ratios = covariances / (deviations(_, newaxis) * deviations);
-  if (!is_complex(ratios.dtype())) return clip(ratios, -1, 1);
-  return make_complex(clip(real(ratios), -1, 1), clip(imag(ratios), -1, 1));
+  const auto clipped = [&] {
+    if (!is_complex(ratios.dtype())) return clip(ratios, -1, 1);
+    return make_complex(clip(real(ratios), -1, 1), clip(imag(ratios), -1, 1));
+  };
+  return record::differentiated_as(
+      {ratios}, [&] { return ratios; }, clipped);
 }
 
 Array detail::joint_corrcoef(const Array& a, const Array& b, CorrelationOptions options) {

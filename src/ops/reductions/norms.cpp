@@ -35,7 +35,8 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
 
 Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
   const auto root = [&](const Array& terms) {
-    return pow(ops::flat_at_zero(sum_of(reduction, pow(terms, order))), 1 / order);
+    const Array powers = pow(ops::flat_at_zero(terms), order);
+    return pow(ops::flat_at_zero(sum_of(reduction, powers)), 1 / order);
   };
   if ((order >= -0.5 && order < 1) || reduction.count() == 0) return root(magnitudes);
   // These powers may leave the range, so they are taken relative to the one that counts most.

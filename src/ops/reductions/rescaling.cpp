@@ -24,6 +24,18 @@ Array finite_or(const Array& first, const Array& second) {
   return make_complex(of(Op::real), of(Op::imag));
 }
 
+/// The sum for both parts of the complex `terms()`, which are made from `values`. Its derivative
+/// does not go by way of each part's own unit, which for a part that is zero is far too small.
+Squares of_both_parts(const Reduction& reduction, const Squares& both, const Array& values,
+                      const std::function<Array()>& terms) {
+  const Array unit = record::detached(*both.unit);
+  const auto in_one_unit = [&] {
+    return reduction.fold(Reducer::sum,
+                          squared_magnitude(terms() / unit.reshape(reduction.kept_shape())));
+  };
+  return {record::differentiated_as({values}, in_one_unit, [&] { return both.scaled; }), unit};
+}
+
 Array at_three_scales(const Statistic& total, const Array& values, const Array& weights) {
   const auto [up, down] = Scales::of(values.dtype());
   const Array products = values * weights;
@@ -74,18 +86,31 @@ Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype gi
     return Squares::unpacked(reduction.fold(Reducer::squares, reals, 0));
   };
   if (!is_complex(values.dtype())) return of(values);
-  return of(apply(Op::real, values)) + of(apply(Op::imag, values));
+  return of_both_parts(reduction, of(apply(Op::real, values)) + of(apply(Op::imag, values)), values,
+                       [&] { return values; });
 }
 
 Squares squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
   if (reduction.count() == 0) return sum_of_squares(reduction, values, values.dtype());
   if (is_complex(values.dtype())) {
     const auto [re, im] = parts_of(values, skips_nan);
-    return squared_deviations(reduction, re, skips_nan) +
-           squared_deviations(reduction, im, skips_nan);
+    const Squares both =
+        squared_deviations(reduction, re, skips_nan) + squared_deviations(reduction, im, skips_nan);
+    return of_both_parts(reduction, both, values,
+                         [&] { return deviations(reduction, values, skips_nan); });
   }
   const Reducer reducer = skips_nan ? Reducer::nan_squared_deviations : Reducer::squared_deviations;
   return Squares::unpacked(reduction.fold(reducer, values, 0));
+}
+
+Array deviations(const Reduction& reduction, const Array& values, bool skips_nan) {
+  const auto total = [&](const Array& terms) { return reduction.fold(Reducer::sum, terms); };
+  const Array count = skips_nan ? total((!isnan(values)).astype(real_dtype(values.dtype())))
+                                : Array(static_cast<double>(reduction.count()));
+  const Array mean = sum_in_range([&](const Array& terms) { return total(terms) / count; },
+                                  skips_nan ? replace_nan(values, 0) : values, values.dtype());
+  const Array all = values - mean.reshape(reduction.kept_shape());
+  return skips_nan ? where(isnan(values), 0, all) : all;
 }
 
 Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given) {

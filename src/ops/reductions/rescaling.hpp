@@ -39,6 +39,9 @@ Squares sum_of_squares(const Reduction& reduction, const Array& values, Dtype gi
 /// The same of their deviations from their mean.
 Squares squared_deviations(const Reduction& reduction, const Array& values, bool skips_nan);
 
+/// Those deviations themselves, for a derivative. One that is skipped is 0.
+Array deviations(const Reduction& reduction, const Array& values, bool skips_nan);
+
 /// Reduces an array like the one that was given with it.
 using Statistic = std::function<Array(const Array&)>;
 

@@ -108,22 +108,43 @@ Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
   return finish_real(reduction, a, (squares / divisor(reduction, values, nan)).root());
 }
 
-ops::Squares mean_squared_deviation(const Reduction& reduction, const Array& a, Nan nan) {
+/// What to divide the squared deviations of `values` by.
+Array degrees_of_freedom(const Reduction& reduction, const Array& values, bool skips_nan) {
   const DefaultFloatMode float_mode;
-  const Array values = ops::spread_terms(reduction, a);
-  const ops::Squares spread = ops::squared_deviations(reduction, values, skips(nan, a));
   const double ddof = reduction.ddof();
-  if (!skips(nan, a)) return spread / std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
+  if (!skips_nan) return std::max(static_cast<double>(reduction.count()) - ddof, 0.0);
   const Array freedom = count_true(reduction, !isnan(values)) - ddof;
-  return spread / where(freedom > 0, reduction.cast(freedom, spread.scaled.dtype()), not_a_number);
+  return where(freedom > 0, reduction.cast(freedom, real_dtype(values.dtype())), not_a_number);
+}
+
+ops::Squares mean_squared_deviation(const Reduction& reduction, const Array& values,
+                                    bool skips_nan) {
+  const ops::Squares spread = ops::squared_deviations(reduction, values, skips_nan);
+  return spread / degrees_of_freedom(reduction, values, skips_nan);
 }
 
 Array variance(const Reduction& reduction, const Array& a, Nan nan) {
-  return finish_real(reduction, a, mean_squared_deviation(reduction, a, nan).value());
+  const Array values = ops::spread_terms(reduction, a);
+  const bool skips_nan = skips(nan, a);
+  const auto forward = [&] { return mean_squared_deviation(reduction, values, skips_nan).value(); };
+  // By way of the sum's unit, the gradient would meet the square of that, which may be out of
+  // range.
+  const auto backward = [reduction, skips_nan](record::Backward& pass) {
+    const Array g = pass.gradient();
+    const Array factor =
+        record::unless_zero(g, 2 * g / degrees_of_freedom(reduction, pass.input(0), skips_nan));
+    const Array rows = factor.reshape(reduction.kept_shape());
+    const Array x = record::beside_factor(rows, pass.input(0));
+    pass.give(0, record::unless_zero(rows, rows * ops::deviations(reduction, x, skips_nan)));
+  };
+  return finish_real(
+      reduction, a,
+      record::differentiable("var", {values}, graph::Keeps::inputs, forward, backward));
 }
 
 Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
-  return finish_real(reduction, a, mean_squared_deviation(reduction, a, nan).root());
+  const Array values = ops::spread_terms(reduction, a);
+  return finish_real(reduction, a, mean_squared_deviation(reduction, values, skips(nan, a)).root());
 }
 
 }  // namespace

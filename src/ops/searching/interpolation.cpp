@@ -1,8 +1,10 @@
 // Piecewise linear interpolation. The search for each element's segment is part of its expression.
 #include "ops/searching/interpolation.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
@@ -14,6 +16,7 @@
 #include "ingot/order.hpp"
 #include "ingot/views.hpp"
 #include "ops/arguments.hpp"
+#include "record/derivative.hpp"
 #include "record/primitives.hpp"
 
 namespace ingot {
@@ -24,9 +27,10 @@ constexpr std::string_view operation = "interp";
 /// The points on either side of each element of `x`.
 class Segments {
  public:
-  Segments(const Array& x, const Array& points)
+  /// `first` has the number of the point before each.
+  Segments(const Array& x, const Array& points, Array first)
       : x_(x),
-        first_(maximum(searchsorted(points, x, Side::right) - 1, 0)),
+        first_(std::move(first)),
         second_(minimum(first_ + 1, points.size() - 1)),
         start_(record::gather(operation, points, first_)),
         end_(record::gather(operation, points, second_)),
@@ -49,6 +53,13 @@ class Segments {
                  where(is_lost, ops::blend(at_start, at_end, share_), line));
   }
 
+  /// The same with no special case at a point, where a derivative needs the segment's slope.
+  Array read_plainly(const Array& values) const {
+    const Array share = where(start_ == end_, 1, share_);
+    return record::gather(operation, values, first_) * (1 - share) +
+           record::gather(operation, values, second_) * share;
+  }
+
  private:
   Array x_;
   Array first_;
@@ -62,10 +73,17 @@ class Segments {
 /// The arguments are float64, but for `values`, `left` and `right`, which may be complex128.
 Array interpolate(const Array& x, const Array& points, const Array& values, const Array& left,
                   const Array& right) {
-  const Segments segments(x, points);
-  Array inside = is_complex(values.dtype())
-                     ? make_complex(segments.read(real(values)), segments.read(imag(values)))
-                     : segments.read(values);
+  const Array first = maximum(searchsorted(points, x, Side::right) - 1, 0);
+  const auto plain = [&] {
+    const int64_t last_segment = std::max<int64_t>(points.size() - 2, 0);
+    return Segments(x, points, minimum(first, last_segment)).read_plainly(values);
+  };
+  const auto careful = [&] {
+    const Segments segments(x, points, first);
+    if (!is_complex(values.dtype())) return segments.read(values);
+    return make_complex(segments.read(real(values)), segments.read(imag(values)));
+  };
+  Array inside = record::differentiated_as({x, points, values}, plain, careful);
   if (points.size() > 1) inside = where(isnan(x), x, inside);
   return where(x < points(0), left, where(x > points(-1), right, inside));
 }

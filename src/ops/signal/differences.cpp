@@ -19,6 +19,7 @@
 #include "ops/promotion.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/wide_integers.hpp"
+#include "record/derivative.hpp"
 #include "record/handle.hpp"
 #include "record/primitives.hpp"
 
@@ -117,9 +118,12 @@ class Derivative {
     if (is_even_) return central;
     const Array first_share = run(before, 1) / run(before, 2);
     const Array second_share = run(before + 1, 1) / run(before, 2);
-    // Between even steps the middle sample has no weight, even if it is NaN.
-    return where(first_share == second_share, central,
-                 slope(before, 1) * second_share + slope(before + 1, 1) * first_share);
+    const Array weighted = slope(before, 1) * second_share + slope(before + 1, 1) * first_share;
+    // Between even steps the middle sample has no weight, even if it is NaN. It gains one as soon
+    // as the coordinates move.
+    return record::differentiated_as(
+        {spacing_}, [&] { return weighted; },
+        [&] { return where(first_share == second_share, central, weighted); });
   }
 
   Array at_end(int64_t place, int64_t inwards, int order) const {
