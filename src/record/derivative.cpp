@@ -41,6 +41,15 @@ std::optional<TapedFunction> inputs_on(GradientTape& tape,
   return function;
 }
 
+/// If an input of the function is the bits of a float that varies, the name of what exposed them.
+std::optional<int32_t> cause_of_bits(const GradientTape& tape, const TapedFunction& function) {
+  for (const std::optional<TapedArray>& input : function.inputs) {
+    if (!input || input->slot == no_slot || is_inexact(input->dtype)) continue;
+    if (tape[input->slot].is_active()) return tape[input->slot].reference;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool is_differentiated(const Array& a) {
@@ -154,10 +163,14 @@ std::vector<Array> CustomDerivative::finish(std::vector<Array> results, Rule rul
   leave_body();
   for (auto& [tape, function, first] : std::exchange(tapes_, {})) {
     const int32_t reference = tape->function_count();
+    const std::optional<int32_t> cause = cause_of_bits(*tape, function);
     for (const Elements& result : elements) {
-      const bool varies = is_inexact(result.node->dtype) && result.node->size > 0;
-      const Slot slot =
-          tape->recast(*result.node, varies ? Role::result : Role::constant, reference);
+      const graph::Node& node = *result.node;
+      const bool is_flat = node.size == 0 || node.dtype == bool_;
+      const Slot slot = is_flat                  ? tape->recast(node, Role::constant)
+                        : is_inexact(node.dtype) ? tape->recast(node, Role::result, reference)
+                        : cause                  ? tape->recast(node, Role::opaque, *cause)
+                                                 : tape->recast(node, Role::constant);
       function.results.push_back(result.taped(slot));
       function.results.back().is_kept = keeps_results;
       if (keeps_results) tape->keep(*result.node);
@@ -169,7 +182,10 @@ std::vector<Array> CustomDerivative::finish(std::vector<Array> results, Rule rul
 }
 
 Array without_derivative(std::string_view name, Array result, const Array& source) {
-  if (!is_inexact(result.dtype()) || !is_differentiated(source)) return result;
+  // An integer is piecewise constant, unless it is made from the bits of a float.
+  const bool may_vary =
+      is_inexact(result.dtype()) || (is_integer(result.dtype()) && is_integer(source.dtype()));
+  if (!may_vary || !is_differentiated(source)) return result;
   const Handle& made = handle_of(result);
   const Handle& read = handle_of(source);
   const graph::Lock lock;

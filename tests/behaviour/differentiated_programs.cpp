@@ -272,6 +272,36 @@ TEST_F(ComposedGradPrograms, AnotherArrayOverSharedMemoryHasNoDerivativeEither) 
   expect_error<ValueError>([&] { grad(wrapped)(ones({2})); }, message);
 }
 
+TEST_F(ComposedGradPrograms, BitsHaveNoDerivativeWhereverTheyGo) {
+  const auto expect_refusal = [](const std::string& cause, Array (*change)(const Array&)) {
+    const auto f = [&](const Array& x) { return sum(bitcast(change(bitcast(x, int64)), float64)); };
+    expect_error_with<ValueError>([&] { grad(f)(ones({20})); }, {"through " + cause});
+  };
+  expect_refusal("bitcast", [](const Array& bits) { return sort(bits); });
+  expect_refusal("bitcast", [](const Array& bits) { return bits(bits > 0); });
+  expect_refusal("bitcast", [](const Array& bits) { return cumsum(bits).to(Device::cpu()); });
+  expect_refusal("map_values",
+                 [](const Array& bits) { return map_values<std::int64_t>(bits, std::identity()); });
+  expect_refusal("map_inplace", [](const Array& bits) {
+    map_inplace<std::int64_t>(bits, std::identity());
+    return bits;
+  });
+}
+
+TEST_F(ComposedGradPrograms, HostLoopsOverMaskedArraysHaveNoDerivative) {
+  const auto same = [](std::optional<double> value) { return value; };
+  const auto maps = [&](const Array& x) {
+    return sum(ma::map_values<double>(ma::masked_less(x, 1), same).filled(0));
+  };
+  expect_error_with<ValueError>([&] { grad(maps)(arange(3.0)); }, {"through map_values"});
+  const auto writes = [&](const Array& x) {
+    const ma::MaskedArray m = ma::masked_less(x, 1);
+    ma::map_inplace<double>(m, same);
+    return sum(m.filled(0));
+  };
+  expect_error_with<ValueError>([&] { grad(writes)(arange(3.0)); }, {"through map_inplace"});
+}
+
 TEST_F(ComposedGradPrograms, APullbackOutlivesItsThreadAndItsArrays) {
   std::function<Array(const Array&)> pullback;
   Array leak;

@@ -162,6 +162,12 @@ TEST(ComposedFunctionDerivatives, AtAPointInterpTakesTheSegmentThatStartsThere) 
   expect_values(slopes_of_sum(ones({1}), of_one_point), {1});
 }
 
+TEST(ComposedFunctionDerivatives, ANanThatIsSkippedAddsNoTangent) {
+  const auto spreads = [](const Array& x) { return stack({nanvar(sqrt(x)), nanstd(sqrt(x))}); };
+  expect_near(jvp(spreads, array({1.0, -1.0, 9.0}), array({2.0, 1.0, 0.0})).tangent, {-1, -0.5},
+              1e-14);
+}
+
 TEST(ComposedFunctionDerivatives, StayInRangeWhereTheValuesDo) {
   const Array unit = array({3.0F, -4.0F});
   for (const float scale : {1e-30F, 1e30F}) {

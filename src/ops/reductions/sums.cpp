@@ -108,6 +108,13 @@ Array root_mean_square(const Reduction& reduction, const Array& a, Nan nan) {
   return finish_real(reduction, a, (squares / divisor(reduction, values, nan)).root());
 }
 
+/// A NaN that is skipped counts as a constant, so that its own slope reaches no sum either.
+Array terms_of_spread(const Reduction& reduction, const Array& a, Nan nan) {
+  const Array values = ops::spread_terms(reduction, a);
+  const bool has_gaps = skips(nan, a) && record::is_differentiated(values);
+  return has_gaps ? where(isnan(values), not_a_number, values) : values;
+}
+
 /// What to divide the squared deviations of `values` by.
 Array degrees_of_freedom(const Reduction& reduction, const Array& values, bool skips_nan) {
   const DefaultFloatMode float_mode;
@@ -124,7 +131,7 @@ ops::Squares mean_squared_deviation(const Reduction& reduction, const Array& val
 }
 
 Array variance(const Reduction& reduction, const Array& a, Nan nan) {
-  const Array values = ops::spread_terms(reduction, a);
+  const Array values = terms_of_spread(reduction, a, nan);
   const bool skips_nan = skips(nan, a);
   const auto forward = [&] { return mean_squared_deviation(reduction, values, skips_nan).value(); };
   // By way of the sum's unit, the gradient would meet the square of that, which may be out of
@@ -143,7 +150,7 @@ Array variance(const Reduction& reduction, const Array& a, Nan nan) {
 }
 
 Array standard_deviation(const Reduction& reduction, const Array& a, Nan nan) {
-  const Array values = ops::spread_terms(reduction, a);
+  const Array values = terms_of_spread(reduction, a, nan);
   return finish_real(reduction, a, mean_squared_deviation(reduction, values, skips(nan, a)).root());
 }
 
