@@ -171,6 +171,8 @@ foreach(lowering IN ITEMS 0 1)
   ingot_add_sharded_test(interpreted-random-${lowering} ingot-random-programs
     LABELS cpu interpreted random ENVIRONMENT ${setting} INGOT_TEST_PROGRAMS=200 INGOT_TEST_LOOPS=50)
 endforeach()
+ingot_add_sharded_test(interpreted-random-gradients ingot-random-programs LABELS cpu interpreted random
+  ENVIRONMENT ${interpreted} INGOT_TEST_GRADIENTS=100 GTEST_FILTER=RandomGradients.*)
 ingot_add_sharded_test(interpreted-no-fftw ingot-behaviour-tests
   LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*)
 add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})

@@ -300,6 +300,7 @@ Variable applied(Generator& g, Unary operation, const Variable& a) {
 }
 
 Variable converted(Generator& g, const Variable& a, Type type) {
+  type = g.allowed(type);
   return g.define(format("{}.astype({})", a.name(), type.name),
                   [=](auto& v) { return astype(v[a], type); });
 }

@@ -149,6 +149,7 @@ void pack_or_unpack(Generator& g) {
 }
 
 void through_bytes(Generator& g) {
+  eager::require(!g.is_for_slopes(), "what the host has read is a constant");
   const Variable a = g.variable();
   g.define(
       format("from_bytes(to_bytes({}), {}, {})", a.name(), braced(a.shape), a.type.name),

@@ -41,19 +41,19 @@ std::vector<Move> chosen_moves(Generator& g, bool is_about_reductions) {
   add_family(host_moves(), 1, is_about_reductions ? 15 : 60);
   add_family(aimed_moves(), 1, 100);
   // In most programs every read must succeed.
-  if (g.chance(25)) add_family(error_moves(), 3, 80);
+  if (g.chance(25) && !g.is_for_slopes()) add_family(error_moves(), 3, 80);
   return moves;
 }
 
 }  // namespace
 
-Program generate(uint64_t seed) { return Generator(seed).run(); }
+Program generate(uint64_t seed, Purpose purpose) { return Generator(seed, purpose).run(); }
 
-Generator::Generator(uint64_t seed) : random_(seed) {
+Generator::Generator(uint64_t seed, Purpose purpose) : purpose_(purpose), random_(seed) {
   // Only the largest have rows long enough to be split across blocks under every threshold.
   const int64_t size_class = between(0, 99);
-  const int64_t least = size_class < 12 ? 1 : size_class < 93 ? 1024 : 60'000;
-  const int64_t most = size_class < 93 ? 20'000 : 140'000;
+  const int64_t least = size_class < 12 || is_for_slopes() ? 1 : size_class < 93 ? 1024 : 60'000;
+  const int64_t most = is_for_slopes() ? 300 : size_class < 93 ? 20'000 : 140'000;
   do {
     extents_.resize(one_of({1, 2, 2, 2, 2, 2, 3, 3, 3, 4}));
     for (int64_t& extent : extents_) extent = random_extent(*this);
@@ -64,6 +64,11 @@ Generator::Generator(uint64_t seed) : random_(seed) {
   const std::vector<Type> all(std::begin(eager::all_types), std::end(eager::all_types));
   types_.assign(3, chance(30) ? one_of({eager::f32, eager::i32}) : one_of(all));
   types_.push_back(one_of(all));
+  if (is_for_slopes()) types_ = {eager::f64, eager::f64, chance(30) ? eager::c128 : eager::f64};
+}
+
+Type Generator::allowed(Type type) const {
+  return is_for_slopes() && type.is_inexact() ? promote(type, eager::f64) : type;
 }
 
 Program Generator::run() {
@@ -73,7 +78,7 @@ Program Generator::run() {
   new_input(extents_, type());
   // The time goes on compiling, about a kernel for every two moves, so few programs are long.
   int64_t left = is_about_reductions ? between(1, 3) : between(2, 6);
-  if (chance(10)) left *= 2;
+  if (chance(10) || is_for_slopes()) left *= 2;
   for (int tries = 0; left > 0 && tries < 100; ++tries) {
     const size_t length = program_.size();
     attempt(one_of(moves).make);
@@ -268,7 +273,7 @@ Variable Generator::new_input() {
 
 Variable Generator::add_input(const Integers& shape, Type type, int64_t low, int64_t count) {
   require(eager::product(shape) <= most_elements_, "too large");
-  Variable variable{next_id_++, type, shape};
+  Variable variable{next_id_++, allowed(type), shape};
   add(input(variable, low, count));
   live_.push_back(variable);
   return variable;
@@ -281,6 +286,7 @@ Variable Generator::define(const std::string& expression,
                            std::function<Array(LibraryState&)> on_library) {
   Tensor result = on_model(model_);
   require(result.size() <= most_elements_, "too large");
+  require(allowed(result.type) == result.type, "too narrow");
   Variable variable{next_id_++, result.type, result.shape};
   model_.arrays.emplace(variable.id, std::move(result));
   program_.push_back(definition(variable, expression, std::move(on_model), std::move(on_library)));

@@ -11,16 +11,25 @@
 
 namespace ingot::random_programs {
 
+enum class Purpose : uint8_t {
+  bits,
+  /// For finite differences: small arrays of double precision, more moves and fewer turns.
+  slopes,
+};
+
 /// The same program for the same seed.
-Program generate(uint64_t seed);
+Program generate(uint64_t seed, Purpose purpose = Purpose::bits);
 
 class Generator {
  public:
-  explicit Generator(uint64_t seed);
+  explicit Generator(uint64_t seed, Purpose purpose = Purpose::bits);
 
   Program run();
 
   const ModelState& model() const { return model_; }
+  bool is_for_slopes() const { return purpose_ == Purpose::slopes; }
+  /// `type`, or a wider one if its rounding would hide slopes.
+  Type allowed(Type type) const;
 
   // ---- Chance
 
@@ -91,6 +100,7 @@ class Generator {
   void attempt(void (*move)(Generator&));
   void finish();
 
+  Purpose purpose_;
   std::mt19937_64 random_;
   /// Programs keep to a few extents and types, so that their arrays fit each other.
   Integers extents_;

@@ -245,7 +245,9 @@ void evaluate_together(Generator& g, const std::vector<Variable>& variables) {
 
 void read_all(Generator& g, const Variable& a) {
   const auto on_library = [=](LibraryState& v) {
-    if (v[a].shape() != Shape(a.shape) || v[a].dtype() != dtype_for(a.type)) {
+    // A probe moves the inputs, which may change a count.
+    const bool has_shape = v[a].shape() == Shape(a.shape) || v.probe != nullptr;
+    if (!has_shape || v[a].dtype() != dtype_for(a.type)) {
       throw std::logic_error(
           format("it is {} {}", to_string(v[a].dtype()), to_string(v[a].shape())));
     }

@@ -133,8 +133,10 @@ Step input(const Variable& variable, int64_t low, int64_t count) {
     }
     return eager::make_tensor(variable.shape, variable.type, numbers);
   };
-  const auto on_library = [=](LibraryState&) {
-    return array(noise(variable, low, count), dtype_for(variable.type)).reshape(variable.shape);
+  const auto on_library = [=](LibraryState& state) {
+    const Array made =
+        array(noise(variable, low, count), dtype_for(variable.type)).reshape(variable.shape);
+    return state.probe != nullptr ? state.probe->input(made) : made;
   };
   return definition(variable,
                     fmt::format("noise({}, {}, {}, {}, {})", braced(variable.shape),
@@ -204,6 +206,16 @@ std::optional<std::string> find_mismatch(const Program& program) {
     if (wrong) return fmt::format("`{}`: {}", step.code, *wrong);
   }
   return std::nullopt;
+}
+
+void run_probed(const Program& program, Probe& probe) {
+  LibraryState library;
+  library.probe = &probe;
+  for (const Step& step : program) {
+    probe.before_statement();
+    step.on_library(library);
+  }
+  for (const auto& [id, result] : library.arrays) probe.output(result);
 }
 
 Program shrink(Program program, int attempts) {

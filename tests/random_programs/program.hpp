@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "random_programs/probe.hpp"
 #include "random_programs/twins.hpp"
 
 namespace ingot::random_programs {
@@ -31,6 +32,7 @@ struct State {
   Numbers seen;
   /// The variables that the current step has used.
   mutable std::set<int> used;
+  Probe* probe = nullptr;
 
   const A& operator[](const Variable& variable) const {
     const auto found = arrays.find(variable.id);
@@ -86,6 +88,9 @@ bool throws_data_error(const std::function<void()>& action);
 /// How the library first differs from the model, if it does. A program ends early where a step that
 /// would have changed something rightly throws.
 std::optional<std::string> find_mismatch(const Program& program);
+
+/// On the library alone. The outputs are the variables that are left at the end.
+void run_probed(const Program& program, Probe& probe);
 
 /// A shorter program that still has a mismatch, found in at most `attempts` runs.
 Program shrink(Program program, int attempts);

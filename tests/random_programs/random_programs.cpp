@@ -3,12 +3,14 @@
 
 #include <iostream>
 #include <limits>
+#include <map>
 
 #include "eval/plan.hpp"
 #include "random_programs/coverage.hpp"
 #include "random_programs/generator.hpp"
 #include "random_programs/loops/checking.hpp"
 #include "random_programs/loops/writer.hpp"
+#include "random_programs/slopes.hpp"
 #include "runtime/os/environment.hpp"
 
 namespace ingot::random_programs {
@@ -80,6 +82,80 @@ TEST_P(RandomLoop, AgreesWithTheEagerModel) {
 INSTANTIATE_TEST_SUITE_P(Loops, RandomLoop, seeds("INGOT_TEST_LOOPS", 6),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(RandomLoop);
+
+struct Probed {
+  std::string code;
+  std::function<void(Probe&)> run;
+};
+
+/// All the seeds are one test, which fails if too few of them could be checked.
+void expect_slopes(int count, int least_percent, const std::function<Probed(int)>& make) {
+  if (count == 0) GTEST_SKIP() << "INGOT_TEST_GRADIENTS asks for none";
+  using enum SlopeCheck::Verdict;
+  const bool prints = setting("INGOT_TEST_PRINT_PROGRAMS", 0) != 0;
+  const int first = setting("INGOT_TEST_FIRST_SEED", 0);
+  std::map<SlopeCheck::Verdict, int> counts;
+  for (int seed = first; seed < first + count; ++seed) {
+    const Probed program = make(seed);
+    if (prints) std::cout << "// Seed " << seed << '\n' << program.code << std::flush;
+    const auto [verdict, details] = check_slopes(program.run, seed);
+    if (prints) std::cout << "// " << details << '\n';
+    ++counts[verdict];
+    EXPECT_NE(verdict, differs) << "seed " << seed << ": " << details << "\n\n" << program.code;
+  }
+  std::cout << fmt::format(
+      "Of {}, {} agree. Unchecked: {} flat, {} invalid, {} with no derivative, {} not finite.\n",
+      count, counts[agrees], counts[flat], counts[invalid], counts[no_derivative],
+      counts[not_finite]);
+  EXPECT_GE(counts[agrees], count * least_percent / 100);
+  EXPECT_LE(counts[not_finite], 1 + count / 50);
+}
+
+TEST(RandomGradients, OfProgramsAgreeWithDifferences) {
+  expect_slopes(setting("INGOT_TEST_GRADIENTS", 0), 50, [](int seed) {
+    const Program program = generate(seed, Purpose::slopes);
+    return Probed{to_cpp(program), [=](Probe& probe) { run_probed(program, probe); }};
+  });
+}
+
+TEST(RandomGradients, OfLoopsAgreeWithDifferences) {
+  // A loop takes several times as long.
+  expect_slopes(setting("INGOT_TEST_GRADIENTS", 0) / 4, 80, [](int seed) {
+    const loops::Block script = loops::generate_script(seed, Purpose::slopes);
+    const auto run_script = [=](Probe& probe) {
+      loops::Frame<Array> frame;
+      frame.probe = &probe;
+      run(script, frame);
+    };
+    return Probed{script_as_cpp(script), run_script};
+  });
+}
+
+/// Of one elementwise function of 200 numbers.
+SlopeCheck::Verdict verdict_on(const std::function<Array(const Array&)>& f) {
+  const auto program = [&](Probe& probe) {
+    probe.before_statement();
+    probe.output(f(probe.input(arange(200.0) % 7)));
+  };
+  return check_slopes(program, 1).verdict;
+}
+
+TEST(RandomGradients, NoticeOneWrongElementAndTrustNoJump) {
+  if (setting("INGOT_TEST_GRADIENTS", 0) == 0) GTEST_SKIP() << "INGOT_TEST_GRADIENTS is not set";
+  using enum SlopeCheck::Verdict;
+  const auto with_error = [](double error) {
+    const auto backward = [=](const Array& g, const Array& x) {
+      return g * (cos(x) + error * (arange(200) == 77));
+    };
+    return custom_vjp([](const Array& x) { return sin(x); }, backward);
+  };
+  EXPECT_EQ(verdict_on(with_error(0)), agrees);
+  EXPECT_EQ(verdict_on(with_error(0.01)), differs);
+  EXPECT_EQ(verdict_on(with_error(NAN)), not_finite);
+  EXPECT_EQ(verdict_on([](const Array& x) { return stop_gradient(x); }), differs);
+  EXPECT_EQ(verdict_on([](const Array& x) { return floor(x); }), flat);
+  EXPECT_NE(verdict_on([](const Array& x) { return x * 1e9 % 13; }), differs);
+}
 
 }  // namespace
 }  // namespace ingot::random_programs

@@ -15,7 +15,8 @@ void Writer::add_extras(Loop& loop) {
     add_shape_error(loop);
   } else if (trouble < 16) {
     add_data_error(loop);
-  } else if (trouble < 28) {
+  } else if (trouble < 28 && !g.is_for_slopes()) {
+    // A gradient needs more memory, and so would stop at another turn than the differences.
     add_memory_limit(loop);
   }
 }

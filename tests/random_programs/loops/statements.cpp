@@ -61,6 +61,7 @@ void look_at(const std::string& code, const Tensor& a, Frame<Tensor>& f) {
 
 void look_at(const std::string& code, const Array& a, Frame<Array>& f) {
   Numbers numbers = numbers_of(a);
+  if (f.probe != nullptr) f.probe->output(a);
   const Integers shape(a.shape().begin(), a.shape().end());
   f.seen.push_back({code, f.counters, format("{} ({})", type_for(a.dtype()).name, listed(shape)),
                     std::move(numbers)});
@@ -85,6 +86,7 @@ void run_simple(const Statement& statement, Frame<Tensor>& f) {
 
 void run_simple(const Statement& statement, Frame<Array>& f) {
   ++f.statements_run;
+  if (f.probe != nullptr) f.probe->before_statement();
   try {
     statement.on_library(f);
   } catch (const OutOfMemory&) {

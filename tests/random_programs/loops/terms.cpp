@@ -158,15 +158,16 @@ Term named(const std::string& name) {
 
 Term noise_of(const Integers& shape, Type type, int seed, int64_t low, int64_t count) {
   const Step step = input({seed, type, shape}, low, count);
-  const auto result_of = [=]<class A>(const std::function<void(State<A>&)>& define) {
+  const auto result_of = [=]<class A>(const std::function<void(State<A>&)>& define, Frame<A>& f) {
     State<A> state;
+    state.probe = f.probe;
     define(state);
     return state.arrays.at(seed);
   };
   return term(
       format("noise({}, {}, {}, {}, {})", braced(shape), type.name, seed, low, count),
-      [=](auto&) { return result_of(step.on_model); },
-      [=](auto&) { return result_of(step.on_library); });
+      [=](auto& f) { return result_of(step.on_model, f); },
+      [=](auto& f) { return result_of(step.on_library, f); });
 }
 
 Term empty_array() {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "random_programs/loops/counts.hpp"
+#include "random_programs/probe.hpp"
 #include "random_programs/twins.hpp"
 
 namespace ingot::random_programs::loops {
@@ -29,6 +30,8 @@ struct Frame {
   /// As in C++, they live until the statement ends. Which handles live decides what is stored.
   std::deque<A> temporaries;
   std::vector<Sight> seen;
+  /// For the library. The outputs are all that the script reads.
+  Probe* probe = nullptr;
 
   int64_t statements_run = 0;
   /// The statements that ran out of memory in the library, and so must in the model.

@@ -9,9 +9,10 @@ namespace ingot::random_programs::loops {
 namespace {
 
 /// Nothing if the model refuses it, or if it overflows, which would hide what came before.
-std::optional<Statement> try_move(const LoopMove& move, uint64_t seed, uint64_t size_seed) {
+std::optional<Statement> try_move(const LoopMove& move, uint64_t seed, uint64_t size_seed,
+                                  Purpose purpose) {
   try {
-    Statement scope = Writer(move, seed, size_seed).finish();
+    Statement scope = Writer(move, seed, size_seed, purpose).finish();
     const auto sights = sights_in_model({scope});
     if (!sights) return std::nullopt;
     for (const Sight& sight : *sights) {
@@ -27,7 +28,7 @@ std::optional<Statement> try_move(const LoopMove& move, uint64_t seed, uint64_t 
 
 }  // namespace
 
-Block generate_script(uint64_t seed) {
+Block generate_script(uint64_t seed, Purpose purpose) {
   std::vector<LoopMove> moves;
   for (const auto& family :
        {recurrence_moves(), slice_moves(), stencil_moves(), join_moves(), mask_moves()}) {
@@ -38,23 +39,25 @@ Block generate_script(uint64_t seed) {
   const LoopMove move = g.one_of(moves);
   for (int tries = 0; tries < 100; ++tries) {
     const uint64_t code_seed = new_seed();
-    const std::optional<Statement> first = try_move(move, code_seed, new_seed());
+    const std::optional<Statement> first = try_move(move, code_seed, new_seed(), purpose);
     if (!first) continue;
     Block script{*first};
     if (g.chance(25)) {
-      if (const auto again = try_move(move, code_seed, new_seed())) script.push_back(*again);
+      if (const auto again = try_move(move, code_seed, new_seed(), purpose))
+        script.push_back(*again);
     }
     return script;
   }
   throw std::logic_error(fmt::format("the model refuses every try of '{}'", move.name));
 }
 
-Writer::Writer(const LoopMove& move, uint64_t seed, uint64_t size_seed)
-    : g(seed), move_(move), sizes_(size_seed) {
+Writer::Writer(const LoopMove& move, uint64_t seed, uint64_t size_seed, Purpose purpose)
+    : g(seed, purpose), move_(move), sizes_(size_seed) {
   using namespace eager;
   type = g.one_of({i32, i32, i32, i64, i64, u32, i16, u8, f32, f32, f32, f32, f64, f64});
+  if (g.is_for_slopes()) type = f64;
   if (move.has_sums) return;
-  if (g.chance(8)) type = g.one_of({f16, bf16});
+  if (g.chance(8)) type = g.allowed(g.one_of({f16, bf16}));
   rounds_ = type.is_inexact() && g.chance(70);
 }
 
@@ -81,7 +84,8 @@ Statement Writer::finish() {
 // ---- Sizes
 
 int64_t Writer::turns(int64_t most) {
-  const bool is_short = g.chance(12);
+  // Slopes grow with each turn, until no difference shows them.
+  const bool is_short = g.chance(12) || g.is_for_slopes();
   return is_short ? extent(2, std::min<int64_t>(most, 9)) : extent(most / 3 + 1, most);
 }
 
@@ -167,7 +171,7 @@ Term Writer::formula(const std::vector<Term>& terms) {
       case 3: operand = binary(Binary::maximum, operand, other); break;
       case 4: operand = chosen(operand < 6, other, operand); break;
       case 5:
-        operand = cast(cast(operand, type.is_integer() ? eager::i8 : eager::f16), type);
+        operand = cast(cast(operand, type.is_integer() ? eager::i8 : g.allowed(eager::f16)), type);
         break;
       default: break;
     }
@@ -241,7 +245,7 @@ void Writer::loop(int64_t turns, const std::function<void(const Count&)>& write_
   if (!made.exception.empty()) whole = attempt_of(made.exception, {whole});
   // After an exception, the second round shows that the program can go on.
   if (!g.chance(made.exception.empty() ? 15 : 50)) return add(whole);
-  plain_loop(turns < 10 ? extent(8, 30) : extent(2, 3), [&](const Count&) {
+  plain_loop(turns < 10 && !g.is_for_slopes() ? extent(8, 30) : extent(2, 3), [&](const Count&) {
     add(whole);
     const Term changed = g.one_of(carried_).name;
     if (g.chance(50)) renew(changed, formula({changed}));

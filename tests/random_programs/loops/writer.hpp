@@ -8,7 +8,7 @@
 namespace ingot::random_programs::loops {
 
 /// The same script for the same seed.
-Block generate_script(uint64_t seed);
+Block generate_script(uint64_t seed, Purpose purpose = Purpose::bits);
 
 class Writer;
 
@@ -29,7 +29,7 @@ std::vector<LoopMove> mask_moves();
 class Writer {
  public:
   /// Another `size_seed` gives much the same code on other extents, which may reuse its plans.
-  Writer(const LoopMove& move, uint64_t seed, uint64_t size_seed);
+  Writer(const LoopMove& move, uint64_t seed, uint64_t size_seed, Purpose purpose);
 
   /// The move's code, and reads of all that it has changed.
   Statement finish();
