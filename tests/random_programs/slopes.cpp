@@ -100,7 +100,8 @@ struct WeightedSlope {
       const double error = std::abs(right - left) + std::abs(here[index]) * 0x1p-50 / step_back;
       // Every element counts alike, however steep.
       const double scale = 1 + std::abs(central);
-      if (!std::isfinite(error) || error > 1e-4 * scale) continue;
+      // Of many elements that move far and chaotically, some agree by chance.
+      if (!std::isfinite(error) || error > 1e-4 * scale || scale * step_ahead > 1e-2) continue;
       row[index] = draw_between(bits, 0.5, 1) * (bits() % 2 == 0 ? 1 : -1) / scale;
       slope += row[index] * central;
       squared_error += std::pow(error / scale + 1e-7, 2);
