@@ -50,9 +50,12 @@ void GradientTape::close() {
 
 void GradientTape::identify(const Node& node, uint64_t serial) {
   for (const auto& tape : open_tapes()) {
-    if (const auto found = tape->slots_.find(serial); found != tape->slots_.end()) {
+    const auto found = tape->slots_.find(serial);
+    if (found == tape->slots_.end()) continue;
+    // A constant that the tape did not see made may have been overwritten in place before then.
+    const TapeEntry& entry = tape->entries_[found->second];
+    if (entry.is_active() || entry.input_count > 0)
       tape->slots_.emplace(node.serial, found->second);
-    }
   }
 }
 

@@ -313,12 +313,16 @@ TEST_F(ComposedGradPrograms, APullbackOutlivesItsThreadAndItsArrays) {
     map_inplace<double>(factor, [](double) { return 0.0; });
     factor.data<double>();
   }).join();
+  leak.eval();
   leak(1) = 0;
   std::vector<std::jthread> threads;
   while (threads.size() < 2) threads.emplace_back([&] { expect_values(pullback(1), {4, 30}); });
   threads.clear();
-  expect_values(grad([&](const Array& g) { return sum(pullback(g) + leak * g); })(ones({2})),
-                {6, 30});
+  const auto reads_both = [&](const Array& g) {
+    const Array direct = leak * g;
+    return sum(direct + pullback(g));
+  };
+  expect_values(grad(reads_both)(ones({2})), {6, 30});
 }
 
 }  // namespace
