@@ -174,7 +174,7 @@ endforeach()
 ingot_add_sharded_test(interpreted-random-gradients ingot-random-programs LABELS cpu interpreted random
   ENVIRONMENT ${interpreted} INGOT_TEST_GRADIENTS=100 GTEST_FILTER=RandomGradients.*)
 ingot_add_sharded_test(interpreted-no-fftw ingot-behaviour-tests
-  LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*)
+  LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*:ComposedFftDerivatives.*)
 add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
 set_tests_properties(interpreted-large PROPERTIES
   ENVIRONMENT "${kernel_cache};${interpreted}" LABELS "cpu;interpreted;large" RUN_SERIAL ON)

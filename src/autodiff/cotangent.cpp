@@ -113,17 +113,6 @@ std::optional<Array> padded_if_large(Part part, int64_t size) {
   return record::memoised(compose, part.values.reshape(layout.shape), starts, array);
 }
 
-bool may_meet(const Layout& first, const Layout& second) {
-  const auto symbolic = [](const Layout& layout) {
-    graph::SymLayout result{layout.offset};
-    for (int axis = 0; axis < rank(layout.shape); ++axis) {
-      result.add_axis(layout.shape[axis], layout.strides[axis]);
-    }
-    return result;
-  };
-  return schedule::may_meet(symbolic(first), symbolic(second));
-}
-
 }  // namespace
 
 Array Cotangent::converted(const Array& values) const {
@@ -186,7 +175,9 @@ void Cotangent::place(std::vector<Part> parts) {
   for (auto part = parts.begin(); part != parts.end(); ++part) {
     const Array target = record::view(*whole_, part->layout);
     // Writes that read nothing and cover the array need no zeros at all.
-    const auto meets = [&](const Part& other) { return may_meet(other.layout, part->layout); };
+    const auto meets = [&](const Part& other) {
+      return schedule::may_meet(other.layout, part->layout);
+    };
     const bool is_unwritten = is_first && std::none_of(parts.begin(), part, meets);
     target.assign(is_unwritten ? part->values : target + part->values);
   }

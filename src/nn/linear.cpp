@@ -76,7 +76,8 @@ class LinearBackward {
 
   Array of_input(const StoredWeight& weight) const {
     const auto compose = [](const Array& gradient, const Array& matrix, bool is_transposed) {
-      const ops::Factor factor = StoredWeight{matrix, is_transposed}.factor(operation, gradient.dtype());
+      const ops::Factor factor =
+          StoredWeight{matrix, is_transposed}.factor(operation, gradient.dtype());
       return contract({operation, gradient.dtype()}, of_result(gradient),
                       ops::resized(factor, features_out, gradient.shape(-1)),
                       labels_ending_in(features_in, gradient));
@@ -111,7 +112,8 @@ class LinearBackward {
   /// Each of the two products would otherwise pad a copy of its own.
   static Array padded(const Array& gradient, int64_t inputs) {
     const int64_t outputs = gradient.shape(-1);
-    const routines::Matmul product{1, gradient.size() / std::max<int64_t>(outputs, 1), inputs, outputs};
+    const routines::Matmul product{1, gradient.size() / std::max<int64_t>(outputs, 1), inputs,
+                                   outputs};
     const int64_t extent = routines::padded_extent(product, outputs, gradient.dtype(),
                                                    runtime::backend(gradient.device()).target());
     if (extent == outputs) return gradient;

@@ -10,11 +10,15 @@
 #include "eval/evaluate.hpp"
 #include "host/assignment.hpp"
 #include "ingot/evaluation.hpp"
+#include "ingot/reductions.hpp"
+#include "ingot/sets.hpp"
 #include "ingot/views.hpp"
 #include "nn/operands.hpp"
 #include "ops/arguments.hpp"
+#include "ops/indexing/positions.hpp"
 #include "record/handle.hpp"
 #include "record/primitives.hpp"
+#include "schedule/boxes.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -34,6 +38,16 @@ Shape axes_in_memory(const Array& a) {
   return Shape(axes);
 }
 
+/// Of two strided views of one storage, neither of them empty.
+bool share_elements(const record::Handle& first, const record::Handle& second) {
+  if (first.dtype != second.dtype) return true;
+  if (!schedule::may_meet(first.layout, second.layout)) return false;
+  const auto positions = [](const record::Handle& of) {
+    return ops::positions_of(of.layout, of.device);
+  };
+  return any(isin(positions(first), positions(second))).item<bool>();
+}
+
 }  // namespace
 
 Array Optimization::Parameter::as_stored(const Array& a) const {
@@ -51,19 +65,20 @@ Optimization::Optimization(UpdateRule rule, const NamedArrays& parameters, doubl
     : rule_(std::move(rule)) {
   if (parameters.empty()) fail<ValueError>("{}: there are no parameters", rule_.name);
   set_learning_rate(learning_rate);
-  std::map<std::pair<const graph::Storage*, int64_t>, std::string_view> starts;
+  std::multimap<const graph::Storage*, std::pair<const record::Handle*, std::string_view>> views;
   for (const auto& [name, given] : parameters) {
     nn::check_floating(rule_.name, given);
     ops::check_same_device(rule_.name, parameters.front().second, given);
     const record::Handle& handle = record::handle_of(given);
     record::check_writable(rule_.name, handle);
     if (given.size() > 0 && !handle.positions) {
-      const auto [first, is_new] =
-          starts.try_emplace({handle.storage.get(), handle.layout.lowest()}, name);
-      if (!is_new) {
-        fail<ValueError>("{}: the parameters '{}' and '{}' share elements", rule_.name,
-                         first->second, name);
+      for (auto [seen, end] = views.equal_range(handle.storage.get()); seen != end; ++seen) {
+        const auto [other, other_name] = seen->second;
+        if (!share_elements(*other, handle)) continue;
+        fail<ValueError>("{}: the parameters '{}' and '{}' share elements", rule_.name, other_name,
+                         name);
       }
+      views.insert({handle.storage.get(), {&handle, name}});
     }
     add(name, given);
   }

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/lock.hpp"
+#include "ingot/elementwise.hpp"
 #include "record/calls.hpp"
 #include "record/taped_arrays.hpp"
 
@@ -29,6 +30,7 @@ std::optional<TapedFunction> inputs_on(GradientTape& tape,
   const auto is_active = [&](const auto& input) { return input && tape.is_active(*input->node); };
   const auto active = std::ranges::count_if(inputs, is_active);
   if (active == 0 || tape.place().body) return std::nullopt;
+  tape.begin_checkpoints();
   TapedFunction function{.inputs = {}, .is_fast_math = is_fast_math()};
   for (const std::optional<Elements>& input : inputs) {
     std::optional<TapedArray>& taped = function.inputs.emplace_back();
@@ -202,10 +204,14 @@ Array unless_zero(const Array& factor, const Array& term) {
 Array beside_factor(const Array& factor, const Array& value) {
   if (!is_differentiated(value)) return value;
   const Shape shape = broadcast_shapes("grad", factor.shape(), value.shape());
-  return differentiable(
-      "grad", {value, factor}, Keeps::other_inputs,
-      [&] { return copy("grad", value, shape, value.dtype()); },
-      [](Backward& pass) { pass.give(0, unless_zero(pass.input(1), pass.gradient())); });
+  // A finite part must pass even where the factor is zero, since it may vary with the factor.
+  const auto backward = [](Backward& pass) {
+    const Array g = pass.gradient();
+    pass.give(0, where(pass.input(1) & !isfinite(g), 0, g));
+  };
+  const auto forward = [&] { return copy("grad", value, shape, value.dtype()); };
+  return differentiable("grad", {value, Array(factor == 0)}, Keeps::other_inputs, forward,
+                        backward);
 }
 
 Array detached(const Array& a) {

@@ -87,9 +87,22 @@ Slot GradientTape::recast(const Node& stand_in, Role role, int32_t reference) {
   return slot;
 }
 
-CheckpointId GradientTape::add_checkpoint(CheckpointId parent) {
-  checkpoints_.push_back({parent, size()});
-  return static_cast<CheckpointId>(checkpoints_.size()) - 1;
+void GradientTape::begin_checkpoints() {
+  // The body of a function with a rule keeps nothing anyway.
+  for (Place& here = place(); here.waiting_checkpoints > 0 && !here.body;
+       --here.waiting_checkpoints) {
+    checkpoints_.push_back({here.checkpoint, size()});
+    here.checkpoint = static_cast<CheckpointId>(checkpoints_.size()) - 1;
+  }
+}
+
+void GradientTape::leave_checkpoint() {
+  Place& here = place();
+  if (here.waiting_checkpoints > 0) {
+    --here.waiting_checkpoints;
+  } else {
+    here.checkpoint = checkpoints_[here.checkpoint].parent;
+  }
 }
 
 int32_t GradientTape::add_name(std::string name) {
@@ -112,7 +125,8 @@ void GradientTape::note(Node& node) {
     if (inputs[index] != no_slot && entries_[inputs[index]].is_active()) active |= 1U << index;
   }
   if (active == 0 && checkpoints_.size() == 1) return;
-  const auto [checkpoint, body] = place();
+  if (active != 0) begin_checkpoints();
+  const auto [checkpoint, waiting, body] = place();
   const Dependence dependence = dependence_of(node, active);
   if (dependence.inputs == 0 && checkpoint == no_checkpoint) return;
   if (find(node) != no_slot) return;  // It is a replay.

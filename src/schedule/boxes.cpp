@@ -116,4 +116,16 @@ bool may_meet(const SymLayout& a, const SymLayout& b) {
   return indices.may_meet(first, second);
 }
 
+bool may_meet(const graph::Layout& a, const graph::Layout& b) {
+  if (a.highest() < b.lowest() || b.highest() < a.lowest()) return false;
+  const auto symbolic = [](const graph::Layout& layout) {
+    graph::SymLayout result{layout.offset};
+    for (int axis = 0; axis < rank(layout.shape); ++axis) {
+      result.add_axis(layout.shape[axis], layout.strides[axis]);
+    }
+    return result;
+  };
+  return may_meet(symbolic(a), symbolic(b));
+}
+
 }  // namespace ingot::schedule

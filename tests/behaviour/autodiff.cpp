@@ -48,6 +48,7 @@ TEST(ComposedGrad, TellsAnArgumentFromOtherUsesOfItsArray) {
 TEST(ComposedGrad, TakesAnyView) {
   const Array a = counting({2, 3}, float64);
   expect_array(grad(sum_of_cubes)(a.T()), {3, 2}, {0, 27, 3, 48, 12, 75});
+  EXPECT_EQ(grad(sum_of_cubes)(a.T()).strides(), Shape({2, 1}));
   expect_array(grad(sum_of_cubes)(a(1, slice(_, _, -2))), {2}, {75, 27});
   expect_array(grad(sum_of_cubes)(broadcast_to(a(0, 2), {2})), {2}, {12, 12});
   expect_array(grad(sum_of_cubes)(view::take(a, array({1, 1}), 1)), {2, 2}, {3, 3, 48, 48});

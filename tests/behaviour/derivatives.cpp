@@ -123,6 +123,26 @@ TEST(ComposedDerivatives, ABranchThatIsNotTakenPassesNothingBack) {
   // A zero that is no branch still has a derivative of its own.
   const auto bowl = [](const Array& x) { return square(x * x - 4); };
   expect_values(grad(grad(bowl))(2.0), {32});
+  const auto masked_rows = [](const Array& x) {
+    const Array logits = x + array({0.0, -infinity})(_, newaxis);
+    return sum(nn::softmax(logits)(0, 0) + nn::log_softmax(logits)(0, 0));
+  };
+  expect_values(grad(masked_rows)(zeros({2, 2})), {0.75, -0.75, 0, 0});
+}
+
+TEST(ComposedDerivatives, OfAnyOrderAreRightWhereAGradientIsZero) {
+  const auto residual = [](const Array& x) { return square(exp(x) - 1); };
+  expect_values(grad(grad(grad(residual)))(0.0), {6});
+  const auto wave = [](const Array& x) { return square(sin(x)); };
+  expect_values(grad(grad(grad(grad(wave))))(0.0), {-8});
+}
+
+TEST(ComposedDerivatives, OfTangents) {
+  const Array a = sample({4}, 0.2, 1);
+  const auto f = [](const Array& x) { return tanh(x * prod(x)) / norm(x) + sqrt(x); };
+  EXPECT_DERIVATIVES(a, jvp(f, x, a).tangent);
+  EXPECT_DERIVATIVES(a, jvp(f, a, x * x).tangent);
+  EXPECT_DERIVATIVES(a, jvp([&](const Array& y) { return x * sin(y); }, a, x).tangent);
 }
 
 TEST(ComposedDerivatives, Views) {

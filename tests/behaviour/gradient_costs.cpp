@@ -87,6 +87,17 @@ TEST(ComposedGradientCosts, ArgumentsAreNotCopiedAndNothingStays) {
   EXPECT_EQ(stats().bytes_in_use, before);
 }
 
+TEST(ComposedGradientCosts, ACheckpointOfConstantsKeepsNothing) {
+  const Array unit = sample({1000});
+  const auto f = [&](const Array& x) {
+    Array other = unit;
+    const auto wobble = checkpoint([](const Array& a) { return sin(a); });
+    for (int turn = 0; turn < 20; ++turn) other = wobble(other).eval();
+    return sum(x * other);
+  };
+  EXPECT_LT(peak_in(unit, [&] { grad(f)(unit).eval(); }), 4);
+}
+
 /// The gradient of `size` elements, when `terms` come back through a gather at `indices`.
 Array gathered_back(const Array& terms, const Array& indices, std::int64_t size) {
   return vjp([&](const Array& x) { return take(x, indices); }, zeros({size}, terms.dtype()))

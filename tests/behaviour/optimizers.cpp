@@ -195,6 +195,13 @@ TEST(ComposedOptimizers, Errors) {
         nn::Sgd({w, flip(w)});
       },
       "Sgd: the parameters '0' and '1' share elements");
+  const Array flat = zeros({5});
+  expect_error<ValueError>(
+      [&] {
+        nn::Sgd({flat(slice(0, 3)), flat(slice(2, 5))});
+      },
+      "Sgd: the parameters '0' and '1' share elements");
+  EXPECT_NO_THROW(nn::Sgd({flat(slice(0, _, 2)), flat(slice(1, _, 2))}));
   expect_error<ValueError>(
       [&] {
         nn::Sgd({broadcast_to(w, {2, 2})});
