@@ -31,6 +31,8 @@ TITLES = {
     "autodiff": "Gradients",
     "nn": "Neural networks",
     "convolution": "Convolutions",
+    "optimizers": "Optimizers",
+    "attention": "Attention",
     "views": "Views",
     "copies": "Copies",
     "indexing": "Indexing",

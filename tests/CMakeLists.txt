@@ -171,6 +171,8 @@ foreach(lowering IN ITEMS 0 1)
   ingot_add_sharded_test(interpreted-random-${lowering} ingot-random-programs
     LABELS cpu interpreted random ENVIRONMENT ${setting} INGOT_TEST_PROGRAMS=200 INGOT_TEST_LOOPS=50)
 endforeach()
+ingot_add_sharded_test(interpreted-random-gradients ingot-random-programs LABELS cpu interpreted random
+  ENVIRONMENT ${interpreted} INGOT_TEST_GRADIENTS=100 GTEST_FILTER=RandomGradients.*)
 ingot_add_sharded_test(interpreted-no-fftw ingot-behaviour-tests
   LABELS cpu interpreted ENVIRONMENT ${interpreted} INGOT_FFTW=none GTEST_FILTER=Fft.*:ComposedFftDerivatives.*)
 add_test(NAME interpreted-large COMMAND ingot-behaviour-tests --gtest_brief=1 --gtest_filter=${large_tests})
@@ -262,14 +264,22 @@ if(INGOT_TOOLS)
   endforeach()
 
   ingot_add_tool_test(bench-latency ingot-latency branching_loop branching_loop_with_reads many_draws)
+  ingot_add_tool_test(bench-gradients ingot-gradients --small wave reaction)
   ingot_add_tool_test(bench-stencils ingot-stencils --small wave_2d jacobi_1d)
 
-  # Every example checks its own answers. tools.py runs the demo.
+  # Every example checks its own answers. tools.py runs the demo, and gpt2.py gives that a model.
   get_directory_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/examples BUILDSYSTEM_TARGETS)
-  list(REMOVE_ITEM examples ingot-demo)
+  list(REMOVE_ITEM examples ingot-demo ingot-gpt2)
   foreach(example IN LISTS examples)
     string(REPLACE ingot- example. name ${example})
     add_test(NAME ${name} COMMAND ${example} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+    set_tests_properties(${name} PROPERTIES
+      LABELS examples ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
+  endforeach()
+  foreach(suite IN ITEMS Tiny Published)
+    string(TOLOWER example.gpt2-${suite} name)
+    add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/gpt2.py $<TARGET_FILE:ingot-gpt2> ${suite})
     set_tests_properties(${name} PROPERTIES
       LABELS examples ENVIRONMENT ${kernel_cache} SKIP_RETURN_CODE ${skipped_status})
   endforeach()

@@ -142,7 +142,7 @@ std::vector<Array> pull_back(std::string_view operation, const Recording& record
   for (const TapedArray& argument : recording.arguments) {
     const std::optional<Array> gradient = pass.take(argument);
     results.push_back(
-        gradient ? *gradient
+        gradient ? gradient->copy()
                  : record::filled(argument.layout.shape, {argument.dtype}, argument.device));
   }
   return results;

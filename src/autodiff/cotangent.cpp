@@ -11,6 +11,7 @@
 #include "ingot/views.hpp"
 #include "ops/elementwise/apply.hpp"
 #include "ops/indexing/positions.hpp"
+#include "record/memo.hpp"
 #include "record/primitives.hpp"
 #include "schedule/boxes.hpp"
 
@@ -92,28 +93,24 @@ std::optional<Array> padded_if_large(Part part, int64_t size) {
   Layout& layout = part.layout;
   if (2 * part.values.size() < size || rank(layout.shape) == Shape::max_dimensions) return {};
   if (rank(layout.shape) == 0 || layout.strides[-1] > 1) layout.add_axis(1, 1);
-  Widths widths;
-  int64_t outer = size;
-  for (int axis = 0; axis < rank(layout.shape); ++axis) {
-    const int64_t stride = layout.strides[axis];
-    const int64_t before = layout.offset % outer / stride;
-    const int64_t after = outer / stride - before - layout.shape[axis];
-    if (outer % stride != 0 || after < 0) return {};
-    widths.emplace_back(before, after);
+  Shape starts;
+  Shape array;
+  for (int64_t outer = size; const int64_t stride : layout.strides) {
+    const int axis = rank(array);
+    starts.push_back(layout.offset % outer / stride);
+    array.push_back(outer / stride);
+    if (outer % stride != 0 || starts[axis] + layout.shape[axis] > array[axis]) return {};
     outer = stride;
   }
-  return ravel(pad(part.values.reshape(layout.shape), widths, Pad::constant, false));
-}
-
-bool may_meet(const Layout& first, const Layout& second) {
-  const auto symbolic = [](const Layout& layout) {
-    graph::SymLayout result{layout.offset};
-    for (int axis = 0; axis < rank(layout.shape); ++axis) {
-      result.add_axis(layout.shape[axis], layout.strides[axis]);
+  // A stencil pads several times on each turn.
+  const auto compose = [](const Array& box, const Shape& before, const Shape& whole) {
+    Widths widths;
+    for (int axis = 0; axis < box.ndim(); ++axis) {
+      widths.emplace_back(before[axis], whole[axis] - before[axis] - box.shape(axis));
     }
-    return result;
+    return ravel(pad(box, widths));
   };
-  return schedule::may_meet(symbolic(first), symbolic(second));
+  return record::memoised(compose, part.values.reshape(layout.shape), starts, array);
 }
 
 }  // namespace
@@ -152,6 +149,8 @@ void Cotangent::add_at(const Array& positions, const Array& values) {
 }
 
 void Cotangent::add_distinct(Part part) {
+  // Apart from the whole, it would be a second array for a loop to carry from turn to turn.
+  if (const auto padded = whole_ ? padded_if_large(part, size_) : std::nullopt) return add(*padded);
   for (Part& known : parts_) {
     if (known.layout.offset == part.layout.offset && known.layout.shape == part.layout.shape &&
         known.layout.strides == part.layout.strides) {
@@ -176,7 +175,9 @@ void Cotangent::place(std::vector<Part> parts) {
   for (auto part = parts.begin(); part != parts.end(); ++part) {
     const Array target = record::view(*whole_, part->layout);
     // Writes that read nothing and cover the array need no zeros at all.
-    const auto meets = [&](const Part& other) { return may_meet(other.layout, part->layout); };
+    const auto meets = [&](const Part& other) {
+      return schedule::may_meet(other.layout, part->layout);
+    };
     const bool is_unwritten = is_first && std::none_of(parts.begin(), part, meets);
     target.assign(is_unwritten ? part->values : target + part->values);
   }
@@ -188,9 +189,10 @@ Array Cotangent::total() && {
 }
 
 Array with_zeros_at(const Array& whole, const Layout& layout) {
-  const Array inside = record::copy("grad", true, layout.shape, bool_, whole.device());
+  // A CPU does not vectorise a choice between bools.
+  const Array inside = record::copy("grad", 1, layout.shape, float32, whole.device());
   if (const auto mask = padded_if_large(in_memory_order({layout, inside}), whole.size())) {
-    return where(*mask, 0, whole);
+    return where(*mask != 0, 0, whole);
   }
   Array result = whole.copy();
   record::view(result, layout).assign(record::filled({}, {whole.dtype()}, whole.device()));

@@ -152,21 +152,21 @@ std::pair<Leaves, Leaves> values_and_tangents(const LeafFunction& f, const Leave
   const Leaves& values = call.first;
   const Leaves directions = fitted("jvp", tangents, call.second.arguments);
   // The backward pass is linear, so its own pullback is the same at any point.
-  Leaves zeros;
+  Leaves ones;
   for (const Array& y : values) {
-    zeros.push_back(
-        record::filled(y.shape(), {is_inexact(y.dtype()) ? y.dtype() : float64}, y.device()));
+    const Dtype dtype = is_inexact(y.dtype()) ? y.dtype() : float64;
+    ones.push_back(record::copy("jvp", 1, y.shape(), dtype, y.device()));
   }
   const auto backward = [&](const Leaves& gradients) {
     return pull_back("jvp", call.second, gradients, TapeUse::last);
   };
-  const Recording transposed = call_on_tape("jvp", backward, zeros).second;
+  const Recording transposed = call_on_tape("jvp", backward, ones).second;
   return {values, pull_back("jvp", transposed, directions, TapeUse::last)};
 }
 
 Leaves without_gradients(const Leaves& x) {
   Leaves constants;
-  for (const Array& a : x) constants.push_back(record::detached(a));
+  for (const Array& a : x) constants.push_back(record::detached(a).copy());
   return constants;
 }
 
@@ -204,28 +204,21 @@ Leaves with_rule(const LeafFunction& f, const Leaves& x, LeafRule rule, bool rea
   });
 }
 
-/// Each open tape, and the checkpoint that this thread was in.
 struct Checkpoint::State {
-  std::vector<std::pair<std::shared_ptr<GradientTape>, record::CheckpointId>> outer;
+  std::vector<std::shared_ptr<GradientTape>> tapes;
 };
 
 Checkpoint::Checkpoint() {
   if (!record::is_taping()) return;
-  state_ = std::make_unique<State>();
   const graph::Lock lock;
-  for (const auto& tape : GradientTape::all_open()) {
-    GradientTape::Place& place = tape->place();
-    // The body of a function with a rule keeps nothing anyway.
-    if (place.body) continue;
-    state_->outer.emplace_back(tape, place.checkpoint);
-    place.checkpoint = tape->add_checkpoint(place.checkpoint);
-  }
+  state_ = std::make_unique<State>(State{GradientTape::all_open()});
+  for (const auto& tape : state_->tapes) tape->enter_checkpoint();
 }
 
 Checkpoint::~Checkpoint() {
   if (!state_) return;
   const graph::Lock lock;
-  for (const auto& [tape, outer] : state_->outer) tape->place().checkpoint = outer;
+  for (const auto& tape : state_->tapes) tape->leave_checkpoint();
 }
 
 int64_t steps_in_a_checkpoint(int64_t steps) {

@@ -7,6 +7,7 @@
 #include "ingot/creation.hpp"
 #include "ingot/elementwise.hpp"
 #include "ingot/nn.hpp"
+#include "nn/image_axes.hpp"
 #include "nn/operands.hpp"
 #include "nn/overflow_guard.hpp"
 #include "nn/underflow_guard.hpp"
@@ -14,6 +15,7 @@
 #include "ops/indexing/basic.hpp"
 #include "ops/reductions/reduction.hpp"
 #include "ops/reductions/rescaling.hpp"
+#include "record/derivative.hpp"
 #include "record/handle.hpp"
 #include "record/memo.hpp"
 #include "record/primitives.hpp"
@@ -42,12 +44,13 @@ struct Statistics {
   std::optional<BatchStatistics> magnified = {};
 };
 
-/// The input of one call, with shape (batch, channels, ...).
+/// The input of one call.
 class Channels {
  public:
-  Channels(std::string_view operation, const Array& x)
+  Channels(std::string_view operation, const Array& x, ImageAxes axes)
       : values_(widened(operation, x)),
-        reduction_(operation, x, other_axes(operation, x), {}),
+        axis_(axes.channels(x.shape())),
+        reduction_(operation, x, other_axes(operation, x, axis_), {}),
         guard_(OverflowGuard::of(x.dtype())) {}
 
   const Array& values() const { return values_; }
@@ -58,7 +61,7 @@ class Channels {
 
   /// `given`, which must have an element for each channel, in the dtype of values().
   Array parameter(std::string_view name, const Array& given) const {
-    return parameter_like(reduction_.operation(), name, given, values_.shape(1), values_);
+    return parameter_like(reduction_.operation(), name, given, values_.shape(axis_), values_);
   }
 
   /// An array with an element for each channel, in a form that broadcasts against values().
@@ -127,10 +130,12 @@ class Channels {
   }
 
  private:
-  static Shape other_axes(std::string_view operation, const Array& x) {
+  static Shape other_axes(std::string_view operation, const Array& x, int channels) {
     ops::check_rank(operation, x, 2);
-    Shape axes{0};
-    for (int axis = 2; axis < x.ndim(); ++axis) axes.push_back(axis);
+    Shape axes;
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (axis != channels) axes.push_back(axis);
+    }
     return axes;
   }
 
@@ -164,10 +169,10 @@ class Channels {
         0.25 / static_cast<double>(std::bit_floor(static_cast<uint64_t>(reduction_.count())));
     Array origin = terms;
     for (int axis = 0; axis < origin.ndim(); ++axis) {
-      if (axis != 1) origin = ops::sliced(origin, axis, slice(0, 1));
+      if (axis != axis_) origin = ops::sliced(origin, axis, slice(0, 1));
     }
     origin = origin * unit;
-    return (origin.reshape(terms.shape(1)) + sums(terms * unit - origin) / count()) / unit;
+    return (origin.reshape(terms.shape(axis_)) + sums(terms * unit - origin) / count()) / unit;
   }
 
   Array deviations(const Array& terms) const {
@@ -182,14 +187,17 @@ class Channels {
   }
 
   Array values_;
+  int axis_;
   ops::Reduction reduction_;
   std::optional<OverflowGuard> guard_;
 };
 
-Array normalise_batch(const Array& x, const std::optional<Array>& weight,
-                      const std::optional<Array>& bias, const BatchNormOptions& options) {
+/// With the statistics that it used.
+std::pair<Array, Statistics> normalise_batch(const Array& x, const std::optional<Array>& weight,
+                                             const std::optional<Array>& bias,
+                                             const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
-  const Channels channels("batch_norm", x);
+  const Channels channels("batch_norm", x, {options.channels_last});
   const Statistics used = channels.statistics(options);
   const Normalisation by = channels.normalisation(used, options.eps);
   const Array gain = weight ? by.inverse * channels.parameter("weight", *weight) : by.inverse;
@@ -198,27 +206,66 @@ Array normalise_batch(const Array& x, const std::optional<Array>& weight,
   if (options.training && options.running) {
     channels.update(*options.running, used.plain, options.momentum);
   }
-  return result.astype(x.dtype());
+  return {result.astype(x.dtype()), used};
+}
+
+/// The forward pass reads constants, so that no gradient reaches the running statistics.
+Array train_with_derivative(const Array& x, const std::optional<Array>& weight,
+                            const std::optional<Array>& bias, BatchNormOptions options) {
+  const auto constant = [](const std::optional<Array>& a) {
+    return a ? std::optional(record::detached(*a)) : std::nullopt;
+  };
+  if (options.batch)
+    options.batch = {*constant(options.batch->mean), *constant(options.batch->deviation)};
+  const auto normalised = normalise_batch(*constant(x), constant(weight), constant(bias), options);
+  const BatchStatistics& batch = normalised.second.plain;
+  const auto backward =
+      [given = BatchNormOptions{.eps = options.eps, .channels_last = options.channels_last},
+       is_plain = !normalised.second.magnified](record::Backward& pass) {
+        BatchNormOptions chosen = given;
+        // A higher derivative must see how the statistics follow from the input.
+        if (is_plain && !record::is_differentiated(pass.input(0)))
+          chosen.batch = {pass.input(3), pass.input(4)};
+        const auto [of_input, of_weight, of_bias] =
+            batch_norm_backward(pass.gradient(), pass.input(0), pass.optional_input(1), chosen);
+        pass.give(0, of_input);
+        pass.give(1, of_weight);
+        pass.give(2, of_bias);
+      };
+  return record::differentiable(
+      "batch_norm", {x, weight, bias, batch.mean, batch.deviation}, record::Keeps::inputs,
+      [&] { return normalised.first; }, backward);
 }
 
 }  // namespace
 
-BatchStatistics batch_statistics(const Array& x) {
+BatchStatistics batch_statistics(const Array& x, BatchStatisticsOptions options) {
   const DefaultFloatMode float_mode;
-  return Channels("batch_statistics", x).statistics(/*magnifies=*/true).plain;
+  return Channels("batch_statistics", x, {options.channels_last})
+      .statistics(/*magnifies=*/true)
+      .plain;
 }
 
 Array batch_norm(const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, const BatchNormOptions& options) {
-  if (options.training || !options.running) return normalise_batch(x, weight, bias, options);
+  if (options.training &&
+      record::is_any_differentiated(std::array<record::Input, 3>{x, weight, bias})) {
+    return train_with_derivative(x, weight, bias, options);
+  }
+  if (options.training || !options.running) return normalise_batch(x, weight, bias, options).first;
   const auto infer = [](const Array& input, const std::optional<Array>& gain,
                         const std::optional<Array>& shift, const Array& mean, const Array& variance,
-                        double eps) {
+                        double eps, bool channels_last) {
     return normalise_batch(input, gain, shift,
-                           {.running = {{mean, variance}}, .training = false, .eps = eps});
+                           {.running = {{mean, variance}},
+                            .training = false,
+                            .eps = eps,
+                            .channels_last = channels_last})
+        .first;
   };
   const auto& [mean, variance] = *options.running;
-  return record::memoised(infer, x, weight, bias, mean, variance, options.eps);
+  return record::memoised(infer, x, weight, bias, mean, variance, options.eps,
+                          options.channels_last);
 }
 
 NormGradients batch_norm_backward(const Array& gradient, const Array& x,
@@ -226,7 +273,7 @@ NormGradients batch_norm_backward(const Array& gradient, const Array& x,
                                   const BatchNormOptions& options) {
   const DefaultFloatMode float_mode;
   constexpr std::string_view operation = "batch_norm_backward";
-  const Channels channels(operation, x);
+  const Channels channels(operation, x, {options.channels_last});
   const Array incoming = gradient_like(operation, gradient, channels.values());
   const auto [centred, inverse, unscaled_inverse, last_factors] =
       channels.normalisation(channels.statistics(options), options.eps);

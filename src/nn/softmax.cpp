@@ -14,6 +14,8 @@ using graph::Reducer;
 using record::Backward;
 using record::Keeps;
 
+constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
+
 ops::Reduction rows_along(std::string_view operation, const Array& x, int axis) {
   return {operation, x, axis, {.keepdims = true}};
 }
@@ -25,7 +27,13 @@ Array row_sums(const ops::Reduction& rows, const Array& terms) {
 /// `x`, widened, less the maximum of its row.
 Array below_maximum(const ops::Reduction& rows, const Array& x) {
   const Array wide = widened(rows.operation(), x);
-  return wide - rows.fold(Reducer::maximum, wide, -std::numeric_limits<double>::infinity());
+  return wide - rows.fold(Reducer::maximum, wide, minus_infinity);
+}
+
+/// The result, with `filler` for a NaN that nothing read, so that a row that was wholly masked
+/// passes back zeros.
+Array where_read(const Backward& pass, double filler) {
+  return where(isnan(pass.result()) & (pass.gradient() == 0), filler, pass.result());
 }
 
 }  // namespace
@@ -38,7 +46,7 @@ Array softmax(const Array& x, int axis) {
     return (weights * reciprocal(row_sums(rows, weights))).astype(x.dtype());
   };
   return record::differentiable("softmax", {x}, Keeps::results, forward, [axis](Backward& pass) {
-    pass.give(0, softmax_backward(pass.gradient(), pass.result(), axis));
+    pass.give(0, softmax_backward(pass.gradient(), where_read(pass, 0), axis));
   });
 }
 
@@ -57,7 +65,7 @@ Array log_softmax(const Array& x, int axis) {
   };
   return record::differentiable(
       "log_softmax", {x}, Keeps::results, forward, [axis](Backward& pass) {
-        pass.give(0, log_softmax_backward(pass.gradient(), pass.result(), axis));
+        pass.give(0, log_softmax_backward(pass.gradient(), where_read(pass, minus_infinity), axis));
       });
 }
 

@@ -36,7 +36,9 @@ GradientTape::~GradientTape() {
 const std::vector<std::shared_ptr<GradientTape>>& GradientTape::all_open() { return open_tapes(); }
 
 std::shared_ptr<GradientTape> GradientTape::open() {
-  open_tapes().push_back(std::make_shared<GradientTape>());
+  // Entries are large, and moving them as the tape grows would be much of a short one's cost.
+  constexpr size_t usual_entries = 128;
+  open_tapes().emplace_back(std::make_shared<GradientTape>())->entries_.reserve(usual_entries);
   graph::observer = show_to_all;
   return open_tapes().back();
 }
@@ -50,9 +52,12 @@ void GradientTape::close() {
 
 void GradientTape::identify(const Node& node, uint64_t serial) {
   for (const auto& tape : open_tapes()) {
-    if (const auto found = tape->slots_.find(serial); found != tape->slots_.end()) {
+    const auto found = tape->slots_.find(serial);
+    if (found == tape->slots_.end()) continue;
+    // A constant that the tape did not see made may have been overwritten in place before then.
+    const TapeEntry& entry = tape->entries_[found->second];
+    if (entry.is_active() || entry.input_count > 0)
       tape->slots_.emplace(node.serial, found->second);
-    }
   }
 }
 
@@ -82,9 +87,22 @@ Slot GradientTape::recast(const Node& stand_in, Role role, int32_t reference) {
   return slot;
 }
 
-CheckpointId GradientTape::add_checkpoint(CheckpointId parent) {
-  checkpoints_.push_back({parent, size()});
-  return static_cast<CheckpointId>(checkpoints_.size()) - 1;
+void GradientTape::begin_checkpoints() {
+  // The body of a function with a rule keeps nothing anyway.
+  for (Place& here = place(); here.waiting_checkpoints > 0 && !here.body;
+       --here.waiting_checkpoints) {
+    checkpoints_.push_back({here.checkpoint, size()});
+    here.checkpoint = static_cast<CheckpointId>(checkpoints_.size()) - 1;
+  }
+}
+
+void GradientTape::leave_checkpoint() {
+  Place& here = place();
+  if (here.waiting_checkpoints > 0) {
+    --here.waiting_checkpoints;
+  } else {
+    here.checkpoint = checkpoints_[here.checkpoint].parent;
+  }
 }
 
 int32_t GradientTape::add_name(std::string name) {
@@ -107,7 +125,8 @@ void GradientTape::note(Node& node) {
     if (inputs[index] != no_slot && entries_[inputs[index]].is_active()) active |= 1U << index;
   }
   if (active == 0 && checkpoints_.size() == 1) return;
-  const auto [checkpoint, body] = place();
+  if (active != 0) begin_checkpoints();
+  const auto [checkpoint, waiting, body] = place();
   const Dependence dependence = dependence_of(node, active);
   if (dependence.inputs == 0 && checkpoint == no_checkpoint) return;
   if (find(node) != no_slot) return;  // It is a replay.

@@ -93,6 +93,8 @@ class GradientTape {
   /// What a thread is recording inside.
   struct Place {
     CheckpointId checkpoint = no_checkpoint;
+    /// How many more lie inside that one, with no active node yet. They keep nothing until then.
+    int waiting_checkpoints = 0;
     /// In the body of a function with a rule, the name of that. Its steps are opaque.
     std::optional<int32_t> body = {};
   };
@@ -121,7 +123,10 @@ class GradientTape {
 
   /// Of this thread.
   Place& place() { return places_[std::this_thread::get_id()]; }
-  CheckpointId add_checkpoint(CheckpointId parent);
+  void enter_checkpoint() { ++place().waiting_checkpoints; }
+  /// Call it before recording anything active.
+  void begin_checkpoints();
+  void leave_checkpoint();
   int32_t add_name(std::string name);
   int32_t function_count() const { return static_cast<int32_t>(functions_.size()); }
   void add_function(TapedFunction function) { functions_.push_back(std::move(function)); }

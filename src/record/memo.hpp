@@ -1,5 +1,5 @@
 // Memoised recording, for compositions of many operations. The first call with some shapes and
-// dtypes records the composition over placeholders. Every call then copies those nodes, and so
+// dtypes records the composition over placeholders. Every call then adds one composite node, and so
 // skips all the handles, checks and broadcasting.
 #pragma once
 
@@ -30,6 +30,9 @@ class MemoCall {
   void add(const Shape& shape);
   void add(double number) { add(std::bit_cast<int64_t>(number)); }
   void add(std::integral auto number) { key_[key_size_++] = number; }
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void add(Enum choice) { add(static_cast<int64_t>(choice)); }
   template <class T>
   void add(const std::optional<T>& optional) {
     add(optional.has_value());

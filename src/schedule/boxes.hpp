@@ -32,5 +32,6 @@ std::optional<graph::SymLayout> composed(const graph::SymLayout& outer,
 
 /// Whether two layouts over one array may share an element. It errs towards yes.
 bool may_meet(const graph::SymLayout& a, const graph::SymLayout& b);
+bool may_meet(const graph::Layout& a, const graph::Layout& b);
 
 }  // namespace ingot::schedule

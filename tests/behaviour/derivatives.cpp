@@ -123,6 +123,26 @@ TEST(ComposedDerivatives, ABranchThatIsNotTakenPassesNothingBack) {
   // A zero that is no branch still has a derivative of its own.
   const auto bowl = [](const Array& x) { return square(x * x - 4); };
   expect_values(grad(grad(bowl))(2.0), {32});
+  const auto masked_rows = [](const Array& x) {
+    const Array logits = x + array({0.0, -infinity})(_, newaxis);
+    return sum(nn::softmax(logits)(0, 0) + nn::log_softmax(logits)(0, 0));
+  };
+  expect_values(grad(masked_rows)(zeros({2, 2})), {0.75, -0.75, 0, 0});
+}
+
+TEST(ComposedDerivatives, OfAnyOrderAreRightWhereAGradientIsZero) {
+  const auto residual = [](const Array& x) { return square(exp(x) - 1); };
+  expect_values(grad(grad(grad(residual)))(0.0), {6});
+  const auto wave = [](const Array& x) { return square(sin(x)); };
+  expect_values(grad(grad(grad(grad(wave))))(0.0), {-8});
+}
+
+TEST(ComposedDerivatives, OfTangents) {
+  const Array a = sample({4}, 0.2, 1);
+  const auto f = [](const Array& x) { return tanh(x * prod(x)) / norm(x) + sqrt(x); };
+  EXPECT_DERIVATIVES(a, jvp(f, x, a).tangent);
+  EXPECT_DERIVATIVES(a, jvp(f, a, x * x).tangent);
+  EXPECT_DERIVATIVES(a, jvp([&](const Array& y) { return x * sin(y); }, a, x).tangent);
 }
 
 TEST(ComposedDerivatives, Views) {
@@ -236,6 +256,28 @@ TEST(ComposedDerivatives, Layers) {
   EXPECT_DERIVATIVES(a, nn::softmax(x, 0) + nn::log_softmax(x));
   EXPECT_DERIVATIVES(a, nn::layer_norm(x, x(0), x(1)) + nn::rms_norm(x, x(2)));
   EXPECT_DERIVATIVES(a, nn::layer_norm(x) + nn::layer_norm(x, {}, x * x));
+}
+
+TEST(ComposedDerivatives, LayersOfImages) {
+  const Array a = sample({2, 3, 5, 4});
+  EXPECT_DERIVATIVES(a, nn::max_pool(x, 3, {.stride = 2, .padding = 1}));
+  EXPECT_DERIVATIVES(a, nn::avg_pool(x, 2, {.stride = 1, .padding = 1, .channels_last = true}));
+  EXPECT_DERIVATIVES(a, nn::batch_norm(x, x(0, _, 0, 0), x(1, _, 0, 0)));
+  EXPECT_DERIVATIVES(a, nn::batch_norm(x, {}, {}, {.batch = nn::batch_statistics(x)}));
+  const auto inferred = [](const Array& x) {
+    const nn::RunningStatistics running{x(0, _, 0, 0), exp(x(1, _, 0, 0))};
+    return nn::batch_norm(x, x(0, _, 1, 0), {}, {.running = running, .training = false});
+  };
+  expect_derivatives(inferred, a);
+}
+
+TEST(ComposedDerivatives, RunningStatisticsAreConstants) {
+  const nn::RunningStatistics running{zeros({1}), ones({1})};
+  const auto f = [&](const Array& x) {
+    nn::batch_norm(x, {}, {}, {.running = running, .momentum = 1});
+    return sum(x * running.mean);
+  };
+  expect_values(grad(f)(array({1.0, 5.0}).reshape({2, 1})), {3, 3});
 }
 
 }  // namespace

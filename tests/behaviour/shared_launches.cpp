@@ -148,6 +148,49 @@ TEST(SharedLaunches, AReaderInTheKernelThatHealsAnArrayIsHealthy) {
   EXPECT_THROW(too_soon.to_vector<int>(), Error);
 }
 
+TEST(SharedLaunches, OneFormulaOverArraysOfManySizesTakesOne) {
+  // The last round reuses the plan, with other extents.
+  for (const int more : {0, 3, 1000}) {
+    const Array common = counting({1}, int32) + 3;
+    common.eval();
+    std::vector<Array> results;
+    const std::array sizes{5 + more, 1, 3000 + more, 5 + more, 1025 + 2 * more};
+    for (const int size : sizes) results.push_back(counting({size}) * size + common);
+    EXPECT_EQ(gpu_plan(results).kernels(), 1) << gpu_plan(results).text();
+    eval(results);
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+      std::vector<double> expected;
+      for (int at = 0; at < sizes[index]; ++at) expected.push_back(at * sizes[index] + 3);
+      expect_values(results[index], expected);
+    }
+  }
+}
+
+TEST(SharedLaunches, FormulasThatAlternateTakeOneEach) {
+  std::vector<Array> results;
+  for (int size = 2; size < 8; ++size) {
+    results.insert(results.end(), {counting({size}) + size, counting({size}) * size});
+  }
+  EXPECT_EQ(gpu_plan(results).kernels(), 2) << gpu_plan(results).text();
+  eval(results);
+  expect_values(results[2], {3, 4, 5});
+  expect_values(results[5], {0, 4, 8, 12});
+}
+
+TEST(SharedLaunches, AStepThatOverwritesWhatAnotherReadsHasItsOwn) {
+  std::vector<Array> sums;
+  {
+    // The second sum may take over the memory of the factor that the first one broadcasts.
+    const Array one = counting({1}) + 2;
+    one.eval();
+    sums = {counting({3000}) + one, one + counting({1})};
+  }
+  EXPECT_EQ(gpu_plan(sums).kernels(), 2) << gpu_plan(sums).text();
+  eval(sums);
+  expect_values(sums[0](slice(-2, _)), {3000, 3001});
+  expect_values(sums[1], {2});
+}
+
 TEST(Uncompacted, AWriteUnderTheSameMaskIsOnePassWithNoWait) {
   const Array z = counting({2, 3});
   const Array c = counting({2, 3}, int64) - 1;
