@@ -36,13 +36,8 @@ Array extreme(const Reduction& reduction, const Array& magnitudes, double order)
 
 Array root_of_powers(const Reduction& reduction, const Array& magnitudes, double order) {
   const auto root = [&](const Array& terms) {
-<<<<<<< HEAD
     const Array powers = pow(ops::flat_at_zero(terms), order);
     return pow(ops::flat_at_zero(sum_of(reduction, powers)), 1 / order);
-=======
-    return pow(ops::flat_at_zero(sum_of(reduction, pow(ops::flat_at_zero(terms), order))),
-               1 / order);
->>>>>>> solvers
   };
   if ((order >= -0.5 && order < 1) || reduction.count() == 0) return root(magnitudes);
   // These powers may leave the range, so they are taken relative to the one that counts most.
