@@ -1,4 +1,6 @@
 // Values and gradients against PyTorch's. A row has an expression in Python, and the same in C++.
+#include <ingot/attention.hpp>
+#include <ingot/autodiff.hpp>
 #include <ingot/fft.hpp>
 #include <ingot/ingot.hpp>
 #include <ingot/linalg.hpp>
@@ -304,19 +306,30 @@ TEST_P(ComposedLayersAsInTorch, Rows) {
           ROW("F.log_softmax(large, -1)", nn::log_softmax(large)),
           ROW("F.layer_norm(x, (6,), v, w)", nn::layer_norm(x, v, w)),
           ROW("F.rms_norm(x, (6,), v, 1e-5)", nn::rms_norm(x, v, {.eps = 1e-5})),
+          ROW("F.linear(x, y, v[:4])", nn::linear(x, y, v(slice(_, 4)))),
+          ROW("F.embedding(ids, x)", nn::embedding(ids, x)),
+          ROW("F.cross_entropy(x, ids, label_smoothing=0.1)",
+              nn::cross_entropy(x, ids, {.label_smoothing = 0.1})),
+          ROW("F.scaled_dot_product_attention(images, images.mT, images.flip(0), is_causal=True)",
+              nn::attention(images, swapaxes(images, -1, -2), flip(images, 0), {.causal = true})),
           ROW("(large @ large).tanh().mean(0)", mean(tanh(matmul(large, large)), 0)),
       });
 }
 
 TEST_P(ComposedLayersAsInTorch, Images) {
-  expect_as_in_torch(GetParam(), {
-                                     ROW("F.batch_norm(images, None, None, v, w, training=True)",
-                                         nn::batch_norm(images, v, w)),
-                                     ROW("F.max_pool2d(images, 3, 2, 1)",
-                                         nn::max_pool(images, 3, {.stride = 2, .padding = 1})),
-                                     ROW("F.avg_pool2d(images, 3, 2, 1)",
-                                         nn::avg_pool(images, 3, {.stride = 2, .padding = 1})),
-                                 });
+  expect_as_in_torch(
+      GetParam(), {
+                      ROW("F.conv2d(images, filters, v[:4], 2, 1)",
+                          nn::conv(images, filters, v(slice(_, 4)), {.stride = 2, .padding = 1})),
+                      ROW("F.conv_transpose2d(images[:, :4], filters, v, 2)",
+                          nn::conv_transpose(images(_, slice(_, 4)), filters, v, {.stride = 2})),
+                      ROW("F.batch_norm(images, None, None, v, w, training=True)",
+                          nn::batch_norm(images, v, w)),
+                      ROW("F.max_pool2d(images, 3, 2, 1)",
+                          nn::max_pool(images, 3, {.stride = 2, .padding = 1})),
+                      ROW("F.avg_pool2d(images, 3, 2, 1)",
+                          nn::avg_pool(images, 3, {.stride = 2, .padding = 1})),
+                  });
 }
 
 TEST(ComposedAsInTorchForReals, SinglePrecision) {
