@@ -54,8 +54,8 @@ void GradientTape::identify(const Node& node, uint64_t serial) {
     if (found == tape->slots_.end()) continue;
     // A constant that the tape did not see made may have been overwritten in place before then.
     const TapeEntry& entry = tape->entries_[found->second];
-    if (entry.is_active() || entry.input_count > 0)
-      tape->slots_.emplace(node.serial, found->second);
+    if (!entry.is_active() && entry.input_count == 0) continue;
+    tape->slots_.emplace(node.serial, found->second);
   }
 }
 

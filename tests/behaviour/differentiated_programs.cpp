@@ -24,7 +24,7 @@ TEST_F(ComposedGradPrograms, AnInPlaceSimulation) {
   const auto simulate = [](const Arrays& x) {
     Array u = x[0].copy();
     Array previous = u.copy();
-    const Array trace = zeros({6});
+    Array trace = zeros({6});
     const Slice inner = slice(1, -1);
     checkpoint(6, [&](std::int64_t step) {
       const Array bend = u(slice(2, _)) - 2 * u(inner) + u(slice(_, -2));
@@ -94,7 +94,7 @@ TEST_F(ComposedGradPrograms, DescentIsDifferentiatedByItsRate) {
 
 TEST_F(ComposedGradPrograms, ElementsAreReadAndWrittenInEveryWay) {
   const auto f = [](const Array& x) {
-    const Array a = sin(x).eval();
+    Array a = sin(x).eval();
     const Array early = a(1);
     const Array read = a(2);
     EXPECT_LT(read.item<double>(), 2);
@@ -252,7 +252,7 @@ TEST_F(ComposedGradPrograms, MayExplainPrintSaveAndDownload) {
     PinnedVector<double> host(2);
     download(y * y, host).synchronize();
     const Array z = y * x;
-    upload(z(slice(_, 1)), std::vector{7.0}).synchronize();
+    upload(z(slice(_, 1)), PinnedVector<double>{7.0}).synchronize();
     // What comes from a file is a constant.
     return sum(y * load(folder / "y.npy") + z);
   };

@@ -1,6 +1,7 @@
 // Random programs give the eager model's results. Each seed is a test.
 #include <gtest/gtest.h>
 
+#include <ingot/autodiff.hpp>
 #include <iostream>
 #include <limits>
 #include <map>

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <ingot/autodiff.hpp>
 #include <ingot/ingot.hpp>
 #include <list>
 #include <random>

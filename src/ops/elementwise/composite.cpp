@@ -49,12 +49,11 @@ std::pair<Array, Array> frexp(const Array& x) {
 std::pair<Array, Array> modf(const Array& x) {
   const Array value = x.astype(floating_dtype("modf", {&x}));
   const Array whole = trunc(value);
-  const Array rest = where(isinf(value), 0, value - whole);
+  Array rest = where(isinf(value), 0, value - whole);
   // The sign of a zero would take its slope away.
-  const auto with_sign = [&] { return copysign(rest, value); };
-  return {record::differentiated_as(
-              {rest}, [&] { return rest; }, with_sign),
-          whole};
+  const Array fraction = record::differentiated_as(
+      {rest}, [&] { return rest; }, [&] { return copysign(rest, value); });
+  return {fraction, whole};
 }
 
 Array logaddexp(const Array& a, const Array& b) {

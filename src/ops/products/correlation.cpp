@@ -37,7 +37,7 @@ Array corrcoef(const Array& a, CorrelationOptions options) {
   if (covariances.ndim() == 0) return covariances / real(covariances);
   const Array deviations = sqrt(real(diagonal(covariances)));
   // One division by a product keeps the matrix symmetric. Rounding may leave it just beyond 1.
-  const Array ratios = covariances / (deviations(_, newaxis) * deviations);
+  Array ratios = covariances / (deviations(_, newaxis) * deviations);
   const auto clipped = [&] {
     if (!is_complex(ratios.dtype())) return clip(ratios, -1, 1);
     return make_complex(clip(real(ratios), -1, 1), clip(imag(ratios), -1, 1));

@@ -116,7 +116,7 @@ Array deviations(const Reduction& reduction, const Array& values, bool skips_nan
 Array sum_in_range(const Statistic& statistic, const Array& values, Dtype given) {
   if (has_room(values, given)) return statistic(values);
   constexpr double most_terms = 0x1p40;
-  const Array usual = statistic(values);
+  Array usual = statistic(values);
   return record::differentiated_as(
       {usual}, [&] { return usual; },
       [&] { return finite_or(usual, statistic(values * (1 / most_terms)) * most_terms); });

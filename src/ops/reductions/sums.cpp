@@ -134,8 +134,7 @@ Array variance(const Reduction& reduction, const Array& a, Nan nan) {
   const Array values = terms_of_spread(reduction, a, nan);
   const bool skips_nan = skips(nan, a);
   const auto forward = [&] { return mean_squared_deviation(reduction, values, skips_nan).value(); };
-  // By way of the sum's unit, the gradient would meet the square of that, which may be out of
-  // range.
+  // The composition's gradient has the square of the sum's unit, which may be out of range.
   const auto backward = [reduction, skips_nan](record::Backward& pass) {
     const Array g = pass.gradient();
     const Array factor =

@@ -118,7 +118,7 @@ class Derivative {
     if (is_even_) return central;
     const Array first_share = run(before, 1) / run(before, 2);
     const Array second_share = run(before + 1, 1) / run(before, 2);
-    const Array weighted = slope(before, 1) * second_share + slope(before + 1, 1) * first_share;
+    Array weighted = slope(before, 1) * second_share + slope(before + 1, 1) * first_share;
     // Between even steps the middle sample has no weight, even if it is NaN. It gains one as soon
     // as the coordinates move.
     return record::differentiated_as(
