@@ -169,7 +169,8 @@ auto custom_vjp(F f, Backward backward) {
     const X& tree = x;
     const auto form = std::make_shared<Y>();
     const auto rule = [backward, form, from = detail::form_of(tree)](
-                          const auto& gradients, const auto& inputs, const auto& results) {
+                          const auto& gradients, const auto& inputs,
+                          [[maybe_unused]] const auto& results) {
       const auto call = [&](const auto&... result) -> X {
         return backward(detail::with_leaves(*form, gradients), detail::with_leaves(from, inputs),
                         detail::with_leaves(*form, result)...);
