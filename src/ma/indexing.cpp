@@ -56,6 +56,7 @@ class ChosenValues final : public record::Subscript {
       : subscript_(std::move(subscript)), values_(std::move(values)) {}
 
   Array read() override { return values_; }
+  const Array& source() const override { return values_; }
   const std::shared_ptr<const ma::Subscript>& subscript() const { return subscript_; }
 
  private:
@@ -69,6 +70,7 @@ class ClearMaskOfChosen final : public record::Subscript {
   explicit ClearMaskOfChosen(Array values) : values_(std::move(values)) {}
 
   Array read() override { return clear_mask(values_); }
+  const Array& source() const override { return values_; }
 
  private:
   Array values_;

@@ -56,6 +56,8 @@ std::optional<int32_t> cause_of_bits(const GradientTape& tape, const TapedFuncti
 
 bool is_differentiated(const Array& a) {
   if (!is_taping()) return false;
+  // Reading `a(mask)` would wait, and change the order of its sums, for another thread's tape too.
+  if (const auto subscript = unread_subscript_of(a)) return is_differentiated(subscript->source());
   const Handle& handle = handle_of(a);
   const graph::Lock lock;
   return is_differentiated(handle);

@@ -149,6 +149,8 @@ class Subscript {
   /// The selected elements, as the parent held them when it was indexed. It may wait for the
   /// device.
   virtual Array read() = 0;
+  /// An array that those elements come from. It does not wait.
+  virtual const Array& source() const = 0;
 };
 
 /// An array that calls `subscript->read()` once, when its shape or its elements are first needed,

@@ -98,6 +98,17 @@ TEST(ComposedGradientCosts, ACheckpointOfConstantsKeepsNothing) {
   EXPECT_LT(peak_in(unit, [&] { grad(f)(unit).eval(); }), 4);
 }
 
+TEST(ComposedGradientCosts, AnOpenTapeDoesNotCompactAMaskOfConstants) {
+  const Array a = sample({100});
+  const auto clipped_sum = [&] { sum(clip(a(a > 0), 0.2, 0.8)).eval(); };
+  const Cost alone = cost_of(clipped_sum);
+  const auto f = [&](const Array& x) {
+    EXPECT_EQ(cost_of(clipped_sum).launches, alone.launches);
+    return x;
+  };
+  grad(f)(1.0);
+}
+
 /// The gradient of `size` elements, when `terms` come back through a gather at `indices`.
 Array gathered_back(const Array& terms, const Array& indices, std::int64_t size) {
   return vjp([&](const Array& x) { return take(x, indices); }, zeros({size}, terms.dtype()))

@@ -86,6 +86,7 @@ class PendingSubscript final : public record::Subscript {
   }
 
   Array read() override { return index_.waits() ? index_.gather(snapshot_) : snapshot_; }
+  const Array& source() const override { return snapshot_; }
   std::optional<Uncompacted> uncompacted() const { return index_.uncompacted(snapshot_); }
   const AdvancedIndex& index() const { return index_; }
 

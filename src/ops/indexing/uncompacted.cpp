@@ -25,6 +25,7 @@ class UncompactedResult final : public record::Subscript {
   static bool has_room() { return count().use_count() <= most_uncompacted; }
 
   Array read() override { return routines::compress(parts_.values, parts_.mask); }
+  const Array& source() const override { return parts_.values; }
   const Uncompacted& parts() const { return parts_; }
 
  private:
