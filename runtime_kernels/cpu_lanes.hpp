@@ -226,18 +226,20 @@ class Faults {
  public:
   INGOT_INLINE explicit Faults(i32* flag) : flag_(flag) {}
   INGOT_INLINE ~Faults() {
-    if (raised_ != 0) __atomic_store_n(flag_, __builtin_ctz(raised_), __ATOMIC_RELAXED);
+    if (lowest_ != ~0U) __atomic_store_n(flag_, static_cast<i32>(lowest_), __ATOMIC_RELAXED);
   }
 
   /// Passes `holds` on.
   INGOT_INLINE bool require(bool holds, i32 error) {
-    raised_ |= static_cast<u32>(!holds) << error;
+    const u32 raised = static_cast<u32>(error) | -static_cast<u32>(holds);
+    lowest_ = raised < lowest_ ? raised : lowest_;
     return holds;
   }
 
  private:
   i32* flag_;
-  u32 raised_ = 0;
+  /// All ones for none.
+  u32 lowest_ = ~0U;
 };
 
 }  // namespace ingot::kernel

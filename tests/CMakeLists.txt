@@ -115,6 +115,8 @@ set(layer_tests Masked*:Nn*:*Convolution*)
 set(solver_tests Linalg.*:Fft.*)
 # These only compose the core and the libraries, so the CPU runs them in its interpreter alone.
 set(composed_tests Composed*:${solver_tests})
+# Checks against finite differences make thousands of small kernels, which a GPU must compile.
+set(derivative_tests Composed*Derivatives.*)
 set(nvrtc_tests *CompileUnderNvrtc*)
 set(tier_tests *SameBits*)
 set(unit_filter INGOT_TIER=compiled GTEST_FILTER=-${large_tests}:${nvrtc_tests}:${tier_tests})
@@ -159,7 +161,9 @@ endforeach()
 ingot_add_sharded_test(emulator-solvers ingot-behaviour-tests
   LABELS emulator ENVIRONMENT INGOT_TEST_BACKEND=emulator GTEST_FILTER=${solver_tests})
 ingot_add_sharded_test(gpu-composed ingot-behaviour-tests
-  LABELS gpu ENVIRONMENT INGOT_TEST_BACKEND=gpu GTEST_FILTER=${composed_tests})
+  LABELS gpu ENVIRONMENT INGOT_TEST_BACKEND=gpu GTEST_FILTER=${composed_tests}-${derivative_tests})
+ingot_add_sharded_test(gpu-derivatives ingot-behaviour-tests
+  LABELS gpu large ENVIRONMENT INGOT_TEST_BACKEND=gpu GTEST_FILTER=${derivative_tests})
 ingot_add_sharded_test(gpu-no-cufft ingot-behaviour-tests
   LABELS gpu ENVIRONMENT INGOT_TEST_BACKEND=gpu INGOT_CUFFT=none GTEST_FILTER=Fft.Scales*:Fft.Has*)
 # The interpreter waits for no compile, so it can afford every test at both sets of thresholds.

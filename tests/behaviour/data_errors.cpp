@@ -2,6 +2,7 @@
 #include <ingot/ma.hpp>
 #include <thread>
 
+#include "ops/indexing/positions.hpp"
 #include "support/data_faults.hpp"
 #include "support/room.hpp"
 
@@ -193,6 +194,12 @@ TEST(DataErrors, EndWhenThePartThatTheyWereWrittenToIsOverwritten) {
   expect_spoilt(table, bad_gather());
   table(1) = 1;
   expect_values(table, {0, 0, 0, 1, 1, 1, 2, 2, 2});
+}
+
+TEST(DataErrors, OfTheHighestCodeAreRaisedToo) {
+  const Array values = counting({3});
+  const Array spoilt = ops::raising_where("", values, values == 1, DataError::bad_class);
+  EXPECT_THROW(spoilt.to_vector<int>(), IndexError);
 }
 
 TEST(DataErrors, ReachEveryThread) {
