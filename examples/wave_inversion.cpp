@@ -28,7 +28,7 @@ Array traces_for(const Array& speed) {
   const Array receivers = ring(32);
   const Array sources = ring(shots)(_, newaxis) == arange(side * side);
   const Array courant = square(speed(in, in) * 0.5);
-  const Array traces = zeros({steps, shots, receivers.size()}, float32);
+  Array traces = zeros({steps, shots, receivers.size()}, float32);
   Array older = zeros({shots, side, side}, float32);
   Array u = zeros_like(older);
   checkpoint(steps, [&](std::int64_t step) {

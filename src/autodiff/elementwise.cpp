@@ -92,19 +92,21 @@ Array unless_beaten(const Array& g, const Array& own, const Array& other, const 
 /// The row's derivative for one operand.
 Array slope_times(const Array& g, Op op, int operand, const std::array<Array, 3>& values,
                   const Array& result) {
-  const Array flat;
-  const Array none;
-  // clang-format off
+  // No row is asked for one of these.
+  const Array& flat = g;
+  const Array& none = g;
 #define INGOT_NAMES(a, b, c, ...) a, b, c
-#define INGOT_PICK(a, b, c, ...) (operand == 0 ? Array(a) : operand == 1 ? Array(b) : Array(c))
+#define INGOT_NAMES_OF(...) INGOT_NAMES(__VA_ARGS__, second, third, )
+#define INGOT_PICK(a, b, c, ...) \
+  if (operand == 0) return a;    \
+  if (operand == 1) return b;    \
+  return c;
 #define INGOT_PICK_OF(...) INGOT_PICK(__VA_ARGS__, flat, flat, )
-#define INGOT_OPERATION(name, rule, cost, flags, domain, derivatives, ...)              \
-  case Op::name: {                                                                      \
-    [[maybe_unused]] const auto& [INGOT_NAMES_OF(__VA_ARGS__, second, third, )] = values; \
-    return INGOT_PICK_OF derivatives;                                                   \
+#define INGOT_OPERATION(name, rule, cost, flags, domain, derivatives, ...) \
+  case Op::name: {                                                         \
+    [[maybe_unused]] const auto& [INGOT_NAMES_OF(__VA_ARGS__)] = values;   \
+    INGOT_PICK_OF derivatives                                              \
   }
-#define INGOT_NAMES_OF(...) INGOT_NAMES(__VA_ARGS__)
-  // clang-format on
   switch (op) {
 #include "ingot/elementwise.def"
   }

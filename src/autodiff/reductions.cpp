@@ -29,8 +29,9 @@ class ReducedRows {
   const graph::ReducedShape& shape() const { return shape_; }
 
   Array slope_times(const Array& g, Reducer reducer, const Array& x, const Array& result) const {
-    const Array flat;
-    const Array none;
+    // No row is asked for one of these.
+    const Array& flat = g;
+    const Array& none = g;
 #define INGOT_DERIVATIVE(name, derivative, ...) \
   if (reducer == Reducer::name) return derivative;
     INGOT_REDUCERS(INGOT_DERIVATIVE)

@@ -33,7 +33,7 @@ class Prebuilt<function> final : public codegen::BaselineKernel {
   static auto field(const std::byte* bytes) {
     using Plain = std::remove_cvref_t<T>;
     std::conditional_t<std::is_pointer_v<T> || std::is_class_v<Plain>, Plain, int64_t> value;
-    std::memcpy(&value, bytes, sizeof value);
+    std::memcpy(&value, bytes, std::is_class_v<Plain> ? sizeof(Plain) : sizeof(int64_t));
     return static_cast<Plain>(value);
   }
 };
