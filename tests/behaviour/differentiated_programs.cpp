@@ -226,11 +226,11 @@ TEST_F(ComposedGradPrograms, AreTriedAgainAfterRunningOutOfMemory) {
   const std::vector<double> expected = grad(f)(a).to_vector<double>();
   const auto [value, pullback] = vjp(f, a);
   int failures = 0;
-  for (std::int64_t arrays = 0; arrays < 12; ++arrays) {
+  for (std::int64_t halves = 0; halves < 24; ++halves) {
     Array gradient;
     try {
-      const ScopedRoom room(arrays * a.size() * itemsize(a.dtype()));
-      gradient = arrays % 2 == 0 ? grad(f)(a) : pullback(1);
+      const ScopedRoom room(halves * a.size() * itemsize(a.dtype()) / 2);
+      gradient = halves % 2 == 0 ? grad(f)(a) : pullback(1);
       eval(gradient);
     } catch (const OutOfMemory&) {
       ++failures;

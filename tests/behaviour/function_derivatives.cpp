@@ -24,11 +24,11 @@ Array rising_vector() { return arange(5) + sample({5}, 0, 0.5); }
 Array even_grid() { return arange(5.0); }
 Array zero_matrix() { return zeros({3, 4}); }
 
-Array with_gaps(const Array& x) { return x + where(eye(3, 4, 1, bool_), not_a_number, 0); }
+Array nan_holed(const Array& x) { return x + where(eye(3, 4, 1, bool_), not_a_number, 0); }
 
 /// With NaN under the mask, which hides the whole of the first column.
 ma::MaskedArray with_gaps(const Array& x) {
-  return ma::masked_invalid(with_gaps(x) + where(arange(4) == 0, not_a_number, 0));
+  return ma::masked_invalid(nan_holed(x) + where(arange(4) == 0, not_a_number, 0));
 }
 
 Array after(const Array& x, const std::function<void(const Array&)>& write) {
@@ -56,15 +56,15 @@ std::vector<SlopeCase> slope_cases() {
         CURVE_CASE(zero_matrix, polyval(x(0) + 1, x)),
         SLOPE_CASE(real_matrix, divmod(x, x(0) + 3).second + deg2rad(x) * rad2deg(x)),
         SLOPE_CASE(real_matrix, clip(x, x(0) - 0.5, x(1) + 0.5) + clip(x, _, 1)),
-        SLOPE_CASE(real_matrix, nan_to_num(with_gaps(x) * x) + angle(x)),
-        SLOPE_CASE(complex_matrix, nan_to_num(with_gaps(x)) + sinc(x) + round(x, 1)),
+        SLOPE_CASE(real_matrix, nan_to_num(nan_holed(x) * x) + angle(x)),
+        SLOPE_CASE(complex_matrix, nan_to_num(nan_holed(x)) + sinc(x) + round(x, 1)),
         // Reductions
-        SLOPE_CASE(real_matrix, nansum(with_gaps(x), 0) * nanprod(with_gaps(x), 0) + ptp(x, 0)),
-        SLOPE_CASE(real_matrix, nanrms(with_gaps(x), 0) + nanstd(with_gaps(x), 0)),
-        CURVE_CASE(complex_matrix, nanvar(with_gaps(x), 1, {.ddof = 1}) + nanstd(with_gaps(x), 1)),
-        SLOPE_CASE(real_matrix, nancumsum(with_gaps(x), 1) + nancumprod(with_gaps(x), 0)),
+        SLOPE_CASE(real_matrix, nansum(nan_holed(x), 0) * nanprod(nan_holed(x), 0) + ptp(x, 0)),
+        SLOPE_CASE(real_matrix, nanrms(nan_holed(x), 0) + nanstd(nan_holed(x), 0)),
+        CURVE_CASE(complex_matrix, nanvar(nan_holed(x), 1, {.ddof = 1}) + nanstd(nan_holed(x), 1)),
+        SLOPE_CASE(real_matrix, nancumsum(nan_holed(x), 1) + nancumprod(nan_holed(x), 0)),
         SLOPE_CASE(real_matrix, mean(x(x > 0)) + sum(exp(x(x < 0))) + average(x, 0, exp(x(_, 0)))),
-        CURVE_CASE(zero_matrix, var(x, 1)), CURVE_CASE(zero_matrix, nanvar(with_gaps(x), 1)),
+        CURVE_CASE(zero_matrix, var(x, 1)), CURVE_CASE(zero_matrix, nanvar(nan_holed(x), 1)),
         CURVE_CASE(real_matrix_as_complex, norm(x) + rms(x, 0)),
         CURVE_CASE(real_matrix_as_complex, var(x, 0) / 100 + stddev(x, 0)),
         SLOPE_CASE(real_matrix, norm(x, 1, 0) + norm(x, infinity, 0) + norm(x, -infinity, 0)),
@@ -72,8 +72,8 @@ std::vector<SlopeCase> slope_cases() {
         SLOPE_CASE(real_matrix, norm(x, 1) + norm(x, -infinity)),
         SLOPE_CASE(complex_matrix, norm(x, 2)),
         // Order
-        SLOPE_CASE(real_matrix, nanmedian(with_gaps(x), 0) + median(x, 0)),
-        SLOPE_CASE(real_matrix, nanpercentile(with_gaps(x), 40 + x(0, slice(_, 2)), 1)),
+        SLOPE_CASE(real_matrix, nanmedian(nan_holed(x), 0) + median(x, 0)),
+        SLOPE_CASE(real_matrix, nanpercentile(nan_holed(x), 40 + x(0, slice(_, 2)), 1)),
         SLOPE_CASE(real_matrix, quantile(x, array({0.0, 0.5, 1.0}), 0) + quantile(x, 1)),
         SLOPE_CASE(complex_matrix, sort(x, 0, {.descending = true})),
         SLOPE_CASE(real_matrix, unique(x) + unique_all(x).values + unique_counts(x).values),

@@ -6,6 +6,7 @@
 #include "support/backend.hpp"
 #include "support/effort.hpp"
 #include "support/gradients.hpp"
+#include "support/thresholds.hpp"
 
 namespace ingot::test {
 namespace {
@@ -63,7 +64,9 @@ TEST(ComposedGradientCosts, ReadingRowsMakesOneArrayOfZeros) {
     return sum(state);
   };
   Array gradient;
-  EXPECT_LT(peak_in(a, [&] { gradient = grad(f)(a).eval(); }), 1.5);
+  // Lowered thresholds tile every loop in time, and that writes to a second buffer.
+  const double buffers = has_real_thresholds() ? 1 : 2;
+  EXPECT_LT(peak_in(a, [&] { gradient = grad(f)(a).eval(); }), buffers + 0.5);
   expect_values(gradient(slice(-3, _), 5), {0.25, 0.5, 1});
 }
 
