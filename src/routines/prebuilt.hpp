@@ -33,7 +33,8 @@ class Prebuilt<function> final : public codegen::BaselineKernel {
   static auto field(const std::byte* bytes) {
     using Plain = std::remove_cvref_t<T>;
     std::conditional_t<std::is_pointer_v<T> || std::is_class_v<Plain>, Plain, int64_t> value;
-    std::memcpy(&value, bytes, std::is_class_v<Plain> ? sizeof(Plain) : sizeof(int64_t));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): it is the pointer itself that is copied.
+    std::memcpy(&value, bytes, sizeof value);
     return static_cast<Plain>(value);
   }
 };
